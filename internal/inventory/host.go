@@ -1,0 +1,126 @@
+// Package inventory describes hosts: where they stand, how to reach them, and
+// their labels and taints.
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// What a host gets when its enrolment does not say.
+const (
+	DefaultRack = "default"
+	DefaultUser = "root"
+	DefaultPort = 22
+)
+
+const (
+	maxHostName = 253
+	maxWord     = 63
+)
+
+var (
+	hostNamePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,62}(\.[A-Za-z0-9_][A-Za-z0-9_-]{0,62})*$`)
+	userPattern     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,62}$`)
+	placePattern    = regexp.MustCompile(`^[\pL\pN]([\pL\pN _.:/-]{0,61}[\pL\pN])?$`)
+)
+
+// Host is one enrolled machine.
+type Host struct {
+	Name       string  `json:"name"`
+	Addr       string  `json:"addr"`
+	Rack       string  `json:"rack,omitempty"`
+	Datacenter string  `json:"datacenter,omitempty"`
+	Labels     Labels  `json:"labels,omitempty"`
+	Taints     []Taint `json:"taints,omitempty"`
+	SSH        SSH     `json:"ssh"`
+}
+
+// SSH says how to log in to a host.
+type SSH struct {
+	User string `json:"user"`
+	Port int    `json:"port"`
+	// HostKey is the pinned public key, in authorized_keys form.
+	HostKey string `json:"host_key,omitempty"`
+}
+
+// RackID tells racks apart: one name in two datacenters is two racks.
+type RackID struct {
+	Datacenter string
+	Name       string
+}
+
+// Compare orders racks by name, then datacenter.
+func (r RackID) Compare(other RackID) int {
+	return cmp.Or(cmp.Compare(r.Name, other.Name), cmp.Compare(r.Datacenter, other.Datacenter))
+}
+
+// NewHost returns a host with the defaults filled in.
+func NewHost(name string) Host {
+	return Host{Name: name, Addr: name, SSH: SSH{User: DefaultUser, Port: DefaultPort}}
+}
+
+// Key is the host's identity in the store.
+func (h Host) Key() string { return h.Name }
+
+// RackID is the host's rack, or the default rack if it has none.
+func (h Host) RackID() RackID {
+	return RackID{Datacenter: h.Datacenter, Name: cmp.Or(h.Rack, DefaultRack)}
+}
+
+// ShortName is the name up to its first dot.
+func (h Host) ShortName() string {
+	short, _, _ := strings.Cut(h.Name, ".")
+	return short
+}
+
+// Endpoint is the address to dial for SSH.
+func (h Host) Endpoint() string { return net.JoinHostPort(h.Addr, strconv.Itoa(h.SSH.Port)) }
+
+// Label looks a key up in the host's location, then in its labels.
+func (h Host) Label(key string) (value string, ok bool) {
+	switch {
+	case key == keyRack && h.Rack != "":
+		return h.Rack, true
+	case key == keyDatacenter && h.Datacenter != "":
+		return h.Datacenter, true
+	}
+	value, ok = h.Labels[key]
+	return value, ok
+}
+
+// Validate reports every field of the host's name, address and location that is malformed.
+func (h Host) Validate() error {
+	problems := []error{ValidateHostName(h.Name), validatePlace(keyRack, h.Rack), validatePlace(keyDatacenter, h.Datacenter)}
+	if _, err := netip.ParseAddr(h.Addr); err != nil && h.Addr != h.Name && ValidateHostName(strings.TrimSuffix(h.Addr, ".")) != nil {
+		problems = append(problems, fmt.Errorf("address %q is neither an IP address nor a DNS name; give a user or port with --user and --port", h.Addr))
+	}
+	if !userPattern.MatchString(h.SSH.User) {
+		problems = append(problems, fmt.Errorf("user %q is not a login name", h.SSH.User))
+	}
+	if h.SSH.Port < 1 || h.SSH.Port > 65535 {
+		problems = append(problems, fmt.Errorf("port %d is not between 1 and 65535", h.SSH.Port))
+	}
+	return errors.Join(problems...)
+}
+
+// ValidateHostName accepts DNS names, and underscores in them.
+func ValidateHostName(name string) error {
+	if len(name) > maxHostName || !hostNamePattern.MatchString(name) {
+		return fmt.Errorf("host name %q is malformed: use letters, digits, '-' and '_', with dots between parts of at most %d characters", name, maxWord)
+	}
+	return nil
+}
+
+func validatePlace(kind, name string) error {
+	if name != "" && !placePattern.MatchString(name) {
+		return fmt.Errorf("%s %q is malformed: use at most %d letters, digits, spaces and _.:/-, starting and ending with a letter or digit", kind, name, maxWord)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package spec
+
+import "slices"
+
+// ServiceState is where a service stands in its lifecycle.
+type ServiceState string
+
+// The service states. docs/states.md says what each means.
+const (
+	ServiceNew      ServiceState = "New"
+	ServiceCreating ServiceState = "Creating"
+	ServiceRunning  ServiceState = "Running"
+	ServicePending  ServiceState = "Pending"
+	ServiceUpdating ServiceState = "Updating"
+	ServiceDegraded ServiceState = "Degraded"
+	ServiceFailed   ServiceState = "Failed"
+	ServiceDeleting ServiceState = "Deleting"
+)
+
+// leadsTo is the lifecycle: every change of state that may happen.
+var leadsTo = map[ServiceState][]ServiceState{
+	ServiceNew:      {ServiceCreating, ServicePending, ServiceFailed, ServiceDeleting},
+	ServiceCreating: {ServiceRunning, ServicePending, ServiceFailed, ServiceDeleting},
+	ServiceRunning:  {ServiceUpdating, ServiceDegraded, ServicePending, ServiceFailed, ServiceDeleting},
+	ServicePending:  {ServiceCreating, ServiceUpdating, ServiceRunning, ServiceDegraded, ServiceFailed, ServiceDeleting},
+	ServiceUpdating: {ServiceRunning, ServicePending, ServiceDegraded, ServiceFailed, ServiceDeleting},
+	ServiceDegraded: {ServiceUpdating, ServiceRunning, ServiceFailed, ServiceDeleting},
+	ServiceFailed:   {ServiceCreating, ServiceRunning, ServicePending, ServiceUpdating, ServiceDegraded, ServiceDeleting},
+	ServiceDeleting: {},
+}
+
+// Toward returns the state to enter on the way to target: target itself if the
+// lifecycle allows it, else a state between the two, else s.
+func (s ServiceState) Toward(target ServiceState) ServiceState {
+	if s == target || slices.Contains(leadsTo[s], target) {
+		return target
+	}
+	for _, via := range leadsTo[s] {
+		if via != ServiceFailed && via != ServicePending && slices.Contains(leadsTo[via], target) {
+			return via
+		}
+	}
+	return s
+}
+
+// DaemonState is what is known of a daemon now.
+type DaemonState string
+
+// The daemon states. Running means ready.
+const (
+	DaemonCreating DaemonState = "Creating"
+	DaemonRunning  DaemonState = "Running"
+	DaemonFailed   DaemonState = "Failed"
+	DaemonStopped  DaemonState = "Stopped"
+	DaemonUnknown  DaemonState = "Unknown"
+	DaemonRemoving DaemonState = "Removing"
+)
+
+// Progress tells a waiting client whether more is going to happen.
+type Progress string
+
+// The kinds of progress. Only Working changes without help from outside.
+const (
+	Done    Progress = "done"
+	Working Progress = "working"
+	Blocked Progress = "blocked"
+	Failed  Progress = "failed"
+)
+
+// And is the progress of two things taken together.
+func (p Progress) And(other Progress) Progress {
+	order := []Progress{Done, Blocked, Failed, Working}
+	return order[max(slices.Index(order, p), slices.Index(order, other))]
+}
