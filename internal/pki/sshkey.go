@@ -1,0 +1,110 @@
+package pki
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const sshPurpose = "SSH key"
+
+// ErrPassphrase means that a key file is encrypted and no passphrase was given.
+var ErrPassphrase = errors.New("the key is protected by a passphrase")
+
+// SSHKey is a key that the cluster logs in to hosts with.
+type SSHKey struct {
+	// Public is in authorized_keys form.
+	Public  string `json:"public"`
+	Private Sealed `json:"private"`
+}
+
+// NewSSHKey generates an ed25519 key.
+func NewSSHKey(sealing SealingKey) (SSHKey, error) {
+	_, private, err := ed25519.GenerateKey(rand.Reader)
+	if err != nil {
+		return SSHKey{}, err
+	}
+	file, err := encodeSSHKey(private)
+	if err != nil {
+		return SSHKey{}, err
+	}
+	return SealSSHKey(sealing, file)
+}
+
+// SealSSHKey takes an unencrypted private key file.
+func SealSSHKey(sealing SealingKey, file []byte) (SSHKey, error) {
+	signer, err := ssh.ParsePrivateKey(file)
+	if err != nil {
+		return SSHKey{}, fmt.Errorf("not an unencrypted SSH private key: %w", err)
+	}
+	return SSHKey{Public: AuthorizedKey(signer.PublicKey()), Private: sealing.Seal(sshPurpose, file)}, nil
+}
+
+// Signer decrypts the key.
+func (k SSHKey) Signer(sealing SealingKey) (ssh.Signer, error) {
+	file, err := sealing.Open(sshPurpose, k.Private)
+	if err != nil {
+		return nil, err
+	}
+	return ssh.ParsePrivateKey(file)
+}
+
+// ReadSSHKeyFile turns a private key file, as an editor may have saved it,
+// into the form that SealSSHKey takes. The passphrase may be nil.
+func ReadSSHKeyFile(file, passphrase []byte) ([]byte, error) {
+	file, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for _, line := range strings.FieldsFunc(string(file), func(r rune) bool { return r == '\r' || r == '\n' }) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	file = []byte(strings.Join(lines, "\n"))
+
+	key, err := ssh.ParseRawPrivateKey(file)
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+		if passphrase == nil {
+			return nil, ErrPassphrase
+		}
+		key, err = ssh.ParseRawPrivateKeyWithPassphrase(file, passphrase)
+	}
+	if err == nil {
+		return encodeSSHKey(key)
+	}
+	if _, _, _, _, notPublic := ssh.ParseAuthorizedKey(file); notPublic == nil {
+		return nil, errors.New("this is a public key: give the private key, which is the file without .pub")
+	}
+	return nil, fmt.Errorf("not a usable SSH private key: %w", err)
+}
+
+func encodeSSHKey(key crypto.PrivateKey) ([]byte, error) {
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return nil, err
+	}
+	return pem.EncodeToMemory(block), nil
+}
+
+// AuthorizedKey writes a public key as "TYPE BASE64".
+func AuthorizedKey(key ssh.PublicKey) string {
+	return string(bytes.TrimSpace(ssh.MarshalAuthorizedKey(key)))
+}
+
+// Fingerprint is the SHA256 fingerprint of a key in authorized_keys form, or "" if it is not one.
+func Fingerprint(authorizedKey string) string {
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(authorizedKey))
+	if err != nil {
+		return ""
+	}
+	return ssh.FingerprintSHA256(key)
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Format is the newest version of log entries and snapshots that this orchd reads, and the one it writes.
+const Format = 1
+
+// ErrNewerFormat means that the data was written by a later release.
+var ErrNewerFormat = errors.New("it was written by a newer orchd; upgrade this server")
+
+// change is a log entry: the rows that one write puts and deletes. It carries
+// results rather than requests, so replaying it never depends on the rules of
+// the release that reads it. A snapshot is the change from nothing.
+type change struct {
+	Format int `json:"format"`
+	// Version is that of the state after the change. An entry applies only to the one before.
+	Version  uint64   `json:"version"`
+	Cluster  *Cluster `json:"cluster,omitempty"`
+	Counters Counters `json:"counters,omitzero"`
+
+	Servers  delta[Server]         `json:"servers,omitzero"`
+	Tokens   delta[Token]          `json:"tokens,omitzero"`
+	Hosts    delta[inventory.Host] `json:"hosts,omitzero"`
+	Outages  delta[Outage]         `json:"outages,omitzero"`
+	Services delta[spec.Service]   `json:"services,omitzero"`
+	Statuses delta[ServiceStatus]  `json:"statuses,omitzero"`
+	Daemons  delta[spec.Daemon]    `json:"daemons,omitzero"`
+	Events   delta[Event]          `json:"events,omitzero"`
+	Receipts delta[Receipt]        `json:"receipts,omitzero"`
+}
+
+func (s State) export(whole bool) change {
+	return change{
+		Servers:  s.Servers.export(whole),
+		Tokens:   s.Tokens.export(whole),
+		Hosts:    s.Hosts.export(whole),
+		Outages:  s.Outages.export(whole),
+		Services: s.Services.export(whole),
+		Statuses: s.Statuses.export(whole),
+		Daemons:  s.Daemons.export(whole),
+		Events:   s.Events.export(whole),
+		Receipts: s.Receipts.export(whole),
+	}
+}
+
+func (s State) with(c change) State {
+	if c.Cluster != nil {
+		s.Cluster = *c.Cluster
+	}
+	return State{
+		Version:  c.Version,
+		Cluster:  s.Cluster,
+		Counters: c.Counters,
+		Servers:  s.Servers.with(c.Servers),
+		Tokens:   s.Tokens.with(c.Tokens),
+		Hosts:    s.Hosts.with(c.Hosts),
+		Outages:  s.Outages.with(c.Outages),
+		Services: s.Services.with(c.Services),
+		Statuses: s.Statuses.with(c.Statuses),
+		Daemons:  s.Daemons.with(c.Daemons),
+		Events:   s.Events.with(c.Events),
+		Receipts: s.Receipts.with(c.Receipts),
+	}
+}
+
+// changeFrom returns what was written to s since it was copied from base, if anything was.
+func (s State) changeFrom(base State) (c change, changed bool) {
+	c = s.export(false)
+	if !reflect.DeepEqual(s.Cluster, base.Cluster) {
+		c.Cluster = &s.Cluster
+	}
+	changed = !reflect.ValueOf(c).IsZero()
+	c.Format, c.Version, c.Counters = Format, base.Version+1, s.Counters
+	return c, changed
+}
+
+// Differs reports whether anything was written to s since it was copied from base.
+func (s State) Differs(base State) bool {
+	_, changed := s.changeFrom(base)
+	return changed
+}
+
+func (s State) snapshot() change {
+	c := s.export(true)
+	c.Format, c.Version, c.Cluster, c.Counters = Format, s.Version, &s.Cluster, s.Counters
+	return c
+}
+
+// decodeChange refuses fields that it does not know, so that none is ever dropped.
+func decodeChange(data []byte) (c change, err error) {
+	var header struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(data, &header); err != nil {
+		return c, fmt.Errorf("it is damaged: %w", err)
+	}
+	if header.Format > Format {
+		return c, fmt.Errorf("it has format %d and this orchd reads up to %d: %w", header.Format, Format, ErrNewerFormat)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&c); err != nil {
+		return c, fmt.Errorf("it is damaged, or written by a newer orchd: %w", err)
+	}
+	return c, nil
+}

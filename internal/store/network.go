@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/orchd/orchd/internal/pki"
+)
+
+// Protocol is the ALPN name by which Raft shares the API's port.
+const Protocol = "orchd-raft/1"
+
+// Network carries Raft over mutual TLS. It implements raft.StreamLayer.
+type Network struct {
+	address  advertised
+	tls      *tls.Config
+	incoming chan net.Conn
+	open     context.Context
+	shut     context.CancelFunc
+}
+
+// NewNetwork dials peers with peerTLS, and tells them to find this server at address.
+func NewNetwork(address string, peerTLS *tls.Config) *Network {
+	n := &Network{address: advertised(address), tls: peerTLS.Clone(), incoming: make(chan net.Conn)}
+	n.tls.NextProtos = []string{Protocol}
+	n.open, n.shut = context.WithCancel(context.Background())
+	return n
+}
+
+// Serve hands Raft a connection that chose Protocol, if it comes from a server
+// of this cluster. It returns when the caller should close the connection.
+func (n *Network) Serve(conn *tls.Conn) {
+	if state := conn.ConnectionState(); !pki.IsPeer(&state) {
+		return
+	}
+	closed := make(chan struct{})
+	select {
+	case n.incoming <- &watchedConn{Conn: conn, onClose: sync.OnceFunc(func() { close(closed) })}:
+	case <-n.open.Done():
+	}
+	select {
+	case <-closed:
+	case <-n.open.Done():
+	}
+}
+
+// Accept returns the next connection given to Serve.
+func (n *Network) Accept() (net.Conn, error) {
+	select {
+	case conn := <-n.incoming:
+		return conn, nil
+	case <-n.open.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// Dial connects to a peer.
+func (n *Network) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(n.open, timeout)
+	defer cancel()
+	conn, err := (&tls.Dialer{Config: n.tls}).DialContext(ctx, "tcp", string(address))
+	if err != nil {
+		return nil, err
+	}
+	// Closing with the network keeps a frozen peer from delaying a shutdown.
+	release := context.AfterFunc(n.open, func() { conn.Close() })
+	return &watchedConn{Conn: conn, onClose: func() { release() }}, nil
+}
+
+// Close ends every connection.
+func (n *Network) Close() error {
+	n.shut()
+	return nil
+}
+
+// Addr is the address that peers dial.
+func (n *Network) Addr() net.Addr { return n.address }
+
+type advertised string
+
+func (advertised) Network() string  { return "tcp" }
+func (a advertised) String() string { return string(a) }
+
+type watchedConn struct {
+	net.Conn
+	onClose func()
+}
+
+func (c *watchedConn) Close() error {
+	defer c.onClose()
+	return c.Conn.Close()
+}

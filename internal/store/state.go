@@ -1,0 +1,176 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+const (
+	// MaxEvents is how many events are kept; the oldest go first.
+	MaxEvents = 5000
+	// maxReceipts is how many of the latest writes can be retried safely.
+	maxReceipts = 2048
+)
+
+// State is everything that the cluster has agreed on. It is a value: a copy can
+// be changed freely, for a dry run or inside Store.Update.
+type State struct {
+	// Version counts the changes so far.
+	Version  uint64
+	Cluster  Cluster
+	Counters Counters
+
+	Servers  Table[Server]
+	Tokens   Table[Token]
+	Hosts    Table[inventory.Host]
+	Outages  Table[Outage]
+	Services Table[spec.Service]
+	Statuses Table[ServiceStatus]
+	Daemons  Table[spec.Daemon]
+	Events   Table[Event]
+	Receipts Table[Receipt]
+}
+
+// Cluster is what the first leader sets up. Its ID is empty until then.
+type Cluster struct {
+	ID string `json:"id"`
+	// Generation is the part of the fence that outranks the Raft term.
+	Generation uint64 `json:"generation"`
+	// SSHKeys are offered to hosts in turn. The first is the cluster's own.
+	SSHKeys []pki.SSHKey `json:"ssh_keys"`
+}
+
+// Counters hold the last numbers handed out.
+type Counters struct {
+	Daemon  spec.DaemonID `json:"daemon"`
+	Event   uint64        `json:"event"`
+	Receipt uint64        `json:"receipt"`
+}
+
+// Server admits one data folder, known by its Instance, to Raft under a name.
+type Server struct {
+	Name     string `json:"name"`
+	Instance string `json:"instance"`
+}
+
+// Key implements Row.
+func (s Server) Key() string { return s.Name }
+
+// Role is what a token may do.
+type Role string
+
+// The roles.
+const (
+	RoleAdmin Role = "admin"
+	RoleJoin  Role = "join"
+)
+
+// Token is a credential, without its secret.
+type Token struct {
+	Hash    string    `json:"hash"`
+	ID      string    `json:"id"`
+	Name    string    `json:"name,omitempty"`
+	Role    Role      `json:"role"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Key implements Row.
+func (t Token) Key() string { return t.Hash }
+
+// Expired reports whether the token has had its time.
+func (t Token) Expired(now time.Time) bool { return !t.Expires.IsZero() && now.After(t.Expires) }
+
+// Outage records that a host cannot be worked on.
+type Outage struct {
+	Host  string    `json:"host"`
+	Since time.Time `json:"since"`
+	// Lost is false for a host that answers but refuses us.
+	Lost bool `json:"lost"`
+}
+
+// Key implements Row.
+func (o Outage) Key() string { return o.Host }
+
+// ServiceStatus is a service's last change of state.
+type ServiceStatus struct {
+	Service string            `json:"service"`
+	State   spec.ServiceState `json:"state"`
+	Reason  string            `json:"reason"`
+	Since   time.Time         `json:"since"`
+}
+
+// Key implements Row.
+func (s ServiceStatus) Key() string { return s.Service }
+
+// Event is one thing that happened.
+type Event struct {
+	Seq     uint64    `json:"seq"`
+	Time    time.Time `json:"time"`
+	Type    string    `json:"type"`
+	Service string    `json:"service,omitempty"`
+	Daemon  string    `json:"daemon,omitempty"`
+	Host    string    `json:"host,omitempty"`
+	Message string    `json:"message"`
+}
+
+// Key implements Row.
+func (e Event) Key() string { return fmt.Sprintf("%020d", e.Seq) }
+
+// DaemonEvent returns an event about a daemon.
+func DaemonEvent(d spec.Daemon, kind, message string) Event {
+	return Event{Type: kind, Service: d.Service, Daemon: d.Name, Host: d.Host, Message: message}
+}
+
+// Receipt remembers a write, so that a retry can be answered instead of applied.
+type Receipt struct {
+	// Request is a hash of the request and its idempotency key.
+	Request string `json:"request"`
+	Seq     uint64 `json:"seq"`
+	// Subject names what the write made or changed, and Services those whose daemons it changes.
+	Subject  string   `json:"subject,omitempty"`
+	Services []string `json:"services,omitempty"`
+}
+
+// Key implements Row.
+func (r Receipt) Key() string { return r.Request }
+
+// Assign gives a daemon its ID and records it.
+func (s *State) Assign(now time.Time, d spec.Daemon, reason string) spec.Daemon {
+	s.Counters.Daemon++
+	d.ID = s.Counters.Daemon
+	s.Daemons.Put(d)
+	s.Record(now, DaemonEvent(d, "DaemonAssigned", reason))
+	return d
+}
+
+// Dismiss commits a daemon to removal. The caller has asked the gate, or may skip it.
+func (s *State) Dismiss(now time.Time, d spec.Daemon, reason string) {
+	d.Phase = spec.PhaseRemoving
+	s.Daemons.Put(d)
+	s.Record(now, DaemonEvent(d, "DaemonRemoving", reason))
+}
+
+// Record appends an event.
+func (s *State) Record(now time.Time, e Event) {
+	s.Counters.Event++
+	e.Seq, e.Time = s.Counters.Event, now.UTC()
+	s.Events.Put(e)
+	if e.Seq > MaxEvents {
+		s.Events.Delete(Event{Seq: e.Seq - MaxEvents}.Key())
+	}
+}
+
+// Remember keeps a receipt, and forgets the oldest when there are too many.
+func (s *State) Remember(r Receipt) {
+	s.Counters.Receipt++
+	r.Seq = s.Counters.Receipt
+	s.Receipts.Put(r)
+	for _, old := range s.Receipts.Where(func(old Receipt) bool { return old.Seq+maxReceipts <= r.Seq }) {
+		s.Receipts.Delete(old.Key())
+	}
+}

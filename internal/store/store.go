@@ -1,0 +1,165 @@
+// Package store keeps the cluster's State in Raft.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+)
+
+// LogFile is the Raft log's name in the data folder.
+const LogFile = "raft.db"
+
+const (
+	// Half of Raft's defaults, which halves the time to fail over.
+	heartbeatTimeout = 500 * time.Millisecond
+	rpcTimeout       = 10 * time.Second
+	enqueueTimeout   = 5 * time.Second
+	fileLockTimeout  = time.Second
+	keptSnapshots    = 2
+	// A restart replays the log, so it is kept short.
+	snapshotEvery = 1024
+)
+
+// ErrNotLeader means that this server does not lead, or stopped leading. A
+// write that ends with it may still commit.
+var ErrNotLeader = errors.New("this server is not the leader")
+
+// Config says where a Store lives and how it reaches its peers.
+type Config struct {
+	Dir     string
+	Name    string
+	Network *Network
+	// Bootstrap makes this server a cluster of one, unless Dir has a log already.
+	Bootstrap bool
+	Log       *slog.Logger
+}
+
+// Store is one server's copy of the state.
+type Store struct {
+	name    string
+	raft    *raft.Raft
+	fsm     *fsm
+	db      *raftboltdb.BoltStore
+	writing sync.Mutex
+}
+
+// Open starts Raft on the data in cfg.Dir.
+func Open(cfg Config) (*Store, error) {
+	path := filepath.Join(cfg.Dir, LogFile)
+	db, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: fileLockTimeout}})
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	s := &Store{name: cfg.Name, fsm: newFSM(), db: db}
+	if err := s.start(cfg); err != nil {
+		if cause := context.Cause(s.fsm.healthy); cause != nil {
+			err = cause
+		}
+		return nil, errors.Join(fmt.Errorf("%s: %w", cfg.Dir, err), db.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) start(cfg Config) error {
+	logger := raftLogger(cfg.Log)
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(cfg.Dir, keptSnapshots, logger)
+	if err != nil {
+		return err
+	}
+	config := raft.DefaultConfig()
+	config.LocalID = raft.ServerID(cfg.Name)
+	config.Logger = logger
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
+	config.SnapshotThreshold, config.TrailingLogs = snapshotEvery, snapshotEvery
+	transport := raft.NewNetworkTransportWithLogger(cfg.Network, 3, rpcTimeout, logger)
+
+	if cfg.Bootstrap {
+		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: transport.LocalAddr()}}}
+		if err = raft.BootstrapCluster(config, s.db, s.db, snapshots, transport, alone); errors.Is(err, raft.ErrCantBootstrap) {
+			err = nil
+		}
+	}
+	if err == nil {
+		s.raft, err = raft.NewRaft(config, s.fsm, s.db, s.db, snapshots, transport)
+	}
+	if err != nil {
+		return errors.Join(err, transport.Close())
+	}
+	return nil
+}
+
+// Close stops Raft and releases the data folder.
+func (s *Store) Close() error {
+	return errors.Join(s.raft.Shutdown().Error(), s.db.Close())
+}
+
+// Healthy ends, with the cause, when the store meets data that it cannot read.
+func (s *Store) Healthy() context.Context { return s.fsm.healthy }
+
+// State returns this server's latest state.
+func (s *Store) State() State {
+	state, _ := s.fsm.watch()
+	return state
+}
+
+// Watch is State, with a channel that closes at the next change.
+func (s *Store) Watch() (State, <-chan struct{}) { return s.fsm.watch() }
+
+// Update runs edit on a copy of the latest state and commits what it wrote: all
+// of it, or nothing if it returns an error. Writes take turns, so edit must not
+// block. It is run again if an earlier write with an unknown outcome lands first.
+func (s *Store) Update(ctx context.Context, edit func(*State) error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	for ctx.Err() == nil {
+		base := s.State()
+		next := base
+		if err := edit(&next); err != nil {
+			return err
+		}
+		c, changed := next.changeFrom(base)
+		if !changed {
+			return nil
+		}
+		if err := s.commit(c); !errors.Is(err, errStale) {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (s *Store) commit(c change) error {
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	// An entry that cannot be read back would stop every server.
+	if _, err := decodeChange(data); err != nil {
+		return fmt.Errorf("refusing to store a change: %w", err)
+	}
+	future := s.raft.Apply(data, enqueueTimeout)
+	if err := future.Error(); err != nil {
+		return translate(err)
+	}
+	err, _ = future.Response().(error)
+	return err
+}
+
+func translate(err error) error {
+	for _, lost := range []error{raft.ErrNotLeader, raft.ErrLeadershipLost, raft.ErrLeadershipTransferInProgress, raft.ErrRaftShutdown} {
+		if errors.Is(err, lost) {
+			return ErrNotLeader
+		}
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"iter"
+	"reflect"
+	"slices"
+
+	iradix "github.com/hashicorp/go-immutable-radix/v2"
+)
+
+// Row is what a Table holds. Rows are shared between states, so never change
+// one's maps or slices in place.
+type Row interface {
+	Key() string
+}
+
+// Table is a persistent map, ordered by key: changing a copy leaves the original as it was.
+type Table[T Row] struct {
+	tree *iradix.Tree[T]
+	// touched lists the keys written since the table was last committed.
+	touched *touch
+}
+
+type touch struct {
+	key      string
+	previous *touch
+}
+
+// delta is a change to one table, as it is stored.
+type delta[T Row] struct {
+	Put    []T      `json:"put,omitempty"`
+	Delete []string `json:"delete,omitempty"`
+}
+
+func (t Table[T]) rows() *iradix.Tree[T] {
+	if t.tree == nil {
+		return iradix.New[T]()
+	}
+	return t.tree
+}
+
+// Len counts the rows.
+func (t Table[T]) Len() int { return t.rows().Len() }
+
+// Get returns the row with the key.
+func (t Table[T]) Get(key string) (T, bool) { return t.rows().Get([]byte(key)) }
+
+// All yields the rows in order of key, as they were when it was called.
+func (t Table[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		t.rows().Root().Walk(func(_ []byte, row T) bool { return !yield(row) })
+	}
+}
+
+// Keys lists the keys in order.
+func (t Table[T]) Keys() []string {
+	keys := make([]string, 0, t.Len())
+	for row := range t.All() {
+		keys = append(keys, row.Key())
+	}
+	return keys
+}
+
+// Where lists the rows that match, in order of key.
+func (t Table[T]) Where(match func(T) bool) []T {
+	var found []T
+	for row := range t.All() {
+		if match(row) {
+			found = append(found, row)
+		}
+	}
+	return found
+}
+
+// Put adds or replaces a row. Putting an equal row is no change.
+func (t *Table[T]) Put(row T) {
+	if old, ok := t.Get(row.Key()); ok && reflect.DeepEqual(old, row) {
+		return
+	}
+	t.tree, _, _ = t.rows().Insert([]byte(row.Key()), row)
+	t.touched = &touch{row.Key(), t.touched}
+}
+
+// Delete removes the row with the key, if there is one.
+func (t *Table[T]) Delete(key string) {
+	if tree, _, deleted := t.rows().Delete([]byte(key)); deleted {
+		t.tree, t.touched = tree, &touch{key, t.touched}
+	}
+}
+
+// export returns the uncommitted writes, or with whole set, every row.
+func (t Table[T]) export(whole bool) (d delta[T]) {
+	if whole {
+		return delta[T]{Put: slices.Collect(t.All())}
+	}
+	var keys []string
+	for at := t.touched; at != nil; at = at.previous {
+		keys = append(keys, at.key)
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		if row, ok := t.Get(key); ok {
+			d.Put = append(d.Put, row)
+		} else {
+			d.Delete = append(d.Delete, key)
+		}
+	}
+	return d
+}
+
+func (t Table[T]) with(d delta[T]) Table[T] {
+	txn := t.rows().Txn()
+	for _, key := range d.Delete {
+		txn.Delete([]byte(key))
+	}
+	for _, row := range d.Put {
+		txn.Insert([]byte(row.Key()), row)
+	}
+	return Table[T]{tree: txn.Commit()}
+}
