@@ -66,6 +66,9 @@ type Step struct {
 	Successor *spec.Daemon
 }
 
+// Exclusive reports whether the successor has the same name, and so cannot start before this daemon is gone.
+func (s Step) Exclusive() bool { return s.Successor != nil && s.Successor.Name == s.Daemon.Name }
+
 // ServicePlan is the plan for one service.
 type ServicePlan struct {
 	Service string
@@ -77,6 +80,11 @@ type ServicePlan struct {
 	Pending        int
 	PendingReasons []string
 	Warnings       []string
+}
+
+// Removes reports whether the plan has a Remove step for the daemon.
+func (p ServicePlan) Removes(id spec.DaemonID) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action == Remove && s.Daemon.ID == id })
 }
 
 // Plan takes the fleet from what exists to what is wanted.

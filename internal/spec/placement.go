@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/suggest"
 )
 
 // MaxCount is the most daemons that one service may want.
@@ -96,5 +97,5 @@ func (p *Placement) parseWord(word string) (err error) {
 		p.Label, err = inventory.ParseLabel(value)
 		return err
 	}
-	return fmt.Errorf("%q is not a known key%s; the keys are count: and label:", key, DidYouMean(key, []string{"count", "label"}))
+	return fmt.Errorf("%q is not a known key%s; the keys are count: and label:", key, suggest.DidYouMean(key, []string{"count", "label"}))
 }

@@ -155,6 +155,12 @@ func (s *State) Dismiss(now time.Time, d spec.Daemon, reason string) {
 	s.Record(now, DaemonEvent(d, "DaemonRemoving", reason))
 }
 
+// SetStatus records that a service has entered a state.
+func (s *State) SetStatus(now time.Time, service string, state spec.ServiceState, reason string) {
+	s.Statuses.Put(ServiceStatus{Service: service, State: state, Reason: reason, Since: now.UTC()})
+	s.Record(now, Event{Type: "Service" + string(state), Service: service, Message: reason})
+}
+
 // Record appends an event.
 func (s *State) Record(now time.Time, e Event) {
 	s.Counters.Event++

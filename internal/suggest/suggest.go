@@ -1,4 +1,5 @@
-package spec
+// Package suggest finds the word that was meant.
+package suggest
 
 import "github.com/agnivade/levenshtein"
 

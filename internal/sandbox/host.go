@@ -1,0 +1,153 @@
+// Package sandbox serves SSH on loopback and runs real shells, so that orchd can be tried without machines.
+package sandbox
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// HostConfig describes one embedded host.
+type HostConfig struct {
+	// Listen must be a loopback address. Port 0 picks a free one.
+	Listen netip.AddrPort
+	// Home is the folder in which commands start, and Env their whole environment.
+	Home string
+	Env  []string
+	// Authorized is the one key that may log in, as any user.
+	Authorized ssh.PublicKey
+}
+
+// Host is an SSH server whose commands run as the calling user.
+type Host struct {
+	config   HostConfig
+	key      ssh.Signer
+	listener net.Listener
+	open     context.Context
+	shut     context.CancelFunc
+	serving  sync.WaitGroup
+	logins   atomic.Int64
+}
+
+// StartHost listens with a new host key.
+func StartHost(config HostConfig) (*Host, error) {
+	if !config.Listen.Addr().IsLoopback() {
+		return nil, errors.New("a sandbox host listens on loopback only")
+	}
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{config: config}
+	if h.key, err = ssh.NewSignerFromKey(private); err != nil {
+		return nil, err
+	}
+	if h.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(config.Listen)); err != nil {
+		return nil, err
+	}
+	h.open, h.shut = context.WithCancel(context.Background())
+	h.serving.Go(h.accept)
+	return h, nil
+}
+
+// Addr is where the host listens.
+func (h *Host) Addr() netip.AddrPort { return netip.MustParseAddrPort(h.listener.Addr().String()) }
+
+// Key is the host key.
+func (h *Host) Key() ssh.PublicKey { return h.key.PublicKey() }
+
+// Logins counts the successful logins so far.
+func (h *Host) Logins() int { return int(h.logins.Load()) }
+
+// Close drops every connection and kills the commands that are still running.
+func (h *Host) Close() {
+	h.shut()
+	h.listener.Close()
+	h.serving.Wait()
+}
+
+func (h *Host) accept() {
+	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+		if ssh.FingerprintSHA256(key) != ssh.FingerprintSHA256(h.config.Authorized) {
+			return nil, errors.New("unknown key")
+		}
+		return &ssh.Permissions{}, nil
+	}}
+	config.AddHostKey(h.key)
+	for {
+		tcp, err := h.listener.Accept()
+		if err != nil {
+			return
+		}
+		h.serving.Go(func() { h.serveConn(tcp, config) })
+	}
+}
+
+func (h *Host) serveConn(tcp net.Conn, config *ssh.ServerConfig) {
+	defer tcp.Close()
+	defer context.AfterFunc(h.open, func() { tcp.Close() })()
+	_, channels, requests, err := ssh.NewServerConn(tcp, config)
+	if err != nil {
+		return
+	}
+	h.logins.Add(1)
+	h.serving.Go(func() { ssh.DiscardRequests(requests) })
+	for channel := range channels {
+		if channel.ChannelType() == "session" {
+			h.serving.Go(func() { h.serveSession(channel) })
+		} else {
+			_ = channel.Reject(ssh.UnknownChannelType, "not served here")
+		}
+	}
+}
+
+func (h *Host) serveSession(request ssh.NewChannel) {
+	channel, requests, err := request.Accept()
+	if err != nil {
+		return
+	}
+	for r := range requests {
+		var payload struct{ Command string }
+		ok := r.Type == "exec" && ssh.Unmarshal(r.Payload, &payload) == nil
+		_ = r.Reply(ok, nil)
+		if ok {
+			h.serving.Go(func() {
+				defer channel.Close()
+				status := struct{ Status uint32 }{h.run(payload.Command, channel)}
+				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(status))
+			})
+		}
+	}
+}
+
+// run leaves the command running when its channel closes, as sshd does.
+func (h *Host) run(command string, channel ssh.Channel) (status uint32) {
+	const cannotRun = 255
+	cmd := exec.CommandContext(h.open, "/bin/sh", "-c", command) //nolint:gosec // running the client's command is the job
+	cmd.Dir, cmd.Env = h.config.Home, h.config.Env
+	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	stdin, err := cmd.StdinPipe()
+	if err != nil || cmd.Start() != nil {
+		return cannotRun
+	}
+	h.serving.Go(func() {
+		defer stdin.Close()
+		_, _ = io.Copy(stdin, channel)
+	})
+	_ = cmd.Wait() // the exit code says it all
+	if code := cmd.ProcessState.ExitCode(); code >= 0 && code <= cannotRun {
+		return uint32(code)
+	}
+	return cannotRun
+}

@@ -1,0 +1,170 @@
+// Package sshexec runs shell scripts on hosts over pooled SSH connections.
+package sshexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	dialTimeout      = 10 * time.Second
+	keepaliveEvery   = 4 * time.Second
+	keepaliveTimeout = 10 * time.Second
+	// maxSessions stays below sshd's default of 10.
+	maxSessions = 6
+)
+
+// Why a script did not run to its end. Only ErrUnreachable and ErrInterrupted
+// suggest that the host is lost, and only after ErrInterrupted may the script
+// have run, or still be running.
+var (
+	ErrUnreachable = errors.New("unreachable")
+	ErrInterrupted = errors.New("no complete reply")
+	ErrHostKey     = errors.New("the host key has changed")
+	ErrLogin       = errors.New("login refused")
+	ErrShell       = errors.New("cannot run /bin/sh")
+)
+
+// Target is a host to log in to.
+type Target struct {
+	Endpoint string
+	User     string
+	// HostKey is the only key accepted, in authorized_keys form.
+	HostKey string
+	// Sudo runs scripts under sudo -n.
+	Sudo bool
+}
+
+// Keys returns the keys to offer at a login.
+type Keys func() ([]ssh.Signer, error)
+
+// Conn is one host's connection. It is dialled when needed and shared by all callers.
+type Conn struct {
+	target   Target
+	keys     Keys
+	onDrop   func()
+	sessions chan struct{}
+	open     context.Context
+	shut     context.CancelFunc
+
+	dialing sync.Mutex
+	client  *ssh.Client
+}
+
+// NewConn does not dial yet. It calls onDrop whenever an open connection ends.
+func NewConn(target Target, keys Keys, onDrop func()) *Conn {
+	c := &Conn{target: target, keys: keys, onDrop: onDrop, sessions: make(chan struct{}, maxSessions)}
+	c.open, c.shut = context.WithCancel(context.Background())
+	return c
+}
+
+// Close ends the connection for good.
+func (c *Conn) Close() { c.shut() }
+
+// connect returns the open client, and whether it had to be dialled.
+func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err error) {
+	c.dialing.Lock()
+	defer c.dialing.Unlock()
+	if c.client != nil {
+		return c.client, false, nil
+	}
+	config, err := c.config()
+	if err != nil {
+		return nil, false, err
+	}
+	if c.client, err = dial(ctx, c.target.Endpoint, config); err != nil {
+		return nil, false, err
+	}
+	go c.keepAlive(c.client)
+	return c.client, true, nil
+}
+
+func (c *Conn) config() (*ssh.ClientConfig, error) {
+	pinned, _, _, _, err := ssh.ParseAuthorizedKey([]byte(c.target.HostKey))
+	if err != nil {
+		return nil, fmt.Errorf("the pinned host key is malformed: %w", err)
+	}
+	signers, err := c.keys()
+	if err != nil {
+		return nil, err
+	}
+	return &ssh.ClientConfig{
+		User:              c.target.User,
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
+		HostKeyAlgorithms: algorithmsFor(pinned.Type()),
+		HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
+			if want, got := ssh.FingerprintSHA256(pinned), ssh.FingerprintSHA256(offered); want != got {
+				return &HostKeyError{Expected: want, Offered: got}
+			}
+			return nil
+		},
+	}, nil
+}
+
+func (c *Conn) drop(client *ssh.Client) {
+	client.Close()
+	c.dialing.Lock()
+	defer c.dialing.Unlock()
+	if c.client == client {
+		c.client = nil
+	}
+}
+
+// keepAlive closes a client that stops answering, which also fails whatever waits on it.
+func (c *Conn) keepAlive(client *ssh.Client) {
+	defer c.onDrop()
+	defer c.drop(client)
+	defer context.AfterFunc(c.open, func() { client.Close() })()
+	ended := make(chan error, 1)
+	go func() { ended <- client.Wait() }()
+	for {
+		select {
+		case <-ended:
+			return
+		case <-time.After(keepaliveEvery):
+		}
+		giveUp := time.AfterFunc(keepaliveTimeout, func() { client.Close() })
+		_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil) // a failure shows as ended
+		giveUp.Stop()
+	}
+}
+
+func dial(ctx context.Context, endpoint string, config *ssh.ClientConfig) (*ssh.Client, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", endpoint)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	// The library puts no deadline on the handshake.
+	keep := context.AfterFunc(ctx, func() { tcp.Close() })
+	conn, channels, requests, err := ssh.NewClientConn(tcp, endpoint, config)
+	if !keep() {
+		return nil, fmt.Errorf("%w: %s accepted the connection but did not finish the SSH handshake", ErrUnreachable, endpoint)
+	}
+	if err != nil {
+		return nil, explainHandshake(err, config.User)
+	}
+	return ssh.NewClient(conn, channels, requests), nil
+}
+
+func explainHandshake(err error, user string) error {
+	if mismatch, ok := errors.AsType[*HostKeyError](err); ok {
+		return mismatch
+	}
+	if negotiation, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && negotiation.What == "host key" {
+		return fmt.Errorf("%w: the host has no key of the pinned type", ErrHostKey)
+	}
+	// The library has no error types for these.
+	if text := err.Error(); strings.Contains(text, "unable to authenticate") || strings.Contains(text, "authentication failures") {
+		return fmt.Errorf("%w for user %s", ErrLogin, user)
+	}
+	return fmt.Errorf("%w: %w", ErrUnreachable, err)
+}

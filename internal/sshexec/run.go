@@ -1,0 +1,130 @@
+package sshexec
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// maxReply bounds each of a script's output streams.
+const maxReply = 8 << 20
+
+var (
+	errTimeout  = errors.New("timed out")
+	errTooLarge = fmt.Errorf("the host printed more than %d MiB", maxReply>>20)
+)
+
+// Run runs a script in one round trip. A script that ran and failed is no error: see Reply.Status.
+func (c *Conn) Run(ctx context.Context, script Script) (Reply, error) {
+	var reply Reply
+	ctx, cancel := context.WithTimeoutCause(ctx, script.Timeout, fmt.Errorf("%w after %v", errTimeout, script.Timeout))
+	defer cancel()
+	err := c.withSession(ctx, func(session *ssh.Session) (err error) {
+		reply, err = c.exchange(session, script)
+		return err
+	})
+	if err != nil {
+		return Reply{}, err
+	}
+	return reply, nil
+}
+
+// withSession returns when ctx ends even if use does not, since no call on a
+// frozen connection can be interrupted. The keepalive ends those in time.
+func (c *Conn) withSession(ctx context.Context, use func(*ssh.Session) error) error {
+	select {
+	case c.sessions <- struct{}{}:
+	case <-ctx.Done():
+		return fmt.Errorf("%w: %w", ErrInterrupted, context.Cause(ctx))
+	}
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-c.sessions }()
+		client, session, err := c.newSession(ctx)
+		if err != nil {
+			done <- err
+			return
+		}
+		defer session.Close()
+		// sshd keeps an abandoned session's slot until its command ends, so a timeout costs the connection.
+		defer context.AfterFunc(ctx, func() {
+			if errors.Is(context.Cause(ctx), errTimeout) {
+				c.drop(client)
+			}
+			session.Close()
+		})()
+		if ctx.Err() == nil {
+			done <- use(session)
+		}
+	}()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil || !errors.Is(err, ErrInterrupted) {
+			return err
+		}
+	case <-ctx.Done():
+	}
+	return fmt.Errorf("%w: %w", ErrInterrupted, context.Cause(ctx))
+}
+
+// newSession dials again if the pooled connection died while idle. Nothing has been sent by then.
+func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error) {
+	for {
+		client, fresh, err := c.connect(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		session, err := client.NewSession()
+		if err == nil {
+			return client, session, nil
+		}
+		c.drop(client)
+		if fresh {
+			return nil, nil, fmt.Errorf("%w: open a session: %w", ErrUnreachable, err)
+		}
+	}
+}
+
+func (c *Conn) exchange(session *ssh.Session, script Script) (Reply, error) {
+	marker := "orchd-" + rand.Text()
+	command := "/bin/sh -s"
+	if c.target.Sudo {
+		command = "sudo -n " + command
+	}
+	stdout, stderr := &bounded{session: session}, &bounded{session: session}
+	session.Stdin, session.Stdout, session.Stderr = strings.NewReader(script.frame(marker)), stdout, stderr
+	err := session.Run(command)
+	if stdout.overflowed || stderr.overflowed {
+		return Reply{}, errTooLarge
+	}
+	if reply, complete := unframe(marker, stdout.text.String(), stderr.text.String()); complete {
+		return reply, nil
+	}
+	_, exited := errors.AsType[*ssh.ExitError](err)
+	if (err == nil || exited) && !strings.Contains(stdout.text.String(), marker) {
+		return Reply{}, fmt.Errorf("%w as %s: %s", ErrShell, c.target.User,
+			cmp.Or(LastLine(stderr.text.String()), LastLine(stdout.text.String()), "the login ended without a word"))
+	}
+	return Reply{}, fmt.Errorf("%w: the connection or the shell ended in mid-command", ErrInterrupted)
+}
+
+// bounded collects a stream, and ends the session if it grows past maxReply.
+type bounded struct {
+	session    *ssh.Session
+	text       strings.Builder
+	overflowed bool
+}
+
+func (b *bounded) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > maxReply {
+		b.overflowed = true
+		b.session.Close()
+		return 0, errTooLarge
+	}
+	return b.text.Write(p)
+}
