@@ -1,0 +1,97 @@
+package ceph
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/suggest"
+)
+
+// fsMap is the part of "ceph fs dump" that we use.
+type fsMap struct {
+	Standbys    []mdsInfo `json:"standbys"`
+	Filesystems []struct {
+		MDSMap struct {
+			Name string             `json:"fs_name"`
+			Info map[string]mdsInfo `json:"info"`
+		} `json:"mdsmap"`
+	} `json:"filesystems"`
+}
+
+type mdsInfo struct {
+	Name       string `json:"name"`
+	Rank       int    `json:"rank"`
+	State      string `json:"state"`
+	LaggySince string `json:"laggy_since"`
+}
+
+func readFSMap(ctx context.Context, fleet services.Fleet) (m fsMap, err error) {
+	out, err := runCeph(ctx, fleet, fleet.Read, command{"fs", "dump"})
+	if err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal([]byte(out), &m); err != nil {
+		return m, fmt.Errorf("cannot read the output of ceph fs dump: %w", err)
+	}
+	return m, nil
+}
+
+func (m fsMap) names() []string {
+	var names []string
+	for _, fs := range m.Filesystems {
+		names = append(names, fs.MDSMap.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// resolve returns the file system with the name, or the only one if the name is empty.
+func (m fsMap) resolve(name string) (string, error) {
+	names := m.names()
+	switch {
+	case slices.Contains(names, name):
+		return name, nil
+	case len(names) == 0 && name == "":
+		return "", fmt.Errorf("there is no file system in Ceph: make one with ceph fs new")
+	case len(names) == 0:
+		return "", fmt.Errorf("unknown file system %q: Ceph has none; make one with ceph fs new", name)
+	case name != "":
+		return "", fmt.Errorf("unknown file system %q%s: Ceph has %s", name, suggest.DidYouMean(name, names), strings.Join(names, ", "))
+	case len(names) > 1:
+		return "", fmt.Errorf("name the file system: Ceph has %s", strings.Join(names, ", "))
+	}
+	return names[0], nil
+}
+
+// health has every MDS in the map, by daemon name.
+func (m fsMap) health() map[string]services.Health {
+	all := map[string]services.Health{}
+	put := func(info mdsInfo, h services.Health) {
+		h.Alive = info.LaggySince == ""
+		h.Ready = h.Alive && slices.Contains([]string{"up:active", "up:standby", "up:standby-replay"}, info.State)
+		if !h.Alive {
+			h.Detail += ", laggy"
+		}
+		// After a crash the old incarnation may be listed beside the new one.
+		if name := mdsType + "." + info.Name; !all[name].Alive {
+			all[name] = h
+		}
+	}
+	for _, fs := range m.Filesystems {
+		for _, info := range fs.MDSMap.Info {
+			h := services.Health{Role: "active", Active: true, Detail: fmt.Sprintf("%s, rank %d of %s", info.State, info.Rank, fs.MDSMap.Name)}
+			if info.State == "up:standby-replay" {
+				h.Role, h.Active = "standby-replay", false
+			}
+			put(info, h)
+		}
+	}
+	for _, info := range m.Standbys {
+		put(info, services.Health{Role: "standby", Detail: info.State})
+	}
+	return all
+}

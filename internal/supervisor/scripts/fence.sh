@@ -1,0 +1,54 @@
+# shellcheck shell=sh
+# What every script starts with, and the fence that every change passes.
+# Scripts answer in records: lines of tab-separated fields, the first a tag.
+
+# setup ROOT UNITS
+setup() {
+	root=$1
+	# shellcheck disable=SC2034 # for systemd.sh
+	units=$2
+	PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+	LC_ALL=C
+	export PATH LC_ALL
+	umask 022
+	cd / || exit 1
+}
+
+die() {
+	printf '%s\n' "$*" >&2
+	exit 1
+}
+
+# check_owner CLUSTER reads the fence, and refuses a host that another cluster has changed.
+check_owner() {
+	fence_cluster=$1 fence_generation=0 fence_term=0 fence_seq=0
+	if [ -e "$root/fence" ]; then
+		read -r fence_cluster fence_generation fence_term fence_seq _ <"$root/fence"
+		case $fence_generation:$fence_term:$fence_seq in
+		*[!0-9:]* | :* | *::* | *:) die "$root/fence is damaged; delete it and orchd will write it again" ;;
+		esac
+	fi
+	[ "$fence_cluster" = "$1" ] ||
+		die "it belongs to orchd cluster $fence_cluster; if that cluster is gone, delete $root/fence"
+}
+
+# raise_fence CLUSTER GENERATION TERM SEQ takes the host's lock, on descriptor 9,
+# and ends the script unless its fence is above every one before it.
+raise_fence() {
+	[ -d "$root/daemons" ] || mkdir -p "$root/daemons" || exit 1
+	# Anyone who could open the lock could hold it.
+	umask 077
+	exec 9>>"$root/lock"
+	umask 022
+	flock -n 9 || timeout 60 flock 9 || die "an earlier command still holds $root/lock"
+	check_owner "$1"
+	if [ "$2" -ne "$fence_generation" ]; then
+		[ "$2" -gt "$fence_generation" ]
+	elif [ "$3" -ne "$fence_term" ]; then
+		[ "$3" -gt "$fence_term" ]
+	else
+		[ "$4" -gt "$fence_seq" ]
+	fi || die "fenced: a later command ($fence_generation.$fence_term.$fence_seq) came before this one ($2.$3.$4)"
+	{ echo "$*" >"$root/fence.new" && sync "$root/fence.new" && mv -f "$root/fence.new" "$root/fence"; } ||
+		die "cannot write $root/fence"
+}
