@@ -1,0 +1,126 @@
+package reconciler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// maxDriverBatch bounds the daemons in one call to a driver.
+const maxDriverBatch = 50
+
+// driver is the loop's memory of one service type.
+type driver struct {
+	services.Driver
+	poller
+	health map[string]services.Health
+	err    error
+	// working keeps Prepare and Release apart, so that a key is never made after it was deleted.
+	working bool
+}
+
+func (r *Reconciler) driverOf(d spec.Daemon) *driver { return r.drivers[spec.TypeOf(d.Service)] }
+
+func (r *Reconciler) dispatchDrivers(view *status.View) {
+	byDriver := map[*driver][]*daemon{}
+	for d := range view.State.Daemons.All() {
+		byDriver[r.driverOf(d)] = append(byDriver[r.driverOf(d)], r.daemons[d.ID])
+	}
+	for _, drv := range r.drivers {
+		daemons := byDriver[drv]
+		if (len(daemons) > 0 || drv.asked != nil) && r.pollDue(&drv.poller, pollInterval(daemons)) {
+			r.observeDriver(drv)
+		}
+		if !drv.working {
+			r.release(drv, daemons)
+		}
+		if !drv.working {
+			r.prepare(drv, daemons, view)
+		}
+	}
+}
+
+func (r *Reconciler) observeDriver(drv *driver) {
+	end := drv.begin()
+	r.spawn(func() func() {
+		health, err := drv.Observe(r.term, r.fleet)
+		return func() {
+			end()
+			drv.health, drv.err = health, err
+		}
+	})
+}
+
+// prepare takes the daemons of one service that have to be installed.
+func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) {
+	var batch []*daemon
+	var targets []services.Target
+	for _, d := range daemons {
+		h := r.hosts[d.Host]
+		wanted := d.Phase != spec.PhaseRemoving && d.elder == nil && !view.Plan.For(d.Service).Removes(d.ID)
+		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service
+		if !wanted || !fits || !h.usable() || d.process != nil || d.missing() == "" || !r.due(d.retryAt) {
+			continue
+		}
+		if d.Phase == spec.PhaseDeployed && d.attempts == 0 {
+			r.events = append(r.events, store.DaemonEvent(d.Daemon, "DaemonRepairing", d.missing()))
+		}
+		batch = append(batch, d)
+		targets = append(targets, services.Target{Daemon: d.Daemon, Host: h.Host, Dir: h.machine.Dir(d.Daemon)})
+	}
+	if len(batch) == 0 {
+		return
+	}
+	svc, _ := view.State.Services.Get(batch[0].Service)
+	drv.working = true
+	r.spawn(func() func() {
+		processes, err := drv.Prepare(r.term, r.fleet, svc, targets)
+		return func() {
+			drv.working = false
+			for i, d := range batch {
+				switch {
+				case d.Phase == spec.PhaseRemoving:
+				case err != nil:
+					d.attempted(err)
+				default:
+					d.process = &processes[i]
+					d.process.Env = slices.Concat(d.process.Env, targets[i].Env())
+				}
+			}
+		}
+	})
+}
+
+// release cleans up after daemons that are gone from their hosts.
+func (r *Reconciler) release(drv *driver, daemons []*daemon) {
+	var batch []*daemon
+	var gone []spec.Daemon
+	for _, d := range daemons {
+		switch {
+		case !d.gone || d.released:
+		case d.elder != nil:
+			// It never started, and what bears its name is the elder's.
+			d.released, r.wakeAt = true, time.Now()
+		case len(batch) < maxDriverBatch && r.due(d.retryAt):
+			batch, gone = append(batch, d), append(gone, d.Daemon)
+		}
+	}
+	if len(batch) == 0 {
+		return
+	}
+	drv.working = true
+	r.spawn(func() func() {
+		err := drv.Release(r.term, r.fleet, gone)
+		return func() {
+			drv.working = false
+			for _, d := range batch {
+				d.released = err == nil
+				d.attempted(err)
+			}
+		}
+	})
+}

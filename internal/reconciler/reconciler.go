@@ -1,0 +1,203 @@
+// Package reconciler is the leader's loop: it stores the scheduler's plan as
+// assignments, and makes the hosts match them.
+//
+// One goroutine owns all of the loop's state. Anything that may block runs as a
+// job, whose result is applied back on that goroutine.
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/supervisor"
+)
+
+const (
+	// warmUp is how long planning waits for a first look at a host. Without
+	// it, new daemons would crowd onto whichever hosts answered first.
+	warmUp = 3 * time.Second
+	// Hosts and drivers are observed between these intervals: often just after
+	// a daemon has stopped being ready, or has been started, and then less and less.
+	fastestPoll = 200 * time.Millisecond
+	idlePoll    = 5 * time.Second
+	maxBackoff  = time.Minute
+)
+
+// Store is the replicated state.
+type Store interface {
+	Watch() (store.State, <-chan struct{})
+	Update(ctx context.Context, edit func(*store.State) error) error
+}
+
+// Machine is a connection to a host, with the supervisor on it.
+type Machine interface {
+	Dir(d spec.Daemon) string
+	Check(ctx context.Context) error
+	Observe(ctx context.Context, query supervisor.Query) (supervisor.Report, error)
+	Apply(ctx context.Context, batch supervisor.Batch, query supervisor.Query) (supervisor.Report, error)
+	Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
+	Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
+	Close()
+}
+
+// Config is what a Reconciler works with.
+type Config struct {
+	Store Store
+	// Drivers are by service type.
+	Drivers map[string]services.Driver
+	// Connect returns a Machine behind this leader's fence, which calls onDrop when its connection ends.
+	Connect func(host inventory.Host, onDrop func()) Machine
+	Log     *slog.Logger
+}
+
+// Reconciler lasts for one term of leadership.
+type Reconciler struct {
+	cfg   Config
+	term  context.Context
+	inbox chan func()
+	jobs  sync.WaitGroup
+	fleet *fleet
+	views *views
+	// gate is held from asking whether daemons may stop until that is committed.
+	gate chan struct{}
+
+	// The rest belongs to the loop's goroutine.
+	hosts   map[string]*host
+	drivers map[string]*driver
+	daemons map[spec.DaemonID]*daemon
+	gates   map[string]*gateAttempt
+	events  []store.Event
+	// afterPass is closed once the work in the inbox has shown in a view.
+	afterPass chan struct{}
+	wakeAt    time.Time
+}
+
+// New returns a reconciler that works until term ends.
+func New(term context.Context, cfg Config) *Reconciler {
+	r := &Reconciler{
+		cfg: cfg, term: term, inbox: make(chan func()), gate: make(chan struct{}, 1),
+		fleet: newFleet(cfg.Store), views: newViews(), afterPass: make(chan struct{}),
+		hosts: map[string]*host{}, drivers: map[string]*driver{},
+		daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
+	}
+	for kind, d := range cfg.Drivers {
+		r.drivers[kind] = &driver{Driver: d, poller: poller{born: time.Now()}}
+	}
+	return r
+}
+
+// Run returns when the term has ended and every job with it.
+func (r *Reconciler) Run() {
+	defer r.jobs.Wait()
+	defer r.trackHosts(store.State{})
+	for r.term.Err() == nil {
+		_, changed := r.cfg.Store.Watch()
+		r.pass()
+		select {
+		case <-r.term.Done():
+		case <-changed:
+		case <-time.After(time.Until(r.wakeAt)):
+		case work := <-r.inbox:
+			work()
+		}
+		r.drainInbox()
+	}
+}
+
+func (r *Reconciler) drainInbox() {
+	for {
+		select {
+		case work := <-r.inbox:
+			work()
+		default:
+			return
+		}
+	}
+}
+
+// pass commits what follows from the latest facts, and then starts the work that is due.
+func (r *Reconciler) pass() {
+	r.wakeAt = time.Now().Add(idlePoll)
+	var view *status.View
+	var warming bool
+	for wrote := true; wrote; {
+		err := r.cfg.Store.Update(r.term, func(state *store.State) error {
+			view = r.assess(*state)
+			if warming = r.warmingUp(view); !warming {
+				r.record(state, view)
+			}
+			wrote = state.Differs(view.State)
+			return nil
+		})
+		if err != nil {
+			if !errors.Is(err, store.ErrNotLeader) && r.term.Err() == nil {
+				r.cfg.Log.Error("cannot store the plan", "error", err)
+			}
+			r.wakeAt = time.Now().Add(time.Second)
+			return
+		}
+		if !warming {
+			r.events = nil
+		}
+	}
+	r.dispatchHosts(view)
+	r.dispatchDrivers(view)
+	if !warming {
+		r.dispatchGates(view)
+		r.views.publish(view)
+		close(r.afterPass)
+		r.afterPass = make(chan struct{})
+	}
+}
+
+func (r *Reconciler) warmingUp(view *status.View) bool {
+	awaited := func(p *poller) bool { return !p.checked && !r.due(p.born.Add(warmUp)) }
+	for name, h := range r.hosts {
+		if _, down := view.State.Outages.Get(name); !down && awaited(&h.poller) {
+			return true
+		}
+	}
+	for d := range view.State.Daemons.All() {
+		if d.Phase == spec.PhaseDeployed && awaited(&r.driverOf(d).poller) {
+			return true
+		}
+	}
+	return false
+}
+
+// due reports whether the time has come, and otherwise has the loop wake up for it.
+func (r *Reconciler) due(at time.Time) bool {
+	if !time.Now().Before(at) {
+		return true
+	}
+	if at.Before(r.wakeAt) {
+		r.wakeAt = at
+	}
+	return false
+}
+
+// spawn runs a job, and then on the loop the function that the job returns.
+func (r *Reconciler) spawn(job func() (apply func())) {
+	r.jobs.Go(func() { r.post(job()) })
+}
+
+func (r *Reconciler) post(work func()) {
+	select {
+	case r.inbox <- work:
+	case <-r.term.Done():
+	}
+}
+
+// backoff doubles from a second up to limit.
+func backoff(failures int, limit time.Duration) time.Duration {
+	return min(time.Second<<min(max(failures-1, 0), 10), limit)
+}

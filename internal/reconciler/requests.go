@@ -1,0 +1,163 @@
+package reconciler
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// How long Refresh waits for hosts in trouble, which may never answer, and for a driver.
+const (
+	hostRefreshWait   = 750 * time.Millisecond
+	driverRefreshWait = 8 * time.Second
+)
+
+// views hands the latest view to other goroutines.
+type views struct {
+	mu     sync.Mutex
+	latest *status.View
+	seq    uint64
+	next   chan struct{}
+}
+
+func newViews() *views {
+	// Starting from the clock keeps a client from mistaking a new leader's view for one that it has.
+	return &views{seq: uint64(time.Now().UnixMicro()), next: make(chan struct{})}
+}
+
+func (v *views) publish(view *status.View) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.seq++
+	view.Seq = v.seq
+	close(v.next)
+	v.latest, v.next = view, make(chan struct{})
+}
+
+func (v *views) watch() (*status.View, <-chan struct{}) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.latest, v.next
+}
+
+// View returns a view that reflects every write made before the call.
+func (r *Reconciler) View(ctx context.Context) (*status.View, error) { return r.NextView(ctx, 0) }
+
+// NextView is View, but waits for one other than the view with this Seq.
+func (r *Reconciler) NextView(ctx context.Context, seen uint64) (*status.View, error) {
+	state, _ := r.cfg.Store.Watch()
+	for {
+		view, next := r.views.watch()
+		if view != nil && view.State.Version >= state.Version && view.Seq != seen {
+			return view, nil
+		}
+		if err := r.await(ctx, next); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Admit has the service's driver check it.
+func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service, error) {
+	driver, ok := r.cfg.Drivers[svc.Type]
+	if !ok {
+		known := strings.Join(slices.Sorted(maps.Keys(r.cfg.Drivers)), ", ")
+		return svc, &services.SpecError{Err: fmt.Errorf("unknown service type %q: the types are %s", svc.Type, known)}
+	}
+	view, err := r.View(ctx)
+	if err != nil {
+		return svc, err
+	}
+	_, exists := view.State.Services.Get(svc.Name())
+	return driver.Admit(ctx, r.fleet, svc, exists)
+}
+
+// Refresh looks again at what a plan is most likely to have wrong: hosts in
+// trouble, which may have been mended, and the roles of a type's daemons.
+func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
+	var answers []<-chan struct{}
+	var inUse bool
+	err := r.onLoop(ctx, func() {
+		for _, h := range r.hosts {
+			if h.err != nil || len(h.report.Lacks) > 0 {
+				answers = append(answers, h.ask())
+			}
+		}
+		for _, d := range r.daemons {
+			inUse = inUse || spec.TypeOf(d.Service) == kind
+		}
+	})
+	if err != nil {
+		return err
+	}
+	briefly, cancel := context.WithTimeout(ctx, hostRefreshWait)
+	defer cancel()
+	for _, answer := range answers {
+		_ = r.await(briefly, answer) // an older observation will do
+	}
+	if inUse {
+		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
+		defer cancel()
+		_ = r.observeNow(briefly, kind)
+	}
+	return r.onLoop(ctx, func() {})
+}
+
+// Retry ends the back-off of a service's failed daemons and of its turn at the gate.
+func (r *Reconciler) Retry(ctx context.Context, service string) error {
+	return r.onLoop(ctx, func() {
+		for _, d := range r.daemons {
+			if d.Service == service {
+				d.retry()
+			}
+		}
+		if attempt := r.gates[service]; attempt != nil {
+			*attempt = gateAttempt{busy: attempt.busy}
+		}
+	})
+}
+
+// observeNow returns once the views reflect a new observation by the driver.
+func (r *Reconciler) observeNow(ctx context.Context, kind string) error {
+	var answer <-chan struct{}
+	if err := r.onLoop(ctx, func() { answer = r.drivers[kind].ask() }); err != nil {
+		return err
+	}
+	if err := r.await(ctx, answer); err != nil {
+		return err
+	}
+	return r.onLoop(ctx, func() {})
+}
+
+// onLoop runs work on the loop's goroutine, and returns once the views reflect it.
+func (r *Reconciler) onLoop(ctx context.Context, work func()) error {
+	passed := make(chan (<-chan struct{}), 1)
+	select {
+	case r.inbox <- func() { work(); passed <- r.afterPass }:
+		return r.await(ctx, <-passed)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-r.term.Done():
+		return store.ErrNotLeader
+	}
+}
+
+func (r *Reconciler) await(ctx context.Context, signal <-chan struct{}) error {
+	select {
+	case <-signal:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-r.term.Done():
+		return store.ErrNotLeader
+	}
+}

@@ -1,0 +1,116 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Service sums up a service's daemons and its plan.
+type Service struct {
+	// Target is the state that it should be in; the stored one follows by the lifecycle.
+	Target   spec.ServiceState
+	Reason   string
+	Progress spec.Progress
+	Ready    int
+	// Members are its assignments, oldest first.
+	Members []spec.Daemon
+	// Leaving are the plan's removals that wait for nothing but the gate.
+	Leaving []scheduler.Step
+}
+
+// tally sorts a service's daemons by what they mean for its state.
+type tally struct {
+	failed, starting, down, removing []spec.Daemon
+	everReady, unchecked             bool
+}
+
+func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
+	plan := v.Plan.For(svc.Name())
+	s := Service{Members: members, Progress: spec.Done}
+	var t tally
+	for _, d := range members {
+		seen := v.Daemons[d.ID]
+		s.Progress = s.Progress.And(seen.Progress)
+		if seen.State == spec.DaemonRunning {
+			s.Ready++
+		}
+		t.count(d, seen, plan.Removes(d.ID))
+	}
+	if plan.Pending > 0 {
+		s.Progress = s.Progress.And(spec.Blocked)
+	}
+	obstacle := v.sortSteps(&s, plan, t.unchecked)
+
+	stored, _ := v.State.Statuses.Get(svc.Name())
+	stored.State = cmp.Or(stored.State, spec.ServiceNew)
+	s.Target, s.Reason = v.judge(stored.State, plan, t)
+	if s.Target != spec.ServiceFailed {
+		s.Reason = join(fmt.Sprintf("%d of %d ready", s.Ready, plan.Wanted), cmp.Or(obstacle, s.Reason))
+	}
+	switch {
+	case svc.Deleting:
+		s.Target = spec.ServiceDeleting
+	case t.unchecked:
+		// A new leader's ignorance is no change in the service.
+		s.Target = stored.State
+	}
+	return s
+}
+
+func (t *tally) count(d spec.Daemon, seen Daemon, leaving bool) {
+	t.everReady = t.everReady || d.Phase == spec.PhaseDeployed
+	t.unchecked = t.unchecked || seen.Unchecked
+	switch {
+	case d.Phase == spec.PhaseRemoving:
+		t.removing = append(t.removing, d)
+	case leaving || seen.State == spec.DaemonRunning:
+	case seen.State == spec.DaemonFailed:
+		t.failed = append(t.failed, d)
+	case d.Phase == spec.PhaseAssigned:
+		t.starting = append(t.starting, d)
+	default:
+		t.down = append(t.down, d)
+	}
+}
+
+func (v *View) judge(current spec.ServiceState, plan scheduler.ServicePlan, t tally) (state spec.ServiceState, why string) {
+	neverReady := slices.DeleteFunc(slices.Clone(t.failed), func(d spec.Daemon) bool { return d.Phase != spec.PhaseAssigned })
+	changing := len(plan.Steps)+len(t.starting)+len(t.removing) > 0
+	first := current == spec.ServiceNew || current == spec.ServiceCreating ||
+		!t.everReady && len(t.removing) == 0 && (current == spec.ServicePending || current == spec.ServiceFailed)
+	switch {
+	case len(neverReady) > 0:
+		return spec.ServiceFailed, v.blame(neverReady)
+	case len(t.failed) > 0 && len(t.failed) == len(plan.Daemons):
+		return spec.ServiceFailed, v.blame(t.failed)
+	case changing && first:
+		return spec.ServiceCreating, v.blame(t.starting)
+	case changing:
+		return spec.ServiceUpdating, v.blame(slices.Concat(t.starting, t.removing))
+	case len(t.failed)+len(t.down) > 0:
+		return spec.ServiceDegraded, v.blame(slices.Concat(t.failed, t.down))
+	case plan.Pending > 0:
+		return spec.ServicePending, fmt.Sprintf("%d pending: %s", plan.Pending, plan.PendingReasons[0])
+	}
+	return spec.ServiceRunning, ""
+}
+
+// blame gives the reason of the first daemon that is stuck, or else of the first.
+func (v *View) blame(daemons []spec.Daemon) string {
+	if len(daemons) == 0 {
+		return ""
+	}
+	d := daemons[max(0, slices.IndexFunc(daemons, func(d spec.Daemon) bool { return v.Daemons[d.ID].Progress != spec.Working }))]
+	return d.Name + ": " + v.Daemons[d.ID].Reason
+}
+
+func join(a, b string) string {
+	if b == "" {
+		return a
+	}
+	return a + "; " + b
+}
