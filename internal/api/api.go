@@ -1,0 +1,114 @@
+// Package api serves version 1 of the HTTP API. It writes what is wanted to the
+// store and reads the leader's views; it never works on a host itself.
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// Store is the replicated state and its servers.
+type Store interface {
+	State() store.State
+	Watch() (store.State, <-chan struct{})
+	Update(ctx context.Context, edit func(*store.State) error) error
+	Leader() store.Member
+	VerifyLeader() error
+	Members() []store.Member
+	PutMember(m store.Member) error
+}
+
+// Fleet is the leader's knowledge of the hosts.
+type Fleet interface {
+	View(ctx context.Context) (*status.View, error)
+	NextView(ctx context.Context, seen uint64) (*status.View, error)
+	Refresh(ctx context.Context, kind string) error
+	Retry(ctx context.Context, service string) error
+	CheckHost(ctx context.Context, h inventory.Host, fingerprint string) (inventory.Host, error)
+	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
+	Gate(ctx context.Context, daemons []spec.Daemon, commit func() error) error
+}
+
+// Peers reaches the other servers.
+type Peers interface {
+	// Transport connects as a server of the cluster if trusted is set, and as nobody otherwise.
+	Transport(trusted bool) http.RoundTripper
+	// Probe returns whether the server at the address knows a leader.
+	Probe(ctx context.Context, address string) (healthy bool, err error)
+}
+
+// Config is what the API works with.
+type Config struct {
+	Name  string
+	Store Store
+	// Fleet returns nil unless this server leads and is ready to.
+	Fleet   func() Fleet
+	Peers   Peers
+	Sealing pki.SealingKey
+	CA      pki.SealedCA
+}
+
+// API is an http.Handler for any server: a follower passes requests on to the leader.
+type API struct {
+	cfg    Config
+	mux    *http.ServeMux
+	routes huma.API
+}
+
+func init() { huma.DefaultArrayNullable = false }
+
+// New registers every route.
+func New(cfg Config) *API {
+	config := huma.DefaultConfig("orchd", "1")
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/v1/openapi", "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	a := &API{cfg: cfg, mux: http.NewServeMux()}
+	a.routes = humago.New(a.mux, config)
+	a.routeHosts()
+	a.routeServices()
+	a.routeDaemons()
+	a.routeStatus()
+	a.routeCluster()
+	a.routeTokens()
+	a.routeSSHKeys()
+	return a
+}
+
+// OpenAPI returns the API's description as YAML.
+func (a *API) OpenAPI() ([]byte, error) { return a.routes.OpenAPI().YAML() }
+
+type response[T any] struct{ Body T }
+
+// route registers a handler, and turns its errors into HTTP's.
+func route[In, Out any](a *API, method, path, id, summary string, handle func(context.Context, *In) (Out, error)) {
+	op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary}
+	huma.Register(a.routes, op, func(ctx context.Context, in *In) (*response[Out], error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, toHTTP(err)
+		}
+		return &response[Out]{out}, nil
+	})
+}
+
+// list maps items to a slice that is never nil.
+func list[From, To any](items []From, convert func(From) To) []To {
+	out := make([]To, 0, len(items))
+	for _, item := range items {
+		out = append(out, convert(item))
+	}
+	return out
+}
+
+func notNil[T any](items []T) []T { return append([]T{}, items...) }

@@ -1,0 +1,156 @@
+// Package apiv1 has the bodies of version 1 of the HTTP API. Lists are never null.
+package apiv1
+
+import (
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Host is an enrolled host.
+type Host struct {
+	Name       string            `json:"name"`
+	Addr       string            `json:"addr"`
+	Rack       string            `json:"rack" doc:"Empty for a host in the default rack."`
+	Datacenter string            `json:"datacenter"`
+	Labels     map[string]string `json:"labels"`
+	Taints     []string          `json:"taints"`
+	SSH        SSH               `json:"ssh"`
+	Status     string            `json:"status" enum:"unknown,online,offline,error"`
+	Reason     string            `json:"reason"`
+	Daemons    []string          `json:"daemons"`
+}
+
+// SSH is how orchd logs in to a host.
+type SSH struct {
+	User        string `json:"user"`
+	Port        int    `json:"port"`
+	Fingerprint string `json:"fingerprint" doc:"Of the pinned host key."`
+}
+
+// HostEdit changes the fields that it has.
+type HostEdit struct {
+	Addr       *string  `json:"addr,omitempty"`
+	Rack       *string  `json:"rack,omitempty"`
+	Datacenter *string  `json:"datacenter,omitempty"`
+	User       *string  `json:"user,omitempty"`
+	Port       *int     `json:"port,omitempty"`
+	HostKey    string   `json:"host_key,omitempty" doc:"The key to pin: a SHA256: fingerprint or a public key."`
+	Labels     []string `json:"labels,omitempty" doc:"KEY[=VALUE] sets a label and KEY- removes it."`
+	Taints     []string `json:"taints,omitempty" doc:"KEY[=VALUE]:EFFECT sets a taint and KEY- removes it."`
+}
+
+// Service is a service and how it is doing.
+type Service struct {
+	Name      string            `json:"name"`
+	State     spec.ServiceState `json:"state" enum:"New,Creating,Running,Pending,Updating,Degraded,Failed,Deleting"`
+	Reason    string            `json:"reason"`
+	Since     time.Time         `json:"since"`
+	Progress  spec.Progress     `json:"progress" enum:"done,working,blocked,failed" doc:"Only working changes by itself."`
+	Wanted    int               `json:"wanted"`
+	Ready     int               `json:"ready"`
+	Revision  int               `json:"revision"`
+	Placement string            `json:"placement"`
+}
+
+// ServiceDetail is a service with its daemons.
+type ServiceDetail struct {
+	Service
+	Daemons []Daemon  `json:"daemons"`
+	Pending []Pending `json:"pending"`
+	View    uint64    `json:"view" doc:"Pass it as after to wait for news."`
+}
+
+// ServiceEdit changes the fields that it has.
+type ServiceEdit struct {
+	Placement *string `json:"placement,omitempty" doc:"Replaces the whole placement." example:"3 label:mds"`
+	Count     *int    `json:"count,omitempty"`
+	Label     *string `json:"label,omitempty" doc:"Empty to select by no label."`
+}
+
+// Daemon is a daemon and how it is doing.
+type Daemon struct {
+	Placed
+	State    spec.DaemonState `json:"state" enum:"Creating,Running,Failed,Stopped,Unknown,Removing"`
+	Reason   string           `json:"reason"`
+	Progress spec.Progress    `json:"progress" enum:"done,working,blocked,failed"`
+	Role     string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
+	PID      int              `json:"pid"`
+	Revision int              `json:"revision"`
+	Log      []string         `json:"log" doc:"The end of a failed daemon's journal."`
+}
+
+// Placed says where a daemon is.
+type Placed struct {
+	Name    string `json:"name"`
+	Service string `json:"service"`
+	Ordinal int    `json:"ordinal"`
+	Host    string `json:"host"`
+	Rack    string `json:"rack"`
+}
+
+// NewDaemon asks for one more daemon, on a host.
+type NewDaemon struct {
+	Host string `json:"host"`
+	Name string `json:"name,omitempty" doc:"Names it SERVICE.NAME."`
+}
+
+// Plan is what would be done to reach what is wanted.
+type Plan struct {
+	Steps    []Step    `json:"steps"`
+	Daemons  []Placed  `json:"daemons" doc:"The end state."`
+	Pending  []Pending `json:"pending"`
+	Warnings []string  `json:"warnings"`
+}
+
+// Step is one change to one daemon.
+type Step struct {
+	Action  string `json:"action" enum:"add,remove"`
+	Service string `json:"service"`
+	Daemon  string `json:"daemon"`
+	Host    string `json:"host"`
+	Reason  string `json:"reason"`
+}
+
+// Pending counts a service's daemons that have no host.
+type Pending struct {
+	Service string   `json:"service"`
+	Count   int      `json:"count"`
+	Reasons []string `json:"reasons" doc:"A summary, then a line for each of the first 50 hosts."`
+}
+
+// Change is the answer to a write. The work on the hosts goes on after it.
+type Change struct {
+	Changed  bool     `json:"changed"`
+	Subject  string   `json:"subject" doc:"The host, service or daemon that was written."`
+	Services []string `json:"services" doc:"The services to watch for the outcome."`
+	Plan     Plan     `json:"plan" doc:"For those services; in a dry run, for all. Empty in the answer to a retry."`
+}
+
+// Event is one thing that happened.
+type Event struct {
+	Seq     uint64    `json:"seq"`
+	Time    time.Time `json:"time"`
+	Type    string    `json:"type"`
+	Service string    `json:"service"`
+	Daemon  string    `json:"daemon"`
+	Host    string    `json:"host"`
+	Message string    `json:"message"`
+}
+
+// Status sums up the cluster and the fleet.
+type Status struct {
+	Cluster     Cluster   `json:"cluster"`
+	Hosts       int       `json:"hosts"`
+	HostsOnline int       `json:"hosts_online"`
+	Services    []Service `json:"services"`
+	Problems    []Problem `json:"problems"`
+	Warnings    []string  `json:"warnings"`
+}
+
+// Problem is something that needs an operator.
+type Problem struct {
+	Subject string    `json:"subject"`
+	Message string    `json:"message"`
+	Since   time.Time `json:"since,omitzero"`
+}

@@ -1,0 +1,52 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/suggest"
+)
+
+// toHTTP picks the status, which is all that a client needs to tell errors apart. docs/api.md lists them.
+func toHTTP(err error) error {
+	if known, ok := errors.AsType[huma.StatusError](err); ok {
+		return known
+	}
+	_, refused := errors.AsType[*status.Refusal](err)
+	_, badSpec := errors.AsType[*services.SpecError](err)
+	code := http.StatusInternalServerError
+	switch {
+	case errors.Is(err, store.ErrNotLeader):
+		code = http.StatusServiceUnavailable
+	case refused:
+		code = http.StatusConflict
+	case badSpec:
+		code = http.StatusBadRequest
+	case errors.Is(err, services.ErrUnavailable):
+		code = http.StatusBadGateway
+	}
+	return huma.NewError(code, err.Error())
+}
+
+// hostError is for a host that failed its check. A key that is not the one expected counts as bad input.
+func hostError(err error) error {
+	if errors.Is(err, sshexec.ErrHostKey) {
+		return invalid(err)
+	}
+	return huma.Error502BadGateway(err.Error())
+}
+
+func invalid(err error) error { return huma.Error400BadRequest(err.Error()) }
+
+func invalidf(format string, args ...any) error { return invalid(fmt.Errorf(format, args...)) }
+
+func unknown(kind, name string, known []string) error {
+	return huma.Error404NotFound(fmt.Sprintf("unknown %s %q%s", kind, name, suggest.DidYouMean(name, known)))
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/client"
+)
+
+func (a *app) newCluster() *cobra.Command {
+	return group("cluster", "See and add orchd servers", a.newClusterStatus(), a.newJoinToken())
+}
+
+func (a *app) newClusterStatus() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "List the servers; exits 1 if none leads", Args: arguments(0, 0)}
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		cluster, err := c.Cluster(ctx)
+		if err != nil {
+			return err
+		}
+		if cluster.Leader == "" {
+			err = errors.New("there is no leader")
+		}
+		return errors.Join(err, a.print(cluster, func(t *table) {
+			t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER")
+			for _, s := range cluster.Servers {
+				t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader)
+			}
+		}))
+	})
+}
+
+func (a *app) newJoinToken() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "join-token",
+		Short: "Print a token for orchd serve --join",
+		Long:  "Print a token for orchd serve --join. Until it expires, whoever has it can get the\ncluster's keys, and so be root on every host.",
+		Args:  arguments(0, 0),
+	}
+	ttl := cmd.Flags().Duration("ttl", time.Hour, "how long it is good for")
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		if *ttl <= 0 {
+			return usage(fmt.Errorf("--ttl %v is not above zero", *ttl))
+		}
+		token, err := c.CreateJoinToken(ctx, apiv1.NewToken{TTLSeconds: wholeSeconds(*ttl)})
+		if err != nil {
+			return err
+		}
+		return a.print(token, func(t *table) { t.row(token.Secret) })
+	})
+}
+
+// wholeSeconds rounds away from zero, which would mean never.
+func wholeSeconds(d time.Duration) int64 {
+	return int64(math.Copysign(math.Ceil(d.Abs().Seconds()), float64(d)))
+}

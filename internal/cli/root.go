@@ -1,0 +1,150 @@
+// Package cli is orchctl.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/version"
+)
+
+// Env is what orchctl uses of its surroundings.
+type Env struct {
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+	Getenv func(string) string
+	// Terminal is set if a person can answer questions on Stdin.
+	Terminal bool
+}
+
+// SystemEnv is the process's own.
+func SystemEnv() Env {
+	return Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Terminal: term.IsTerminal(int(os.Stdin.Fd()))}
+}
+
+// app is one run of orchctl.
+type app struct {
+	Env
+	source client.Source
+	format format
+	// parsed is set once the command line has been found well-formed.
+	parsed bool
+}
+
+// Main runs orchctl and returns its exit code.
+func Main(ctx context.Context, args []string, env Env) int {
+	a := &app{Env: env, format: formatTable}
+	root := a.newRoot()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	a.notef("orchctl: %v", err)
+	if !a.parsed {
+		a.notef("usage: %s\nRun '%s --help' for more.", cmd.UseLine(), cmd.CommandPath())
+		return exitUsage
+	}
+	return exitCode(err)
+}
+
+func (a *app) newRoot() *cobra.Command {
+	root := group("orchctl", "Tell orchd which daemons to keep running, and see how they are doing",
+		a.newHost(), a.newMDS(), a.newService(), a.newPS(), a.newStatus(), a.newEvents(),
+		a.newCluster(), a.newToken(), a.newSSH(),
+		&cobra.Command{
+			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error {
+				return a.print(struct {
+					Version string `json:"version"`
+				}{version.String()}, func(t *table) { t.row("orchctl " + version.String()) })
+			},
+		},
+	)
+	root.Long = root.Short + `.
+
+Exit codes: 0 done; 1 failed; 2 bad usage or input, nothing changed;
+3 not reached (pending, blocked or timed out).`
+	root.Version, root.SilenceUsage, root.SilenceErrors = version.String(), true, true
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.source.ConfigFile, "config", "", "config file (default: $ORCHCTL_CONFIG, then the user's config folder, then the local socket)")
+	flags.StringVar(&a.source.Socket, "socket", "", "use a server's local socket, DATA_DIR/orchd.sock")
+	flags.VarP(&a.format, "output", "o", "table, json or yaml")
+	return root
+}
+
+// group returns a command that only holds others, and takes an unknown one as a usage error.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name + " COMMAND", Short: short,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			var known []string
+			for _, sub := range cmd.Commands() {
+				known = append(known, sub.Name())
+			}
+			return fmt.Errorf("unknown command %q%s", args[0], suggest.DidYouMean(args[0], known))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// action is the work of a command that talks to the cluster.
+type action func(ctx context.Context, c *client.Client, args []string) error
+
+// connected gives a command its action.
+func (a *app) connected(cmd *cobra.Command, run action) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.parsed = true
+		source := a.source
+		source.ConfigFile, source.Token = cmp.Or(source.ConfigFile, a.Getenv("ORCHCTL_CONFIG")), a.Getenv("ORCHCTL_TOKEN")
+		c, err := client.Open(source)
+		if err != nil {
+			return usage(err)
+		}
+		defer c.Close()
+		return run(cmd.Context(), c, args)
+	}
+	return cmd
+}
+
+// arguments is cobra.RangeArgs, but refuses an empty one, which is usually an unset variable in a script.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments: %d needed, %d given", least, len(args))
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q", args[most])
+		}
+		for i, arg := range args {
+			if arg == "" {
+				return fmt.Errorf("argument %d is empty", i+1)
+			}
+		}
+		return nil
+	}
+}
+
+// given returns the flag's value if it was set, and nil otherwise.
+func given[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if cmd.Flags().Changed(flag) {
+		return value
+	}
+	return nil
+}

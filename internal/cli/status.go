@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/client"
+)
+
+func (a *app) newStatus() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Sum up servers, hosts and services, and list what is wrong", Args: arguments(0, 0)}
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		s, err := c.Status(ctx)
+		if err != nil {
+			return err
+		}
+		return a.print(s, func(t *table) { drawStatus(t, s) })
+	})
+}
+
+func drawStatus(t *table, s apiv1.Status) {
+	var healthy, ready, wanted int
+	for _, server := range s.Cluster.Servers {
+		if server.Healthy {
+			healthy++
+		}
+	}
+	for _, svc := range s.Services {
+		ready, wanted = ready+svc.Ready, wanted+svc.Wanted
+	}
+	t.row("servers", fmt.Sprintf("%d of %d healthy, led by %s", healthy, len(s.Cluster.Servers), s.Cluster.Leader))
+	t.row("hosts", fmt.Sprintf("%d of %d online", s.HostsOnline, s.Hosts))
+	t.row("services", fmt.Sprintf("%d, with %d of %d daemons ready", len(s.Services), ready, wanted))
+	t.row()
+	if len(s.Problems) == 0 {
+		t.row("no problems")
+	} else {
+		t.row("PROBLEM", "FOR", "CAUSE")
+	}
+	for _, p := range s.Problems {
+		t.row(p.Subject, age(p.Since), p.Message)
+	}
+	for _, warning := range s.Warnings {
+		t.row("warning: " + warning)
+	}
+}
+
+func (a *app) newEvents() *cobra.Command {
+	cmd := &cobra.Command{Use: "events", Short: "List what has happened, oldest first", Args: arguments(0, 0)}
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new events; as JSON, one object a line")
+	service := cmd.Flags().String("service", "", "only those of this service")
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		events, err := c.Events(ctx, *service, 0, false)
+		if err != nil {
+			return err
+		}
+		if *follow {
+			return a.followEvents(ctx, c, *service, events)
+		}
+		return a.printEvents(events)
+	})
+}
+
+func (a *app) followEvents(ctx context.Context, c *client.Client, service string, events []apiv1.Event) (err error) {
+	var last uint64
+	for ctx.Err() == nil {
+		if errors.Is(err, client.ErrNoServer) {
+			a.notef("%v", err)
+		} else if err != nil {
+			return err
+		}
+		for _, e := range events {
+			if last = e.Seq; a.format == formatJSON {
+				err = json.NewEncoder(a.Stdout).Encode(e)
+			} else {
+				err = a.printEvents([]apiv1.Event{e})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		events, err = c.Events(ctx, service, last, true)
+	}
+	return nil
+}
+
+// printEvents pads the type, so that lines printed apart still align.
+func (a *app) printEvents(events []apiv1.Event) error {
+	return a.print(events, func(t *table) {
+		for _, e := range events {
+			subject := cmp.Or(e.Daemon, e.Service, e.Host, "cluster")
+			t.row(fmt.Sprintf("%s  %-16s  %s: %s", e.Time.Local().Format(time.DateTime), e.Type, subject, e.Message))
+		}
+	})
+}

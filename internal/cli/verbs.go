@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/client"
+)
+
+// The three verbs are the same for every type of service; a type only says how its arguments name things.
+
+func (a *app) updating(cmd *cobra.Command, service func(args []string) string) *cobra.Command {
+	cmd.Args = cobra.MatchAll(cmd.Args, needsOneOf("count", "label", "placement", "accept-downtime"))
+	count := cmd.Flags().Int("count", 0, "how many daemons to run")
+	label := cmd.Flags().String("label", "", `use only hosts with this KEY or KEY=VALUE; "" for no such limit`)
+	placement := cmd.Flags().String("placement", "", `replace the placement: a count, label:LABEL and host names, such as "3 label:mds"`)
+	return a.changing(cmd, change{
+		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
+			edit := apiv1.ServiceEdit{Count: given(cmd, "count", count), Label: given(cmd, "label", label), Placement: given(cmd, "placement", placement)}
+			return c.UpdateService(ctx, service(args), edit, o)
+		},
+	})
+}
+
+func (a *app) adding(cmd *cobra.Command, service func(args []string) string) *cobra.Command {
+	var daemon apiv1.NewDaemon
+	cmd.Args = cobra.MatchAll(cmd.Args, needsOneOf("host"))
+	cmd.Flags().StringVar(&daemon.Host, "host", "", "the host to put it on")
+	cmd.Flags().StringVar(&daemon.Name, "name", "", "call it SERVICE.NAME instead of SERVICE.HOST.ORDINAL")
+	return a.changing(cmd, change{
+		goal: daemonStarts,
+		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
+			return c.AddDaemon(ctx, service(args), daemon, o)
+		},
+	})
+}
+
+func (a *app) removing(cmd *cobra.Command, daemon func(arg string) string) *cobra.Command {
+	return a.changing(cmd, change{
+		goal: daemonGoes,
+		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
+			return c.RemoveDaemon(ctx, daemon(args[0]), o)
+		},
+	})
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// goal reads from a service how far a change to subject has come, and why.
+type goal func(subject string, svc apiv1.ServiceDetail) (spec.Progress, string)
+
+func serviceSettles(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	if svc.State == spec.ServiceDeleting && svc.Progress == spec.Done {
+		return spec.Working, svc.Name + " is being deleted"
+	}
+	return svc.Progress, fmt.Sprintf("%s is %s: %s", svc.Name, svc.State, svc.Reason)
+}
+
+// daemonStarts does not depend on the other daemons, unless this one was placed elsewhere after all.
+func daemonStarts(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	for _, d := range svc.Daemons {
+		if d.Name == subject && d.State != spec.DaemonRemoving {
+			return d.Progress, d.Name + ": " + d.Reason
+		}
+	}
+	return serviceSettles(subject, svc)
+}
+
+func daemonGoes(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	for _, d := range svc.Daemons {
+		if d.Name == subject && d.State == spec.DaemonRemoving {
+			return d.Progress, d.Name + ": " + d.Reason
+		}
+	}
+	return spec.Done, ""
+}
+
+// await follows the services of a change until nothing more will happen by itself, and returns those that still exist.
+func (a *app) await(ctx context.Context, c *client.Client, accepted apiv1.Change, reached goal, timeout time.Duration) ([]apiv1.ServiceDetail, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v", timeout))
+		defer cancel()
+	}
+	services := []apiv1.ServiceDetail{}
+	var errs []error
+	for _, name := range accepted.Services {
+		w := watcher{app: a, client: c, name: name, subject: accepted.Subject, goal: reached}
+		errs = append(errs, w.follow(ctx, accepted.Plan))
+		if w.last.Name != "" {
+			services = append(services, w.last)
+		}
+	}
+	return services, errors.Join(errs...)
+}
+
+// watcher follows one service and shows what changes in it.
+type watcher struct {
+	*app
+	client        *client.Client
+	name, subject string
+	goal          goal
+	last          apiv1.ServiceDetail
+	shown         map[string]string
+}
+
+func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
+	w.shown = map[string]string{}
+	for _, step := range plan.Steps {
+		if step.Service == w.name && step.Action == "remove" {
+			w.shown[step.Daemon+" on "+step.Host] = ""
+		}
+	}
+	why := "no word of " + w.name + " yet"
+	for {
+		svc, err := w.client.Service(ctx, w.name, w.last.View)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return notReached(fmt.Errorf("%w; the change goes on: %s", context.Cause(ctx), why))
+		case errors.Is(err, client.ErrNoServer):
+			w.show("waiting", "the change is accepted, but no server leads now")
+			continue
+		case err != nil && client.StatusOf(err) != http.StatusNotFound:
+			return err
+		}
+		w.showDaemons(svc.Daemons)
+		if w.last = svc; err != nil {
+			return nil // the service has been deleted
+		}
+		var progress spec.Progress
+		switch progress, why = w.goal(w.subject, svc); progress {
+		case spec.Working:
+		case spec.Done:
+			return nil
+		case spec.Blocked:
+			return notReached(errors.New(why + hostReasons(svc.Pending)))
+		case spec.Failed:
+			return errors.New(why + journals(svc.Daemons))
+		}
+	}
+}
+
+// showDaemons leaves out those that were running all along.
+func (w *watcher) showDaemons(daemons []apiv1.Daemon) {
+	delete(w.shown, "waiting")
+	gone := maps.Clone(w.shown)
+	for _, d := range daemons {
+		subject := d.Name + " on " + d.Host
+		delete(gone, subject)
+		if w.shown[subject] != "" || d.State != spec.DaemonRunning {
+			w.show(subject, fmt.Sprintf("%s (%s)", d.State, d.Reason))
+		}
+	}
+	for _, subject := range slices.Sorted(maps.Keys(gone)) {
+		w.show(subject, "removed")
+		delete(w.shown, subject)
+	}
+}
+
+func (w *watcher) show(subject, text string) {
+	if w.shown[subject] != text {
+		w.shown[subject] = text
+		w.notef("%s: %s", subject, text)
+	}
+}
+
+func hostReasons(pending []apiv1.Pending) (text string) {
+	for _, p := range pending {
+		text += indent(p.Reasons[1:])
+	}
+	return text
+}
+
+func journals(daemons []apiv1.Daemon) (text string) {
+	for _, d := range daemons {
+		if len(d.Log) > 0 {
+			text += fmt.Sprintf("\nthe journal of %s on %s ends:%s", d.Name, d.Host, indent(d.Log))
+		}
+	}
+	return text
+}
+
+func indent(lines []string) string { return strings.Join(append([]string{""}, lines...), "\n  ") }

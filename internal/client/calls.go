@@ -1,0 +1,163 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+)
+
+// ChangeOptions go with every write that may change daemons.
+type ChangeOptions struct {
+	DryRun         bool
+	Yes            bool
+	AcceptDowntime bool
+}
+
+func (c *Client) change(ctx context.Context, method, path string, body any, o ChangeOptions) (apiv1.Change, error) {
+	query := url.Values{}
+	for name, set := range map[string]bool{"dry_run": o.DryRun, "yes": o.Yes, "accept_downtime": o.AcceptDowntime} {
+		if set {
+			query.Set(name, "true")
+		}
+	}
+	return call[apiv1.Change](ctx, c, request{method, path, query, body})
+}
+
+func get[Out any](ctx context.Context, c *Client, path string, query url.Values) (Out, error) {
+	return call[Out](ctx, c, request{method: http.MethodGet, path: path, query: query})
+}
+
+// named escapes dots too, or the name ".." would be another route.
+func named(collection, name string) string {
+	return "/v1/" + collection + "/" + strings.ReplaceAll(url.PathEscape(name), ".", "%2E")
+}
+
+// Hosts lists the hosts.
+func (c *Client) Hosts(ctx context.Context) ([]apiv1.Host, error) {
+	return get[[]apiv1.Host](ctx, c, "/v1/hosts", nil)
+}
+
+// Host returns one host.
+func (c *Client) Host(ctx context.Context, name string) (apiv1.Host, error) {
+	return get[apiv1.Host](ctx, c, named("hosts", name), nil)
+}
+
+// AddHost checks a host, and enrols or changes it.
+func (c *Client) AddHost(ctx context.Context, name string, edit apiv1.HostEdit, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPut, named("hosts", name), edit, o)
+}
+
+// EditHost changes an enrolled host.
+func (c *Client) EditHost(ctx context.Context, name string, edit apiv1.HostEdit, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPatch, named("hosts", name), edit, o)
+}
+
+// RemoveHost forgets a host.
+func (c *Client) RemoveHost(ctx context.Context, name string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodDelete, named("hosts", name), nil, o)
+}
+
+// Services lists the services.
+func (c *Client) Services(ctx context.Context) ([]apiv1.Service, error) {
+	return get[[]apiv1.Service](ctx, c, "/v1/services", nil)
+}
+
+// Service returns one service. Given the View of an earlier answer, it waits for news.
+func (c *Client) Service(ctx context.Context, name string, after uint64) (apiv1.ServiceDetail, error) {
+	return get[apiv1.ServiceDetail](ctx, c, named("services", name), url.Values{"after": {strconv.FormatUint(after, 10)}})
+}
+
+// UpdateService creates or changes a service.
+func (c *Client) UpdateService(ctx context.Context, name string, edit apiv1.ServiceEdit, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPatch, named("services", name), edit, o)
+}
+
+// RemoveService deletes a service and its daemons.
+func (c *Client) RemoveService(ctx context.Context, name string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodDelete, named("services", name), nil, o)
+}
+
+// DaemonFilter narrows a list of daemons; an empty field lets all through.
+type DaemonFilter struct{ Service, Host, Type string }
+
+// Daemons lists the daemons.
+func (c *Client) Daemons(ctx context.Context, f DaemonFilter) ([]apiv1.Daemon, error) {
+	return get[[]apiv1.Daemon](ctx, c, "/v1/daemons", url.Values{"service": {f.Service}, "host": {f.Host}, "type": {f.Type}})
+}
+
+// AddDaemon puts one more daemon of a service on a host.
+func (c *Client) AddDaemon(ctx context.Context, service string, d apiv1.NewDaemon, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, named("services", service)+"/daemons", d, o)
+}
+
+// RemoveDaemon takes one daemon away for good.
+func (c *Client) RemoveDaemon(ctx context.Context, name string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodDelete, named("daemons", name), nil, o)
+}
+
+// Events lists the events after a sequence number, and may wait a while for one.
+func (c *Client) Events(ctx context.Context, service string, after uint64, wait bool) ([]apiv1.Event, error) {
+	query := url.Values{"service": {service}, "after": {strconv.FormatUint(after, 10)}, "wait": {strconv.FormatBool(wait)}}
+	return get[[]apiv1.Event](ctx, c, "/v1/events", query)
+}
+
+// Status sums everything up.
+func (c *Client) Status(ctx context.Context) (apiv1.Status, error) {
+	return get[apiv1.Status](ctx, c, "/v1/status", nil)
+}
+
+// Cluster lists the servers.
+func (c *Client) Cluster(ctx context.Context) (apiv1.Cluster, error) {
+	return get[apiv1.Cluster](ctx, c, "/v1/cluster", nil)
+}
+
+// Join trades the client's join token for the cluster's keys.
+func (c *Client) Join(ctx context.Context, r apiv1.JoinRequest) (apiv1.JoinGrant, error) {
+	return call[apiv1.JoinGrant](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/join", body: r})
+}
+
+// Announce asks for a server's place in Raft.
+func (c *Client) Announce(ctx context.Context, name string, a apiv1.Announcement) (apiv1.Announced, error) {
+	return call[apiv1.Announced](ctx, c, request{method: http.MethodPut, path: named("cluster/servers", name), body: a})
+}
+
+// CreateJoinToken makes a token for a new server.
+func (c *Client) CreateJoinToken(ctx context.Context, t apiv1.NewToken) (apiv1.IssuedToken, error) {
+	return call[apiv1.IssuedToken](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/join-tokens", body: t})
+}
+
+// CreateToken makes an API token.
+func (c *Client) CreateToken(ctx context.Context, t apiv1.NewToken) (apiv1.IssuedToken, error) {
+	return call[apiv1.IssuedToken](ctx, c, request{method: http.MethodPost, path: "/v1/tokens", body: t})
+}
+
+// Tokens lists the tokens.
+func (c *Client) Tokens(ctx context.Context) ([]apiv1.Token, error) {
+	return get[[]apiv1.Token](ctx, c, "/v1/tokens", nil)
+}
+
+// RevokeToken revokes a token by ID or name, and lists the rest.
+func (c *Client) RevokeToken(ctx context.Context, name string) ([]apiv1.Token, error) {
+	return call[[]apiv1.Token](ctx, c, request{method: http.MethodDelete, path: named("tokens", name)})
+}
+
+const sshKeysPath = "/v1/ssh/keys"
+
+// SSHKeys lists the login keys, the cluster's own first.
+func (c *Client) SSHKeys(ctx context.Context) ([]apiv1.SSHKey, error) {
+	return get[[]apiv1.SSHKey](ctx, c, sshKeysPath, nil)
+}
+
+// ImportSSHKey adds a login key, and lists them all.
+func (c *Client) ImportSSHKey(ctx context.Context, private []byte) ([]apiv1.SSHKey, error) {
+	return call[[]apiv1.SSHKey](ctx, c, request{method: http.MethodPost, path: sshKeysPath, body: apiv1.NewSSHKey{Private: string(private)}})
+}
+
+// RemoveSSHKey forgets an imported key, and lists the rest.
+func (c *Client) RemoveSSHKey(ctx context.Context, fingerprint string) ([]apiv1.SSHKey, error) {
+	return call[[]apiv1.SSHKey](ctx, c, request{method: http.MethodDelete, path: sshKeysPath, query: url.Values{"fingerprint": {fingerprint}}})
+}

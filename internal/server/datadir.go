@@ -1,0 +1,114 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/store"
+)
+
+const (
+	identityFormat = 1
+	identityFile   = "server.json"
+	sealingKeyFile = "sealing.key"
+)
+
+// identity is what makes a data folder one server of one cluster.
+type identity struct {
+	Format    int          `json:"format"`
+	ClusterID string       `json:"cluster_id"`
+	Name      string       `json:"name"`
+	Instance  string       `json:"instance"`
+	CA        pki.SealedCA `json:"ca"`
+	// Seeds are the servers that it joined through. The first server has none.
+	Seeds []string `json:"seeds,omitempty"`
+	// HasLog is set once Raft has started. From then on a missing log is a loss, not a fresh start.
+	HasLog bool `json:"has_log"`
+
+	sealing pki.SealingKey
+}
+
+// dataDir is a data folder, locked against a second orchd.
+type dataDir struct{ lock *os.File }
+
+func openDataDir(path string) (*dataDir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("make the data folder: %w", err)
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(fmt.Errorf("another orchd is using %s: %w", path, err), folder.Close())
+	}
+	return &dataDir{lock: folder}, nil
+}
+
+func (d *dataDir) Close() error { return d.lock.Close() }
+
+func (d *dataDir) path(name string) string { return filepath.Join(d.lock.Name(), name) }
+
+func (d *dataDir) has(name string) bool {
+	_, err := os.Stat(d.path(name))
+	return err == nil
+}
+
+// load returns nil for a folder that belongs to no cluster yet.
+func (d *dataDir) load() (*identity, error) {
+	data, err := os.ReadFile(d.path(identityFile))
+	if errors.Is(err, fs.ErrNotExist) && !d.has(store.LogFile) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the data folder is incomplete: %w", err)
+	}
+	var id identity
+	err = json.Unmarshal(data, &id)
+	switch {
+	case id.Format > identityFormat:
+		return nil, fmt.Errorf("%s has format %d and this orchd reads up to %d: %w", d.path(identityFile), id.Format, identityFormat, store.ErrNewerFormat)
+	case err != nil:
+		return nil, fmt.Errorf("%s is damaged: %w", d.path(identityFile), err)
+	case id.HasLog && !d.has(store.LogFile):
+		return nil, fmt.Errorf("the data folder is incomplete: %s is missing", d.path(store.LogFile))
+	}
+	raw, err := os.ReadFile(d.path(sealingKeyFile))
+	if err == nil {
+		id.sealing, err = pki.ParseSealingKey(raw)
+	}
+	if err == nil {
+		_, err = id.CA.Open(id.sealing)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s; copy it from another server of this cluster: %w", d.path(sealingKeyFile), err)
+	}
+	return &id, nil
+}
+
+// save writes the identity last, since that is what marks the folder as taken.
+func (d *dataDir) save(id *identity) error {
+	data, err := json.MarshalIndent(id, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := d.write(sealingKeyFile, id.sealing[:]); err != nil {
+		return err
+	}
+	return d.write(identityFile, data)
+}
+
+func (d *dataDir) write(name string, data []byte) error {
+	if err := renameio.WriteFile(d.path(name), data, 0o600, renameio.WithTempDir(d.lock.Name())); err != nil {
+		return err
+	}
+	return d.lock.Sync()
+}

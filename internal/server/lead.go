@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/orchd/orchd/internal/api"
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/reconciler"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/ceph"
+	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/supervisor"
+)
+
+// drivers has one line for each type of service.
+var drivers = map[string]services.Driver{
+	"mds": ceph.MDS{},
+}
+
+// lead runs the reconciler for one term.
+func (s *Server) lead(ctx context.Context, term uint64) {
+	for err := s.found(ctx); err != nil; err = s.found(ctx) {
+		s.log.Error("cannot set up the cluster", "error", err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+	cluster := s.store.State().Cluster
+	fence := &supervisor.Fence{Cluster: cluster.ID, Generation: cluster.Generation, Term: term}
+	loop := reconciler.New(ctx, reconciler.Config{
+		Store: s.store, Drivers: drivers, Log: s.log,
+		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
+			target := sshexec.Target{Endpoint: h.Endpoint(), User: h.SSH.User, HostKey: h.SSH.HostKey, Sudo: h.SSH.User != inventory.DefaultUser}
+			conn := sshexec.NewConn(target, s.sshKeys, onDrop)
+			return machine{supervisor.NewHost(conn, supervisor.SystemPaths, fence), conn}
+		},
+	})
+	s.log.Info("leading", "term", term)
+	defer s.log.Info("no longer leading", "term", term)
+	s.loop.Store(loop)
+	defer s.loop.Store(nil)
+	loop.Run()
+}
+
+type machine struct {
+	*supervisor.Host
+	*sshexec.Conn
+}
+
+// found writes what a new cluster starts with.
+func (s *Server) found(ctx context.Context) error {
+	return s.store.Update(ctx, func(state *store.State) error {
+		if state.Cluster.ID != "" {
+			return nil
+		}
+		key, err := pki.NewSSHKey(s.id.sealing)
+		state.Cluster = store.Cluster{ID: s.id.ClusterID, Generation: 1, SSHKeys: []pki.SSHKey{key}}
+		state.Servers.Put(store.Server{Name: s.id.Name, Instance: s.id.Instance})
+		state.Record(time.Now(), store.Event{Type: "ClusterCreated", Message: "cluster " + s.id.ClusterID + ", on server " + s.id.Name})
+		return err
+	})
+}
+
+func (s *Server) sshKeys() ([]ssh.Signer, error) {
+	var signers []ssh.Signer
+	for _, key := range s.store.State().Cluster.SSHKeys {
+		signer, err := key.Signer(s.id.sealing)
+		if err != nil {
+			return nil, err
+		}
+		signers = append(signers, signer)
+	}
+	return signers, nil
+}
+
+func (s *Server) fleet() api.Fleet {
+	if loop := s.loop.Load(); loop != nil {
+		return loop
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/client"
+)
+
+const probeTimeout = 2 * time.Second
+
+// peers implements api.Peers.
+type peers struct{ trusted, anonymous *http.Transport }
+
+func newPeers(trusted, anonymous *tls.Config) peers {
+	return peers{trusted: client.NewTransport(trusted), anonymous: client.NewTransport(anonymous)}
+}
+
+func (p peers) Transport(trusted bool) http.RoundTripper {
+	if trusted {
+		return p.trusted
+	}
+	return p.anonymous
+}
+
+func (p peers) Probe(ctx context.Context, address string) (healthy bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+"/v1/health", nil)
+	if err != nil {
+		return false, err
+	}
+	resp, err := p.anonymous.RoundTrip(req)
+	if err != nil {
+		return false, err
+	}
+	defer resp.Body.Close()
+	var health apiv1.Health
+	err = json.NewDecoder(resp.Body).Decode(&health)
+	return health.Healthy, err
+}
+
+func (p peers) Close() error {
+	p.trusted.CloseIdleConnections()
+	p.anonymous.CloseIdleConnections()
+	return nil
+}
