@@ -1,0 +1,46 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
+TESTBED := deployments/testbed/testbed.sh
+
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build test e2e lint generate testbed testbed-down demo-ceph clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+test:
+	go test -race ./...
+
+# Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
+e2e: build
+	go test -tags e2e -count=1 -timeout 25m -v ./e2e $(if $(RUN),-run '$(RUN)')
+
+lint: $(LINT)
+	$(LINT) run ./...
+	go vet -tags e2e ./...
+	shellcheck .ci/run $$(find deployments internal -name '*.sh')
+
+$(LINT):
+	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv .tools/golangci-lint $@
+
+generate:
+	go test ./internal/api -run TestOpenAPI -update
+
+testbed: build
+	$(TESTBED) up
+
+testbed-down:
+	$(TESTBED) down
+
+demo-ceph: export ORCHCTL_CONFIG = .testbed/orchctl.yaml
+demo-ceph: testbed
+	for h in h1 h2 h3 h4 h5 h6; do bin/orchctl host label $$h mds || exit; done
+	bin/orchctl mds update myfs --count 3
+	bin/orchctl ps
+	$(TESTBED) compose exec -T ceph ceph fs dump | grep '^\[mds'
+
+clean:
+	rm -rf bin .tools

@@ -1,0 +1,36 @@
+# The testbed: three orchd servers, six hosts and a Ceph cluster, all under real systemd.
+# "make testbed" builds the images, starts this and enrols the hosts.
+version: "2.4"
+
+x-machine: &machine
+  image: orchd-testbed-host
+  # What systemd needs to run as pid 1 without "privileged".
+  cap_add: [SYS_ADMIN]
+  security_opt: [apparmor=unconfined]
+  tmpfs: [/run, /run/lock]
+
+x-server: &server
+  <<: *machine
+  image: orchd-testbed-server
+
+services:
+  orchd1: {<<: *server, hostname: orchd1, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}1:7440"]}
+  orchd2: {<<: *server, hostname: orchd2, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}2:7440"]}
+  orchd3: {<<: *server, hostname: orchd3, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}3:7440"]}
+  h1: {<<: *machine, hostname: h1}
+  h2: {<<: *machine, hostname: h2}
+  h3: {<<: *machine, hostname: h3}
+  h4: {<<: *machine, hostname: h4}
+  h5: {<<: *machine, hostname: h5}
+  h6: {<<: *machine, hostname: h6}
+  ceph:
+    <<: *machine
+    hostname: ceph
+    networks:
+      # A monitor cannot change its address.
+      default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.200"}
+
+networks:
+  default:
+    ipam:
+      config: [{subnet: "${ORCHD_TESTBED_NET:-172.29.77}.0/24"}]

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Gives a container its own identity, once, and becomes systemd.
+set -eu
+if [ ! -s /etc/machine-id ]; then
+	tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
+	ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key
+	ssh-keygen -q -t ecdsa -N '' -f /etc/ssh/ssh_host_ecdsa_key
+fi
+# Docker mounts the cgroups read-only; systemd mounts its own in a new namespace.
+exec unshare --cgroup sh -c 'umount -R /sys/fs/cgroup && exec /sbin/init'

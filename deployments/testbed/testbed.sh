@@ -1,0 +1,136 @@
+#!/usr/bin/env bash
+# testbed.sh up|down|compose ARGS...
+# "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+top=$(cd "$here/../.." && pwd)
+work=$top/.testbed
+project=orchd-testbed
+ports=${ORCHD_TESTBED_PORTS:-1744}
+hosts=(h1 h2 h3 h4 h5 h6)
+export DOCKER_BUILDKIT=0
+
+say() { printf 'testbed: %s\n' "$*" >&2; }
+
+die() {
+	say "$*"
+	exit 1
+}
+
+# quietly COMMAND... shows the output only if the command fails.
+quietly() {
+	local output
+	output=$("$@" 2>&1) || die "$1 failed:"$'\n'"$(tail -n 30 <<<"$output")"
+}
+
+compose() {
+	local tool=(docker-compose)
+	if docker compose version >/dev/null 2>&1; then tool=(docker compose); fi
+	"${tool[@]}" -p "$project" -f "$top/deployments/docker-compose.yml" "$@"
+}
+
+# on SERVICE COMMAND...
+on() {
+	local id
+	id=$(docker ps -q -f "label=com.docker.compose.project=$project" -f "label=com.docker.compose.service=$1")
+	shift
+	docker exec -i "$id" "$@"
+}
+
+have_image() { docker image inspect "$1" >/dev/null 2>&1; }
+
+build_base() {
+	if ! command -v mmdebstrap >/dev/null; then
+		if timeout 120 docker pull debian:bookworm >/dev/null 2>&1; then
+			quietly docker build -t "$1" -f "$here/base.Dockerfile" "$here"
+			return
+		fi
+		if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
+			die "debian:bookworm cannot be pulled; install mmdebstrap, which builds it from Debian's packages"
+		fi
+		say "no image can be pulled, so installing mmdebstrap"
+		apt-get update >/dev/null 2>&1 || true # one broken source need not stop the install
+		quietly env DEBIAN_FRONTEND=noninteractive apt-get install -y mmdebstrap
+	fi
+	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$here/packages.txt")" \
+		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io bookworm "$work/rootfs.tar"
+	quietly docker import "$work/rootfs.tar" "$1"
+	rm "$work/rootfs.tar"
+}
+
+build_images() {
+	local base
+	base=$project-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
+	if ! have_image "$base"; then
+		say "building the base image, once; this takes a few minutes"
+		build_base "$base"
+	fi
+	say "building the host and server images"
+	quietly docker build -t "$project-host" --build-arg "BASE=$base" -f "$here/host.Dockerfile" "$here"
+	mkdir "$work/server"
+	cp "$top"/bin/{orchd,orchctl} "$top"/deployments/orchd.{service,sysusers} "$work/server"
+	cp "$here/server.Dockerfile" "$work/server/Dockerfile"
+	quietly docker build -t "$project-server" --label "$project" "$work/server"
+	rm -r "$work/server"
+}
+
+await_boot() {
+	local state
+	for _ in $(seq 240); do
+		state=$(on "$1" systemctl is-system-running 2>&1 </dev/null) || true
+		case $state in running | degraded) return ;; esac
+		sleep 0.5
+	done
+	die "$1 did not boot: $state"
+}
+
+start_servers() {
+	local server token
+	quietly on orchd1 systemctl enable --now orchd
+	token=$(on orchd1 orchctl cluster join-token)
+	for server in orchd2 orchd3; do
+		on "$server" sh -c 'umask 077 && cat >/etc/default/orchd' <<<"ORCHD_JOIN=$token"
+		quietly on "$server" systemctl enable --now orchd
+	done
+	quietly on orchd1 orchctl token create --name testbed --config-out /root/orchctl.yaml \
+		--server "127.0.0.1:${ports}1" --server "127.0.0.1:${ports}2" --server "127.0.0.1:${ports}3"
+	(umask 077 && on orchd1 cat /root/orchctl.yaml >"$work/orchctl.yaml")
+}
+
+orchctl() { env -u ORCHCTL_TOKEN "$top/bin/orchctl" --config "$work/orchctl.yaml" "$@"; }
+
+enrol() {
+	orchctl ssh pubkey | on "$1" sh -c 'cat >/root/.ssh/authorized_keys'
+	quietly orchctl host add "$@"
+}
+
+down() {
+	quietly compose down --volumes --remove-orphans --timeout 0
+	docker image prune --force --filter "label=$project" >/dev/null
+	rm -rf "$work"
+}
+
+up() {
+	local machine i
+	down
+	mkdir "$work"
+	build_images
+	say "starting the containers"
+	quietly compose up -d
+	for machine in ceph orchd1 orchd2 orchd3 "${hosts[@]}"; do await_boot "$machine"; done
+	say "starting Ceph"
+	quietly on ceph ceph-setup </dev/null
+	say "starting the orchd servers"
+	start_servers </dev/null
+	say "enrolling the hosts"
+	for i in "${!hosts[@]}"; do enrol "${hosts[i]}" --rack "r$((i / 2 + 1))"; done
+	enrol ceph --rack admin --label _admin --taint dedicated=ceph:NoSchedule
+	say "ready: export ORCHCTL_CONFIG=.testbed/orchctl.yaml"
+}
+
+docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
+case ${1:-} in
+up | down | compose) "$@" ;;
+*) die "usage: testbed.sh up|down|compose ARGS..." ;;
+esac
