@@ -63,7 +63,7 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 		return out, err
 	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		svc, _, err := d.serviceOr(fresh)
+		svc, err := d.serviceOr(fresh)
 		if err != nil {
 			return err
 		}

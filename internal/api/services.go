@@ -88,15 +88,16 @@ func admit(ctx context.Context, name string) (spec.Service, error) {
 }
 
 // serviceOr returns the stored service of the same name as fresh, or else fresh.
-func (d *draft) serviceOr(fresh spec.Service) (svc spec.Service, exists bool, err error) {
+func (d *draft) serviceOr(fresh spec.Service) (svc spec.Service, err error) {
 	d.service = fresh.Name()
-	if svc, exists = d.Services.Get(fresh.Name()); !exists {
+	svc, exists := d.Services.Get(fresh.Name())
+	if !exists {
 		svc = fresh
 	}
 	if svc.Deleting {
 		err = invalidf("%s is being deleted; wait until it is gone", svc.Name())
 	}
-	return svc, exists, err
+	return svc, err
 }
 
 func (d *draft) putService(svc spec.Service) {
@@ -120,7 +121,7 @@ func (a *API) updateService(ctx context.Context, in *serviceInput) (out apiv1.Ch
 		return out, err
 	}
 	out, err = a.change(ctx, in.ChangeParams, func(d *draft) error {
-		svc, _, err := d.serviceOr(fresh)
+		svc, err := d.serviceOr(fresh)
 		if err != nil {
 			return err
 		}

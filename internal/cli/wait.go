@@ -93,7 +93,7 @@ func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
 			return err
 		}
 		w.showDaemons(svc.Daemons)
-		if w.last = svc; err != nil {
+		if w.last = svc; svc.Name == "" {
 			return nil // the service has been deleted
 		}
 		var progress spec.Progress

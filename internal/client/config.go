@@ -27,7 +27,7 @@ type Config struct {
 
 // YAML returns the file's text.
 func (c Config) YAML() ([]byte, error) {
-	return yaml.Marshal(c) //nolint:gosec // the file is meant to hold the token
+	return yaml.Marshal(c)
 }
 
 // Source says where to look for the cluster. Empty fields are not given.
@@ -98,7 +98,7 @@ func ParseServer(text string) (string, error) {
 		return "", fmt.Errorf("server %q is not HOST or HOST:PORT", text)
 	}
 	if _, _, err := net.SplitHostPort(server); err != nil {
-		return net.JoinHostPort(strings.Trim(server, "[]"), apiv1.DefaultPort), nil
+		server = net.JoinHostPort(strings.Trim(server, "[]"), apiv1.DefaultPort)
 	}
 	return server, nil
 }

@@ -59,6 +59,8 @@ func (d *daemon) missing() string {
 	switch {
 	case d.seen.ID == 0:
 		return "it is not on its host"
+	case d.seen.State == supervisor.Changing:
+		return "" // a start now would cancel someone's stop, or the host's shutdown
 	case d.seen.Hash == "":
 		return "its unit or files are incomplete"
 	case d.seen.State == supervisor.Stopped:

@@ -97,5 +97,5 @@ func (p *Placement) parseWord(word string) (err error) {
 		p.Label, err = inventory.ParseLabel(value)
 		return err
 	}
-	return fmt.Errorf("%q is not a known key%s; the keys are count: and label:", key, suggest.DidYouMean(key, []string{"count", "label"}))
+	return fmt.Errorf("%q is not a known key%s; the keys are count and label", key, suggest.DidYouMean(key, []string{"count", "label"}))
 }

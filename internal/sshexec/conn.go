@@ -122,8 +122,11 @@ func (c *Conn) keepAlive(client *ssh.Client) {
 	defer c.onDrop()
 	defer c.drop(client)
 	defer context.AfterFunc(c.open, func() { client.Close() })()
-	ended := make(chan error, 1)
-	go func() { ended <- client.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = client.Wait() // whoever uses the connection gets the cause
+	}()
 	for {
 		select {
 		case <-ended:

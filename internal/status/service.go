@@ -49,7 +49,7 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
 	stored.State = cmp.Or(stored.State, spec.ServiceNew)
 	s.Target, s.Reason = v.judge(stored.State, plan, t)
 	if s.Target != spec.ServiceFailed {
-		s.Reason = join(fmt.Sprintf("%d of %d ready", s.Ready, plan.Wanted), cmp.Or(obstacle, s.Reason))
+		s.Reason = join(fmt.Sprintf("%d ready, %d wanted", s.Ready, plan.Wanted), cmp.Or(obstacle, s.Reason))
 	}
 	switch {
 	case svc.Deleting:

@@ -84,8 +84,7 @@ func (h *Host) Dir(d spec.Daemon) string { return path.Join(h.paths.Root, "daemo
 // Check says why the host is unusable, if it is. It changes nothing.
 func (h *Host) Check(ctx context.Context) error {
 	script := sshexec.Script{Functions: checkScript, Body: sshexec.Call("check_host", h.fence.Cluster), Timeout: observeTimeout}
-	_, err := succeeded(h.Read(ctx, script))
-	return err
+	return succeeded(h.Read(ctx, script))
 }
 
 // Observe reports the host's daemons. A command from before may still be on
@@ -119,9 +118,9 @@ func (h *Host) Change(ctx context.Context, script sshexec.Script) (sshexec.Reply
 	return h.Read(ctx, script)
 }
 
-func succeeded(reply sshexec.Reply, err error) (sshexec.Reply, error) {
+func succeeded(reply sshexec.Reply, err error) error {
 	if err == nil && reply.Status != 0 {
 		err = errors.New(cmp.Or(sshexec.LastLine(reply.Stderr), fmt.Sprint("the script ended with status ", reply.Status)))
 	}
-	return reply, err
+	return err
 }

@@ -77,7 +77,7 @@ func (f Failure) String() string { return "cannot " + f.Step + ": " + f.Message 
 
 // parseReport reads the scripts' records. Numbers that do not parse count as 0, which no assignment has.
 func parseReport(reply sshexec.Reply, err error) (Report, error) {
-	if _, err := succeeded(reply, err); err != nil {
+	if err := succeeded(reply, err); err != nil {
 		return Report{}, err
 	}
 	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}}

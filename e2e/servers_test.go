@@ -1,0 +1,107 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+)
+
+func leader(t *testing.T) string {
+	t.Helper()
+	return ctlJSON[apiv1.Cluster](t, "cluster", "status").Leader
+}
+
+// killLeaderDuring kills the leader when it has done part of an update, and is
+// stalled on one host, where its last command then lingers.
+func killLeaderDuring(t *testing.T, count, stalled string, partDone func(inCeph int) bool) {
+	t.Helper()
+	old, release := leader(t), holdLock(t, stalled)
+	update := startCtl("mds", "update", "myfs", "--count", count)
+	eventually(t, func(c *assert.CollectT) {
+		assert.True(c, partDone(len(mdsMap(c))))
+		sh(stalled, "pgrep -f '^flock 9'").ok(c)
+	})
+	docker(t, "kill", old)
+	defer docker(t, "start", old)
+	eventually(t, func(c *assert.CollectT) {
+		assert.NotEqual(c, old, ctlJSON[apiv1.Cluster](c, "cluster", "status").Leader)
+	})
+	release()
+	update().ok(t)
+}
+
+func TestTheNextLeaderFinishesAnUpdate(t *testing.T) {
+	fresh(t)
+	label(t, "mds", hosts...)
+	one := scale(t, 1)
+
+	killLeaderDuring(t, "6", "h4", func(inCeph int) bool { return inCeph > 1 })
+	six := requireMDS(t, 6)
+	require.Equal(t, []int{2, 2, 2}, perRack(six))
+	requireUntouched(t, one, six)
+
+	awaitHealthy(t)
+	killLeaderDuring(t, "1", "h4", func(inCeph int) bool { return inCeph < 6 })
+	require.Equal(t, one, requireMDS(t, 1))
+}
+
+func TestRestartingEveryServerLosesAndRestartsNothing(t *testing.T) {
+	fresh(t)
+	label(t, "mds", hosts...)
+	before := scale(t, 3)
+	state := func() []string {
+		return []string{ctl("host", "ls", "-o", "json").ok(t), ctl("ps", "-o", "json").ok(t), ctl("service", "ls", "-o", "json").ok(t), ctl("events").ok(t)}
+	}
+	stored := state()
+
+	for _, stop := range []string{"stop", "kill"} {
+		docker(t, stop, servers...)
+		ctl("ps").fails(t, 1, "no server could take the request")
+		writeFile(t, "/meanwhile", "no orchd is running")
+		docker(t, "start", servers...)
+		awaitHealthy(t)
+		require.Equal(t, stored, state())
+		require.Equal(t, before, requireMDS(t, 3))
+	}
+	requireUntouched(t, before, scale(t, 4))
+}
+
+func TestAFrozenLeaderIsPassedOver(t *testing.T) {
+	fresh(t)
+	old := leader(t)
+	docker(t, "pause", old)
+	update := ctl("mds", "update", "myfs", "--count", "2")
+	docker(t, "unpause", old)
+	update.ok(t)
+	awaitHealthy(t)
+	requireMDS(t, 2)
+}
+
+func TestServersRunHardenedAndKeepNoSecretInTheClear(t *testing.T) {
+	fresh(t)
+	scale(t, 1)
+	cephKey := sh("ceph", "ceph auth get-key "+mdsKeys(t)[0]).ok(t)
+	token := strings.TrimSpace(start("", "sed", "-n", "s/^token: //p", ".testbed/orchctl.yaml")().ok(t))
+	require.NotEmpty(t, token)
+	for _, server := range servers {
+		assert.Equal(t, "notify orchd\nNoNewPrivs:\t1\nSeccomp:\t2\n700\n600\n", sh(server, `
+			pid=$(systemctl show -p MainPID --value orchd)
+			echo $(systemctl show -p Type --value orchd) $(ps -o user= -p $pid)
+			grep -E '^(NoNewPrivs|Seccomp):' /proc/$pid/status
+			stat -c %a /var/lib/orchd /var/lib/orchd/sealing.key`).ok(t))
+		written := sh(server, "cat /var/lib/orchd/raft.db /var/lib/orchd/server.json; journalctl -u orchd").ok(t)
+		require.Contains(t, written, "mds.myfs")
+		for _, secret := range []string{"PRIVATE KEY", cephKey, token} {
+			assert.False(t, strings.Contains(written, secret), "%s has a secret in the clear", server)
+		}
+
+		assert.Contains(t, sh(server, "orchctl ps").ok(t), "Running", "the local socket")
+		sh(server, "runuser -u nobody -- orchctl ps").fails(t, 2, "only root may use")
+	}
+}

@@ -1,0 +1,227 @@
+package reconciler
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/supervisor"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const service = "mds.fs"
+
+// world is a store, hosts and a driver in memory, for tests under synctest's clock.
+type world struct {
+	*store.Memory
+	t    *testing.T
+	loop *Reconciler
+	stop func()
+
+	mu sync.Mutex
+	// running has each host's daemons, and log every start, stop and fence.
+	running map[string]map[string]supervisor.Observed
+	keys    map[string]bool
+	log     []string
+	// faults fail a named step: "reach h1", "reply h1", "hang h1", "ready NAME", "observe", "gate", "release".
+	faults map[string]error
+	active string
+	asked  [][]string
+}
+
+func newWorld(t *testing.T, hosts ...string) *world {
+	w := &world{
+		Memory: store.NewMemory(), t: t,
+		running: map[string]map[string]supervisor.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
+	}
+	for _, name := range hosts {
+		w.running[name] = map[string]supervisor.Observed{}
+		w.edit(func(s *store.State) { s.Hosts.Put(inventory.NewHost(name)) })
+	}
+	w.elect()
+	t.Cleanup(func() { w.stop() })
+	return w
+}
+
+// elect replaces the leader by one that remembers nothing.
+func (w *world) elect() {
+	if w.stop != nil {
+		w.stop()
+	}
+	term, end := context.WithCancel(context.Background())
+	w.loop = New(term, Config{
+		Store: w, Drivers: map[string]services.Driver{"mds": fakeDriver{w}}, Log: slog.New(slog.DiscardHandler),
+		Connect: func(h inventory.Host, _ func()) Machine { return fakeMachine{world: w, host: h.Name} },
+	})
+	var running sync.WaitGroup
+	running.Go(w.loop.Run)
+	w.stop = func() { end(); running.Wait() }
+}
+
+func (w *world) edit(edit func(*store.State)) {
+	require.NoError(w.t, w.Update(context.Background(), func(s *store.State) error { edit(s); return nil }))
+}
+
+func (w *world) place(placement string) {
+	p, err := spec.ParsePlacement(placement)
+	require.NoError(w.t, err)
+	w.edit(func(s *store.State) { s.Services.Put(spec.Service{Type: "mds", ID: "fs", Placement: p}) })
+}
+
+// after lets time pass, and returns the service as it is then.
+func (w *world) after(d time.Duration) status.Service {
+	time.Sleep(d)
+	view, err := w.loop.View(context.Background())
+	require.NoError(w.t, err)
+	return view.Services[service]
+}
+
+func (w *world) with(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+}
+
+func (w *world) fault(step string, err error) { w.with(func() { w.faults[step] = err }) }
+
+func (w *world) takeLog() (log []string) {
+	w.with(func() { log, w.log = w.log, nil })
+	return log
+}
+
+// exist lists what runs, which must be just what has a key.
+func (w *world) exist() (names []string) {
+	w.with(func() {
+		for _, daemons := range w.running {
+			names = slices.AppendSeq(names, maps.Keys(daemons))
+		}
+		slices.Sort(names)
+		require.Equal(w.t, names, slices.Sorted(maps.Keys(w.keys)))
+	})
+	return names
+}
+
+type fakeMachine struct {
+	Machine
+	world *world
+	host  string
+}
+
+func (fakeMachine) Dir(spec.Daemon) string { return "" }
+func (fakeMachine) Close()                 {}
+
+func (m fakeMachine) Observe(ctx context.Context, _ supervisor.Query) (supervisor.Report, error) {
+	return m.visit(ctx, func() {})
+}
+
+func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ supervisor.Query) (supervisor.Report, error) {
+	w := m.world
+	return m.visit(ctx, func() {
+		for _, d := range batch.Remove {
+			if w.running[m.host][d.Name].ID == d.ID {
+				delete(w.running[m.host], d.Name)
+				w.log = append(w.log, "stop "+d.Name+" on "+m.host)
+			}
+		}
+		for _, i := range batch.Install {
+			if w.running[m.host][i.Daemon.Name].State != supervisor.Running {
+				w.running[m.host][i.Daemon.Name] = supervisor.Observed{ID: i.Daemon.ID, Hash: "h", State: supervisor.Running, PID: 1}
+				w.log = append(w.log, "start "+i.Daemon.Name+" on "+m.host)
+			}
+		}
+	})
+}
+
+func (m fakeMachine) visit(ctx context.Context, change func()) (report supervisor.Report, err error) {
+	w, took := m.world, 50*time.Millisecond
+	w.with(func() {
+		if err = w.faults["hang "+m.host]; err != nil {
+			took = 3 * time.Minute
+		} else if err = w.faults["reach "+m.host]; err == nil {
+			before := len(w.log)
+			change()
+			if report.Daemons = maps.Clone(w.running[m.host]); len(w.log) > before {
+				err = w.faults["reply "+m.host]
+			}
+		}
+	})
+	select {
+	case <-time.After(took):
+		return report, err
+	case <-ctx.Done():
+		return report, sshexec.ErrInterrupted
+	}
+}
+
+type fakeDriver struct{ *world }
+
+func (fakeDriver) Traits() services.Traits {
+	return services.Traits{Program: "p", DefaultCount: 2, Deadline: 15 * time.Minute, Absent: "not listed"}
+}
+
+func (fakeDriver) Admit(_ context.Context, _ services.Fleet, svc spec.Service, _ bool) (spec.Service, error) {
+	return svc, nil
+}
+
+func (d fakeDriver) Prepare(_ context.Context, _ services.Fleet, _ spec.Service, targets []services.Target) ([]spec.Process, error) {
+	d.with(func() {
+		for _, t := range targets {
+			d.keys[t.Daemon.Name] = true
+		}
+	})
+	time.Sleep(100 * time.Millisecond)
+	return make([]spec.Process, len(targets)), nil
+}
+
+func (d fakeDriver) Observe(context.Context, services.Fleet) (health map[string]services.Health, err error) {
+	d.with(func() {
+		if err = d.faults["observe"]; err != nil {
+			return
+		}
+		health = map[string]services.Health{}
+		for _, daemons := range d.running {
+			for name, seen := range daemons {
+				if seen.State == supervisor.Running && d.keys[name] && d.faults["ready "+name] == nil {
+					health[name] = services.Health{Alive: true, Ready: true, Active: name == d.active}
+				}
+			}
+		}
+	})
+	time.Sleep(100 * time.Millisecond)
+	return health, err
+}
+
+func (d fakeDriver) OkToStop(_ context.Context, _ services.Fleet, daemons []spec.Daemon) (err error) {
+	var names []string
+	for _, daemon := range daemons {
+		names = append(names, daemon.Name)
+	}
+	d.with(func() { d.asked, err = append(d.asked, names), d.faults["gate"] })
+	time.Sleep(100 * time.Millisecond)
+	return err
+}
+
+func (d fakeDriver) Release(_ context.Context, _ services.Fleet, daemons []spec.Daemon) (err error) {
+	d.with(func() {
+		if err = d.faults["release"]; err == nil {
+			for _, daemon := range daemons {
+				delete(d.keys, daemon.Name)
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,94 @@
+package server
+
+import (
+	"crypto/tls"
+	"io"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/cli"
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/store"
+)
+
+func TestEveryServerWantsTheRightToken(t *testing.T) {
+	t.Parallel()
+	nodes, config := startCluster(t, 2)
+	admin := ctl(t, config, "token", "create").ok(t)
+	join, err := pki.ParseJoinToken(ctl(t, config, "cluster", "join-token").ok(t))
+	require.NoError(t, err)
+	for _, n := range nodes {
+		for _, try := range []struct {
+			method, path, token string
+			want                int
+		}{
+			{http.MethodGet, "/v1/health", "", http.StatusOK},
+			{http.MethodGet, "/v1/hosts", admin, http.StatusOK},
+			{http.MethodGet, "/v1/openapi.json", admin, http.StatusOK},
+			{http.MethodGet, "/v1/hosts", "", http.StatusUnauthorized},
+			{http.MethodGet, "/v1/cluster", "wrong", http.StatusUnauthorized},
+			{http.MethodGet, "/v1/hosts", join.Secret, http.StatusUnauthorized},
+			{http.MethodPost, "/v1/cluster/join", admin, http.StatusUnauthorized},
+			{http.MethodPut, "/v1/cluster/servers/s2", admin, http.StatusForbidden},
+		} {
+			body := `{"instance":"` + nodes[1].id.Instance + `","address":"` + nodes[1].Address() + `","voter":true}`
+			status, text := n.request(try.method, try.path, try.token, "", body)
+			assert.Equal(t, try.want, status, "%s %s on %s: %s", try.method, try.path, n.cfg.Name, text)
+		}
+	}
+
+	brief := ctl(t, config, "token", "create", "--ttl", "1ms").ok(t)
+	variables := map[string]string{"ORCHCTL_CONFIG": config, "ORCHCTL_TOKEN": brief}
+	env := cli.Env{Getenv: func(name string) string { return variables[name] }}
+	eventually(t, func(c *assert.CollectT) { assert.Contains(c, runCtl(t, env, "ps").stderr, "the token expired") })
+
+	info, err := os.Stat(config)
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o600, info.Mode())
+}
+
+func TestRaftHangsUpOnACallerWithoutACertificate(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, "s1", "").start()
+	config := n.certs.PeerTLS()
+	config.NextProtos, config.GetClientCertificate = []string{store.Protocol}, nil
+	conn, err := (&tls.Dialer{Config: config}).DialContext(t.Context(), "tcp", n.Address())
+	require.NoError(t, err)
+	defer conn.Close()
+	require.NoError(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
+	_, err = conn.Read(make([]byte, 1))
+	assert.ErrorIs(t, err, io.EOF)
+}
+
+func TestEmptyListsAreArraysAndBadUsageExitsTwo(t *testing.T) {
+	t.Parallel()
+	_, config := startCluster(t, 1)
+	for _, args := range [][]string{{"ps"}, {"host", "ls"}, {"service", "ls"}, {"mds", "ls"}} {
+		assert.Equal(t, "[]", ctl(t, config, append(args, "-o", "json")...).ok(t))
+	}
+	assert.NotContains(t, ctl(t, config, "status", "-o", "json").ok(t), "null")
+
+	for want, args := range map[string][]string{
+		"did you mean label?":        {"host", "lable"},
+		"at least one of --count":    {"mds", "update", "fs"},
+		"argument 1 is empty":        {"mds", "update", "", "--count", "1"},
+		"invalid argument \"many\"":  {"mds", "update", "--count", "many"},
+		"table, json or yaml":        {"ps", "-o", "xml"},
+		"count -2 is negative":       {"mds", "update", "fs", "--count", "-2"},
+		"disagrees":                  {"mds", "update", "fs", "--count", "2", "--placement", "3"},
+		"no host is labelled _admin": {"mds", "update", "fs", "--count", "1"},
+		`name "a/b" is malformed`:    {"mds", "update", "a/b", "--count", "1"},
+		`unknown host ".."`:          {"host", "label", "..", "x"},
+		`host name "a b"`:            {"host", "add", "a b"},
+		`host key "x"`:               {"host", "add", "a", "127.0.0.1", "--port", "1", "--host-key", "x"},
+		"own key cannot be removed":  {"ssh", "rm", pki.Fingerprint(ctl(t, config, "ssh", "pubkey").ok(t))},
+	} {
+		ctl(t, config, args...).fails(t, 2, want)
+	}
+	ctl(t, config, "host", "add", "a", "127.0.0.1", "--port", "1").fails(t, 1, "a: unreachable")
+}

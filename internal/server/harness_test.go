@@ -1,0 +1,128 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli"
+	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/localsock"
+	"github.com/orchd/orchd/internal/pki"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// node is a real server on loopback, which can be stopped and started again.
+type node struct {
+	*Server
+	t   *testing.T
+	cfg Config
+}
+
+func newNode(t *testing.T, name, join string) *node {
+	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: "127.0.0.1:0", Join: join, Log: slog.New(slog.DiscardHandler)}}
+}
+
+func (n *node) tryStart() error {
+	s, err := Start(n.t.Context(), n.cfg)
+	if err == nil {
+		n.Server, n.cfg.Listen = s, s.Address()
+		n.t.Cleanup(func() { assert.NoError(n.t, s.Close()) })
+	}
+	return err
+}
+
+func (n *node) start() *node {
+	n.t.Helper()
+	require.NoError(n.t, n.tryStart())
+	return n
+}
+
+func (n *node) stop() { require.NoError(n.t, n.Close()) }
+
+// startCluster returns the servers, the first of which leads, and a config file that lists them in order.
+func startCluster(t *testing.T, size int) (nodes []*node, config string) {
+	t.Helper()
+	nodes = []*node{newNode(t, "s1", "").start()}
+	token := nodes[0].local("cluster", "join-token").ok(t)
+	for _, name := range []string{"s2", "s3"}[:size-1] {
+		nodes = append(nodes, newNode(t, name, token).start())
+	}
+	config = filepath.Join(t.TempDir(), "orchctl.yaml")
+	nodes[0].local("token", "create", "--name", "test", "--config-out", config).ok(t)
+	return nodes, config
+}
+
+type result struct {
+	stdout, stderr string
+	code           int
+}
+
+func runCtl(t *testing.T, env cli.Env, args ...string) result {
+	var stdout, stderr bytes.Buffer
+	env.Stdout, env.Stderr = &stdout, &stderr
+	if env.Getenv == nil {
+		env.Getenv = func(string) string { return "" }
+	}
+	code := cli.Main(t.Context(), args, env)
+	return result{stdout.String(), stderr.String(), code}
+}
+
+func ctl(t *testing.T, config string, args ...string) result {
+	return runCtl(t, cli.Env{}, append([]string{"--config", config}, args...)...)
+}
+
+func (n *node) local(args ...string) result {
+	return runCtl(n.t, cli.Env{}, append([]string{"--socket", localsock.Path(n.cfg.DataDir)}, args...)...)
+}
+
+func (r result) ok(t require.TestingT) string {
+	require.Zero(t, r.code, r.stderr)
+	return strings.TrimSpace(r.stdout)
+}
+
+func (r result) fails(t *testing.T, code int, part string) {
+	t.Helper()
+	assert.Equal(t, code, r.code, r.stderr)
+	assert.Contains(t, r.stderr, part)
+}
+
+func decode[T any](t require.TestingT, text string) (value T) {
+	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+func eventually(t *testing.T, check func(*assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, time.Minute, 50*time.Millisecond)
+}
+
+// request calls the API as any HTTP client would.
+func (n *node) request(method, path, token, key, body string) (status int, text string) {
+	ca, err := pki.ParseCert(n.id.CA.CertPEM)
+	require.NoError(n.t, err)
+	transport := client.NewTransport(pki.ClientTLS(ca))
+	defer transport.CloseIdleConnections()
+	req, err := http.NewRequestWithContext(n.t.Context(), method, "https://"+n.Address()+path, strings.NewReader(body))
+	require.NoError(n.t, err)
+	req.Header.Set("Authorization", "Bearer "+token)
+	req.Header.Set(apiv1.IdempotencyHeader, key)
+	resp, err := transport.RoundTrip(req)
+	require.NoError(n.t, err)
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	require.NoError(n.t, err)
+	return resp.StatusCode, string(data)
+}

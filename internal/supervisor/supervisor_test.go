@@ -1,0 +1,178 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/sandbox/sandboxtest"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+// fakeSystemctl logs its calls, and says that every unit runs with the text that is on disk.
+const fakeSystemctl = `echo "$*" >>"$HOME/calls"
+case $* in
+"show -p Environment"*) cat "$HOME"/units/*.service ;;
+"show -p Id"*) shift 4; gap=; for u; do printf "${gap}MainPID=7\nId=$u\nActiveState=active\nSubState=running\nNRestarts=0\nJob=\n"; gap='\n'; done ;;
+esac`
+
+type rig struct {
+	*sandboxtest.Host
+	conn       *sshexec.Conn
+	roundTrips int
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	key := sandboxtest.NewKey(t)
+	r := &rig{Host: sandboxtest.Start(t, key.PublicKey())}
+	r.Program(t, "systemctl", fakeSystemctl)
+	require.NoError(t, os.Mkdir(r.Path("units"), 0o700))
+	target := sshexec.Target{Endpoint: r.Addr().String(), User: "root", HostKey: pki.AuthorizedKey(r.Key())}
+	r.conn = sshexec.NewConn(target, func() ([]ssh.Signer, error) { return []ssh.Signer{key}, nil }, func() {})
+	t.Cleanup(r.conn.Close)
+	return r
+}
+
+func (r *rig) Run(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
+	r.roundTrips++
+	return r.conn.Run(ctx, script)
+}
+
+func (r *rig) leader(cluster string, generation, term uint64) *Host {
+	return NewHost(r, Paths{Root: r.Path("root"), Units: r.Path("units")}, &Fence{Cluster: cluster, Generation: generation, Term: term})
+}
+
+func (r *rig) read(t *testing.T, parts ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(r.Path(parts...))
+	require.NoError(t, err)
+	return string(data)
+}
+
+func install(id spec.DaemonID, name string, command ...string) Install {
+	return Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: spec.Process{Command: command}}
+}
+
+func apply(t *testing.T, h *Host, batch Batch) Report {
+	t.Helper()
+	report, err := h.Apply(t.Context(), batch, Query{})
+	require.NoError(t, err)
+	return report
+}
+
+func TestABatchTakesOneRoundTripAndOneFailureSparesTheRest(t *testing.T) {
+	r := newRig(t)
+	report := apply(t, r.leader("c", 1, 1), Batch{Install: []Install{install(1, "a", "true"), install(2, "b", "no-such"), install(3, "c", "true")}})
+
+	assert.Equal(t, 1, r.roundTrips)
+	assert.Equal(t, map[string]Failure{"b": {Step: "find the program", Message: "no-such is not installed"}}, report.Failures)
+	assert.Len(t, report.Daemons, 2)
+	assert.Equal(t, Observed{ID: 3, Hash: report.Daemons["c"].Hash, State: Running, PID: 7}, report.Daemons["c"])
+	assert.NotEmpty(t, report.Daemons["c"].Hash)
+	assert.Contains(t, r.read(t, "calls"), "start -- orchd-a.service orchd-c.service\n")
+	assert.NotContains(t, r.read(t, "calls"), "daemon-reload")
+	assert.NoDirExists(t, r.Path("root/daemons/b"))
+}
+
+func TestTextReachesTheProcessByteForByteAndNotTheUnit(t *testing.T) {
+	r := newRig(t)
+	const text = "a 'b' \"c\" $HOME %i `id`;\nExecStart=é"
+	d := install(1, "a", "sh", "-c", `printf '%s|%s' "$1" "$V"`, "sh", text)
+	d.Process.Env = []spec.EnvVar{{Name: "V", Value: text}}
+	d.Process.Files = []spec.File{{Name: "key", Content: text, Mode: 0o640}}
+	apply(t, r.leader("c", 1, 1), Batch{Install: []Install{d}})
+
+	out, err := exec.CommandContext(t.Context(), "sh", r.Path("root/daemons/a", runFile)).Output()
+	require.NoError(t, err)
+	assert.Equal(t, text+"|"+text, string(out))
+	assert.Equal(t, text, r.read(t, "root/daemons/a/key"))
+	info, err := os.Stat(r.Path("root/daemons/a/key"))
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o640, info.Mode())
+	assert.NotContains(t, r.read(t, "units/orchd-a.service"), "$HOME")
+}
+
+func TestALateCommandDoesNothing(t *testing.T) {
+	r := newRig(t)
+	current := r.leader("c", 2, 5)
+	apply(t, current, Batch{})
+	apply(t, current, Batch{})
+	for name, late := range map[string]*Host{
+		"an earlier term":       r.leader("c", 2, 4),
+		"an earlier generation": r.leader("c", 1, 99),
+		"an earlier sequence":   r.leader("c", 2, 5),
+		"another cluster":       r.leader("other", 9, 9),
+	} {
+		_, err := late.Apply(t.Context(), Batch{Install: []Install{install(1, "a", "true")}}, Query{})
+		require.Error(t, err, name)
+		require.NoDirExists(t, r.Path("root/daemons/a"), name)
+	}
+	require.ErrorContains(t, r.leader("other", 1, 1).Check(t.Context()), "belongs to orchd cluster c")
+	apply(t, r.leader("c", 2, 10), Batch{})
+	apply(t, r.leader("c", 3, 1), Batch{})
+}
+
+func TestChildrenDoNotInheritTheLock(t *testing.T) {
+	r := newRig(t)
+	reply, err := r.leader("c", 1, 1).Change(t.Context(), sshexec.Script{
+		Body: `ls -l /proc/self/fd/; flock -n "$root/lock" true || echo held` + "\n", Timeout: time.Minute,
+	})
+	require.NoError(t, err)
+	assert.NotContains(t, reply.Stdout, "root/lock")
+	assert.Contains(t, reply.Stdout, "held")
+}
+
+func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
+	r := newRig(t)
+	h, a := r.leader("c", 1, 1), install(1, "a", "true")
+	apply(t, h, Batch{Install: []Install{a}})
+
+	namesake := install(2, "a", "true")
+	assert.Contains(t, apply(t, h, Batch{Remove: []spec.Daemon{namesake.Daemon}}).Daemons, "a")
+	assert.Contains(t, apply(t, h, Batch{Install: []Install{namesake}}).Failures["a"].Message, "belongs to another daemon")
+
+	for range 2 {
+		assert.Equal(t, Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}}, apply(t, h, Batch{Remove: []spec.Daemon{a.Daemon}}))
+	}
+	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
+	require.NoError(t, err)
+	assert.Equal(t, r.Path("units/multi-user.target.wants"), strings.TrimSpace(string(left)))
+}
+
+func TestADaemonThatWillNotStopKeepsItsFiles(t *testing.T) {
+	r := newRig(t)
+	h, a := r.leader("c", 1, 1), install(1, "a", "true")
+	apply(t, h, Batch{Install: []Install{a}})
+	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo deactivating; exit ;; esac`+"\n"+fakeSystemctl)
+
+	report := apply(t, h, Batch{Remove: []spec.Daemon{a.Daemon}})
+	assert.Equal(t, "cannot stop the unit: it is deactivating", report.Failures["a"].String())
+	assert.NotEmpty(t, report.Daemons["a"].Hash)
+}
+
+func TestAnInstallThatWasCutShortIsSeenAsNotWhole(t *testing.T) {
+	r := newRig(t)
+	h := r.leader("c", 1, 1)
+	r.Program(t, "ln", "echo 'No space left on device' >&2; exit 1")
+	report := apply(t, h, Batch{Install: []Install{install(1, "a", "true")}})
+	assert.Equal(t, "cannot enable the unit: No space left on device", report.Failures["a"].String())
+	assert.EqualValues(t, 1, report.Daemons["a"].ID)
+	assert.Empty(t, report.Daemons["a"].Hash)
+}
+
+func TestGarbageFromAHostMakesNoDaemon(t *testing.T) {
+	report, err := parseReport(sshexec.Reply{Stdout: "\n\t\t\nstate\tx\trunning\ndaemon\ty\tNaN\nlog\ndaemon\tz\t4\th\n" + strings.Repeat("log\tz\tline\n", 99)}, nil)
+	require.NoError(t, err)
+	assert.Len(t, report.Daemons, 1)
+	assert.Len(t, report.Daemons["z"].Log, maxLogLines)
+}
