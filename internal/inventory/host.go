@@ -40,7 +40,39 @@ type Host struct {
 	Labels     Labels  `json:"labels,omitempty"`
 	Taints     []Taint `json:"taints,omitempty"`
 	SSH        SSH     `json:"ssh"`
+	// Supervisor is chosen at enrolment.
+	Supervisor Supervisor `json:"supervisor,omitempty"`
+	// Dir is orchd's folder on the host, found at enrolment.
+	Dir    string `json:"dir,omitempty"`
+	Status Status `json:"status,omitempty"`
+	// Before is the status to which the end of a maintenance returns.
+	Before Status `json:"before,omitempty"`
 }
+
+// Supervisor is what keeps daemons running on a host.
+type Supervisor string
+
+// The supervisors.
+const (
+	Systemd Supervisor = "systemd"
+	Process Supervisor = "process"
+)
+
+// SystemDir is the Dir of a host on which orchd is root. It is apart from a
+// server's data folder, since a server may be a host too.
+const SystemDir = "/var/lib/orchd-host"
+
+// Status is what an operator has said of a host. It is empty for one in service.
+type Status string
+
+// The statuses. None of these hosts receives daemons, and a draining one loses them.
+// In a cluster, an Offline host is one that is being retired.
+const (
+	Cordoned    Status = "cordoned"
+	Draining    Status = "draining"
+	Maintenance Status = "maintenance"
+	Offline     Status = "offline"
+)
 
 // SSH says how to log in to a host.
 type SSH struct {
@@ -48,7 +80,15 @@ type SSH struct {
 	Port int    `json:"port"`
 	// HostKey is the pinned public key, in authorized_keys form.
 	HostKey string `json:"host_key,omitempty"`
+	// NoSudo has a user other than root run daemons as itself.
+	NoSudo bool `json:"no_sudo,omitempty"`
 }
+
+// Sudo reports whether scripts run under sudo.
+func (s SSH) Sudo() bool { return s.User != DefaultUser && !s.NoSudo }
+
+// Root reports whether scripts run as root.
+func (s SSH) Root() bool { return s.User == DefaultUser || !s.NoSudo }
 
 // RackID tells racks apart: one name in two datacenters is two racks.
 type RackID struct {
@@ -101,8 +141,12 @@ func (h Host) Validate() error {
 	if _, err := netip.ParseAddr(h.Addr); err != nil && h.Addr != h.Name && ValidateHostName(strings.TrimSuffix(h.Addr, ".")) != nil {
 		problems = append(problems, fmt.Errorf("address %q is neither an IP address nor a DNS name; give a user or port with --user and --port", h.Addr))
 	}
-	if !userPattern.MatchString(h.SSH.User) {
-		problems = append(problems, fmt.Errorf("user %q is not a login name", h.SSH.User))
+	problems = append(problems, ValidateUser(h.SSH.User))
+	if h.Supervisor != "" && h.Supervisor != Systemd && h.Supervisor != Process {
+		problems = append(problems, fmt.Errorf("supervisor %q is neither systemd nor process", h.Supervisor))
+	}
+	if h.Supervisor == Systemd && !h.SSH.Root() {
+		problems = append(problems, errors.New("supervisor systemd needs root or sudo"))
 	}
 	if h.SSH.Port < 1 || h.SSH.Port > 65535 {
 		problems = append(problems, fmt.Errorf("port %d is not between 1 and 65535", h.SSH.Port))
@@ -118,9 +162,25 @@ func ValidateHostName(name string) error {
 	return nil
 }
 
+// ValidateUser accepts a login name.
+func ValidateUser(name string) error {
+	if !userPattern.MatchString(name) {
+		return fmt.Errorf("user %q is not a login name", name)
+	}
+	return nil
+}
+
 func validatePlace(kind, name string) error {
 	if name != "" && !placePattern.MatchString(name) {
 		return fmt.Errorf("%s %q is malformed: use at most %d letters, digits, spaces and _.:/-, starting and ending with a letter or digit", kind, name, maxWord)
 	}
 	return nil
+}
+
+// ValidateRack accepts a rack's name.
+func ValidateRack(name string) error {
+	if name == "" {
+		return errors.New("a rack's name is empty")
+	}
+	return validatePlace(keyRack, name)
 }

@@ -18,6 +18,8 @@ const (
 	NoExecute        Effect = "NoExecute"
 )
 
+var effects = []Effect{NoSchedule, PreferNoSchedule, NoExecute}
+
 var errEffect = errors.New("write KEY[=VALUE]:EFFECT, where EFFECT is NoSchedule, PreferNoSchedule or NoExecute")
 
 // Taint keeps daemons off a host. A host has at most one per key and effect.
@@ -40,7 +42,7 @@ func EditTaints(taints []Taint, edits []string) ([]Taint, error) {
 		pair, effectText, hasEffect := strings.Cut(text, ":")
 		effect := Effect(effectText)
 		label, err := parsePair(pair)
-		if (hasEffect || !remove) && !slices.Contains([]Effect{NoSchedule, PreferNoSchedule, NoExecute}, effect) {
+		if (hasEffect || !remove) && !slices.Contains(effects, effect) {
 			err = errEffect
 		}
 		if err != nil {
@@ -61,12 +63,54 @@ func EditTaints(taints []Taint, edits []string) ([]Taint, error) {
 	return edited, nil
 }
 
-// TaintsWith returns the host's taints that have the effect.
-func (h Host) TaintsWith(effect Effect) []Taint {
+// ParseEffect accepts the three effects.
+func ParseEffect(text string) (Effect, error) {
+	if !slices.Contains(effects, Effect(text)) {
+		return "", fmt.Errorf("effect %q is not NoSchedule, PreferNoSchedule or NoExecute", text)
+	}
+	return Effect(text), nil
+}
+
+// Toleration lets a service's daemons ignore the taints that it matches, as in Kubernetes.
+type Toleration struct {
+	// An empty Key, which needs the operator Exists, and an empty Effect match any.
+	Key      string `json:"key,omitempty"`
+	Operator string `json:"operator,omitempty"`
+	Value    string `json:"value,omitempty"`
+	Effect   Effect `json:"effect,omitempty"`
+}
+
+// The operators of a Toleration. Without one, it is Equal.
+const (
+	Equal  = "Equal"
+	Exists = "Exists"
+)
+
+// Validate refuses a toleration that could match nothing, or that says more than it means.
+func (t Toleration) Validate() error {
+	switch {
+	case t.Operator != "" && t.Operator != Equal && t.Operator != Exists:
+		return fmt.Errorf("operator %q is neither Equal nor Exists", t.Operator)
+	case t.Operator == Exists && t.Value != "":
+		return errors.New("the operator Exists takes no value")
+	case t.Key == "" && t.Operator != Exists:
+		return errors.New("a toleration without a key needs the operator Exists")
+	case t.Key == "":
+		return nil
+	}
+	_, err := parsePair(t.Key + "=" + t.Value)
+	return err
+}
+
+// Untolerated returns the host's taints of the effect that none of the tolerations matches.
+func (h Host) Untolerated(effect Effect, tolerations []Toleration) []Taint {
 	var found []Taint
-	for _, t := range h.Taints {
-		if t.Effect == effect {
-			found = append(found, t)
+	for _, taint := range h.Taints {
+		tolerates := func(t Toleration) bool {
+			return (t.Effect == "" || t.Effect == effect) && (t.Key == "" || t.Key == taint.Key) && (t.Operator == Exists || t.Value == taint.Value)
+		}
+		if taint.Effect == effect && !slices.ContainsFunc(tolerations, tolerates) {
+			found = append(found, taint)
 		}
 	}
 	return found

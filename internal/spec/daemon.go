@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 
@@ -11,13 +12,18 @@ import (
 // A given name has no dot and is no number, so it cannot equal a generated one.
 var givenNamePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
 
+var namePattern = regexp.MustCompile(`^[a-z][A-Za-z0-9_.-]*$`)
+
+// IsDaemonName reports whether orchd could have given a daemon the name.
+func IsDaemonName(name string) bool { return namePattern.MatchString(name) }
+
 // DaemonID identifies one assignment. IDs rise and are never reused.
 type DaemonID uint64
 
 // Key is the ID as a store key that sorts by age.
 func (id DaemonID) Key() string { return fmt.Sprintf("%020d", uint64(id)) }
 
-// Phase is how far an assignment has come. It only moves forward.
+// Phase is how far an assignment has come.
 type Phase string
 
 // The phases.
@@ -43,7 +49,103 @@ type Daemon struct {
 	GivenName string `json:"given_name,omitempty"`
 	// Pinned daemons were put on their host by an operator.
 	Pinned bool `json:"pinned,omitempty"`
+	// Why is the reason for its host, as it was at the time.
+	Why string `json:"why,omitempty"`
+	// Slot is added to each of the service's ports.
+	Slot int `json:"slot,omitempty"`
+
+	// Revision is the one that it runs, and Round the last of its service's restarts that it has had.
+	Revision int `json:"revision"`
+	Round    int `json:"round,omitempty"`
+	// Epoch rises with each restart that is not for a new revision.
+	Epoch int `json:"epoch,omitempty"`
+	// Restarting is set from when a restart passes the gate until the daemon is ready.
+	Restarting bool `json:"restarting,omitempty"`
+
+	Member Member `json:"member,omitempty"`
+	// Bootstrap marks the very first member of a service.
+	Bootstrap bool `json:"bootstrap,omitempty"`
+	// Leaving daemons have passed the gate, and run on until before_remove succeeds.
+	Leaving bool `json:"leaving,omitempty"`
+	// Unwanted daemons stayed because before_remove kept failing. HookError says how, until an operator tries again.
+	Unwanted  bool   `json:"unwanted,omitempty"`
+	HookError string `json:"hook_error,omitempty"`
+	// Fate and Abandoned are set when it passes the gate. An abandoned daemon's host is not waited for.
+	Fate      Fate `json:"fate,omitempty"`
+	Abandoned bool `json:"abandoned,omitempty"`
 }
+
+// Member says whether a daemon belongs to its service's cluster. Only stateful
+// services and those with before_add have daemons that are not simply Joined.
+type Member string
+
+// The steps of membership, in order.
+const (
+	// Planned daemons wait for their turn, and nothing of them is on their host.
+	Planned Member = "planned"
+	// Preparing daemons are getting their files. No hook has run for them.
+	Preparing Member = "preparing"
+	// Joining daemons start once before_add succeeds.
+	Joining Member = "joining"
+	Joined  Member = ""
+)
+
+// Introduced reports whether the service's other members may know of the daemon.
+func (d Daemon) Introduced() bool { return d.Member == Joining || d.Member == Joined }
+
+// Peer reports whether templates list the daemon.
+func (d Daemon) Peer() bool { return d.Introduced() && d.Phase != PhaseRemoving }
+
+// Going reports whether the daemon's removal has passed the gate.
+func (d Daemon) Going() bool { return d.Leaving || d.Phase == PhaseRemoving }
+
+// Starting reports whether the daemon has yet to be ready as what it is now meant to be.
+func (d Daemon) Starting() bool { return d.Phase == PhaseAssigned || d.Restarting }
+
+// Dir is the daemon's own folder on the host.
+func (d Daemon) Dir(h inventory.Host) string { return path.Join(h.Dir, "daemons", d.Name) }
+
+// Fate is what becomes of a removed daemon's data. It is empty if it has none outside its own folder.
+type Fate string
+
+// The fates.
+const (
+	// Retire keeps the data and the ordinal, for the daemon's return.
+	Retire Fate = "retire"
+	// SetAside renames the data, so that it is never used again, and frees the ordinal.
+	SetAside Fate = "set-aside"
+	// Leave leaves a stateless daemon's folder below data_dir where it is.
+	Leave Fate = "leave"
+	Purge Fate = "purge"
+	// Fenced data belongs to an abandoned daemon. It holds the ordinal until its host answers, and is then set aside.
+	Fenced Fate = "fenced"
+	// Released data belongs to a daemon that runs on without orchd.
+	Released Fate = "released"
+)
+
+// Volume is the data that a removed daemon has left on a host.
+type Volume struct {
+	ID      DaemonID `json:"id"`
+	Daemon  string   `json:"daemon"`
+	Service string   `json:"service"`
+	Ordinal int      `json:"ordinal"`
+	Host    string   `json:"host"`
+	Path    string   `json:"path"`
+	// Base is the service's data_dir at the time.
+	Base string `json:"base,omitempty"`
+	Fate Fate   `json:"fate"`
+	// Bootstrap is kept for a first member that was never ready.
+	Bootstrap bool `json:"bootstrap,omitempty"`
+}
+
+// Aside is where the data goes when it is set aside.
+func (v Volume) Aside() string { return fmt.Sprintf("%s.removed-%d", v.Path, v.ID) }
+
+// HoldsOrdinal reports whether no new daemon may take the volume's ordinal.
+func (v Volume) HoldsOrdinal() bool { return v.Fate != SetAside && v.Fate != Leave }
+
+// Key is the volume's identity in the store.
+func (v Volume) Key() string { return v.Host + ":" + v.Path }
 
 // Key is the daemon's identity in the store.
 func (d Daemon) Key() string { return d.ID.Key() }

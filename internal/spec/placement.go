@@ -3,47 +3,65 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/suggest"
 )
 
 // MaxCount is the most daemons that one service may want.
 const MaxCount = 100_000
 
-// Placement says how many daemons a service wants and where they may run.
-// Every field that is set must hold.
+// Strict is the spread under which a daemon waits rather than make the racks uneven.
+const Strict = "strict"
+
+// Placement says how many daemons a service wants and where they may run. Its
+// JSON is the shape of a spec file. docs/placement.md says what each field means.
 type Placement struct {
-	// Count is nil for one daemon on each named host, or for the type's
-	// default if no hosts are named.
-	Count *int            `json:"count,omitempty"`
-	Label inventory.Label `json:"label,omitzero"`
-	Hosts []string        `json:"hosts,omitempty"`
+	Count        *int                   `json:"count,omitempty"`
+	CountPerHost int                    `json:"count_per_host,omitempty"`
+	Label        inventory.Label        `json:"label,omitzero"`
+	Selector     string                 `json:"selector,omitempty"`
+	Hosts        []string               `json:"hosts,omitempty"`
+	HostPattern  HostPattern            `json:"host_pattern,omitzero"`
+	Racks        []string               `json:"racks,omitempty"`
+	Tolerations  []inventory.Toleration `json:"tolerations,omitempty"`
+	Prefer       string                 `json:"prefer,omitempty"`
+	Avoid        []string               `json:"avoid,omitempty"`
+	MaxPerHost   int                    `json:"max_per_host,omitempty"`
+	MaxPerRack   int                    `json:"max_per_rack,omitempty"`
+	Spread       string                 `json:"spread,omitempty"`
+	MaxSkew      int                    `json:"max_skew,omitempty"`
+	SpreadBy     string                 `json:"spread_by,omitempty"`
 }
 
 // HasLabel reports whether the placement selects by label.
 func (p Placement) HasLabel() bool { return p.Label.Key != "" }
 
-// NamesHosts reports whether the placement restricts hosts in any way.
-func (p Placement) NamesHosts() bool { return p.HasLabel() || len(p.Hosts) > 0 }
+// NamesHosts reports whether the placement picks hosts, so that default labels do not apply.
+func (p Placement) NamesHosts() bool {
+	return p.HasLabel() || p.Selector != "" || len(p.Hosts) > 0 || p.HostPattern.Pattern != ""
+}
 
-// String writes the form that ParsePlacement reads.
-func (p Placement) String() string {
-	var parts []string
-	if p.Count != nil {
-		parts = append(parts, "count:"+strconv.Itoa(*p.Count))
+// OnEveryHost reports whether what is wanted is PerHost daemons on each host that is named.
+func (p Placement) OnEveryHost() bool { return p.Count == nil && p.NamesHosts() }
+
+// PerHost is count_per_host, or 1.
+func (p Placement) PerHost() int { return max(p.CountPerHost, 1) }
+
+// Validate checks the fields against each other.
+func (p Placement) Validate() error {
+	switch {
+	case p.CountPerHost > 0 && p.Count != nil:
+		return errors.New("count and count_per_host exclude each other")
+	case p.CountPerHost > 0 && !p.NamesHosts():
+		return errors.New("count_per_host needs a label, selector, hosts or host_pattern")
 	}
-	if p.HasLabel() {
-		parts = append(parts, "label:"+p.Label.String())
-	}
-	if len(p.Hosts) > 0 {
-		parts = append(parts, strings.Join(p.Hosts, ","))
-	}
-	return strings.Join(parts, " ")
+	return nil
 }
 
 // ValidateCount accepts 0 to MaxCount.
@@ -57,45 +75,56 @@ func ValidateCount(count int) error {
 	return nil
 }
 
-// ParsePlacement reads a count, label:LABEL and host names, in any order and
-// separated by spaces, commas or semicolons: "3 label:mds", "h1,h2".
-func ParsePlacement(text string) (Placement, error) {
-	var p Placement
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
-	if len(words) == 0 {
-		return p, errors.New("the placement is empty: give a count, label:LABEL or host names")
-	}
-	for _, word := range words {
-		if err := p.parseWord(word); err != nil {
-			return Placement{}, fmt.Errorf("placement %q: %w", text, err)
-		}
-	}
-	slices.Sort(p.Hosts)
-	p.Hosts = slices.Compact(p.Hosts)
-	return p, nil
+// HostPattern matches host names, as in cephadm.
+type HostPattern struct {
+	Pattern string `json:"pattern"`
+	// Type is Regex, which need only match the start of a name, or empty for a shell pattern.
+	Type string `json:"pattern_type,omitempty"`
 }
 
-func (p *Placement) parseWord(word string) (err error) {
-	key, value, keyed := strings.Cut(word, ":")
-	if strings.Trim(word, "+-0123456789") == "" {
-		key, value, keyed = "count", word, true
+// Regex is the one Type of a HostPattern that is not the default.
+const Regex = "regex"
+
+// Matcher tests a host. It is nil where there is nothing to test.
+type Matcher func(inventory.Host) bool
+
+// Compile returns the pattern's Matcher.
+func (h HostPattern) Compile() (Matcher, error) {
+	if h.Pattern == "" {
+		return nil, nil
 	}
-	switch {
-	case !keyed:
-		p.Hosts = append(p.Hosts, word)
-		return inventory.ValidateHostName(word)
-	case key == "count" && p.Count != nil, key == "label" && p.HasLabel():
-		return fmt.Errorf("it has more than one %s", key)
-	case key == "count":
-		count, err := strconv.Atoi(value)
+	if h.Type == Regex {
+		re, err := regexp.Compile(h.Pattern)
 		if err != nil {
-			return fmt.Errorf("count %q is not a whole number from 0 to %d", value, MaxCount)
+			return nil, fmt.Errorf("host pattern %q: %w", h.Pattern, err)
 		}
-		p.Count = &count
-		return ValidateCount(count)
-	case key == "label":
-		p.Label, err = inventory.ParseLabel(value)
-		return err
+		return func(host inventory.Host) bool { at := re.FindStringIndex(host.Name); return at != nil && at[0] == 0 }, nil
 	}
-	return fmt.Errorf("%q is not a known key%s; the keys are count and label", key, suggest.DidYouMean(key, []string{"count", "label"}))
+	glob := strings.ReplaceAll(strings.ToLower(h.Pattern), "[!", "[^")
+	if _, err := path.Match(glob, ""); err != nil {
+		return nil, fmt.Errorf("host pattern %q: %w", h.Pattern, err)
+	}
+	return func(host inventory.Host) bool { ok, _ := path.Match(glob, strings.ToLower(host.Name)); return ok }, nil
 }
+
+// CompileSelector returns the Matcher of a Kubernetes label selector.
+func CompileSelector(text string) (Matcher, error) {
+	if text == "" {
+		return nil, nil
+	}
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("selector %q is malformed: %w", text, err)
+	}
+	return func(h inventory.Host) bool { return selector.Matches(hostLabels{&h}) }, nil
+}
+
+// hostLabels implements labels.Labels.
+type hostLabels struct{ host *inventory.Host }
+
+func (h hostLabels) Lookup(key string) (string, bool) { return h.host.Label(key) }
+func (h hostLabels) Has(key string) bool              { _, ok := h.Lookup(key); return ok }
+func (h hostLabels) Get(key string) string            { value, _ := h.Lookup(key); return value }
+
+// SortedSet returns the names in order, each once.
+func SortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

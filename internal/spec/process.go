@@ -1,16 +1,23 @@
 package spec
 
-import "io/fs"
-
 // Process is what a daemon runs: a driver describes it and a supervisor
 // installs it. It may hold secrets, so it is never stored or logged.
 type Process struct {
 	// Command is an argv, run in the daemon's folder. A bare name uses PATH.
 	Command []string
 	Env     []EnvVar
-	Files   []File
-	// OpenFiles is the limit on open files; 0 leaves the host's default.
-	OpenFiles int
+	// User runs it; empty means the supervisor's own.
+	User      string
+	Files     []File
+	Artifacts []Artifact
+	// DataDir is made for it, unless it is empty.
+	DataDir      string
+	ReloadSignal string
+	Stop         Stop
+	Limits       Limits
+	Health       Check
+	// Stateful daemons are never removed for want of an assignment.
+	Stateful bool
 }
 
 // EnvVar is one environment variable.
@@ -21,9 +28,26 @@ type EnvVar struct {
 
 // File is one file in the daemon's folder.
 type File struct {
-	Name    string
+	Path    string
 	Content string
-	Mode    fs.FileMode
-	// Owner is a user on the host; empty means root.
-	Owner string
+	Mode    Mode
+	// Owner is a user on the host; empty means the supervisor's own.
+	Owner    string
+	OnChange OnChange
+}
+
+// Getenv returns the value that the process is given for a variable, or "".
+func (p Process) Getenv(name string) string {
+	for _, v := range p.Env {
+		if v.Name == name {
+			return v.Value
+		}
+	}
+	return ""
+}
+
+// Hook is a hook's command as it runs for one daemon. Like a Process, it may hold secrets.
+type Hook struct {
+	Command []string
+	Env     []EnvVar
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 )
 
 const maxServiceID = 100
@@ -20,10 +21,115 @@ type Service struct {
 	// ID is the optional group: for an MDS, the file system.
 	ID        string    `json:"id,omitempty"`
 	Placement Placement `json:"placement"`
+	// Spec is nil for a built-in type.
+	Spec   *Generic `json:"spec,omitempty"`
+	Update Update   `json:"update,omitzero"`
+	// ReplaceAfter is a duration or Never.
+	ReplaceAfter string `json:"replace_after,omitempty"`
+	// Unmanaged services are observed, and changed only by add and rm.
+	Unmanaged bool `json:"unmanaged,omitempty"`
 	// Revision numbers what the daemons run. Count and placement are no part of it.
 	Revision int `json:"revision"`
+	// Good is the revision that a failed rollout goes back to, and RolledBack says why one did.
+	Good       int       `json:"good,omitempty"`
+	RolledBack *Rollback `json:"rolled_back,omitempty"`
+	// Round counts the restarts that operators have asked for.
+	Round int `json:"round,omitempty"`
+	// Ungated is set until a rollout for which an operator accepted downtime has ended.
+	Ungated bool `json:"ungated,omitempty"`
+	Paused  bool `json:"paused,omitempty"`
 	// Deleting services lose their daemons and then go themselves.
 	Deleting bool `json:"deleting,omitempty"`
+	// Purge and SkipHooks say how a deleting service goes.
+	Purge     bool `json:"purge,omitempty"`
+	SkipHooks bool `json:"skip_hooks,omitempty"`
+}
+
+// Rollback is a rollout that was taken back.
+type Rollback struct {
+	Revision int      `json:"revision"`
+	Cause    string   `json:"cause"`
+	Log      []string `json:"log"`
+}
+
+// Never is the ReplaceAfter of a service whose daemons wait for a lost host for good.
+const Never = "never"
+
+// Grace is how long a daemon's host may be lost before it is replaced, if it ever is.
+func (s Service) Grace() (grace time.Duration, ends bool) {
+	given := Duration(15 * time.Minute)
+	if s.ReplaceAfter != "" && given.UnmarshalText([]byte(s.ReplaceAfter)) != nil {
+		return 0, false
+	}
+	return time.Duration(given), true
+}
+
+// RollsBack reports whether a failed rollout is taken back by itself.
+func (s Service) RollsBack() bool {
+	if s.Update.AutoRollback == nil {
+		return !s.Generic().Stateful
+	}
+	return *s.Update.AutoRollback
+}
+
+// Update says how a change reaches the daemons. Each field that is not set has a default.
+type Update struct {
+	MaxUnavailable int       `json:"max_unavailable,omitempty"`
+	MinReady       *Duration `json:"min_ready,omitempty"`
+	Deadline       Duration  `json:"deadline,omitempty"`
+	AutoRollback   *bool     `json:"auto_rollback,omitempty"`
+}
+
+// Budget is how many daemons may be down for a restart to go ahead, itself included.
+func (u Update) Budget() int { return max(u.MaxUnavailable, 1) }
+
+// ReadyFor is how long a daemon has to stay ready before it counts.
+func (u Update) ReadyFor() time.Duration {
+	if u.MinReady == nil {
+		return time.Second
+	}
+	return time.Duration(*u.MinReady)
+}
+
+// MDS is the one built-in type. Any other is generic.
+const MDS = "mds"
+
+// Generic returns the Spec, which is empty for a built-in type.
+func (s Service) Generic() Generic {
+	if s.Spec == nil {
+		return Generic{}
+	}
+	return *s.Spec
+}
+
+// DefaultCount is wanted when the placement has no count and names no hosts.
+func (s Service) DefaultCount() int {
+	if s.Type == MDS {
+		return 2
+	}
+	return 1
+}
+
+// HostCap is the most daemons that one host may have, or 0 for no limit.
+func (s Service) HostCap() int {
+	p := s.Placement
+	switch {
+	case p.OnEveryHost() && p.MaxPerHost > 0:
+		return min(p.PerHost(), p.MaxPerHost)
+	case p.OnEveryHost():
+		return p.PerHost()
+	case p.MaxPerHost == 0 && len(s.Generic().Ports) > 0:
+		return 1
+	}
+	return p.MaxPerHost
+}
+
+// SetCount replaces count_per_host by a count, without letting that lower the cap on a host.
+func (s *Service) SetCount(count int) {
+	if p := &s.Placement; p.MaxPerHost == 0 && p.CountPerHost > 1 && len(s.Generic().Ports) > 0 {
+		p.MaxPerHost = p.CountPerHost
+	}
+	s.Placement.Count, s.Placement.CountPerHost = &count, 0
 }
 
 // NewService returns revision 1 of the service called TYPE or TYPE.ID.
@@ -53,4 +159,11 @@ func (s Service) Key() string { return s.Name() }
 func TypeOf(name string) string {
 	kind, _, _ := strings.Cut(name, ".")
 	return kind
+}
+
+// Running returns the service with the revision as its Spec. The hooks stay.
+func (s Service) Running(r Revision) Service {
+	r.Spec.Hooks = s.Generic().Hooks
+	s.Spec, s.Revision = &r.Spec, r.Number
+	return s
 }

@@ -1,0 +1,174 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+)
+
+// Generic describes a daemon of any type that is not built in. Its JSON is the
+// shape of a spec file. docs/specs.md says what each field means.
+type Generic struct {
+	Command      []string          `json:"command"`
+	Env          map[string]string `json:"env,omitempty"`
+	User         string            `json:"user,omitempty"`
+	Ports        map[string]int    `json:"ports,omitempty"`
+	Files        []FileTemplate    `json:"files,omitempty"`
+	Artifacts    []Artifact        `json:"artifacts,omitempty"`
+	ReloadSignal string            `json:"reload_signal,omitempty"`
+	Stop         Stop              `json:"stop,omitzero"`
+	Limits       Limits            `json:"limits,omitzero"`
+	Stateful     bool              `json:"stateful,omitempty"`
+	DataDir      string            `json:"data_dir,omitempty"`
+	Health       Check             `json:"health,omitzero"`
+	Hooks        Hooks             `json:"hooks,omitzero"`
+}
+
+// FileTemplate is a file in the daemon's folder.
+type FileTemplate struct {
+	Path     string   `json:"path"`
+	Content  string   `json:"content"`
+	Mode     Mode     `json:"mode,omitempty"`
+	OnChange OnChange `json:"on_change,omitempty"`
+}
+
+// OnChange is what happens to a daemon when a file of its changes without a new revision.
+type OnChange string
+
+// The choices. The default is Nothing.
+const (
+	Nothing OnChange = "none"
+	Reload  OnChange = "reload"
+	Restart OnChange = "restart"
+)
+
+// Artifact is a file that the servers keep by its hash.
+type Artifact struct {
+	SHA256 string `json:"sha256"`
+	// Path is the file in the daemon's folder, or with Extract, the folder to unpack it in.
+	Path    string `json:"path"`
+	Extract bool   `json:"extract,omitempty"`
+	Mode    Mode   `json:"mode,omitempty"`
+}
+
+// Stop says how a daemon is stopped.
+type Stop struct {
+	Signal  string   `json:"signal,omitempty"`
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// OrDefault fills in TERM and 30 seconds.
+func (s Stop) OrDefault() Stop {
+	return Stop{Signal: cmp.Or(s.Signal, "TERM"), Timeout: cmp.Or(s.Timeout, Duration(30*time.Second))}
+}
+
+// Limits bound a daemon; 0 leaves the host's default.
+type Limits struct {
+	OpenFiles int     `json:"open_files,omitempty"`
+	Memory    Bytes   `json:"memory,omitempty"`
+	CPU       Percent `json:"cpu,omitempty"`
+}
+
+// Check is a health check of one of three kinds, or none.
+type Check struct {
+	HTTP    string   `json:"http,omitempty"`
+	TCP     string   `json:"tcp,omitempty"`
+	Command []string `json:"command,omitempty"`
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// Given reports whether there is a check.
+func (c Check) Given() bool { return c.HTTP != "" || c.TCP != "" || len(c.Command) > 0 }
+
+// Hooks are commands that run around a change of membership. They are no part of a revision.
+type Hooks struct {
+	BeforeAdd    []string `json:"before_add,omitempty"`
+	BeforeRemove []string `json:"before_remove,omitempty"`
+	OkToStop     []string `json:"ok_to_stop,omitempty"`
+}
+
+// JoinsInTurn reports whether new daemons start as Planned.
+func (g Generic) JoinsInTurn() bool { return g.Stateful || len(g.Hooks.BeforeAdd) > 0 }
+
+// LeavesInTurn reports whether daemons pass the gate one at a time.
+func (g Generic) LeavesInTurn() bool {
+	return g.Stateful || len(g.Hooks.BeforeRemove)+len(g.Hooks.OkToStop) > 0
+}
+
+// Program is what a host has to have for the command, if that can be told from the spec.
+func (g Generic) Program() string {
+	if _, ownPath := g.Env["PATH"]; ownPath || len(g.Command) == 0 || strings.Contains(g.Command[0], "{{") {
+		return ""
+	}
+	if program := g.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
+		return program
+	}
+	return ""
+}
+
+// KeepsData reports whether a daemon's data is outside its own folder, and so outlives it.
+func (g Generic) KeepsData() bool { return g.Stateful || g.DataDir != "" }
+
+// DataPath is the daemon's data folder on the host.
+func (g Generic) DataPath(d Daemon, h inventory.Host) string {
+	if !g.KeepsData() {
+		return path.Join(d.Dir(h), OwnFolder+"-data")
+	}
+	return path.Join(cmp.Or(g.DataDir, path.Join(h.Dir, "data")), fmt.Sprint(d.Service, ".", d.Ordinal))
+}
+
+// Revision is a Generic, without its hooks, that daemons run or have run.
+type Revision struct {
+	Service string    `json:"service"`
+	Number  int       `json:"number"`
+	Spec    Generic   `json:"spec"`
+	Created time.Time `json:"created"`
+	By      string    `json:"by"`
+	// Good is when a rollout of it last ended with every daemon ready.
+	Good time.Time `json:"good,omitzero"`
+	// Failure is why it was last rolled back.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Key is the revision's identity in the store.
+func (r Revision) Key() string { return fmt.Sprintf("%s/%010d", r.Service, r.Number) }
+
+// OwnFolder is orchd's part of a daemon's folder.
+const OwnFolder = ".orchd"
+
+// ProvidedEnv names the variables that every daemon gets.
+var ProvidedEnv = []string{
+	"ORCH_SERVICE", "ORCH_DAEMON", "ORCH_ORDINAL", "ORCH_HOST", "ORCH_ADDR", "ORCH_RACK", "ORCH_DATACENTER", "ORCH_DATA_DIR",
+}
+
+// ValidateHash accepts a SHA-256 in lower-case hex.
+func ValidateHash(hash string) error {
+	if len(hash) != 64 || strings.Trim(hash, "0123456789abcdef") != "" {
+		return fmt.Errorf("%q is not a SHA-256 of 64 hex digits", hash)
+	}
+	return nil
+}
+
+// PortsAt returns the ports of a daemon in the slot.
+func (g Generic) PortsAt(slot int) map[string]int {
+	ports := make(map[string]int, len(g.Ports))
+	for name, port := range g.Ports {
+		ports[name] = port + slot
+	}
+	return ports
+}
+
+// NamedHook is one of the Hooks, with its key in a spec.
+type NamedHook struct {
+	Name    string
+	Command []string
+}
+
+// All lists the hooks, given or not.
+func (h Hooks) All() []NamedHook {
+	return []NamedHook{{"before_add", h.BeforeAdd}, {"before_remove", h.BeforeRemove}, {"ok_to_stop", h.OkToStop}}
+}

@@ -1,0 +1,101 @@
+package specfile
+
+import (
+	"errors"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+func (g *genericReader) files(n yamlfile.Node) {
+	for _, item := range n.Items() {
+		var f spec.FileTemplate
+		item.Map(yamlfile.Fields{
+			"path":    func(v yamlfile.Node) { f.Path = g.claim(v, readPath(v)) },
+			"content": func(v yamlfile.Node) { f.Content = g.template(v, v.String(), true) },
+			"mode":    parsed(&f.Mode),
+			"on_change": func(v yamlfile.Node) {
+				f.OnChange = spec.OnChange(v.OneOf(string(spec.Nothing), string(spec.Reload), string(spec.Restart)))
+			},
+		})
+		need(item, "path")
+		g.Files = append(g.Files, f)
+	}
+}
+
+func (g *genericReader) artifacts(n yamlfile.Node) {
+	for _, item := range n.Items() {
+		a := spec.Artifact{Path: "."}
+		var hashed string
+		item.Map(yamlfile.Fields{
+			"source":  checked(new(string), func(source string) (err error) { hashed, err = g.source.Hash(source); return err }),
+			"sha256":  checked(&a.SHA256, func(hash string) error { a.SHA256 = strings.ToLower(hash); return spec.ValidateHash(a.SHA256) }),
+			"path":    func(v yamlfile.Node) { a.Path = readPath(v) },
+			"extract": flag(&a.Extract),
+			"mode":    parsed(&a.Mode),
+		})
+		if a.SHA256 == "" {
+			need(item, "source")
+			a.SHA256 = hashed
+		} else if hashed != "" && hashed != a.SHA256 {
+			item.Failf("the source has sha256 %s, not %s", hashed, a.SHA256)
+		}
+		if at, ok := item.Get("path"); !a.Extract && ok {
+			g.claim(at, a.Path)
+		} else if !a.Extract {
+			need(item, "path")
+		} else if a.Mode != 0 {
+			item.Failf("mode does not go with extract: the archive has its own")
+		}
+		g.Artifacts = append(g.Artifacts, a)
+	}
+}
+
+// readPath returns a clean path that stays in the daemon's folder.
+func readPath(n yamlfile.Node) string {
+	given := n.String()
+	clean := path.Clean(given)
+	top, _, _ := strings.Cut(clean, "/")
+	switch {
+	case path.IsAbs(clean) || top == "..":
+		n.Failf("%q leaves the daemon's folder; give a path inside it", given)
+	case strings.HasPrefix(top, spec.OwnFolder) || strings.HasSuffix(clean, ".orchd-new"):
+		n.Failf("%q is orchd's own", given)
+	default:
+		n.Check(plainPath(given))
+	}
+	return clean
+}
+
+// claim refuses a path that another file has, or needs as a folder.
+func (g *genericReader) claim(n yamlfile.Node, file string) string {
+	if file == "." {
+		n.Failf("it names no file")
+	}
+	for _, other := range g.paths {
+		if strings.HasPrefix(file+"/", other+"/") || strings.HasPrefix(other, file+"/") {
+			n.Failf("%q clashes with %q", file, other)
+		}
+	}
+	g.paths = append(g.paths, file)
+	return file
+}
+
+func readDataDir(n yamlfile.Node) string {
+	dir := path.Clean(n.String())
+	if !path.IsAbs(dir) || dir == "/" {
+		n.Failf("%q is not an absolute path below /", n.String())
+	}
+	n.Check(plainPath(dir))
+	return dir
+}
+
+func plainPath(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, "{{") {
+		return errors.New("a path cannot hold a template or a control character")
+	}
+	return nil
+}

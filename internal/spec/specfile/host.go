@@ -1,0 +1,94 @@
+package specfile
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+// readHost leaves the host key as it was written, which may be a fingerprint.
+func readHost(n yamlfile.Node) inventory.Host {
+	h := inventory.NewHost("")
+	n.Map(yamlfile.Fields{
+		"service_type": ignore,
+		"hostname":     text(&h.Name),
+		"addr":         text(&h.Addr),
+		"location":     func(v yamlfile.Node) { readLocation(v, &h) },
+		"labels":       func(v yamlfile.Node) { readLabels(v, &h) },
+		"taints": func(v yamlfile.Node) {
+			for _, item := range v.Items() {
+				taints, err := inventory.EditTaints(h.Taints, []string{item.String()})
+				if item.Check(err); err == nil && !isRemoval(item, item.String()) {
+					h.Taints = taints
+				}
+			}
+		},
+		"ssh": nested(yamlfile.Fields{
+			"user":     text(&h.SSH.User),
+			"port":     number(&h.SSH.Port, 1, 65535),
+			"host_key": text(&h.SSH.HostKey),
+			"sudo":     func(v yamlfile.Node) { h.SSH.NoSudo = !v.Bool() },
+			"jump":     func(v yamlfile.Node) { v.Failf("jump hosts are not supported") },
+		}),
+		"supervisor": func(v yamlfile.Node) {
+			h.Supervisor = inventory.Supervisor(v.OneOf(string(inventory.Systemd), string(inventory.Process)))
+		},
+		"status": func(v yamlfile.Node) {
+			if v.String() != "" {
+				h.Status = inventory.Status(v.OneOf(string(inventory.Cordoned), string(inventory.Draining), string(inventory.Maintenance), string(inventory.Offline)))
+			}
+		},
+	})
+	h.Addr = cmp.Or(h.Addr, h.Name)
+	if need(n, "hostname"); h.Name != "" {
+		n.Check(h.Validate())
+	}
+	return h
+}
+
+// readLocation keeps keys other than rack and datacenter as labels, so that selectors see them.
+func readLocation(n yamlfile.Node, h *inventory.Host) {
+	n.Each(func(key, value yamlfile.Node) {
+		switch key.String() {
+		case "rack":
+			text(&h.Rack)(value)
+		case "datacenter":
+			text(&h.Datacenter)(value)
+		default:
+			putLabel(value, h, key.String()+"="+value.String())
+		}
+	})
+}
+
+func readLabels(n yamlfile.Node, h *inventory.Host) {
+	for _, item := range n.Items() {
+		if !item.IsMap() {
+			putLabel(item, h, item.String())
+			continue
+		}
+		item.Each(func(key, value yamlfile.Node) { putLabel(value, h, key.String()+"="+value.String()) })
+	}
+}
+
+func putLabel(n yamlfile.Node, h *inventory.Host, text string) {
+	label, err := inventory.ParseLabel(strings.TrimSpace(text))
+	if n.Check(err); err != nil {
+		return
+	}
+	if old, ok := h.Labels[label.Key]; ok && old != label.Value {
+		n.Failf("label %s is given as both %q and %q", label.Key, old, label.Value)
+	}
+	if h.Labels == nil {
+		h.Labels = inventory.Labels{}
+	}
+	h.Labels[label.Key] = label.Value
+}
+
+func isRemoval(n yamlfile.Node, text string) bool {
+	if strings.HasSuffix(text, "-") {
+		n.Failf("taint %q ends in '-'; to remove a taint, leave it out", text)
+	}
+	return strings.HasSuffix(text, "-")
+}

@@ -1,0 +1,129 @@
+// Package specfile reads and writes the YAML documents that describe hosts and services.
+package specfile
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+// Source is one file.
+type Source struct {
+	Name string
+	Text []byte
+	// Hash returns the SHA-256 of the file that an artifact's source names.
+	Hash func(source string) (string, error)
+}
+
+// Set is the documents of one or more files.
+type Set struct {
+	Hosts    []At[inventory.Host]
+	Services []At[spec.Service]
+	Daemons  []At[Daemon]
+}
+
+// At is a document and where it starts, as FILE:LINE.
+type At[T any] struct {
+	Value    T
+	Position string
+}
+
+// Daemon is a daemon that a simulation takes to exist.
+type Daemon struct {
+	Service string
+	Ordinal int
+	Host    string
+	State   string
+	Active  bool
+	Pinned  bool
+}
+
+// The states of a Daemon. Of a retired one only the data is left.
+const (
+	Running = "Running"
+	Failed  = "Failed"
+	Retired = "Retired"
+)
+
+// Read returns the documents, or every mistake in them.
+func Read(sources ...Source) (Set, error) {
+	r := reader{defined: map[string]string{}}
+	var errs []error
+	for _, r.source = range sources {
+		file, documents := yamlfile.Parse(r.source.Name, r.source.Text)
+		for _, document := range documents {
+			// A list of documents is what export writes as JSON.
+			for _, item := range document.Items() {
+				r.document(item)
+			}
+		}
+		errs = append(errs, file.Err())
+	}
+	return r.set, errors.Join(errs...)
+}
+
+type reader struct {
+	set    Set
+	source Source
+	// defined has the position of each host and service so far.
+	defined map[string]string
+}
+
+func (r *reader) document(n yamlfile.Node) {
+	kind, ok := n.Get("service_type")
+	if !ok {
+		n.Each(func(key, _ yamlfile.Node) { hintType(key) })
+		n.Failf("a document needs a service_type")
+		return
+	}
+	switch kind.String() {
+	case "host":
+		host := readHost(n)
+		r.define(n, "host "+host.Name)
+		r.set.Hosts = append(r.set.Hosts, At[inventory.Host]{host, n.Position()})
+	case "daemon":
+		r.set.Daemons = append(r.set.Daemons, At[Daemon]{readDaemon(n), n.Position()})
+	default:
+		svc := r.service(n, kind)
+		r.define(n, "service "+svc.Name())
+		r.set.Services = append(r.set.Services, At[spec.Service]{svc, n.Position()})
+	}
+}
+
+func (r *reader) define(n yamlfile.Node, what string) {
+	if first, twice := r.defined[what]; twice {
+		n.Failf("%s is given twice, first at %s", what, first)
+	}
+	r.defined[what] = n.Position()
+}
+
+func readDaemon(n yamlfile.Node) Daemon {
+	d := Daemon{State: Running}
+	n.Map(yamlfile.Fields{
+		"service_type": ignore,
+		"service":      text(&d.Service),
+		"host":         text(&d.Host),
+		"ordinal":      number(&d.Ordinal, 0, 1<<30),
+		"state":        func(v yamlfile.Node) { d.State = v.OneOf(Running, Failed, Retired) },
+		"active":       flag(&d.Active),
+		"pinned":       flag(&d.Pinned),
+	})
+	need(n, "service", "ordinal", "host")
+	return d
+}
+
+// ForCluster refuses what only a simulation can take.
+func (s Set) ForCluster() (err error) {
+	for _, d := range s.Daemons {
+		err = errors.Join(err, fmt.Errorf("%s: a daemon document is only for orchctl simulate", d.Position))
+	}
+	for _, h := range s.Hosts {
+		if h.Value.Status == inventory.Offline {
+			err = errors.Join(err, fmt.Errorf("%s: status offline is only for orchctl simulate", h.Position))
+		}
+	}
+	return err
+}
