@@ -2,61 +2,77 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
-	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
 )
 
-// rackSize is a rack's matching hosts, and the daemons of any service on them.
-type rackSize struct {
-	hosts   int
-	daemons int
+func (p *planner) grow() {
+	for _, r := range slices.Clone(p.retired) {
+		if len(p.live) < p.plan.Wanted && p.svc.Generic().Stateful && p.whyNotReceive(p.seat(r.host)).none() {
+			p.revive(r, "")
+		}
+	}
+	for len(p.live) < p.plan.Wanted {
+		s := p.chooseSeat(nil)
+		if s == nil {
+			return
+		}
+		reason := fmt.Sprintf("%s had %d of its daemons and %s %s had %d; no host that fitted had fewer",
+			s.Name, s.count, p.rackWord(), s.rack.id.Name, len(s.rack.ordinals))
+		p.add(s, p.newcomer(s, p.takeOrdinal(), ""), reason, nil)
+	}
 }
 
-// chooseHost picks the host for one more daemon, or nil if none fits. A daemon
+// revive brings an ordinal back to its data. It is a member still, so it does not join again.
+func (p *planner) revive(r retired, givenName string) {
+	p.retired = slices.DeleteFunc(p.retired, func(other retired) bool { return other == r })
+	s := p.seat(r.host)
+	d := spec.NewDaemon(p.name, r.ordinal, s.Host.Host, givenName)
+	d.Bootstrap = r.bootstrap
+	p.add(s, d, "its data is there", r.stopping)
+}
+
+// chooseSeat picks the host for one more daemon, or nil if none fits. A daemon
 // that moves away from a host keeps its rack if it can.
-func (p *planner) chooseHost(from *Host) *Host {
-	var emptiest []*Host
-	sizes := map[inventory.RackID]rackSize{}
-	for _, h := range p.hosts {
-		if p.whyNotStay(h) == "" && p.hasDefaultLabel(h) {
-			size := sizes[h.RackID()]
-			sizes[h.RackID()] = rackSize{hosts: size.hosts + 1, daemons: size.daemons + p.load[h.Name]}
-		}
-		switch {
-		case h == from || p.whyNotChosen(h) != "":
-		case len(emptiest) == 0 || p.spread.onHost(h) == p.spread.onHost(emptiest[0]):
-			emptiest = append(emptiest, h)
-		case p.spread.onHost(h) < p.spread.onHost(emptiest[0]):
-			emptiest = append(emptiest[:0], h)
+func (p *planner) chooseSeat(from *seat) (best *seat) {
+	least := p.least()
+	for _, s := range p.seats {
+		if s != from && (best == nil || compareSeats(s, best, from) < 0) && p.whyNotChosen(s, least).none() {
+			best = s
 		}
 	}
-	if len(emptiest) == 0 {
-		return nil
-	}
-	sameRack := func(h *Host) bool { return from != nil && h.RackID() == from.RackID() }
-	return slices.MinFunc(emptiest, func(a, b *Host) int {
-		return cmp.Or(trueFirst(sameRack(a), sameRack(b)), p.compareRacks(a, b, sizes), p.compareHosts(a, b))
-	})
+	return best
 }
 
-func (p *planner) compareRacks(a, b *Host, sizes map[inventory.RackID]rackSize) int {
-	sizeA, sizeB := sizes[a.RackID()], sizes[b.RackID()]
+func compareSeats(a, b, from *seat) int {
+	if order := cmp.Compare(a.count, b.count); order != 0 {
+		return order
+	}
+	if a.rack != b.rack {
+		if from != nil && (a.rack == from.rack || b.rack == from.rack) {
+			return trueFirst(a.rack == from.rack, b.rack == from.rack)
+		}
+		return compareRacks(a, b)
+	}
 	return cmp.Or(
-		cmp.Compare(p.spread.inRack(a), p.spread.inRack(b)),
-		cmp.Compare(p.spread.inDatacenter(a), p.spread.inDatacenter(b)),
-		cmp.Compare(p.spread.lastTurn(a), p.spread.lastTurn(b)),
-		cmp.Compare(sizeA.daemons*sizeB.hosts, sizeB.daemons*sizeA.hosts), // daemons per host, without division
-		cmp.Compare(sizeB.hosts, sizeA.hosts),
-		a.RackID().Compare(b.RackID()),
+		cmp.Compare(a.softTaints, b.softTaints),
+		trueFirst(a.preferred, b.preferred),
+		cmp.Compare(a.load, b.load),
+		cmp.Compare(a.index, b.index),
 	)
 }
 
-func (p *planner) compareHosts(a, b *Host) int {
+func compareRacks(a, b *seat) int {
 	return cmp.Or(
-		cmp.Compare(len(a.TaintsWith(inventory.PreferNoSchedule)), len(b.TaintsWith(inventory.PreferNoSchedule))),
-		cmp.Compare(p.load[a.Name], p.load[b.Name]),
-		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(len(a.rack.ordinals), len(b.rack.ordinals)),
+		cmp.Compare(*a.datacenter, *b.datacenter),
+		cmp.Compare(a.rack.lastTurn(), b.rack.lastTurn()),
+		cmp.Compare(a.order, b.order),
+		cmp.Compare(a.rack.load*b.rack.hosts, b.rack.load*a.rack.hosts), // daemons per host, without division
+		cmp.Compare(b.rack.hosts, a.rack.hosts),
+		a.rack.id.Compare(b.rack.id),
 	)
 }
 

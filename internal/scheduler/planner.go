@@ -3,164 +3,163 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// planner decides what changes in one service. Where a daemon goes is in
-// grow.go, and which one leaves is in shrink.go.
+// planner holds one service's part of the plan. Where a daemon goes is in
+// grow.go, which one leaves in shrink.go, and which may not stay in move.go.
 type planner struct {
 	*fleet
 	svc          Service
-	listed       map[string]bool
+	name         string
+	placement    spec.Placement
 	defaultLabel string
+	hostCap      int
+	ports        []int
+	// shy services avoid another, or are avoided.
+	shy bool
 
+	hostFull, rackFull, unlabelled, rackless, tooUneven obstacle
+
+	seats []*seat
+	racks []*rack
 	// live has one daemon for each ordinal that counts toward wanted.
-	live []Daemon
+	live []*tenant
 	// outgoing daemons have a successor, from a move that is under way.
-	outgoing []Daemon
-	// misplaced says why a live ordinal may not stay where it is.
-	misplaced map[int]string
-	// taken includes the ordinals of daemons that are still being removed.
+	outgoing []*tenant
+	retired  []retired
+	// misplaced says why a live daemon may not stay where it is.
+	misplaced map[*tenant]obstacle
+	// taken includes the ordinals of retired daemons and of those still being removed.
 	taken       map[int]bool
 	nextOrdinal int
-	spread      spread
 	plan        ServicePlan
 }
 
-func (f *fleet) planner(svc Service) *planner {
+// retired is an ordinal whose data waits on a host.
+type retired struct {
+	ordinal   int
+	host      string
+	bootstrap bool
+	// stopping is its daemon, until that is gone.
+	stopping *tenant
+}
+
+func newPlanner(f *fleet, svc Service, daemons []Daemon, volumes []spec.Volume) *planner {
 	p := &planner{
-		fleet: f, svc: svc, spread: newSpread(),
-		listed: map[string]bool{}, misplaced: map[int]string{}, taken: map[int]bool{},
-	}
-	for _, name := range svc.Placement.Hosts {
-		p.listed[name] = true
+		fleet: f, svc: svc, name: svc.Name(), placement: svc.Placement, hostCap: svc.HostCap(),
+		ports: slices.Sorted(maps.Values(svc.Generic().Ports)), taken: map[int]bool{},
 	}
 	p.defaultLabel = p.findDefaultLabel()
-	p.plan = ServicePlan{Service: svc.Name(), Wanted: p.wanted()}
+	p.phraseObstacles()
+	p.makeSeats()
 
-	successorFirst := func(a, b Daemon) int { return cmp.Or(cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(b.ID, a.ID)) }
-	for _, d := range slices.SortedFunc(slices.Values(f.byService[svc.Name()]), successorFirst) {
-		p.taken[d.Ordinal] = true
+	slices.SortFunc(daemons, func(a, b Daemon) int { return cmp.Or(byOrdinal(a.Daemon, b.Daemon), cmp.Compare(b.ID, a.ID)) })
+	for _, d := range daemons {
+		t := &tenant{Daemon: d, of: p, seat: p.seat(d.Host), leaving: true}
+		t.seat.tenants, p.taken[d.Ordinal] = append(t.seat.tenants, t), true
 		switch {
-		case d.Phase == spec.PhaseRemoving:
+		case d.Phase == spec.PhaseRemoving && d.Fate == spec.Retire:
+			p.retired = append(p.retired, retired{d.Ordinal, d.Host, d.Bootstrap, t})
+		case d.Going():
 		case len(p.live) > 0 && p.live[len(p.live)-1].Ordinal == d.Ordinal:
-			p.outgoing = append(p.outgoing, d)
+			p.outgoing = append(p.outgoing, t)
 		default:
-			p.live = append(p.live, d)
-			p.spread.add(f.host(d.Host), d.Ordinal)
+			p.live = append(p.live, t)
+			t.arrive()
 		}
 	}
+	for _, v := range volumes {
+		// Data that is about to be deleted holds its ordinal too, or a newcomer's could go with it.
+		if v.Fate == spec.Retire && !p.taken[v.Ordinal] {
+			p.retired = append(p.retired, retired{ordinal: v.Ordinal, host: v.Host, bootstrap: v.Bootstrap})
+		}
+		p.taken[v.Ordinal] = p.taken[v.Ordinal] || v.HoldsOrdinal()
+	}
+	slices.SortFunc(p.retired, func(a, b retired) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	p.plan = ServicePlan{Service: p.name, Wanted: p.wanted(), removes: map[spec.DaemonID]bool{}}
 	return p
 }
 
-func (p *planner) run() ServicePlan {
-	p.findMisplaced()
-	for len(p.live) > p.plan.Wanted {
-		p.remove(p.nextToGo(p.live), "surplus", nil)
-	}
-	p.moveMisplaced()
-	p.grow()
-	p.finishMoves()
-	p.warn()
+func (t *tenant) arrive() { t.leaving = false; t.seat.take(t.Ordinal) }
+func (t *tenant) depart() { t.leaving = true; t.seat.vacate(t.Ordinal) }
 
-	for _, d := range p.live {
-		p.plan.Daemons = append(p.plan.Daemons, d.Daemon)
+func (p *planner) frozen() bool { return p.svc.Unmanaged && !p.svc.Deleting }
+
+// settle moves and grows, and reports whether that may have made room for more.
+func (p *planner) settle() (again bool) {
+	if p.frozen() {
+		return false
 	}
-	slices.SortFunc(p.plan.Daemons, func(a, b spec.Daemon) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	p.weighRacks()
+	moved := p.moveMisplaced()
+	before := len(p.live)
+	p.grow()
+	return moved || len(p.live) > before && len(p.misplaced) > 0
+}
+
+func (p *planner) finish() ServicePlan {
+	slices.SortFunc(p.live, func(a, b *tenant) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	p.finishMoves()
+	for _, t := range p.live {
+		p.plan.Daemons = append(p.plan.Daemons, t.Daemon.Daemon)
+		switch {
+		case t.Round != p.svc.Round:
+			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: "an operator asked for a restart"})
+		case p.frozen():
+		case t.Revision != p.svc.Revision:
+			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: fmt.Sprintf("revision %d replaces %d", p.svc.Revision, t.Revision)})
+		case t.Stale:
+			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: "a file with on_change: restart has changed"})
+		}
+	}
+	if p.plan.Pending = p.plan.Wanted - len(p.live); p.plan.Pending > 0 {
+		p.explainNoHost()
+	}
+	p.warn()
 	return p.plan
 }
 
-func (p *planner) findMisplaced() {
-	staying := map[string][]Daemon{}
-	for _, d := range p.live {
-		h := p.host(d.Host)
-		why := p.whyNotStay(h)
-		if why == "" && !d.Installed && slices.Contains(h.Lacks, p.svc.Program) {
-			why = p.whyNotReceive(h)
-		}
-		if why != "" {
-			p.misplaced[d.Ordinal] = why
-		} else {
-			staying[d.Host] = append(staying[d.Host], d)
-		}
-	}
-	if !p.onEveryHost() {
-		return
-	}
-	for _, daemons := range staying {
-		keep := slices.MaxFunc(daemons, p.goesBefore)
-		for _, d := range daemons {
-			if d.Ordinal != keep.Ordinal {
-				p.misplaced[d.Ordinal] = "one daemon per host"
-			}
-		}
+func (p *planner) step(s Step) {
+	p.plan.Steps = append(p.plan.Steps, s)
+	if s.Action == Remove {
+		p.plan.removes[s.Daemon.ID] = true
 	}
 }
 
-func (p *planner) moveMisplaced() {
-	for _, d := range slices.Clone(p.live) {
-		why, misplaced := p.misplaced[d.Ordinal]
-		if !misplaced {
-			continue
-		}
-		from := p.host(d.Host)
-		p.spread.remove(from, d.Ordinal)
-		to := p.chooseHost(from)
-		p.spread.add(from, d.Ordinal)
-		if to == nil {
-			p.warnf("%s may not stay on %s (%s) but has nowhere to go", d.Name, d.Host, why)
-			continue
-		}
-		successor := spec.NewDaemon(d.Service, d.Ordinal, to.Host, d.GivenName)
-		p.add(successor, fmt.Sprintf("moves here from %s: %s", d.Host, why))
-		p.remove(d, "moves to "+to.Name, &successor)
+func (p *planner) newcomer(s *seat, ordinal int, givenName string) spec.Daemon {
+	d := spec.NewDaemon(p.name, ordinal, s.Host.Host, givenName)
+	if p.svc.Generic().JoinsInTurn() {
+		d.Member = spec.Planned
 	}
+	return d
 }
 
-func (p *planner) grow() {
-	for len(p.live) < p.plan.Wanted {
-		h := p.chooseHost(nil)
-		if h == nil {
-			p.plan.Pending = p.plan.Wanted - len(p.live)
-			p.plan.PendingReasons = p.explainNoHost()
-			return
-		}
-		reason := fmt.Sprintf("rack %s has %d, host has %d", h.RackID().Name, p.spread.inRack(h), p.spread.onHost(h))
-		p.add(spec.NewDaemon(p.svc.Name(), p.takeOrdinal(), h.Host, ""), reason)
+func (p *planner) add(s *seat, d spec.Daemon, reason string, waitsFor *tenant) spec.Daemon {
+	d.Revision, d.Round, d.Why = p.svc.Revision, p.svc.Round, reason
+	d.Slot, _ = p.freeSlot(s, staying)
+	step := Step{Action: Add, Daemon: d, Reason: reason}
+	if waitsFor = cmp.Or(waitsFor, p.inTheWay(s, d.Slot)); waitsFor != nil {
+		step.WaitsFor = &waitsFor.Daemon.Daemon
 	}
+	t := &tenant{Daemon: Daemon{Daemon: d}, of: p, seat: s}
+	s.tenants, p.live = append(s.tenants, t), append(p.live, t)
+	t.arrive()
+	p.step(step)
+	return d
 }
 
-// finishMoves removes the daemons that earlier plans gave a successor.
-func (p *planner) finishMoves() {
-	for _, d := range p.outgoing {
-		step := Step{Action: Remove, Daemon: d.Daemon, Reason: "surplus"}
-		if i := slices.IndexFunc(p.live, func(l Daemon) bool { return l.Ordinal == d.Ordinal }); i >= 0 {
-			successor := p.live[i].Daemon
-			step.Reason, step.Successor = "moves to "+successor.Host, &successor
-		}
-		p.load[d.Host]--
-		p.plan.Steps = append(p.plan.Steps, step)
+// remove is for a daemon that has departed its seat.
+func (p *planner) remove(t *tenant, reason string, successor *spec.Daemon) {
+	if why, misplaced := p.misplaced[t]; misplaced {
+		reason += ": " + t.Host + " " + why.one
+		delete(p.misplaced, t)
 	}
-}
-
-func (p *planner) add(d spec.Daemon, reason string) {
-	p.live = append(p.live, Daemon{Daemon: d})
-	p.spread.add(p.host(d.Host), d.Ordinal)
-	p.load[d.Host]++
-	p.plan.Steps = append(p.plan.Steps, Step{Action: Add, Daemon: d, Reason: reason})
-}
-
-func (p *planner) remove(d Daemon, reason string, successor *spec.Daemon) {
-	if why, misplaced := p.misplaced[d.Ordinal]; misplaced {
-		reason += ": " + why
-		delete(p.misplaced, d.Ordinal)
-	}
-	p.live = slices.DeleteFunc(p.live, func(l Daemon) bool { return l.Daemon == d.Daemon })
-	p.spread.remove(p.host(d.Host), d.Ordinal)
-	p.load[d.Host]--
-	p.plan.Steps = append(p.plan.Steps, Step{Action: Remove, Daemon: d.Daemon, Reason: reason, Successor: successor})
+	p.live = slices.DeleteFunc(p.live, func(l *tenant) bool { return l == t })
+	p.step(Step{Action: Remove, Daemon: t.Daemon.Daemon, Reason: reason, Successor: successor})
 }
 
 func (p *planner) takeOrdinal() int {

@@ -1,117 +1,175 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
 )
 
-// maxHostReasons bounds the lines that explain a pending daemon host by host.
-const maxHostReasons = 50
+// obstacle is what keeps a daemon off a host, said of one host and of many, and what would lift it.
+type obstacle struct{ one, many, fix string }
 
-// whyNotStay says what keeps a daemon from staying on the host; "" if nothing does.
-func (p *planner) whyNotStay(h *Host) string {
-	placement := p.svc.Placement
-	if len(placement.Hosts) > 0 && !p.listed[h.Name] {
-		return "not among the placement's hosts"
-	}
-	if placement.HasLabel() && !placement.Label.Matches(h.Host) {
-		return "no label " + placement.Label.String()
-	}
-	return whyTainted(h, inventory.NoExecute)
+func (o obstacle) none() bool { return o.one == "" }
+
+func is(what, fix string) obstacle    { return obstacle{"is " + what, "are " + what, fix} }
+func has(what, fix string) obstacle   { return obstacle{"has " + what, "have " + what, fix} }
+func lacks(what, fix string) obstacle { return obstacle{"lacks " + what, "lack " + what, fix} }
+
+func lacksLabel(label string) obstacle {
+	return lacks("label "+label, "orchctl host label HOST "+label)
 }
 
-// whyNotReceive says what keeps a new daemon off the host; "" if nothing does.
-func (p *planner) whyNotReceive(h *Host) string {
-	if why := cmp.Or(p.whyNotStay(h), whyTainted(h, inventory.NoSchedule), h.Unavailable); why != "" {
+// rules are the parts of a placement that look at one host alone.
+type rules struct {
+	Service
+	listed                    map[string]bool
+	selector, pattern, prefer spec.Matcher
+}
+
+// compile takes a pattern or selector that is malformed, which no stored spec has, to match nothing.
+func compile(svc Service) rules {
+	orNothing := func(m spec.Matcher, err error) spec.Matcher {
+		if err != nil {
+			return func(inventory.Host) bool { return false }
+		}
+		return m
+	}
+	r := rules{
+		Service: svc, listed: map[string]bool{},
+		selector: orNothing(spec.CompileSelector(svc.Placement.Selector)),
+		prefer:   orNothing(spec.CompileSelector(svc.Placement.Prefer)),
+		pattern:  orNothing(svc.Placement.HostPattern.Compile()),
+	}
+	for _, name := range svc.Placement.Hosts {
+		r.listed[name] = true
+	}
+	return r
+}
+
+func (r rules) whyNotStay(m *machine) obstacle {
+	p, h := r.Placement, m.Host.Host
+	switch {
+	case len(p.Hosts) > 0 && !r.listed[h.Name]:
+		return is("not in the list of hosts", "add a host to placement.hosts")
+	case r.pattern != nil && !r.pattern(h):
+		return is("outside host pattern "+p.HostPattern.Pattern, "widen placement.host_pattern")
+	case p.HasLabel() && !p.Label.Matches(h):
+		return lacksLabel(p.Label.String())
+	case r.selector != nil && !r.selector(h):
+		return is(fmt.Sprintf("outside selector %q", p.Selector), fmt.Sprintf("label a host so that it matches %q", p.Selector))
+	case len(p.Racks) > 0 && !slices.Contains(p.Racks, h.RackID().Name):
+		return is("not in the list of racks", "add a rack to placement.racks")
+	case h.Status == inventory.Draining:
+		return is("draining", "orchctl host uncordon HOST")
+	}
+	return r.whyTainted(m, inventory.NoExecute)
+}
+
+// whyNotReceive is for a host where a daemon may stay.
+func (r rules) whyNotReceive(m *machine) obstacle {
+	switch taint := r.whyTainted(m, inventory.NoSchedule); {
+	case !taint.none():
+		return taint
+	case m.Status == inventory.Cordoned:
+		return is("cordoned", "orchctl host uncordon HOST")
+	case m.Status == inventory.Maintenance:
+		return is("in maintenance", "orchctl host maintenance exit HOST")
+	case m.Unavailable != "":
+		return is(m.Unavailable, "see orchctl host ls for why a host cannot be used")
+	case slices.Contains(m.Lacks, r.Program):
+		return lacksProgram(r.Program)
+	}
+	return obstacle{}
+}
+
+func lacksProgram(program string) obstacle {
+	return lacks("the program "+program, "install "+program+" on a host")
+}
+
+func (r rules) whyTainted(m *machine, effect inventory.Effect) obstacle {
+	if taints := m.Untolerated(effect, r.Placement.Tolerations); len(taints) > 0 {
+		return has("taint "+taints[0].String(), fmt.Sprintf("tolerate %s, or run orchctl host taint HOST %s-", taints[0], taints[0].Key))
+	}
+	return obstacle{}
+}
+
+// whyNotReceive says what keeps one more daemon off the host, in the end state so far.
+func (p *planner) whyNotReceive(s *seat) obstacle {
+	switch {
+	case !s.notReceive.none():
+		return s.notReceive
+	case p.hostCap > 0 && s.count >= p.hostCap:
+		return p.hostFull
+	case p.placement.MaxPerRack > 0 && len(s.rack.ordinals) >= p.placement.MaxPerRack:
+		return p.rackFull
+	}
+	if t := p.rival(s, staying); t != nil {
+		return has("a daemon of "+t.Service+", which it may not share a host with", "add a host, or lift the avoid")
+	}
+	_, why := p.freeSlot(s, staying)
+	return why
+}
+
+// whyNotChosen is whyNotReceive for the scheduler's own choices, which also follow the default label and strict spread.
+func (p *planner) whyNotChosen(s *seat, least int) obstacle {
+	why := p.whyNotReceive(s)
+	switch {
+	case !s.labelled:
+		return p.unlabelled
+	case !why.none() || !p.skewed(s, least):
 		return why
+	case !s.rack.named:
+		return p.rackless
 	}
-	if slices.Contains(h.Lacks, p.svc.Program) {
-		return p.svc.Program + " is not installed"
-	}
-	return ""
+	return p.tooUneven
 }
 
-// whyNotChosen is whyNotReceive for the scheduler's own choices, which also
-// follow the default label and fill each host only once when there is no count.
-func (p *planner) whyNotChosen(h *Host) string {
-	if !p.hasDefaultLabel(h) {
-		return "no label " + p.defaultLabel
-	}
-	if p.onEveryHost() && p.spread.onHost(h) > 0 {
-		return "has its daemon already"
-	}
-	return p.whyNotReceive(h)
+// skewed reports whether strict spread rules the host out, given the count in the emptiest rack.
+func (p *planner) skewed(s *seat, least int) bool {
+	return p.placement.Spread == spec.Strict && (!s.rack.named || len(s.rack.ordinals)+1-least > p.maxSkew())
 }
 
-func whyTainted(h *Host, effect inventory.Effect) string {
-	if taints := h.TaintsWith(effect); len(taints) > 0 {
-		return "taint " + taints[0].String()
-	}
-	return ""
-}
+func (p *planner) maxSkew() int { return max(p.placement.MaxSkew, 1) }
 
-func (p *planner) hasDefaultLabel(h *Host) bool {
-	_, has := h.Labels[p.defaultLabel]
-	return has || p.defaultLabel == ""
+func (p *planner) least() int {
+	least := -1
+	for _, r := range p.racks {
+		if r.counted && (least < 0 || len(r.ordinals) < least) {
+			least = len(r.ordinals)
+		}
+	}
+	return max(least, 0)
 }
 
 // findDefaultLabel is the service's name, else its type, if any host carries it.
 func (p *planner) findDefaultLabel() string {
-	if p.svc.Placement.NamesHosts() {
-		return ""
-	}
-	for _, key := range []string{p.svc.Name(), p.svc.Type} {
-		if slices.ContainsFunc(p.hosts, func(h *Host) bool { _, has := h.Labels[key]; return has }) {
+	for _, key := range []string{p.name, p.svc.Type} {
+		carries := func(m *machine) bool { _, has := m.Labels[key]; return has }
+		if !p.placement.NamesHosts() && slices.ContainsFunc(p.machines, carries) {
 			return key
 		}
 	}
 	return ""
 }
 
-func (p *planner) onEveryHost() bool {
-	return p.svc.Placement.Count == nil && p.svc.Placement.NamesHosts()
-}
-
 func (p *planner) wanted() int {
 	switch {
 	case p.svc.Deleting:
 		return 0
-	case p.svc.Placement.Count != nil:
-		return *p.svc.Placement.Count
-	case !p.onEveryHost():
-		return p.svc.DefaultCount
+	case p.svc.Unmanaged:
+		return len(p.live)
+	case p.placement.Count != nil:
+		return *p.placement.Count
+	case !p.placement.OnEveryHost():
+		return p.svc.DefaultCount()
 	}
 	count := 0
-	for _, h := range p.hosts {
-		if p.whyNotStay(h) == "" {
-			count++
+	for _, s := range p.seats {
+		if s.notStay.none() {
+			count += p.placement.PerHost()
 		}
 	}
-	return count
-}
-
-// explainNoHost returns a summary, then what rules out each host.
-func (p *planner) explainNoHost() []string {
-	if len(p.hosts) == 0 {
-		return []string{"no hosts are enrolled"}
-	}
-	tally := map[string]int{}
-	var lines, parts []string
-	for _, h := range p.hosts {
-		why := p.whyNotChosen(h)
-		tally[why]++
-		if len(lines) < maxHostReasons {
-			lines = append(lines, h.Name+": "+why)
-		}
-	}
-	commonestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(tally[b], tally[a]), cmp.Compare(a, b)) }
-	for _, why := range slices.SortedFunc(maps.Keys(tally), commonestFirst) {
-		parts = append(parts, fmt.Sprintf("%s (%d)", why, tally[why]))
-	}
-	return append([]string{fmt.Sprintf("0/%d hosts fit: %s", len(p.hosts), strings.Join(parts, ", "))}, lines...)
+	return min(count, spec.MaxCount)
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -18,6 +17,7 @@ type Input struct {
 	Hosts    []Host
 	Services []Service
 	Daemons  []Daemon
+	Volumes  []spec.Volume
 }
 
 // Host is a host and what has been seen of it.
@@ -29,12 +29,10 @@ type Host struct {
 	Lacks []string
 }
 
-// Service is a service and what its driver says about it.
+// Service is a service and the program that its hosts need, if that is known.
 type Service struct {
 	spec.Service
-	// DefaultCount is wanted when the placement has no count and names no hosts.
-	DefaultCount int
-	Program      string
+	Program string
 }
 
 // Daemon is an assignment and what has been seen of it.
@@ -45,71 +43,29 @@ type Daemon struct {
 	Healthy   bool
 	// Active daemons do work that a standby would have to take over.
 	Active bool
+	// Stale daemons have a file that has changed and asks for a restart.
+	Stale bool
+	// Lost daemons have been out of reach for longer than replace_after.
+	Lost bool
 }
 
-// Action is what a step does.
-type Action string
-
-// The actions. A move is one of each.
-const (
-	Add    Action = "add"
-	Remove Action = "remove"
-)
-
-// Step is one change to the assignments.
-type Step struct {
-	Action Action
-	// Daemon has no ID yet in an Add step.
-	Daemon spec.Daemon
-	Reason string
-	// Successor is the daemon that takes over the ordinal, in the Remove step of a move.
-	Successor *spec.Daemon
-}
-
-// Exclusive reports whether the successor has the same name, and so cannot start before this daemon is gone.
-func (s Step) Exclusive() bool { return s.Successor != nil && s.Successor.Name == s.Daemon.Name }
-
-// ServicePlan is the plan for one service.
-type ServicePlan struct {
-	Service string
-	Wanted  int
-	Steps   []Step
-	// Daemons is the end state, by ordinal.
-	Daemons []spec.Daemon
-	// Pending daemons have no host, for PendingReasons: a summary, then a line for each host.
-	Pending        int
-	PendingReasons []string
-	Warnings       []string
-}
-
-// Removes reports whether the plan has a Remove step for the daemon.
-func (p ServicePlan) Removes(id spec.DaemonID) bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action == Remove && s.Daemon.ID == id })
-}
-
-// Plan takes the fleet from what exists to what is wanted.
-type Plan struct {
-	// Services is in order of name.
-	Services []ServicePlan
-	Warnings []string
-}
-
-// For returns the plan for one service, which is empty for an unknown one.
-func (p Plan) For(service string) ServicePlan {
-	i, found := slices.BinarySearchFunc(p.Services, service, func(s ServicePlan, name string) int { return cmp.Compare(s.Service, name) })
-	if !found {
-		return ServicePlan{Service: service}
-	}
-	return p.Services[i]
-}
-
-// Schedule plans every service, in order of name.
+// Schedule plans every service, in order of name. All shrink before any grows,
+// so that what one gives up is there for another.
 func Schedule(in Input) Plan {
 	f := newFleet(in)
+	for _, p := range f.planners {
+		p.shrink()
+	}
+	// A move may make room for a daemon that was looked at earlier.
+	for moved := true; moved; {
+		moved = false
+		for _, p := range f.planners {
+			moved = p.settle() || moved
+		}
+	}
 	plan := Plan{Warnings: f.rackWarnings()}
-	byName := func(a, b Service) int { return cmp.Compare(a.Name(), b.Name()) }
-	for _, svc := range slices.SortedFunc(slices.Values(in.Services), byName) {
-		plan.Services = append(plan.Services, f.planner(svc).run())
+	for _, p := range f.planners {
+		plan.Services = append(plan.Services, p.finish())
 	}
 	return plan
 }
@@ -117,70 +73,59 @@ func Schedule(in Input) Plan {
 // Pin returns the daemon that an operator's add puts on a host, or says why
 // the host may not receive it. Default labels do not apply to a named host.
 func Pin(in Input, service, host, givenName string) (spec.Daemon, error) {
-	f := newFleet(in)
-	i := slices.IndexFunc(in.Services, func(s Service) bool { return s.Name() == service })
-	h, known := f.byName[host]
-	if i < 0 || !known {
-		return spec.Daemon{}, fmt.Errorf("service %s or host %s is unknown", service, host)
+	p, err := newFleet(in).plannerOf(service)
+	if err != nil {
+		return spec.Daemon{}, err
 	}
-	p := f.planner(in.Services[i])
-	if why := p.whyNotReceive(h); why != "" {
-		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: %s", host, service, why)
+	s := p.seat(host)
+	why := p.whyNotReceive(s)
+	if why.none() && p.skewed(s, p.least()) {
+		why = p.whyNotChosen(s, p.least())
 	}
-	daemon := spec.NewDaemon(service, p.takeOrdinal(), h.Host, givenName)
-	daemon.Pinned = true
-	return daemon, nil
+	if !why.none() {
+		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: it %s", host, service, why.one)
+	}
+	const reason = "an operator put it there"
+	if i := slices.IndexFunc(p.retired, func(r retired) bool { return r.host == host }); i >= 0 {
+		p.revive(p.retired[i], givenName)
+	} else {
+		p.add(s, p.newcomer(s, p.takeOrdinal(), givenName), reason, nil)
+	}
+	step := p.plan.Steps[len(p.plan.Steps)-1]
+	if step.WaitsFor != nil {
+		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s until %s is gone", host, service, step.WaitsFor.Name)
+	}
+	step.Daemon.Pinned, step.Daemon.Why = true, reason
+	return step.Daemon, nil
 }
 
-// fleet is the input, indexed, with the load that the plan so far leaves on each host.
-type fleet struct {
-	hosts     []*Host
-	byName    map[string]*Host
-	byService map[string][]Daemon
-	load      map[string]int
+// Replace returns a successor for the daemon, on another host. That of a stateful daemon has a fresh ordinal.
+func Replace(in Input, d spec.Daemon) (spec.Daemon, error) {
+	p, err := newFleet(in).plannerOf(d.Service)
+	if err != nil {
+		return spec.Daemon{}, err
+	}
+	i := slices.IndexFunc(p.live, func(t *tenant) bool { return t.ID == d.ID })
+	if i < 0 {
+		return spec.Daemon{}, fmt.Errorf("%s is on its way out already", d.Name)
+	}
+	old, ordinal, givenName := p.live[i], d.Ordinal, d.GivenName
+	if p.svc.Generic().Stateful {
+		ordinal, givenName = p.takeOrdinal(), ""
+	}
+	p.weighRacks()
+	old.depart()
+	to := p.chooseSeat(old.seat)
+	if to == nil {
+		old.seat.notReceive = is("the one that it leaves", "")
+		p.explainNoHost()
+		return spec.Daemon{}, fmt.Errorf("%s has nowhere to go: %s", d.Name, p.plan.PendingReasons[0])
+	}
+	successor := p.add(to, p.newcomer(to, ordinal, givenName), "it replaces "+d.Name, nil)
+	if waitsFor := p.plan.Steps[len(p.plan.Steps)-1].WaitsFor; waitsFor != nil {
+		return spec.Daemon{}, fmt.Errorf("%s has to be gone from %s first", waitsFor.Name, to.Name)
+	}
+	return successor, nil
 }
 
-func newFleet(in Input) *fleet {
-	f := &fleet{byName: map[string]*Host{}, byService: map[string][]Daemon{}, load: map[string]int{}}
-	for i := range in.Hosts {
-		f.hosts = append(f.hosts, &in.Hosts[i])
-		f.byName[in.Hosts[i].Name] = &in.Hosts[i]
-	}
-	slices.SortFunc(f.hosts, func(a, b *Host) int { return cmp.Compare(a.Name, b.Name) })
-	for _, d := range in.Daemons {
-		f.byService[d.Service] = append(f.byService[d.Service], d)
-		if d.Phase != spec.PhaseRemoving {
-			f.load[d.Host]++
-		}
-	}
-	return f
-}
-
-// host returns a stand-in for a host that is gone from the inventory.
-func (f *fleet) host(name string) *Host {
-	if h, ok := f.byName[name]; ok {
-		return h
-	}
-	return &Host{Host: inventory.Host{Name: name}, Unavailable: "not in the inventory"}
-}
-
-func (f *fleet) rackWarnings() []string {
-	var rackless []string
-	for _, h := range f.hosts {
-		if h.Rack == "" {
-			rackless = append(rackless, h.Name)
-		}
-	}
-	if len(rackless) == 0 || len(rackless) == len(f.hosts) {
-		return nil
-	}
-	return []string{fmt.Sprintf("hosts without a rack count as rack %q: %s", inventory.DefaultRack, abridge(rackless))}
-}
-
-func abridge(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+func byOrdinal(a, b spec.Daemon) int { return cmp.Compare(a.Ordinal, b.Ordinal) }

@@ -5,26 +5,33 @@ import (
 	"slices"
 )
 
-// nextToGo picks the daemon whose loss costs least.
-func (p *planner) nextToGo(daemons []Daemon) Daemon {
-	return slices.MinFunc(daemons, p.goesBefore)
+func (p *planner) shrink() {
+	for len(p.live) > p.plan.Wanted {
+		if p.misplaced == nil {
+			p.findMisplaced()
+		}
+		t := slices.MinFunc(p.live, p.goesBefore)
+		t.depart()
+		p.remove(t, "surplus", nil)
+	}
 }
 
-func (p *planner) goesBefore(a, b Daemon) int {
-	hostA, hostB := p.host(a.Host), p.host(b.Host)
-	misplacedFirst := trueFirst(p.misplaced[a.Ordinal] != "", p.misplaced[b.Ordinal] != "")
-	// With one daemon on every host, a well-placed one would only be put back.
-	if p.onEveryHost() && misplacedFirst != 0 {
+// goesBefore orders daemons by how little their loss costs.
+func (p *planner) goesBefore(a, b *tenant) int {
+	misplacedFirst := trueFirst(!p.misplaced[a].none(), !p.misplaced[b].none())
+	// With daemons on every host, a well-placed one would only be put back.
+	if p.placement.OnEveryHost() && misplacedFirst != 0 {
 		return misplacedFirst
 	}
 	return cmp.Or(
 		trueFirst(!a.Installed, !b.Installed),
+		trueFirst(a.Unwanted, b.Unwanted),
 		misplacedFirst,
-		trueFirst(!a.Healthy || hostA.Unavailable != "", !b.Healthy || hostB.Unavailable != ""),
+		trueFirst(!a.Healthy || a.seat.Unavailable != "", !b.Healthy || b.seat.Unavailable != ""),
 		trueFirst(!a.Active, !b.Active),
-		cmp.Compare(p.spread.onHost(hostB), p.spread.onHost(hostA)),
-		cmp.Compare(p.spread.inRack(hostB), p.spread.inRack(hostA)),
-		cmp.Compare(p.spread.inDatacenter(hostB), p.spread.inDatacenter(hostA)),
+		cmp.Compare(b.seat.count, a.seat.count),
+		cmp.Compare(len(b.seat.rack.ordinals), len(a.seat.rack.ordinals)),
+		cmp.Compare(*b.seat.datacenter, *a.seat.datacenter),
 		trueFirst(!a.Pinned, !b.Pinned),
 		cmp.Compare(b.Ordinal, a.Ordinal),
 	)

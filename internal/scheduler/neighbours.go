@@ -1,0 +1,75 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+)
+
+const maxPort = 65535
+
+// Which of a host's tenants a question is about.
+func staying(t *tenant) bool { return !t.leaving }
+func leaving(t *tenant) bool { return t.leaving }
+
+func (p *planner) avoids(t *tenant) bool { return slices.Contains(p.placement.Avoid, t.Service) }
+
+// rival returns a tenant that this service avoids, or that avoids it.
+func (p *planner) rival(s *seat, among func(*tenant) bool) *tenant {
+	if !p.shy {
+		return nil
+	}
+	for _, t := range s.tenants {
+		if among(t) && (p.avoids(t) || slices.Contains(t.of.placement.Avoid, p.name)) {
+			return t
+		}
+	}
+	return nil
+}
+
+// portHolder returns a tenant that has one of the ports of this service's slot, and the port.
+func (p *planner) portHolder(s *seat, slot int, among func(*tenant) bool) (*tenant, int) {
+	for _, port := range p.ports {
+		for _, t := range s.tenants {
+			if among(t) && slices.Contains(t.of.ports, port+slot-t.Slot) {
+				return t, port + slot
+			}
+		}
+	}
+	return nil, 0
+}
+
+// freeSlot steps past the service's own daemons, but not past another's: a port in a spec is a promise.
+func (p *planner) freeSlot(s *seat, among func(*tenant) bool) (int, obstacle) {
+	if len(p.ports) == 0 {
+		return 0, obstacle{}
+	}
+	for slot := 0; slot+p.ports[len(p.ports)-1] <= maxPort; slot++ {
+		if own, _ := p.portHolder(s, slot, func(t *tenant) bool { return among(t) && t.of == p }); own != nil {
+			continue
+		}
+		if t, port := p.portHolder(s, slot, among); t != nil {
+			return 0, has(fmt.Sprintf("port %d in use by %s", port, t.Service), "add a host, or choose another port")
+		}
+		return slot, obstacle{}
+	}
+	return 0, has("no further port", "choose a lower port")
+}
+
+// inTheWay returns a tenant that has to be gone before a daemon can take the slot.
+func (p *planner) inTheWay(s *seat, slot int) *tenant {
+	if t, _ := p.portHolder(s, slot, leaving); t != nil {
+		return t
+	}
+	if p.hostCap > 0 {
+		var own []*tenant
+		for _, t := range s.tenants {
+			if t.leaving && t.of == p {
+				own = append(own, t)
+			}
+		}
+		if len(own) > 0 && s.count+len(own) >= p.hostCap {
+			return own[0]
+		}
+	}
+	return p.rival(s, leaving)
+}

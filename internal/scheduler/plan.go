@@ -1,0 +1,71 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Action is what a step does.
+type Action string
+
+// The actions. A move is an Add and a Remove, and an Update is a restart in place.
+const (
+	Add    Action = "add"
+	Remove Action = "remove"
+	Update Action = "update"
+)
+
+// Step is one change to the assignments.
+type Step struct {
+	Action Action
+	// Daemon has no ID yet in an Add step.
+	Daemon spec.Daemon
+	Reason string
+	// Successor is the daemon that takes over the ordinal, in the Remove step of a move.
+	Successor *spec.Daemon
+	// WaitsFor is a daemon on its way out that has to be gone before this Add is made.
+	WaitsFor *spec.Daemon
+}
+
+// Exclusive reports whether the successor has the same name, and so cannot start before this daemon is gone.
+func (s Step) Exclusive() bool { return s.Successor != nil && s.Successor.Name == s.Daemon.Name }
+
+// ServicePlan is the plan for one service.
+type ServicePlan struct {
+	Service string
+	Wanted  int
+	Steps   []Step
+	// Daemons is the end state, by ordinal.
+	Daemons []spec.Daemon
+	// Misplaced says, by ordinal, why a daemon of the end state may not stay where it is.
+	Misplaced map[int]string
+	// Pending daemons have no host, for PendingReasons: a summary, then a line for each host.
+	Pending        int
+	PendingReasons []string
+	// Fixes are what would give them one.
+	Fixes    []string
+	Warnings []string
+
+	removes map[spec.DaemonID]bool
+}
+
+// Removes reports whether the plan has a Remove step for the daemon.
+func (p ServicePlan) Removes(id spec.DaemonID) bool { return p.removes[id] }
+
+// Plan takes the fleet from what exists to what is wanted.
+type Plan struct {
+	// Services is in order of name.
+	Services []ServicePlan
+	Warnings []string
+}
+
+// For returns the plan for one service, which is empty for an unknown one.
+func (p Plan) For(service string) ServicePlan {
+	i, found := slices.BinarySearchFunc(p.Services, service, func(s ServicePlan, name string) int { return cmp.Compare(s.Service, name) })
+	if !found {
+		return ServicePlan{Service: service}
+	}
+	return p.Services[i]
+}

@@ -1,0 +1,135 @@
+// Package simulate runs the planner on spec files alone.
+package simulate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/services/generic"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/specfile"
+	"github.com/orchd/orchd/internal/suggest"
+)
+
+// Loss names the racks and hosts to do without.
+type Loss struct{ Racks, Hosts []string }
+
+// Run plans the documents. With a loss, the plan is what would follow once the documents' own has been carried out.
+func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
+	f := fleet{hosts: map[string]inventory.Host{}, services: map[string]spec.Service{}, out: apiv1.NewPlan()}
+	if err := f.read(set); err != nil {
+		return f.out, err
+	}
+	plan := scheduler.Schedule(f.Input)
+	if len(loss.Racks)+len(loss.Hosts) > 0 {
+		if err := f.lose(loss, plan); err != nil {
+			return f.out, err
+		}
+		plan = scheduler.Schedule(f.Input)
+	}
+	f.out.Warnings = append(f.out.Warnings, plan.Warnings...)
+	var generics []string
+	for _, svc := range plan.Services {
+		f.out.AddService(svc, func(host string) string { return f.hosts[host].RackID().Name })
+		if f.services[svc.Service].Spec != nil {
+			generics = append(generics, svc.Service)
+		}
+	}
+	anySecret := func(string) (string, error) { return "secret", nil }
+	warnings, err := generic.TryPlan(generic.Input{Hosts: maps.Values(f.hosts), Services: maps.Values(f.services), Secret: anySecret}, plan, generics)
+	f.out.Warnings = append(f.out.Warnings, warnings...)
+	return f.out, err
+}
+
+type fleet struct {
+	scheduler.Input
+	hosts    map[string]inventory.Host
+	services map[string]spec.Service
+	out      apiv1.Plan
+}
+
+func (f *fleet) read(set specfile.Set) (err error) {
+	for _, at := range set.Hosts {
+		h := scheduler.Host{Host: at.Value}
+		if h.Dir = inventory.SystemDir; h.Status == inventory.Offline {
+			h.Unavailable = "offline"
+		}
+		f.Hosts, f.hosts[h.Name] = append(f.Hosts, h), h.Host
+	}
+	for _, at := range set.Services {
+		f.Services, f.services[at.Value.Name()] = append(f.Services, scheduler.Service{Service: at.Value}), at.Value
+	}
+	// Slots go by ordinal, so that the order of the documents does not matter.
+	daemons := slices.SortedStableFunc(slices.Values(set.Daemons), func(a, b specfile.At[specfile.Daemon]) int {
+		return cmp.Or(cmp.Compare(a.Value.Service, b.Value.Service), cmp.Compare(a.Value.Ordinal, b.Value.Ordinal))
+	})
+	slots := map[[2]string]int{}
+	for i, at := range daemons {
+		given := at.Value
+		svc, known := f.services[given.Service]
+		switch {
+		case !known:
+			err = errors.Join(err, fmt.Errorf("%s: no document describes service %q%s", at.Position, given.Service,
+				suggest.DidYouMean(given.Service, slices.Sorted(maps.Keys(f.services)))))
+		case i > 0 && daemons[i-1].Value.Service == given.Service && daemons[i-1].Value.Ordinal == given.Ordinal:
+			err = errors.Join(err, fmt.Errorf("%s: ordinal %d of %s is given twice, first at %s", at.Position, given.Ordinal, given.Service, daemons[i-1].Position))
+		case given.State == specfile.Retired && svc.Generic().Stateful:
+			f.Volumes = append(f.Volumes, spec.Volume{Service: given.Service, Ordinal: given.Ordinal, Host: given.Host, Fate: spec.Retire})
+		case given.State != specfile.Retired:
+			d, seat := spec.NewDaemon(given.Service, given.Ordinal, inventory.Host{Name: given.Host}, ""), [2]string{given.Service, given.Host}
+			d.Revision, d.Pinned, d.Slot = svc.Revision, given.Pinned, slots[seat]
+			slots[seat]++
+			f.run(d, given.State == specfile.Running, given.Active)
+		}
+	}
+	return err
+}
+
+func (f *fleet) run(d spec.Daemon, healthy, active bool) {
+	d.ID, d.Phase, d.Member = spec.DaemonID(len(f.Daemons)+1), spec.PhaseDeployed, spec.Joined
+	f.Daemons = append(f.Daemons, scheduler.Daemon{Daemon: d, Installed: true, Healthy: healthy, Active: active})
+}
+
+// lose carries out the plan, and then takes the hosts away. They stay in the inventory, as dead hosts do.
+func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
+	lost, err := inventory.InRacks(slices.Collect(maps.Values(f.hosts)), loss.Racks)
+	for _, name := range loss.Hosts {
+		if _, known := f.hosts[name]; !known {
+			err = errors.Join(err, fmt.Errorf("unknown host %q%s", name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(f.hosts)))))
+		}
+	}
+	lost = append(lost, loss.Hosts...)
+	for i, h := range f.Hosts {
+		if slices.Contains(lost, h.Name) {
+			f.Hosts[i].Unavailable = "lost"
+		}
+	}
+	f.Daemons = nil
+	for _, svc := range plan.Services {
+		stateful, gone := f.services[svc.Service].Generic().Stateful, 0
+		for _, d := range svc.Daemons {
+			if !slices.Contains(lost, d.Host) {
+				f.run(d, true, false)
+				continue
+			}
+			gone++
+			f.out.AddStep(scheduler.Remove, d, "lost with "+d.Host)
+			if stateful {
+				f.Volumes = append(f.Volumes, spec.Volume{Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Fate: spec.Fenced})
+			}
+		}
+		if warning := fmt.Sprintf("%s: it would lose %d of its %d daemons", svc.Service, gone, len(svc.Daemons)); gone > 0 {
+			if stateful {
+				warning += " and their data; each successor needs orchctl daemon replace"
+			}
+			f.out.Warnings = append(f.out.Warnings, warning)
+		}
+	}
+	return err
+}
