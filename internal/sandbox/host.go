@@ -5,13 +5,10 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
-	"io"
 	"net"
 	"net/netip"
-	"os/exec"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -25,6 +22,8 @@ type HostConfig struct {
 	Env  []string
 	// Authorized is the one key that may log in, as any user.
 	Authorized ssh.PublicKey
+	// NoForwarding refuses direct-tcpip channels, as sshd can be set to.
+	NoForwarding bool
 }
 
 // Host is an SSH server whose commands run as the calling user.
@@ -102,52 +101,13 @@ func (h *Host) serveConn(tcp net.Conn, config *ssh.ServerConfig) {
 	h.logins.Add(1)
 	h.serving.Go(func() { ssh.DiscardRequests(requests) })
 	for channel := range channels {
-		if channel.ChannelType() == "session" {
+		switch kind := channel.ChannelType(); {
+		case kind == "session":
 			h.serving.Go(func() { h.serveSession(channel) })
-		} else {
-			_ = channel.Reject(ssh.UnknownChannelType, "not served here")
+		case kind == "direct-tcpip" && !h.config.NoForwarding:
+			h.serving.Go(func() { h.forward(channel) })
+		default:
+			_ = channel.Reject(ssh.Prohibited, "not served here")
 		}
 	}
-}
-
-func (h *Host) serveSession(request ssh.NewChannel) {
-	channel, requests, err := request.Accept()
-	if err != nil {
-		return
-	}
-	for r := range requests {
-		var payload struct{ Command string }
-		ok := r.Type == "exec" && ssh.Unmarshal(r.Payload, &payload) == nil
-		_ = r.Reply(ok, nil)
-		if ok {
-			h.serving.Go(func() {
-				defer channel.Close()
-				status := struct{ Status uint32 }{h.run(payload.Command, channel)}
-				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(status))
-			})
-		}
-	}
-}
-
-// run leaves the command running when its channel closes, as sshd does.
-func (h *Host) run(command string, channel ssh.Channel) (status uint32) {
-	const cannotRun = 255
-	cmd := exec.CommandContext(h.open, "/bin/sh", "-c", command) //nolint:gosec // running the client's command is the job
-	cmd.Dir, cmd.Env = h.config.Home, h.config.Env
-	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	stdin, err := cmd.StdinPipe()
-	if err != nil || cmd.Start() != nil {
-		return cannotRun
-	}
-	h.serving.Go(func() {
-		defer stdin.Close()
-		_, _ = io.Copy(stdin, channel)
-	})
-	_ = cmd.Wait() // the exit code says it all
-	if code := cmd.ProcessState.ExitCode(); code >= 0 && code <= cannotRun {
-		return uint32(code)
-	}
-	return cannotRun
 }

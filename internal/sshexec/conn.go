@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -15,10 +16,10 @@ import (
 
 const (
 	dialTimeout      = 10 * time.Second
-	keepaliveEvery   = 4 * time.Second
+	keepaliveEvery   = 3 * time.Second
 	keepaliveTimeout = 10 * time.Second
 	// maxSessions stays below sshd's default of 10.
-	maxSessions = 6
+	maxSessions = 9
 )
 
 // Why a script did not run to its end. Only ErrUnreachable and ErrInterrupted
@@ -56,6 +57,8 @@ type Conn struct {
 
 	dialing sync.Mutex
 	client  *ssh.Client
+	// silent is the last client that was closed for not answering.
+	silent atomic.Pointer[ssh.Client]
 }
 
 // NewConn does not dial yet. It calls onDrop whenever an open connection ends.
@@ -133,7 +136,7 @@ func (c *Conn) keepAlive(client *ssh.Client) {
 			return
 		case <-time.After(keepaliveEvery):
 		}
-		giveUp := time.AfterFunc(keepaliveTimeout, func() { client.Close() })
+		giveUp := time.AfterFunc(keepaliveTimeout, func() { c.silent.Store(client); client.Close() })
 		_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil) // a failure shows as ended
 		giveUp.Stop()
 	}

@@ -84,6 +84,9 @@ func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error
 			return client, session, nil
 		}
 		c.drop(client)
+		if c.silent.Load() == client {
+			return nil, nil, fmt.Errorf("%w: it has not answered for %v", ErrUnreachable, keepaliveTimeout)
+		}
 		if fresh {
 			return nil, nil, fmt.Errorf("%w: open a session: %w", ErrUnreachable, err)
 		}

@@ -1,103 +1,77 @@
 package supervisor
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"path"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
 
-// manifestFormat is the version of the manifest and of the folder's layout.
-const manifestFormat = 1
-
 // Batch is the work for one host. Removals come first.
 type Batch struct {
-	Remove  []spec.Daemon
+	// Remove takes daemons away, and does with their data what its Fate says.
+	Remove []spec.Volume
+	// Purge deletes the data of daemons that are long gone. A failure is reported under PurgeName.
+	Purge []spec.Volume
+	// Park stops the named daemons, and keeps them from starting at boot.
+	Park    []string
 	Install []Install
+	// Prune deletes artifacts.
+	Prune []string
+	// StopTimeout is the longest that any of the daemons may take to stop.
+	StopTimeout time.Duration
 }
 
 // Empty reports whether there is nothing to do.
-func (b Batch) Empty() bool { return len(b.Remove)+len(b.Install) == 0 }
-
-// Install is a daemon and what it runs.
-type Install struct {
-	Daemon  spec.Daemon
-	Process spec.Process
+func (b Batch) Empty() bool {
+	return len(b.Remove)+len(b.Purge)+len(b.Park)+len(b.Install)+len(b.Prune) == 0
 }
+
+// PurgeName stands for a volume in a Report's Failures.
+func PurgeName(v spec.Volume) string { return fmt.Sprint("volume:", v.ID) }
 
 func (h *Host) batchCalls(batch Batch) string {
-	var calls strings.Builder
-	for _, d := range batch.Remove {
-		calls.WriteString(sshexec.Call("select_daemon", d.Name))
-		calls.WriteString(sshexec.Call("remove_later", h.fence.Cluster, idText(d)))
+	var s script
+	for _, v := range batch.Remove {
+		s.call("select_daemon", v.Daemon)
+		s.call("remove_later", h.cfg.Fence.Cluster, fmt.Sprint(v.ID))
 	}
-	calls.WriteString(sshexec.Call("remove_queued"))
-	for _, install := range batch.Install {
-		calls.WriteString(h.installCalls(install))
+	for _, name := range batch.Park {
+		s.call("select_daemon", name)
+		s.call("park_daemon")
+		s.call("stop_later")
 	}
-	calls.WriteString(sshexec.Call("start_queued"))
-	return calls.String()
-}
-
-func (h *Host) installCalls(install Install) string {
-	d, dir := install.Daemon, h.Dir(install.Daemon)
-	unit, stamp := unitText(d, dir, install.Process)
-	files := []spec.File{{Name: path.Join(dir, runFile), Content: runText(install.Process), Mode: 0o600}}
-	for _, f := range install.Process.Files {
-		f.Name = path.Join(dir, f.Name)
-		files = append(files, f)
-	}
-	files = append(files, spec.File{Name: path.Join(h.paths.Units, unitName(d)), Content: unit, Mode: 0o644})
-	// The manifest with the hash comes last: it says that the rest is there.
-	files = append(files, spec.File{Name: path.Join(dir, manifestFile), Content: h.manifestText(d, hashFiles(files)), Mode: 0o644})
-
-	var needs, stages strings.Builder
-	var paths []string
-	for _, f := range files {
-		if f.Owner != "" {
-			needs.WriteString(sshexec.Call("need_user", f.Owner))
+	s.call("stop_queued")
+	s.call("remove_queued")
+	for _, v := range batch.Remove {
+		if v.Path != "" && v.Fate != spec.Retire && v.Fate != spec.Leave {
+			s.call("select_daemon", v.Daemon)
+			s.call("dispose", string(v.Fate), v.Path, v.Aside())
 		}
-		stages.WriteString(sshexec.Call("stage", f.Name, fmt.Sprintf("%o", f.Mode.Perm()), f.Owner, f.Content))
-		paths = append(paths, f.Name)
 	}
-	return sshexec.Call("select_daemon", d.Name) +
-		sshexec.Call("need_program", install.Process.Command[0]) + needs.String() +
-		sshexec.Call("claim", h.fence.Cluster, idText(d), h.manifestText(d, "")) +
-		stages.String() + sshexec.Call("publish", paths...) +
-		sshexec.Call("enable_daemon", stamp) + sshexec.Call("start_later")
-}
-
-// Where orchd's own files are in a daemon's folder.
-const (
-	manifestFile = ".orchd/manifest"
-	runFile      = ".orchd/run"
-)
-
-func (h *Host) manifestText(d spec.Daemon, hash string) string {
-	return fmt.Sprintf("format=%d\ncluster=%s\nid=%d\nservice=%s\nordinal=%d\nhash=%s\n",
-		manifestFormat, h.fence.Cluster, d.ID, d.Service, d.Ordinal, hash)
-}
-
-// runText sets the environment and becomes the daemon, so that the supervisor sees the daemon's own pid.
-func runText(p spec.Process) string {
-	var text strings.Builder
-	for _, v := range p.Env {
-		text.WriteString(sshexec.Call("export", v.Name+"="+v.Value))
+	for _, v := range batch.Purge {
+		s.call("select_daemon", PurgeName(v))
+		s.call("dispose", string(spec.Purge), v.Path, "")
 	}
-	return text.String() + sshexec.Call("exec", p.Command...)
-}
+	s.call("prune", batch.Prune...)
 
-func hashFiles(files []spec.File) string {
-	sum := sha256.New()
-	for _, f := range files {
-		fmt.Fprintf(sum, "%q %o %q %q\n", f.Name, f.Mode, f.Owner, f.Content)
+	// Nothing is stopped before the host is known to have what its successor needs.
+	for _, install := range batch.Install {
+		h.claim(&s, install)
 	}
-	return hex.EncodeToString(sum.Sum(nil))
+	s.call("stop_queued")
+	for _, install := range batch.Install {
+		h.write(&s, install)
+	}
+	s.call("start_queued")
+	return s.String()
 }
 
-func idText(d spec.Daemon) string { return strconv.FormatUint(uint64(d.ID), 10) }
+// script is the body of one, in the making.
+type script struct{ strings.Builder }
+
+func (s *script) call(function string, args ...string) {
+	s.WriteString(sshexec.Call(function, args...))
+}

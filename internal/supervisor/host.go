@@ -1,53 +1,44 @@
-// Package supervisor installs, observes and removes daemons on a host.
+// Package supervisor installs, observes and removes daemons on a host, under systemd or as plain processes.
 package supervisor
 
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"path"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/sshexec"
 )
 
 const (
-	observeTimeout = 20 * time.Second
-	// changeTimeout allows for a wait on the host's lock and a daemon that has to be killed.
-	changeTimeout = 3 * time.Minute
+	// observeTimeout allows for the slowest health command.
+	observeTimeout = 25 * time.Second
+	// changeTimeout allows for a wait on the host's lock, and for copying artifacts.
+	changeTimeout = 5 * time.Minute
+	siteTimeout   = 90 * time.Second
+	// maxHooks leaves the connection sessions for everything else.
+	maxHooks = 3
+
+	// SystemUnits is where systemd reads the units.
+	SystemUnits = "/etc/systemd/system"
+	siteCheck   = "maintenance-check"
 )
 
-var (
-	//go:embed scripts/fence.sh
-	fenceScript string
-	//go:embed scripts/check.sh
-	checkScript string
-	//go:embed scripts/folder.sh
-	folderScript string
-	//go:embed scripts/systemd.sh
-	systemdScript string
-)
-
-// Runner runs scripts on one host.
+// Runner reaches one host.
 type Runner interface {
 	Run(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
+	Dial(ctx context.Context, address string) (net.Conn, error)
+	Upload(ctx context.Context, path string, content io.Reader) error
 }
-
-// Paths says where orchd writes on a host.
-type Paths struct {
-	// Root holds the fence, the lock and the daemons' folders.
-	Root  string
-	Units string
-}
-
-// SystemPaths is apart from a server's data folder, since a server may be a host too.
-var SystemPaths = Paths{Root: "/var/lib/orchd-host", Units: "/etc/systemd/system"}
 
 // Fence is one leader's authority. A host refuses a change whose generation,
 // term and sequence number are not above those of the last that it took.
@@ -59,68 +50,122 @@ type Fence struct {
 	seq atomic.Uint64
 }
 
-func (f *Fence) next() string {
-	number := func(n uint64) string { return strconv.FormatUint(n, 10) }
-	return sshexec.Call("raise_fence", f.Cluster, number(f.Generation), number(f.Term), number(f.seq.Add(1)))
+func (f *Fence) raise() string {
+	return sshexec.Call("raise_fence", f.Cluster, fmt.Sprint(f.Generation), fmt.Sprint(f.Term), fmt.Sprint(f.seq.Add(1)))
+}
+
+func (f *Fence) check() string {
+	return sshexec.Call("check_fence", f.Cluster, fmt.Sprint(f.Generation), fmt.Sprint(f.Term))
+}
+
+// Config is what a Host works with.
+type Config struct {
+	Runner Runner
+	Host   inventory.Host
+	Units  string
+	Fence  *Fence
+	// Mask takes secrets out of whatever a daemon, check or hook prints.
+	Mask func(string) string
 }
 
 // Host works on one host on behalf of one leader.
 type Host struct {
-	runner Runner
-	paths  Paths
-	fence  *Fence
+	cfg Config
 	// changing makes changes reach the host in the order of their sequence numbers.
 	changing sync.Mutex
+	hooks    chan struct{}
 }
 
-// NewHost returns the supervisor of the host that runner reaches.
-func NewHost(runner Runner, paths Paths, fence *Fence) *Host {
-	return &Host{runner: runner, paths: paths, fence: fence}
-}
+// NewHost returns the supervisor of a host.
+func NewHost(cfg Config) *Host { return &Host{cfg: cfg, hooks: make(chan struct{}, maxHooks)} }
 
-// Dir is the daemon's own folder.
-func (h *Host) Dir(d spec.Daemon) string { return path.Join(h.paths.Root, "daemons", d.Name) }
-
-// Check says why the host is unusable, if it is. It changes nothing.
-func (h *Host) Check(ctx context.Context) error {
-	script := sshexec.Script{Functions: checkScript, Body: sshexec.Call("check_host", h.fence.Cluster), Timeout: observeTimeout}
-	return succeeded(h.Read(ctx, script))
+// Check says why the host is unusable, or returns it with its Supervisor and Dir filled in. It changes nothing.
+func (h *Host) Check(ctx context.Context) (inventory.Host, error) {
+	host := h.cfg.Host
+	if !host.SSH.Root() {
+		host.Supervisor = inventory.Process
+	}
+	reply, err := h.Read(ctx, sshexec.Script{
+		Functions: scripts("check"), Body: sshexec.Call("check_host", h.cfg.Fence.Cluster, string(host.Supervisor)), Timeout: observeTimeout,
+	})
+	if err := h.succeeded(reply, err); err != nil {
+		return host, err
+	}
+	kind, dir, _ := strings.Cut(strings.TrimSuffix(reply.Stdout, "\n"), "\t")
+	if host.Supervisor, host.Dir = inventory.Supervisor(kind), path.Clean(dir); !path.IsAbs(dir) || strings.ContainsAny(dir, "\t\n") {
+		return host, fmt.Errorf("%q cannot be orchd's folder: the user needs a home", clip(dir))
+	}
+	return host, host.Validate()
 }
 
 // Observe reports the host's daemons. A command from before may still be on
 // its way, so only the report of Apply proves that a daemon is absent.
 func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
-	return parseReport(h.Read(ctx, sshexec.Script{
-		Functions: folderScript + systemdScript, Body: query.calls(h.fence.Cluster), Timeout: observeTimeout,
-	}))
+	reply, err := h.Read(ctx, sshexec.Script{Functions: h.functions("observe"), Body: query.calls(h.cfg.Fence.Cluster), Timeout: observeTimeout})
+	return h.report(ctx, query, reply, err)
 }
 
 // Apply raises the fence, carries out the batch and observes, in one round
-// trip. It is safe to repeat, and never restarts a daemon that runs.
+// trip. It is safe to repeat, and stops only the daemons that the batch says to.
 func (h *Host) Apply(ctx context.Context, batch Batch, query Query) (Report, error) {
-	return parseReport(h.Change(ctx, sshexec.Script{
-		Functions: folderScript + systemdScript, Body: h.batchCalls(batch) + query.calls(h.fence.Cluster), Timeout: changeTimeout,
-	}))
+	reply, err := h.Change(ctx, sshexec.Script{
+		Functions: h.functions("install", "remove", "observe"), Body: h.batchCalls(batch) + query.calls(h.cfg.Fence.Cluster),
+		Timeout: changeTimeout + 2*batch.StopTimeout,
+	})
+	return h.report(ctx, query, reply, err)
+}
+
+// Halt stops every daemon, whatever the fence says. It is for a sandbox that shuts down.
+func (h *Host) Halt(ctx context.Context) error {
+	return h.succeeded(h.Read(ctx, sshexec.Script{Functions: h.functions("install", "remove"), Body: sshexec.Call("halt_all"), Timeout: changeTimeout}))
+}
+
+// ClearFence frees the host for another cluster.
+func (h *Host) ClearFence(ctx context.Context) error {
+	return h.succeeded(h.Change(ctx, sshexec.Script{Body: sshexec.Call("clear_fence"), Timeout: changeTimeout}))
+}
+
+// AskSite runs the host's own maintenance check with the names of all the hosts
+// that are to go down. It returns the check's path, or "" if there is none.
+func (h *Host) AskSite(ctx context.Context, hosts []string) (asked string, err error) {
+	program := path.Join("/etc/orchd", siteCheck)
+	if !h.cfg.Host.SSH.Root() {
+		program = path.Join(h.cfg.Host.Dir, siteCheck)
+	}
+	reply, err := h.Read(ctx, sshexec.Script{
+		Functions: scripts("check"), Body: sshexec.Call("ask_site", append([]string{program}, hosts...)...), Timeout: siteTimeout,
+	})
+	if errors.Is(err, sshexec.ErrUnreachable) || err == nil && reply.Stdout == "" {
+		program = ""
+	}
+	return program, h.succeeded(reply, err)
 }
 
 // Read runs a script that changes nothing.
 func (h *Host) Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
-	script.Functions = fenceScript + script.Functions
-	script.Body = sshexec.Call("setup", h.paths.Root, h.paths.Units) + script.Body
-	return h.runner.Run(ctx, script)
+	script.Functions = scripts("fence") + script.Functions
+	script.Body = sshexec.Call("setup", h.cfg.Host.Dir, h.cfg.Units) + script.Body
+	return h.cfg.Runner.Run(ctx, script)
 }
 
 // Change runs a script behind the fence and under the host's lock, which its children do not inherit.
 func (h *Host) Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
 	h.changing.Lock()
 	defer h.changing.Unlock()
-	script.Body = h.fence.next() + "{\n" + script.Body + "} 9>&-\n"
+	script.Body = h.cfg.Fence.raise() + "{\n" + script.Body + "} 9>&-\n"
 	return h.Read(ctx, script)
 }
 
-func succeeded(reply sshexec.Reply, err error) error {
+// functions returns the named scripts, after those that all work on daemons needs.
+func (h *Host) functions(names ...string) string {
+	return scripts("daemon", string(h.cfg.Host.Supervisor)) + scripts(names...)
+}
+
+func (h *Host) succeeded(reply sshexec.Reply, err error) error {
 	if err == nil && reply.Status != 0 {
-		err = errors.New(cmp.Or(sshexec.LastLine(reply.Stderr), fmt.Sprint("the script ended with status ", reply.Status)))
+		err = errors.New(cmp.Or(sshexec.LastLine(h.cfg.Mask(reply.Stderr)), fmt.Sprint("it exited with status ", reply.Status)))
 	}
 	return err
 }
+
+func seconds(d time.Duration) string { return strconv.Itoa(int((d + time.Second - 1) / time.Second)) }

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"context"
+	"path"
 	"strconv"
 	"strings"
 
@@ -18,6 +20,8 @@ type Query struct {
 	Programs []string
 	// Logs names the daemons whose log is wanted. That of a crashed daemon always is.
 	Logs []string
+	// Checks are by daemon. A health command is not taken from here, but from the daemon's folder.
+	Checks map[string]spec.Check
 }
 
 func (q Query) calls(cluster string) string {
@@ -32,6 +36,8 @@ type Report struct {
 	Failures map[string]Failure
 	// Lacks lists the queried programs that the host does not have.
 	Lacks []string
+	// Artifacts has the hashes in its cache.
+	Artifacts map[string]bool
 }
 
 // Find returns what was seen of this very assignment.
@@ -50,18 +56,31 @@ const (
 	Running State = "running"
 	// Changing daemons are being started or stopped.
 	Changing State = "changing"
-	Crashed  State = "crashed"
-	Stopped  State = "stopped"
+	// Crashed daemons are started again by the host, and Dead ones by orchd.
+	Crashed State = "crashed"
+	Dead    State = "dead"
+	Stopped State = "stopped"
 )
 
 // Observed is one daemon on its host.
 type Observed struct {
-	ID spec.DaemonID
-	// Hash is that of what was installed; it is empty if the install is not whole.
-	Hash     string
-	State    State
-	PID      int
-	Restarts int
+	ID        spec.DaemonID
+	Service   string
+	Ordinal   int
+	Stateless bool
+	Revision  int
+	Epoch     int
+	Digest    Digest
+	// Enabled daemons are meant to run.
+	Enabled bool
+	// Drift lists the files that are not as they were written, those in its folder by their path there.
+	Drift []string
+
+	State  State
+	PID    int
+	Health Health
+	// Deaths counts the times that the process has ended since orchd last stopped it.
+	Deaths int
 	// Ended says how the process ended, if it has: "exited with status 1".
 	Ended string
 	Log   []string
@@ -75,34 +94,63 @@ type Failure struct {
 
 func (f Failure) String() string { return "cannot " + f.Step + ": " + f.Message }
 
-// parseReport reads the scripts' records. Numbers that do not parse count as 0, which no assignment has.
-func parseReport(reply sshexec.Reply, err error) (Report, error) {
-	if err := succeeded(reply, err); err != nil {
+// report reads the scripts' records. Numbers that do not parse count as 0, which no assignment has.
+func (h *Host) report(ctx context.Context, query Query, reply sshexec.Reply, err error) (Report, error) {
+	if err := h.succeeded(reply, err); err != nil {
 		return Report{}, err
 	}
-	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}}
+	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Artifacts: map[string]bool{}}
 	for line := range strings.Lines(reply.Stdout) {
-		record := record(strings.TrimSuffix(line, "\n"))
-		tag, name := record.next(), record.next()
-		seen := report.Daemons[name]
-		switch tag {
-		case "lacks":
-			report.Lacks = append(report.Lacks, name)
-		case "fail":
-			report.Failures[name] = Failure{Step: record.next(), Message: strings.TrimSpace(record.rest())}
-		case "daemon":
-			id, _ := strconv.ParseUint(record.next(), 10, 64)
-			seen.ID, seen.Hash = spec.DaemonID(id), record.next()
-		case "state":
-			seen.State, seen.PID, seen.Restarts, seen.Ended = State(record.next()), record.number(), record.number(), record.next()
-		case "log":
-			seen.Log = append(seen.Log[max(0, len(seen.Log)+1-maxLogLines):], record.rest())
-		}
-		if seen.ID != 0 {
-			report.Daemons[name] = seen
-		}
+		h.readRecord(&report, record(strings.TrimSuffix(line, "\n")))
 	}
+	h.probeAll(ctx, query.Checks, report)
 	return report, nil
+}
+
+func (h *Host) readRecord(report *Report, r record) {
+	tag, name := r.next(), r.next()
+	rest := func() string { return clip(h.cfg.Mask(string(r))) }
+	var file string
+	if tag == "drift" {
+		name, file = h.ownerOf(name)
+	}
+	seen := report.Daemons[name]
+	switch tag {
+	case "lacks":
+		report.Lacks = append(report.Lacks, name)
+	case "artifact":
+		if spec.ValidateHash(name) == nil {
+			report.Artifacts[name] = true
+		}
+	case "fail":
+		report.Failures[name] = Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
+	case "daemon":
+		id, _ := strconv.ParseUint(r.next(), 10, 64)
+		seen.ID, seen.Enabled = spec.DaemonID(id), r.next() != ""
+		for r != "" {
+			seen.readManifest(r.next())
+		}
+	case "drift":
+		seen.Drift = append(seen.Drift, file)
+	case "state":
+		seen.State, seen.PID, seen.Deaths, seen.Ended = State(r.next()), r.number(), r.number(), r.next()
+	case "check":
+		seen.Health = commandHealth(r.next(), rest())
+	case "log":
+		seen.Log = append(seen.Log[max(0, len(seen.Log)+1-maxLogLines):], rest())
+	}
+	if seen.ID != 0 && spec.IsDaemonName(name) {
+		report.Daemons[name] = seen
+	}
+}
+
+// ownerOf returns the daemon that a path belongs to, and the path as Drift has it.
+func (h *Host) ownerOf(file string) (daemon, rest string) {
+	if inside, ok := strings.CutPrefix(file, path.Join(h.cfg.Host.Dir, "daemons")+"/"); ok {
+		daemon, rest, _ = strings.Cut(inside, "/")
+		return daemon, rest
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(path.Base(file), "orchd-"), ".service"), file
 }
 
 // record is the unread part of a line of tab-separated fields.
@@ -118,8 +166,6 @@ func (r *record) number() int {
 	n, _ := strconv.Atoi(r.next())
 	return n
 }
-
-func (r *record) rest() string { return clip(string(*r)) }
 
 func clip(field string) string {
 	return strings.ToValidUTF8(strings.Clone(field[:min(len(field), maxField)]), "?")

@@ -3,17 +3,20 @@ package supervisor
 import (
 	"crypto/sha256"
 	"fmt"
+	"time"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
-func unitName(d spec.Daemon) string { return "orchd-" + d.Name + ".service" }
+func unitName(daemon string) string { return "orchd-" + daemon + ".service" }
 
 // unitText returns a unit, and the stamp in it by which to tell whether systemd
 // has loaded this very text. Only validated names and numbers go in: the
 // command and environment are in the run file, where they stay private and can
 // change without a reload.
-func unitText(d spec.Daemon, dir string, p spec.Process) (text, stamp string) {
+func unitText(d spec.Daemon, host inventory.Host, p spec.Process) (text, stamp string) {
+	stop := p.Stop.OrDefault()
 	text = fmt.Sprintf(`# Written by orchd, which puts it back if it is deleted.
 [Unit]
 Description=%[1]s, placed by orchd
@@ -28,15 +31,26 @@ WantedBy=multi-user.target
 [Service]
 Type=exec
 WorkingDirectory=%[2]s
+ExecStartPre=-+/bin/sh %[2]s/%[4]s %[5]s/run/%[1]s:pace
 ExecStart=/bin/sh %[2]s/%[3]s
 SyslogIdentifier=%[1]s
 Restart=always
-RestartSec=2
-TimeoutStopSec=30
+RestartSec=1
+KillSignal=SIG%[6]s
+TimeoutStopSec=%[7]s
 TasksMax=infinity
-`, d.Name, dir, runFile)
-	if p.OpenFiles > 0 {
-		text += fmt.Sprintf("LimitNOFILE=%d\n", p.OpenFiles)
+`, d.Name, d.Dir(host), runFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)))
+	if p.User != "" {
+		text += "User=" + p.User + "\n"
+	}
+	if p.Limits.OpenFiles > 0 {
+		text += fmt.Sprintf("LimitNOFILE=%d\n", p.Limits.OpenFiles)
+	}
+	if p.Limits.Memory > 0 {
+		text += fmt.Sprintf("MemoryMax=%d\n", p.Limits.Memory)
+	}
+	if p.Limits.CPU > 0 {
+		text += fmt.Sprintf("CPUQuota=%d%%\n", p.Limits.CPU)
 	}
 	stamp = fmt.Sprintf("ORCHD_UNIT=%.8x", sha256.Sum256([]byte(text)))
 	return text + "Environment=" + stamp + "\n", stamp

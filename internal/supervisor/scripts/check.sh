@@ -1,15 +1,35 @@
 # shellcheck shell=sh
 # shellcheck disable=SC2154 # root and units come from fence.sh
 
-# check_host CLUSTER says what keeps orchd from using this host, and changes nothing.
+# check_host CLUSTER SUPERVISOR says what keeps orchd from using this host, and changes nothing.
+# An empty supervisor or root is chosen here. It prints both.
 check_host() {
-	for tool in flock timeout sync mkdir mv rm ln chmod chown stat sed; do
+	for tool in flock timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail; do
 		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils, util-linux and sed"
 	done
-	systemctl show -p Version >/dev/null 2>&1 || die "systemd is not running"
-	for folder in "$units" "$root"; do
-		while [ ! -e "$folder" ]; do folder=${folder%/*}; folder=${folder:-/}; done
-		[ -w "$folder" ] || die "$folder is not writable"
-	done
+	supervisor=$2 root=${root:-$HOME/.local/state/orchd-host}
+	if [ -z "$supervisor" ] && [ -d /run/systemd/system ]; then supervisor=systemd; fi
+	if [ "$supervisor" = systemd ]; then
+		systemctl show -p Version >/dev/null 2>&1 || die "systemd is not running; enrol it with --supervisor process"
+		need_writable "$units"
+	else
+		command -v setsid >/dev/null || die "it has no setsid command: install util-linux"
+		[ -r /proc/self/stat ] || die "/proc is not mounted"
+	fi
+	need_writable "$root"
 	check_owner "$1"
+	printf '%s\t%s\n' "${supervisor:-process}" "$root"
+}
+
+need_writable() {
+	folder=$1
+	while [ ! -e "$folder" ]; do folder=${folder%/*}; folder=${folder:-/}; done
+	[ -w "$folder" ] || die "$folder is not writable"
+}
+
+# ask_site PROGRAM HOST... prints "asked" first, if there is such a program.
+ask_site() {
+	[ -e "$1" ] || return 0
+	echo asked
+	timeout -k 1 60 "$@" >&2
 }

@@ -32,12 +32,26 @@ check_owner() {
 		die "it belongs to orchd cluster $fence_cluster; if that cluster is gone, delete $root/fence"
 }
 
+# check_fence CLUSTER GENERATION TERM ends the script if a later leader has been here.
+# It is for work that is too long to hold the lock.
+check_fence() {
+	check_owner "$1"
+	if [ "$2" -lt "$fence_generation" ] || { [ "$2" -eq "$fence_generation" ] && [ "$3" -lt "$fence_term" ]; }; then
+		die "fenced: a later leader has changed this host"
+	fi
+}
+
+clear_fence() {
+	rm -f "$root/fence" && sync "$root"
+}
+
 # raise_fence CLUSTER GENERATION TERM SEQ takes the host's lock, on descriptor 9,
 # and ends the script unless its fence is above every one before it.
 raise_fence() {
 	[ -d "$root/daemons" ] || mkdir -p "$root/daemons" || exit 1
 	# Anyone who could open the lock could hold it.
 	umask 077
+	[ -d "$root/run" ] || mkdir "$root/run" || exit 1
 	exec 9>>"$root/lock"
 	umask 022
 	flock -n 9 || timeout 60 flock 9 || die "an earlier command still holds $root/lock"

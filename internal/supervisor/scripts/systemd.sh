@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154 # variables come from fence.sh and folder.sh
+# shellcheck disable=SC2154 # variables come from fence.sh and daemon.sh
 # Runs daemons as systemd units. "systemctl enable" and "disable" each cost a
 # daemon-reload, so the link that they would make is made by hand.
 
@@ -8,9 +8,14 @@ select_unit() {
 	link=$units/multi-user.target.wants/orchd-$name.service
 }
 
-name_is_taken() {
+# is_known succeeds if the selected daemon has a unit that orchd wrote.
+is_known() {
 	select_unit
-	[ -e "$unit" ] || [ -L "$unit" ]
+	[ -f "$unit" ] && read -r line <"$unit" && case $line in "# Written by orchd"*) ;; *) false ;; esac
+}
+
+is_foreign() {
+	! is_known && { [ -e "$unit" ] || [ -L "$unit" ]; }
 }
 
 is_enabled() {
@@ -35,10 +40,21 @@ stamps=''
 # enable_daemon STAMP. The stamp is in the unit's text and changes with it.
 enable_daemon() {
 	select_unit
+	[ ! -e "$run:pace" ] || rm -f "$run:pace"
 	[ -d "${link%/*}" ] || try "enable the unit" mkdir -p "${link%/*}"
 	try "enable the unit" ln -sfn "$unit" "$link" &&
 		try "enable the unit" sync "$units" "${link%/*}" &&
 		stamps="$stamps $1"
+}
+
+# park_daemon keeps a stopped daemon from starting at boot.
+park_daemon() {
+	select_unit
+	try "disable the unit" rm -f -- "$link" && sync "${link%/*}"
+}
+
+main_pid() {
+	systemctl show -p MainPID --value "orchd-$name.service"
 }
 
 # start_daemons NAME... reloads only if systemd still holds another text for one
@@ -61,27 +77,25 @@ start_daemons() {
 	done
 }
 
-# stop_daemons NAME...
+# stop_daemons NAME... fails those that it is not sure have stopped.
 stop_daemons() {
-	all_stopped=yes
-	on_units stop "$@" 2>/dev/null || all_stopped=''
-	on_units reset-failed "$@" 2>/dev/null
-}
-
-# forget_daemon deletes the unit of the selected daemon, once it is sure to have stopped.
-forget_daemon() {
-	select_unit
-	if [ -z "$all_stopped" ]; then
+	on_units stop "$@" 2>/dev/null || for each; do
+		select_daemon "$each"
 		state=$(systemctl show -p ActiveState --value "orchd-$name.service" 2>&1)
 		case $state in
 		inactive | failed) ;;
 		*) fail "stop the unit" "it is $state" ;;
 		esac
-	fi
+	done
+	on_units reset-failed "$@" 2>/dev/null
+}
+
+forget_daemon() {
+	select_unit
 	try "delete the unit" rm -f -- "$link" "$unit" "$unit.orchd-new" && sync "$units"
 }
 
-# show_daemons NAME... prints each unit's properties, and the end of its journal if it is down or asked for.
+# show_daemons NAME... reports each unit's state.
 show_daemons() {
 	shown=$(on_units "show -p Id,ActiveState,SubState,MainPID,NRestarts,Job,ExecMainCode,ExecMainStatus" "$@") ||
 		die "systemd does not answer"
@@ -107,7 +121,9 @@ read_properties() {
 show_daemon() {
 	case $active:$sub:$job in
 	active:*) state=running ;;
-	*:auto-restart*) state=crashed ;;
+	*:auto-restart:*) state=crashed restarts=$((restarts + 1)) ;;
+	*:auto-restart-queued:*) state=crashed ;;
+	*:start-pre:*) if [ "$restarts" = 0 ]; then state=changing; else state=crashed; fi ;;
 	inactive:*: | failed:*:) state=stopped ;;
 	*) state=changing ;;
 	esac
@@ -116,13 +132,19 @@ show_daemon() {
 	2 | 3) ended="was killed by signal $status" ;;
 	*) ended='' ;;
 	esac
-	printf 'state\t%s\t%s\t%s\t%s\t%s\n' "$name" "$state" "$pid" "$restarts" "$ended"
-	case $state$want_logs in
-	crashed* | *" $name "*) print_log 10 </dev/null | sed "s/^/log	$name	/" ;;
-	esac
+	show_state "$state" "$pid" "$restarts" "$ended"
 }
 
-# print_log LINES prints what the selected daemon wrote since its folder was made.
+journal() {
+	journalctl -q -a --no-pager -o cat "$@" "_SYSTEMD_UNIT=orchd-$name.service"
+}
+
+# print_log LINES [FLAG] prints what the selected daemon wrote since its folder was made.
 print_log() {
-	journalctl -q --no-pager -o cat -n "$1" --since "@$(stat -c %Y "$dir/.orchd")" "_SYSTEMD_UNIT=orchd-$name.service"
+	journal --since "@$(stat -c %.6Y "$dir/.orchd/born")" -n "$@"
+}
+
+# read_log LINES [CURSOR] prints lines, and then the cursor from which to go on.
+read_log() {
+	if [ -z "$2" ]; then print_log "$1" --show-cursor; else journal --show-cursor --after-cursor "$2" -n 1000; fi
 }

@@ -1,0 +1,92 @@
+package sshexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+)
+
+// stallTimeout ends an upload that makes no progress. A slow one may take as long as it needs.
+const stallTimeout = time.Minute
+
+// Why Dial made no connection.
+var (
+	// ErrNoForwarding means that sshd does not allow it.
+	ErrNoForwarding = errors.New("sshd does not forward connections")
+	// ErrConnect means that the host tried, and could not connect.
+	ErrConnect = errors.New("cannot connect")
+)
+
+// Dial connects to an address as the host sees it.
+func (c *Conn) Dial(ctx context.Context, address string) (net.Conn, error) {
+	client, _, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := client.DialContext(ctx, "tcp", address)
+	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return conn, err
+	case !refused:
+		return nil, fmt.Errorf("%w: %w", ErrInterrupted, err)
+	// OpenSSH 9 gives a forward that its settings forbid the same code as a failed one, but no cause.
+	case refusal.Reason != ssh.ConnectionFailed || refusal.Message == "open failed":
+		return nil, ErrNoForwarding
+	}
+	return nil, fmt.Errorf("%w to %s: %s", ErrConnect, address, strings.ToLower(LastLine(refusal.Message)))
+}
+
+// Upload streams content to a file by SFTP, as the user who logs in.
+func (c *Conn) Upload(ctx context.Context, path string, content io.Reader) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stalled := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("%w: no progress for %v", errTimeout, stallTimeout)) })
+	defer stalled.Stop()
+	return c.withSession(ctx, func(session *ssh.Session) error {
+		client, err := startSFTP(session)
+		if err != nil {
+			return fmt.Errorf("cannot start SFTP; sshd needs its sftp subsystem: %w", err)
+		}
+		defer client.Close()
+		file, err := client.Create(path)
+		if err != nil {
+			return fmt.Errorf("create %s: %w", path, err)
+		}
+		_, err = file.ReadFromWithConcurrency(progress{content, stalled}, 0)
+		return errors.Join(err, file.Close())
+	})
+}
+
+func startSFTP(session *ssh.Session) (*sftp.Client, error) {
+	in, err := session.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	out, err := session.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := session.RequestSubsystem("sftp"); err != nil {
+		return nil, err
+	}
+	return sftp.NewClientPipe(out, in)
+}
+
+// progress puts a timer back whenever it is read.
+type progress struct {
+	content io.Reader
+	stalled *time.Timer
+}
+
+func (p progress) Read(buffer []byte) (int, error) {
+	p.stalled.Reset(stallTimeout)
+	return p.content.Read(buffer)
+}

@@ -1,0 +1,139 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+// errCannotCheck marks a failure that says nothing of the daemon.
+var errCannotCheck = errors.New("the check cannot be made")
+
+// Health is the outcome of a daemon's own check. The zero value is for one that could not be made.
+type Health struct {
+	Known  bool
+	Passed bool
+	Detail string
+}
+
+func checkTimeout(c spec.Check) time.Duration { return cmp.Or(time.Duration(c.Timeout), 3*time.Second) }
+
+// commandHealth takes an empty status for a timeout. The shell's own statuses mean that the command never ran.
+func commandHealth(status, lastLine string) Health {
+	switch status {
+	case "0":
+		return Health{Known: true, Passed: true}
+	case "":
+		return Health{Known: true, Detail: "the health command timed out"}
+	case "126", "127":
+		return Health{Detail: "the health command cannot be run: " + lastLine}
+	}
+	if lastLine != "" {
+		status += ": " + lastLine
+	}
+	return Health{Known: true, Detail: "the health command exited with status " + status}
+}
+
+// probeAll makes the http and tcp checks of the daemons that run, all at once.
+func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, report Report) {
+	results := map[string]*Health{}
+	var probes sync.WaitGroup
+	for name, check := range checks {
+		if result := new(Health); report.Daemons[name].State == Running && check.HTTP+check.TCP != "" {
+			results[name] = result
+			probes.Go(func() { *result = h.probe(ctx, check) })
+		}
+	}
+	probes.Wait()
+	for name, result := range results {
+		seen := report.Daemons[name]
+		seen.Health = *result
+		report.Daemons[name] = seen
+	}
+}
+
+func (h *Host) probe(ctx context.Context, check spec.Check) Health {
+	timeout := checkTimeout(check)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var err error
+	if check.HTTP != "" {
+		err = h.get(ctx, check.HTTP)
+	} else {
+		var conn net.Conn
+		if conn, err = h.dial(ctx, check.TCP); err == nil {
+			conn.Close()
+		}
+	}
+	switch {
+	case err == nil:
+		return Health{Known: true, Passed: true}
+	case errors.Is(err, errCannotCheck):
+		return Health{Detail: clip(err.Error())}
+	case ctx.Err() != nil:
+		err = fmt.Errorf("%s did not answer within %v", check.HTTP+check.TCP, timeout)
+	}
+	return Health{Known: true, Detail: clip(h.cfg.Mask(err.Error()))}
+}
+
+// get passes on any status from 200 to 399. It follows no redirect, and sends nothing that a certificate would protect.
+func (h *Host) get(ctx context.Context, url string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errCannotCheck, err)
+	}
+	conn, err := h.dial(ctx, net.JoinHostPort(req.URL.Hostname(), cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	transport := &http.Transport{
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // only the status is read
+		DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10,
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return fmt.Errorf("%s: %w", url, err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("%s answered %s", url, resp.Status)
+	}
+	return nil
+}
+
+// dial goes through the host's sshd, or if that does not forward, straight from this server.
+func (h *Host) dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := h.cfg.Runner.Dial(ctx, address)
+	switch host, _, _ := net.SplitHostPort(address); {
+	case err == nil || errors.Is(err, sshexec.ErrConnect) || ctx.Err() != nil:
+		return conn, err
+	case !errors.Is(err, sshexec.ErrNoForwarding):
+		return nil, fmt.Errorf("%w: %w", errCannotCheck, err)
+	case isLocal(host) && !isLocal(h.cfg.Host.Addr):
+		return nil, fmt.Errorf("%w: %w, and only the host reaches %s", errCannotCheck, err, address)
+	}
+	conn, direct := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if direct != nil && !errors.Is(direct, syscall.ECONNREFUSED) {
+		return nil, fmt.Errorf("%w: %w, and %w", errCannotCheck, err, direct)
+	}
+	return conn, direct
+}
+
+// isLocal reports whether the name means whichever machine uses it.
+func isLocal(host string) bool {
+	addr, _ := netip.ParseAddr(host)
+	return host == "" || host == "localhost" || addr.IsLoopback() || addr.IsUnspecified()
+}

@@ -1,0 +1,184 @@
+package supervisor
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Where orchd's own files are in a daemon's folder.
+const (
+	manifestFile = spec.OwnFolder + "/manifest"
+	sumsFile     = spec.OwnFolder + "/sums"
+	runFile      = spec.OwnFolder + "/run"
+	checkFile    = spec.OwnFolder + "/check"
+	paceFile     = spec.OwnFolder + "/pace"
+	keeperFile   = spec.OwnFolder + "/keeper"
+)
+
+// forPrintf escapes a file's content for %b, which is how a NUL gets through a shell.
+var forPrintf = strings.NewReplacer(`\`, `\\`, "\x00", `\0000`)
+
+// Install writes a daemon's files, and does around that what its flags say.
+type Install struct {
+	Daemon  spec.Daemon
+	Process spec.Process
+	// Digest goes in the manifest.
+	Digest Digest
+
+	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
+	Stop bool
+	// Unpack copies the artifacts, which the host has to have.
+	Unpack bool
+	Reload bool
+	// Start leaves a daemon that runs as it is.
+	Start bool
+	// Reread has systemd read its units again before the start, since someone has changed this one.
+	Reread bool
+}
+
+func (h *Host) claim(s *script, in Install) {
+	p := in.Process
+	s.call("select_daemon", in.Daemon.Name)
+	if program := p.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
+		s.call("need_program", program, p.Getenv("PATH"))
+	}
+	users := map[string]bool{p.User: true}
+	for _, f := range p.Files {
+		users[f.Owner] = true
+	}
+	delete(users, "")
+	for _, user := range slices.Sorted(maps.Keys(users)) {
+		s.call("need_user", user)
+	}
+	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, Digest{}))
+	if in.Stop {
+		s.call("stop_later")
+	}
+}
+
+func (h *Host) write(s *script, in Install) {
+	p, dir := in.Process, in.Daemon.Dir(h.cfg.Host)
+	s.call("select_daemon", in.Daemon.Name)
+	if in.Stop {
+		s.call("put_manifest", h.manifestText(in, Digest{}))
+		s.call("clear_folder")
+	}
+	files, stamp := h.files(in)
+	if in.Unpack {
+		s.call("list_paths", listedPaths(p)...)
+		if p.DataDir != "" {
+			s.call("make_data", p.DataDir, p.User)
+		}
+	}
+	var staged []string
+	var sums strings.Builder
+	for _, a := range p.Artifacts {
+		target := path.Join(dir, a.Path)
+		switch {
+		case in.Unpack && a.Extract:
+			makeFolders(s, a.Path)
+			s.call("unpack", a.SHA256, a.Path)
+		case in.Unpack:
+			makeFolders(s, path.Dir(a.Path))
+			s.call("stage_artifact", target, fmt.Sprintf("%o", cmp.Or(a.Mode, 0o755)), p.User, a.SHA256)
+			staged = append(staged, target)
+		}
+		if !a.Extract {
+			fmt.Fprintf(&sums, "artifact  %s\n", target)
+		}
+	}
+	for _, f := range p.Files {
+		makeFolders(s, path.Dir(f.Path))
+	}
+	stage := func(f spec.File) {
+		s.call("stage", f.Path, fmt.Sprintf("%o", f.Mode), f.Owner, forPrintf.Replace(f.Content))
+		staged = append(staged, f.Path)
+	}
+	for _, f := range files {
+		stage(f)
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256([]byte(f.Content)), f.Path)
+	}
+	stage(spec.File{Path: path.Join(dir, sumsFile), Content: sums.String(), Mode: 0o600})
+	// The manifest comes last: it says that the rest has been done.
+	if in.Reload {
+		s.call("publish", staged...)
+		s.call("reload", cmp.Or(p.ReloadSignal, "HUP"))
+		staged = nil
+	}
+	stage(spec.File{Path: path.Join(dir, manifestFile), Content: h.manifestText(in, in.Digest), Mode: 0o600})
+	s.call("publish", staged...)
+	if in.Reread {
+		stamp = "matches-no-unit"
+	}
+	if in.Start {
+		s.call("enable_daemon", stamp)
+		s.call("start_later")
+	}
+}
+
+// files returns the daemon's and the supervisor's, with whole paths, and the unit's stamp if there is one.
+func (h *Host) files(in Install) (files []spec.File, stamp string) {
+	p, dir := in.Process, in.Daemon.Dir(h.cfg.Host)
+	files = append(slices.Clone(p.Files), spec.File{Path: runFile, Content: runText(p.Env, p.Command), Mode: 0o400, Owner: p.User})
+	if len(p.Health.Command) > 0 {
+		files = append(files, spec.File{Path: checkFile, Content: runText(p.Env, p.Health.Command), Mode: 0o400, Owner: p.User})
+	}
+	starter := spec.File{Path: paceFile, Content: scripts("pace"), Mode: 0o600}
+	if h.cfg.Host.Supervisor == inventory.Process {
+		starter.Path, starter.Content = keeperFile, scripts("keeper")
+	}
+	files = append(files, starter)
+	for i := range files {
+		files[i].Path = path.Join(dir, files[i].Path)
+	}
+	if h.cfg.Host.Supervisor == inventory.Systemd {
+		unit := spec.File{Path: path.Join(h.cfg.Units, unitName(in.Daemon.Name)), Mode: 0o644}
+		unit.Content, stamp = unitText(in.Daemon, h.cfg.Host, p)
+		files = append(files, unit)
+	}
+	return files, stamp
+}
+
+// folders lists a relative folder and those above it, from the top.
+func folders(folder string) []string {
+	if folder == "." {
+		return nil
+	}
+	return append(folders(path.Dir(folder)), folder)
+}
+
+func makeFolders(s *script, folder string) {
+	for _, each := range folders(folder) {
+		s.call("make_folder", each)
+	}
+}
+
+// listedPaths are those that the next revision may not have.
+func listedPaths(p spec.Process) []string {
+	paths := []string{checkFile}
+	for _, f := range p.Files {
+		paths = append(paths, folders(f.Path)...)
+	}
+	for _, a := range p.Artifacts {
+		paths = append(paths, folders(a.Path)...)
+	}
+	return paths
+}
+
+// runText sets the environment and becomes the command, so that the supervisor sees the daemon's own pid.
+func runText(env []spec.EnvVar, command []string) string {
+	var s script
+	for _, v := range env {
+		s.call("export", v.Name+"="+v.Value)
+	}
+	s.call("exec", command...)
+	return s.String()
+}

@@ -1,0 +1,56 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2034,SC2154 # the scripts share their variables
+# Work on one daemon starts with select_daemon. After a step fails, that daemon's
+# other steps are skipped and the rest of the batch goes on.
+
+failures=' '
+
+# select_daemon NAME
+select_daemon() {
+	name=$1 dir=$root/daemons/$1 run=$root/run/$1 failed=''
+	case $failures in *" $1 "*) failed=yes ;; esac
+}
+
+# fail STEP MESSAGE
+fail() {
+	failed=yes failures="$failures$name "
+	printf 'fail\t%s\t%s\t%s\n' "$name" "$1" "$(printf '%s' "$2" | tr '\n\t' '  ')"
+	return 1
+}
+
+# try STEP COMMAND...
+try() {
+	[ -z "$failed" ] || return 1
+	step=$1
+	shift
+	output=$("$@" 2>&1) || fail "$step" "$output"
+}
+
+# read_manifest succeeds if the selected daemon has one.
+read_manifest() {
+	manifest_cluster='' manifest_id='' manifest_state='' manifest_user='' manifest_check='' manifest_limits=''
+	[ -f "$dir/.orchd/manifest" ] || return 1
+	while IFS='=' read -r key value; do
+		case $key in
+		cluster) manifest_cluster=$value ;;
+		id) manifest_id=$value ;;
+		user) manifest_user=$value ;;
+		check) manifest_check=$value ;;
+		limits) manifest_limits=$value ;;
+		*) manifest_state="$manifest_state	$key=$value" ;;
+		esac
+	done <"$dir/.orchd/manifest"
+}
+
+# select_user [NAME] sets switch to the words that run a command as that user.
+select_user() {
+	user=${1:-${USER:-}} home=${HOME:-/} switch=''
+	[ -n "$1" ] && [ "$1" != "$(id -un)" ] || return 0
+	home=$(getent passwd "$1" | cut -d: -f6)
+	switch="setpriv --reuid=$(id -u "$1") --regid=$(id -g "$1") --init-groups"
+}
+
+# cleanly COMMAND... gives it none of the login's environment but the selected user's basics.
+cleanly() {
+	env -i PATH="$PATH" HOME="$home" USER="$user" LOGNAME="$user" LANG=C.UTF-8 "$@"
+}

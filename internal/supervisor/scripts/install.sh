@@ -1,0 +1,146 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # variables come from fence.sh and daemon.sh
+# shellcheck disable=SC2086 # the queues hold daemon names, which have no spaces or patterns
+# Puts a daemon in its folder. The folder is never writable by the daemon's user.
+
+to_stop='' to_start=''
+
+# need_program NAME [PATH]
+need_program() {
+	[ -n "$failed" ] || (PATH=${2:-$PATH} && command -v "$1" >/dev/null) || fail "find the program" "$1 is not installed"
+}
+
+# need_user NAME
+need_user() {
+	if [ -n "$failed" ]; then
+		return 1
+	elif ! id -u "$1" >/dev/null 2>&1; then
+		fail "find the user" "there is no user $1"
+	elif [ "$(id -u)" != 0 ] && [ "$(id -un)" != "$1" ]; then
+		fail "become the user" "only root can run a daemon as $1"
+	fi
+}
+
+# claim CLUSTER ID MANIFEST writes a manifest before anything else, so that
+# whatever a broken install leaves behind is known to be ours.
+claim() {
+	[ -z "$failed" ] || return 1
+	if read_manifest; then
+		[ "$manifest_cluster $manifest_id" = "$1 $2" ] || fail "claim the folder" "$dir belongs to another daemon"
+	elif is_foreign; then
+		fail "claim the unit" "$unit exists, and orchd did not write it"
+	else
+		# A daemon whose folder was deleted under it cannot go on.
+		if is_known; then stop_later; fi
+		try "make the folder" mkdir -p "$dir/.orchd" && : >"$dir/.orchd/born"
+		put_manifest "$3"
+	fi
+}
+
+# put_manifest TEXT
+put_manifest() {
+	stage "$dir/.orchd/manifest" 600 '' "$1"
+	publish "$dir/.orchd/manifest"
+}
+
+stop_later() {
+	[ -n "$failed" ] || to_stop="$to_stop $name"
+}
+
+stop_queued() {
+	[ -z "$to_stop" ] || stop_daemons $to_stop
+	to_stop=''
+}
+
+# clear_folder deletes what earlier installs listed, and leaves what the daemon wrote.
+clear_folder() {
+	[ -z "$failed" ] && [ -f "$dir/.orchd/paths" ] || return 0
+	sort -ru "$dir/.orchd/paths" | while IFS= read -r path; do
+		if [ -d "$dir/$path" ] && [ ! -L "$dir/$path" ]; then rmdir "$dir/$path"; else rm -f "$dir/$path"; fi 2>/dev/null
+	done
+	rm -f "$dir/.orchd/paths"
+}
+
+# list_paths PATH... notes paths, relative to the folder, for clear_folder.
+list_paths() {
+	[ -n "$failed" ] || printf '%s\n' "$@" >>"$dir/.orchd/paths"
+}
+
+# make_folder PATH makes one level below the daemon's folder. A link could lead out of it.
+make_folder() {
+	if [ -z "$failed" ] && [ -L "$dir/$1" ]; then
+		fail "make $1" "it is a link, which could leave the daemon's folder"
+	fi
+	[ -d "$dir/$1" ] || try "make $1" mkdir "$dir/$1"
+}
+
+# make_data PATH OWNER changes no folder that belongs to its owner already.
+make_data() {
+	[ -d "$1" ] || { try "make the data folder" mkdir -p "${1%/*}" && try "make the data folder" mkdir -m 700 "$1"; }
+	[ -z "$2" ] || [ -n "$failed" ] || [ "$(stat -L -c %U "$1")" = "$2" ] || try "give $2 the data folder" chown -hR "$2:" "$1/."
+}
+
+# stage PATH MODE OWNER CONTENT writes a file beside its target. CONTENT has printf's %b escapes.
+stage() {
+	try "write ${1##*/}" write_file "$1.orchd-new" "$2" "$3" printf %b "$4"
+}
+
+# stage_artifact PATH MODE OWNER HASH
+stage_artifact() {
+	try "copy ${1##*/}" write_file "$1.orchd-new" "$2" "$3" cat "$root/artifacts/$4"
+}
+
+# write_file PATH MODE OWNER COMMAND...
+write_file() {
+	path=$1 mode=$2 owner=$3
+	shift 3
+	umask 077
+	{ [ ! -L "$path" ] || rm "$path"; } && "$@" >"$path" && { [ -z "$owner" ] || chown "$owner:" "$path"; } && chmod "$mode" "$path"
+}
+
+# unpack HASH FOLDER unpacks apart from the daemon's files first, so that a bad archive changes none of them.
+unpack() {
+	try "unpack the artifact" unpack_archive "$root/artifacts/$1" "$dir/.orchd/unpacked" "$2"
+}
+
+unpack_archive() {
+	rm -rf "$2" && mkdir "$2" && tar -x --no-same-owner --no-same-permissions -f "$1" -C "$2" && chmod -R u+w "$2" && chmod 755 "$2" && cd "$2" || return
+	for own in .orchd*; do
+		[ "$own" = '.orchd*' ] || die "the archive has $own, which is orchd's own"
+	done
+	find . ! -name . ! -path '*
+*' | while IFS= read -r path; do printf '%s/%s\n' "$3" "${path#./}"; done >>"$dir/.orchd/paths"
+	cp -alf . "$dir/$3" && cd / && rm -rf "$2" && sync -f "$dir"
+}
+
+# publish PATH... syncs the staged files and renames them, in order.
+publish() {
+	try "put the files in place" rename_staged "$@"
+}
+
+rename_staged() {
+	for path; do
+		shift
+		set -- "$@" "$path.orchd-new"
+	done
+	sync "$@" || return
+	for path; do
+		mv -fT "$path" "${path%.orchd-new}" || return
+	done
+}
+
+# reload SIGNAL
+reload() {
+	[ -z "$failed" ] || return 1
+	pid=$(main_pid)
+	[ "${pid:-0}" = 0 ] || try "send $1" kill -s "$1" "$pid"
+}
+
+# start_later queues the selected daemon for start_queued.
+start_later() {
+	try "sync the folder" sync "$dir/.orchd" "$dir" "$root/daemons" && to_start="$to_start $name"
+}
+
+start_queued() {
+	[ -z "$to_start" ] || start_daemons $to_start
+}

@@ -1,0 +1,33 @@
+#!/bin/sh
+# keeper.sh RUN DIR OPEN_FILES COMMAND... runs a daemon once, in a session of its own.
+# It keeps RUN:pid, RUN:exit and a bounded RUN:log. Nothing is started with "&",
+# which would have the daemon ignore INT and QUIT.
+run=$1 dir=$2 open_files=$3
+shift 3
+
+# shellcheck disable=SC2016 # for the inner shell
+become='read -r stat </proc/$$/stat
+printf "%s\n" "$stat" >"$1:pid"
+echo $$
+exec >&2
+cd "$2" && { [ "$3" = 0 ] || ulimit -n "$3"; } && shift 3 && exec "$@"'
+
+run_daemon() {
+	pid=$(setsid sh -c "$become" orchd "$run" "$dir" "$open_files" "$@")
+	status=$?
+	# Whoever stops a daemon gives its children time to end.
+	[ -e "$run:stopping" ] || kill -s KILL -- "-$pid" 2>/dev/null
+	[ ! -e "$run:pid" ] || echo "$status" >"$run:exit"
+}
+
+# keep_log copies at most 2 MiB a round. It reads on when the disk is full, so that the daemon never blocks.
+keep_log() {
+	export LC_ALL=C
+	while copied=$(dd bs=16384 count=128 2>&1 >>"$run:log") || copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
+		case $copied in "0+0 "*) return ;; esac
+		[ "$(stat -c %s "$run:log")" -lt 4194304 ] || mv -f "$run:log" "$run:log.1"
+		[ -e "$run:started" ] || rm -f "$run:log"
+	done
+}
+
+run_daemon "$@" 2>&1 | keep_log

@@ -1,0 +1,13 @@
+#!/bin/sh
+# pace.sh FILE runs before each start under systemd, which before version 254
+# has no back-off. It pauses, longer each time, if the last start was recent.
+read -r now _ </proc/uptime
+now=${now%.*} last='' pause=0
+[ ! -f "$1" ] || read -r last pause <"$1"
+if [ -n "$last" ] && [ "$now" -ge "$last" ] && [ $((now - last)) -lt 30 ]; then
+	pause=$((pause > 29 ? 59 : pause * 2 + 1))
+else
+	pause=0
+fi
+echo "$((now + pause)) $pause" >"$1"
+[ "$pause" = 0 ] || exec sleep "$pause"

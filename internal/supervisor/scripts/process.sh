@@ -1,0 +1,145 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # variables come from fence.sh and daemon.sh
+# Runs daemons as detached process groups, through keeper.sh. A process is known
+# by boot, pid and start time, so a pid that is used again is never signalled.
+
+is_foreign() { false; }
+is_known() { [ -f "$run:started" ]; }
+is_enabled() { is_known && [ ! -e "$run:parked" ]; }
+enable_daemon() { [ ! -e "$run:parked" ] || rm -f "$run:parked"; }
+park_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
+forget_daemon() { :; }
+
+# parse_stat FILE reads a line of /proc/PID/stat.
+parse_stat() {
+	{ read -r line <"$1"; } 2>/dev/null || return 1
+	stat_pid=${line%% *}
+	# shellcheck disable=SC2086 # the fields after the name are meant to split
+	set -- ${line##*) }
+	[ $# -ge 20 ] && stat_state=$1 stat_start=${20}
+}
+
+# is_alive sets pid, starts, signal and patience from the selected daemon's last start in this boot.
+is_alive() {
+	pid='' starts=0
+	read -r boot </proc/sys/kernel/random/boot_id
+	is_known && read -r then_boot starts signal patience <"$run:started" || return 1
+	[ "$then_boot" = "$boot" ] || { starts=0 && return 1; }
+	parse_stat "$run:pid" || return 1
+	pid=$stat_pid start=$stat_start
+	parse_stat "/proc/$pid/stat" && [ "$stat_start" = "$start" ] && [ "$stat_state" != Z ]
+}
+
+main_pid() {
+	if is_alive; then echo "$pid"; fi
+}
+
+# group_lives does not count zombies, which nothing may be there to reap.
+group_lives() {
+	kill -s 0 -- "-$pid" 2>/dev/null && grep -qs ") [^Z] [0-9]* $pid " /proc/[0-9]*/stat
+}
+
+# within CENTISECONDS reports whether less than that has passed since began.
+within() {
+	read -r now _ </proc/uptime
+	now=${now%.*}${now#*.}
+	[ $((now - ${began:=$now})) -lt "$1" ]
+}
+
+# start_daemons NAME... leaves alone those that run.
+start_daemons() {
+	for each; do
+		select_daemon "$each"
+		if ! is_alive && read_manifest; then try "start the process" launch; fi
+	done
+	began=''
+	for each; do
+		select_daemon "$each"
+		while [ -z "$failed" ] && [ ! -s "$run:pid" ]; do
+			if within 1000; then sleep 0.005; else fail "start the process" "it did not come up"; fi
+		done
+	done
+}
+
+launch() {
+	select_user "$manifest_user"
+	[ ! -e "$run:stopping" ] || starts=0
+	# shellcheck disable=SC2086 # open files, stop signal and timeout
+	set -- $manifest_limits
+	rm -f "$run:pid" "$run:exit" "$run:stopping" && echo "$boot $((starts + 1)) $2 $3" >"$run:started" || return
+	# The second setsid leads a group, so it forks and the first returns.
+	# shellcheck disable=SC2086 # switch is meant to split
+	cleanly setsid setsid sh "$dir/.orchd/keeper" "$run" "$dir" "$1" $switch sh "$dir/.orchd/run" </dev/null >/dev/null 2>&1
+}
+
+# stop_daemons NAME... signals all of them, and kills each that outlasts its timeout.
+stop_daemons() {
+	signalled='' began=''
+	for each; do
+		select_daemon "$each"
+		if is_known; then : >"$run:stopping"; fi
+		if is_alive; then
+			kill -s "$signal" -- "-$pid" && kill -s CONT -- "-$pid"
+			signalled="$signalled $each"
+		fi 2>/dev/null
+	done
+	for each in $signalled; do
+		select_daemon "$each"
+		is_alive
+		while group_lives; do
+			within $((patience * 100)) || kill -s KILL -- "-$pid" 2>/dev/null
+			within $((patience * 100 + 1000)) || fail "stop the process" "$pid outlives KILL" || break
+			sleep 0.02
+		done
+	done
+}
+
+# show_daemons NAME...
+show_daemons() {
+	for each; do
+		select_daemon "$each"
+		if is_alive; then
+			show_state running "$pid" $((starts - 1)) ''
+		elif [ "$starts" = 0 ] || [ -e "$run:stopping" ]; then
+			show_state stopped 0 0 ''
+		else
+			status='' ended=''
+			{ read -r status <"$run:exit"; } 2>/dev/null && ended="exited with status $status"
+			[ "${status:-0}" -le 128 ] || ended="was killed by signal $((status - 128))"
+			show_state dead 0 "$starts" "$ended"
+		fi
+	done
+}
+
+# print_log LINES
+print_log() {
+	tail -q -n "$1" "$run:log.1" "$run:log" 2>/dev/null | tail -n "$1" | end_line
+}
+
+# read_log LINES [CURSOR] prints lines, and then the cursor from which to go on: an inode and an offset.
+read_log() {
+	file=$run:log inode=0 offset=0
+	if [ -n "$2" ] && [ "$(stat -c %i "$run:log.1" 2>/dev/null)" = "${2%:*}" ] && [ "$(stat -c %s "$run:log.1")" -gt "${2#*:}" ]; then
+		file=$run:log.1
+	fi
+	found=$(stat -c %i:%s "$file" 2>/dev/null) || return 0
+	inode=${found%:*} size=${found#*:}
+	if [ -z "$2" ]; then
+		{ cat "$run:log.1" 2>/dev/null; head -c "$size" "$file"; } | tail -n "$1" | tail -c 4194304 | end_line
+	else
+		[ "$inode" != "${2%:*}" ] || offset=${2#*:}
+		# A line that is still being written waits for the next call.
+		[ "$file" != "$run:log" ] || size=$((size + 1 - $({ print_range; echo; } | tail -n 1 | wc -c)))
+		print_range | end_line
+	fi
+	printf '%s\n' "-- cursor: $inode:$size"
+}
+
+print_range() {
+	head -c "$size" "$file" | tail -c "+$((offset + 1))"
+}
+
+# end_line copies its input, and ends the last line if nothing has.
+end_line() {
+	grep -a '' || :
+}

@@ -1,0 +1,58 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # variables come from fence.sh and daemon.sh
+# Takes a daemon off its host. Each function but remove_queued acts on the selected one.
+
+to_remove='' namesakes=' '
+
+# remove_later CLUSTER ID queues the daemon, if it is that assignment.
+remove_later() {
+	if read_manifest && [ "$manifest_cluster $manifest_id" != "$1 $2" ]; then
+		namesakes="$namesakes$name "
+	elif [ -n "$manifest_id" ] || is_known; then
+		to_remove="$to_remove $name"
+		stop_later
+	else
+		rm -f "$dir/.orchd/manifest.orchd-new" "$dir/.orchd/born"
+		rmdir "$dir/.orchd" "$dir" 2>/dev/null
+	fi
+}
+
+# remove_queued follows stop_queued.
+remove_queued() {
+	[ -n "$to_remove" ] || return 0
+	for each in $to_remove; do
+		select_daemon "$each"
+		forget_daemon
+		# The manifest goes last, so that a removal that is cut short is tried again.
+		try "delete the folder" rm -rf -- "$run:"* "$dir"/* "$dir/.orchd-data" "$dir"
+	done
+	sync "$root/daemons"
+}
+
+# dispose FATE PATH ASIDE deals with the data of a daemon that is gone. That of a
+# namesake which has taken its place is the namesake's.
+dispose() {
+	case $namesakes in *" $name "*) return 0 ;; esac
+	[ -z "$failed" ] && [ -e "$2" ] || return 0
+	case $1 in
+	purge) try "delete the data" rm -rf -- "$2" ;;
+	set-aside) try "set the data aside" mv -T -- "$2" "$3" && sync "${2%/*}" ;;
+	*) rmdir "$2" 2>/dev/null ;;
+	esac
+}
+
+# prune HASH... deletes artifacts.
+prune() {
+	for hash; do rm -f "$root/artifacts/$hash"; done
+}
+
+# halt_all stops every daemon, and leaves its files.
+halt_all() {
+	# A start that is under way ends first.
+	[ ! -f "$root/lock" ] || timeout 30 flock "$root/lock" true
+	for folder in "$root"/daemons/*; do
+		select_daemon "${folder##*/}"
+		if read_manifest; then stop_later; fi
+	done
+	stop_queued
+}
