@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -14,25 +15,34 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
+const defaultDeadline = 2 * time.Minute
+
 // assess turns the loop's memory into a view of the state.
 func (r *Reconciler) assess(state store.State) *status.View {
+	r.paused = state.Cluster.Paused
 	r.trackHosts(state)
 	r.trackDaemons(state)
 	facts := status.Facts{
 		Hosts: map[string]status.Host{}, Daemons: map[spec.DaemonID]status.Daemon{},
-		Refusals: map[string]string{}, Traits: map[string]services.Traits{},
+		Refusals: map[string]string{}, Programs: map[string]string{}, MostLost: r.mostLost(),
 	}
 	for name, h := range r.hosts {
-		facts.Hosts[name] = h.status()
+		seen := h.status()
+		_, seen.Strays = r.unassigned(state, h)
+		facts.Hosts[name] = seen
 	}
 	for kind, d := range r.drivers {
-		facts.Traits[kind] = d.Traits()
+		facts.Programs[kind] = d.Traits().Program
 	}
 	for service, attempt := range r.gates {
 		facts.Refusals[service] = attempt.refusal
 	}
 	for id, d := range r.daemons {
-		facts.Daemons[id] = r.assessDaemon(d)
+		seen := r.assessDaemon(d)
+		// A daemon that its driver sees alive, or cannot ask about, is never given up for want of SSH.
+		dead := d.described != nil || seen.HealthKnown && !seen.Health.Alive
+		seen.Lost = !facts.MostLost && dead && r.pastGrace(state, d)
+		facts.Daemons[id] = seen
 	}
 	return status.NewView(state, facts)
 }
@@ -44,37 +54,59 @@ type verdict struct {
 	reason   string
 }
 
+// health is what is known of whether a daemon serves.
+type health struct {
+	services.Health
+	// unchecked is set until it has been asked, and unknown says why an asking had no answer.
+	unchecked bool
+	unknown   string
+}
+
+func (r *Reconciler) healthOf(d *daemon) (h health) {
+	driver := r.driverOf(d.Daemon)
+	switch {
+	case driver != nil && (d.elder != nil || !driver.began.After(d.startedAt)):
+		h.unchecked, h.Detail = true, driver.Traits().Absent
+	case driver != nil && driver.err != nil:
+		h.unknown = driver.err.Error()
+	case driver != nil:
+		h.Health = driver.health[d.Name]
+		h.Detail = cmp.Or(h.Detail, driver.Traits().Absent)
+	case !r.hosts[d.Host].usable():
+		h.unchecked = true
+	case d.seen.State != supervisor.Running:
+		h.Detail = "it is not running"
+	case !d.described.Process.Health.Given():
+		h.Alive, h.Ready = true, true
+	case d.seen.Health.Known:
+		h.Alive, h.Ready, h.Detail = d.seen.Health.Passed, d.seen.Health.Passed, d.seen.Health.Detail
+	default:
+		h.unknown, h.unchecked = d.seen.Health.Detail, d.seen.Health.Detail == ""
+	}
+	return h
+}
+
 func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
-	h, driver := r.hosts[d.Host], r.driverOf(d.Daemon)
+	h, driver, health := r.hosts[d.Host], r.driverOf(d.Daemon), r.healthOf(d)
 	seen := status.Daemon{
-		Installed: d.Phase == spec.PhaseDeployed || d.seen.Hash != "",
-		Unchecked: !h.checked || !driver.checked && d.Phase == spec.PhaseDeployed,
+		Installed: d.Phase == spec.PhaseDeployed || d.seen.Digest.All != "",
+		Present:   h.usable() && d.seen.ID != 0,
+		Unchecked: !h.checked || driver != nil && !driver.checked && d.Phase == spec.PhaseDeployed,
+		Stale:     d.stale(), Health: health.Health, HealthKnown: !health.unchecked && health.unknown == "",
 	}
 	if h.usable() {
 		seen.PID = d.seen.PID
-	}
-	if d.elder == nil && driver.began.After(d.startedAt) {
-		seen.Health, seen.HealthKnown = driver.health[d.Name], driver.err == nil
+		if runs := d.seen.State == supervisor.Running && d.whole(); !runs || seen.HealthKnown {
+			d.checked(runs && health.Ready)
+		}
 	}
 
-	var v verdict
-	switch {
-	case d.Phase == spec.PhaseRemoving:
-		v = judgeRemoval(d, h)
-	case d.elder != nil:
-		v = verdict{spec.DaemonCreating, spec.Blocked, "waiting for the daemon of this name on " + d.elder.Host + " to go"}
-	case !h.usable():
-		v = awaitHost(spec.DaemonUnknown, h)
-	case seen.Health.Ready && d.seen.State == supervisor.Running:
-		v = verdict{spec.DaemonRunning, spec.Done, seen.Health.Detail}
-	default:
-		v = judgeUnready(d, driver, seen.Health)
-	}
+	v := r.judge(d, h, health)
 	switch {
 	case v.state == spec.DaemonRunning:
-		d.ready()
-	case v.state == spec.DaemonUnknown:
-		d.unreadySince = time.Time{} // the deadline does not run while nothing can be known
+		d.log, d.unreadySince, d.reinstall = nil, time.Time{}, false
+	case v.state == spec.DaemonUnknown || v.state != spec.DaemonFailed && r.held(d) != "" && !d.svc.Unmanaged:
+		d.unreadySince = time.Time{} // the deadline does not run while nothing can be known or done
 	case d.unreadySince.IsZero():
 		d.unreadySince = time.Now()
 	}
@@ -82,6 +114,32 @@ func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 		seen.Log = d.log
 	}
 	return seen
+}
+
+func (r *Reconciler) judge(d *daemon, h *host, health health) verdict {
+	switch {
+	case d.Going():
+		return r.judgeRemoval(d, h)
+	case h.Status == inventory.Maintenance:
+		return r.judgeParked(d, h)
+	case d.elder != nil || d.Member == spec.Planned:
+		return verdict{spec.DaemonCreating, spec.Blocked, r.held(d)}
+	case !h.usable():
+		return awaitHost(spec.DaemonUnknown, h)
+	case d.described != nil && d.described.Err != nil:
+		return verdict{spec.DaemonFailed, spec.Failed, "cannot render " + r.cfg.Vault.Mask(d.described.Err.Error())}
+	case d.proven && d.whole() && health.Ready:
+		return r.judgeReady(d, h, health)
+	case d.crashes >= crashLoop && d.whole() && !d.reinstall:
+		return verdict{spec.DaemonFailed, spec.Failed, "cannot keep it running: it is in a crash loop, and " + d.crash + lastWords(d.log)}
+	}
+	if v, waits := r.judgeChore(d, h); waits {
+		return v
+	}
+	if d.Member != spec.Joined {
+		return r.judgeHook(spec.DaemonCreating, d)
+	}
+	return r.judgeUnready(d, health)
 }
 
 func awaitHost(state spec.DaemonState, h *host) verdict {
@@ -92,42 +150,131 @@ func awaitHost(state spec.DaemonState, h *host) verdict {
 	return v
 }
 
-func judgeRemoval(d *daemon, h *host) verdict {
+func judgeFailure(state spec.DaemonState, failure error) verdict {
+	if errors.Is(failure, services.ErrUnavailable) {
+		return verdict{state, spec.Blocked, failure.Error()}
+	}
+	if state != spec.DaemonRemoving {
+		state = spec.DaemonFailed
+	}
+	return verdict{state, spec.Failed, failure.Error()}
+}
+
+func (r *Reconciler) judgeRemoval(d *daemon, h *host) verdict {
 	switch {
+	case r.paused || d.svc.Paused:
+		return verdict{spec.DaemonRemoving, spec.Blocked, "changes are paused"}
+	case d.Leaving && !r.hasHookSite(d):
+		return verdict{spec.DaemonRemoving, spec.Blocked, "before_remove needs its host, or a ready peer"}
+	case d.Leaving:
+		return r.judgeHook(spec.DaemonRemoving, d)
 	case !d.gone && !h.usable():
 		return awaitHost(spec.DaemonRemoving, h)
-	case errors.Is(d.failure, services.ErrUnavailable):
-		return verdict{spec.DaemonRemoving, spec.Blocked, d.failure.Error()}
 	case d.failure != nil:
-		return verdict{spec.DaemonRemoving, spec.Failed, d.failure.Error()}
+		return judgeFailure(spec.DaemonRemoving, d.failure)
 	case d.gone:
 		return verdict{spec.DaemonRemoving, spec.Working, "cleaning up"}
 	}
 	return verdict{spec.DaemonRemoving, spec.Working, "stopping"}
 }
 
-func judgeUnready(d *daemon, driver *driver, health services.Health) verdict {
-	absent := spec.DaemonCreating
-	if d.Phase == spec.PhaseDeployed && d.seen.State != supervisor.Running {
-		absent = spec.DaemonStopped
+// hasHookSite foresees the view's HookSite.
+func (r *Reconciler) hasHookSite(d *daemon) bool {
+	for _, other := range r.daemons {
+		if other.Service == d.Service && r.hosts[other.Host].usable() && (other == d && d.seen.ID != 0 || other.proven && !other.Going()) {
+			return true
+		}
 	}
-	traits := driver.Traits()
-	detail := cmp.Or(health.Detail, traits.Absent)
+	return false
+}
+
+func (r *Reconciler) judgeParked(d *daemon, h *host) verdict {
 	switch {
-	case errors.Is(d.failure, services.ErrUnavailable):
-		return verdict{absent, spec.Blocked, d.failure.Error()}
+	case !h.usable() || d.parked():
+		return verdict{spec.DaemonStopped, spec.Blocked, r.held(d)}
 	case d.failure != nil:
-		return verdict{spec.DaemonFailed, spec.Failed, d.failure.Error()}
-	case d.missing() != "":
-		return verdict{absent, spec.Working, "installing"}
-	case d.crash != "":
-		return verdict{spec.DaemonFailed, spec.Failed, "cannot keep it running: it " + d.crash + lastWords(d.log)}
-	case !driver.checked && d.Phase == spec.PhaseDeployed:
+		return judgeFailure(spec.DaemonStopped, d.failure)
+	case r.paused || d.svc.Paused:
+		return verdict{spec.DaemonUnknown, spec.Blocked, "it stops for maintenance once changes are resumed"}
+	}
+	return verdict{spec.DaemonStopped, spec.Working, "stopping for maintenance"}
+}
+
+// judgeReady is for a daemon that serves, though its files may have to be written again.
+func (r *Reconciler) judgeReady(d *daemon, h *host, health health) verdict {
+	v, waits := r.judgeChore(d, h)
+	if !waits || d.svc.Unmanaged {
+		d.attempted(nil)
+		v = verdict{progress: spec.Done, reason: health.Detail}
+	}
+	v.state = spec.DaemonRunning
+	return v
+}
+
+func (r *Reconciler) judgeChore(d *daemon, h *host) (v verdict, waits bool) {
+	c, state := d.chore(), spec.DaemonCreating
+	if c.repair && d.seen.State != supervisor.Running {
+		state = spec.DaemonStopped
+	}
+	missing := h.lacking(c.Process.Artifacts)
+	switch held := r.held(d); {
+	case c.why == "":
+		return v, false
+	case held != "":
+		return verdict{state, spec.Blocked, c.why + ", and " + held}, true
+	case d.failure != nil:
+		return judgeFailure(state, d.failure), true
+	case c.Unpack && h.unsent[missing].tries > 1:
+		return judgeFailure(state, h.unsent[missing].err), true
+	case c.Unpack && missing != "":
+		return verdict{state, spec.Working, fmt.Sprintf("sending artifact %.12s", missing)}, true
+	case d.down() && d.crash != "":
+		return v, false
+	case d.Restarting && d.seen.State == supervisor.Running:
+		return verdict{state, spec.Working, "restarting"}, true
+	}
+	return verdict{state, spec.Working, "installing"}, true
+}
+
+func (r *Reconciler) judgeHook(state spec.DaemonState, d *daemon) verdict {
+	switch {
+	case d.hook.gaveUp:
+		return judgeFailure(state, d.hook.err)
+	case r.paused || d.svc.Paused:
+		return verdict{state, spec.Blocked, "changes are paused"}
+	case d.hook.err != nil:
+		return verdict{state, spec.Working, "trying again: " + d.hook.err.Error()}
+	}
+	return verdict{state, spec.Working, "running " + cmp.Or(d.awaitedHook().Name, "before_add")}
+}
+
+func (r *Reconciler) deadline(d *daemon) time.Duration {
+	if driver := r.driverOf(d.Daemon); driver != nil {
+		return cmp.Or(time.Duration(d.svc.Update.Deadline), driver.Traits().Deadline)
+	}
+	return cmp.Or(time.Duration(d.svc.Update.Deadline), defaultDeadline)
+}
+
+// judgeUnready is for a daemon that has been started.
+func (r *Reconciler) judgeUnready(d *daemon, health health) verdict {
+	detail, deadline := cmp.Or(health.Detail, "not checked yet"), r.deadline(d)
+	if d.down() {
+		detail = "it " + d.crash + lastWords(d.log)
+	}
+	if d.wasReady && d.described != nil {
+		deadline = min(deadline, unhealthyGrace)
+	}
+	switch {
+	case health.unchecked && !d.doubted && !d.Starting():
 		return verdict{spec.DaemonUnknown, spec.Working, "its health has not been checked yet"}
-	case driver.err != nil && driver.began.After(d.startedAt):
-		return verdict{spec.DaemonUnknown, spec.Blocked, "cannot check its health: " + driver.err.Error()}
-	case !d.unreadySince.IsZero() && time.Since(d.unreadySince) > traits.Deadline:
-		return verdict{spec.DaemonFailed, spec.Failed, fmt.Sprintf("not ready after %v: %s%s", traits.Deadline, detail, lastWords(d.log))}
+	case health.unknown != "" && !d.down():
+		return verdict{spec.DaemonUnknown, spec.Blocked, "cannot check its health: " + health.unknown}
+	case !d.passingSince.IsZero():
+		return verdict{spec.DaemonCreating, spec.Working, fmt.Sprintf("it has to stay ready for %v", d.proof())}
+	case !d.unreadySince.IsZero() && r.due(d.unreadySince.Add(deadline)):
+		return verdict{spec.DaemonFailed, spec.Failed, fmt.Sprintf("not ready after %v: %s", deadline, detail)}
+	case d.wasReady:
+		return verdict{spec.DaemonCreating, spec.Working, "not ready: " + detail}
 	}
 	return verdict{spec.DaemonCreating, spec.Working, "starting: " + detail}
 }

@@ -2,10 +2,11 @@ package reconciler
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
 )
@@ -13,62 +14,84 @@ import (
 // daemon is the loop's memory of one assignment. A new leader starts without it.
 type daemon struct {
 	spec.Daemon
-	// elder is an older assignment of the same name, which has to go before this one starts.
+	life
+	svc spec.Service
+	// elder has to be gone before this one starts: it has the same name, or is given up and not yet fenced.
 	elder *daemon
-	// seen has no ID if the daemon was not on its host.
-	seen supervisor.Observed
-	// process is what its driver prepared, until that is installed.
-	process   *spec.Process
+
+	// described is what a generic daemon should run. Any other's driver prepares that anew for each install.
+	described *generic.Description
+	digest    supervisor.Digest
+	prepared  *spec.Process
 	reinstall bool
-	// startedAt is when this leader last installed it. What a driver saw earlier is about another process.
+	// startedAt is when this leader last started it. What a driver saw earlier is about another process.
 	startedAt time.Time
-	// gone is set once a fenced removal found nothing left on the host.
+	// gone is set once a fenced removal found nothing left on the host, or the host is not waited for.
 	gone     bool
 	released bool
+	hook     hookAttempt
 
 	// failure is why the last attempt to prepare, install, remove or release it failed.
 	failure  error
 	attempts int
 	retryAt  time.Time
-	// crash says how it last died, and log what it printed, since it was last ready.
-	crash        string
-	log          []string
-	unreadySince time.Time
 	// reported is set between the events that say it failed and that it is ready.
 	reported bool
 }
 
 // trackDaemons brings the loop's memory in line with the assignments.
 func (r *Reconciler) trackDaemons(state store.State) {
+	if r.world != nil && r.tracked == state.Version {
+		return
+	}
 	known := r.daemons
-	r.daemons = make(map[spec.DaemonID]*daemon, len(known))
-	byName := map[string]*daemon{}
+	r.daemons, r.world, r.tracked = make(map[spec.DaemonID]*daemon, len(known)), status.World(state, r.cfg.Vault), state.Version
+	type slot struct {
+		service string
+		ordinal int
+	}
+	byName, abandoned := map[string]*daemon{}, map[slot]*daemon{}
 	for assigned := range state.Daemons.All() {
-		d := cmp.Or(known[assigned.ID], &daemon{unreadySince: time.Now()})
-		if assigned.Phase == spec.PhaseRemoving && d.Phase != spec.PhaseRemoving {
-			d.process = nil
-			d.attempted(nil)
+		d := known[assigned.ID]
+		if d == nil {
+			d = &daemon{life: life{unreadySince: time.Now()}}
 		}
-		d.Daemon, d.elder = assigned, byName[assigned.Name]
-		r.daemons[d.ID], byName[d.Name] = d, d
+		d.assign(assigned)
+		d.svc, _ = state.Services.Get(d.Service)
+		d.elder = byName[d.Name]
+		if r.driverOf(assigned) != nil {
+			d.elder = cmp.Or(d.elder, abandoned[slot{d.Service, d.Ordinal}])
+		} else if described := r.world.Describe(assigned, d.described); described != d.described {
+			d.described, d.digest = described, supervisor.DigestOf(described.Process)
+		}
+		if r.daemons[d.ID], byName[d.Name] = d, d; d.Abandoned {
+			abandoned[slot{d.Service, d.Ordinal}] = d
+		}
 	}
 }
 
-// missing says what has to be put on the host for the daemon to run; "" if nothing.
-func (d *daemon) missing() string {
-	switch {
-	case d.seen.ID == 0:
-		return "it is not on its host"
-	case d.seen.State == supervisor.Changing:
-		return "" // a start now would cancel someone's stop, or the host's shutdown
-	case d.seen.Hash == "":
-		return "its unit or files are incomplete"
-	case d.seen.State == supervisor.Stopped:
-		return "it is stopped"
-	case d.reinstall:
-		return "an operator asked for another try"
+// assign takes in the stored row. What failed for an earlier goal says nothing of a new one.
+func (d *daemon) assign(next spec.Daemon) {
+	removing := next.Phase == spec.PhaseRemoving
+	if removing && d.Phase != spec.PhaseRemoving || next.Revision != d.Revision || next.Epoch != d.Epoch || next.Abandoned != d.Abandoned {
+		d.prepared = nil
+		d.attempted(nil)
 	}
-	return ""
+	if next.Restarting && !d.Restarting {
+		d.proven, d.unreadySince = false, time.Now()
+	}
+	if next.Member != d.Member || next.Leaving != d.Leaving {
+		d.hook = hookAttempt{}
+	}
+	d.Daemon, d.gone = next, d.gone || removing && next.Abandoned
+}
+
+// process is what to install, if that is known.
+func (d *daemon) process() *spec.Process {
+	if d.described != nil && d.described.Err == nil {
+		return &d.described.Process
+	}
+	return d.prepared
 }
 
 func (d *daemon) attempted(failure error) {
@@ -81,49 +104,11 @@ func (d *daemon) attempted(failure error) {
 	d.retryAt = time.Now().Add(backoff(d.attempts, maxBackoff))
 }
 
-func (d *daemon) installed(seen supervisor.Observed, failure error) {
-	d.seen, d.process, d.reinstall, d.crash = seen, nil, false, ""
-	if why := d.missing(); failure == nil && why != "" {
-		failure = errors.New("cannot start the unit: " + why)
-	}
-	d.attempted(failure)
-	d.startedAt = time.Now()
-	if failure == nil {
-		d.unreadySince = d.startedAt
-	}
-}
-
-func (d *daemon) observed(seen supervisor.Observed) {
-	if seen.State == supervisor.Crashed || d.seen.ID != 0 && seen.Restarts > d.seen.Restarts {
-		d.crash = cmp.Or(seen.Ended, d.crash, "exited")
-	}
-	if len(seen.Log) > 0 {
-		d.log = seen.Log
-	}
-	d.seen = seen
-}
-
 // retry forgets a failure, so that the next attempt is made now and judged afresh.
 func (d *daemon) retry() {
-	d.reinstall = d.reinstall || d.crash != "" || d.reported
-	d.crash = ""
+	d.reinstall = d.reinstall || !d.proven && (d.crashes > 0 || d.reported)
 	d.attempted(nil)
-}
-
-func (d *daemon) ready() {
-	d.crash, d.log, d.unreadySince, d.reinstall = "", nil, time.Time{}, false
-	if d.missing() == "" {
-		d.attempted(nil)
+	if d.hook.gaveUp {
+		d.hook = hookAttempt{}
 	}
-}
-
-// pollInterval is short while a daemon that is on its host has only just become unready.
-func pollInterval(daemons []*daemon) time.Duration {
-	interval := idlePoll
-	for _, d := range daemons {
-		if !d.unreadySince.IsZero() && d.seen.ID != 0 && d.Phase != spec.PhaseRemoving {
-			interval = min(interval, max(fastestPoll, time.Since(d.unreadySince)/8))
-		}
-	}
-	return interval
 }

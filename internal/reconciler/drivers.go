@@ -1,13 +1,11 @@
 package reconciler
 
 import (
-	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
-	"github.com/orchd/orchd/internal/store"
 )
 
 // maxDriverBatch bounds the daemons in one call to a driver.
@@ -23,6 +21,7 @@ type driver struct {
 	working bool
 }
 
+// driverOf returns nil for a generic daemon.
 func (r *Reconciler) driverOf(d spec.Daemon) *driver { return r.drivers[spec.TypeOf(d.Service)] }
 
 func (r *Reconciler) dispatchDrivers(view *status.View) {
@@ -61,21 +60,15 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 	var targets []services.Target
 	for _, d := range daemons {
 		h := r.hosts[d.Host]
-		wanted := d.Phase != spec.PhaseRemoving && d.elder == nil && !view.Plan.For(d.Service).Removes(d.ID)
 		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service
-		if !wanted || !fits || !h.usable() || d.process != nil || d.missing() == "" || !r.due(d.retryAt) {
-			continue
+		if _, due := r.choreDue(d); due && fits && h.usable() && d.prepared == nil && !doomed(view, d) {
+			batch, targets = append(batch, d), append(targets, services.Target{Daemon: d.Daemon, Host: h.Host})
 		}
-		if d.Phase == spec.PhaseDeployed && d.attempts == 0 {
-			r.events = append(r.events, store.DaemonEvent(d.Daemon, "DaemonRepairing", d.missing()))
-		}
-		batch = append(batch, d)
-		targets = append(targets, services.Target{Daemon: d.Daemon, Host: h.Host, Dir: h.machine.Dir(d.Daemon)})
 	}
 	if len(batch) == 0 {
 		return
 	}
-	svc, _ := view.State.Services.Get(batch[0].Service)
+	svc := batch[0].svc
 	drv.working = true
 	r.spawn(func() func() {
 		processes, err := drv.Prepare(r.term, r.fleet, svc, targets)
@@ -87,8 +80,7 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 				case err != nil:
 					d.attempted(err)
 				default:
-					d.process = &processes[i]
-					d.process.Env = slices.Concat(d.process.Env, targets[i].Env())
+					d.prepared = &processes[i]
 				}
 			}
 		}
@@ -101,7 +93,7 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon) {
 	var gone []spec.Daemon
 	for _, d := range daemons {
 		switch {
-		case !d.gone || d.released:
+		case !d.gone || d.released || r.paused || d.svc.Paused:
 		case d.elder != nil:
 			// It never started, and what bears its name is the elder's.
 			d.released, r.wakeAt = true, time.Now()

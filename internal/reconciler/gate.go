@@ -1,15 +1,27 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
+)
+
+const (
+	okToStopTimeout = time.Minute
+	// builtIn is the one gate of all built-in services, whose drivers answer for the same cluster.
+	builtIn = ""
 )
 
 // gateAttempt is the loop's memory of one service's turn at the gate.
@@ -20,27 +32,67 @@ type gateAttempt struct {
 	retryAt time.Time
 }
 
-// Gate calls commit if the daemons, all of one service, may stop now. No other
-// stop is decided in between. It returns a *status.Refusal if they may not.
-func (r *Reconciler) Gate(ctx context.Context, daemons []spec.Daemon, commit func() error) error {
-	return r.atGate(ctx, daemons[0].Service, func(view *status.View) error {
-		if err := r.okToStop(ctx, view, daemons); err != nil {
-			return err
+// gateLocks are held from asking whether daemons may stop until that is committed.
+type gateLocks struct {
+	mu    sync.Mutex
+	locks map[string]chan struct{}
+}
+
+func (g *gateLocks) of(name string) chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.locks[name] == nil {
+		g.locks[name] = make(chan struct{}, 1)
+	}
+	return g.locks[name]
+}
+
+// Gate calls commit if the daemons may stop now. No other stop in their services is decided in between.
+// whyNot has the rules that depend on the cause, and is given one service's daemons at a time.
+// Gate returns a *status.Refusal if they may not.
+func (r *Reconciler) Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error {
+	byService := map[string][]spec.Daemon{}
+	for _, d := range daemons {
+		byService[d.Service] = append(byService[d.Service], d)
+	}
+	services := slices.Sorted(maps.Keys(byService))
+	return r.atGate(ctx, services, func(view *status.View) error {
+		var passed []spec.Daemon
+		for _, service := range services {
+			if why := whyNot(view, byService[service]); why != "" {
+				return &status.Refusal{Reason: why}
+			}
+			if err := r.okToStop(ctx, view, byService[service], passed); err != nil {
+				return err
+			}
+			passed = append(passed, byService[service]...)
 		}
 		return commit()
 	})
 }
 
-// atGate holds the gate and calls decide with the driver's view as of now, since roles may have changed.
-func (r *Reconciler) atGate(ctx context.Context, service string, decide func(*status.View) error) error {
-	select {
-	case r.gate <- struct{}{}:
-		defer func() { <-r.gate }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// atGate holds the services' gates and calls decide with a view as of now, since health and roles may have changed.
+func (r *Reconciler) atGate(ctx context.Context, services []string, decide func(*status.View) error) error {
+	var gates []string
+	for _, service := range services {
+		if r.cfg.Drivers[spec.TypeOf(service)] != nil {
+			service = builtIn
+		}
+		gates = append(gates, service)
 	}
-	if err := r.observeNow(ctx, spec.TypeOf(service)); err != nil {
-		return err
+	for _, gate := range spec.SortedSet(gates) {
+		lock := r.gateLocks.of(gate)
+		select {
+		case lock <- struct{}{}:
+			defer func() { <-lock }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	for _, service := range services {
+		if err := r.observeService(ctx, service); err != nil {
+			return err
+		}
 	}
 	view, err := r.View(ctx)
 	if err != nil {
@@ -49,8 +101,8 @@ func (r *Reconciler) atGate(ctx context.Context, service string, decide func(*st
 	return decide(view)
 }
 
-// okToStop asks about the daemons together with those that have passed the gate but may not have stopped yet.
-func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons []spec.Daemon) error {
+// okToStop asks about daemons of one service. A driver is told also of those that have passed the gate but may not have stopped yet.
+func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons, passed []spec.Daemon) (err error) {
 	kind := spec.TypeOf(daemons[0].Service)
 	var serving []spec.Daemon
 	var names []string
@@ -58,30 +110,48 @@ func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons []
 		if why := view.WhyOutOfReach(d); why != "" {
 			return &status.Refusal{Reason: why}
 		}
-		if seen := view.Daemons[d.ID]; seen.Health.Alive || seen.Installed && !seen.HealthKnown {
+		if seen := view.Daemons[d.ID]; seen.Health.Alive || seen.Installed && !seen.HealthKnown && d.Member == spec.Joined {
 			serving, names = append(serving, d), append(names, d.Name)
 		}
 	}
-	if len(serving) == 0 {
-		return nil
+	if driver := r.cfg.Drivers[kind]; len(serving) > 0 && driver != nil {
+		err = driver.OkToStop(ctx, r.fleet, append(serving, view.State.Daemons.Where(func(d spec.Daemon) bool {
+			host, _ := view.State.Hosts.Get(d.Host)
+			stopping := d.Going() || d.Restarting || host.Status == inventory.Maintenance || slices.Contains(passed, d)
+			return stopping && spec.TypeOf(d.Service) == kind && !slices.Contains(names, d.Name)
+		})...))
+	} else {
+		for _, d := range serving {
+			err = cmp.Or(err, r.askHook(ctx, view, d))
+		}
 	}
-	stopping := view.State.Daemons.Where(func(d spec.Daemon) bool {
-		return d.Phase == spec.PhaseRemoving && spec.TypeOf(d.Service) == kind
-	})
-	if err := r.cfg.Drivers[kind].OkToStop(ctx, r.fleet, append(serving, stopping...)); err != nil {
+	if err != nil {
 		return &status.Refusal{Reason: fmt.Sprintf("%s may not stop: %v", strings.Join(names, ", "), err)}
 	}
 	return nil
 }
 
+func (r *Reconciler) askHook(ctx context.Context, view *status.View, d spec.Daemon) error {
+	svc, _ := view.State.Services.Get(d.Service)
+	hook := spec.NamedHook{Name: "ok_to_stop", Command: svc.Generic().Hooks.OkToStop}
+	if len(hook.Command) == 0 {
+		return nil
+	}
+	site, found := view.HookSite(d)
+	if !found {
+		return errors.New("ok_to_stop needs its host, or a ready peer")
+	}
+	return r.runHook(ctx, status.World(view.State, r.cfg.Vault), d, site, hook, okToStopTimeout)
+}
+
 func (r *Reconciler) dispatchGates(view *status.View) {
 	for service, attempt := range r.gates {
-		if !attempt.busy && len(view.Services[service].Leaving) == 0 {
+		if !attempt.busy && len(view.Services[service].Gated) == 0 {
 			delete(r.gates, service)
 		}
 	}
 	for service, summary := range view.Services {
-		if len(summary.Leaving) == 0 {
+		if len(summary.Gated) == 0 {
 			continue
 		}
 		if r.gates[service] == nil {
@@ -96,7 +166,7 @@ func (r *Reconciler) dispatchGates(view *status.View) {
 func (r *Reconciler) tryGate(service string, attempt *gateAttempt) {
 	attempt.busy = true
 	r.spawn(func() func() {
-		err := r.atGate(r.term, service, func(view *status.View) error { return r.dismissLeaving(view, service) })
+		err := r.atGate(r.term, []string{service}, func(view *status.View) error { return r.passGated(view, service) })
 		return func() {
 			if err == nil {
 				*attempt = gateAttempt{}
@@ -111,30 +181,44 @@ func (r *Reconciler) tryGate(service string, attempt *gateAttempt) {
 	})
 }
 
-// dismissLeaving lets all of a service's leaving daemons go if they may, or else the first.
-func (r *Reconciler) dismissLeaving(view *status.View, service string) error {
-	var daemons []spec.Daemon
-	for _, step := range view.Services[service].Leaving {
-		daemons = append(daemons, step.Daemon)
+// passGated commits all of a service's gated steps if their daemons may stop, or else the first.
+func (r *Reconciler) passGated(view *status.View, service string) error {
+	svc, _ := view.State.Services.Get(service)
+	steps := view.Services[service].Gated
+	steps = steps[:min(len(steps), maxDriverBatch)]
+	// A hook answers for one daemon, as things stand.
+	if len(svc.Generic().Hooks.OkToStop) > 0 {
+		steps = steps[:min(len(steps), 1)]
 	}
-	if len(daemons) == 0 {
-		return nil
+	ask := func() error {
+		if len(steps) == 0 || svc.Ungated && steps[0].Action == scheduler.Update {
+			return nil
+		}
+		var daemons []spec.Daemon
+		for _, step := range steps {
+			daemons = append(daemons, step.Daemon)
+		}
+		return r.okToStop(r.term, view, daemons, nil)
 	}
-	daemons = daemons[:min(len(daemons), maxDriverBatch)]
-	err := r.okToStop(r.term, view, daemons)
-	if err != nil && len(daemons) > 1 {
-		daemons = daemons[:1]
-		err = r.okToStop(r.term, view, daemons)
+	err := ask()
+	if err != nil && len(steps) > 1 {
+		steps = steps[:1]
+		err = ask()
 	}
 	if err != nil {
 		return err
 	}
+	// ok-to-stop may have taken a while, and an operator may have asked for something else.
+	if view, err = r.View(r.term); err != nil {
+		return err
+	}
 	return r.cfg.Store.Update(r.term, func(state *store.State) error {
-		// An operator may have asked for something else while the gate was deciding.
-		plan := scheduler.Schedule(view.Input(*state)).For(service)
-		for i, d := range daemons {
-			if current, ok := state.Daemons.Get(d.Key()); ok && plan.Removes(d.ID) {
-				state.Dismiss(time.Now(), current, view.Services[service].Leaving[i].Reason)
+		if !slices.Equal(state.DaemonsOf(service), view.Services[service].Members) {
+			return nil // the facts are older than the rows; the next pass comes back here
+		}
+		for _, step := range status.NewView(*state, view.Facts).Services[service].Gated {
+			if slices.ContainsFunc(steps, func(asked scheduler.Step) bool { return asked.Action == step.Action && asked.Daemon == step.Daemon }) {
+				takeStep(state, view, step, time.Now())
 			}
 		}
 		return nil

@@ -2,12 +2,9 @@ package reconciler
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -17,12 +14,16 @@ import (
 // host is the loop's memory of one host.
 type host struct {
 	poller
+	sender
 	inventory.Host
 	machine Machine
 	report  supervisor.Report
 	// err is why the last round trip failed, and failures how many have in a row.
 	err      error
 	failures int
+	// tidyErr is why work that belongs to no assignment last failed. None is tried before tidyAt.
+	tidyErr error
+	tidyAt  time.Time
 }
 
 // usable hosts have been observed behind this leader's fence with no failure
@@ -42,13 +43,17 @@ func (h *host) status() status.Host {
 	case h.err != nil:
 		return status.Host{State: status.HostError, Reason: advise(h.Host, h.err).Error()}
 	}
-	return status.Host{State: status.HostOnline, Lacks: h.report.Lacks}
+	seen := status.Host{State: status.HostOnline, Lacks: h.report.Lacks}
+	if h.tidyErr != nil {
+		seen.Chore = h.tidyErr.Error()
+	}
+	return seen
 }
 
 // trackHosts opens and closes connections to match the inventory.
 func (r *Reconciler) trackHosts(state store.State) {
 	for name, h := range r.hosts {
-		if now, ok := state.Hosts.Get(name); !ok || now.Addr != h.Addr || now.SSH != h.SSH {
+		if now, ok := state.Hosts.Get(name); !ok || now.Addr != h.Addr || now.SSH != h.SSH || now.Dir != h.Dir || now.Supervisor != h.Supervisor {
 			h.machine.Close()
 			delete(r.hosts, name)
 			r.fleet.forget(name)
@@ -57,7 +62,7 @@ func (r *Reconciler) trackHosts(state store.State) {
 	for wanted := range state.Hosts.All() {
 		h, ok := r.hosts[wanted.Name]
 		if !ok {
-			h = &host{poller: poller{born: time.Now()}}
+			h = &host{poller: poller{born: time.Now()}, sender: sender{sent: map[string]time.Time{}, unsent: map[string]sendFailure{}}}
 			h.machine = r.cfg.Connect(wanted, func() {
 				r.post(func() {
 					if h.usable() {
@@ -72,26 +77,6 @@ func (r *Reconciler) trackHosts(state store.State) {
 	}
 }
 
-func (r *Reconciler) dispatchHosts(view *status.View) {
-	onHost := map[string][]*daemon{}
-	for d := range view.State.Daemons.All() {
-		onHost[d.Host] = append(onHost[d.Host], r.daemons[d.ID])
-	}
-	var programs []string
-	for _, traits := range view.Traits {
-		programs = append(programs, traits.Program)
-	}
-	for name, h := range r.hosts {
-		if h.busy {
-			continue
-		}
-		batch := r.batchFor(h, onHost[name])
-		if !batch.Empty() || r.pollDue(&h.poller, h.interval(onHost[name])) {
-			r.visit(h, onHost[name], batch, programs)
-		}
-	}
-}
-
 func (h *host) interval(daemons []*daemon) time.Duration {
 	switch {
 	case h.lost():
@@ -103,73 +88,10 @@ func (h *host) interval(daemons []*daemon) time.Duration {
 	return pollInterval(daemons)
 }
 
-func (r *Reconciler) batchFor(h *host, daemons []*daemon) (batch supervisor.Batch) {
-	if !h.usable() {
-		return batch
+// failure is the step at which the last batch failed for a daemon, if it did.
+func (h *host) failure(name string) error {
+	if f, failed := h.report.Failures[name]; failed {
+		return errors.New(f.String())
 	}
-	for _, d := range daemons {
-		switch {
-		case d.Phase == spec.PhaseRemoving:
-			if !d.gone && r.due(d.retryAt) {
-				batch.Remove = append(batch.Remove, d.Daemon)
-			}
-		case d.process != nil:
-			batch.Install = append(batch.Install, supervisor.Install{Daemon: d.Daemon, Process: *d.process})
-		}
-	}
-	return batch
-}
-
-// visit makes one round trip to the host. It raises the fence unless it only repeats an observation.
-func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, programs []string) {
-	query := supervisor.Query{Programs: programs}
-	for _, d := range daemons {
-		if !d.unreadySince.IsZero() && d.seen.ID != 0 {
-			query.Logs = append(query.Logs, d.Name)
-		}
-	}
-	end, machine, routine := h.begin(), h.machine, h.usable() && batch.Empty()
-	r.spawn(func() func() {
-		var report supervisor.Report
-		var err error
-		if routine {
-			report, err = machine.Observe(r.term, query)
-		} else {
-			report, err = machine.Apply(r.term, batch, query)
-		}
-		return func() {
-			end()
-			if r.hosts[h.Name] == h {
-				r.visited(h, daemons, batch, report, err)
-			}
-		}
-	})
-}
-
-func (r *Reconciler) visited(h *host, daemons []*daemon, batch supervisor.Batch, report supervisor.Report, err error) {
-	h.err = err
-	r.fleet.put(h.Name, h.machine, err)
-	if err != nil {
-		h.failures++
-		return
-	}
-	h.failures, h.report = 0, report
-	for _, d := range daemons {
-		seen, _ := report.Find(d.Daemon)
-		var failure error
-		if f, failed := report.Failures[d.Name]; failed {
-			failure = errors.New(f.String())
-		}
-		switch {
-		case slices.ContainsFunc(batch.Remove, func(sent spec.Daemon) bool { return sent.ID == d.ID }):
-			if failure == nil && seen.ID != 0 {
-				failure = fmt.Errorf("it is still on %s", h.Name)
-			}
-			d.gone = failure == nil
-			d.attempted(failure)
-		case slices.ContainsFunc(batch.Install, func(sent supervisor.Install) bool { return sent.Daemon.ID == d.ID }):
-			d.installed(seen, failure)
-		}
-		d.observed(seen)
-	}
+	return nil
 }

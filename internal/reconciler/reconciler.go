@@ -8,12 +8,14 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
@@ -40,19 +42,25 @@ type Store interface {
 
 // Machine is a connection to a host, with the supervisor on it.
 type Machine interface {
-	Dir(d spec.Daemon) string
-	Check(ctx context.Context) error
+	Check(ctx context.Context) (inventory.Host, error)
 	Observe(ctx context.Context, query supervisor.Query) (supervisor.Report, error)
 	Apply(ctx context.Context, batch supervisor.Batch, query supervisor.Query) (supervisor.Report, error)
 	Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
 	Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
+	RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limit time.Duration) error
+	Send(ctx context.Context, hash string, content io.Reader) error
+	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
+	AskSite(ctx context.Context, hosts []string) (asked string, err error)
+	ClearFence(ctx context.Context) error
 	Close()
 }
 
 // Config is what a Reconciler works with.
 type Config struct {
-	Store Store
-	// Drivers are by service type.
+	Store        Store
+	Vault        *store.Vault
+	OpenArtifact func(ctx context.Context, hash string) (io.ReadCloser, error)
+	// Drivers are by service type. Any other type is generic.
 	Drivers map[string]services.Driver
 	// Connect returns a Machine behind this leader's fence, which calls onDrop when its connection ends.
 	Connect func(host inventory.Host, onDrop func()) Machine
@@ -61,14 +69,13 @@ type Config struct {
 
 // Reconciler lasts for one term of leadership.
 type Reconciler struct {
-	cfg   Config
-	term  context.Context
-	inbox chan func()
-	jobs  sync.WaitGroup
-	fleet *fleet
-	views *views
-	// gate is held from asking whether daemons may stop until that is committed.
-	gate chan struct{}
+	cfg       Config
+	term      context.Context
+	inbox     chan func()
+	jobs      sync.WaitGroup
+	fleet     *fleet
+	views     *views
+	gateLocks gateLocks
 
 	// The rest belongs to the loop's goroutine.
 	hosts   map[string]*host
@@ -76,6 +83,16 @@ type Reconciler struct {
 	daemons map[spec.DaemonID]*daemon
 	gates   map[string]*gateAttempt
 	events  []store.Event
+	// world is what templates see of the state whose version is tracked.
+	world   *generic.World
+	tracked uint64
+	paused  bool
+	// hooking has the services with a hook running, and sends counts the artifacts on their way.
+	hooking map[string]bool
+	sends   int
+	// disposed has the volumes that have been deleted or set aside, until that is stored.
+	disposed   map[string]spec.Volume
+	mostLostAt time.Time
 	// afterPass is closed once the work in the inbox has shown in a view.
 	afterPass chan struct{}
 	wakeAt    time.Time
@@ -84,7 +101,8 @@ type Reconciler struct {
 // New returns a reconciler that works until term ends.
 func New(term context.Context, cfg Config) *Reconciler {
 	r := &Reconciler{
-		cfg: cfg, term: term, inbox: make(chan func()), gate: make(chan struct{}, 1),
+		cfg: cfg, term: term, inbox: make(chan func()), gateLocks: gateLocks{locks: map[string]chan struct{}{}},
+		hooking: map[string]bool{}, disposed: map[string]spec.Volume{},
 		fleet: newFleet(cfg.Store), views: newViews(), afterPass: make(chan struct{}),
 		hosts: map[string]*host{}, drivers: map[string]*driver{},
 		daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
@@ -152,6 +170,7 @@ func (r *Reconciler) pass() {
 	r.dispatchHosts(view)
 	r.dispatchDrivers(view)
 	if !warming {
+		r.dispatchHooks(view)
 		r.dispatchGates(view)
 		r.views.publish(view)
 		close(r.afterPass)
@@ -167,7 +186,7 @@ func (r *Reconciler) warmingUp(view *status.View) bool {
 		}
 	}
 	for d := range view.State.Daemons.All() {
-		if d.Phase == spec.PhaseDeployed && awaited(&r.driverOf(d).poller) {
+		if driver := r.driverOf(d); driver != nil && d.Phase == spec.PhaseDeployed && awaited(&driver.poller) {
 			return true
 		}
 	}

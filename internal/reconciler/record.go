@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/scheduler"
@@ -18,27 +19,37 @@ func (r *Reconciler) record(state *store.State, view *status.View) {
 	now := time.Now().UTC()
 	r.recordOutages(state, now)
 	r.recordDaemons(state, view, now)
+	r.recordDisposed(state, now)
 	budget := maxSteps
 	for svc := range view.State.Services.All() {
-		recordStatus(state, svc, view.Services[svc.Name()], now)
-		plan := view.Plan.For(svc.Name())
-		for _, step := range plan.Steps {
-			switch {
-			case budget == 0:
-				continue
-			case step.Action == scheduler.Add:
-				state.Assign(now, step.Daemon, step.Reason)
-			case plan.Wanted == 0: // no daemon is to survive, so there is nothing for the gate to protect
-				d, _ := state.Daemons.Get(step.Daemon.Key())
-				state.Dismiss(now, d, step.Reason)
-			default:
-				continue
-			}
+		summary := view.Services[svc.Name()]
+		if recordStatus(state, svc, summary, now) || recordRollout(state, view, svc, now) {
+			continue
+		}
+		for _, step := range summary.Due[:min(budget, len(summary.Due))] {
+			takeStep(state, view, step, now)
 			budget--
 		}
 	}
+	recordRetired(state, now)
 	for _, event := range r.events {
 		state.Record(now, event)
+	}
+}
+
+// takeStep commits a step that has passed the gate, or needs none.
+func takeStep(state *store.State, view *status.View, step scheduler.Step, now time.Time) {
+	d, _ := state.Daemons.Get(step.Daemon.Key())
+	svc, _ := state.Services.Get(step.Daemon.Service)
+	switch step.Action {
+	case scheduler.Add:
+		state.Assign(now, step.Daemon, step.Reason)
+	case scheduler.Update:
+		state.Restart(now, d, step.Reason)
+	case scheduler.Remove:
+		state.Dismiss(now, d, store.Removal{
+			Reason: step.Reason, Last: view.Plan.For(d.Service).Wanted == 0, Abandoned: view.Daemons[d.ID].Lost && !svc.Generic().Stateful,
+		})
 	}
 }
 
@@ -65,13 +76,13 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 	for assigned := range view.State.Daemons.All() {
 		d, seen := r.daemons[assigned.ID], view.Daemons[assigned.ID]
 		switch {
-		case d.released:
-			state.Daemons.Delete(d.Key())
-			state.Record(now, store.DaemonEvent(assigned, "DaemonRemoved", "nothing is left of it"))
-		case seen.State == spec.DaemonRunning && (assigned.Phase == spec.PhaseAssigned || d.reported):
-			assigned.Phase, d.reported = spec.PhaseDeployed, false
+		case d.released || d.gone && d.described != nil:
+			state.Forget(now, assigned)
+		case recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
+		case seen.State == spec.DaemonRunning && (assigned.Starting() || d.reported && seen.Progress != spec.Failed):
+			assigned.Phase, assigned.Restarting, d.reported = spec.PhaseDeployed, false, false
 			state.Daemons.Put(assigned)
-			state.Record(now, store.DaemonEvent(assigned, "DaemonReady", seen.Reason))
+			state.Record(now, store.DaemonEvent(assigned, "DaemonReady", cmp.Or(seen.Reason, "it is ready")))
 		case seen.Progress == spec.Failed && !d.reported:
 			d.reported = true
 			state.Record(now, store.DaemonEvent(assigned, "DaemonFailed", seen.Reason))
@@ -80,15 +91,20 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 }
 
 // recordStatus takes one step of the lifecycle; the next pass takes another if one is needed.
-func recordStatus(state *store.State, svc spec.Service, summary status.Service, now time.Time) {
+func recordStatus(state *store.State, svc spec.Service, summary status.Service, now time.Time) (deleted bool) {
 	name := svc.Name()
 	stored, _ := state.Statuses.Get(name)
 	from := cmp.Or(stored.State, spec.ServiceNew)
-	if from == spec.ServiceDeleting && len(summary.Members) == 0 {
+	purging := slices.ContainsFunc(state.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Purge })
+	if deleted = from == spec.ServiceDeleting && len(summary.Members) == 0 && !purging; deleted {
+		for _, revision := range state.RevisionsOf(name) {
+			state.Revisions.Delete(revision.Key())
+		}
 		state.Services.Delete(name)
 		state.Statuses.Delete(name)
 		state.Record(now, store.Event{Type: "ServiceDeleted", Service: name, Message: "its daemons are gone"})
 	} else if to := from.Toward(summary.Target); to != from {
 		state.SetStatus(now, name, to, summary.Reason)
 	}
+	return deleted
 }

@@ -2,14 +2,10 @@ package reconciler
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -19,6 +15,9 @@ import (
 const (
 	hostRefreshWait   = 750 * time.Millisecond
 	driverRefreshWait = 8 * time.Second
+	// The gate takes a look at a host that is no older than recent, if it comes within gateRefreshWait.
+	recent          = 500 * time.Millisecond
+	gateRefreshWait = 4 * time.Second
 )
 
 // views hands the latest view to other goroutines.
@@ -70,8 +69,7 @@ func (r *Reconciler) NextView(ctx context.Context, seen uint64) (*status.View, e
 func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service, error) {
 	driver, ok := r.cfg.Drivers[svc.Type]
 	if !ok {
-		known := strings.Join(slices.Sorted(maps.Keys(r.cfg.Drivers)), ", ")
-		return svc, &services.SpecError{Err: fmt.Errorf("unknown service type %q: the types are %s", svc.Type, known)}
+		return svc, nil
 	}
 	view, err := r.View(ctx)
 	if err != nil {
@@ -99,12 +97,8 @@ func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 	if err != nil {
 		return err
 	}
-	briefly, cancel := context.WithTimeout(ctx, hostRefreshWait)
-	defer cancel()
-	for _, answer := range answers {
-		_ = r.await(briefly, answer) // an older observation will do
-	}
-	if inUse {
+	r.awaitBriefly(ctx, answers, hostRefreshWait)
+	if inUse && r.cfg.Drivers[kind] != nil {
 		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
 		defer cancel()
 		_ = r.observeNow(briefly, kind)
@@ -112,18 +106,53 @@ func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 	return r.onLoop(ctx, func() {})
 }
 
-// Retry ends the back-off of a service's failed daemons and of its turn at the gate.
-func (r *Reconciler) Retry(ctx context.Context, service string) error {
+// Retry ends the back-off of the services' failed daemons and of their turns at the gate.
+func (r *Reconciler) Retry(ctx context.Context, services []string) error {
 	return r.onLoop(ctx, func() {
 		for _, d := range r.daemons {
-			if d.Service == service {
+			if slices.Contains(services, d.Service) {
 				d.retry()
+				clear(r.hosts[d.Host].unsent)
 			}
 		}
-		if attempt := r.gates[service]; attempt != nil {
-			*attempt = gateAttempt{busy: attempt.busy}
+		for _, h := range r.hosts {
+			h.tidyAt, h.tidyErr = time.Time{}, nil
+		}
+		for _, service := range services {
+			if attempt := r.gates[service]; attempt != nil {
+				*attempt = gateAttempt{busy: attempt.busy}
+			}
 		}
 	})
+}
+
+// observeService returns once the views reflect a new look at the health of the service's daemons.
+func (r *Reconciler) observeService(ctx context.Context, service string) error {
+	if kind := spec.TypeOf(service); r.cfg.Drivers[kind] != nil {
+		return r.observeNow(ctx, kind)
+	}
+	var answers []<-chan struct{}
+	err := r.onLoop(ctx, func() {
+		for _, d := range r.daemons {
+			if h := r.hosts[d.Host]; d.Service == service && h.usable() && time.Since(h.began) > recent {
+				answers = append(answers, h.ask())
+			}
+		}
+	})
+	r.awaitBriefly(ctx, answers, gateRefreshWait)
+	if err != nil {
+		return err
+	}
+	return r.onLoop(ctx, func() {})
+}
+
+// awaitBriefly makes do with older observations for those that do not come in time.
+func (r *Reconciler) awaitBriefly(ctx context.Context, answers []<-chan struct{}, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for _, answer := range answers {
+		_ = r.await(ctx, answer)
+	}
 }
 
 // observeNow returns once the views reflect a new observation by the driver.

@@ -22,7 +22,7 @@ type SpecError struct{ Err error }
 func (e *SpecError) Error() string { return e.Err.Error() }
 func (e *SpecError) Unwrap() error { return e.Err }
 
-// Driver describes the daemons of one type of service, and looks after what
+// Driver describes the daemons of one built-in type of service, and looks after what
 // they need outside their host. It installs nothing. Every method may be
 // called again after a failure or by a new leader, and must then do no harm.
 type Driver interface {
@@ -44,8 +44,6 @@ type Driver interface {
 type Traits struct {
 	// Program must be on a host for it to receive a daemon.
 	Program string
-	// DefaultCount is wanted when the placement has no count and names no hosts.
-	DefaultCount int
 	// Deadline is how long a daemon may take to become ready.
 	Deadline time.Duration
 	// Absent explains a daemon that runs but that Observe does not list.
@@ -56,12 +54,13 @@ type Traits struct {
 type Target struct {
 	Daemon spec.Daemon
 	Host   inventory.Host
-	// Dir is its folder on the host.
-	Dir string
 }
 
+// Dir is its folder on the host.
+func (t Target) Dir() string { return t.Daemon.Dir(t.Host) }
+
 // Env is what every daemon is told about itself.
-func (t Target) Env() []spec.EnvVar {
+func (t Target) Env(dataDir string) []spec.EnvVar {
 	return []spec.EnvVar{
 		{Name: "ORCH_SERVICE", Value: t.Daemon.Service},
 		{Name: "ORCH_DAEMON", Value: t.Daemon.Name},
@@ -70,7 +69,7 @@ func (t Target) Env() []spec.EnvVar {
 		{Name: "ORCH_ADDR", Value: t.Host.Addr},
 		{Name: "ORCH_RACK", Value: t.Host.RackID().Name},
 		{Name: "ORCH_DATACENTER", Value: t.Host.Datacenter},
-		{Name: "ORCH_DATA_DIR", Value: t.Dir},
+		{Name: "ORCH_DATA_DIR", Value: dataDir},
 	}
 }
 

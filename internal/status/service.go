@@ -18,14 +18,22 @@ type Service struct {
 	Ready    int
 	// Members are its assignments, oldest first.
 	Members []spec.Daemon
-	// Leaving are the plan's removals that wait for nothing but the gate.
-	Leaving []scheduler.Step
+	// Due are the plan's steps that can be committed as they are. Gated are
+	// its removals, or else its restarts, that wait for nothing but ok-to-stop.
+	Due   []scheduler.Step
+	Gated []scheduler.Step
+	// Next is the planned daemon whose turn it is to join.
+	Next *spec.Daemon
+	// waitsFor is a daemon that has to be gone before the plan can go on.
+	waitsFor *spec.Daemon
 }
 
 // tally sorts a service's daemons by what they mean for its state.
 type tally struct {
 	failed, starting, down, removing []spec.Daemon
 	everReady, unchecked             bool
+	// refused is why a daemon could not be removed.
+	refused string
 }
 
 func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
@@ -43,7 +51,7 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
 	if plan.Pending > 0 {
 		s.Progress = s.Progress.And(spec.Blocked)
 	}
-	obstacle := v.sortSteps(&s, plan, t.unchecked)
+	obstacle := cmp.Or(v.sortSteps(&s, svc, plan, t.unchecked), v.awaitPurge(&s, svc))
 
 	stored, _ := v.State.Statuses.Get(svc.Name())
 	stored.State = cmp.Or(stored.State, spec.ServiceNew)
@@ -65,12 +73,14 @@ func (t *tally) count(d spec.Daemon, seen Daemon, leaving bool) {
 	t.everReady = t.everReady || d.Phase == spec.PhaseDeployed
 	t.unchecked = t.unchecked || seen.Unchecked
 	switch {
-	case d.Phase == spec.PhaseRemoving:
+	case leaving && d.HookError != "":
+		t.refused = d.Name + " stays: " + d.HookError
+	case d.Going():
 		t.removing = append(t.removing, d)
 	case leaving || seen.State == spec.DaemonRunning:
 	case seen.State == spec.DaemonFailed:
 		t.failed = append(t.failed, d)
-	case d.Phase == spec.PhaseAssigned:
+	case d.Starting():
 		t.starting = append(t.starting, d)
 	default:
 		t.down = append(t.down, d)
@@ -78,11 +88,13 @@ func (t *tally) count(d spec.Daemon, seen Daemon, leaving bool) {
 }
 
 func (v *View) judge(current spec.ServiceState, plan scheduler.ServicePlan, t tally) (state spec.ServiceState, why string) {
-	neverReady := slices.DeleteFunc(slices.Clone(t.failed), func(d spec.Daemon) bool { return d.Phase != spec.PhaseAssigned })
+	neverReady := slices.DeleteFunc(slices.Clone(t.failed), func(d spec.Daemon) bool { return !d.Starting() })
 	changing := len(plan.Steps)+len(t.starting)+len(t.removing) > 0
 	first := current == spec.ServiceNew || current == spec.ServiceCreating ||
 		!t.everReady && len(t.removing) == 0 && (current == spec.ServicePending || current == spec.ServiceFailed)
 	switch {
+	case t.refused != "":
+		return spec.ServiceFailed, t.refused
 	case len(neverReady) > 0:
 		return spec.ServiceFailed, v.blame(neverReady)
 	case len(t.failed) > 0 && len(t.failed) == len(plan.Daemons):
@@ -104,7 +116,9 @@ func (v *View) blame(daemons []spec.Daemon) string {
 	if len(daemons) == 0 {
 		return ""
 	}
-	d := daemons[max(0, slices.IndexFunc(daemons, func(d spec.Daemon) bool { return v.Daemons[d.ID].Progress != spec.Working }))]
+	d := daemons[max(0, slices.IndexFunc(daemons, func(d spec.Daemon) bool {
+		return v.Daemons[d.ID].Progress != spec.Working && d.Member != spec.Planned
+	}))]
 	return d.Name + ": " + v.Daemons[d.ID].Reason
 }
 

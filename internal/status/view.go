@@ -3,8 +3,13 @@
 package status
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -25,7 +30,10 @@ type Facts struct {
 	Daemons map[spec.DaemonID]Daemon
 	// Refusals has the gate's last answer for each service that it holds up.
 	Refusals map[string]string
-	Traits   map[string]services.Traits
+	// Programs has what the hosts of each built-in type need.
+	Programs map[string]string
+	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
+	MostLost bool
 }
 
 // HostState says whether a host can be worked on.
@@ -45,6 +53,10 @@ type Host struct {
 	State  HostState
 	Reason string
 	Lacks  []string
+	// Strays are this cluster's daemons that have no assignment and may hold data.
+	Strays []spec.Volume
+	// Chore is why the last attempt to remove a stray or to delete data failed.
+	Chore string
 }
 
 // Daemon is what was last seen of an assignment.
@@ -56,6 +68,11 @@ type Daemon struct {
 	Log       []string
 	PID       int
 	Installed bool
+	// Present daemons have their folder on a host that can be worked on.
+	Present bool
+	// Stale and Lost are as for the scheduler.
+	Stale bool
+	Lost  bool
 	// Unchecked daemons have not been looked at by this leader yet.
 	Unchecked bool
 	Health    services.Health
@@ -78,12 +95,13 @@ func NewView(state store.State, facts Facts) *View {
 	for svc := range state.Services.All() {
 		v.Services[svc.Name()] = v.sumUp(svc, members[svc.Name()])
 	}
+	v.judgeWaits()
 	return v
 }
 
 // Input is the scheduler's view of any state, stored or hypothetical.
 func (f Facts) Input(state store.State) scheduler.Input {
-	var in scheduler.Input
+	in := scheduler.Input{Volumes: slices.Collect(state.Volumes.All())}
 	for h := range state.Hosts.All() {
 		seen := f.Hosts[h.Name]
 		host := scheduler.Host{Host: h, Lacks: seen.Lacks}
@@ -92,21 +110,39 @@ func (f Facts) Input(state store.State) scheduler.Input {
 		case HostOffline:
 			host.Unavailable = "unreachable"
 		case HostError:
-			host.Unavailable = "unusable, see orchctl host ls"
+			host.Unavailable = "unusable"
 		default:
 			host.Unavailable = "not observed yet"
 		}
-		in.Hosts = append(in.Hosts, host)
+		in.Hosts, in.Volumes = append(in.Hosts, host), append(in.Volumes, seen.Strays...)
 	}
 	for svc := range state.Services.All() {
-		traits := f.Traits[svc.Type]
-		in.Services = append(in.Services, scheduler.Service{Service: svc, DefaultCount: traits.DefaultCount, Program: traits.Program})
+		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: f.ProgramOf(svc)})
 	}
 	for d := range state.Daemons.All() {
 		seen := f.Daemons[d.ID]
 		in.Daemons = append(in.Daemons, scheduler.Daemon{
 			Daemon: d, Installed: seen.Installed, Healthy: seen.PID != 0 && seen.Health.Alive, Active: seen.Health.Active,
+			Stale: seen.Stale, Lost: seen.Lost,
 		})
 	}
 	return in
+}
+
+// ProgramOf is what a host needs for the service's daemons, if that is known.
+func (f Facts) ProgramOf(svc spec.Service) string {
+	return cmp.Or(f.Programs[svc.Type], svc.Generic().Program())
+}
+
+// Workable reports whether daemons may be started on the host now.
+func (v *View) Workable(host string) bool {
+	h, _ := v.State.Hosts.Get(host)
+	return v.Hosts[host].State == HostOnline && h.Status != inventory.Maintenance
+}
+
+// World is what templates see of a state.
+func World(state store.State, vault *store.Vault) *generic.World {
+	return generic.NewWorld(generic.Input{
+		Hosts: state.Hosts.All(), Services: state.Services.All(), Revisions: state.Revisions.All(), Daemons: state.Daemons.All(), Secret: vault.Value,
+	})
 }

@@ -27,28 +27,34 @@ type change struct {
 	Cluster  *Cluster `json:"cluster,omitempty"`
 	Counters Counters `json:"counters,omitzero"`
 
-	Servers  delta[Server]         `json:"servers,omitzero"`
-	Tokens   delta[Token]          `json:"tokens,omitzero"`
-	Hosts    delta[inventory.Host] `json:"hosts,omitzero"`
-	Outages  delta[Outage]         `json:"outages,omitzero"`
-	Services delta[spec.Service]   `json:"services,omitzero"`
-	Statuses delta[ServiceStatus]  `json:"statuses,omitzero"`
-	Daemons  delta[spec.Daemon]    `json:"daemons,omitzero"`
-	Events   delta[Event]          `json:"events,omitzero"`
-	Receipts delta[Receipt]        `json:"receipts,omitzero"`
+	Servers   delta[Server]         `json:"servers,omitzero"`
+	Tokens    delta[Token]          `json:"tokens,omitzero"`
+	Hosts     delta[inventory.Host] `json:"hosts,omitzero"`
+	Outages   delta[Outage]         `json:"outages,omitzero"`
+	Services  delta[spec.Service]   `json:"services,omitzero"`
+	Statuses  delta[ServiceStatus]  `json:"statuses,omitzero"`
+	Daemons   delta[spec.Daemon]    `json:"daemons,omitzero"`
+	Revisions delta[spec.Revision]  `json:"revisions,omitzero"`
+	Volumes   delta[spec.Volume]    `json:"volumes,omitzero"`
+	Secrets   delta[Secret]         `json:"secrets,omitzero"`
+	Events    delta[Event]          `json:"events,omitzero"`
+	Receipts  delta[Receipt]        `json:"receipts,omitzero"`
 }
 
 func (s State) export(whole bool) change {
 	return change{
-		Servers:  s.Servers.export(whole),
-		Tokens:   s.Tokens.export(whole),
-		Hosts:    s.Hosts.export(whole),
-		Outages:  s.Outages.export(whole),
-		Services: s.Services.export(whole),
-		Statuses: s.Statuses.export(whole),
-		Daemons:  s.Daemons.export(whole),
-		Events:   s.Events.export(whole),
-		Receipts: s.Receipts.export(whole),
+		Servers:   s.Servers.export(whole),
+		Tokens:    s.Tokens.export(whole),
+		Hosts:     s.Hosts.export(whole),
+		Outages:   s.Outages.export(whole),
+		Services:  s.Services.export(whole),
+		Statuses:  s.Statuses.export(whole),
+		Daemons:   s.Daemons.export(whole),
+		Revisions: s.Revisions.export(whole),
+		Volumes:   s.Volumes.export(whole),
+		Secrets:   s.Secrets.export(whole),
+		Events:    s.Events.export(whole),
+		Receipts:  s.Receipts.export(whole),
 	}
 }
 
@@ -57,18 +63,21 @@ func (s State) with(c change) State {
 		s.Cluster = *c.Cluster
 	}
 	return State{
-		Version:  c.Version,
-		Cluster:  s.Cluster,
-		Counters: c.Counters,
-		Servers:  s.Servers.with(c.Servers),
-		Tokens:   s.Tokens.with(c.Tokens),
-		Hosts:    s.Hosts.with(c.Hosts),
-		Outages:  s.Outages.with(c.Outages),
-		Services: s.Services.with(c.Services),
-		Statuses: s.Statuses.with(c.Statuses),
-		Daemons:  s.Daemons.with(c.Daemons),
-		Events:   s.Events.with(c.Events),
-		Receipts: s.Receipts.with(c.Receipts),
+		Version:   c.Version,
+		Cluster:   s.Cluster,
+		Counters:  c.Counters,
+		Servers:   s.Servers.with(c.Servers),
+		Tokens:    s.Tokens.with(c.Tokens),
+		Hosts:     s.Hosts.with(c.Hosts),
+		Outages:   s.Outages.with(c.Outages),
+		Services:  s.Services.with(c.Services),
+		Statuses:  s.Statuses.with(c.Statuses),
+		Daemons:   s.Daemons.with(c.Daemons),
+		Revisions: s.Revisions.with(c.Revisions),
+		Volumes:   s.Volumes.with(c.Volumes),
+		Secrets:   s.Secrets.with(c.Secrets),
+		Events:    s.Events.with(c.Events),
+		Receipts:  s.Receipts.with(c.Receipts),
 	}
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -31,4 +32,24 @@ func (s *Store) PutMember(m Member) error {
 		add = s.raft.AddVoter
 	}
 	return translate(add(raft.ServerID(m.Name), raft.ServerAddress(m.Address), 0, enqueueTimeout).Error())
+}
+
+// SilentSince is when a server last answered this one as leader, if it has stopped doing so.
+func (s *Store) SilentSince(server string) time.Time {
+	s.silence.Lock()
+	defer s.silence.Unlock()
+	return s.silentSince[raft.ServerID(server)]
+}
+
+// noteHeartbeat is a raft.FilterFn that lets nothing through.
+func (s *Store) noteHeartbeat(o *raft.Observation) bool {
+	s.silence.Lock()
+	defer s.silence.Unlock()
+	switch news := o.Data.(type) {
+	case raft.FailedHeartbeatObservation:
+		s.silentSince[news.PeerID] = news.LastContact.UTC()
+	case raft.ResumedHeartbeatObservation:
+		delete(s.silentSince, news.PeerID)
+	}
+	return false
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -9,12 +8,8 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-const (
-	// MaxEvents is how many events are kept; the oldest go first.
-	MaxEvents = 5000
-	// maxReceipts is how many of the latest writes can be retried safely.
-	maxReceipts = 2048
-)
+// maxReceipts is how many of the latest writes can be retried safely.
+const maxReceipts = 2048
 
 // State is everything that the cluster has agreed on. It is a value: a copy can
 // be changed freely, for a dry run or inside Store.Update.
@@ -24,15 +19,18 @@ type State struct {
 	Cluster  Cluster
 	Counters Counters
 
-	Servers  Table[Server]
-	Tokens   Table[Token]
-	Hosts    Table[inventory.Host]
-	Outages  Table[Outage]
-	Services Table[spec.Service]
-	Statuses Table[ServiceStatus]
-	Daemons  Table[spec.Daemon]
-	Events   Table[Event]
-	Receipts Table[Receipt]
+	Servers   Table[Server]
+	Tokens    Table[Token]
+	Hosts     Table[inventory.Host]
+	Outages   Table[Outage]
+	Services  Table[spec.Service]
+	Statuses  Table[ServiceStatus]
+	Daemons   Table[spec.Daemon]
+	Revisions Table[spec.Revision]
+	Volumes   Table[spec.Volume]
+	Secrets   Table[Secret]
+	Events    Table[Event]
+	Receipts  Table[Receipt]
 }
 
 // Cluster is what the first leader sets up. Its ID is empty until then.
@@ -42,6 +40,7 @@ type Cluster struct {
 	Generation uint64 `json:"generation"`
 	// SSHKeys are offered to hosts in turn. The first is the cluster's own.
 	SSHKeys []pki.SSHKey `json:"ssh_keys"`
+	Paused  bool         `json:"paused,omitempty"`
 }
 
 // Counters hold the last numbers handed out.
@@ -107,25 +106,6 @@ type ServiceStatus struct {
 // Key implements Row.
 func (s ServiceStatus) Key() string { return s.Service }
 
-// Event is one thing that happened.
-type Event struct {
-	Seq     uint64    `json:"seq"`
-	Time    time.Time `json:"time"`
-	Type    string    `json:"type"`
-	Service string    `json:"service,omitempty"`
-	Daemon  string    `json:"daemon,omitempty"`
-	Host    string    `json:"host,omitempty"`
-	Message string    `json:"message"`
-}
-
-// Key implements Row.
-func (e Event) Key() string { return fmt.Sprintf("%020d", e.Seq) }
-
-// DaemonEvent returns an event about a daemon.
-func DaemonEvent(d spec.Daemon, kind, message string) Event {
-	return Event{Type: kind, Service: d.Service, Daemon: d.Name, Host: d.Host, Message: message}
-}
-
 // Receipt remembers a write, so that a retry can be answered instead of applied.
 type Receipt struct {
 	// Request is a hash of the request and its idempotency key.
@@ -134,41 +114,17 @@ type Receipt struct {
 	// Subject names what the write made or changed, and Services those whose daemons it changes.
 	Subject  string   `json:"subject,omitempty"`
 	Services []string `json:"services,omitempty"`
+	// Rollouts are the services to which it gave another revision.
+	Rollouts []string `json:"rollouts,omitempty"`
 }
 
 // Key implements Row.
 func (r Receipt) Key() string { return r.Request }
 
-// Assign gives a daemon its ID and records it.
-func (s *State) Assign(now time.Time, d spec.Daemon, reason string) spec.Daemon {
-	s.Counters.Daemon++
-	d.ID = s.Counters.Daemon
-	s.Daemons.Put(d)
-	s.Record(now, DaemonEvent(d, "DaemonAssigned", reason))
-	return d
-}
-
-// Dismiss commits a daemon to removal. The caller has asked the gate, or may skip it.
-func (s *State) Dismiss(now time.Time, d spec.Daemon, reason string) {
-	d.Phase = spec.PhaseRemoving
-	s.Daemons.Put(d)
-	s.Record(now, DaemonEvent(d, "DaemonRemoving", reason))
-}
-
 // SetStatus records that a service has entered a state.
 func (s *State) SetStatus(now time.Time, service string, state spec.ServiceState, reason string) {
 	s.Statuses.Put(ServiceStatus{Service: service, State: state, Reason: reason, Since: now.UTC()})
 	s.Record(now, Event{Type: "Service" + string(state), Service: service, Message: reason})
-}
-
-// Record appends an event.
-func (s *State) Record(now time.Time, e Event) {
-	s.Counters.Event++
-	e.Seq, e.Time = s.Counters.Event, now.UTC()
-	s.Events.Put(e)
-	if e.Seq > MaxEvents {
-		s.Events.Delete(Event{Seq: e.Seq - MaxEvents}.Key())
-	}
 }
 
 // Remember keeps a receipt, and forgets the oldest when there are too many.
@@ -179,4 +135,10 @@ func (s *State) Remember(r Receipt) {
 	for _, old := range s.Receipts.Where(func(old Receipt) bool { return old.Seq+maxReceipts <= r.Seq }) {
 		s.Receipts.Delete(old.Key())
 	}
+}
+
+// Paused reports whether changes to the service's daemons wait.
+func (s State) Paused(service string) bool {
+	svc, _ := s.Services.Get(service)
+	return s.Cluster.Paused || svc.Paused
 }

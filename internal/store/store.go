@@ -51,6 +51,9 @@ type Store struct {
 	fsm     *fsm
 	db      *raftboltdb.BoltStore
 	writing sync.Mutex
+
+	silence     sync.Mutex
+	silentSince map[raft.ServerID]time.Time
 }
 
 // Open starts Raft on the data in cfg.Dir.
@@ -60,7 +63,7 @@ func Open(cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	s := &Store{name: cfg.Name, fsm: newFSM(), db: db}
+	s := &Store{name: cfg.Name, fsm: newFSM(), db: db, silentSince: map[raft.ServerID]time.Time{}}
 	if err := s.start(cfg); err != nil {
 		if cause := context.Cause(s.fsm.healthy); cause != nil {
 			err = cause
@@ -95,6 +98,7 @@ func (s *Store) start(cfg Config) error {
 	if err != nil {
 		return errors.Join(err, transport.Close())
 	}
+	s.raft.RegisterObserver(raft.NewObserver(nil, false, s.noteHeartbeat))
 	return nil
 }
 

@@ -52,6 +52,15 @@ func (t Table[T]) All() iter.Seq[T] {
 	}
 }
 
+// Under lists the rows whose key starts with the prefix, in order of key.
+func (t Table[T]) Under(prefix string) (rows []T) {
+	t.rows().Root().WalkPrefix([]byte(prefix), func(_ []byte, row T) bool {
+		rows = append(rows, row)
+		return false
+	})
+	return rows
+}
+
 // Keys lists the keys in order.
 func (t Table[T]) Keys() []string {
 	keys := make([]string, 0, t.Len())
@@ -109,6 +118,9 @@ func (t Table[T]) export(whole bool) (d delta[T]) {
 }
 
 func (t Table[T]) with(d delta[T]) Table[T] {
+	if len(d.Put)+len(d.Delete) == 0 {
+		return Table[T]{tree: t.tree}
+	}
 	txn := t.rows().Txn()
 	for _, key := range d.Delete {
 		txn.Delete([]byte(key))
@@ -118,3 +130,6 @@ func (t Table[T]) with(d delta[T]) Table[T] {
 	}
 	return Table[T]{tree: txn.Commit()}
 }
+
+// Same reports whether the two are one table, with no write between them.
+func (t Table[T]) Same(other Table[T]) bool { return t.tree == other.tree }

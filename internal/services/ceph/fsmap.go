@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/suggest"
 )
 
@@ -77,7 +78,7 @@ func (m fsMap) health() map[string]services.Health {
 			h.Detail += ", laggy"
 		}
 		// After a crash the old incarnation may be listed beside the new one.
-		if name := mdsType + "." + info.Name; !all[name].Alive {
+		if name := spec.MDS + "." + info.Name; !all[name].Alive {
 			all[name] = h
 		}
 	}

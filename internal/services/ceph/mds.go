@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	mdsType    = "mds"
 	mdsProgram = "ceph-mds"
 	cephUser   = "ceph"
 	// mdsOpenFiles is the limit in Ceph's own unit.
@@ -26,7 +25,7 @@ type MDS struct{}
 
 // Traits implements services.Driver. The deadline allows for the replay of a long journal.
 func (MDS) Traits() services.Traits {
-	return services.Traits{Program: mdsProgram, DefaultCount: 2, Deadline: 15 * time.Minute, Absent: "not in Ceph's MDS map"}
+	return services.Traits{Program: mdsProgram, Deadline: 15 * time.Minute, Absent: "not in Ceph's MDS map"}
 }
 
 // Admit implements services.Driver. A stored service is not checked against
@@ -99,17 +98,18 @@ func parsePrepared(out string) (conf string, keys map[string]string) {
 // holds from the first beacon and leaves nothing in the monitors to clean up.
 func mdsProcess(t services.Target, fs, conf, key string) spec.Process {
 	name := t.Daemon.Name
-	conf += fmt.Sprintf("[%s]\n\tmds_join_fs = %s\n\tmds_data = %s\n\tkeyring = %s\n", name, fs, t.Dir, path.Join(t.Dir, "keyring"))
+	conf += fmt.Sprintf("[%s]\n\tmds_join_fs = %s\n\tmds_data = %s\n\tkeyring = %s\n", name, fs, t.Dir(), path.Join(t.Dir(), "keyring"))
 	return spec.Process{
 		Command: []string{
-			mdsProgram, "-f", "-i", mdsID(t.Daemon), "-c", path.Join(t.Dir, "ceph.conf"), "--setuser", cephUser, "--setgroup", cephUser,
+			mdsProgram, "-f", "-i", mdsID(t.Daemon), "-c", path.Join(t.Dir(), "ceph.conf"), "--setuser", cephUser, "--setgroup", cephUser,
 			"--default-log-to-file=false", "--default-log-to-stderr=true",
 		},
 		Files: []spec.File{
-			{Name: "ceph.conf", Content: conf, Mode: 0o644},
-			{Name: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, key), Mode: 0o600, Owner: cephUser},
+			{Path: "ceph.conf", Content: conf, Mode: 0o644},
+			{Path: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, key), Mode: 0o600, Owner: cephUser},
 		},
-		OpenFiles: mdsOpenFiles,
+		Env:    t.Env(t.Dir()),
+		Limits: spec.Limits{OpenFiles: mdsOpenFiles},
 	}
 }
 
@@ -147,4 +147,4 @@ func (MDS) Release(ctx context.Context, fleet services.Fleet, daemons []spec.Dae
 	return nil
 }
 
-func mdsID(d spec.Daemon) string { return strings.TrimPrefix(d.Name, mdsType+".") }
+func mdsID(d spec.Daemon) string { return strings.TrimPrefix(d.Name, spec.MDS+".") }

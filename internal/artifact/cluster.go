@@ -1,0 +1,144 @@
+package artifact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"golang.org/x/sync/singleflight"
+)
+
+// PeerPath is where servers reach each other's Cluster, by mutual TLS only.
+const PeerPath = "/peer/artifacts/"
+
+// ErrMissing means that no server that answers has the artifact.
+var ErrMissing = errors.New("no server that answers has it")
+
+// Peer is another server.
+type Peer struct {
+	Address string
+	Voter   bool
+}
+
+// Cluster is the artifacts of all the servers, as one of them sees it.
+type Cluster struct {
+	*Folder
+	// Running ends copies when the server stops. They outlive the request that began them.
+	Running   context.Context
+	Peers     func() []Peer
+	Transport http.RoundTripper
+
+	fetches singleflight.Group
+}
+
+// Fetch makes sure that this server has the artifact.
+func (c *Cluster) Fetch(ctx context.Context, hash string) error {
+	select {
+	case result := <-c.fetches.DoChan(hash, func() (any, error) { return nil, c.fetch(hash) }):
+		return result.Err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *Cluster) fetch(hash string) error {
+	if c.Has(hash) {
+		return nil
+	}
+	var failure error
+	for _, peer := range c.Peers() {
+		if body, err := c.call(http.MethodGet, peer, hash); err == nil {
+			failure = c.Put(hash, body)
+			if body.Close(); failure == nil {
+				return nil
+			}
+		}
+	}
+	if failure != nil {
+		return fmt.Errorf("cannot copy it from another server: %w", failure)
+	}
+	return ErrMissing
+}
+
+// Read opens the artifact, from a peer if need be.
+func (c *Cluster) Read(ctx context.Context, hash string) (io.ReadCloser, error) {
+	if err := c.Fetch(ctx, hash); err != nil {
+		return nil, err
+	}
+	return c.Open(hash)
+}
+
+// Replicate returns once a majority of the voters, this one included, have the artifact on disk.
+func (c *Cluster) Replicate(ctx context.Context, hash string) error {
+	if err := c.Fetch(ctx, hash); err != nil {
+		return err
+	}
+	peers, others := c.Peers(), 0
+	results := make(chan error, len(peers))
+	for _, peer := range peers {
+		if !peer.Voter {
+			continue
+		}
+		others++
+		go func() {
+			body, err := c.call(http.MethodPost, peer, hash)
+			if err == nil {
+				body.Close()
+			}
+			results <- err
+		}()
+	}
+	var failures []error
+	for needed := (others + 1) / 2; needed > 0; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case err := <-results:
+			if err == nil {
+				needed--
+			} else if failures = append(failures, err); len(failures) > others/2 {
+				return fmt.Errorf("it is not on a majority of the servers: %w", errors.Join(failures...))
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) call(method string, peer Peer, hash string) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(c.Running, method, "https://"+peer.Address+PeerPath+hash, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.Transport.RoundTrip(req)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", peer.Address, err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		text, _ := io.ReadAll(io.LimitReader(resp.Body, 1000)) // the status will do
+		return nil, fmt.Errorf("%s: %s: %s", peer.Address, resp.Status, strings.TrimSpace(string(text)))
+	}
+	return resp.Body, nil
+}
+
+// ServeHTTP answers a peer: GET reads this server's copy, and POST has it fetch one.
+func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	hash := strings.TrimPrefix(r.URL.Path, PeerPath)
+	if r.Method == http.MethodPost {
+		if err := c.Fetch(r.Context(), hash); err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+		}
+		return
+	}
+	content, err := c.Open(hash)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	defer content.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	_, _ = io.Copy(w, content) // the peer checks the hash
+}

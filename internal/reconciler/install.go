@@ -1,0 +1,142 @@
+package reconciler
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/supervisor"
+)
+
+// A new process may die of a reload signal that it does not handle yet. It gets
+// none before earliestReload, nor before latestReload unless it is ready.
+const (
+	earliestReload = time.Second
+	latestReload   = 5 * time.Second
+)
+
+// chore is what has to be done on the host for a daemon to be as it is assigned.
+type chore struct {
+	supervisor.Install
+	// why is empty if there is nothing to do.
+	why string
+	// repair is set if someone or something has undone orchd's work.
+	repair bool
+}
+
+// whole reports whether the host has the install that the assignment calls for.
+func (d *daemon) whole() bool {
+	return d.seen.Digest.All != "" && d.seen.Revision == d.Revision && d.seen.Epoch == d.Epoch
+}
+
+func (d *daemon) chore() (c chore) {
+	seen, runs := d.seen, d.Member == spec.Joined
+	c.Daemon, c.Start, c.repair = d.Daemon, runs, !d.Starting()
+	switch {
+	case seen.ID == 0:
+		c.why, c.Unpack = "it is not on its host", true
+	case seen.State == supervisor.Changing:
+		// A start now would cancel someone's stop, or the host's shutdown.
+	case !d.whole():
+		c.why, c.Stop = "its files are incomplete", true
+	case d.reinstall:
+		c.why, c.repair = "an operator asked for another try", false
+	case len(seen.Drift) > 0:
+		c.why = strings.Join(seen.Drift[:min(len(seen.Drift), 3)], ", ") + " was changed or deleted"
+		c.Reread = slices.ContainsFunc(seen.Drift, path.IsAbs)
+		c.Start = runs && (c.Reread || seen.State != supervisor.Crashed)
+	case runs && seen.State == supervisor.Stopped:
+		c.why = "it is stopped"
+	case runs && !seen.Enabled:
+		c.why = "its unit is disabled"
+	case runs && seen.State == supervisor.Dead:
+		c.why, c.repair = "it has ended", false
+	case d.described != nil && d.described.Err == nil && d.digest.All != seen.Digest.All:
+		c.why, c.Start, c.repair = "its files have changed", false, false
+	}
+	// Starting a unit that is backing off would wait for the back-off.
+	c.Stop = c.Stop || c.Start && (seen.State == supervisor.Crashed || d.reinstall && d.down())
+	if p := d.process(); p != nil && c.why != "" {
+		c.complete(*p, d)
+	}
+	return c
+}
+
+// complete fills in what depends on the daemon's files.
+func (c *chore) complete(p spec.Process, d *daemon) {
+	c.Process, c.Digest = p, d.digest
+	if d.described == nil {
+		c.Digest = supervisor.DigestOf(p)
+	}
+	drifted := func(file string) bool { return slices.Contains(d.seen.Drift, file) }
+	c.Unpack = c.Unpack || c.Stop || slices.ContainsFunc(p.Artifacts, func(a spec.Artifact) bool { return drifted(a.Path) })
+	if !c.Stop && d.seen.State == supervisor.Running {
+		// The process goes on with the files that it started with, until the gate lets it restart.
+		c.Digest.Restart = d.seen.Digest.Restart
+		c.Reload = c.Digest.Reload != d.seen.Digest.Reload ||
+			slices.ContainsFunc(p.Files, func(f spec.File) bool { return f.OnChange == spec.Reload && drifted(f.Path) })
+	}
+}
+
+// stale reports whether the daemon runs with an older text of a file that asks for a restart.
+func (d *daemon) stale() bool {
+	return d.described != nil && d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest.Restart
+}
+
+// held says what keeps orchd from installing or repairing the daemon, other than its host being out of reach.
+func (r *Reconciler) held(d *daemon) string {
+	switch {
+	case r.hosts[d.Host].Status == inventory.Maintenance:
+		return "its host is in maintenance"
+	case r.paused || d.svc.Paused:
+		return "changes are paused"
+	case d.svc.Unmanaged && !d.Starting() && d.seen.State != supervisor.Dead:
+		return "its service is unmanaged"
+	case d.elder != nil:
+		return "waiting for " + d.elder.Name + " on " + d.elder.Host + " to go"
+	case d.Member == spec.Planned:
+		return "waiting for its turn to join"
+	}
+	return ""
+}
+
+// choreDue returns a chore that may be done now, as far as the daemon goes.
+func (r *Reconciler) choreDue(d *daemon) (c chore, due bool) {
+	if d.Phase == spec.PhaseRemoving || d.Abandoned || r.held(d) != "" {
+		return c, false
+	}
+	c = d.chore()
+	tooSoon := c.Reload && (!r.due(d.upSince.Add(earliestReload)) || !d.proven && !r.due(d.upSince.Add(latestReload)))
+	return c, c.why != "" && !tooSoon && r.due(d.retryAt)
+}
+
+// installed takes in the outcome of an install. One that seems to change nothing is not repeated at once.
+func (d *daemon) installed(sent supervisor.Install, seen supervisor.Observed, failure error) {
+	switch {
+	case failure != nil:
+	case seen.Digest != sent.Digest:
+		failure = errors.New("cannot install it: the host does not show the files")
+	case sent.Start && (seen.State == supervisor.Stopped || !seen.Enabled):
+		failure = errors.New("cannot start it: it is stopped")
+	}
+	d.prepared, d.reinstall = nil, false
+	if d.attempted(failure); failure != nil {
+		return
+	}
+	if len(seen.Drift) > 0 {
+		d.retryAt = time.Now().Add(idlePoll)
+	}
+	looping := d.seen.State == supervisor.Dead && !sent.Stop
+	if sent.Stop || d.seen.ID == 0 {
+		d.restarted()
+	}
+	if sent.Start && seen.PID != d.seen.PID || sent.Stop || d.seen.ID == 0 {
+		if d.startedAt = time.Now(); !looping {
+			d.unreadySince = d.startedAt
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package reconciler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/supervisor"
+)
+
+// unassigned lists this cluster's daemons on the host that have no assignment: those
+// that can simply be removed, and those that may hold data or are newer than the state.
+func (r *Reconciler) unassigned(state store.State, h *host) (stateless, kept []spec.Volume) {
+	for name, seen := range h.report.Daemons {
+		if r.daemons[seen.ID] != nil {
+			continue
+		}
+		v := spec.Volume{ID: seen.ID, Daemon: name, Service: seen.Service, Ordinal: seen.Ordinal, Host: h.Name}
+		if seen.Stateless && seen.ID <= state.Counters.Daemon {
+			stateless = append(stateless, v)
+		} else if len(state.Volumes.Where(func(known spec.Volume) bool { return known.ID == v.ID && known.Fate != spec.Released })) == 0 {
+			v.Fate = spec.Released
+			kept = append(kept, v)
+		}
+	}
+	slices.SortFunc(kept, func(a, b spec.Volume) int { return cmp.Compare(a.ID, b.ID) })
+	return stateless, kept
+}
+
+// addTidying adds the work that belongs to no assignment.
+func (r *Reconciler) addTidying(batch *supervisor.Batch, state store.State, h *host, volumes []spec.Volume, usedArtifacts map[string]bool) {
+	if !r.due(h.tidyAt) {
+		return
+	}
+	strays, _ := r.unassigned(state, h)
+	for _, v := range volumes {
+		_, runs := h.report.Find(spec.Daemon{ID: v.ID, Name: v.Daemon})
+		switch {
+		case r.disposed[v.Key()] == v:
+		case v.Fate == spec.Fenced:
+			v.Fate = spec.SetAside
+			strays = append(strays, v)
+		case v.Fate == spec.Purge && runs:
+			strays = append(slices.DeleteFunc(strays, func(stray spec.Volume) bool { return stray.ID == v.ID }), v)
+		case v.Fate == spec.Purge && !state.Paused(v.Service):
+			batch.Purge = append(batch.Purge, v)
+		}
+	}
+	for _, v := range strays {
+		if svc, _ := state.Services.Get(v.Service); !svc.Paused && (!svc.Unmanaged || v.Fate != "") {
+			batch.Remove, batch.StopTimeout = append(batch.Remove, v), max(batch.StopTimeout, stopTimeout(state, v.Service))
+		}
+	}
+	for _, hash := range slices.Sorted(maps.Keys(h.report.Artifacts)) {
+		if !usedArtifacts[hash] {
+			batch.Prune = append(batch.Prune, hash)
+			delete(h.sent, hash)
+		}
+	}
+}
+
+// tidied takes in the outcome of that work.
+func (r *Reconciler) tidied(h *host, batch supervisor.Batch) {
+	var failure error
+	tried := len(batch.Prune) > 0
+	done := func(v spec.Volume, name string) {
+		err := h.failure(name)
+		if _, remains := h.report.Find(spec.Daemon{ID: v.ID, Name: v.Daemon}); err == nil && remains {
+			err = fmt.Errorf("%s is still there", v.Daemon)
+		}
+		if tried, failure = true, cmp.Or(failure, err); err != nil {
+			return
+		}
+		if v.Fate == spec.SetAside {
+			v.Fate = spec.Fenced
+		}
+		if v.Fate != "" {
+			r.disposed[v.Key()] = v
+		}
+		if name == v.Daemon {
+			r.events = append(r.events, store.Event{Type: "StrayRemoved", Service: v.Service, Daemon: v.Daemon, Host: h.Name, Message: "it had no assignment"})
+		}
+	}
+	for _, v := range batch.Remove {
+		if r.daemons[v.ID] == nil {
+			done(v, v.Daemon)
+		}
+	}
+	for _, v := range batch.Purge {
+		done(v, supervisor.PurgeName(v))
+	}
+	if slices.ContainsFunc(batch.Prune, func(hash string) bool { return h.report.Artifacts[hash] }) {
+		h.tidyAt = time.Now().Add(maxBackoff)
+	}
+	if tried {
+		if h.tidyErr = failure; failure != nil {
+			h.tidyAt = time.Now().Add(maxBackoff)
+		}
+	}
+}
+
+// recordDisposed brings the volumes in line with what has been done to them.
+func (r *Reconciler) recordDisposed(state *store.State, now time.Time) {
+	for _, key := range slices.Sorted(maps.Keys(r.disposed)) {
+		v := r.disposed[key]
+		if stored, _ := state.Volumes.Get(key); stored != v {
+			delete(r.disposed, key)
+			continue
+		}
+		state.Volumes.Delete(key)
+		event := store.Event{Type: "DataDeleted", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: v.Path}
+		if v.Fate == spec.Fenced {
+			v.Path, v.Fate = v.Aside(), spec.SetAside
+			state.Volumes.Put(v)
+			event.Type, event.Message = "DataSetAside", v.Path
+		}
+		state.Record(now, event)
+	}
+}

@@ -1,0 +1,159 @@
+package reconciler
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/supervisor"
+)
+
+func (r *Reconciler) dispatchHosts(view *status.View) {
+	onHost, volumes := map[string][]*daemon{}, map[string][]spec.Volume{}
+	for d := range view.State.Daemons.All() {
+		onHost[d.Host] = append(onHost[d.Host], r.daemons[d.ID])
+	}
+	for v := range view.State.Volumes.All() {
+		volumes[v.Host] = append(volumes[v.Host], v)
+	}
+	var programs []string
+	for svc := range view.State.Services.All() {
+		programs = append(programs, view.ProgramOf(svc))
+	}
+	for _, program := range view.Programs {
+		programs = append(programs, program)
+	}
+	programs = slices.DeleteFunc(spec.SortedSet(programs), func(program string) bool { return program == "" })
+	used := view.State.Artifacts()
+	for name, h := range r.hosts {
+		r.sendArtifacts(h, onHost[name])
+		if h.busy {
+			continue
+		}
+		var batch supervisor.Batch
+		if h.usable() && !r.paused {
+			batch = r.batchFor(view, h, onHost[name])
+			r.addTidying(&batch, view.State, h, volumes[name], used)
+		}
+		if !batch.Empty() || r.pollDue(&h.poller, h.interval(onHost[name])) {
+			r.visit(h, onHost[name], batch, programs)
+		}
+	}
+}
+
+func (r *Reconciler) batchFor(view *status.View, h *host, daemons []*daemon) (batch supervisor.Batch) {
+	for _, d := range daemons {
+		c, due := r.choreDue(d)
+		switch {
+		case d.svc.Paused:
+			continue
+		case d.Phase == spec.PhaseRemoving && !d.gone && r.due(d.retryAt):
+			batch.Remove = append(batch.Remove, view.State.VolumeOf(d.Daemon))
+		case h.Status == inventory.Maintenance && !d.parked() && d.Phase != spec.PhaseRemoving && r.due(d.retryAt):
+			batch.Park = append(batch.Park, d.Name)
+		case due && d.process() != nil && (!c.Unpack || h.lacking(c.Process.Artifacts) == "") && !doomed(view, d):
+			if c.repair && d.attempts == 0 {
+				r.events = append(r.events, store.DaemonEvent(d.Daemon, "DaemonRepairing", c.why))
+				r.wakeAt = time.Now()
+			}
+			batch.Install = append(batch.Install, c.Install)
+		default:
+			continue
+		}
+		batch.StopTimeout = max(batch.StopTimeout, stopTimeout(view.State, d.Service))
+	}
+	return batch
+}
+
+// doomed daemons are not started only to be removed. One that has served, or whose hook is due, is kept up until it goes.
+func doomed(view *status.View, d *daemon) bool {
+	return d.Phase == spec.PhaseAssigned && view.Plan.For(d.Service).Removes(d.ID)
+}
+
+func (d *daemon) parked() bool {
+	return d.seen.ID == 0 || !d.seen.Enabled && d.seen.State == supervisor.Stopped
+}
+
+// stopTimeout is the longest of any revision that a daemon of the service may be running.
+func stopTimeout(state store.State, service string) (longest time.Duration) {
+	for _, revision := range state.RevisionsOf(service) {
+		longest = max(longest, time.Duration(revision.Spec.Stop.Timeout))
+	}
+	return longest
+}
+
+// visit makes one round trip to the host. It raises the fence unless it only repeats an observation.
+func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, programs []string) {
+	query := supervisor.Query{Programs: programs, Checks: map[string]spec.Check{}}
+	for _, d := range daemons {
+		if !d.unreadySince.IsZero() && d.seen.ID != 0 && d.passingSince.IsZero() {
+			query.Logs = append(query.Logs, d.Name)
+		}
+		if p := d.process(); p != nil {
+			query.Checks[d.Name] = p.Health
+		}
+	}
+	end, machine, routine := h.begin(), h.machine, h.usable() && batch.Empty()
+	r.spawn(func() func() {
+		var report supervisor.Report
+		var err error
+		if routine {
+			report, err = machine.Observe(r.term, query)
+		} else {
+			report, err = machine.Apply(r.term, batch, query)
+		}
+		return func() {
+			end()
+			if r.hosts[h.Name] != h {
+				return
+			}
+			r.fleet.put(h.Name, h.machine, err)
+			if h.err = err; err != nil {
+				h.failures++
+				return
+			}
+			h.failures, h.report = 0, report
+			r.tidied(h, batch)
+			for _, d := range daemons {
+				r.visited(h, d, batch)
+			}
+		}
+	})
+}
+
+func (r *Reconciler) visited(h *host, d *daemon, batch supervisor.Batch) {
+	seen, _ := h.report.Find(d.Daemon)
+	failure := h.failure(d.Name)
+	installed := slices.IndexFunc(batch.Install, func(sent supervisor.Install) bool { return sent.Daemon.ID == d.ID })
+	switch {
+	case slices.ContainsFunc(batch.Remove, func(sent spec.Volume) bool { return sent.ID == d.ID }):
+		if failure == nil && seen.ID != 0 {
+			failure = fmt.Errorf("it is still on %s", h.Name)
+		}
+		d.gone = d.gone || failure == nil
+		d.attempted(failure)
+	case slices.Contains(batch.Park, d.Name):
+		d.restarted()
+		if d.seen = seen; failure == nil && !d.parked() {
+			failure = errors.New("cannot stop it: it is still running")
+		}
+		d.attempted(failure)
+	case installed >= 0:
+		sent := batch.Install[installed]
+		d.installed(sent, seen, failure)
+		if sent.Daemon.Revision != d.Revision || sent.Daemon.Epoch != d.Epoch || d.Phase == spec.PhaseRemoving {
+			d.attempted(nil)
+		}
+	}
+	if d.observed(seen, h.began) && !d.Going() {
+		r.events = append(r.events, store.DaemonEvent(d.Daemon, "DaemonCrashed", "it "+d.crash))
+		if seen.State == supervisor.Dead && d.crashes > 1 {
+			d.retryAt = time.Now().Add(backoff(d.crashes-1, maxBackoff))
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package generic
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/tmpl"
+)
+
+// maxArgument is Linux's limit on one argument or variable.
+const maxArgument = 128<<10 - 1
+
+// Description is what a daemon runs, or why that cannot be said.
+type Description struct {
+	Process spec.Process
+	Err     error
+
+	// What it was made from.
+	daemon  spec.Daemon
+	self    tmpl.Member
+	members map[string]stamp
+	secrets map[string]string
+}
+
+// Describe returns previous itself if nothing that it was made from has changed.
+func (w *World) Describe(d spec.Daemon, previous *Description) *Description {
+	if previous != nil && w.holds(previous, d) {
+		return previous
+	}
+	r := w.newRenderer(d)
+	g := w.services[d.Service].revisions[d.Revision]
+	p := spec.Process{
+		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
+		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
+	}
+	for _, f := range g.Files {
+		r.usedSecret = false
+		file := spec.File{Path: f.Path, Content: r.text("file "+f.Path, f.Content, true), Mode: cmp.Or(f.Mode, 0o644), Owner: g.User, OnChange: f.OnChange}
+		if r.usedSecret {
+			file.Mode &= 0o700
+		}
+		p.Files = append(p.Files, file)
+	}
+	r.Process = p
+	return r.Description
+}
+
+func (w *World) holds(made *Description, d spec.Daemon) bool {
+	if made.Err != nil || made.daemon != d || !reflect.DeepEqual(made.self, w.member(d)) {
+		return false
+	}
+	for name, was := range made.members {
+		if _, now := w.peersOf(name); now != was {
+			return false
+		}
+	}
+	for name, was := range made.secrets {
+		if now, err := w.secret(name); err != nil || now != was {
+			return false
+		}
+	}
+	return true
+}
+
+// Hook renders one of the service's hooks for the daemon. It gets the daemon's environment.
+func (w *World) Hook(d spec.Daemon, name string, argv []string) (spec.Hook, error) {
+	r := w.newRenderer(d)
+	hook := spec.Hook{Command: r.argv(name, argv), Env: r.env(w.services[d.Service].revisions[d.Revision])}
+	return hook, r.Err
+}
+
+// UsesOf lists the secrets and services that a spec's templates name.
+func UsesOf(g spec.Generic) (uses tmpl.Uses) {
+	texts := slices.Concat(g.Command, slices.Collect(maps.Values(g.Env)), g.Health.Command, []string{g.Health.HTTP, g.Health.TCP})
+	for _, f := range g.Files {
+		texts = append(texts, f.Content)
+	}
+	for _, hook := range g.Hooks.All() {
+		texts = append(texts, hook.Command...)
+	}
+	for _, text := range texts {
+		_ = uses.Check(text, g.Ports, true) // a stored spec has passed it
+	}
+	return tmpl.Uses{Secrets: spec.SortedSet(uses.Secrets), Services: spec.SortedSet(uses.Services)}
+}
+
+// renderer fills in a Description, and keeps its first error.
+type renderer struct {
+	*Description
+	world      *World
+	data       tmpl.Data
+	usedSecret bool
+}
+
+func (w *World) newRenderer(d spec.Daemon) *renderer {
+	r := &renderer{world: w, data: w.data(d)}
+	r.Description = &Description{daemon: d, self: r.data.Member, members: map[string]stamp{}, secrets: map[string]string{}}
+	r.membersOf(d.Service)
+	return r
+}
+
+func (r *renderer) membersOf(service string) (peers []tmpl.Member) {
+	peers, r.members[service] = r.world.peersOf(service)
+	return peers
+}
+
+func (r *renderer) secret(name string) (value string, err error) {
+	value, err = r.world.secret(name)
+	r.usedSecret, r.secrets[name] = true, value
+	return value, err
+}
+
+func (r *renderer) failf(format string, args ...any) {
+	if r.Err == nil {
+		r.Err = fmt.Errorf(format, args...)
+	}
+}
+
+func (r *renderer) text(where, template string, allowSecrets bool) string {
+	lookups := tmpl.Lookups{Members: r.membersOf}
+	if allowSecrets {
+		lookups.Secret = r.secret
+	}
+	text, err := tmpl.Render(template, r.data, lookups)
+	if err != nil {
+		r.failf("%s: %w", where, err)
+	}
+	return text
+}
+
+// argument is text that a process is handed at its start.
+func (r *renderer) argument(where, template string, allowSecrets bool) string {
+	text := r.text(where, template, allowSecrets)
+	if strings.ContainsRune(text, 0) || len(where)+len(text) > maxArgument {
+		r.failf("%s: a process cannot be given a NUL character, or 128 KiB in one piece; use a file", where)
+	}
+	return text
+}
+
+func (r *renderer) argv(where string, templates []string) (argv []string) {
+	for _, template := range templates {
+		argv = append(argv, r.argument(where, template, false))
+	}
+	if len(argv) > 0 && (argv[0] == "" || argv[0][0] == '-') {
+		r.failf("%s: %q is not a program", where, argv[0])
+	}
+	return argv
+}
+
+func (r *renderer) env(g spec.Generic) []spec.EnvVar {
+	env := services.Target{Daemon: r.daemon, Host: r.world.hosts[r.daemon.Host]}.Env(r.data.DataDir)
+	for _, name := range slices.Sorted(maps.Keys(g.Env)) {
+		env = append(env, spec.EnvVar{Name: name, Value: r.argument("env "+name, g.Env[name], true)})
+	}
+	return env
+}
+
+// health takes a bare port for one on the host's address.
+func (r *renderer) health(c spec.Check) spec.Check {
+	c.Command = r.argv("health", c.Command)
+	c.HTTP, c.TCP = r.text("health", c.HTTP, false), r.text("health", c.TCP, false)
+	if port := strings.TrimPrefix(c.TCP, ":"); port != "" && strings.Trim(port, "0123456789") == "" {
+		c.TCP = net.JoinHostPort(r.data.Host.Addr, port)
+	}
+	if _, _, err := net.SplitHostPort(c.TCP); c.TCP != "" && err != nil {
+		r.failf("health: %q is neither PORT nor HOST:PORT", c.TCP)
+	}
+	return c
+}

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// DaemonsOf lists a service's assignments, oldest first.
+func (s State) DaemonsOf(service string) []spec.Daemon {
+	return s.Daemons.Where(func(d spec.Daemon) bool { return d.Service == service })
+}
+
+// VolumesOf lists the data that a service's removed daemons have left.
+func (s State) VolumesOf(service string) []spec.Volume {
+	return s.Volumes.Where(func(v spec.Volume) bool { return v.Service == service })
+}
+
+// Assign gives a daemon its ID and records it. It takes over any data that waits for its ordinal.
+func (s *State) Assign(now time.Time, d spec.Daemon, reason string) spec.Daemon {
+	s.Counters.Daemon++
+	d.ID = s.Counters.Daemon
+	s.Daemons.Put(d)
+	s.Volumes.Delete(s.VolumeOf(d).Key())
+	s.Record(now, DaemonEvent(d, "DaemonAssigned", reason))
+	return d
+}
+
+// VolumeOf describes the daemon's data as it stands until the daemon is gone.
+func (s State) VolumeOf(d spec.Daemon) spec.Volume {
+	svc, _ := s.Services.Get(d.Service)
+	host, _ := s.Hosts.Get(d.Host)
+	return spec.Volume{
+		ID: d.ID, Daemon: d.Name, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host,
+		Path: svc.Generic().DataPath(d, host), Base: svc.Generic().DataDir, Fate: d.Fate, Bootstrap: d.Bootstrap,
+	}
+}
+
+// Removal says how a daemon goes.
+type Removal struct {
+	Reason    string
+	Purge     bool
+	SkipHooks bool
+	// Last is set if no daemon is to survive. A stateful cluster is then stopped, not taken apart.
+	Last bool
+	// Replaced daemons never return to their data, and the host of an Abandoned one is not waited for.
+	Replaced  bool
+	Abandoned bool
+}
+
+// Dismiss commits a daemon to removal. The caller has asked the gate, or may skip it.
+func (s *State) Dismiss(now time.Time, d spec.Daemon, how Removal) {
+	svc, _ := s.Services.Get(d.Service)
+	g := svc.Generic()
+	decommission := d.Introduced() && len(g.Hooks.BeforeRemove) > 0 && (!g.Stateful || !how.Last) && d.Fate != spec.Retire
+	switch {
+	case !d.Introduced() || !g.KeepsData():
+	case how.Abandoned && g.Stateful:
+		d.Fate = spec.Fenced
+	case how.Purge || svc.Purge || d.Fate == spec.Purge:
+		d.Fate = spec.Purge
+	case !g.Stateful:
+		d.Fate = spec.Leave
+	case decommission || how.Replaced || d.Member == spec.Joining || d.Fate == spec.SetAside:
+		d.Fate = spec.SetAside
+	default:
+		d.Fate = spec.Retire
+	}
+	d.Leaving = decommission && d.Phase != spec.PhaseRemoving && !how.SkipHooks && !svc.SkipHooks
+	d.Abandoned, d.HookError = d.Abandoned || how.Abandoned, ""
+	if !d.Leaving {
+		d.Bootstrap, d.Phase = d.Bootstrap && d.Phase != spec.PhaseDeployed, spec.PhaseRemoving
+	}
+	s.Daemons.Put(d)
+	s.Record(now, DaemonEvent(d, "DaemonRemoving", how.Reason))
+}
+
+// Forget deletes the assignment of a daemon that is gone, and notes the data that it leaves.
+func (s *State) Forget(now time.Time, d spec.Daemon) {
+	v, message := s.VolumeOf(d), "nothing is left of it"
+	if d.Fate == spec.SetAside {
+		v.Path = v.Aside()
+	}
+	if d.Fate != "" && (d.Fate != spec.Purge || d.Abandoned) {
+		s.Volumes.Put(v)
+		message = "its data is kept in " + v.Path
+	}
+	if d.Abandoned {
+		message = "it is given up, and will be stopped when its host answers"
+	}
+	s.Daemons.Delete(d.Key())
+	s.Record(now, DaemonEvent(d, "DaemonRemoved", message))
+}
+
+// Restart commits a daemon to a restart, as its service's current revision. The caller has asked the gate.
+func (s *State) Restart(now time.Time, d spec.Daemon, reason string) {
+	svc, _ := s.Services.Get(d.Service)
+	if d.Revision == svc.Revision || svc.Unmanaged || d.Round != svc.Round {
+		d.Epoch++
+	}
+	if !svc.Unmanaged {
+		d.Revision = svc.Revision
+	}
+	d.Round, d.Restarting = svc.Round, d.Member == spec.Joined
+	s.Daemons.Put(d)
+	if d.Restarting {
+		s.Record(now, DaemonEvent(d, "DaemonRestarting", reason))
+	}
+}
+
+// ForgetHost deletes a host and what is known of the data on it. The ordinals of daemons that may still run there stay taken.
+func (s *State) ForgetHost(name string) {
+	s.Hosts.Delete(name)
+	s.Outages.Delete(name)
+	for _, v := range s.Volumes.Where(func(v spec.Volume) bool { return v.Host == name && v.Fate != spec.Fenced && v.Fate != spec.Released }) {
+		s.Volumes.Delete(v.Key())
+	}
+}
