@@ -5,22 +5,29 @@ TESTBED := deployments/testbed/testbed.sh
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build test e2e lint generate testbed testbed-down demo-ceph clean
+.PHONY: build examples demo test e2e lint generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+# The program that examples/web.yaml ships.
+examples:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o examples/bin/ ./examples/web
+
+demo: build examples
+	examples/demo.sh
 
 test:
 	go test -race ./...
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
-e2e: build
-	go test -tags e2e -count=1 -timeout 25m -v ./e2e $(if $(RUN),-run '$(RUN)')
+e2e: build examples
+	go test -tags e2e -count=1 -timeout 30m -v ./e2e $(if $(RUN),-run '$(RUN)')
 
 lint: $(LINT)
 	$(LINT) run ./...
 	go vet -tags e2e ./...
-	shellcheck .ci/run $$(find deployments internal -name '*.sh')
+	shellcheck .ci/run $$(find deployments examples internal -name '*.sh')
 
 $(LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -43,4 +50,4 @@ demo-ceph: testbed
 	$(TESTBED) compose exec -T ceph ceph fs dump | grep '^\[mds'
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin examples/bin .tools

@@ -24,6 +24,30 @@ components:
         - address
         - voter
       type: object
+    Apply:
+      additionalProperties: false
+      properties:
+        files:
+          items:
+            $ref: "#/components/schemas/SpecFile"
+          minItems: 1
+          type: array
+        max_remove:
+          description: Refuse if more daemons than this would go, and do not ask if fewer would.
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - files
+      type: object
+    Artifact:
+      additionalProperties: false
+      properties:
+        sha256:
+          type: string
+      required:
+        - sha256
+      type: object
     Change:
       additionalProperties: false
       properties:
@@ -32,6 +56,11 @@ components:
         plan:
           $ref: "#/components/schemas/Plan"
           description: For those services; in a dry run, for all. Empty in the answer to a retry.
+        rollouts:
+          description: Those of them that it gave another revision.
+          items:
+            type: string
+          type: array
         services:
           description: The services to watch for the outcome.
           items:
@@ -44,6 +73,7 @@ components:
         - changed
         - subject
         - services
+        - rollouts
         - plan
       type: object
     Cluster:
@@ -66,10 +96,13 @@ components:
         host:
           type: string
         log:
-          description: The end of a failed daemon's journal.
+          description: The end of a failed daemon's log.
           items:
             type: string
           type: array
+        misplaced:
+          description: Why it may not stay there, and yet does.
+          type: string
         name:
           type: string
         ordinal:
@@ -78,6 +111,11 @@ components:
         pid:
           format: int64
           type: integer
+        ports:
+          additionalProperties:
+            format: int64
+            type: integer
+          type: object
         progress:
           enum:
             - done
@@ -106,6 +144,9 @@ components:
             - Unknown
             - Removing
           type: string
+        why:
+          description: Why it was put on its host.
+          type: string
       required:
         - state
         - reason
@@ -113,12 +154,43 @@ components:
         - role
         - pid
         - revision
+        - ports
+        - why
+        - misplaced
         - log
         - name
         - service
         - ordinal
         - host
         - rack
+      type: object
+    Data:
+      additionalProperties: false
+      properties:
+        daemon:
+          type: string
+        fate:
+          enum:
+            - retire
+            - set-aside
+            - leave
+            - purge
+            - fenced
+            - released
+          type: string
+        host:
+          type: string
+        ordinal:
+          format: int64
+          type: integer
+        path:
+          type: string
+      required:
+        - daemon
+        - ordinal
+        - host
+        - path
+        - fate
       type: object
     ErrorDetail:
       additionalProperties: false
@@ -179,6 +251,10 @@ components:
           type: string
         message:
           type: string
+        repeats:
+          description: How many earlier events like it are folded into this one.
+          format: int64
+          type: integer
         seq:
           format: int64
           minimum: 0
@@ -198,6 +274,15 @@ components:
         - daemon
         - host
         - message
+        - repeats
+      type: object
+    Export:
+      additionalProperties: false
+      properties:
+        yaml:
+          type: string
+      required:
+        - yaml
       type: object
     Health:
       additionalProperties: false
@@ -219,6 +304,9 @@ components:
           type: array
         datacenter:
           type: string
+        dir:
+          description: orchd's folder on the host.
+          type: string
         labels:
           additionalProperties:
             type: string
@@ -228,16 +316,32 @@ components:
         rack:
           description: Empty for a host in the default rack.
           type: string
-        reason:
-          type: string
-        ssh:
-          $ref: "#/components/schemas/SSH"
-        status:
+        reach:
           enum:
             - unknown
             - online
             - offline
             - error
+          type: string
+        reason:
+          type: string
+        ssh:
+          $ref: "#/components/schemas/SSH"
+        status:
+          description: What an operator has set, or else its reach.
+          enum:
+            - unknown
+            - online
+            - offline
+            - error
+            - cordoned
+            - draining
+            - maintenance
+          type: string
+        supervisor:
+          enum:
+            - systemd
+            - process
           type: string
         taints:
           items:
@@ -252,6 +356,9 @@ components:
         - taints
         - ssh
         - status
+        - reach
+        - supervisor
+        - dir
         - reason
         - daemons
       type: object
@@ -270,10 +377,18 @@ components:
           items:
             type: string
           type: array
+        no_sudo:
+          description: Run daemons as the user who logs in.
+          type: boolean
         port:
           format: int64
           type: integer
         rack:
+          type: string
+        supervisor:
+          enum:
+            - systemd
+            - process
           type: string
         taints:
           description: KEY[=VALUE]:EFFECT sets a taint and KEY- removes it.
@@ -282,6 +397,20 @@ components:
           type: array
         user:
           type: string
+      type: object
+    Hosts:
+      additionalProperties: false
+      properties:
+        host_is_fenced:
+          description: "For retire: the operator has made sure that nothing runs on them."
+          type: boolean
+        hosts:
+          items:
+            type: string
+          minItems: 1
+          type: array
+      required:
+        - hosts
       type: object
     IssuedToken:
       additionalProperties: false
@@ -347,6 +476,20 @@ components:
         - name
         - instance
       type: object
+    Logs:
+      additionalProperties: false
+      properties:
+        cursor:
+          description: Pass it to get the lines after these.
+          type: string
+        lines:
+          items:
+            type: string
+          type: array
+      required:
+        - lines
+        - cursor
+      type: object
     NewDaemon:
       additionalProperties: false
       properties:
@@ -389,6 +532,11 @@ components:
         count:
           format: int64
           type: integer
+        fixes:
+          description: Any of these could give them one.
+          items:
+            type: string
+          type: array
         reasons:
           description: A summary, then a line for each of the first 50 hosts.
           items:
@@ -400,6 +548,7 @@ components:
         - service
         - count
         - reasons
+        - fixes
       type: object
     Placed:
       additionalProperties: false
@@ -430,6 +579,11 @@ components:
           items:
             $ref: "#/components/schemas/Placed"
           type: array
+        diff:
+          description: In a dry run, the change to the hosts' and services' specs, as a unified diff.
+          items:
+            type: string
+          type: array
         pending:
           items:
             $ref: "#/components/schemas/Pending"
@@ -453,6 +607,9 @@ components:
       properties:
         message:
           type: string
+        next:
+          description: What to run.
+          type: string
         since:
           format: date-time
           type: string
@@ -461,6 +618,62 @@ components:
       required:
         - subject
         - message
+        - next
+      type: object
+    Revision:
+      additionalProperties: false
+      properties:
+        by:
+          type: string
+        created:
+          format: date-time
+          type: string
+        current:
+          type: boolean
+        daemons:
+          description: How many run it.
+          format: int64
+          type: integer
+        diff:
+          description: From the kept revision before it.
+          items:
+            type: string
+          type: array
+        failure:
+          description: Why it was rolled back.
+          type: string
+        good:
+          description: Whether a rollout of it has ended with every daemon ready.
+          type: boolean
+        revision:
+          format: int64
+          type: integer
+      required:
+        - revision
+        - current
+        - daemons
+        - created
+        - by
+        - good
+        - failure
+        - diff
+      type: object
+    Rollback:
+      additionalProperties: false
+      properties:
+        cause:
+          type: string
+        log:
+          items:
+            type: string
+          type: array
+        revision:
+          format: int64
+          type: integer
+      required:
+        - revision
+        - cause
+        - log
       type: object
     SSH:
       additionalProperties: false
@@ -471,11 +684,14 @@ components:
         port:
           format: int64
           type: integer
+        sudo:
+          type: boolean
         user:
           type: string
       required:
         - user
         - port
+        - sudo
         - fingerprint
       type: object
     SSHKey:
@@ -505,6 +721,36 @@ components:
         - cert
         - key
       type: object
+    Secret:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        updated:
+          format: date-time
+          type: string
+        used_by:
+          items:
+            type: string
+          type: array
+        version:
+          format: int64
+          type: integer
+      required:
+        - name
+        - version
+        - updated
+        - used_by
+      type: object
+    SecretValue:
+      additionalProperties: false
+      properties:
+        value:
+          contentEncoding: base64
+          type: string
+      required:
+        - value
+      type: object
     Server:
       additionalProperties: false
       properties:
@@ -527,6 +773,8 @@ components:
       properties:
         name:
           type: string
+        paused:
+          type: boolean
         placement:
           type: string
         progress:
@@ -572,6 +820,7 @@ components:
         - ready
         - revision
         - placement
+        - paused
       type: object
     ServiceDetail:
       additionalProperties: false
@@ -580,8 +829,15 @@ components:
           items:
             $ref: "#/components/schemas/Daemon"
           type: array
+        data:
+          description: What its removed daemons have left.
+          items:
+            $ref: "#/components/schemas/Data"
+          type: array
         name:
           type: string
+        paused:
+          type: boolean
         pending:
           items:
             $ref: "#/components/schemas/Pending"
@@ -604,6 +860,9 @@ components:
         revision:
           format: int64
           type: integer
+        rolled_back:
+          $ref: "#/components/schemas/Rollback"
+          description: Why the last rollout was taken back, if it was.
         since:
           format: date-time
           type: string
@@ -626,9 +885,15 @@ components:
         wanted:
           format: int64
           type: integer
+        warnings:
+          items:
+            type: string
+          type: array
       required:
         - daemons
         - pending
+        - warnings
+        - data
         - view
         - name
         - state
@@ -639,6 +904,7 @@ components:
         - ready
         - revision
         - placement
+        - paused
       type: object
     ServiceEdit:
       additionalProperties: false
@@ -650,10 +916,27 @@ components:
           description: Empty to select by no label.
           type: string
         placement:
-          description: Replaces the whole placement.
+          description: Replaces the count, count_per_host, label, hosts and host_pattern.
           examples:
             - 3 label:mds
           type: string
+      type: object
+    SpecFile:
+      additionalProperties: false
+      properties:
+        name:
+          description: For error messages.
+          type: string
+        sources:
+          additionalProperties:
+            type: string
+          description: The SHA-256 of each artifact source that the text names.
+          type: object
+        text:
+          type: string
+      required:
+        - name
+        - text
       type: object
     Status:
       additionalProperties: false
@@ -663,6 +946,12 @@ components:
         hosts:
           format: int64
           type: integer
+        hosts_by_status:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: How many are cordoned, draining and in maintenance.
+          type: object
         hosts_online:
           format: int64
           type: integer
@@ -682,6 +971,7 @@ components:
         - cluster
         - hosts
         - hosts_online
+        - hosts_by_status
         - services
         - problems
         - warnings
@@ -693,6 +983,7 @@ components:
           enum:
             - add
             - remove
+            - update
           type: string
         daemon:
           type: string
@@ -742,6 +1033,105 @@ info:
   version: "1"
 openapi: 3.1.0
 paths:
+  /v1/apply:
+    post:
+      operationId: apply
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Apply"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Replace the specs of the hosts and services that the files name
+  /v1/artifacts/{sha256}:
+    get:
+      operationId: find-artifact
+      parameters:
+        - in: path
+          name: sha256
+          required: true
+          schema:
+            pattern: ^[0-9a-f]{64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Artifact"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say whether the servers have an artifact
+    put:
+      operationId: upload-artifact
+      parameters:
+        - in: path
+          name: sha256
+          required: true
+          schema:
+            pattern: ^[0-9a-f]{64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Artifact"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Store the request's body as an artifact
   /v1/cluster:
     get:
       operationId: get-cluster
@@ -926,6 +1316,20 @@ paths:
           schema:
             description: Stop daemons without asking the gate.
             type: boolean
+        - description: Delete the data too.
+          explode: false
+          in: query
+          name: purge
+          schema:
+            description: Delete the data too.
+            type: boolean
+        - description: Do not run before_remove.
+          explode: false
+          in: query
+          name: skip_hooks
+          schema:
+            description: Do not run before_remove.
+            type: boolean
       responses:
         "200":
           content:
@@ -940,6 +1344,164 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Remove one daemon, and lower the count
+  /v1/daemons/{name}/logs:
+    get:
+      operationId: get-logs
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - explode: false
+          in: query
+          name: last
+          schema:
+            default: 200
+            format: int64
+            maximum: 10000
+            minimum: 0
+            type: integer
+        - explode: false
+          in: query
+          name: cursor
+          schema:
+            maxLength: 300
+            pattern: ^([0-9]+:[0-9]+|s=[a-z0-9=;]+)?$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Logs"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Read what a daemon has printed
+  /v1/daemons/{name}/replace:
+    post:
+      operationId: replace-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+        - description: The operator has made sure that nothing runs on its host.
+          explode: false
+          in: query
+          name: host_is_fenced
+          schema:
+            description: The operator has made sure that nothing runs on its host.
+            type: boolean
+        - description: Do not run before_remove.
+          explode: false
+          in: query
+          name: skip_hooks
+          schema:
+            description: Do not run before_remove.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Put a new daemon on another host in this one's place
+  /v1/daemons/{name}/restart:
+    post:
+      operationId: restart-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Restart one daemon
   /v1/events:
     get:
       operationId: list-events
@@ -981,6 +1543,31 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: List the events, oldest first
+  /v1/export:
+    get:
+      operationId: export
+      parameters:
+        - description: Only this service.
+          explode: false
+          in: query
+          name: service
+          schema:
+            description: Only this service.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Export"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Write the hosts and services as specs
   /v1/health:
     get:
       operationId: get-health
@@ -998,6 +1585,370 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Say whether this server knows a leader; needs no token
+  /v1/host-actions/cordon:
+    post:
+      operationId: cordon
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give hosts no more daemons
+  /v1/host-actions/drain:
+    post:
+      operationId: drain
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Move the daemons off hosts
+  /v1/host-actions/enter-maintenance:
+    post:
+      operationId: enter-maintenance
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stop the daemons on hosts, and keep their slots
+  /v1/host-actions/exit-maintenance:
+    post:
+      operationId: exit-maintenance
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Start them again
+  /v1/host-actions/release:
+    post:
+      operationId: release
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Forget hosts, and leave their daemons running
+  /v1/host-actions/retire:
+    post:
+      operationId: retire
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give up dead hosts and their daemons
+  /v1/host-actions/uncordon:
+    post:
+      operationId: uncordon
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Hosts"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End a cordon or a drain
   /v1/hosts:
     get:
       operationId: list-hosts
@@ -1206,6 +2157,228 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Check a host, and enrol or change it
+  /v1/pause:
+    post:
+      operationId: pause
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Have all changes wait, or go on
+  /v1/resume:
+    post:
+      operationId: resume
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Have all changes wait, or go on
+  /v1/secrets:
+    get:
+      operationId: list-secrets
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/Secret"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the secrets, without their values
+  /v1/secrets/{name}:
+    delete:
+      operationId: remove-secret
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$
+            patternDescription: a name of at most 100 letters, digits and _.-
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Delete a secret that nothing uses
+    put:
+      operationId: set-secret
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$
+            patternDescription: a name of at most 100 letters, digits and _.-
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/SecretValue"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Store a secret
   /v1/services:
     get:
       operationId: list-services
@@ -1262,6 +2435,20 @@ paths:
           name: accept_downtime
           schema:
             description: Stop daemons without asking the gate.
+            type: boolean
+        - description: Delete the data too.
+          explode: false
+          in: query
+          name: purge
+          schema:
+            description: Delete the data too.
+            type: boolean
+        - description: Do not run before_remove.
+          explode: false
+          in: query
+          name: skip_hooks
+          schema:
+            description: Do not run before_remove.
             type: boolean
       responses:
         "200":
@@ -1424,6 +2611,301 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Add one daemon on a host, and raise the count
+  /v1/services/{name}/pause:
+    post:
+      operationId: pause-service
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Have a service's changes wait, or go on
+  /v1/services/{name}/rebalance:
+    post:
+      operationId: rebalance
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make the fewest moves that give the best balance
+  /v1/services/{name}/restart:
+    post:
+      operationId: restart-service
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Restart a service's daemons in turn
+  /v1/services/{name}/resume:
+    post:
+      operationId: resume-service
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Have a service's changes wait, or go on
+  /v1/services/{name}/revisions:
+    get:
+      operationId: list-revisions
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/Revision"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List a service's kept revisions, oldest first
+  /v1/services/{name}/rollback:
+    post:
+      operationId: roll-back
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+        - description: The revision; by default, the last good one before the current.
+          explode: false
+          in: query
+          name: to
+          schema:
+            description: The revision; by default, the last good one before the current.
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Go back to an earlier revision
   /v1/ssh/keys:
     delete:
       operationId: remove-ssh-key

@@ -8,7 +8,7 @@ RUN rm -f /etc/ssh/ssh_host_* /etc/machine-id /var/lib/dbus/machine-id \
       systemd-binfmt.service proc-sys-fs-binfmt_misc.automount systemd-modules-load.service \
       systemd-logind.service systemd-pstore.service sys-kernel-config.mount sys-kernel-debug.mount \
       sys-kernel-tracing.mount ceph-crash.service apt-daily.timer apt-daily-upgrade.timer \
-      fstrim.timer e2scrub_all.timer e2scrub_reap.service \
+      fstrim.timer e2scrub_all.timer e2scrub_reap.service etcd.service nats-server.service haproxy.service \
  && systemctl set-default multi-user.target \
  && install -d -m 0700 /root/.ssh
 ENV container=docker

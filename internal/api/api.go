@@ -4,7 +4,9 @@ package api
 
 import (
 	"context"
+	"io"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -16,6 +18,9 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
+// maxBody bounds a request, other than the upload of an artifact.
+const maxBody = 16 << 20
+
 // Store is the replicated state and its servers.
 type Store interface {
 	State() store.State
@@ -25,6 +30,7 @@ type Store interface {
 	VerifyLeader() error
 	Members() []store.Member
 	PutMember(m store.Member) error
+	SilentSince(server string) time.Time
 }
 
 // Fleet is the leader's knowledge of the hosts.
@@ -32,10 +38,20 @@ type Fleet interface {
 	View(ctx context.Context) (*status.View, error)
 	NextView(ctx context.Context, seen uint64) (*status.View, error)
 	Refresh(ctx context.Context, kind string) error
-	Retry(ctx context.Context, service string) error
+	Retry(ctx context.Context, services []string) error
 	CheckHost(ctx context.Context, h inventory.Host, fingerprint string) (inventory.Host, error)
 	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
-	Gate(ctx context.Context, daemons []spec.Daemon, commit func() error) error
+	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
+	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
+	AskSite(ctx context.Context, host string, all []string) (asked string, err error)
+	ClearFence(ctx context.Context, h inventory.Host) error
+}
+
+// Artifacts is the servers' store of them.
+type Artifacts interface {
+	Put(hash string, content io.Reader) error
+	Fetch(ctx context.Context, hash string) error
+	Replicate(ctx context.Context, hash string) error
 }
 
 // Peers reaches the other servers.
@@ -51,10 +67,12 @@ type Config struct {
 	Name  string
 	Store Store
 	// Fleet returns nil unless this server leads and is ready to.
-	Fleet   func() Fleet
-	Peers   Peers
-	Sealing pki.SealingKey
-	CA      pki.SealedCA
+	Fleet     func() Fleet
+	Peers     Peers
+	Artifacts Artifacts
+	Vault     *store.Vault
+	Sealing   pki.SealingKey
+	CA        pki.SealedCA
 }
 
 // API is an http.Handler for any server: a follower passes requests on to the leader.
@@ -78,6 +96,11 @@ func New(cfg Config) *API {
 	a.routeHosts()
 	a.routeServices()
 	a.routeDaemons()
+	a.routeApply()
+	a.routeArtifacts()
+	a.routeSecrets()
+	a.routeRollouts()
+	a.routeMaintenance()
 	a.routeStatus()
 	a.routeCluster()
 	a.routeTokens()
@@ -92,7 +115,7 @@ type response[T any] struct{ Body T }
 
 // route registers a handler, and turns its errors into HTTP's.
 func route[In, Out any](a *API, method, path, id, summary string, handle func(context.Context, *In) (Out, error)) {
-	op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary}
+	op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: time.Minute}
 	huma.Register(a.routes, op, func(ctx context.Context, in *In) (*response[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -27,6 +28,9 @@ func (a *API) routeDaemons() {
 	route(a, http.MethodGet, "/v1/daemons", "list-daemons", "List the daemons", listDaemons)
 	route(a, http.MethodPost, "/v1/services/{name}/daemons", "add-daemon", "Add one daemon on a host, and raise the count", a.addDaemon)
 	route(a, http.MethodDelete, "/v1/daemons/{name}", "remove-daemon", "Remove one daemon, and lower the count", a.removeDaemon)
+	route(a, http.MethodPost, "/v1/daemons/{name}/restart", "restart-daemon", "Restart one daemon", a.restartDaemon)
+	route(a, http.MethodPost, "/v1/daemons/{name}/replace", "replace-daemon", "Put a new daemon on another host in this one's place", a.replaceDaemon)
+	route(a, http.MethodGet, "/v1/daemons/{name}/logs", "get-logs", "Read what a daemon has printed", a.daemonLogs)
 }
 
 func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
@@ -77,7 +81,7 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 		if err := spec.ValidateCount(wanted + 1); err != nil {
 			return invalid(err)
 		}
-		svc.Placement.Count = new(wanted + 1)
+		svc.SetCount(wanted + 1)
 		d.putService(svc)
 		daemon, err := scheduler.Pin(d.facts.Input(*d.State), svc.Name(), in.Body.Host, in.Body.Name)
 		if err != nil {
@@ -105,66 +109,117 @@ func findDaemon(state store.State, name string) (spec.Daemon, error) {
 // holders returns the assignments of the daemon's ordinal that are not on their way out: two, during a move.
 func holders(state store.State, d spec.Daemon) []spec.Daemon {
 	return state.Daemons.Where(func(other spec.Daemon) bool {
-		return other.Service == d.Service && other.Ordinal == d.Ordinal && other.Phase != spec.PhaseRemoving &&
-			(d.Phase != spec.PhaseRemoving || other.Name == d.Name)
+		return other.Service == d.Service && other.Ordinal == d.Ordinal && !other.Going() && (!d.Going() || other.Name == d.Name)
 	})
 }
 
 func countOrdinals(state store.State, service string) int {
 	ordinals := map[int]bool{}
 	for d := range state.Daemons.All() {
-		if d.Service == service && d.Phase != spec.PhaseRemoving {
+		if d.Service == service && !d.Going() {
 			ordinals[d.Ordinal] = true
 		}
 	}
 	return len(ordinals)
 }
 
-// removeDaemon asks the gate before it writes, so a refusal leaves nothing to happen later.
-func (a *API) removeDaemon(ctx context.Context, in *deleteInput) (out apiv1.Change, err error) {
+func (a *API) removeDaemon(ctx context.Context, in *removeInput) (out apiv1.Change, err error) {
 	state := a.cfg.Store.State()
 	if out, done := replayed(ctx, state); done {
 		return out, nil
 	}
 	target, err := findDaemon(state, in.Name)
 	if err != nil {
-		return out, err
+		return a.change(ctx, in.ChangeParams, func(d *draft) error { return d.removeRemains(in, err) })
 	}
 	leaving := holders(state, target)
-	commit := func() (err error) {
-		out, err = a.change(ctx, in.ChangeParams, func(d *draft) error { return d.dismiss(target, leaving, in.AcceptDowntime) })
-		return err
+	whyNot := func(view *status.View, _ []spec.Daemon) string {
+		svc, _ := view.State.Services.Get(target.Service)
+		return view.WhyNotTurn(svc, view.Services[target.Service].Members, target)
 	}
-	if in.AcceptDowntime || len(leaving) == 0 {
-		err = commit()
-	} else {
-		err = callOf(ctx).fleet.Gate(ctx, leaving, commit)
-	}
-	return out, err
+	return a.gated(ctx, in.ChangeParams, leaving, whyNot, func() (apiv1.Change, error) {
+		return a.change(ctx, in.ChangeParams, func(d *draft) error { return d.dismiss(target, leaving, in) })
+	})
 }
 
-func (d *draft) dismiss(target spec.Daemon, asked []spec.Daemon, gateSkipped bool) error {
-	d.subject, d.service, d.explicit = target.Name, target.Service, true
+// lowerCount accounts for a daemon that is about to go. Removing one of too many only does what was wanted already.
+func (d *draft) lowerCount(svc spec.Service) (wanted int) {
+	if wanted = d.before.For(svc.Name()).Wanted; svc.Placement.Count != nil && !svc.Unmanaged && !svc.Deleting {
+		wanted = *svc.Placement.Count
+	}
+	have := countOrdinals(*d.State, svc.Name())
+	if svc.Unmanaged {
+		wanted = have
+	}
+	if have <= wanted {
+		wanted--
+	}
+	svc.SetCount(wanted)
+	d.putService(svc)
+	return wanted
+}
+
+func (d *draft) dismiss(target spec.Daemon, asked []spec.Daemon, in *removeInput) error {
+	d.subject, d.services, d.explicit = target.Name, []string{target.Service}, true
+	if in.Purge {
+		if err := d.confirm("this would delete the data of %s", target.Name); err != nil {
+			return err
+		}
+	}
+	how := store.Removal{Reason: "requested by " + d.actor, Purge: in.Purge, SkipHooks: in.SkipHooks}
 	leaving := holders(*d.State, target)
-	if len(leaving) == 0 {
+	if current, exists := d.Daemons.Get(target.Key()); len(leaving) == 0 {
+		if exists && (in.Purge || in.SkipHooks) {
+			how.Abandoned = current.Abandoned
+			d.Dismiss(d.now, current, how)
+		}
 		return nil
 	}
 	if !slices.EqualFunc(leaving, asked, func(a, b spec.Daemon) bool { return a.ID == b.ID }) {
 		return invalidf("%s has just moved; try again", target.Name)
 	}
 	svc, _ := d.Services.Get(target.Service)
-	// Removing one of too many only does what was wanted already.
-	wanted := d.before.For(svc.Name()).Wanted
-	if countOrdinals(*d.State, svc.Name()) <= wanted {
-		wanted--
-	}
-	svc.Placement.Count = &wanted
-	d.putService(svc)
+	how.Last = d.lowerCount(svc) == 0
 	for _, daemon := range leaving {
-		if gateSkipped {
+		if in.AcceptDowntime {
 			d.record(store.DaemonEvent(daemon, "DowntimeAccepted", "the gate was skipped"))
 		}
-		d.Dismiss(d.now, daemon, "requested by "+d.actor)
+		d.Dismiss(d.now, daemon, how)
 	}
 	return nil
+}
+
+// removeRemains is for a name without an assignment: a stray that may hold data, or the data of a removed daemon.
+func (d *draft) removeRemains(in *removeInput, unknown error) error {
+	d.subject = in.Name
+	volumes := d.Volumes.Where(func(v spec.Volume) bool { return v.Daemon == in.Name })
+	for _, seen := range d.facts.Hosts {
+		i := slices.IndexFunc(seen.Strays, func(v spec.Volume) bool { return v.Daemon == in.Name })
+		if i < 0 {
+			continue
+		}
+		stray := seen.Strays[i]
+		v := d.VolumeOf(spec.Daemon{ID: stray.ID, Name: stray.Daemon, Service: stray.Service, Ordinal: stray.Ordinal, Host: stray.Host})
+		if known := slices.IndexFunc(volumes, func(v spec.Volume) bool { return v.ID == stray.ID }); known >= 0 {
+			v = volumes[known]
+		}
+		if v.Fate = spec.Fenced; !in.Purge {
+			d.Volumes.Put(v)
+			d.record(store.Event{Type: "DaemonRemoving", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: "it has no assignment"})
+			return nil
+		}
+		volumes = []spec.Volume{v}
+	}
+	switch {
+	case len(volumes) == 0:
+		return unknown
+	case !in.Purge:
+		return invalidf("%s is removed, but its data is kept; --purge deletes that", in.Name)
+	}
+	for _, v := range volumes {
+		d.purge(v)
+		d.record(store.Event{Type: "DataDeleting", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: v.Path})
+	}
+	d.services = []string{volumes[0].Service}
+	return d.confirm("this would delete the data of %s", in.Name)
 }

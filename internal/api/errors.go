@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,7 +16,7 @@ import (
 )
 
 // toHTTP picks the status, which is all that a client needs to tell errors apart. docs/api.md lists them.
-func toHTTP(err error) error {
+func toHTTP(err error) huma.StatusError {
 	if known, ok := errors.AsType[huma.StatusError](err); ok {
 		return known
 	}
@@ -49,4 +50,13 @@ func invalidf(format string, args ...any) error { return invalid(fmt.Errorf(form
 
 func unknown(kind, name string, known []string) error {
 	return huma.Error404NotFound(fmt.Sprintf("unknown %s %q%s", kind, name, suggest.DidYouMean(name, known)))
+}
+
+// joinErrors reports all of them, with the status of the first.
+func joinErrors(errs []error) error {
+	first := cmp.Or(errs...)
+	if first == nil {
+		return nil
+	}
+	return huma.NewError(toHTTP(first).GetStatus(), errors.Join(errs...).Error())
 }

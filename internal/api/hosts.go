@@ -30,11 +30,6 @@ type hostInput struct {
 	Body apiv1.HostEdit
 }
 
-type deleteInput struct {
-	NameParam
-	ChangeParams
-}
-
 func (a *API) routeHosts() {
 	const one = "/v1/hosts/{name}"
 	route(a, http.MethodGet, "/v1/hosts", "list-hosts", "List the hosts", listHosts)
@@ -76,42 +71,91 @@ func findHost(state store.State, name string) (inventory.Host, error) {
 	return host, nil
 }
 
-func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (out apiv1.Change, err error) {
-	fingerprint, err := parseHostKey(in.Body.HostKey)
+// checkedHost is a host that may have just answered.
+type checkedHost struct {
+	inventory.Host
+	online bool
+}
+
+// checkHost logs in if the way to the host has changed, or if always is set. The write that follows must not wait on a host.
+func checkHost(ctx context.Context, old, h inventory.Host, hostKey string, always bool) (checkedHost, error) {
+	fingerprint, err := parseHostKey(hostKey)
 	if err != nil {
-		return out, err
+		return checkedHost{}, err
 	}
+	if fingerprint != "" && fingerprint != pki.Fingerprint(h.SSH.HostKey) {
+		h.SSH.HostKey = ""
+	}
+	if !always && h.Addr == old.Addr && h.SSH == old.SSH && h.Supervisor == old.Supervisor {
+		return checkedHost{Host: h}, nil
+	}
+	if h.SSH.User != old.SSH.User || h.SSH.Root() != old.SSH.Root() {
+		h.Dir = ""
+	}
+	if h, err = callOf(ctx).fleet.CheckHost(ctx, h, fingerprint); err != nil {
+		return checkedHost{}, hostError(err)
+	}
+	return checkedHost{Host: h, online: true}, nil
+}
+
+func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (out apiv1.Change, err error) {
 	old, host, err := editedHost(a.cfg.Store.State(), in, enrol)
 	if err != nil {
 		return out, err
 	}
-	if fingerprint != "" && fingerprint != pki.Fingerprint(host.SSH.HostKey) {
-		host.SSH.HostKey = ""
-	}
-	// The login is tried before the write, which must not wait on a host.
-	checked := enrol || host.Addr != old.Addr || host.SSH != old.SSH
-	if checked {
-		if host, err = callOf(ctx).fleet.CheckHost(ctx, host, fingerprint); err != nil {
-			return out, hostError(err)
-		}
+	checked, err := checkHost(ctx, old, host, in.Body.HostKey, enrol)
+	if err != nil {
+		return out, err
 	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		old, edited, err := editedHost(*d.State, in, enrol)
+		_, edited, err := editedHost(*d.State, in, enrol)
 		if err != nil {
 			return err
 		}
-		if checked {
-			edited.Addr, edited.SSH = host.Addr, host.SSH
-			d.facts.Hosts = maps.Clone(d.facts.Hosts)
-			d.facts.Hosts[host.Name] = status.Host{State: status.HostOnline, Lacks: d.facts.Hosts[host.Name].Lacks}
+		if checked.online {
+			edited.Addr, edited.SSH, edited.Supervisor, edited.Dir = checked.Addr, checked.SSH, checked.Supervisor, checked.Dir
 		}
 		d.subject = edited.Name
-		if !reflect.DeepEqual(old, edited) {
-			d.Hosts.Put(edited)
-			d.record(hostEvent(old, edited))
+		if err := errors.Join(d.putHost(checkedHost{edited, checked.online}), d.checkEndpoints()); err != nil {
+			return invalid(err)
 		}
 		return nil
 	})
+}
+
+func (d *draft) putHost(h checkedHost) error {
+	old, _ := d.Hosts.Get(h.Name)
+	if old.Status == inventory.Offline {
+		return fmt.Errorf("%s is being retired; wait until it is gone", h.Name)
+	}
+	if old.Supervisor != h.Supervisor || old.Dir != h.Dir {
+		holdsData := len(d.Volumes.Where(func(v spec.Volume) bool { return v.Host == h.Name && v.Fate == spec.Retire })) > 0
+		if old.Name != "" && (len(daemonsOn(*d.State, h.Name)) > 0 || holdsData && old.Dir != h.Dir) {
+			return fmt.Errorf("%s has daemons or their data under %s in %s, so neither can change; drain it first", h.Name, old.Supervisor, old.Dir)
+		}
+	}
+	if h.online && d.facts.Hosts[h.Name].State != status.HostOnline {
+		d.facts.Hosts = maps.Clone(d.facts.Hosts)
+		d.facts.Hosts[h.Name] = status.Host{State: status.HostOnline}
+	}
+	if !reflect.DeepEqual(old, h.Host) {
+		d.Hosts.Put(h.Host)
+		d.record(hostEvent(old, h.Host))
+	}
+	return nil
+}
+
+// checkEndpoints refuses two names for one machine, as far as addresses show that.
+func (d *draft) checkEndpoints() error {
+	names := map[string]string{}
+	for h := range d.Hosts.All() {
+		endpoint := strings.ToLower(h.Endpoint())
+		if other, taken := names[endpoint]; taken {
+			return fmt.Errorf("%s would be enrolled twice, as %s and %s", h.Endpoint(), other, h.Name)
+		}
+		names[endpoint] = h.Name
+	}
+	return nil
 }
 
 // editedHost returns the stored host, which is zero for a new one, and what the edit makes of it.
@@ -131,16 +175,16 @@ func editedHost(state store.State, in *hostInput, enrol bool) (old, host invento
 	setIfGiven(&host.Datacenter, edit.Datacenter)
 	setIfGiven(&host.SSH.User, edit.User)
 	setIfGiven(&host.SSH.Port, edit.Port)
+	setIfGiven(&host.SSH.NoSudo, edit.NoSudo)
+	if host.SSH.Root() != old.SSH.Root() {
+		host.Supervisor = ""
+	}
+	setIfGiven((*string)(&host.Supervisor), edit.Supervisor)
 	var labelErr, taintErr error
 	host.Labels, labelErr = host.Labels.Edit(edit.Labels)
 	host.Taints, taintErr = inventory.EditTaints(host.Taints, edit.Taints)
 	if err := errors.Join(host.Validate(), labelErr, taintErr); err != nil {
 		return old, host, invalid(err)
-	}
-	for other := range state.Hosts.All() {
-		if other.Name != host.Name && strings.EqualFold(other.Endpoint(), host.Endpoint()) {
-			return old, host, invalidf("%s is enrolled already, as %s", host.Endpoint(), other.Name)
-		}
 	}
 	return old, host, nil
 }
@@ -173,21 +217,4 @@ func hostEvent(old, h inventory.Host) store.Event {
 		message += fmt.Sprintf(", login %s@%s, host key %s", h.SSH.User, h.Endpoint(), pki.Fingerprint(h.SSH.HostKey))
 	}
 	return store.Event{Type: kind, Host: h.Name, Message: message}
-}
-
-func (a *API) removeHost(ctx context.Context, in *deleteInput) (apiv1.Change, error) {
-	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		if _, err := findHost(*d.State, in.Name); err != nil {
-			return err
-		}
-		if daemons := d.Daemons.Where(func(daemon spec.Daemon) bool { return daemon.Host == in.Name }); len(daemons) > 0 {
-			names := strings.Join(list(daemons, func(daemon spec.Daemon) string { return daemon.Name }), ", ")
-			return invalidf("%s still has %s; move them first with orchctl host taint %[1]s leaving:NoExecute", in.Name, names)
-		}
-		d.subject = in.Name
-		d.Hosts.Delete(in.Name)
-		d.Outages.Delete(in.Name)
-		d.record(store.Event{Type: "HostRemoved", Host: in.Name, Message: "removed"})
-		return nil
-	})
 }

@@ -14,60 +14,46 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-func newPlan() apiv1.Plan {
-	return apiv1.Plan{Steps: []apiv1.Step{}, Daemons: []apiv1.Placed{}, Pending: []apiv1.Pending{}, Warnings: []string{}}
-}
-
-// renderPlan starts with the assignments that the write itself made or dismissed.
+// renderPlan starts with the assignments that the write itself made, restarted or dismissed.
 func renderPlan(base, state store.State, plan scheduler.Plan, show func(service string) bool) apiv1.Plan {
-	out := newPlan()
-	step := func(action scheduler.Action, d spec.Daemon, reason string) {
-		out.Steps = append(out.Steps, apiv1.Step{Action: string(action), Service: d.Service, Daemon: d.Name, Host: d.Host, Reason: reason})
-	}
+	out := apiv1.NewPlan()
 	for d := range state.Daemons.All() {
-		if old, existed := base.Daemons.Get(d.Key()); !existed {
-			step(scheduler.Add, d, "requested")
-		} else if old.Phase != d.Phase {
-			step(scheduler.Remove, d, "requested")
+		switch old, existed := base.Daemons.Get(d.Key()); {
+		case !existed:
+			out.AddStep(scheduler.Add, d, d.Why)
+		case d.Going() && !old.Going():
+			out.AddStep(scheduler.Remove, d, "requested")
+		case d.Epoch != old.Epoch:
+			out.AddStep(scheduler.Update, d, "requested")
+		case hostOf(state, d).Status == inventory.Maintenance && hostOf(base, d).Status != inventory.Maintenance:
+			out.AddStep(scheduler.Update, d, "it stops for maintenance")
+		case d.Restarting && !old.Restarting:
+			out.AddStep(scheduler.Update, d, "it starts after maintenance")
 		}
 	}
 	out.Warnings = append(out.Warnings, plan.Warnings...)
 	for _, svc := range plan.Services {
-		if !show(svc.Service) {
-			continue
+		if show(svc.Service) {
+			out.AddService(svc, func(host string) string { return hostOf(state, spec.Daemon{Host: host}).RackID().Name })
 		}
-		for _, s := range svc.Steps {
-			step(s.Action, s.Daemon, s.Reason)
-		}
-		for _, d := range svc.Daemons {
-			out.Daemons = append(out.Daemons, renderPlaced(state, d))
-		}
-		out.Pending = append(out.Pending, renderPending(svc)...)
-		out.Warnings = append(out.Warnings, svc.Warnings...)
 	}
 	return out
 }
 
-func renderPending(plan scheduler.ServicePlan) []apiv1.Pending {
-	if plan.Pending == 0 {
-		return []apiv1.Pending{}
-	}
-	return []apiv1.Pending{{Service: plan.Service, Count: plan.Pending, Reasons: plan.PendingReasons}}
-}
-
-func renderPlaced(state store.State, d spec.Daemon) apiv1.Placed {
+func hostOf(state store.State, d spec.Daemon) inventory.Host {
 	host, _ := state.Hosts.Get(d.Host)
-	return apiv1.Placed{Name: d.Name, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Rack: host.RackID().Name}
+	return host
 }
 
 // renderDaemons sorts by service and ordinal.
 func renderDaemons(view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
 	out := list(daemons, func(d spec.Daemon) apiv1.Daemon {
 		seen := view.Daemons[d.ID]
-		svc, _ := view.State.Services.Get(d.Service)
+		revision, _ := view.State.Revision(d.Service, d.Revision)
 		return apiv1.Daemon{
-			Placed: renderPlaced(view.State, d), State: seen.State, Reason: seen.Reason, Progress: seen.Progress,
-			Role: seen.Health.Role, PID: seen.PID, Revision: svc.Revision, Log: notNil(seen.Log),
+			Placed: apiv1.NewPlaced(d, hostOf(view.State, d).RackID().Name), State: seen.State, Reason: seen.Reason, Progress: seen.Progress,
+			Role: seen.Health.Role, PID: seen.PID, Revision: d.Revision, Log: notNil(seen.Log),
+			Ports: revision.Spec.PortsAt(d.Slot), Why: d.Why, Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
 		}
 	})
 	slices.SortStableFunc(out, func(a, b apiv1.Daemon) int {
@@ -82,6 +68,7 @@ func renderService(view *status.View, svc spec.Service) apiv1.Service {
 	return apiv1.Service{
 		Name: svc.Name(), State: stored.State, Since: stored.Since, Reason: summary.Reason, Progress: summary.Progress,
 		Wanted: view.Plan.For(svc.Name()).Wanted, Ready: summary.Ready, Revision: svc.Revision, Placement: svc.Placement.String(),
+		Paused: svc.Paused,
 	}
 }
 
@@ -100,8 +87,9 @@ func renderHosts(view *status.View, hosts []inventory.Host) []apiv1.Host {
 		return apiv1.Host{
 			Name: h.Name, Addr: h.Addr, Rack: h.Rack, Datacenter: h.Datacenter,
 			Labels: labels, Taints: list(h.Taints, inventory.Taint.String),
-			SSH:    apiv1.SSH{User: h.SSH.User, Port: h.SSH.Port, Fingerprint: pki.Fingerprint(h.SSH.HostKey)},
-			Status: string(view.Hosts[h.Name].State), Reason: view.Hosts[h.Name].Reason, Daemons: notNil(daemons[h.Name]),
+			SSH:        apiv1.SSH{User: h.SSH.User, Port: h.SSH.Port, Sudo: h.SSH.Sudo(), Fingerprint: pki.Fingerprint(h.SSH.HostKey)},
+			Supervisor: string(h.Supervisor), Dir: h.Dir, Reach: string(view.Hosts[h.Name].State),
+			Status: cmp.Or(string(h.Status), string(view.Hosts[h.Name].State)), Reason: view.Hosts[h.Name].Reason, Daemons: notNil(daemons[h.Name]),
 		}
 	})
 }

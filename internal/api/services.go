@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"reflect"
 	"slices"
@@ -27,6 +28,12 @@ type serviceInput struct {
 	NameParam
 	ChangeParams
 	Body apiv1.ServiceEdit
+}
+
+type removeInput struct {
+	NamedChange
+	Purge     bool `query:"purge" doc:"Delete the data too."`
+	SkipHooks bool `query:"skip_hooks" doc:"Do not run before_remove."`
 }
 
 func (a *API) routeServices() {
@@ -60,9 +67,13 @@ func getService(ctx context.Context, in *serviceQuery) (out apiv1.ServiceDetail,
 	if err != nil {
 		return out, err
 	}
+	plan := view.Plan.For(in.Name)
 	return apiv1.ServiceDetail{
-		Service: renderService(view, svc), View: view.Seq,
-		Daemons: renderDaemons(view, view.Services[in.Name].Members), Pending: renderPending(view.Plan.For(in.Name)),
+		Service: renderService(view, svc), View: view.Seq, RolledBack: svc.RolledBack, Warnings: notNil(plan.Warnings),
+		Daemons: renderDaemons(view, view.Services[in.Name].Members), Pending: apiv1.PendingOf(plan),
+		Data: list(view.State.VolumesOf(in.Name), func(v spec.Volume) apiv1.Data {
+			return apiv1.Data{Daemon: v.Daemon, Ordinal: v.Ordinal, Host: v.Host, Path: v.Path, Fate: v.Fate}
+		}),
 	}, nil
 }
 
@@ -87,17 +98,29 @@ func admit(ctx context.Context, name string) (spec.Service, error) {
 	return fleet.Admit(ctx, svc)
 }
 
-// serviceOr returns the stored service of the same name as fresh, or else fresh.
+// serviceOr returns the stored service of the same name as fresh, or else fresh. Removals
+// that a failing hook has stopped get another try.
 func (d *draft) serviceOr(fresh spec.Service) (svc spec.Service, err error) {
-	d.service = fresh.Name()
+	d.services = append(d.services, fresh.Name())
+	d.retryRemovals(fresh.Name())
 	svc, exists := d.Services.Get(fresh.Name())
 	if !exists {
 		svc = fresh
 	}
-	if svc.Deleting {
+	switch {
+	case svc.Deleting:
 		err = invalidf("%s is being deleted; wait until it is gone", svc.Name())
+	case svc.Spec == nil && svc.Type != spec.MDS:
+		err = unknown("service", svc.Name(), d.Services.Keys())
 	}
 	return svc, err
+}
+
+func (d *draft) retryRemovals(service string) {
+	for _, daemon := range d.DaemonsOf(service) {
+		daemon.HookError = ""
+		d.Daemons.Put(daemon)
+	}
 }
 
 func (d *draft) putService(svc spec.Service) {
@@ -107,12 +130,12 @@ func (d *draft) putService(svc spec.Service) {
 	}
 	if !reflect.DeepEqual(old, svc) {
 		d.Services.Put(svc)
-		d.record(store.Event{Type: "SpecChanged", Service: svc.Name(), Message: "placement " + cmp.Or(svc.Placement.String(), "default")})
+		d.record(store.Event{Type: "SpecChanged", Service: svc.Name(), Message: fmt.Sprintf("revision %d, placement %s", svc.Revision, cmp.Or(svc.Placement.String(), "default"))})
 	}
 }
 
 func (a *API) updateService(ctx context.Context, in *serviceInput) (out apiv1.Change, err error) {
-	given, err := editPlacement(spec.Placement{}, in.Body)
+	given, err := editPlacement(spec.Service{}, in.Body)
 	if err != nil {
 		return out, err
 	}
@@ -130,25 +153,29 @@ func (a *API) updateService(ctx context.Context, in *serviceInput) (out apiv1.Ch
 				return err
 			}
 		}
-		if svc.Placement, err = editPlacement(svc.Placement, in.Body); err != nil {
+		if svc.Placement, err = editPlacement(svc, in.Body); err != nil {
 			return err
+		}
+		if err := svc.Placement.Validate(); err != nil {
+			return invalid(err)
 		}
 		d.subject, d.explicit = svc.Name(), given.Count != nil
 		d.putService(svc)
 		return nil
 	})
-	if err != nil || in.DryRun {
-		return out, err
-	}
-	return out, callOf(ctx).fleet.Retry(ctx, out.Subject)
+	return out, retry(ctx, in.ChangeParams, out, err)
 }
 
-func editPlacement(p spec.Placement, edit apiv1.ServiceEdit) (_ spec.Placement, err error) {
-	if edit.Placement != nil {
-		if p, err = spec.ParsePlacement(*edit.Placement); err != nil {
+// editPlacement keeps the fields that the short form cannot express, such as tolerations.
+func editPlacement(svc spec.Service, edit apiv1.ServiceEdit) (p spec.Placement, err error) {
+	if p = svc.Placement; edit.Placement != nil {
+		short, err := spec.ParsePlacement(*edit.Placement)
+		if err != nil {
 			return p, invalid(err)
 		}
-		if edit.Count != nil && p.Count != nil && *edit.Count != *p.Count || edit.Label != nil && p.HasLabel() && *edit.Label != p.Label.String() {
+		p.Count, p.CountPerHost, p.Label, p.Hosts, p.HostPattern = short.Count, short.CountPerHost, short.Label, short.Hosts, short.HostPattern
+		if edit.Count != nil && (p.CountPerHost > 0 || p.Count != nil && *edit.Count != *p.Count) ||
+			edit.Label != nil && p.HasLabel() && *edit.Label != p.Label.String() {
 			return p, invalidf("placement %q disagrees with the count or label given beside it", *edit.Placement)
 		}
 	}
@@ -156,7 +183,9 @@ func editPlacement(p spec.Placement, edit apiv1.ServiceEdit) (_ spec.Placement, 
 		if err := spec.ValidateCount(*edit.Count); err != nil {
 			return p, invalid(err)
 		}
-		p.Count = edit.Count
+		svc.Placement = p
+		svc.SetCount(*edit.Count)
+		p = svc.Placement
 	}
 	if edit.Label != nil {
 		p.Label = inventory.Label{}
@@ -169,22 +198,60 @@ func editPlacement(p spec.Placement, edit apiv1.ServiceEdit) (_ spec.Placement, 
 	return p, nil
 }
 
-func (a *API) removeService(ctx context.Context, in *deleteInput) (apiv1.Change, error) {
-	return a.change(ctx, in.ChangeParams, func(d *draft) error {
+// removeService can be repeated with more flags, and with purge, also for a service of which only data is left.
+func (a *API) removeService(ctx context.Context, in *removeInput) (apiv1.Change, error) {
+	out, err := a.change(ctx, in.ChangeParams, func(d *draft) error {
+		volumes := d.VolumesOf(in.Name)
 		svc, err := findService(*d.State, in.Name)
+		if err != nil && len(volumes) > 0 {
+			if svc, err = spec.NewService(in.Name); !in.Purge {
+				err = invalidf("%s is deleted, but its data is kept; --purge deletes that", in.Name)
+			}
+		}
 		if err != nil {
 			return err
 		}
-		d.subject, d.service, d.explicit = in.Name, in.Name, true
-		if svc.Deleting {
+		d.subject, d.services, d.explicit = in.Name, []string{in.Name}, true
+		if daemons := len(d.before.For(in.Name).Daemons); in.Purge && !svc.Purge {
+			err = d.confirm("this would delete %s, its %d daemons and all their data", in.Name, daemons)
+		} else if !svc.Deleting {
+			err = d.confirm("this would delete %s and its %d daemons", in.Name, daemons)
+		}
+		if err != nil {
+			return err
+		}
+		old := svc
+		svc.Deleting, svc.Purge, svc.SkipHooks = true, svc.Purge || in.Purge, svc.SkipHooks || in.SkipHooks
+		if d.retryRemovals(in.Name); svc.Generic().KeepsData() && !svc.Purge {
+			d.warnf("%s: its data is kept; orchctl service rm %[1]s --purge deletes that", in.Name)
+		}
+		if reflect.DeepEqual(old, svc) {
 			return nil
 		}
-		if !in.Yes && !in.DryRun {
-			return needsYes("this would delete %s and its %d daemons", in.Name, len(d.before.For(in.Name).Daemons))
-		}
-		svc.Deleting = true
 		d.Services.Put(svc)
-		d.record(store.Event{Type: "SpecChanged", Service: in.Name, Message: "deleted"})
+		d.record(store.Event{Type: "SpecChanged", Service: in.Name, Message: fmt.Sprintf("deleted, with purge %t and skip-hooks %t", svc.Purge, svc.SkipHooks)})
+		for _, daemon := range d.DaemonsOf(in.Name) {
+			if daemon.Going() && (in.Purge || in.SkipHooks) {
+				d.Dismiss(d.now, daemon, store.Removal{Reason: "its service is deleted", Abandoned: daemon.Abandoned})
+			}
+		}
+		for _, v := range volumes {
+			if in.Purge {
+				d.purge(v)
+			}
+		}
 		return nil
 	})
+	return out, retry(ctx, in.ChangeParams, out, err)
+}
+
+// purge has data deleted. That on a host which has left can only be forgotten.
+func (d *draft) purge(v spec.Volume) {
+	if _, enrolled := d.Hosts.Get(v.Host); enrolled {
+		v.Fate = spec.Purge
+		d.Volumes.Put(v)
+		return
+	}
+	d.Volumes.Delete(v.Key())
+	d.warnf("%s is not enrolled, so %s stays there", v.Host, v.Path)
 }

@@ -2,11 +2,11 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
-	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -28,31 +28,27 @@ func (a *API) getStatus(ctx context.Context, _ *struct{}) (out apiv1.Status, err
 		return out, err
 	}
 	out = apiv1.Status{
-		Cluster: a.probeCluster(ctx), Hosts: view.State.Hosts.Len(), Services: renderServices(view),
-		Problems: []apiv1.Problem{}, Warnings: notNil(view.Plan.Warnings),
+		Cluster: a.probeCluster(ctx), Hosts: view.State.Hosts.Len(), HostsByStatus: map[string]int{},
+		Services: renderServices(view), Warnings: notNil(view.Plan.Warnings),
 	}
-	problem := func(subject, message string, since time.Time) {
-		out.Problems = append(out.Problems, apiv1.Problem{Subject: subject, Message: message, Since: since})
-	}
-	for _, server := range out.Cluster.Servers {
-		if !server.Healthy {
-			problem("server "+server.Name, "it does not answer at "+server.Address+", or has lost the leader", time.Time{})
-		}
-	}
-	for _, name := range view.State.Hosts.Keys() {
-		if seen := view.Hosts[name]; seen.State == status.HostOnline {
+	found := problems{view: view, silentSince: a.cfg.Store.SilentSince}
+	found.ofFleet(out.Cluster)
+	for h := range view.State.Hosts.All() {
+		if found.ofHost(h); view.Hosts[h.Name].State == status.HostOnline {
 			out.HostsOnline++
-		} else {
-			outage, _ := view.State.Outages.Get(name)
-			problem("host "+name, seen.Reason, outage.Since)
+		}
+		if h.Status != "" {
+			out.HostsByStatus[string(h.Status)]++
 		}
 	}
 	for _, svc := range out.Services {
-		if svc.Progress == spec.Blocked || svc.Progress == spec.Failed || svc.State == spec.ServiceDegraded || svc.State == spec.ServiceFailed {
-			problem("service "+svc.Name, svc.Reason, svc.Since)
-		}
+		found.ofService(svc)
 		out.Warnings = append(out.Warnings, view.Plan.For(svc.Name).Warnings...)
+		if stored, _ := view.State.Services.Get(svc.Name); stored.RolledBack != nil {
+			out.Warnings = append(out.Warnings, fmt.Sprintf("%s: revision %d was rolled back: %s", svc.Name, stored.RolledBack.Revision, stored.RolledBack.Cause))
+		}
 	}
+	out.Problems = notNil(found.list)
 	return out, nil
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
@@ -22,11 +24,32 @@ const defaultTimeout = 20 * time.Minute
 // change is a command that may change daemons.
 type change struct {
 	// send makes the write.
-	send func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error)
+	send sender
+	// flags are those that it has beyond the usual.
+	flags []optionFlag
+	// done is said of the subject if no service is concerned, or with plain set, in any case. By default, "removed".
+	done  string
+	plain bool
 	// goal says when it has happened. By default, when its services have.
 	goal goal
 	// report prints the result. By default, the state of its services.
 	report func(ctx context.Context, c *client.Client, out outcome) error
+}
+
+type sender func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error)
+
+type optionFlag func(*pflag.FlagSet, *client.ChangeOptions)
+
+func purgeFlag(flags *pflag.FlagSet, o *client.ChangeOptions) {
+	flags.BoolVar(&o.Purge, "purge", false, "delete the data too")
+}
+
+func skipHooksFlag(flags *pflag.FlagSet, o *client.ChangeOptions) {
+	flags.BoolVar(&o.SkipHooks, "skip-hooks", false, "do not run before_remove; you see to that")
+}
+
+func fencedFlag(flags *pflag.FlagSet, o *client.ChangeOptions) {
+	flags.BoolVar(&o.HostIsFenced, "host-is-fenced", false, "you have made sure that nothing runs on the unreachable host")
 }
 
 // outcome is the result of a change.
@@ -35,7 +58,8 @@ type outcome struct {
 	Subject  string                `json:"subject"`
 	Plan     apiv1.Plan            `json:"plan"`
 	Services []apiv1.ServiceDetail `json:"services"`
-	detached bool
+	// summary is the last line for people, if there is one.
+	summary string
 }
 
 type changeFlags struct {
@@ -53,6 +77,9 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 	flags.BoolVar(&f.AcceptDowntime, "accept-downtime", false, "stop daemons even if the gate would refuse; this is recorded")
 	flags.BoolVar(&f.detach, "detach", false, "return once the change is accepted")
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait once it is accepted; 0 for no limit")
+	for _, define := range ch.flags {
+		define(flags, &f.ChangeOptions)
+	}
 	if ch.goal == nil {
 		ch.goal = serviceSettles
 	}
@@ -73,12 +100,18 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 		for _, warning := range accepted.Plan.Warnings {
 			a.notef("warning: %s", warning)
 		}
-		out := outcome{Changed: accepted.Changed, Subject: accepted.Subject, Plan: accepted.Plan, Services: []apiv1.ServiceDetail{}, detached: f.detach}
+		out := outcome{Changed: accepted.Changed, Subject: accepted.Subject, Plan: accepted.Plan, Services: []apiv1.ServiceDetail{}}
 		if !f.detach {
 			out.Services, err = a.await(ctx, c, accepted, ch.goal, f.timeout)
 		}
 		if ctx.Err() != nil || errors.Is(err, client.ErrNoServer) {
 			return err
+		}
+		switch {
+		case f.detach:
+			out.summary = out.Subject + ": accepted"
+		case err == nil && (ch.plain || len(out.Services) == 0):
+			out.summary = out.Subject + ": " + cmp.Or(ch.done, "removed")
 		}
 		return errors.Join(err, ch.report(ctx, c, out))
 	})
@@ -114,8 +147,9 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 
 func (a *app) printPlan(plan apiv1.Plan) error {
 	return a.print(plan, func(t *table) {
+		t.text(strings.Join(plan.Diff, "\n"))
 		if len(plan.Steps) == 0 {
-			t.row("no daemon would be added or removed")
+			t.row("no daemon would be added, restarted or removed")
 		} else {
 			t.row("ACTION", "DAEMON", "HOST", "REASON")
 		}
@@ -124,6 +158,7 @@ func (a *app) printPlan(plan apiv1.Plan) error {
 		}
 		for _, pending := range plan.Pending {
 			t.row(fmt.Sprintf("%s: %d pending: %s", pending.Service, pending.Count, pending.Reasons[0]))
+			t.row("  could help: " + strings.Join(pending.Fixes, "; "))
 		}
 		for _, warning := range plan.Warnings {
 			t.row("warning: " + warning)
@@ -136,11 +171,6 @@ func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) e
 		for _, svc := range out.Services {
 			t.row(fmt.Sprintf("%s: %s, %d of %d ready", svc.Name, svc.State, svc.Ready, svc.Wanted))
 		}
-		switch {
-		case out.detached:
-			t.row(out.Subject + ": accepted")
-		case len(out.Services) == 0:
-			t.row(out.Subject + ": removed")
-		}
+		t.text(out.summary)
 	})
 }

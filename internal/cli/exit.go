@@ -20,6 +20,8 @@ type exitError struct {
 	code int
 }
 
+func (e *exitError) Unwrap() error { return e.error }
+
 func usage(err error) error      { return &exitError{err, exitUsage} }
 func notReached(err error) error { return &exitError{err, exitNotReached} }
 

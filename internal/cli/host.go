@@ -14,8 +14,8 @@ import (
 )
 
 func (a *app) newHost() *cobra.Command {
-	return group("host", "Enrol, label and list hosts",
-		a.newHostAdd(), a.newHostSet(), a.newHostLabel(), a.newHostTaint(), a.newHostList(), a.newHostShow(), a.newHostRemove())
+	return group("host", "Enrol, label and look after hosts", append(a.statusCommands(hostScope),
+		a.newHostAdd(), a.newHostSet(), a.newHostLabel(), a.newHostTaint(), a.newHostList(), a.newHostShow(), a.newHostRemove(), a.newHostRelease())...)
 }
 
 // hostFlags defines the flags that describe a host, and returns a reader of those that were given.
@@ -23,13 +23,16 @@ func hostFlags(cmd *cobra.Command) func() apiv1.HostEdit {
 	flags := cmd.Flags()
 	rack := flags.String("rack", "", "the host's rack")
 	datacenter := flags.String("datacenter", "", "the rack's datacenter")
-	user := flags.String("user", "", "SSH user; any but root needs sudo without a password (default root)")
+	user := flags.String("user", "", "SSH user; any but root needs sudo without a password, or --no-sudo (default root)")
 	port := flags.Int("port", 0, "SSH port (default 22)")
 	hostKey := flags.String("host-key", "", "the host key to pin, as a SHA256: fingerprint or a public key")
+	noSudo := flags.Bool("no-sudo", false, "run daemons as the SSH user, under the process supervisor")
+	supervisor := flags.String("supervisor", "", "systemd or process (default: systemd, where it runs and orchd is root)")
 	return func() apiv1.HostEdit {
 		return apiv1.HostEdit{
 			Rack: given(cmd, "rack", rack), Datacenter: given(cmd, "datacenter", datacenter),
 			User: given(cmd, "user", user), Port: given(cmd, "port", port), HostKey: *hostKey,
+			NoSudo: given(cmd, "no-sudo", noSudo), Supervisor: given(cmd, "supervisor", supervisor),
 		}
 	}
 }
@@ -75,7 +78,7 @@ func (a *app) newHostSet() *cobra.Command {
 		Use: "set HOST", Short: "Change where a host is or how it is reached",
 		Example: "  orchctl host set h1 --rack r2",
 	}
-	cmd.Args = cobra.MatchAll(arguments(1, 1), needsOneOf("addr", "rack", "datacenter", "user", "port", "host-key"))
+	cmd.Args = cobra.MatchAll(arguments(1, 1), needsOneOf("addr", "rack", "datacenter", "user", "port", "host-key", "no-sudo", "supervisor"))
 	described := hostFlags(cmd)
 	addr := cmd.Flags().String("addr", "", "the host's address")
 	return a.editingHost(cmd, func([]string) apiv1.HostEdit {
@@ -118,14 +121,6 @@ func (a *app) newHostTaint() *cobra.Command {
 	}, func(taints []string) apiv1.HostEdit { return apiv1.HostEdit{Taints: taints} })
 }
 
-func (a *app) newHostRemove() *cobra.Command {
-	return a.changing(&cobra.Command{Use: "rm HOST", Short: "Forget a host that has no daemons", Args: arguments(1, 1)}, change{
-		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
-			return c.RemoveHost(ctx, args[0], o)
-		},
-	})
-}
-
 func (a *app) newHostList() *cobra.Command {
 	cmd := &cobra.Command{Use: "ls", Short: "List the hosts", Args: arguments(0, 0)}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -156,6 +151,8 @@ func (a *app) newHostShow() *cobra.Command {
 			t.row("user", h.SSH.User)
 			t.row("port", h.SSH.Port)
 			t.row("host key", h.SSH.Fingerprint)
+			t.row("supervisor", h.Supervisor)
+			t.row("folder", h.Dir)
 			t.row("rack", rackOf(h))
 			t.row("labels", labelsOf(h))
 			t.row("taints", strings.Join(h.Taints, ","))
@@ -177,15 +174,19 @@ func (a *app) reportHost(ctx context.Context, c *client.Client, out outcome) err
 		if len(h.Taints) > 0 {
 			facts = append(facts, "taints "+strings.Join(h.Taints, ","))
 		}
-		t.row(h.Name + ": " + strings.Join(append(facts, "host key "+h.SSH.Fingerprint), "; "))
+		t.row(h.Name + ": " + strings.Join(append(facts, "supervisor "+h.Supervisor, "host key "+h.SSH.Fingerprint), "; "))
 	})
 }
 
 func rackOf(h apiv1.Host) string {
-	rack := inventory.Host{Rack: h.Rack}.RackID().Name
-	return strings.TrimPrefix(h.Datacenter+"/"+rack, "/")
+	return inventory.Host{Rack: h.Rack, Datacenter: h.Datacenter}.RackID().String()
 }
 
 func labelsOf(h apiv1.Host) string { return strings.Join(inventory.Labels(h.Labels).Strings(), ",") }
 
-func statusOf(h apiv1.Host) string { return strings.TrimSuffix(h.Status+": "+h.Reason, ": ") }
+func statusOf(h apiv1.Host) string {
+	if h.Status != h.Reach && h.Reach != "online" {
+		h.Status += ", " + h.Reach
+	}
+	return strings.TrimSuffix(h.Status+": "+h.Reason, ": ")
+}

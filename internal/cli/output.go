@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"go.yaml.in/yaml/v4"
+	"github.com/orchd/orchd/internal/yamlfile"
 )
 
 // format is the value of --output.
@@ -43,7 +43,7 @@ func (a *app) print(value any, draw func(*table)) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	case formatYAML:
-		text, err := toYAML(value)
+		text, err := yamlfile.Marshal(value)
 		if err == nil {
 			_, err = a.Stdout.Write(text)
 		}
@@ -52,40 +52,6 @@ func (a *app) print(value any, draw func(*table)) error {
 	t := &table{tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)}
 	draw(t)
 	return t.out.Flush()
-}
-
-// toYAML goes through JSON, so that both have the same keys in the same order.
-func toYAML(value any) ([]byte, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	var root yaml.Node
-	// JSON leaves some characters raw that YAML allows only as escapes.
-	var escaped strings.Builder
-	for _, r := range string(data) {
-		if r > '~' {
-			fmt.Fprintf(&escaped, `\U%08x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	if err := yaml.Unmarshal([]byte(escaped.String()), &root); err != nil {
-		return nil, err
-	}
-	restyle(&root)
-	return yaml.Dump(&root, yaml.WithIndent(2), yaml.WithLineWidth(-1))
-}
-
-// restyle turns JSON's brackets and quotes into block style, and keeps the quotes that older YAML readers need.
-func restyle(node *yaml.Node) {
-	var plain yaml.Node
-	if node.Style = 0; node.Kind == yaml.ScalarNode && node.Tag == "!!str" && plain.Encode(node.Value) == nil {
-		node.Style = plain.Style
-	}
-	for _, child := range node.Content {
-		restyle(child)
-	}
 }
 
 // table aligns the cells of consecutive rows.
@@ -100,6 +66,13 @@ func (t *table) row(cells ...any) {
 		}
 	}
 	fmt.Fprintln(t.out, strings.Join(texts, "\t"))
+}
+
+// text shows lines as they are.
+func (t *table) text(lines string) {
+	for line := range strings.Lines(lines) {
+		t.row(strings.TrimSuffix(line, "\n"))
+	}
 }
 
 // notef writes progress, a warning or an error to stderr.

@@ -59,7 +59,9 @@ func Main(ctx context.Context, args []string, env Env) int {
 
 func (a *app) newRoot() *cobra.Command {
 	root := group("orchctl", "Tell orchd which daemons to keep running, and see how they are doing",
-		a.newHost(), a.newMDS(), a.newService(), a.newPS(), a.newStatus(), a.newEvents(),
+		a.newApply(), a.newExport(), a.newSimulate(), a.newSecret(),
+		a.newFleetAction("pause", "Have all changes wait; observation goes on", "paused"), a.newFleetAction("resume", "End a pause", "resumed"),
+		a.newHost(), a.newRack(), a.newMDS(), a.newService(), a.newDaemon(), a.newPS(), a.newStatus(), a.newEvents(),
 		a.newCluster(), a.newToken(), a.newSSH(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
@@ -147,4 +149,14 @@ func given[T any](cmd *cobra.Command, flag string, value *T) *T {
 		return value
 	}
 	return nil
+}
+
+// askHidden reads a line from the terminal without showing it. It is empty if that fails.
+func (a *app) askHidden(what string) (answer []byte) {
+	if terminal, ok := a.Stdin.(*os.File); ok {
+		fmt.Fprint(a.Stderr, what+": ")
+		answer, _ = term.ReadPassword(int(terminal.Fd()))
+		fmt.Fprintln(a.Stderr)
+	}
+	return answer
 }

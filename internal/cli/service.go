@@ -3,16 +3,44 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 )
 
 func (a *app) newService() *cobra.Command {
-	return group("service", "List and delete services", a.newServiceList(), a.newServiceRemove())
+	acting := func(verb, short string, ch change) *cobra.Command {
+		ch.send = func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
+			return c.ActOnService(ctx, args[0], verb, o)
+		}
+		return a.changing(&cobra.Command{Use: verb + " SERVICE", Short: short, Args: arguments(1, 1)}, ch)
+	}
+	to := func(flags *pflag.FlagSet, o *client.ChangeOptions) {
+		flags.IntVar(&o.Revision, "to", 0, "the revision (default: the last good one before the current)")
+	}
+	return group("service", "See and change services",
+		a.newServiceList(), a.newServiceShow(), a.newServiceExplain(), a.newServiceHistory(), a.newServiceRemove(),
+		a.updating(&cobra.Command{
+			Use: "update SERVICE", Short: "Set how many daemons a service has, and where",
+			Example: "  orchctl service update web --count 6", Args: arguments(1, 1),
+		}, first),
+		acting("restart", "Restart the daemons in turn", change{}),
+		acting("rollback", "Go back to an earlier revision; count and placement stay", change{flags: []optionFlag{to}}),
+		acting("rebalance", "Make the fewest moves that give the best balance", change{}),
+		acting("pause", "Have changes to its daemons wait", change{done: "paused"}),
+		acting("resume", "End a pause", change{}))
+}
+
+func (a *app) newFleetAction(verb, short, done string) *cobra.Command {
+	return a.changing(&cobra.Command{Use: verb, Short: short, Args: arguments(0, 0)}, change{
+		done: done, plain: true,
+		send: func(ctx context.Context, c *client.Client, _ []string, o client.ChangeOptions) (apiv1.Change, error) {
+			return c.ActOnFleet(ctx, verb, o)
+		},
+	})
 }
 
 func (a *app) newServiceList() *cobra.Command {
@@ -33,6 +61,7 @@ func (a *app) newServiceList() *cobra.Command {
 
 func (a *app) newServiceRemove() *cobra.Command {
 	return a.changing(&cobra.Command{Use: "rm SERVICE", Short: "Delete a service and its daemons", Args: arguments(1, 1)}, change{
+		flags: []optionFlag{purgeFlag, skipHooksFlag},
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
 			return c.RemoveService(ctx, args[0], o)
 		},
@@ -54,15 +83,13 @@ func (a *app) newPS() *cobra.Command {
 }
 
 func drawDaemons(t *table, daemons []apiv1.Daemon) {
-	t.row("NAME", "HOST", "RACK", "STATE", "PID", "REASON")
+	t.row("NAME", "HOST", "RACK", "STATE", "PID", "REV", "REASON")
 	for _, d := range daemons {
 		pid := ""
 		if d.PID != 0 {
 			pid = fmt.Sprint(d.PID)
 		}
-		t.row(d.Name, d.Host, d.Rack, d.State, pid, d.Reason)
+		t.row(d.Name, d.Host, d.Rack, d.State, pid, d.Revision, d.Reason)
 	}
-	for line := range strings.Lines(journals(daemons)) {
-		t.row(strings.TrimSuffix(line, "\n"))
-	}
+	t.text(journals(daemons))
 }

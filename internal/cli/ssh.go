@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
@@ -47,11 +46,8 @@ func (a *app) importKey(ctx context.Context, c *client.Client, args []string) er
 		return usage(err)
 	}
 	key, err := pki.ReadSSHKeyFile(file, nil)
-	if terminal, ok := a.Stdin.(*os.File); ok && a.Terminal && errors.Is(err, pki.ErrPassphrase) {
-		fmt.Fprint(a.Stderr, "Passphrase: ")
-		passphrase, _ := term.ReadPassword(int(terminal.Fd())) // nothing read is a wrong passphrase
-		fmt.Fprintln(a.Stderr)
-		key, err = pki.ReadSSHKeyFile(file, passphrase)
+	if a.Terminal && errors.Is(err, pki.ErrPassphrase) {
+		key, err = pki.ReadSSHKeyFile(file, a.askHidden("Passphrase"))
 	}
 	if errors.Is(err, pki.ErrPassphrase) {
 		err = fmt.Errorf("%w; run this in a terminal to type it", err)

@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +39,11 @@ func drawStatus(t *table, s apiv1.Status) {
 		ready, wanted = ready+svc.Ready, wanted+svc.Wanted
 	}
 	t.row("servers", fmt.Sprintf("%d of %d healthy, led by %s", healthy, len(s.Cluster.Servers), s.Cluster.Leader))
-	t.row("hosts", fmt.Sprintf("%d of %d online", s.HostsOnline, s.Hosts))
+	hosts := fmt.Sprintf("%d of %d online", s.HostsOnline, s.Hosts)
+	for _, status := range slices.Sorted(maps.Keys(s.HostsByStatus)) {
+		hosts += fmt.Sprintf(", %d %s", s.HostsByStatus[status], strings.Replace(status, "maintenance", "in maintenance", 1))
+	}
+	t.row("hosts", hosts)
 	t.row("services", fmt.Sprintf("%d, with %d of %d daemons ready", len(s.Services), ready, wanted))
 	t.row()
 	if len(s.Problems) == 0 {
@@ -46,6 +53,7 @@ func drawStatus(t *table, s apiv1.Status) {
 	}
 	for _, p := range s.Problems {
 		t.row(p.Subject, age(p.Since), p.Message)
+		t.row(" ", " ", "next: "+p.Next)
 	}
 	for _, warning := range s.Warnings {
 		t.row("warning: " + warning)
@@ -96,6 +104,9 @@ func (a *app) printEvents(events []apiv1.Event) error {
 	return a.print(events, func(t *table) {
 		for _, e := range events {
 			subject := cmp.Or(e.Daemon, e.Service, e.Host, "cluster")
+			if e.Repeats > 0 {
+				e.Message += fmt.Sprintf(" (%d times)", e.Repeats+1)
+			}
 			t.row(fmt.Sprintf("%s  %-16s  %s: %s", e.Time.Local().Format(time.DateTime), e.Type, subject, e.Message))
 		}
 	})

@@ -15,7 +15,7 @@ func (a *app) updating(cmd *cobra.Command, service func(args []string) string) *
 	cmd.Args = cobra.MatchAll(cmd.Args, needsOneOf("count", "label", "placement", "accept-downtime"))
 	count := cmd.Flags().Int("count", 0, "how many daemons to run")
 	label := cmd.Flags().String("label", "", `use only hosts with this KEY or KEY=VALUE; "" for no such limit`)
-	placement := cmd.Flags().String("placement", "", `replace the placement: a count, label:LABEL and host names, such as "3 label:mds"`)
+	placement := cmd.Flags().String("placement", "", `replace the count and the choice of hosts: "3 label:mds", "h1,h2", "h*", "regex:h[1-3]", "count-per-host:2 label:rgw"`)
 	return a.changing(cmd, change{
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
 			edit := apiv1.ServiceEdit{Count: given(cmd, "count", count), Label: given(cmd, "label", label), Placement: given(cmd, "placement", placement)}
@@ -37,9 +37,9 @@ func (a *app) adding(cmd *cobra.Command, service func(args []string) string) *co
 	})
 }
 
-func (a *app) removing(cmd *cobra.Command, daemon func(arg string) string) *cobra.Command {
+func (a *app) removing(cmd *cobra.Command, daemon func(arg string) string, flags ...optionFlag) *cobra.Command {
 	return a.changing(cmd, change{
-		goal: daemonGoes,
+		goal: daemonGoes, flags: flags,
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
 			return c.RemoveDaemon(ctx, daemon(args[0]), o)
 		},

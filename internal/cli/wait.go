@@ -22,7 +22,7 @@ func serviceSettles(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
 	if svc.State == spec.ServiceDeleting && svc.Progress == spec.Done {
 		return spec.Working, svc.Name + " is being deleted"
 	}
-	return svc.Progress, fmt.Sprintf("%s is %s: %s", svc.Name, svc.State, svc.Reason)
+	return svc.Progress, headline(svc)
 }
 
 // daemonStarts does not depend on the other daemons, unless this one was placed elsewhere after all.
@@ -41,6 +41,11 @@ func daemonGoes(subject string, svc apiv1.ServiceDetail) (spec.Progress, string)
 			return d.Progress, d.Name + ": " + d.Reason
 		}
 	}
+	// It may have been kept by its hook, or have left data that is being deleted.
+	kept := slices.ContainsFunc(svc.Daemons, func(d apiv1.Daemon) bool { return d.Name == subject })
+	if kept || slices.ContainsFunc(svc.Data, func(d apiv1.Data) bool { return d.Daemon == subject && d.Fate == spec.Purge }) {
+		return serviceSettles(subject, svc)
+	}
 	return spec.Done, ""
 }
 
@@ -55,12 +60,33 @@ func (a *app) await(ctx context.Context, c *client.Client, accepted apiv1.Change
 	var errs []error
 	for _, name := range accepted.Services {
 		w := watcher{app: a, client: c, name: name, subject: accepted.Subject, goal: reached}
-		errs = append(errs, w.follow(ctx, accepted.Plan))
+		err := w.follow(ctx, accepted.Plan)
+		if back := w.last.RolledBack; back != nil && slices.Contains(accepted.Rollouts, name) {
+			err = rolledBack(w.last, err)
+		}
+		errs = append(errs, err)
 		if w.last.Name != "" {
 			services = append(services, w.last)
 		}
 	}
-	return services, errors.Join(errs...)
+	err := errors.Join(errs...)
+	if slices.ContainsFunc(errs, func(err error) bool { return err != nil && exitCode(err) == exitFailed }) {
+		err = &exitError{err, exitFailed} // a failure in one service outranks a wait in another
+	}
+	return services, err
+}
+
+// rolledBack is a failure, however the way back went.
+func rolledBack(svc apiv1.ServiceDetail, wayBack error) error {
+	back := svc.RolledBack
+	text := fmt.Sprintf("revision %d of %s failed, and is rolled back to %d: %s", back.Revision, svc.Name, svc.Revision, back.Cause)
+	if len(back.Log) > 0 {
+		text += "\nits log ended:" + indent(back.Log)
+	}
+	if wayBack != nil {
+		text += "\n" + wayBack.Error()
+	}
+	return errors.New(text)
 }
 
 // watcher follows one service and shows what changes in it.
@@ -117,7 +143,7 @@ func (w *watcher) showDaemons(daemons []apiv1.Daemon) {
 		subject := d.Name + " on " + d.Host
 		delete(gone, subject)
 		if w.shown[subject] != "" || d.State != spec.DaemonRunning {
-			w.show(subject, fmt.Sprintf("%s (%s)", d.State, d.Reason))
+			w.show(subject, strings.TrimSuffix(fmt.Sprintf("%s (%s)", d.State, d.Reason), " ()"))
 		}
 	}
 	for _, subject := range slices.Sorted(maps.Keys(gone)) {
@@ -135,7 +161,7 @@ func (w *watcher) show(subject, text string) {
 
 func hostReasons(pending []apiv1.Pending) (text string) {
 	for _, p := range pending {
-		text += indent(p.Reasons[1:])
+		text += indent(p.Reasons[1:]) + "\nany of these could help:" + indent(p.Fixes)
 	}
 	return text
 }
@@ -143,7 +169,7 @@ func hostReasons(pending []apiv1.Pending) (text string) {
 func journals(daemons []apiv1.Daemon) (text string) {
 	for _, d := range daemons {
 		if len(d.Log) > 0 {
-			text += fmt.Sprintf("\nthe journal of %s on %s ends:%s", d.Name, d.Host, indent(d.Log))
+			text += fmt.Sprintf("\nthe log of %s on %s ends:%s", d.Name, d.Host, indent(d.Log))
 		}
 	}
 	return text

@@ -15,14 +15,22 @@ type ChangeOptions struct {
 	DryRun         bool
 	Yes            bool
 	AcceptDowntime bool
+	// These are for the few writes that take them.
+	Purge, SkipHooks, HostIsFenced bool
+	Revision                       int
 }
 
 func (c *Client) change(ctx context.Context, method, path string, body any, o ChangeOptions) (apiv1.Change, error) {
 	query := url.Values{}
-	for name, set := range map[string]bool{"dry_run": o.DryRun, "yes": o.Yes, "accept_downtime": o.AcceptDowntime} {
+	for name, set := range map[string]bool{
+		"dry_run": o.DryRun, "yes": o.Yes, "accept_downtime": o.AcceptDowntime, "purge": o.Purge, "skip_hooks": o.SkipHooks, "host_is_fenced": o.HostIsFenced,
+	} {
 		if set {
 			query.Set(name, "true")
 		}
+	}
+	if o.Revision != 0 {
+		query.Set("to", strconv.Itoa(o.Revision))
 	}
 	return call[apiv1.Change](ctx, c, request{method, path, query, body})
 }

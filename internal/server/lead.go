@@ -17,7 +17,7 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
-// drivers has one line for each type of service.
+// drivers has one line for each built-in type of service.
 var drivers = map[string]services.Driver{
 	"mds": ceph.MDS{},
 }
@@ -35,11 +35,11 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	cluster := s.store.State().Cluster
 	fence := &supervisor.Fence{Cluster: cluster.ID, Generation: cluster.Generation, Term: term}
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: drivers, Log: s.log,
+		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
-			target := sshexec.Target{Endpoint: h.Endpoint(), User: h.SSH.User, HostKey: h.SSH.HostKey, Sudo: h.SSH.User != inventory.DefaultUser}
-			conn := sshexec.NewConn(target, s.sshKeys, onDrop)
-			return machine{supervisor.NewHost(conn, supervisor.SystemPaths, fence), conn}
+			target := sshexec.Target{Endpoint: h.Endpoint(), User: h.SSH.User, HostKey: h.SSH.HostKey, Sudo: h.SSH.Sudo()}
+			conn := sshexec.NewConn(target, s.SSHKeys, onDrop)
+			return machine{supervisor.NewHost(supervisor.Config{Runner: conn, Host: h, Units: supervisor.SystemUnits, Fence: fence, Mask: s.vault.Mask}), conn}
 		},
 	})
 	s.log.Info("leading", "term", term)
@@ -68,7 +68,8 @@ func (s *Server) found(ctx context.Context) error {
 	})
 }
 
-func (s *Server) sshKeys() ([]ssh.Signer, error) {
+// SSHKeys returns the keys that the cluster logs in with.
+func (s *Server) SSHKeys() ([]ssh.Signer, error) {
 	var signers []ssh.Signer
 	for _, key := range s.store.State().Cluster.SSHKeys {
 		signer, err := key.Signer(s.id.sealing)

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/api"
+	"github.com/orchd/orchd/internal/artifact"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/reconciler"
@@ -45,12 +46,14 @@ type Config struct {
 
 // Server is a running orchd.
 type Server struct {
-	log     *slog.Logger
-	id      *identity
-	certs   *pki.Identity
-	address string
-	store   *store.Store
-	loop    atomic.Pointer[reconciler.Reconciler]
+	log       *slog.Logger
+	id        *identity
+	certs     *pki.Identity
+	address   string
+	store     *store.Store
+	vault     *store.Vault
+	artifacts *artifact.Cluster
+	loop      atomic.Pointer[reconciler.Reconciler]
 
 	running context.Context
 	stop    context.CancelCauseFunc
@@ -105,12 +108,19 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	}
 	others := newPeers(s.certs.PeerTLS(), pki.ClientTLS(ca.Cert()))
 	s.closers = append(s.closers, others)
-	handler := api.New(api.Config{Name: s.id.Name, Store: s.store, Fleet: s.fleet, Peers: others, Sealing: s.id.sealing, CA: s.id.CA})
+	if err := s.openArtifacts(dir, others.trusted); err != nil {
+		return err
+	}
+	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
+	handler := s.withArtifacts(api.New(api.Config{
+		Name: s.id.Name, Store: s.store, Fleet: s.fleet, Peers: others, Artifacts: s.artifacts, Vault: s.vault, Sealing: s.id.sealing, CA: s.id.CA,
+	}))
 	if err := s.serve(handler, network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err
 	}
 
 	s.workers.Go(func() { s.store.Lead(s.running, s.lead) })
+	s.workers.Go(s.keepArtifacts)
 	if len(s.store.Members()) > 0 {
 		s.workers.Go(func() { s.keepSeat(s.running) })
 	} else if err := s.takeSeat(ctx); err != nil {

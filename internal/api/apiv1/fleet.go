@@ -16,7 +16,10 @@ type Host struct {
 	Labels     map[string]string `json:"labels"`
 	Taints     []string          `json:"taints"`
 	SSH        SSH               `json:"ssh"`
-	Status     string            `json:"status" enum:"unknown,online,offline,error"`
+	Status     string            `json:"status" enum:"unknown,online,offline,error,cordoned,draining,maintenance" doc:"What an operator has set, or else its reach."`
+	Reach      string            `json:"reach" enum:"unknown,online,offline,error"`
+	Supervisor string            `json:"supervisor" enum:"systemd,process"`
+	Dir        string            `json:"dir" doc:"orchd's folder on the host."`
 	Reason     string            `json:"reason"`
 	Daemons    []string          `json:"daemons"`
 }
@@ -25,6 +28,7 @@ type Host struct {
 type SSH struct {
 	User        string `json:"user"`
 	Port        int    `json:"port"`
+	Sudo        bool   `json:"sudo"`
 	Fingerprint string `json:"fingerprint" doc:"Of the pinned host key."`
 }
 
@@ -35,9 +39,17 @@ type HostEdit struct {
 	Datacenter *string  `json:"datacenter,omitempty"`
 	User       *string  `json:"user,omitempty"`
 	Port       *int     `json:"port,omitempty"`
+	NoSudo     *bool    `json:"no_sudo,omitempty" doc:"Run daemons as the user who logs in."`
+	Supervisor *string  `json:"supervisor,omitempty" enum:"systemd,process"`
 	HostKey    string   `json:"host_key,omitempty" doc:"The key to pin: a SHA256: fingerprint or a public key."`
 	Labels     []string `json:"labels,omitempty" doc:"KEY[=VALUE] sets a label and KEY- removes it."`
 	Taints     []string `json:"taints,omitempty" doc:"KEY[=VALUE]:EFFECT sets a taint and KEY- removes it."`
+}
+
+// Hosts names the hosts of an action.
+type Hosts struct {
+	Hosts  []string `json:"hosts" minItems:"1"`
+	Fenced bool     `json:"host_is_fenced,omitempty" doc:"For retire: the operator has made sure that nothing runs on them."`
 }
 
 // Service is a service and how it is doing.
@@ -51,19 +63,32 @@ type Service struct {
 	Ready     int               `json:"ready"`
 	Revision  int               `json:"revision"`
 	Placement string            `json:"placement"`
+	Paused    bool              `json:"paused"`
 }
 
 // ServiceDetail is a service with its daemons.
 type ServiceDetail struct {
 	Service
-	Daemons []Daemon  `json:"daemons"`
-	Pending []Pending `json:"pending"`
-	View    uint64    `json:"view" doc:"Pass it as after to wait for news."`
+	Daemons    []Daemon       `json:"daemons"`
+	Pending    []Pending      `json:"pending"`
+	Warnings   []string       `json:"warnings"`
+	Data       []Data         `json:"data" doc:"What its removed daemons have left."`
+	RolledBack *spec.Rollback `json:"rolled_back,omitempty" doc:"Why the last rollout was taken back, if it was."`
+	View       uint64         `json:"view" doc:"Pass it as after to wait for news."`
+}
+
+// Data is a folder that a removed daemon has left.
+type Data struct {
+	Daemon  string    `json:"daemon"`
+	Ordinal int       `json:"ordinal"`
+	Host    string    `json:"host"`
+	Path    string    `json:"path"`
+	Fate    spec.Fate `json:"fate" enum:"retire,set-aside,leave,purge,fenced,released"`
 }
 
 // ServiceEdit changes the fields that it has.
 type ServiceEdit struct {
-	Placement *string `json:"placement,omitempty" doc:"Replaces the whole placement." example:"3 label:mds"`
+	Placement *string `json:"placement,omitempty" doc:"Replaces the count, count_per_host, label, hosts and host_pattern." example:"3 label:mds"`
 	Count     *int    `json:"count,omitempty"`
 	Label     *string `json:"label,omitempty" doc:"Empty to select by no label."`
 }
@@ -71,13 +96,16 @@ type ServiceEdit struct {
 // Daemon is a daemon and how it is doing.
 type Daemon struct {
 	Placed
-	State    spec.DaemonState `json:"state" enum:"Creating,Running,Failed,Stopped,Unknown,Removing"`
-	Reason   string           `json:"reason"`
-	Progress spec.Progress    `json:"progress" enum:"done,working,blocked,failed"`
-	Role     string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
-	PID      int              `json:"pid"`
-	Revision int              `json:"revision"`
-	Log      []string         `json:"log" doc:"The end of a failed daemon's journal."`
+	State     spec.DaemonState `json:"state" enum:"Creating,Running,Failed,Stopped,Unknown,Removing"`
+	Reason    string           `json:"reason"`
+	Progress  spec.Progress    `json:"progress" enum:"done,working,blocked,failed"`
+	Role      string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
+	PID       int              `json:"pid"`
+	Revision  int              `json:"revision"`
+	Ports     map[string]int   `json:"ports"`
+	Why       string           `json:"why" doc:"Why it was put on its host."`
+	Misplaced string           `json:"misplaced" doc:"Why it may not stay there, and yet does."`
+	Log       []string         `json:"log" doc:"The end of a failed daemon's log."`
 }
 
 // Placed says where a daemon is.
@@ -95,35 +123,12 @@ type NewDaemon struct {
 	Name string `json:"name,omitempty" doc:"Names it SERVICE.NAME."`
 }
 
-// Plan is what would be done to reach what is wanted.
-type Plan struct {
-	Steps    []Step    `json:"steps"`
-	Daemons  []Placed  `json:"daemons" doc:"The end state."`
-	Pending  []Pending `json:"pending"`
-	Warnings []string  `json:"warnings"`
-}
-
-// Step is one change to one daemon.
-type Step struct {
-	Action  string `json:"action" enum:"add,remove"`
-	Service string `json:"service"`
-	Daemon  string `json:"daemon"`
-	Host    string `json:"host"`
-	Reason  string `json:"reason"`
-}
-
-// Pending counts a service's daemons that have no host.
-type Pending struct {
-	Service string   `json:"service"`
-	Count   int      `json:"count"`
-	Reasons []string `json:"reasons" doc:"A summary, then a line for each of the first 50 hosts."`
-}
-
 // Change is the answer to a write. The work on the hosts goes on after it.
 type Change struct {
 	Changed  bool     `json:"changed"`
 	Subject  string   `json:"subject" doc:"The host, service or daemon that was written."`
 	Services []string `json:"services" doc:"The services to watch for the outcome."`
+	Rollouts []string `json:"rollouts" doc:"Those of them that it gave another revision."`
 	Plan     Plan     `json:"plan" doc:"For those services; in a dry run, for all. Empty in the answer to a retry."`
 }
 
@@ -136,16 +141,18 @@ type Event struct {
 	Daemon  string    `json:"daemon"`
 	Host    string    `json:"host"`
 	Message string    `json:"message"`
+	Repeats int       `json:"repeats" doc:"How many earlier events like it are folded into this one."`
 }
 
 // Status sums up the cluster and the fleet.
 type Status struct {
-	Cluster     Cluster   `json:"cluster"`
-	Hosts       int       `json:"hosts"`
-	HostsOnline int       `json:"hosts_online"`
-	Services    []Service `json:"services"`
-	Problems    []Problem `json:"problems"`
-	Warnings    []string  `json:"warnings"`
+	Cluster       Cluster        `json:"cluster"`
+	Hosts         int            `json:"hosts"`
+	HostsOnline   int            `json:"hosts_online"`
+	HostsByStatus map[string]int `json:"hosts_by_status" doc:"How many are cordoned, draining and in maintenance."`
+	Services      []Service      `json:"services"`
+	Problems      []Problem      `json:"problems"`
+	Warnings      []string       `json:"warnings"`
 }
 
 // Problem is something that needs an operator.
@@ -153,4 +160,5 @@ type Problem struct {
 	Subject string    `json:"subject"`
 	Message string    `json:"message"`
 	Since   time.Time `json:"since,omitzero"`
+	Next    string    `json:"next" doc:"What to run."`
 }

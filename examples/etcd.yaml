@@ -1,0 +1,50 @@
+# etcd, with one member in each rack. The hosts need Debian's etcd-server and
+# etcd-client packages. It has no TLS, so add that before you leave a trusted network.
+service_type: etcd
+placement:
+  count: 3
+spec:
+  command: [etcd]
+  user: etcd
+  stateful: true
+  ports: {client: 2379, peer: 2380}
+  env:
+    ETCD_NAME: "{{.Name}}"
+    ETCD_DATA_DIR: "{{.DataDir}}"
+    ETCD_LISTEN_CLIENT_URLS: "http://0.0.0.0:{{.Ports.client}}"
+    ETCD_LISTEN_PEER_URLS: "http://0.0.0.0:{{.Ports.peer}}"
+    ETCD_ADVERTISE_CLIENT_URLS: "http://{{hostport .Host.Addr .Ports.client}}"
+    ETCD_INITIAL_ADVERTISE_PEER_URLS: "http://{{hostport .Host.Addr .Ports.peer}}"
+    # etcd reads these two only while its data folder is empty.
+    ETCD_INITIAL_CLUSTER_STATE: "{{if .Bootstrap}}new{{else}}existing{{end}}"
+    ETCD_INITIAL_CLUSTER: "{{range $i, $p := .Peers}}{{if $i}},{{end}}{{.Name}}=http://{{hostport .Host.Addr .Ports.peer}}{{end}}"
+    ETCD_PRE_VOTE: "true"
+    # The other members, for the hooks.
+    OTHERS: "{{range .Peers}}{{if ne .Name $.Name}}http://{{hostport .Host.Addr .Ports.client}} {{end}}{{end}}"
+  health:
+    http: "http://127.0.0.1:{{.Ports.client}}/health"
+  hooks:
+    before_add: [sh, members.sh, add]
+    before_remove: [sh, members.sh, remove]
+    ok_to_stop: [sh, members.sh, ok-to-stop]
+  files:
+    - path: members.sh
+      content: |
+        # Each action may be run again, and on another member's host.
+        set -eu
+        [ -n "$OTHERS" ] || exit 0
+        ETCDCTL_ENDPOINTS=$(echo $OTHERS | tr ' ' ,)
+        export ETCDCTL_ENDPOINTS
+        url=$ETCD_INITIAL_ADVERTISE_PEER_URLS
+        if [ "$1" = ok-to-stop ]; then
+          set -- $OTHERS
+          healthy=$(etcdctl endpoint health 2>&1 | grep -c 'is healthy') || true
+          [ "$healthy" = $# ] || [ "$healthy" -gt $((($# + 1) / 2)) ] || { echo "only $healthy of the $# others are healthy"; exit 1; }
+          exit 0
+        fi
+        members=$(etcdctl member list)
+        id=$(echo "$members" | grep -F ", $url," | cut -d, -f1)
+        case $1:$id in
+        add:) etcdctl member add "$ETCD_NAME" --peer-urls "$url" ;;
+        remove:?*) etcdctl member remove "$id" ;;
+        esac

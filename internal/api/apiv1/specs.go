@@ -1,0 +1,62 @@
+package apiv1
+
+import (
+	"time"
+)
+
+// MaxSecret bounds a secret's value.
+const MaxSecret = 256 << 10
+
+// Apply is spec files, which are applied all together or not at all.
+type Apply struct {
+	Files     []SpecFile `json:"files" minItems:"1"`
+	MaxRemove *int       `json:"max_remove,omitempty" minimum:"0" doc:"Refuse if more daemons than this would go, and do not ask if fewer would."`
+}
+
+// SpecFile is YAML documents.
+type SpecFile struct {
+	Name    string            `json:"name" doc:"For error messages."`
+	Text    string            `json:"text"`
+	Sources map[string]string `json:"sources,omitempty" doc:"The SHA-256 of each artifact source that the text names."`
+}
+
+// Export is the hosts and services, in a form that Apply takes.
+type Export struct {
+	YAML string `json:"yaml"`
+}
+
+// Artifact is a file that the servers have.
+type Artifact struct {
+	SHA256 string `json:"sha256"`
+}
+
+// Secret is a secret, without its value.
+type Secret struct {
+	Name    string    `json:"name"`
+	Version int       `json:"version"`
+	Updated time.Time `json:"updated"`
+	UsedBy  []string  `json:"used_by"`
+}
+
+// SecretValue sets a secret.
+type SecretValue struct {
+	Value []byte `json:"value"`
+}
+
+// Revision is something that a service's daemons run or have run.
+type Revision struct {
+	Revision int       `json:"revision"`
+	Current  bool      `json:"current"`
+	Daemons  int       `json:"daemons" doc:"How many run it."`
+	Created  time.Time `json:"created"`
+	By       string    `json:"by"`
+	Good     bool      `json:"good" doc:"Whether a rollout of it has ended with every daemon ready."`
+	Failure  string    `json:"failure" doc:"Why it was rolled back."`
+	Diff     []string  `json:"diff" doc:"From the kept revision before it."`
+}
+
+// Logs is some of what a daemon has printed.
+type Logs struct {
+	Lines  []string `json:"lines"`
+	Cursor string   `json:"cursor" doc:"Pass it to get the lines after these."`
+}

@@ -1,0 +1,174 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/services/generic"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/specfile"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// draft is a write in the making.
+type draft struct {
+	*store.State
+	params ChangeParams
+	view   *status.View
+	facts  status.Facts
+	vault  *store.Vault
+	// before is the plan without the write.
+	before scheduler.Plan
+	actor  string
+	now    time.Time
+
+	// An edit sets the rest. It says what it is about, which services to watch, and which of them have another revision.
+	subject            string
+	services, rollouts []string
+	warnings           []string
+	// An explicit edit asks for fewer daemons in so many words. A routine one may cost stateless daemons without asking.
+	explicit, routine bool
+	maxRemove         *int
+}
+
+// record notes who did something.
+func (d *draft) record(e store.Event) {
+	e.Message += ", by " + d.actor
+	d.Record(d.now, e)
+}
+
+func (d *draft) warnf(format string, args ...any) {
+	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))
+}
+
+// confirm returns the question, unless it has been answered.
+func (d *draft) confirm(format string, args ...any) error {
+	if d.params.Yes || d.params.DryRun {
+		return nil
+	}
+	return huma.NewError(http.StatusPreconditionRequired, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
+	base := *d.State
+	if err := edit(d); err != nil {
+		return out, err
+	}
+	after := scheduler.Schedule(d.facts.Input(*d.State))
+	touched := []string{}
+	for _, plan := range after.Services {
+		before := d.before.For(plan.Service)
+		if slices.Contains(d.services, plan.Service) || plan.Pending != before.Pending || !reflect.DeepEqual(plan.Steps, before.Steps) {
+			touched = append(touched, plan.Service)
+		}
+	}
+	if err := d.tryTemplates(base, after); err != nil {
+		return out, invalid(err)
+	}
+	if err := d.confirmLosses(after, touched); err != nil {
+		return out, err
+	}
+	out = apiv1.Change{Subject: d.subject, Services: touched, Rollouts: notNil(d.rollouts)}
+	out.Plan = renderPlan(base, *d.State, after, func(service string) bool { return d.params.DryRun || slices.Contains(touched, service) })
+	out.Plan.Warnings = append(out.Plan.Warnings, d.warnings...)
+	if d.params.DryRun {
+		out.Plan.Diff = diffSpecs(base, *d.State)
+	}
+	for _, service := range touched {
+		if d.params.AcceptDowntime {
+			d.skipGate(after.For(service))
+		}
+	}
+	out.Changed = d.Differs(base)
+	return out, nil
+}
+
+// tryTemplates renders the daemons that a new spec or count would start, so that a missing key changes nothing.
+func (d *draft) tryTemplates(base store.State, plan scheduler.Plan) error {
+	var changed []string
+	for _, name := range spec.SortedSet(d.services) {
+		was, _ := base.Services.Get(name)
+		is, _ := d.Services.Get(name)
+		if is.Spec != nil && (!reflect.DeepEqual(was.Spec, is.Spec) || len(plan.For(name).Daemons) > len(d.before.For(name).Daemons)) {
+			changed = append(changed, name)
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	warnings, err := generic.TryPlan(generic.Input{Hosts: d.Hosts.All(), Services: d.Services.All(), Secret: d.vault.Value}, plan, changed)
+	if d.warnings = append(d.warnings, warnings...); err != nil {
+		return fmt.Errorf("%s", d.vault.Mask(err.Error()))
+	}
+	return nil
+}
+
+func (d *draft) confirmLosses(after scheduler.Plan, touched []string) error {
+	var losses []string
+	total := 0
+	for _, name := range touched {
+		had, has := len(d.before.For(name).Daemons), len(after.For(name).Daemons)
+		if svc, _ := d.Services.Get(name); has < had && !d.explicit && (!d.routine || svc.Generic().Stateful) {
+			total, losses = total+had-has, append(losses, fmt.Sprintf("%s with %d of its %d daemons", name, has, had))
+		}
+	}
+	switch {
+	case d.maxRemove != nil && total > *d.maxRemove:
+		return invalidf("this would leave %s, and --max-remove is %d", strings.Join(losses, " and "), *d.maxRemove)
+	case d.maxRemove == nil && total > 0:
+		return d.confirm("this would leave %s", strings.Join(losses, " and "))
+	}
+	return nil
+}
+
+// skipGate carries out the plan's removals at once, but for those whose successor
+// is not there to take over. Restarts still go in turn, but wait for no other daemon.
+func (d *draft) skipGate(plan scheduler.ServicePlan) {
+	for _, step := range plan.Steps {
+		svc, _ := d.Services.Get(plan.Service)
+		switch next := step.Successor; {
+		case step.Action == scheduler.Update && !svc.Ungated:
+			svc.Ungated = true
+			d.Services.Put(svc)
+			d.record(store.Event{Type: "DowntimeAccepted", Service: plan.Service, Message: "the rollout skips the gate"})
+		case step.Action != scheduler.Remove:
+		case next == nil || next.ID != 0 && (step.Exclusive() || d.facts.Daemons[next.ID].State == spec.DaemonRunning):
+			d.record(store.DaemonEvent(step.Daemon, "DowntimeAccepted", "the gate was skipped"))
+			d.Dismiss(d.now, step.Daemon, store.Removal{Reason: step.Reason, Last: plan.Wanted == 0})
+		}
+	}
+}
+
+// diffSpecs has templates, not what they render to, so it holds no secret.
+func diffSpecs(base, state store.State) (lines []string) {
+	for h := range state.Hosts.All() {
+		if old, existed := base.Hosts.Get(h.Name); existed && !reflect.DeepEqual(old, h) {
+			lines = append(lines, diffLines("host "+h.Name, yamlOf(specfile.ForHost(old)), yamlOf(specfile.ForHost(h)))...)
+		} else if !existed {
+			lines = append(lines, diffLines("host "+h.Name, "", yamlOf(specfile.ForHost(h)))...)
+		}
+	}
+	for svc := range state.Services.All() {
+		if old, existed := base.Services.Get(svc.Name()); existed && !reflect.DeepEqual(old, svc) {
+			lines = append(lines, diffLines(svc.Name(), yamlOf(specfile.ForService(old)), yamlOf(specfile.ForService(svc)))...)
+		} else if !existed {
+			lines = append(lines, diffLines(svc.Name(), "", yamlOf(specfile.ForService(svc)))...)
+		}
+	}
+	return lines
+}
+
+// diffLines leaves out the "diff" line that would come first.
+func diffLines(name, before, after string) []string {
+	return strings.Split(strings.TrimSuffix(string(diff.Diff(name, []byte(before), name, []byte(after))), "\n"), "\n")[1:]
+}

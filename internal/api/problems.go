@@ -1,0 +1,123 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+)
+
+// problems lists what needs an operator, the widest first.
+type problems struct {
+	view        *status.View
+	list        []apiv1.Problem
+	silentSince func(server string) time.Time
+}
+
+func (p *problems) add(subject, message string, since time.Time, next string, args ...any) {
+	p.list = append(p.list, apiv1.Problem{Subject: subject, Message: message, Since: since, Next: fmt.Sprintf(next, args...)})
+}
+
+// lastEvent is when something last happened, as far as the events go back.
+func (p *problems) lastEvent(kind, service string) (last time.Time) {
+	for e := range p.view.State.Events.All() {
+		if e.Type == kind && e.Service == service {
+			last = e.Time
+		}
+	}
+	return last
+}
+
+func (p *problems) ofFleet(cluster apiv1.Cluster) {
+	for _, server := range cluster.Servers {
+		if !server.Healthy {
+			p.add("server "+server.Name, "it does not answer at "+server.Address+", or has lost the leader", p.silentSince(server.Name), "ssh %s systemctl status orchd", server.Name)
+		}
+	}
+	if p.view.State.Cluster.Paused {
+		p.add("fleet", "it is paused, so nothing is changed or repaired", p.lastEvent("Paused", ""), "orchctl resume")
+	}
+	if p.view.MostLost {
+		var since time.Time
+		for outage := range p.view.State.Outages.All() {
+			if outage.Since.After(since) {
+				since = outage.Since
+			}
+		}
+		p.add("fleet", "more than half of the hosts are unreachable, so nothing is replaced: the fault may be on the servers' side", since, "orchctl host ls")
+	}
+}
+
+func (p *problems) ofHost(h inventory.Host) {
+	seen, subject := p.view.Hosts[h.Name], "host "+h.Name
+	outage, _ := p.view.State.Outages.Get(h.Name)
+	switch {
+	case seen.State == status.HostOffline && h.Status != inventory.Maintenance:
+		p.add(subject, seen.Reason, outage.Since, "orchctl host rm --offline %s, if it is gone for good", h.Name)
+	case seen.State != status.HostOnline && h.Status != inventory.Maintenance:
+		p.add(subject, seen.Reason, outage.Since, "orchctl host add %s, which checks it again", h.Name)
+	case seen.Chore != "":
+		p.add(subject, seen.Chore, time.Time{}, "orchctl host show %s", h.Name)
+	}
+	for _, stray := range seen.Strays {
+		p.add(subject, stray.Daemon+" is there with no assignment, and may hold data", time.Time{}, "orchctl daemon rm %s", stray.Daemon)
+	}
+}
+
+func (p *problems) ofService(svc apiv1.Service) {
+	stored, _ := p.view.State.Services.Get(svc.Name)
+	subject, members := "service "+svc.Name, p.view.Services[svc.Name].Members
+	find := func(match func(spec.Daemon, status.Daemon) bool) (spec.Daemon, bool) {
+		i := slices.IndexFunc(members, func(d spec.Daemon) bool { return match(d, p.view.Daemons[d.ID]) })
+		if i < 0 {
+			return spec.Daemon{}, false
+		}
+		return members[i], true
+	}
+	if stored.Paused {
+		p.add(subject, svc.Reason, p.lastEvent("Paused", svc.Name), "orchctl service resume %s", svc.Name)
+		return
+	}
+	if svc.Progress != spec.Blocked && svc.Progress != spec.Failed && svc.State != spec.ServiceDegraded && svc.State != spec.ServiceFailed {
+		return
+	}
+	next := "orchctl service explain " + svc.Name
+	if d, ok := find(func(d spec.Daemon, _ status.Daemon) bool { return d.HookError != "" }); ok {
+		next = "mend the hook and apply again, or orchctl daemon rm " + d.Name + " --skip-hooks"
+	} else if d, ok := find(func(_ spec.Daemon, seen status.Daemon) bool { return seen.State == spec.DaemonFailed }); ok {
+		if next = "orchctl daemon logs " + d.Name; stored.Good != 0 && stored.Good != stored.Revision {
+			next += ", or orchctl service rollback " + svc.Name
+		}
+	} else if d, ok := find(func(d spec.Daemon, _ status.Daemon) bool {
+		return hostOf(p.view.State, d).Status == inventory.Maintenance
+	}); ok {
+		next = "orchctl host maintenance exit " + d.Host
+	} else if d, ok := find(func(d spec.Daemon, _ status.Daemon) bool {
+		return p.view.Hosts[d.Host].State == status.HostOffline && !d.Going()
+	}); ok {
+		next = cmp.Or(p.nextForLost(stored, d), next)
+	} else if p.view.Refusals[svc.Name] != "" {
+		next = "orchctl service update " + svc.Name + " --accept-downtime, if that is acceptable"
+	}
+	p.add(subject, svc.Reason, svc.Since, "%s", next)
+}
+
+func (p *problems) nextForLost(svc spec.Service, d spec.Daemon) string {
+	outage, _ := p.view.State.Outages.Get(d.Host)
+	switch grace, ends := svc.Grace(); {
+	case p.view.Daemons[d.ID].Health.Alive:
+		return "mend SSH on " + d.Host + "; " + d.Name + " is alive, so it is not replaced"
+	case svc.Generic().Stateful:
+		return "orchctl daemon replace " + d.Name + " --host-is-fenced, once " + d.Host + " is sure to stay down"
+	case p.view.Daemons[d.ID].Lost:
+		return ""
+	case ends && !p.view.MostLost && !svc.Unmanaged:
+		return fmt.Sprintf("wait about %v, or orchctl daemon replace %s", max(time.Until(outage.Since.Add(grace)), 0).Round(time.Second), d.Name)
+	}
+	return "orchctl daemon replace " + d.Name
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/spec/specfile"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+// maxSpecFile keeps a binary that is named by mistake out of memory.
+const maxSpecFile = 64 << 20
+
+// specFiles is what -f names, read and checked.
+type specFiles struct {
+	files []apiv1.SpecFile
+	set   specfile.Set
+	// artifacts has a local path for each hash.
+	artifacts map[string]string
+}
+
+// fileFlag defines -f. Further arguments are files too, which is what a shell makes of -f *.yaml.
+func fileFlag(cmd *cobra.Command) func(args []string) []string {
+	cmd.Args = needsOneOf("file")
+	paths := cmd.Flags().StringArrayP("file", "f", nil, "a spec file, a folder of them, or - for standard input; may be repeated")
+	return func(args []string) []string { return slices.Concat(*paths, args) }
+}
+
+// readSpecs reports every mistake in the files. hashFile is given the path of each artifact's source.
+func (a *app) readSpecs(paths []string, hashFile func(path string) (string, error)) (*specFiles, error) {
+	specs := &specFiles{artifacts: map[string]string{}}
+	names, err := listSpecFiles(paths)
+	hashes := map[string]string{}
+	var sources []specfile.Source
+	for _, name := range names {
+		data, readErr := a.readInput(name, maxSpecFile)
+		file := apiv1.SpecFile{Name: name, Text: yamlfile.ToUTF8(data), Sources: map[string]string{}}
+		if name == "-" {
+			file.Name = "stdin"
+		}
+		specs.files, err = append(specs.files, file), errors.Join(err, readErr)
+		sources = append(sources, specfile.Source{Name: file.Name, Text: data, Hash: func(source string) (_ string, err error) {
+			path := source
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(filepath.Dir(name), path)
+			}
+			if hashes[path] == "" {
+				hashes[path], err = hashFile(path)
+			}
+			file.Sources[source], specs.artifacts[hashes[path]] = hashes[path], path
+			return hashes[path], err
+		}})
+	}
+	set, mistakes := specfile.Read(sources...)
+	if specs.set, err = set, errors.Join(err, mistakes); err == nil && len(set.Hosts)+len(set.Services)+len(set.Daemons) == 0 {
+		err = fmt.Errorf("there is no document in %s", strings.Join(paths, ", "))
+	}
+	if err != nil {
+		return nil, usage(err)
+	}
+	return specs, nil
+}
+
+// listSpecFiles takes a folder's YAML and JSON files, at any depth, but nothing hidden.
+func listSpecFiles(paths []string) (names []string, err error) {
+	add := func(name string) {
+		if !slices.Contains(names, filepath.Clean(name)) {
+			names = append(names, filepath.Clean(name))
+		}
+	}
+	for _, top := range paths {
+		if info, missing := os.Stat(top); top == "-" || missing != nil || !info.IsDir() {
+			add(top)
+			continue
+		}
+		// The slash has a link to a folder followed.
+		err = errors.Join(err, filepath.WalkDir(top+"/", func(path string, entry fs.DirEntry, err error) error {
+			switch hidden := path != top+"/" && strings.HasPrefix(filepath.Base(path), "."); {
+			case err != nil:
+				return err
+			case hidden && entry.IsDir():
+				return fs.SkipDir
+			case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+				add(path)
+			}
+			return nil
+		}))
+	}
+	return names, err
+}
+
+// readInput reads a file, or for "-", standard input.
+func (a *app) readInput(name string, limit int64) ([]byte, error) {
+	input := a.Stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		input = file
+	}
+	data, err := io.ReadAll(io.LimitReader(input, limit+1))
+	if err == nil && int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d KiB", name, limit>>10)
+	}
+	return data, err
+}
+
+// hashArtifact refuses what cannot be read a second time, for the upload.
+func hashArtifact(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a file; ship a folder as a tar archive, with extract: true", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+)
+
+// Apply replaces the specs that the files name.
+func (c *Client) Apply(ctx context.Context, files apiv1.Apply, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, "/v1/apply", files, o)
+}
+
+// Export returns everything as specs, or if one is named, a service.
+func (c *Client) Export(ctx context.Context, service string) (apiv1.Export, error) {
+	return get[apiv1.Export](ctx, c, "/v1/export", url.Values{"service": {service}})
+}
+
+// HasArtifact reports whether the servers have one.
+func (c *Client) HasArtifact(ctx context.Context, hash string) (bool, error) {
+	_, err := get[apiv1.Artifact](ctx, c, named("artifacts", hash), nil)
+	if StatusOf(err) == http.StatusNotFound {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// UploadArtifact streams a file, from its start for each server that is tried.
+func (c *Client) UploadArtifact(ctx context.Context, hash, path string) error {
+	_, err := c.retry(ctx, func(server, _ string) (*http.Request, error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		// Sending the request closes the file.
+		return http.NewRequestWithContext(ctx, http.MethodPut, c.scheme+"://"+server+named("artifacts", hash), file)
+	})
+	if err != nil {
+		return fmt.Errorf("upload %s: %w", path, err)
+	}
+	return nil
+}
+
+// Secrets lists the secrets.
+func (c *Client) Secrets(ctx context.Context) ([]apiv1.Secret, error) {
+	return get[[]apiv1.Secret](ctx, c, "/v1/secrets", nil)
+}
+
+// SetSecret stores one.
+func (c *Client) SetSecret(ctx context.Context, name string, value []byte, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPut, named("secrets", name), apiv1.SecretValue{Value: value}, o)
+}
+
+// RemoveSecret deletes one.
+func (c *Client) RemoveSecret(ctx context.Context, name string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodDelete, named("secrets", name), nil, o)
+}
+
+// Revisions lists a service's, oldest first.
+func (c *Client) Revisions(ctx context.Context, service string) ([]apiv1.Revision, error) {
+	return get[[]apiv1.Revision](ctx, c, named("services", service)+"/revisions", nil)
+}
+
+// Logs returns a daemon's last lines, or those after the cursor.
+func (c *Client) Logs(ctx context.Context, daemon string, last int, cursor string) (apiv1.Logs, error) {
+	return get[apiv1.Logs](ctx, c, named("daemons", daemon)+"/logs", url.Values{"last": {strconv.Itoa(last)}, "cursor": {cursor}})
+}
+
+// ActOnFleet is pause or resume.
+func (c *Client) ActOnFleet(ctx context.Context, action string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, "/v1/"+action, nil, o)
+}
+
+// ActOnService is restart, rollback, rebalance, pause or resume.
+func (c *Client) ActOnService(ctx context.Context, name, action string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, named("services", name)+"/"+action, nil, o)
+}
+
+// ActOnDaemon is restart or replace.
+func (c *Client) ActOnDaemon(ctx context.Context, name, action string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, named("daemons", name)+"/"+action, nil, o)
+}
+
+// ActOnHosts is any of the routes under /v1/host-actions.
+func (c *Client) ActOnHosts(ctx context.Context, names []string, action string, o ChangeOptions) (apiv1.Change, error) {
+	hosts := apiv1.Hosts{Hosts: names, Fenced: o.HostIsFenced}
+	o.HostIsFenced = false
+	return c.change(ctx, http.MethodPost, "/v1/host-actions/"+action, hosts, o)
+}
