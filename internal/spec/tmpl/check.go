@@ -2,8 +2,8 @@ package tmpl
 
 import (
 	"errors"
+	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,12 +11,7 @@ import (
 	"github.com/orchd/orchd/internal/suggest"
 )
 
-var (
-	words = regexp.MustCompile(`"[^"]*"|\w+`)
-	// A trial takes only some branches, so secrets are also looked for in the text.
-	actions    = regexp.MustCompile(`(?s)\{\{[^"/].*?\}\}`)
-	secretCall = regexp.MustCompile(`\bsecret\s+"([^"]*)"`)
-)
+var missingKey = regexp.MustCompile(`no entry for key "([^"]*)"`)
 
 // Uses lists the secrets and other services that a template asks for.
 type Uses struct {
@@ -25,81 +20,64 @@ type Uses struct {
 }
 
 // Check finds the mistakes that show without a fleet, by rendering the template
-// for a made-up daemon, and adds what it uses to u. Any label, secret, or port
+// for a made-up daemon, and adds what it names to u. Any label, secret, or port
 // of another service is taken to exist.
 func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error {
 	if !strings.Contains(text, "{{") {
 		return nil
 	}
-	self := Member{Host: Host{Labels: map[string]string{}}, Ports: ports}
-	other := Member{Host: self.Host, Ports: map[string]int{}}
-	for _, word := range words.FindAllString(text, -1) {
-		word = strings.Trim(word, `"`)
-		self.Host.Labels[word], other.Ports[word] = word, 1
-	}
-	lookups := Lookups{Members: func(service string) []Member {
-		u.Services = append(u.Services, service)
-		return []Member{other, other}
-	}}
+	var others []Member
+	lookups := Lookups{Members: func(service string) []Member { note(&u.Services, service); return others }}
 	if allowSecrets {
-		for _, call := range secretCall.FindAllStringSubmatch(strings.Join(actions.FindAllString(text, -1), ""), -1) {
-			u.Secrets = append(u.Secrets, call[1])
-		}
-		lookups.Secret = func(name string) (string, error) {
-			u.Secrets = append(u.Secrets, name)
-			return "secret", nil
-		}
+		lookups.Secret = func(name string) (string, error) { note(&u.Secrets, name); return "<secret>", nil }
 	}
+	parsed, err := compile(text, lookups)
+	if err != nil {
+		return explain(err, text)
+	}
+	// A trial takes only some branches, so names are also looked for in the text.
+	note(&u.Secrets, argumentsOf(parsed, "secret")...)
+	note(&u.Services, argumentsOf(parsed, "members")...)
+
+	labels, anyPorts := map[string]string{}, map[string]int{}
+	for _, key := range keysOf(parsed) {
+		labels[key], anyPorts[key] = "<value>", 1
+	}
+	peers := madeUp(labels, ports)
+	others = madeUp(labels, anyPorts)
 	// Two rounds take most conditions both ways.
-	for _, peers := range [][]Member{{self}, {self, self, self}} {
-		_, err := Render(text, Data{Member: self, Peers: peers, Seeds: peers, Bootstrap: len(peers) == 1}, lookups)
-		if key, missing := strings.CutPrefix(missingKey.FindString(errorText(err)), "no entry for key "); missing {
-			return errors.New(err.Error() + suggest.DidYouMean(strings.Trim(key, `"`), slices.Sorted(maps.Keys(ports))))
+	for _, peers := range [][]Member{peers[:1], peers} {
+		err := parsed.Execute(new(bounded), Data{Member: peers[len(peers)-1], Peers: peers, Seeds: peers, Bootstrap: len(peers) == 1})
+		// How long a list or a name is, and what a computed key comes to, only a fleet can tell.
+		if err == nil || errors.Is(err, ErrOutOfRange) || strings.Contains(err.Error(), "error calling slice") {
+			continue
 		}
-		if err != nil && !errors.Is(err, ErrOutOfRange) {
-			return err
+		missing := missingKey.FindStringSubmatch(err.Error())
+		if missing == nil {
+			return explain(err, text)
+		}
+		if _, written := labels[missing[1]]; written {
+			return fmt.Errorf("%w%s", explain(err, text), suggest.DidYouMean(missing[1], slices.Sorted(maps.Keys(ports))))
 		}
 	}
 	return nil
 }
 
-var missingKey = regexp.MustCompile(`no entry for key "[^"]*"`)
-
-func errorText(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
-}
-
-// renderError reads well, and still matches its cause.
-type renderError struct {
-	text  string
-	cause error
-}
-
-func (e *renderError) Error() string { return e.text }
-func (e *renderError) Unwrap() error { return e.cause }
-
-func explain(err error, multiline bool) error {
-	text, where := err.Error(), ""
-	if strings.Contains(text, `function "secret" not defined`) {
-		return ErrSecretExposed
-	}
-	if multiline {
-		where = "line $1 of the template: "
-	}
-	text = noise.ReplaceAllString(text, where)
-	if match := unknownField.FindStringSubmatch(text); match != nil {
-		var known []string
-		for _, sample := range []reflect.Type{reflect.TypeFor[Data](), reflect.TypeFor[Member](), reflect.TypeFor[Host]()} {
-			for _, field := range reflect.VisibleFields(sample) {
-				if sample.Name() == match[2] && !field.Anonymous {
-					known = append(known, field.Name)
-				}
-			}
+// note leaves out a name that was computed from made-up text.
+func note(into *[]string, names ...string) {
+	for _, name := range names {
+		if !strings.Contains(name, "<") && !slices.Contains(*into, name) {
+			*into = append(*into, name)
 		}
-		text = strings.Replace(text, match[0], "there is no "+match[1]+suggest.DidYouMean(match[1], known)+"; the keys are "+strings.Join(known, ", "), 1)
 	}
-	return &renderError{text, err}
+}
+
+// madeUp returns three members, of which the last two share a rack. All their text is in angle brackets.
+func madeUp(labels map[string]string, ports map[string]int) (members []Member) {
+	for i, rack := range []string{"<rack 1>", "<rack 2>", "<rack 2>"} {
+		name := fmt.Sprintf("<name %d>", i)
+		host := Host{Name: name, Addr: name, Rack: rack, Datacenter: "<datacenter>", Labels: labels}
+		members = append(members, Member{Name: name, Service: "<service>", Ordinal: i, Host: host, Ports: ports})
+	}
+	return members
 }

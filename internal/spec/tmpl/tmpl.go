@@ -7,24 +7,25 @@ import (
 	"fmt"
 	"net"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"text/template"
+	"unicode/utf8"
 )
 
 // MaxOutput bounds what one template may produce.
 const MaxOutput = 1 << 20
 
+// maxWrites ends a loop that would hold a server up.
+const maxWrites = 4 * MaxOutput
+
 var (
 	// ErrSecretExposed is for a secret anywhere but in env and files.
 	ErrSecretExposed = errors.New("a secret here would show in the host's process list or in messages; put it in env or a file")
 	errTooLong       = fmt.Errorf("the result is over %d MiB; use an artifact", MaxOutput>>20)
+	errEndless       = errors.New("it loops too often")
 	// ErrOutOfRange is for an index past the end of a list.
 	ErrOutOfRange = errors.New("out of range")
-
-	noise        = regexp.MustCompile(`^template: :(\d+)(?::\d+)?: (?:executing "" at )?`)
-	unknownField = regexp.MustCompile(`can't evaluate field (\w+) in type \*?tmpl\.(\w+)`)
 )
 
 // Host is what a template sees of a host.
@@ -72,24 +73,38 @@ func Render(text string, data Data, lookups Lookups) (string, error) {
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
-	funcs := template.FuncMap{"members": lookups.Members, "index": index, "hostport": hostport, "quote": quote}
-	if lookups.Secret != nil {
-		funcs["secret"] = lookups.Secret
-	}
 	var out bounded
-	parsed, err := template.New("").Option("missingkey=error").Funcs(funcs).Parse(text)
+	parsed, err := compile(text, lookups)
 	if err == nil {
 		err = parsed.Execute(&out, data)
 	}
 	if err != nil {
-		return "", explain(err, strings.Contains(strings.TrimSpace(text), "\n"))
+		return "", explain(err, text)
 	}
 	return out.text.String(), nil
 }
 
-type bounded struct{ text strings.Builder }
+func compile(text string, lookups Lookups) (*template.Template, error) {
+	funcs := template.FuncMap{"members": lookups.Members, "index": index, "hostport": hostport, "quote": quote}
+	if lookups.Secret != nil {
+		funcs["secret"] = lookups.Secret
+	}
+	parsed, err := template.New("").Option("missingkey=error").Funcs(funcs).Parse(text)
+	if err == nil {
+		meter(parsed)
+	}
+	return parsed, err
+}
+
+type bounded struct {
+	text   strings.Builder
+	writes int
+}
 
 func (b *bounded) Write(p []byte) (int, error) {
+	if b.writes++; b.writes > maxWrites {
+		return 0, errEndless
+	}
 	if b.text.Len()+len(p) > MaxOutput {
 		return 0, errTooLong
 	}
@@ -115,8 +130,15 @@ func index(collection, key reflect.Value) (reflect.Value, error) {
 
 func hostport(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
 
-// quote writes a string that JSON, YAML and TOML all read.
+// quote writes a string that JSON, YAML and TOML all read. It leaves &, < and >
+// as they are, since many other formats have no \u escape.
 func quote(text string) (string, error) {
-	quoted, err := json.Marshal(text)
-	return string(quoted), err
+	if !utf8.ValidString(text) {
+		return "", errors.New("the value is not UTF-8 text")
+	}
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(text)
+	return strings.TrimSuffix(quoted.String(), "\n"), err
 }
