@@ -2,8 +2,6 @@ package yamlfile
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -15,16 +13,7 @@ func Marshal(value any) ([]byte, error) {
 		return nil, err
 	}
 	var root yaml.Node
-	// JSON leaves some characters raw that YAML allows only as escapes.
-	var escaped strings.Builder
-	for _, r := range string(data) {
-		if r > '~' {
-			fmt.Fprintf(&escaped, `\U%08x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	if err := yaml.Unmarshal([]byte(escaped.String()), &root); err != nil {
+	if err := yaml.Unmarshal([]byte(jsonAsYAML(string(data))), &root); err != nil {
 		return nil, err
 	}
 	restyle(&root)

@@ -2,12 +2,14 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -36,7 +38,17 @@ type problem struct {
 // Parse returns the documents that are not empty. It takes UTF-8 and, with a byte order mark, UTF-16.
 func Parse(name string, data []byte) (*File, []Node) {
 	f := &File{name: name, budget: aliasAllowance + 20*len(data)}
-	decoder := yaml.NewDecoder(strings.NewReader(ToUTF8(data)))
+	// Files that were joined with cat each bring their own mark.
+	text := strings.ReplaceAll(ToUTF8(data), "\n\ufeff", "\n")
+	if !utf8.ValidString(text) {
+		line := 1 + slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
+		f.problems = []problem{{line, "it is not UTF-8; save the file in that encoding"}}
+		return f, nil
+	}
+	if json.Valid([]byte(text)) {
+		text = jsonAsYAML(text)
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var documents []Node
 	for {
 		var document yaml.Node
@@ -78,7 +90,12 @@ func ReadSettings(path string, fields Fields) error {
 func (f *File) Err() error {
 	slices.SortStableFunc(f.problems, func(a, b problem) int { return a.line - b.line })
 	var errs []error
-	f.problems = slices.Compact(f.problems)
+	// A value may have been read more than once.
+	seen := map[problem]bool{}
+	f.problems = slices.DeleteFunc(f.problems, func(p problem) (again bool) {
+		again, seen[p] = seen[p], true
+		return again
+	})
 	for i, p := range f.problems {
 		if i == maxProblems {
 			errs = append(errs, fmt.Errorf("%s: and %d more", f.name, len(f.problems)-i))
@@ -100,6 +117,6 @@ func (f *File) Failf(format string, args ...any) {
 
 // ToUTF8 returns a file's text without its byte order mark.
 func ToUTF8(data []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what is malformed is replaced
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it does not fail on what is malformed
 	return string(text)
 }
