@@ -44,7 +44,7 @@ func (p *Placement) parseWord(word string, given map[string]bool) (err error) {
 	switch {
 	case keyed:
 		key = strings.ReplaceAll(key, "_", "-")
-	case strings.Trim(word, "+-0123456789") == "":
+	case strings.Trim(strings.Replace(word, ".", "", 1), "+-0123456789") == "":
 		key, value = "count", word
 	case strings.ContainsAny(word, "*?["):
 		key, value = "host pattern", word

@@ -11,16 +11,23 @@ import (
 
 func TestPlacementStrings(t *testing.T) {
 	for text, want := range map[string]string{
-		"3":                      "count:3",
-		"0":                      "count:0",
-		" 3  label:mds ":         "count:3 label:mds",
-		"label:disk=ssd;count:2": "count:2 label:disk=ssd",
-		"h2,h1, h2":              "h1,h2",
-		"2 h1 h2 label:_admin":   "count:2 label:_admin h1,h2",
+		"3":                          "count:3",
+		"0":                          "count:0",
+		" 3  label:mds ":             "count:3 label:mds",
+		"label:disk=ssd;count:2":     "count:2 label:disk=ssd",
+		"h2,h1, h2":                  "h1,h2",
+		"2 h1 h2 label:_admin":       "count:2 label:_admin h1,h2",
+		"count_per_host:2 label:rgw": "count-per-host:2 label:rgw",
+		"3,h[1-4]*":                  "count:3 h[1-4]*",
+		"2,regex:h[0-9]{1,2}":        "count:2 regex:h[0-9]{1,2}",
+		"10.0.0.1 h1.example.com":    "10.0.0.1,h1.example.com",
 	} {
 		p, err := ParsePlacement(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, p.String())
+		again, err := ParsePlacement(want)
+		require.NoError(t, err, want)
+		assert.Equal(t, p, again)
 	}
 }
 
@@ -34,6 +41,14 @@ func TestBadPlacementStringsNameTheCause(t *testing.T) {
 		"label:a label:b":      "more than one label",
 		"label:":               "malformed",
 		"lable:mds":            "did you mean label?",
+		"label=mds":            "did you mean label?",
+		"3 cuont:2":            "did you mean count?",
+		"3.0":                  `count "3.0" is not a whole number`,
+		"count-per-host:0":     "from 1 to",
+		"h* regex:h":           "more than one host pattern",
+		"regex:":               "empty",
+		"regex:(":              "missing closing )",
+		"h[":                   "syntax error",
 		"h1 $(reboot)":         `host name "$(reboot)"`,
 	} {
 		_, err := ParsePlacement(text)

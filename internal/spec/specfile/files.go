@@ -31,7 +31,7 @@ func (g *genericReader) artifacts(n yamlfile.Node) {
 		a := spec.Artifact{Path: "."}
 		var hashed string
 		item.Map(yamlfile.Fields{
-			"source":  checked(new(string), func(source string) (err error) { hashed, err = g.source.Hash(source); return err }),
+			"source":  checked(new(string), func(source string) (err error) { hashed, err = g.hash(source); return err }),
 			"sha256":  checked(&a.SHA256, func(hash string) error { a.SHA256 = strings.ToLower(hash); return spec.ValidateHash(a.SHA256) }),
 			"path":    func(v yamlfile.Node) { a.Path = readPath(v) },
 			"extract": flag(&a.Extract),
@@ -52,6 +52,16 @@ func (g *genericReader) artifacts(n yamlfile.Node) {
 		}
 		g.Artifacts = append(g.Artifacts, a)
 	}
+}
+
+func (g *genericReader) hash(source string) (string, error) {
+	switch {
+	case source == "":
+		return "", errors.New("it names no file")
+	case g.source.Hash == nil:
+		return "", errors.New("no file can be read here; give its sha256")
+	}
+	return g.source.Hash(source)
 }
 
 // readPath returns a clean path that stays in the daemon's folder.

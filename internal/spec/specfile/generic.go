@@ -135,6 +135,8 @@ func (g *genericReader) health(n yamlfile.Node) {
 	})
 	if h.HTTP != "" && h.TCP != "" || len(h.Command) > 0 && h.HTTP+h.TCP != "" {
 		n.Check(errors.New("give only one of http, tcp and command"))
+	} else if h.Timeout != 0 && !h.Given() {
+		n.Failf("give one of http, tcp and command")
 	}
 }
 

@@ -2,19 +2,24 @@ package specfile
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/suggest"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
+
+// places are the keys of a location that placement spreads over.
+var places = []string{"rack", "datacenter"}
 
 // readHost leaves the host key as it was written, which may be a fingerprint.
 func readHost(n yamlfile.Node) inventory.Host {
 	h := inventory.NewHost("")
 	n.Map(yamlfile.Fields{
 		"service_type": ignore,
-		"hostname":     text(&h.Name),
-		"addr":         text(&h.Addr),
+		"hostname":     checked(&h.Name, inventory.ValidateHostName),
+		"addr":         checked(&h.Addr, alone(func(h *inventory.Host, addr string) { h.Addr = cmp.Or(addr, h.Name) })),
 		"location":     func(v yamlfile.Node) { readLocation(v, &h) },
 		"labels":       func(v yamlfile.Node) { readLabels(v, &h) },
 		"taints": func(v yamlfile.Node) {
@@ -26,7 +31,7 @@ func readHost(n yamlfile.Node) inventory.Host {
 			}
 		},
 		"ssh": nested(yamlfile.Fields{
-			"user":     text(&h.SSH.User),
+			"user":     checked(&h.SSH.User, inventory.ValidateUser),
 			"port":     number(&h.SSH.Port, 1, 65535),
 			"host_key": text(&h.SSH.HostKey),
 			"sudo":     func(v yamlfile.Node) { h.SSH.NoSudo = !v.Bool() },
@@ -42,10 +47,20 @@ func readHost(n yamlfile.Node) inventory.Host {
 		},
 	})
 	h.Addr = cmp.Or(h.Addr, h.Name)
-	if need(n, "hostname"); h.Name != "" {
-		n.Check(h.Validate())
+	need(n, "hostname")
+	if at, ok := n.Get("supervisor"); ok && h.Supervisor == inventory.Systemd && !h.SSH.Root() {
+		at.Failf("systemd needs root or sudo")
 	}
 	return h
+}
+
+// alone checks one field on a host that is otherwise sound, so that its mistake gets its own line.
+func alone(set func(*inventory.Host, string)) func(string) error {
+	return func(text string) error {
+		h := inventory.NewHost("host")
+		set(&h, text)
+		return h.Validate()
+	}
 }
 
 // readLocation keeps keys other than rack and datacenter as labels, so that selectors see them.
@@ -53,10 +68,13 @@ func readLocation(n yamlfile.Node, h *inventory.Host) {
 	n.Each(func(key, value yamlfile.Node) {
 		switch key.String() {
 		case "rack":
-			text(&h.Rack)(value)
+			checked(&h.Rack, alone(func(h *inventory.Host, rack string) { h.Rack = rack }))(value)
 		case "datacenter":
-			text(&h.Datacenter)(value)
+			checked(&h.Datacenter, alone(func(h *inventory.Host, name string) { h.Datacenter = name }))(value)
 		default:
+			if hint := suggest.DidYouMean(strings.ToLower(key.String()), places); hint != "" {
+				key.Failf("unknown key %q%s; if it is meant, make it a label", key.String(), hint)
+			}
 			putLabel(value, h, key.String()+"="+value.String())
 		}
 	})
@@ -76,6 +94,9 @@ func putLabel(n yamlfile.Node, h *inventory.Host, text string) {
 	label, err := inventory.ParseLabel(strings.TrimSpace(text))
 	if n.Check(err); err != nil {
 		return
+	}
+	if label.Value != "" && slices.Contains(places, label.Key) {
+		n.Failf("label %s would not place the host; write location: {%s: %s}", label, label.Key, label.Value)
 	}
 	if old, ok := h.Labels[label.Key]; ok && old != label.Value {
 		n.Failf("label %s is given as both %q and %q", label.Key, old, label.Value)

@@ -2,6 +2,7 @@ package specfile
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,11 +20,15 @@ func (r *reader) service(n, kind yamlfile.Node) spec.Service {
 	if strings.Contains(name, ".") {
 		kind.Failf("%q has a dot; put what follows it in service_id", name)
 	}
-	if id, ok := n.Get("service_id"); ok {
-		name += "." + id.String()
-	}
 	svc, err := spec.NewService(name)
-	if kind.Check(err); err != nil {
+	kind.Check(err)
+	if id, ok := n.Get("service_id"); ok && err == nil && id.String() != "" {
+		svc, err = spec.NewService(name + "." + id.String())
+		if id.Check(err); err != nil {
+			svc.ID = id.String()
+		}
+	}
+	if err != nil {
 		svc.Type = name
 	}
 	n.Map(yamlfile.Fields{
@@ -47,7 +52,10 @@ func (r *reader) service(n, kind yamlfile.Node) spec.Service {
 			if text == spec.Never {
 				return nil
 			}
-			return new(spec.Duration).UnmarshalText([]byte(text))
+			if err := new(spec.Duration).UnmarshalText([]byte(text)); err != nil {
+				return fmt.Errorf("%w, nor %s", err, spec.Never)
+			}
+			return nil
 		}),
 		"unmanaged": flag(&svc.Unmanaged),
 	})

@@ -14,7 +14,7 @@ import (
 type Source struct {
 	Name string
 	Text []byte
-	// Hash returns the SHA-256 of the file that an artifact's source names.
+	// Hash returns the SHA-256 of the file that an artifact's source names. Without it, no source may be given.
 	Hash func(source string) (string, error)
 }
 
@@ -82,7 +82,9 @@ func (r *reader) document(n yamlfile.Node) {
 	switch kind.String() {
 	case "host":
 		host := readHost(n)
-		r.define(n, "host "+host.Name)
+		if host.Name != "" {
+			r.define(n, "host "+host.Name)
+		}
 		r.set.Hosts = append(r.set.Hosts, At[inventory.Host]{host, n.Position()})
 	case "daemon":
 		r.set.Daemons = append(r.set.Daemons, At[Daemon]{readDaemon(n), n.Position()})
