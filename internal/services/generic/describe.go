@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/orchd/orchd/internal/services"
@@ -25,6 +27,7 @@ type Description struct {
 	// What it was made from.
 	daemon  spec.Daemon
 	self    tmpl.Member
+	dir     string
 	members map[string]stamp
 	secrets map[string]string
 }
@@ -53,7 +56,7 @@ func (w *World) Describe(d spec.Daemon, previous *Description) *Description {
 }
 
 func (w *World) holds(made *Description, d spec.Daemon) bool {
-	if made.Err != nil || made.daemon != d || !reflect.DeepEqual(made.self, w.member(d)) {
+	if made.Err != nil || made.daemon != d || made.dir != d.Dir(w.hosts[d.Host]) || !reflect.DeepEqual(made.self, w.member(d)) {
 		return false
 	}
 	for name, was := range made.members {
@@ -101,7 +104,7 @@ type renderer struct {
 
 func (w *World) newRenderer(d spec.Daemon) *renderer {
 	r := &renderer{world: w, data: w.data(d)}
-	r.Description = &Description{daemon: d, self: r.data.Member, members: map[string]stamp{}, secrets: map[string]string{}}
+	r.Description = &Description{daemon: d, self: r.data.Member, dir: r.data.Dir, members: map[string]stamp{}, secrets: map[string]string{}}
 	r.membersOf(d.Service)
 	return r
 }
@@ -169,8 +172,21 @@ func (r *renderer) health(c spec.Check) spec.Check {
 	if port := strings.TrimPrefix(c.TCP, ":"); port != "" && strings.Trim(port, "0123456789") == "" {
 		c.TCP = net.JoinHostPort(r.data.Host.Addr, port)
 	}
-	if _, _, err := net.SplitHostPort(c.TCP); c.TCP != "" && err != nil {
+	if _, port, _ := net.SplitHostPort(c.TCP); c.TCP != "" && !isPort(port) {
 		r.failf("health: %q is neither PORT nor HOST:PORT", c.TCP)
 	}
+	if c.HTTP != "" && !isURL(c.HTTP) {
+		r.failf("health: %q is not an http:// or https:// URL with a host and a port as hostport writes them", c.HTTP)
+	}
 	return c
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
+
+func isURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && (u.Port() == "" || isPort(u.Port()))
 }

@@ -63,7 +63,7 @@ func NewWorld(in Input) *World {
 	}
 	for _, s := range w.services {
 		s.peers, s.seeds = arrange(s.peers)
-		s.stamp = sha256.Sum256(fmt.Appendf(nil, "%v", s.peers))
+		s.stamp = sha256.Sum256(fmt.Appendf(nil, "%#v", s.peers))
 	}
 	return w
 }
