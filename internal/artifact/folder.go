@@ -100,7 +100,7 @@ func (f *Folder) Open(hash string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &verified{file: file, sum: sha256.New(), want: hash}, nil
+	return &verified{folder: f, file: file, sum: sha256.New(), want: hash}, nil
 }
 
 // Has is Open for a caller that does not read.
@@ -129,17 +129,29 @@ func (f *Folder) Collect(now time.Time, used map[string]bool) error {
 	return err
 }
 
+// discard deletes an open artifact, unless a good copy has taken its place since.
+func (f *Folder) discard(file *os.File) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	opened, err := file.Stat()
+	if current, gone := os.Stat(file.Name()); err == nil && gone == nil && os.SameFile(opened, current) {
+		return os.Remove(file.Name())
+	}
+	return err
+}
+
 type verified struct {
-	file *os.File
-	sum  hash.Hash
-	want string
+	folder *Folder
+	file   *os.File
+	sum    hash.Hash
+	want   string
 }
 
 func (v *verified) Read(buffer []byte) (int, error) {
 	n, err := v.file.Read(buffer)
 	v.sum.Write(buffer[:n])
 	if errors.Is(err, io.EOF) && hex.EncodeToString(v.sum.Sum(nil)) != v.want {
-		return n, errors.Join(fmt.Errorf("a server's copy is damaged: %w", ErrMismatch), os.Remove(v.file.Name()))
+		return n, errors.Join(fmt.Errorf("a server's copy is damaged: %w", ErrMismatch), v.folder.discard(v.file))
 	}
 	return n, err
 }
