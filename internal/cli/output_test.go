@@ -23,9 +23,11 @@ func TestTextFromAHostCannotActOnTheTerminal(t *testing.T) {
 }
 
 func TestYAMLKeepsStringsStrings(t *testing.T) {
-	text, err := toYAML(apiv1.HostEdit{Port: new(22), Labels: []string{"1.10", "no", "", "a: b", "é\u0085\x7f", "plain"}})
+	var out bytes.Buffer
+	a := &app{Env: Env{Stdout: &out}, format: formatYAML}
+	err := a.print(apiv1.HostEdit{Port: new(22), Labels: []string{"1.10", "no", "", "a: b", "é\u0085\x7f", "plain"}}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, "port: 22\nlabels:\n- \"1.10\"\n- \"no\"\n- \"\"\n- 'a: b'\n- \"é\\N\\x7F\"\n- plain\n", string(text))
+	assert.Equal(t, "port: 22\nlabels:\n- \"1.10\"\n- \"no\"\n- \"\"\n- 'a: b'\n- \"é\\N\\x7F\"\n- plain\n", out.String())
 }
 
 func TestOnlyAYesFromAPersonConfirms(t *testing.T) {

@@ -80,6 +80,10 @@ func listSpecFiles(paths []string) (names []string, err error) {
 		}
 	}
 	for _, top := range paths {
+		if top == "" {
+			err = errors.Join(err, errors.New("a file's name is empty"))
+			continue
+		}
 		if info, missing := os.Stat(top); top == "-" || missing != nil || !info.IsDir() {
 			add(top)
 			continue
