@@ -33,8 +33,11 @@ func (p *planner) explainNoHost() {
 	}
 	tally, least := map[obstacle]int{}, p.least()
 	var lines, parts []string
+	helps := map[obstacle]bool{}
 	for _, s := range p.seats {
 		why := p.whyNotChosen(s, least)
+		// With daemons on every host, only a host that is short of its own can take one.
+		helps[why] = helps[why] || !p.placement.OnEveryHost() || s.notStay.none() && s.count < p.placement.PerHost()
 		if tally[why]++; len(lines) < maxHostReasons {
 			lines = append(lines, s.Name+" "+why.one)
 		}
@@ -46,7 +49,7 @@ func (p *planner) explainNoHost() {
 		} else {
 			parts = append(parts, fmt.Sprint(tally[why], " ", why.many))
 		}
-		if !slices.Contains(p.plan.Fixes, why.fix) {
+		if helps[why] && !slices.Contains(p.plan.Fixes, why.fix) {
 			p.plan.Fixes = append(p.plan.Fixes, why.fix)
 		}
 	}
@@ -110,7 +113,7 @@ func (p *planner) warnOfDaemons() {
 		p.warnf("memory and cpu limits need systemd, and do not hold on %s", abridge(unlimited))
 	}
 	for _, r := range p.retired {
-		if why := p.seat(r.host).notReceive; !why.none() && r.ordinal < p.nextOrdinal {
+		if why := p.whyNotReceive(p.seat(r.host)); !why.none() && r.ordinal < p.nextOrdinal {
 			p.warnf("ordinal %d is skipped: its data is on %s, which %s", r.ordinal, r.host, why.one)
 		}
 	}

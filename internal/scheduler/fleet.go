@@ -66,6 +66,14 @@ func newFleet(in Input) *fleet {
 	return f
 }
 
+// each takes every managed service through a stage. A stage that changed something may have made room for more.
+func (f *fleet) each(stage func(*planner) (changed bool)) (changed bool) {
+	for _, p := range f.planners {
+		changed = !p.frozen() && stage(p) || changed
+	}
+	return changed
+}
+
 func (f *fleet) plannerOf(service string) (*planner, error) {
 	i, found := slices.BinarySearchFunc(f.planners, service, func(p *planner, name string) int { return cmp.Compare(p.name, name) })
 	if !found {

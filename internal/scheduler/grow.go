@@ -8,21 +8,29 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-func (p *planner) grow() {
+func (p *planner) reviveRetired() (revived bool) {
 	for _, r := range slices.Clone(p.retired) {
 		if len(p.live) < p.plan.Wanted && p.svc.Generic().Stateful && p.whyNotReceive(p.seat(r.host)).none() {
 			p.revive(r, "")
+			revived = true
 		}
 	}
+	return revived
+}
+
+func (p *planner) grow() (grew bool) {
+	p.weighRacks()
 	for len(p.live) < p.plan.Wanted {
 		s := p.chooseSeat(nil)
 		if s == nil {
-			return
+			break
 		}
 		reason := fmt.Sprintf("%s had %d of its daemons and %s %s had %d; no host that fitted had fewer",
 			s.Name, s.count, p.rackWord(), s.rack.id.Name, len(s.rack.ordinals))
 		p.add(s, p.newcomer(s, p.takeOrdinal(), ""), reason, nil)
+		grew = true
 	}
+	return grew
 }
 
 // revive brings an ordinal back to its data. It is a member still, so it does not join again.
@@ -38,8 +46,18 @@ func (p *planner) revive(r retired, givenName string) {
 // that moves away from a host keeps its rack if it can.
 func (p *planner) chooseSeat(from *seat) (best *seat) {
 	least := p.least()
+	fits := func(s *seat) bool { return s != from && p.whyNotChosen(s, least).none() }
 	for _, s := range p.seats {
-		if s != from && (best == nil || compareSeats(s, best, from) < 0) && p.whyNotChosen(s, least).none() {
+		if (best == nil || compareSeats(s, best, from) < 0) && fits(s) {
+			best = s
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	// The rack is settled first, since one that spread_by makes may span datacenters.
+	for _, s := range best.rack.seats {
+		if s.count == best.count && compareHosts(s, best) < 0 && fits(s) {
 			best = s
 		}
 	}
@@ -50,12 +68,16 @@ func compareSeats(a, b, from *seat) int {
 	if order := cmp.Compare(a.count, b.count); order != 0 {
 		return order
 	}
-	if a.rack != b.rack {
-		if from != nil && (a.rack == from.rack || b.rack == from.rack) {
-			return trueFirst(a.rack == from.rack, b.rack == from.rack)
-		}
-		return compareRacks(a, b)
+	if from != nil && (a.rack == from.rack) != (b.rack == from.rack) {
+		return trueFirst(a.rack == from.rack, b.rack == from.rack)
 	}
+	if order := compareRacks(a, b); order != 0 {
+		return order
+	}
+	return compareHosts(a, b)
+}
+
+func compareHosts(a, b *seat) int {
 	return cmp.Or(
 		cmp.Compare(a.softTaints, b.softTaints),
 		trueFirst(a.preferred, b.preferred),

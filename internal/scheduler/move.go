@@ -23,12 +23,17 @@ func (p *planner) findMisplaced() {
 			p.misplaced[t] = s.notStay
 		}
 	}
-	hostCap := p.hostCap
-	if slices.Contains(p.placement.Avoid, p.name) {
-		hostCap = 1
-	}
-	markExcess(p, hostCap, has(fmt.Sprintf("more than its limit of %d", hostCap), ""), func(t *tenant) *seat { return t.seat })
+	limit := p.hostLimit()
+	markExcess(p, limit, has(fmt.Sprintf("more than its limit of %d", limit), ""), func(t *tenant) *seat { return t.seat })
 	markExcess(p, p.placement.MaxPerRack, is("in a rack that is over max_per_rack", ""), func(t *tenant) *rack { return t.seat.rack })
+}
+
+// hostLimit is the cap on a host, or 1 for a service that avoids itself.
+func (p *planner) hostLimit() int {
+	if slices.Contains(p.placement.Avoid, p.name) {
+		return 1
+	}
+	return p.hostCap
 }
 
 // markExcess marks what each group has over the limit, in the order of a shrink.
@@ -61,31 +66,44 @@ func (p *planner) movable(t *tenant) bool {
 	return t.ID != 0 && (!p.svc.Generic().Stateful || !t.Introduced())
 }
 
+// moveMisplaced first moves the daemons that can keep their rack. The others go
+// one at a time, since each that finds no host still counts where it is.
 func (p *planner) moveMisplaced() (moved bool) {
 	p.findMisplaced()
-	var movers []*tenant
+	p.weighRacks()
+	var movers, others []*tenant
 	for _, t := range p.live {
 		if _, misplaced := p.misplaced[t]; misplaced && p.movable(t) {
 			movers = append(movers, t)
 			t.depart()
 		}
 	}
-	var stuck []*tenant
 	for _, t := range movers {
-		if to := p.chooseSeat(t.seat); to != nil {
-			p.move(t, to, fmt.Sprintf("moved from %s, which %s", t.Host, p.misplaced[t].one))
+		if to := p.chooseSeat(t.seat); to != nil && to.rack == t.seat.rack {
+			p.move(t, to)
+			moved = true
 		} else {
-			stuck = append(stuck, t)
+			others = append(others, t)
 		}
 	}
-	for _, t := range stuck {
+	for _, t := range others {
 		t.arrive()
 	}
-	return len(stuck) < len(movers)
+	for _, t := range others {
+		t.depart()
+		if to := p.chooseSeat(t.seat); to != nil {
+			p.move(t, to)
+			moved = true
+		} else {
+			t.arrive()
+		}
+	}
+	return moved
 }
 
 // move is for a daemon that has departed its seat.
-func (p *planner) move(t *tenant, to *seat, reason string) {
+func (p *planner) move(t *tenant, to *seat) {
+	reason := fmt.Sprintf("moved from %s, which %s", t.Host, p.misplaced[t].one)
 	successor := p.add(to, p.newcomer(to, t.Ordinal, t.GivenName), reason, nil)
 	p.remove(t, "moves to "+to.Name, &successor)
 }

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+
+	"github.com/orchd/orchd/internal/spec"
 )
 
 const maxPort = 65535
@@ -55,9 +57,13 @@ func (p *planner) freeSlot(s *seat, among func(*tenant) bool) (int, obstacle) {
 	return 0, has("no further port", "choose a lower port")
 }
 
-// inTheWay returns a tenant that has to be gone before a daemon can take the slot.
-func (p *planner) inTheWay(s *seat, slot int) *tenant {
-	if t, _ := p.portHolder(s, slot, leaving); t != nil {
+// inTheWay returns a tenant that has to be gone before the daemon can be on the host.
+func (p *planner) inTheWay(s *seat, d spec.Daemon) *tenant {
+	// A daemon that moves back to a host would share its folder with the one being removed there.
+	if i := slices.IndexFunc(s.tenants, func(t *tenant) bool { return t.Going() && t.Name == d.Name }); i >= 0 {
+		return s.tenants[i]
+	}
+	if t, _ := p.portHolder(s, d.Slot, leaving); t != nil {
 		return t
 	}
 	if p.hostCap > 0 {

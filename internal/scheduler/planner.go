@@ -72,6 +72,8 @@ func newPlanner(f *fleet, svc Service, daemons []Daemon, volumes []spec.Volume) 
 			t.arrive()
 		}
 	}
+	// Of two volumes with one ordinal, the newer counts.
+	slices.SortFunc(volumes, func(a, b spec.Volume) int { return cmp.Or(cmp.Compare(b.ID, a.ID), cmp.Compare(a.Key(), b.Key())) })
 	for _, v := range volumes {
 		// Data that is about to be deleted holds its ordinal too, or a newcomer's could go with it.
 		if v.Fate == spec.Retire && !p.taken[v.Ordinal] {
@@ -88,18 +90,6 @@ func (t *tenant) arrive() { t.leaving = false; t.seat.take(t.Ordinal) }
 func (t *tenant) depart() { t.leaving = true; t.seat.vacate(t.Ordinal) }
 
 func (p *planner) frozen() bool { return p.svc.Unmanaged && !p.svc.Deleting }
-
-// settle moves and grows, and reports whether that may have made room for more.
-func (p *planner) settle() (again bool) {
-	if p.frozen() {
-		return false
-	}
-	p.weighRacks()
-	moved := p.moveMisplaced()
-	before := len(p.live)
-	p.grow()
-	return moved || len(p.live) > before && len(p.misplaced) > 0
-}
 
 func (p *planner) finish() ServicePlan {
 	slices.SortFunc(p.live, func(a, b *tenant) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
@@ -142,7 +132,7 @@ func (p *planner) add(s *seat, d spec.Daemon, reason string, waitsFor *tenant) s
 	d.Revision, d.Round, d.Why = p.svc.Revision, p.svc.Round, reason
 	d.Slot, _ = p.freeSlot(s, staying)
 	step := Step{Action: Add, Daemon: d, Reason: reason}
-	if waitsFor = cmp.Or(waitsFor, p.inTheWay(s, d.Slot)); waitsFor != nil {
+	if waitsFor = cmp.Or(waitsFor, p.inTheWay(s, d)); waitsFor != nil {
 		step.WaitsFor = &waitsFor.Daemon.Daemon
 	}
 	t := &tenant{Daemon: Daemon{Daemon: d}, of: p, seat: s}

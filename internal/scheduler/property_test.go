@@ -2,71 +2,155 @@ package scheduler
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
 )
 
-const seeds = 300
-
-func TestEvenRacksStayWithinOneAndSurvivorsStay(t *testing.T) {
-	for seed := range uint64(seeds) {
-		rng := rand.New(rand.NewPCG(seed, 1))
-		racks, size := 1+rng.IntN(4), 1+rng.IntN(3)
-		w := newWorld(t, slices.Repeat([]int{size}, racks)...)
-		for range 12 {
-			before, count := len(w.Daemons), rng.IntN(racks*size+1)
-			plan := w.place(fmt.Sprint(count))
-			require.Len(t, plan.Steps, max(count-before, before-count), "seed %d", seed)
-			perRack := make([]int, racks)
-			for _, d := range w.Daemons {
-				perRack[w.host(d.Host).Rack[1]-'1']++
-			}
-			require.LessOrEqual(t, slices.Max(perRack)-slices.Min(perRack), 1, "seed %d: %v", seed, perRack)
-		}
-	}
+func TestPropertyInputOrderDoesNotMatter(t *testing.T) {
+	forEachChange(t, func(h history) {
+		shuffled := h.snapshot()
+		shuffle(h, shuffled.Hosts)
+		shuffle(h, shuffled.Services)
+		shuffle(h, shuffled.Daemons)
+		shuffle(h, shuffled.Volumes)
+		require.Equal(t, Schedule(h.Input), Schedule(shuffled.Input))
+	})
 }
 
-func TestAnyHistoryGivesAStablePlanThatBreaksNoRule(t *testing.T) {
-	for seed := range uint64(seeds) {
-		rng := rand.New(rand.NewPCG(seed, 2))
-		pick := func(options ...string) string { return options[rng.IntN(len(options))] }
-		w := newWorld(t, 1+rng.IntN(3), rng.IntN(3), rng.IntN(4))
-		for range 15 {
-			host := w.Hosts[rng.IntN(len(w.Hosts))].Name
-			w.label(pick("mds", "mds", "mds-"), host)
-			w.taint(pick("x-", "x-", "x-", "x:NoSchedule", "x:NoExecute"), host)
-			w.host(host).Unavailable = pick("", "", "", "unreachable")
-			plan := w.place(pick("0", "2", "7", "3 label:mds", "label:mds", "h1,h2", "2 h1,h3"))
+func TestPropertyPlanningAgainGivesNothing(t *testing.T) {
+	forEachChange(t, func(h history) {
+		h.settle()
+		for _, plan := range Schedule(h.Input).Services {
+			require.Empty(t, plan.Steps)
+		}
+	})
+}
 
-			require.Len(t, w.Daemons, plan.Wanted-plan.Pending, "seed %d", seed)
-			require.Empty(t, w.settle().Steps, "seed %d", seed)
-			for _, step := range plan.Steps {
-				if step.Action == Add {
-					requireMayReceive(t, w, w.host(step.Daemon.Host))
+func TestPropertyNoHardRuleIsBroken(t *testing.T) {
+	forEachChange(t, func(h history) {
+		before := h.snapshot()
+		for _, plan := range h.settle().Services {
+			o := h.oracle(plan.Service)
+			requireArrivalsKeepTheRules(t, before.oracle(plan.Service), o)
+			for _, d := range o.daemons() {
+				if !o.allowsToStay(h.host(d.Host)) {
+					require.Contains(t, plan.Misplaced, d.Ordinal, d.Name)
+				}
+				if _, misplaced := plan.Misplaced[d.Ordinal]; misplaced && !o.svc.Spec.Stateful {
+					requireNowhereToGo(t, o, d)
 				}
 			}
+		}
+	})
+}
 
-			w.Services[0].Placement.Count = new(rng.IntN(6))
-			want := Schedule(w.Input)
-			shuffled := Input{Hosts: slices.Clone(w.Hosts), Services: w.Services, Daemons: slices.Clone(w.Daemons)}
-			slices.Reverse(shuffled.Hosts)
-			rng.Shuffle(len(w.Daemons), func(i, j int) { shuffled.Daemons[i], shuffled.Daemons[j] = shuffled.Daemons[j], shuffled.Daemons[i] })
-			require.Equal(t, want, Schedule(shuffled), "seed %d", seed)
+func requireArrivalsKeepTheRules(t *testing.T, was, o oracle) {
+	hosts, racks := o.counts()
+	_, racksBefore := was.counts()
+	ordinals := map[int]bool{}
+	for _, d := range o.daemons() {
+		require.False(t, ordinals[d.Ordinal], "%s has an ordinal that is taken", d.Name)
+		if ordinals[d.Ordinal] = true; d.ID <= was.lastID {
+			continue
+		}
+		host := o.host(d.Host)
+		rack, racked := o.rackOf(host)
+		require.True(t, o.open(host), "%s is on a host that may not receive it", d.Name)
+		require.False(t, o.clashes(d.Host, d.Slot, d.ID), "%s clashes with a neighbour", d.Name)
+		require.LessOrEqual(t, hosts[d.Host], o.perHost(), d.Name)
+		require.LessOrEqual(t, racks[rack], max(o.perRack(), racksBefore[rack]), d.Name)
+		if i := slices.IndexFunc(was.Volumes, func(v spec.Volume) bool { return v.Service == d.Service && v.Ordinal == d.Ordinal }); i >= 0 {
+			require.Equal(t, was.Volumes[i].Host, d.Host, "%s is away from its data", d.Name)
+			continue
+		}
+		moved := slices.ContainsFunc(was.daemons(), func(old Daemon) bool { return old.Ordinal == d.Ordinal })
+		require.False(t, moved && o.svc.Spec.Stateful, "%s has left its data", d.Name)
+		require.False(t, o.offDefaultLabel(host), d.Name)
+		if o.Spread == spec.Strict {
+			require.True(t, racked, d.Name)
+			// Daemons that leave the emptiest rack afterwards may widen the gap.
+			floors := map[string]int{}
+			for _, other := range o.world.Hosts {
+				r := o.rack(other.Name)
+				floors[r] = max(racks[r], racksBefore[r])
+			}
+			require.LessOrEqual(t, racks[rack], max(o.emptiest(floors)+max(o.MaxSkew, 1), racksBefore[rack]), d.Name)
 		}
 	}
 }
 
-func requireMayReceive(t *testing.T, w *world, h *Host) {
-	t.Helper()
-	placement := w.Services[0].Placement
-	require.Empty(t, h.Unavailable)
-	require.Empty(t, h.TaintsWith(inventory.NoSchedule))
-	require.Empty(t, h.TaintsWith(inventory.NoExecute))
-	require.True(t, !placement.HasLabel() || placement.Label.Matches(h.Host))
-	require.True(t, placement.Hosts == nil || slices.Contains(placement.Hosts, h.Name))
+func requireNowhereToGo(t *testing.T, o oracle, d Daemon) {
+	o.world = o.snapshot()
+	o.Daemons = slices.DeleteFunc(o.Daemons, func(other Daemon) bool { return other.ID == d.ID })
+	for _, host := range o.world.Hosts {
+		require.False(t, host.Name != d.Host && o.fits(&host), "%s could move to %s", d.Name, host.Name)
+	}
+}
+
+func TestPropertyPlacedPlusPendingIsWanted(t *testing.T) {
+	forEachChange(t, func(h history) {
+		for _, plan := range h.settle().Services {
+			o := h.oracle(plan.Service)
+			require.Equal(t, o.wanted(), plan.Wanted)
+			require.Equal(t, o.wanted(), len(o.daemons())+plan.Pending)
+			require.Len(t, plan.Daemons, len(o.daemons()))
+			require.GreaterOrEqual(t, plan.Pending, 0)
+			if plan.Pending > 0 {
+				require.Len(t, plan.PendingReasons, 1+len(h.Hosts))
+				require.NotEmpty(t, plan.Fixes)
+				require.False(t, slices.ContainsFunc(h.Hosts, func(host Host) bool { return o.fits(&host) }), "%s is pending, but a host fits", plan.Service)
+			}
+		}
+	})
+}
+
+func TestPropertyScalingAndNewHostsMoveNoSurvivor(t *testing.T) {
+	forEachChange(t, func(h history) {
+		h.settle()
+		if svc := &h.Services[h.IntN(len(h.Services))]; h.oneIn(2) {
+			svc.SetCount(h.IntN(9))
+		} else {
+			h.enrol()
+		}
+		before := h.snapshot()
+		for _, plan := range h.settle().Services {
+			o, removed := before.oracle(plan.Service), 0
+			for _, step := range plan.Steps {
+				if step.Successor != nil {
+					require.False(t, o.mayStay(*before.daemon(step.Daemon.Name)), "%s is moved", step.Daemon.Name)
+				} else if step.Action == Remove {
+					removed++
+				}
+			}
+			require.Equal(t, max(len(o.daemons())-o.wanted(), 0), removed)
+		}
+	})
+}
+
+func TestPropertyEvenRacksAreWithinOneAfterEveryStep(t *testing.T) {
+	forEachSeed(t, func(h history) {
+		racks, size, datacenters := 1+h.IntN(4), 1+h.IntN(3), 1+h.IntN(2)
+		for i, name := range h.Perm(racks * size) {
+			h.addHost(fmt.Sprint("h", name), fmt.Sprintf("dc%d/r%d", i%racks%datacenters, i%racks))
+			h.edit(fmt.Sprint("h", name), pick(h, "well", "nvme", "k:PreferNoSchedule"))
+		}
+		h.set("api", "count: 0, spread: strict")
+		h.set("db", "count: 0", stateful)
+		h.set("web", "count: 0, prefer: nvme")
+		for range 12 {
+			o := h.oracle(pick(h, "api", "db", "web"))
+			h.service(o.svc.Name()).SetCount(h.IntN(2*racks*size + 2))
+			for _, step := range Schedule(h.Input).For(o.svc.Name()).Steps {
+				h.carryOut(step)
+				_, counts := o.counts()
+				for _, count := range counts {
+					require.LessOrEqual(t, count-o.emptiest(counts), 1, "%s: %v", o.svc.Name(), counts)
+				}
+			}
+		}
+	})
 }

@@ -49,54 +49,11 @@ func Rebalance(in Input, service string) ([]spec.Daemon, error) {
 	return successors, nil
 }
 
-// fixed daemons are pinned, have nowhere to go, or could not be stopped.
+// fixed daemons are pinned, could not be stopped, or have nowhere to go, as has the excess over a cap beside them.
 func (p *planner) fixed(t *tenant) bool {
-	return t.Pinned || !p.misplaced[t].none() || t.seat.Unavailable != "" || t.seat.Status == inventory.Maintenance
-}
-
-// cost is compared part by part: daemons off the default label, the sums of
-// squared counts per host, rack and datacenter, and moves.
-type cost [5]int
-
-func (c cost) less(other cost) bool { return slices.Compare(c[:], other[:]) < 0 }
-
-// layout is a number of daemons for each seat.
-type layout struct {
-	counts      []int
-	racks       map[*rack]int
-	datacenters map[*int]int
-	cost        cost
-}
-
-// price is what one more daemon on the seat adds to the cost.
-func (l *layout) price(s *seat) cost {
-	c := cost{0, 2*l.counts[s.index] + 1, 2*l.racks[s.rack] + 1, 2*l.datacenters[s.datacenter] + 1, 0}
-	if !s.labelled {
-		c[0] = 1
-	}
-	if l.counts[s.index] >= s.count {
-		c[4] = 1
-	}
-	return c
-}
-
-func (l *layout) put(s *seat) {
-	for i, part := range l.price(s) {
-		l.cost[i] += part
-	}
-	l.counts[s.index]++
-	l.racks[s.rack]++
-	l.datacenters[s.datacenter]++
-}
-
-func (p *planner) layoutOf(include func(*tenant) bool) *layout {
-	l := &layout{counts: make([]int, len(p.seats)), racks: map[*rack]int{}, datacenters: map[*int]int{}}
-	for _, t := range p.live {
-		if _, known := p.byName[t.Host]; known && include(t) {
-			l.put(t.seat)
-		}
-	}
-	return l
+	over := func(count, limit int) bool { return limit > 0 && count > limit }
+	return t.Pinned || t.seat.Unavailable != "" || t.seat.Status == inventory.Maintenance || !p.misplaced[t].none() ||
+		over(t.seat.count, p.hostLimit()) || over(len(t.seat.rack.ordinals), p.placement.MaxPerRack)
 }
 
 // bestLayout tries, under strict spread, each count that the emptiest rack could have.
@@ -109,7 +66,7 @@ func (p *planner) bestLayout() *layout {
 	if p.placement.Spread == spec.Strict {
 		counted := len(slices.DeleteFunc(slices.Clone(p.racks), func(r *rack) bool { return !r.counted }))
 		for floor := len(p.live) / max(counted, 1); floor >= 0; floor-- {
-			if l := p.fill(room, floor, floor+p.maxSkew()); l != nil && (best == nil || l.cost.less(best.cost)) {
+			if l := p.fill(room, floor, floor+p.maxSkew()); l != nil && (best == nil || l.cost().less(best.cost())) {
 				best = l
 			}
 		}
@@ -119,16 +76,42 @@ func (p *planner) bestLayout() *layout {
 	return cmp.Or(best, p.layoutOf(staying))
 }
 
+// fill deals out the daemons that may move, and returns nil if the racks cannot all be within floor and ceiling.
+func (p *planner) fill(room []int, floor, ceiling int) *layout {
+	l := p.layoutOf(p.fixed)
+	l.least, l.most = slices.Clone(l.counts), room
+	l.floor, l.ceiling = floor, min(ceiling, cmp.Or(p.placement.MaxPerRack, ceiling))
+	for _, t := range p.live {
+		if !p.fixed(t) && !l.deal() {
+			return nil
+		}
+	}
+	if slices.ContainsFunc(p.racks, func(r *rack) bool { return l.short(r) || l.racks[r] > ceiling }) {
+		return nil
+	}
+	return l
+}
+
+func (p *planner) layoutOf(include func(*tenant) bool) *layout {
+	l := &layout{
+		seats:  slices.SortedFunc(slices.Values(p.seats), func(a, b *seat) int { return compareSeats(a, b, nil) }),
+		counts: make([]int, len(p.seats)), racks: map[*rack]int{}, datacenters: map[*int]int{},
+	}
+	for _, t := range p.live {
+		if _, known := p.byName[t.Host]; known && include(t) {
+			l.put(t.seat, 1)
+		}
+	}
+	return l
+}
+
 // room is the most daemons that the seat could end up with.
 func (p *planner) room(s *seat) int {
 	if !s.labelled || !s.notReceive.none() || p.rival(s, func(t *tenant) bool { return t.of != p && staying(t) }) != nil ||
-		p.placement.Spread == spec.Strict && !s.rack.named {
+		p.placement.Spread == spec.Strict && !s.racked {
 		return s.count
 	}
-	limit := cmp.Or(p.hostCap, len(p.live))
-	if slices.Contains(p.placement.Avoid, p.name) {
-		limit = 1
-	}
+	limit := cmp.Or(p.hostLimit(), len(p.live))
 	if len(p.ports) == 0 {
 		return limit
 	}
@@ -139,37 +122,4 @@ func (p *planner) room(s *seat) int {
 		room++
 	}
 	return room
-}
-
-// fill deals out the daemons that may move, each to the cheapest seat, and
-// returns nil if the racks cannot all be within floor and ceiling. The cost is
-// convex over nested groups, for which the cheapest step is never regretted.
-func (p *planner) fill(room []int, floor, ceiling int) *layout {
-	l := p.layoutOf(p.fixed)
-	ceiling = min(ceiling, cmp.Or(p.placement.MaxPerRack, ceiling))
-	short := func(r *rack) bool { return r.counted && l.racks[r] < floor }
-	for _, t := range p.live {
-		if p.fixed(t) {
-			continue
-		}
-		var best *seat
-		var bestPrice cost
-		for _, s := range p.seats {
-			if l.counts[s.index] >= room[s.index] || l.racks[s.rack] >= ceiling {
-				continue
-			}
-			price := l.price(s)
-			if best == nil || cmp.Or(trueFirst(short(s.rack), short(best.rack)), slices.Compare(price[:], bestPrice[:]), compareSeats(s, best, nil)) < 0 {
-				best, bestPrice = s, price
-			}
-		}
-		if best == nil {
-			return nil
-		}
-		l.put(best)
-	}
-	if slices.ContainsFunc(p.racks, short) {
-		return nil
-	}
-	return l
 }

@@ -114,21 +114,25 @@ func (p *planner) whyNotReceive(s *seat) obstacle {
 
 // whyNotChosen is whyNotReceive for the scheduler's own choices, which also follow the default label and strict spread.
 func (p *planner) whyNotChosen(s *seat, least int) obstacle {
-	why := p.whyNotReceive(s)
-	switch {
-	case !s.labelled:
+	if !s.labelled {
 		return p.unlabelled
-	case !why.none() || !p.skewed(s, least):
-		return why
-	case !s.rack.named:
-		return p.rackless
 	}
-	return p.tooUneven
+	if why := p.whyNotReceive(s); !why.none() {
+		return why
+	}
+	return p.whySkewed(s, least)
 }
 
-// skewed reports whether strict spread rules the host out, given the count in the emptiest rack.
-func (p *planner) skewed(s *seat, least int) bool {
-	return p.placement.Spread == spec.Strict && (!s.rack.named || len(s.rack.ordinals)+1-least > p.maxSkew())
+// whySkewed says why strict spread rules the host out, given the count in the emptiest rack.
+func (p *planner) whySkewed(s *seat, least int) obstacle {
+	switch {
+	case p.placement.Spread != spec.Strict:
+	case !s.racked:
+		return p.rackless
+	case len(s.rack.ordinals)+1-least > p.maxSkew():
+		return p.tooUneven
+	}
+	return obstacle{}
 }
 
 func (p *planner) maxSkew() int { return max(p.placement.MaxSkew, 1) }

@@ -50,18 +50,15 @@ type Daemon struct {
 }
 
 // Schedule plans every service, in order of name. All shrink before any grows,
-// so that what one gives up is there for another.
+// so that what one gives up is there for another, and a daemon that returns to
+// its data or has to move gets a host before a new one does.
 func Schedule(in Input) Plan {
 	f := newFleet(in)
 	for _, p := range f.planners {
 		p.shrink()
 	}
-	// A move may make room for a daemon that was looked at earlier.
-	for moved := true; moved; {
-		moved = false
-		for _, p := range f.planners {
-			moved = p.settle() || moved
-		}
+	for again := true; again; {
+		again = f.each((*planner).reviveRetired) || f.each((*planner).moveMisplaced) || f.each((*planner).grow)
 	}
 	plan := Plan{Warnings: f.rackWarnings()}
 	for _, p := range f.planners {
@@ -79,8 +76,8 @@ func Pin(in Input, service, host, givenName string) (spec.Daemon, error) {
 	}
 	s := p.seat(host)
 	why := p.whyNotReceive(s)
-	if why.none() && p.skewed(s, p.least()) {
-		why = p.whyNotChosen(s, p.least())
+	if why.none() {
+		why = p.whySkewed(s, p.least())
 	}
 	if !why.none() {
 		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: it %s", host, service, why.one)

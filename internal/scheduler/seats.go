@@ -19,15 +19,16 @@ type seat struct {
 	notStay, notReceive obstacle
 	labelled, preferred bool
 	softTaints          int
+	// racked is false for a host that has no rack of its own.
+	racked bool
 	// order is its rack's place in the placement's list.
 	order int
 }
 
 // rack is a rack, or with spread_by, one value of that label.
 type rack struct {
-	id inventory.RackID
-	// named is false for the hosts that have none.
-	named bool
+	id    inventory.RackID
+	seats []*seat
 	// counted racks are those among which strict spread looks for the emptiest.
 	counted bool
 	// ordinals are this service's, ascending.
@@ -89,7 +90,7 @@ func (p *planner) makeSeats() {
 		}
 		_, labelled := m.Labels[p.defaultLabel]
 		s := &seat{
-			machine: m, rack: racks[id], datacenter: datacenters[m.Datacenter],
+			machine: m, rack: racks[id], racked: named, datacenter: datacenters[m.Datacenter],
 			notStay: rules.whyNotStay(m), labelled: labelled || p.defaultLabel == "",
 			preferred:  rules.prefer != nil && rules.prefer(m.Host.Host),
 			softTaints: len(m.Untolerated(inventory.PreferNoSchedule, p.placement.Tolerations)),
@@ -99,8 +100,7 @@ func (p *planner) makeSeats() {
 			s.notReceive = rules.whyNotReceive(m)
 			s.rack.counted = s.rack.counted || named && rules.whyTainted(m, inventory.NoSchedule).none()
 		}
-		s.rack.named = s.rack.named || named
-		p.seats[i] = s
+		p.seats[i], s.rack.seats = s, append(s.rack.seats, s)
 	}
 }
 

@@ -18,15 +18,14 @@ func (p *planner) shrink() {
 
 // goesBefore orders daemons by how little their loss costs.
 func (p *planner) goesBefore(a, b *tenant) int {
-	misplacedFirst := trueFirst(!p.misplaced[a].none(), !p.misplaced[b].none())
-	// With daemons on every host, a well-placed one would only be put back.
-	if p.placement.OnEveryHost() && misplacedFirst != 0 {
-		return misplacedFirst
+	// With daemons on every host, one that is within its host's share would only be put back.
+	if p.placement.OnEveryHost() && p.overShare(a.seat) != p.overShare(b.seat) {
+		return trueFirst(p.overShare(a.seat), p.overShare(b.seat))
 	}
 	return cmp.Or(
 		trueFirst(!a.Installed, !b.Installed),
 		trueFirst(a.Unwanted, b.Unwanted),
-		misplacedFirst,
+		trueFirst(!p.misplaced[a].none(), !p.misplaced[b].none()),
 		trueFirst(!a.Healthy || a.seat.Unavailable != "", !b.Healthy || b.seat.Unavailable != ""),
 		trueFirst(!a.Active, !b.Active),
 		cmp.Compare(b.seat.count, a.seat.count),
@@ -35,4 +34,8 @@ func (p *planner) goesBefore(a, b *tenant) int {
 		trueFirst(!a.Pinned, !b.Pinned),
 		cmp.Compare(b.Ordinal, a.Ordinal),
 	)
+}
+
+func (p *planner) overShare(s *seat) bool {
+	return !s.notStay.none() || s.count > p.placement.PerHost()
 }
