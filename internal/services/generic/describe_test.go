@@ -48,7 +48,7 @@ func TestDescribe(t *testing.T) {
 }
 
 func TestWhatCannotRunIsAnError(t *testing.T) {
-	for fields, want := range map[string]string{
+	for fields, want := range map[string]string{ //nolint:gosec // templates, not credentials
 		`command: ["{{.Host.Labels.zone}}"]`:                       `no entry for key "zone"`,
 		`command: ["{{if false}}x{{end}}"]`:                        "not a program",
 		`command: x, env: {A: '{{secret "lost"}}'}`:                "no secret lost",

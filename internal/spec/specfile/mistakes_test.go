@@ -153,14 +153,14 @@ func TestPathsStayInTheDaemonsFolder(t *testing.T) {
 }
 
 func TestSecretsGoOnlyInEnvAndFiles(t *testing.T) {
-	const secret = `'{{secret "a"}}'`
+	const call = `'{{secret "a"}}'`
 	for _, form := range []string{
 		"command: [x, %s]", "health: {command: [x, %s]}", "health: {http: %s}", "health: {tcp: %s}",
 		"hooks: {before_add: [x, %s]}", "hooks: {before_remove: [x, %s]}", "hooks: {ok_to_stop: [x, %s]}",
 	} {
-		assert.ErrorContains(t, refusal(fmt.Sprintf(form, secret)), "put it in env or a file", form)
+		assert.ErrorContains(t, refusal(fmt.Sprintf(form, call)), "put it in env or a file", form)
 	}
-	assert.NoError(t, refusal("env: {A: "+secret+"}\n  files: [{path: a, content: "+secret+"}]"))
+	assert.NoError(t, refusal("env: {A: "+call+"}\n  files: [{path: a, content: "+call+"}]"))
 }
 
 func TestASourceNeedsAWayToReadIt(t *testing.T) {

@@ -27,6 +27,15 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 		return nil
 	}
 	var others []Member
+	var keys []string
+	// A name that the text does not hold was computed from made-up data.
+	note := func(into *[]string, names ...string) {
+		for _, name := range names {
+			if slices.Contains(keys, name) && !slices.Contains(*into, name) {
+				*into = append(*into, name)
+			}
+		}
+	}
 	lookups := Lookups{Members: func(service string) []Member { note(&u.Services, service); return others }}
 	if allowSecrets {
 		lookups.Secret = func(name string) (string, error) { note(&u.Secrets, name); return "<secret>", nil }
@@ -35,12 +44,13 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 	if err != nil {
 		return explain(err, text)
 	}
+	keys = keysOf(parsed)
 	// A trial takes only some branches, so names are also looked for in the text.
 	note(&u.Secrets, argumentsOf(parsed, "secret")...)
 	note(&u.Services, argumentsOf(parsed, "members")...)
 
 	labels, anyPorts := map[string]string{}, map[string]int{}
-	for _, key := range keysOf(parsed) {
+	for _, key := range keys {
 		labels[key], anyPorts[key] = "<value>", 1
 	}
 	peers := madeUp(labels, ports)
@@ -56,23 +66,14 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 		if missing == nil {
 			return explain(err, text)
 		}
-		if _, written := labels[missing[1]]; written {
+		if slices.Contains(keys, missing[1]) {
 			return fmt.Errorf("%w%s", explain(err, text), suggest.DidYouMean(missing[1], slices.Sorted(maps.Keys(ports))))
 		}
 	}
 	return nil
 }
 
-// note leaves out a name that was computed from made-up text.
-func note(into *[]string, names ...string) {
-	for _, name := range names {
-		if !strings.Contains(name, "<") && !slices.Contains(*into, name) {
-			*into = append(*into, name)
-		}
-	}
-}
-
-// madeUp returns three members, of which the last two share a rack. All their text is in angle brackets.
+// madeUp returns three members, of which the last two share a rack.
 func madeUp(labels map[string]string, ports map[string]int) (members []Member) {
 	for i, rack := range []string{"<rack 1>", "<rack 2>", "<rack 2>"} {
 		name := fmt.Sprintf("<name %d>", i)

@@ -21,14 +21,14 @@ func render(text string) (string, error) {
 }
 
 func TestRender(t *testing.T) {
-	for text, want := range map[string]string{
+	for text, want := range map[string]string{ //nolint:gosec // templates, not credentials
 		"$HOME %s `id` }}":                             "$HOME %s `id` }}",
 		"{{.Name}} {{.Daemon.Host.Labels.disk}}":       "db.h1.0 ssd",
 		"{{hostport .Host.Addr .Ports.sql}}":           "[::1]:5432",
 		`{{index .Ports "a-b"}}`:                       "1",
 		"{{(index .Peers 0).Host.Rack}}":               "r1",
 		`{{range members "web"}}{{.Name}} {{end}}`:     "web.0 web.1 ",
-		`{{secret "text" | quote}}`:                    `"a\"&<b>\n"`,
+		`{{secret "text" | quote}}`:                    `"a\"\u0026\u003cb\u003e\n"`,
 		`{{"{{"}}x}}`:                                  "{{x}}",
 		`{{define "a"}}{{.}}{{end}}{{template "a" 7}}`: "7",
 		`{{define "unused"}}x{{end}}`:                  "",
@@ -41,7 +41,7 @@ func TestRender(t *testing.T) {
 }
 
 func TestRenderNamesTheMistake(t *testing.T) {
-	for text, want := range map[string]string{
+	for text, want := range map[string]string{ //nolint:gosec // templates, not credentials
 		"{{.Ports.http}}":                           `no entry for key "http"`,
 		`{{index .Host.Labels "zone"}}`:             `no entry for key "zone"`,
 		"{{index .Peers 1}}":                        "1 is out of range: the list has 1",
@@ -95,6 +95,6 @@ func TestUsesComeFromEveryBranchAndFromNoComment(t *testing.T) {
 	var uses Uses
 	require.NoError(t, uses.Check(`secret "prose" {{- /* secret "comment" */}}
 		{{if false}}{{secret "a"}}{{"b" | secret}}{{quote (secret `+"`c`"+`)}}{{range members "web"}}{{end}}{{end}}
-		{{$name := "d"}}{{secret $name}}{{secret .Host.Name}}`, nil, true))
+		{{$name := "d"}}{{secret $name}}{{secret (print "key-" .Ordinal)}}`, nil, true))
 	assert.Equal(t, Uses{Secrets: []string{"a", "b", "c", "d"}, Services: []string{"web"}}, uses)
 }
