@@ -54,7 +54,7 @@ func Parse(name string, data []byte) (*File, []Node) {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			f.problems = append(f.problems, problem{syntax.Mark.Line, "not valid YAML: " + syntax.Message})
+			f.problems = append(f.problems, problem{syntax.Mark.Line, "not valid YAML: " + syntax.Message + hint(text, syntax.Mark.Line)})
 		} else if err != nil && !errors.Is(err, io.EOF) {
 			f.Failf("%v", err)
 		}
@@ -67,6 +67,22 @@ func Parse(name string, data []byte) (*File, []Node) {
 			}
 		}
 	}
+}
+
+// hint names a cause of a syntax error that is hard to see. The parser may notice it one line late.
+func hint(text string, line int) string {
+	lines := strings.Split(text, "\n")
+	for n := min(line, len(lines)); n > max(line-2, 0); n-- {
+		switch start := strings.TrimLeft(lines[n-1], " "); {
+		case strings.HasPrefix(start, "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab, so use spaces", n)
+		case strings.ContainsRune(start, '\u00a0'):
+			return fmt.Sprintf("; line %d has a no-break space, so type a plain one", n)
+		case strings.HasPrefix(start, "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence, so delete it", n)
+		}
+	}
+	return ""
 }
 
 // ReadSettings reads a file that holds one mapping.

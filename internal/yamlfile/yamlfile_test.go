@@ -57,6 +57,9 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\n---\nb: c: d\n":           "f:3: not valid YAML",
 		"a:\n\tb: 1\n":                   "f:2: not valid YAML",
+		"a: 1\nb:\n\tc: 1\n":             "line 3 is indented with a tab",
+		"a:\u00a01\nb: 2\n":              "line 1 has a no-break space",
+		"```yaml\na: 1\n```\n":           "line 1 is a Markdown fence",
 		"a: 1\nb: *nowhere\n":            "f:2: not valid YAML",
 		"a: 1\nb: caf\xe9\n":             "f:2: it is not UTF-8",
 		"\ufeffa: 1\nb: caf\xe9":         "f:2: it is not UTF-8",
