@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/orchd/orchd/internal/spec"
 )
 
 // PeerPath is where servers reach each other's Cluster, by mutual TLS only.
@@ -45,8 +47,8 @@ func (c *Cluster) Fetch(ctx context.Context, hash string) error {
 }
 
 func (c *Cluster) fetch(hash string) error {
-	if c.Has(hash) {
-		return nil
+	if err := spec.ValidateHash(hash); err != nil || c.Has(hash) {
+		return err
 	}
 	var failure error
 	for _, peer := range c.Peers() {
@@ -108,7 +110,7 @@ func (c *Cluster) Replicate(ctx context.Context, hash string) error {
 }
 
 func (c *Cluster) call(method string, peer Peer, hash string) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(c.Running, method, "https://"+peer.Address+PeerPath+hash, nil)
+	req, err := http.NewRequestWithContext(c.Running, method, "https://"+peer.Address+PeerPath+hash, nil) //nolint:gosec // the address is a server's, and fetch has checked the hash
 	if err != nil {
 		return nil, err
 	}

@@ -72,6 +72,7 @@ func TestFetchTellsADamagedCopyFromNone(t *testing.T) {
 	assert.ErrorIs(t, servers[0].Fetch(t.Context(), contentHash), ErrMismatch)
 	assert.ErrorIs(t, servers[0].Fetch(t.Context(), contentHash), ErrMissing)
 	assert.ErrorIs(t, servers[0].Replicate(t.Context(), contentHash), ErrMissing)
+	assert.ErrorContains(t, servers[0].Fetch(t.Context(), "../x"), "not a SHA-256")
 	assert.Empty(t, onDisk(t, servers[0].Folder))
 }
 

@@ -75,7 +75,7 @@ func (f *Folder) Put(hash string, content io.Reader) error {
 	}
 	f.mu.Lock()
 	delete(f.unusedSince, hash)
-	err = os.Rename(file.Name(), filepath.Join(f.dir, hash))
+	err = os.Rename(file.Name(), filepath.Join(f.dir, hash)) //nolint:gosec // the hash is hex
 	f.mu.Unlock()
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (f *Folder) Open(hash string) (io.ReadCloser, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.unusedSince, hash)
-	file, err := os.Open(filepath.Join(f.dir, hash))
+	file, err := os.Open(filepath.Join(f.dir, hash)) //nolint:gosec // the hash is hex
 	if err != nil {
 		return nil, err
 	}
