@@ -5,7 +5,7 @@ TESTBED := deployments/testbed/testbed.sh
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build examples demo test e2e lint generate testbed testbed-down demo-ceph clean
+.PHONY: build examples demo test e2e bench lint generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -23,6 +23,9 @@ test:
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 e2e: build examples
 	go test -tags e2e -count=1 -timeout 30m -v ./e2e $(if $(RUN),-run '$(RUN)')
+
+bench: build
+	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e
 
 lint: $(LINT)
 	$(LINT) run ./...

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
 // mds is one MDS as Ceph and its host see it. A restart changes its GID and PID.
@@ -28,12 +29,12 @@ type mds struct {
 
 // mdsMap is "ceph fs dump", by daemon name.
 func mdsMap(t require.TestingT) map[string]mds {
-	dump := decode[struct {
+	dump := clitest.Decode[struct {
 		Standbys    []mds
 		Filesystems []struct {
 			MDSMap struct{ Info map[string]mds }
 		}
-	}](t, sh("ceph", "ceph fs dump --format json").ok(t))
+	}](t, sh("ceph", "ceph fs dump --format json").OK(t))
 	all := dump.Standbys
 	for _, fs := range dump.Filesystems {
 		all = slices.AppendSeq(all, maps.Values(fs.MDSMap.Info))
@@ -52,9 +53,9 @@ func mdsKeys(t *testing.T) (names []string) {
 		Entity string
 		Caps   map[string]string
 	}
-	for _, e := range decode[struct {
+	for _, e := range clitest.Decode[struct {
 		Dump []entry `json:"auth_dump"`
-	}](t, sh("ceph", "ceph auth ls --format json").ok(t)).Dump {
+	}](t, sh("ceph", "ceph auth ls --format json").OK(t)).Dump {
 		if strings.HasPrefix(e.Entity, "mds.") {
 			assert.Equal(t, map[string]string{"mon": "profile mds", "osd": "allow rw tag cephfs *=*", "mds": "allow"}, e.Caps)
 			names = append(names, e.Entity)
@@ -79,7 +80,7 @@ func requireMDS(t *testing.T, count int) map[string]mds {
 			ls `+hostRoot+`/daemons | sed 's/^/folder /'
 			cd /etc/systemd/system
 			ls | sed -n 's/^orchd-\(.*\)\.service.*/unit \1/p'
-			ls multi-user.target.wants | sed -n 's/^orchd-\(.*\)\.service/link \1/p'`).ok(t)) {
+			ls multi-user.target.wants | sed -n 's/^orchd-\(.*\)\.service/link \1/p'`).OK(t)) {
 			fields := strings.Fields(line)
 			onHosts[fields[0]] = append(onHosts[fields[0]], fields[1])
 			if m, ok := found[fields[1]]; ok && fields[0] == "process" {
@@ -140,7 +141,7 @@ fs = cephfs.LibCephFS(conffile="/etc/ceph/ceph.conf")
 fs.mount(filesystem_name="myfs")
 `+code+`
 fs.shutdown()
-PY`).ok(t)
+PY`).OK(t)
 }
 
 func writeFile(t *testing.T, path, text string) {
@@ -151,4 +152,26 @@ func writeFile(t *testing.T, path, text string) {
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	return cephFS(t, fmt.Sprintf("f = fs.open(%q, 'r'); print(fs.read(f, 0, 4096).decode(), end=''); fs.close(f)", path))
+}
+
+func fsEpoch(t *testing.T) int {
+	t.Helper()
+	return clitest.Decode[struct{ Epoch int }](t, sh("ceph", "ceph fs dump --format json").OK(t)).Epoch
+}
+
+// rankHolders has the GID of each MDS that has held a rank in any of Ceph's maps since the epoch.
+func rankHolders(t *testing.T, since int) map[int]bool {
+	t.Helper()
+	holders := map[int]bool{}
+	dumps := sh("ceph", fmt.Sprintf("seq -f 'fs dump %%g' %d %d | ceph --format json", since, fsEpoch(t))).OK(t)
+	for dump := range strings.FieldsFuncSeq(dumps, func(r rune) bool { return r == '\n' }) {
+		for _, fs := range clitest.Decode[struct {
+			Filesystems []struct{ MDSMap struct{ Up map[string]int } }
+		}](t, dump).Filesystems {
+			for _, gid := range fs.MDSMap.Up {
+				holders[gid] = true
+			}
+		}
+	}
+	return holders
 }

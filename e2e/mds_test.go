@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
 func scale(t *testing.T, count int) map[string]mds {
 	t.Helper()
-	ctl("mds", "update", "myfs", "--count", fmt.Sprint(count)).ok(t)
+	ctl("mds", "update", "myfs", "--count", fmt.Sprint(count)).OK(t)
 	return requireMDS(t, count)
 }
 
@@ -30,8 +31,8 @@ func TestThreeMDSOverThreeRacksThenOne(t *testing.T) {
 	const last = "mds.myfs.h5.2"
 	for range 20 {
 		if active := activeOf(t, three); "mds."+active.Name != last {
-			sh("ceph", "ceph mds fail "+active.Name).ok(t)
-			eventually(t, func(c *assert.CollectT) {
+			sh("ceph", "ceph mds fail "+active.Name).OK(t)
+			clitest.Eventually(t, func(c *assert.CollectT) {
 				var states []string
 				for _, d := range ctlJSON[[]apiv1.Daemon](c, "mds", "ls") {
 					states = append(states, string(d.State)+" "+d.Role)
@@ -43,10 +44,10 @@ func TestThreeMDSOverThreeRacksThenOne(t *testing.T) {
 	}
 	require.Equal(t, "up:active", three[last].State)
 
-	ctl("mds", "update", "--count", "1").ok(t)
+	ctl("mds", "update", "--count", "1").OK(t)
 	require.Equal(t, map[string]mds{last: three[last]}, requireMDS(t, 1))
 	assert.Equal(t, "through a real client", readFile(t, "/hello"))
-	assert.Equal(t, "ceph 600\n", sh("h5", "stat -c '%U %a' "+hostRoot+"/daemons/"+last+"/keyring").ok(t))
+	assert.Equal(t, "ceph 600\n", sh("h5", "stat -c '%U %a' "+hostRoot+"/daemons/"+last+"/keyring").OK(t))
 }
 
 func TestScalingKeepsRacksEvenAndSurvivorsRunning(t *testing.T) {
@@ -54,7 +55,7 @@ func TestScalingKeepsRacksEvenAndSurvivorsRunning(t *testing.T) {
 	label(t, "mds", hosts...)
 	reloads := func() (log string) {
 		for _, host := range hosts {
-			log += sh(host, "journalctl -q -o cat _PID=1 | grep -c ^Reloading || true").ok(t)
+			log += sh(host, "journalctl -q -o cat _PID=1 | grep -c ^Reloading || true").OK(t)
 		}
 		return log
 	}
@@ -86,16 +87,16 @@ func TestScalingKeepsRacksEvenAndSurvivorsRunning(t *testing.T) {
 
 func TestAddAndRmActOnOneDaemonAndStick(t *testing.T) {
 	fresh(t)
-	ctl("mds", "add", "myfs", "--host", "h2").ok(t)
-	ctl("mds", "add", "myfs", "--host", "h6", "--name", "spare").ok(t)
+	ctl("mds", "add", "myfs", "--host", "h2").OK(t)
+	ctl("mds", "add", "myfs", "--host", "h6", "--name", "spare").OK(t)
 	two := requireMDS(t, 2)
 	require.Equal(t, "up:active", two["mds.myfs.h2.0"].State)
 	require.Equal(t, "h6", two["mds.myfs.spare"].Host)
-	assert.Regexp(t, `mds.myfs.h2.0 .* active .*\nmds.myfs.spare .* standby `, ctl("mds", "ls").ok(t))
-	ctl("mds", "add", "myfs", "--host", "h1", "--name", "spare").fails(t, 2, "exists already")
+	assert.Regexp(t, `mds.myfs.h2.0 .* active .*\nmds.myfs.spare .* standby `, ctl("mds", "ls").OK(t))
+	ctl("mds", "add", "myfs", "--host", "h1", "--name", "spare").Fails(t, 2, "exists already")
 
-	ctl("mds", "rm", "myfs.h2.0").ok(t)
-	eventually(t, func(c *assert.CollectT) {
+	ctl("mds", "rm", "myfs.h2.0").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
 		assert.Equal(c, "up:active", mdsMap(c)["mds.myfs.spare"].State)
 		assert.Equal(c, "Running", string(ctlJSON[[]apiv1.Daemon](c, "mds", "ls")[0].State))
 	})
@@ -103,11 +104,11 @@ func TestAddAndRmActOnOneDaemonAndStick(t *testing.T) {
 	assert.Equal(t, 1, ctlJSON[[]apiv1.Service](t, "service", "ls")[0].Wanted)
 	assert.Empty(t, ctlJSON[apiv1.Plan](t, "mds", "update", "myfs", "--label", "", "--dry-run").Steps)
 
-	ctl("mds", "rm", "mds.myfs.spare").fails(t, 3, "ok-to-stop", "--accept-downtime")
+	ctl("mds", "rm", "mds.myfs.spare").Fails(t, 3, "ok-to-stop", "--accept-downtime")
 	require.Equal(t, one, requireMDS(t, 1))
-	ctl("mds", "rm", "mds.myfs.spare", "--accept-downtime").ok(t)
+	ctl("mds", "rm", "mds.myfs.spare", "--accept-downtime").OK(t)
 	requireMDS(t, 0)
-	assert.Contains(t, ctl("events").ok(t), "the gate was skipped, by token testbed")
+	assert.Contains(t, ctl("events").OK(t), "the gate was skipped, by token testbed")
 }
 
 func TestTheGateHoldsAShrinkUntilCephAgrees(t *testing.T) {
@@ -115,87 +116,87 @@ func TestTheGateHoldsAShrinkUntilCephAgrees(t *testing.T) {
 	scale(t, 3)
 	// A second file system with a failed rank makes Ceph refuse every stop.
 	sh("ceph", `ceph osd pool create other.meta 1; ceph osd pool create other.data 1
-		ceph fs flag set enable_multiple true; ceph fs new other other.meta other.data`).ok(t)
+		ceph fs flag set enable_multiple true; ceph fs new other other.meta other.data`).OK(t)
 	dropOther := func() {
 		sh("ceph", `ceph fs fail other; ceph fs rm other --yes-i-really-mean-it
 			for p in other.meta other.data; do ceph osd pool rm $p $p --yes-i-really-really-mean-it; done`)
 	}
 	t.Cleanup(dropOther)
-	ctl("mds", "update", "--count", "1").fails(t, 2, "name the file system", "myfs, other")
-	ctl("mds", "update", "other", "--count", "1").ok(t)
-	sh("ceph", "ceph fs fail other").ok(t)
-	ctl("service", "rm", "mds.other", "--yes").ok(t)
+	ctl("mds", "update", "--count", "1").Fails(t, 2, "name the file system", "myfs, other")
+	ctl("mds", "update", "other", "--count", "1").OK(t)
+	sh("ceph", "ceph fs fail other").OK(t)
+	ctl("service", "rm", "mds.other", "--yes").OK(t)
 	// Ceph may have lent it a standby, which then starts over.
 	three := scale(t, 3)
 
-	ctl("mds", "update", "myfs", "--count", "2").fails(t, 3, "may not stop", "degraded")
+	ctl("mds", "update", "myfs", "--count", "2").Fails(t, 3, "may not stop", "degraded")
 	require.Equal(t, three, requireMDS(t, 3))
 	dropOther()
-	eventually(t, func(c *assert.CollectT) { assert.Len(c, ctlJSON[[]apiv1.Daemon](c, "ps"), 2) })
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Len(c, ctlJSON[[]apiv1.Daemon](c, "ps"), 2) })
 	requireUntouched(t, three, requireMDS(t, 2))
 }
 
 func TestLabelsHostsAndTaintsSteerDaemons(t *testing.T) {
 	fresh(t)
-	ctl("mds", "update", "myfs", "--placement", "2 label:fast").fails(t, 3, "Pending", "0/7 hosts fit: no label fast (7)")
-	ctl("host", "taint", "h3", "repair:NoSchedule").ok(t)
+	ctl("mds", "update", "myfs", "--placement", "2 label:fast").Fails(t, 3, "Pending", "0/7 hosts fit: 7 lack label fast")
+	ctl("host", "taint", "h3", "repair:NoSchedule").OK(t)
 	label(t, "fast", "h3", "h4")
 	for _, m := range requireMDS(t, 2) {
 		require.Equal(t, "h4", m.Host)
 	}
 
-	ctl("mds", "update", "myfs", "--placement", "h1,h6").ok(t)
-	eventually(t, func(c *assert.CollectT) { assert.Equal(c, 2, ctlJSON[[]apiv1.Service](c, "service", "ls")[0].Ready) })
+	ctl("mds", "update", "myfs", "--placement", "h1,h6").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, 2, ctlJSON[[]apiv1.Service](c, "service", "ls")[0].Ready) })
 	moved := requireMDS(t, 2)
 	assert.Equal(t, []int{1, 0, 1}, perRack(moved))
 
-	ctl("host", "taint", "h6", "gone:NoExecute").fails(t, 2, "would leave mds.myfs with 1 of its 2", "--yes")
+	ctl("host", "taint", "h6", "gone:NoExecute").Fails(t, 2, "would leave mds.myfs with 1 of its 2", "--yes")
 	require.Equal(t, moved, requireMDS(t, 2))
 }
 
 func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 	fresh(t)
 	before, logged := scale(t, 1), events(t)
-	ctl("mds", "update", "myfs", "--count", "-1").fails(t, 2, "count -1 is negative")
-	ctl("mds", "update", "myfss", "--count", "1").fails(t, 2, `unknown file system "myfss"`, "did you mean myfs?")
-	ctl("mds", "update", "myfs", "--placement", "h1,h9").fails(t, 2, `unknown host "h9"`)
-	ctl("mds", "update", "myfs", "--count", "2", "--label", "a b").fails(t, 2, `label "a b" is malformed`)
-	ctl("mds", "add", "myfs", "--host", "h9").fails(t, 2, `unknown host "h9"`)
-	ctl("mds", "add", "myfs", "--host", "ceph").fails(t, 2, "taint dedicated=ceph:NoSchedule")
-	ctl("mds", "rm", "mds.myfs.h9.9").fails(t, 2, "unknown daemon")
-	ctl("host", "label", "h1", "good", "b@d").fails(t, 2, `label "b@d" is malformed`)
-	ctl("host", "rm", activeOf(t, before).Host).fails(t, 2, "still has mds.myfs")
-	ctl("service", "rm", "mds.myfs").fails(t, 2, "--yes")
+	ctl("mds", "update", "myfs", "--count", "-1").Fails(t, 2, "count -1 is negative")
+	ctl("mds", "update", "myfss", "--count", "1").Fails(t, 2, `unknown file system "myfss"`, "did you mean myfs?")
+	ctl("mds", "update", "myfs", "--placement", "h1,h9").Fails(t, 2, `unknown host "h9"`)
+	ctl("mds", "update", "myfs", "--count", "2", "--label", "a b").Fails(t, 2, `label "a b" is malformed`)
+	ctl("mds", "add", "myfs", "--host", "h9").Fails(t, 2, `unknown host "h9"`)
+	ctl("mds", "add", "myfs", "--host", "ceph").Fails(t, 2, "taint dedicated=ceph:NoSchedule")
+	ctl("mds", "rm", "mds.myfs.h9.9").Fails(t, 2, "unknown daemon")
+	ctl("host", "label", "h1", "good", "b@d").Fails(t, 2, `label "b@d" is malformed`)
+	ctl("host", "rm", activeOf(t, before).Host).Fails(t, 2, "still has mds.myfs")
+	ctl("service", "rm", "mds.myfs").Fails(t, 2, "--yes")
 	require.Equal(t, logged, events(t))
 
-	ctl("host", "label", "ceph", "_admin-").ok(t)
-	ctl("mds", "update", "myfs", "--count", "2").fails(t, 2, "no host is labelled _admin")
+	ctl("host", "label", "ceph", "_admin-").OK(t)
+	ctl("mds", "update", "myfs", "--count", "2").Fails(t, 2, "no host is labelled _admin")
 	label(t, "_admin", "ceph")
 	require.Equal(t, before, scale(t, 1))
 }
 
 func TestADaemonThatWillNotStartShowsWhyAndRecovers(t *testing.T) {
 	fresh(t)
-	mend := func() { sh("h2", "rm -f /usr/local/bin/ceph-mds").ok(t) }
+	mend := func() { sh("h2", "rm -f /usr/local/bin/ceph-mds").OK(t) }
 	t.Cleanup(mend)
-	sh("h2", `printf '#!/bin/sh\necho first line\necho "disk on fire" >&2\nexit 9\n' >/usr/local/bin/ceph-mds; chmod +x /usr/local/bin/ceph-mds`).ok(t)
+	sh("h2", `printf '#!/bin/sh\necho first line\necho "disk on fire" >&2\nexit 9\n' >/usr/local/bin/ceph-mds; chmod +x /usr/local/bin/ceph-mds`).OK(t)
 
 	update := []string{"mds", "update", "myfs", "--placement", "h2"}
-	ctl(update...).fails(t, 1, "cannot keep it running", "exited with status 9", "first line", "disk on fire")
+	ctl(update...).Fails(t, 1, "cannot keep it running", "exited with status 9", "first line", "disk on fire")
 	assert.Equal(t, "Failed", string(ctlJSON[[]apiv1.Service](t, "service", "ls")[0].State))
-	assert.Contains(t, ctl("ps").ok(t), "disk on fire")
-	assert.Contains(t, ctl("status").ok(t), "exited with status 9")
+	assert.Contains(t, ctl("ps").OK(t), "disk on fire")
+	assert.Contains(t, ctl("status").OK(t), "exited with status 9")
 
 	mend()
-	ctl(update...).ok(t)
+	ctl(update...).OK(t)
 	requireMDS(t, 1)
 }
 
 func TestAHostWithoutTheProgramIsPassedOver(t *testing.T) {
 	fresh(t)
-	sh("h1", "mv /usr/bin/ceph-mds /root/").ok(t)
-	t.Cleanup(func() { sh("h1", "mv /root/ceph-mds /usr/bin/").ok(t) })
-	ctl("mds", "update", "myfs", "--placement", "1 h1,h2").ok(t)
+	sh("h1", "mv /usr/bin/ceph-mds /root/").OK(t)
+	t.Cleanup(func() { sh("h1", "mv /root/ceph-mds /usr/bin/").OK(t) })
+	ctl("mds", "update", "myfs", "--placement", "1 h1,h2").OK(t)
 	assert.Equal(t, "h2", activeOf(t, requireMDS(t, 1)).Host)
-	ctl("mds", "add", "myfs", "--host", "h1").fails(t, 2, "ceph-mds is not installed")
+	ctl("mds", "add", "myfs", "--host", "h1").Fails(t, 2, "lacks the program ceph-mds")
 }

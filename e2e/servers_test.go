@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
 func leader(t *testing.T) string {
@@ -23,17 +24,17 @@ func killLeaderDuring(t *testing.T, count, stalled string, partDone func(inCeph 
 	t.Helper()
 	old, release := leader(t), holdLock(t, stalled)
 	update := startCtl("mds", "update", "myfs", "--count", count)
-	eventually(t, func(c *assert.CollectT) {
+	clitest.Eventually(t, func(c *assert.CollectT) {
 		assert.True(c, partDone(len(mdsMap(c))))
-		sh(stalled, "pgrep -f '^flock 9'").ok(c)
+		sh(stalled, "pgrep -f '^flock 9'").OK(c)
 	})
 	docker(t, "kill", old)
 	defer docker(t, "start", old)
-	eventually(t, func(c *assert.CollectT) {
+	clitest.Eventually(t, func(c *assert.CollectT) {
 		assert.NotEqual(c, old, ctlJSON[apiv1.Cluster](c, "cluster", "status").Leader)
 	})
 	release()
-	update().ok(t)
+	update().OK(t)
 }
 
 func TestTheNextLeaderFinishesAnUpdate(t *testing.T) {
@@ -56,13 +57,13 @@ func TestRestartingEveryServerLosesAndRestartsNothing(t *testing.T) {
 	label(t, "mds", hosts...)
 	before := scale(t, 3)
 	state := func() []string {
-		return []string{ctl("host", "ls", "-o", "json").ok(t), ctl("ps", "-o", "json").ok(t), ctl("service", "ls", "-o", "json").ok(t), ctl("events").ok(t)}
+		return []string{ctl("host", "ls", "-o", "json").OK(t), ctl("ps", "-o", "json").OK(t), ctl("service", "ls", "-o", "json").OK(t), ctl("events").OK(t)}
 	}
 	stored := state()
 
 	for _, stop := range []string{"stop", "kill"} {
 		docker(t, stop, servers...)
-		ctl("ps").fails(t, 1, "no server could take the request")
+		ctl("ps").Fails(t, 1, "no server could take the request")
 		writeFile(t, "/meanwhile", "no orchd is running")
 		docker(t, "start", servers...)
 		awaitHealthy(t)
@@ -78,7 +79,7 @@ func TestAFrozenLeaderIsPassedOver(t *testing.T) {
 	docker(t, "pause", old)
 	update := ctl("mds", "update", "myfs", "--count", "2")
 	docker(t, "unpause", old)
-	update.ok(t)
+	update.OK(t)
 	awaitHealthy(t)
 	requireMDS(t, 2)
 }
@@ -86,22 +87,22 @@ func TestAFrozenLeaderIsPassedOver(t *testing.T) {
 func TestServersRunHardenedAndKeepNoSecretInTheClear(t *testing.T) {
 	fresh(t)
 	scale(t, 1)
-	cephKey := sh("ceph", "ceph auth get-key "+mdsKeys(t)[0]).ok(t)
-	token := strings.TrimSpace(start("", "sed", "-n", "s/^token: //p", ".testbed/orchctl.yaml")().ok(t))
+	cephKey := sh("ceph", "ceph auth get-key "+mdsKeys(t)[0]).OK(t)
+	token := strings.TrimSpace(start("", "sed", "-n", "s/^token: //p", ".testbed/orchctl.yaml")().OK(t))
 	require.NotEmpty(t, token)
 	for _, server := range servers {
 		assert.Equal(t, "notify orchd\nNoNewPrivs:\t1\nSeccomp:\t2\n700\n600\n", sh(server, `
 			pid=$(systemctl show -p MainPID --value orchd)
 			echo $(systemctl show -p Type --value orchd) $(ps -o user= -p $pid)
 			grep -E '^(NoNewPrivs|Seccomp):' /proc/$pid/status
-			stat -c %a /var/lib/orchd /var/lib/orchd/sealing.key`).ok(t))
-		written := sh(server, "cat /var/lib/orchd/raft.db /var/lib/orchd/server.json; journalctl -u orchd").ok(t)
+			stat -c %a /var/lib/orchd /var/lib/orchd/sealing.key`).OK(t))
+		written := sh(server, "cat /var/lib/orchd/raft.db /var/lib/orchd/server.json; journalctl -u orchd").OK(t)
 		require.Contains(t, written, "mds.myfs")
 		for _, secret := range []string{"PRIVATE KEY", cephKey, token} {
 			assert.False(t, strings.Contains(written, secret), "%s has a secret in the clear", server)
 		}
 
-		assert.Contains(t, sh(server, "orchctl ps").ok(t), "Running", "the local socket")
-		sh(server, "runuser -u nobody -- orchctl ps").fails(t, 2, "only root may use")
+		assert.Contains(t, sh(server, "orchctl ps").OK(t), "Running", "the local socket")
+		sh(server, "runuser -u nobody -- orchctl ps").Fails(t, 2, "only root may use")
 	}
 }

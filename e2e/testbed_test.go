@@ -6,7 +6,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
 const (
@@ -49,66 +49,48 @@ func runMake(target string) bool {
 	return cmd.Run() == nil
 }
 
-// result is how a command ended.
-type result struct {
-	stdout, stderr string
-	code           int
-}
-
 // start runs a command in the checkout, and returns a function that waits for it.
-func start(stdin string, argv ...string) (wait func() result) {
+func start(stdin string, argv ...string) (wait func() clitest.Result) {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = checkout, strings.NewReader(stdin), &stdout, &stderr
 	cmd.Env = append(os.Environ(), "ORCHCTL_CONFIG=.testbed/orchctl.yaml", "ORCHCTL_TOKEN=")
 	err := cmd.Start()
-	return func() result {
+	return func() clitest.Result {
 		defer cancel()
 		if err != nil {
-			return result{stderr: err.Error(), code: -1}
+			return clitest.Result{Stderr: err.Error(), Code: -1}
 		}
 		_ = cmd.Wait() // the exit code says it all
-		return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+		return clitest.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
 	}
 }
 
-func (r result) ok(t require.TestingT) string {
-	require.Zero(t, r.code, "%s%s", r.stdout, r.stderr)
-	return r.stdout
-}
+// inProcess is for the tests that the sandbox shares. The others run the binary.
+const inProcess = clitest.Ctl(checkout + "/.testbed/orchctl.yaml")
 
-// fails checks the exit code, and that the error has each of the parts.
-func (r result) fails(t *testing.T, code int, parts ...string) {
-	t.Helper()
-	require.Equal(t, code, r.code, "%s%s", r.stdout, r.stderr)
-	for _, part := range parts {
-		assert.Contains(t, r.stderr, part)
-	}
-}
-
-func startCtl(args ...string) func() result {
+func startCtl(args ...string) func() clitest.Result {
 	return start("", append([]string{"bin/orchctl"}, args...)...)
 }
 
-func ctl(args ...string) result { return startCtl(args...)() }
+func ctl(args ...string) clitest.Result { return startCtl(args...)() }
 
-func decode[T any](t require.TestingT, text string) (value T) {
-	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
-	return value
+func apply(specs string, flags ...string) clitest.Result {
+	return start(specs, append([]string{"bin/orchctl", "apply", "-f", "-"}, flags...)...)()
 }
 
 func ctlJSON[T any](t require.TestingT, args ...string) T {
-	return decode[T](t, ctl(append(args, "-o", "json")...).ok(t))
+	return clitest.Decode[T](t, ctl(append(args, "-o", "json")...).OK(t))
 }
 
 func container(service string) string {
 	found := start("", "docker", "ps", "-aq", "-f", "label=com.docker.compose.project=orchd-testbed", "-f", "label=com.docker.compose.service="+service)()
-	return strings.TrimSpace(found.stdout)
+	return strings.TrimSpace(found.Stdout)
 }
 
 // sh runs a script in a container.
-func sh(service, script string) result {
+func sh(service, script string) clitest.Result {
 	return start(script, "docker", "exec", "-i", container(service), "sh", "-es")()
 }
 
@@ -119,18 +101,13 @@ func docker(t *testing.T, command string, services ...string) {
 	for _, service := range services {
 		argv = append(argv, container(service))
 	}
-	start("", argv...)().ok(t)
-}
-
-func eventually(t *testing.T, check func(c *assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, patience, 250*time.Millisecond)
+	start("", argv...)().OK(t)
 }
 
 // awaitHealthy waits until every server and host is well.
 func awaitHealthy(t *testing.T) {
 	t.Helper()
-	eventually(t, func(c *assert.CollectT) { assert.Empty(c, ctlJSON[apiv1.Status](c, "status").Problems) })
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, ctlJSON[apiv1.Status](c, "status").Problems) })
 }
 
 func events(t *testing.T) []apiv1.Event {
@@ -144,22 +121,26 @@ func fresh(t *testing.T) {
 	awaitHealthy(t)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(ctl("status").stdout, ctl("ps").stdout, start("", "sh", "-c", "bin/orchctl events | tail -n 40")().stdout)
+			t.Log(ctl("status").Stdout, ctl("ps").Stdout, start("", "sh", "-c", "bin/orchctl events | tail -n 40")().Stdout)
 		}
-		eventually(t, func(c *assert.CollectT) {
+		clitest.Eventually(t, func(c *assert.CollectT) {
 			for _, svc := range ctlJSON[[]apiv1.Service](c, "service", "ls") {
-				ctl("service", "rm", svc.Name, "--yes").ok(c)
+				ctl("service", "rm", svc.Name, "--yes", "--purge").OK(c)
 			}
 		})
 		for _, h := range ctlJSON[[]apiv1.Host](t, "host", "ls") {
 			if h.Name == "ceph" {
 				continue
 			}
+			if h.Status != h.Reach {
+				ctl("host", "maintenance", "exit", h.Name).OK(t)
+				ctl("host", "uncordon", h.Name).OK(t)
+			}
 			for label := range h.Labels {
-				ctl("host", "label", "rm", h.Name, label).ok(t)
+				ctl("host", "label", "rm", h.Name, label).OK(t)
 			}
 			for _, taint := range h.Taints {
-				ctl("host", "taint", h.Name, taint+"-").ok(t)
+				ctl("host", "taint", h.Name, taint+"-").OK(t)
 			}
 		}
 	})
@@ -168,7 +149,7 @@ func fresh(t *testing.T) {
 func label(t *testing.T, label string, names ...string) {
 	t.Helper()
 	for _, name := range names {
-		ctl("host", "label", name, label).ok(t)
+		ctl("host", "label", name, label).OK(t)
 	}
 }
 
@@ -176,7 +157,7 @@ func label(t *testing.T, label string, names ...string) {
 func holdLock(t *testing.T, host string) (release func()) {
 	t.Helper()
 	sh(host, fmt.Sprintf(`systemd-run -q --unit hold flock %[1]s/lock sleep 600
-		while flock -n %[1]s/lock true; do sleep 0.05; done`, hostRoot)).ok(t)
+		while flock -n %[1]s/lock true; do sleep 0.05; done`, hostRoot)).OK(t)
 	release = func() { sh(host, "systemctl stop hold") }
 	t.Cleanup(release)
 	return release

@@ -79,7 +79,7 @@ func (a *app) followLogs(ctx context.Context, c *client.Client, daemon string, l
 		case err == nil:
 			logs, away = next, false
 		case ctx.Err() != nil:
-			return nil
+			logs.Lines = nil
 		case status == http.StatusNotFound:
 			a.notef("%s has been removed", daemon)
 			return nil

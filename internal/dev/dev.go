@@ -51,7 +51,6 @@ type Fleet struct {
 	dir    string
 	server *server.Server
 	hosts  []*sandbox.Host
-	dirs   []string
 }
 
 // Start returns once orchctl can use the config file. A folder that has been used before keeps its state.
@@ -60,22 +59,21 @@ func Start(ctx context.Context, cfg Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{dir: dir}
-	data := filepath.Join(dir, "server")
-	if f.server, err = server.Start(ctx, server.Config{DataDir: data, Name: "dev", Listen: "127.0.0.1:0", Log: cfg.Log}); err != nil {
+	f := &Fleet{dir: dir, hosts: make([]*sandbox.Host, cfg.Hosts)}
+	if f.server, err = server.Start(ctx, server.Config{DataDir: f.dataDir(), Name: "dev", Listen: "127.0.0.1:0", Log: cfg.Log}); err != nil {
 		return nil, err
 	}
-	if err := f.populate(ctx, cfg, localsock.Path(data)); err != nil {
+	if err := f.populate(ctx, cfg); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-func (f *Fleet) populate(ctx context.Context, cfg Config, socket string) error {
+func (f *Fleet) populate(ctx context.Context, cfg Config) error {
 	if err := os.RemoveAll(f.Config()); err != nil {
 		return err
 	}
-	admin := client.NewLocal(socket)
+	admin := f.admin()
 	defer admin.Close()
 	keys, err := admin.SSHKeys(ctx)
 	if err != nil {
@@ -93,7 +91,7 @@ func (f *Fleet) populate(ctx context.Context, cfg Config, socket string) error {
 	var enrolments errgroup.Group
 	enrolments.SetLimit(parallel)
 	for i := range f.hosts {
-		enrolments.Go(func() error { return f.enrol(ctx, socket, i, fmt.Sprint("r", i%cfg.Racks+1)) })
+		enrolments.Go(func() error { return f.enrol(ctx, i, fmt.Sprint("r", i%cfg.Racks+1)) })
 	}
 	if err := enrolments.Wait(); err != nil {
 		return err
@@ -109,13 +107,19 @@ func (f *Fleet) populate(ctx context.Context, cfg Config, socket string) error {
 	return renameio.WriteFile(f.Config(), text, 0o600, renameio.WithTempDir(f.dir))
 }
 
+func (f *Fleet) dataDir() string { return filepath.Join(f.dir, "server") }
+
+func (f *Fleet) admin() *client.Client { return client.NewLocal(localsock.Path(f.dataDir())) }
+
+func (f *Fleet) home(i int) string { return filepath.Join(f.dir, "hosts", hostName(i)) }
+
 func hostName(i int) string { return fmt.Sprint("h", i+1) }
 
 // startHost takes the address from the folder's path, so that two sandboxes can use the same ports and one that starts again has its own.
 func (f *Fleet) startHost(i int, authorized ssh.PublicKey) error {
 	sum := sha256.Sum256([]byte(f.dir))
 	addr := netip.AddrFrom4([4]byte{127, 1 + sum[0]%254, sum[1] + byte(i/250), byte(i%250 + 1)}) //nolint:gosec // wrapping is fine
-	home := filepath.Join(f.dir, "hosts", hostName(i))
+	home := f.home(i)
 	if err := os.MkdirAll(home, 0o755); err != nil { //nolint:gosec // a daemon may run as another user
 		return err
 	}
@@ -126,22 +130,17 @@ func (f *Fleet) startHost(i int, authorized ssh.PublicKey) error {
 	if err != nil {
 		return fmt.Errorf("start %s: %w", hostName(i), err)
 	}
-	f.hosts, f.dirs = append(f.hosts, host), append(f.dirs, "")
+	f.hosts[i] = host
 	return nil
 }
 
-func (f *Fleet) enrol(ctx context.Context, socket string, i int, rack string) error {
-	admin, host := client.NewLocal(socket), f.hosts[i]
+func (f *Fleet) enrol(ctx context.Context, i int, rack string) error {
+	admin, host := f.admin(), f.hosts[i]
 	defer admin.Close()
 	_, err := admin.AddHost(ctx, hostName(i), apiv1.HostEdit{
 		Addr: new(host.Addr().Addr().String()), Port: new(int(host.Addr().Port())), HostKey: pki.AuthorizedKey(host.Key()),
 		Rack: &rack, User: new(login), NoSudo: new(true),
 	}, client.ChangeOptions{Yes: true})
-	if err != nil {
-		return err
-	}
-	enrolled, err := admin.Host(ctx, hostName(i))
-	f.dirs[i] = enrolled.Dir
 	return err
 }
 
@@ -158,12 +157,12 @@ func (f *Fleet) Close() error {
 	defer cancel()
 	var halts errgroup.Group
 	for i, host := range f.hosts {
+		if host == nil {
+			break
+		}
 		halts.Go(func() error {
 			defer host.Close()
-			if f.dirs[i] == "" {
-				return nil
-			}
-			return f.halt(ctx, host, f.dirs[i])
+			return f.halt(ctx, host, filepath.Join(f.home(i), inventory.UserDir))
 		})
 	}
 	return errors.Join(err, halts.Wait())

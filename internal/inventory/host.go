@@ -62,6 +62,9 @@ const (
 // server's data folder, since a server may be a host too.
 const SystemDir = "/var/lib/orchd-host"
 
+// UserDir is the Dir of any other host, below the user's home.
+const UserDir = ".local/state/orchd-host"
+
 // Status is what an operator has said of a host. It is empty for one in service.
 type Status string
 

@@ -1,10 +1,13 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -37,15 +41,18 @@ type world struct {
 	running map[string]map[string]supervisor.Observed
 	keys    map[string]bool
 	log     []string
-	// faults fail a named step: "reach h1", "reply h1", "hang h1", "ready NAME", "observe", "gate", "release".
+	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "hook".
 	faults map[string]error
 	active string
 	asked  [][]string
+	pids   int
+	// watched is the service that after returns.
+	watched string
 }
 
 func newWorld(t *testing.T, hosts ...string) *world {
 	w := &world{
-		Memory: store.NewMemory(), t: t,
+		Memory: store.NewMemory(), t: t, watched: service,
 		running: map[string]map[string]supervisor.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
 	}
 	for _, name := range hosts {
@@ -64,7 +71,7 @@ func (w *world) elect() {
 	}
 	term, end := context.WithCancel(context.Background())
 	w.loop = New(term, Config{
-		Store: w, Drivers: map[string]services.Driver{"mds": fakeDriver{w}}, Log: slog.New(slog.DiscardHandler),
+		Store: w, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Drivers: map[string]services.Driver{"mds": fakeDriver{w}}, Log: slog.New(slog.DiscardHandler),
 		Connect: func(h inventory.Host, _ func()) Machine { return fakeMachine{world: w, host: h.Name} },
 	})
 	var running sync.WaitGroup
@@ -87,7 +94,7 @@ func (w *world) after(d time.Duration) status.Service {
 	time.Sleep(d)
 	view, err := w.loop.View(context.Background())
 	require.NoError(w.t, err)
-	return view.Services[service]
+	return view.Services[w.watched]
 }
 
 func (w *world) with(change func()) {
@@ -121,8 +128,7 @@ type fakeMachine struct {
 	host  string
 }
 
-func (fakeMachine) Dir(spec.Daemon) string { return "" }
-func (fakeMachine) Close()                 {}
+func (fakeMachine) Close() {}
 
 func (m fakeMachine) Observe(ctx context.Context, _ supervisor.Query) (supervisor.Report, error) {
 	return m.visit(ctx, func() {})
@@ -131,19 +137,48 @@ func (m fakeMachine) Observe(ctx context.Context, _ supervisor.Query) (superviso
 func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ supervisor.Query) (supervisor.Report, error) {
 	w := m.world
 	return m.visit(ctx, func() {
-		for _, d := range batch.Remove {
-			if w.running[m.host][d.Name].ID == d.ID {
-				delete(w.running[m.host], d.Name)
-				w.log = append(w.log, "stop "+d.Name+" on "+m.host)
+		running := w.running[m.host]
+		stop := func(name string) {
+			if seen := running[name]; seen.State == supervisor.Running {
+				seen.State, seen.PID, seen.Enabled = supervisor.Stopped, 0, false
+				running[name], w.log = seen, append(w.log, "stop "+name+" on "+m.host)
 			}
 		}
-		for _, i := range batch.Install {
-			if w.running[m.host][i.Daemon.Name].State != supervisor.Running {
-				w.running[m.host][i.Daemon.Name] = supervisor.Observed{ID: i.Daemon.ID, Hash: "h", State: supervisor.Running, PID: 1}
-				w.log = append(w.log, "start "+i.Daemon.Name+" on "+m.host)
+		for _, v := range batch.Remove {
+			if running[v.Daemon].ID == v.ID {
+				stop(v.Daemon)
+				delete(running, v.Daemon)
 			}
+		}
+		for _, name := range batch.Park {
+			stop(name)
+		}
+		for _, in := range batch.Install {
+			d := in.Daemon
+			if in.Stop {
+				stop(d.Name)
+			}
+			seen := running[d.Name]
+			seen.ID, seen.Revision, seen.Epoch, seen.Digest, seen.Stateless = d.ID, d.Revision, d.Epoch, in.Digest, !in.Process.Stateful
+			if seen.State = cmp.Or(seen.State, supervisor.Stopped); in.Start && seen.State != supervisor.Running {
+				w.pids++
+				seen.State, seen.PID, seen.Enabled = supervisor.Running, w.pids, true
+				w.log = append(w.log, "start "+d.Name+" on "+m.host)
+			}
+			running[d.Name] = seen
 		}
 	})
+}
+
+func (m fakeMachine) RunHook(_ context.Context, _ spec.Daemon, hook spec.Hook, _ time.Duration) (err error) {
+	w := m.world
+	w.with(func() {
+		if err = cmp.Or(w.faults["hook"], w.faults["reach "+m.host]); err == nil {
+			w.log = append(w.log, strings.Join(hook.Command, " "))
+		}
+	})
+	time.Sleep(100 * time.Millisecond)
+	return err
 }
 
 func (m fakeMachine) visit(ctx context.Context, change func()) (report supervisor.Report, err error) {
@@ -151,10 +186,15 @@ func (m fakeMachine) visit(ctx context.Context, change func()) (report superviso
 	w.with(func() {
 		if err = w.faults["hang "+m.host]; err != nil {
 			took = 3 * time.Minute
-		} else if err = w.faults["reach "+m.host]; err == nil {
+		} else if err = cmp.Or(w.faults["reach "+m.host], w.faults["net "+m.host]); err == nil {
 			before := len(w.log)
 			change()
-			if report.Daemons = maps.Clone(w.running[m.host]); len(w.log) > before {
+			report.Daemons = maps.Clone(w.running[m.host])
+			for name, seen := range report.Daemons {
+				seen.Health = supervisor.Health{Known: true, Passed: w.faults["ready "+name] == nil && w.faults[fmt.Sprint("revision ", seen.Revision)] == nil}
+				report.Daemons[name] = seen
+			}
+			if len(w.log) > before {
 				err = w.faults["reply "+m.host]
 			}
 		}
@@ -170,7 +210,7 @@ func (m fakeMachine) visit(ctx context.Context, change func()) (report superviso
 type fakeDriver struct{ *world }
 
 func (fakeDriver) Traits() services.Traits {
-	return services.Traits{Program: "p", DefaultCount: 2, Deadline: 15 * time.Minute, Absent: "not listed"}
+	return services.Traits{Program: "p", Deadline: 15 * time.Minute, Absent: "not listed"}
 }
 
 func (fakeDriver) Admit(_ context.Context, _ services.Fleet, svc spec.Service, _ bool) (spec.Service, error) {
@@ -193,9 +233,9 @@ func (d fakeDriver) Observe(context.Context, services.Fleet) (health map[string]
 			return
 		}
 		health = map[string]services.Health{}
-		for _, daemons := range d.running {
+		for host, daemons := range d.running {
 			for name, seen := range daemons {
-				if seen.State == supervisor.Running && d.keys[name] && d.faults["ready "+name] == nil {
+				if seen.State == supervisor.Running && d.faults["net "+host] == nil && d.keys[name] && d.faults["ready "+name] == nil {
 					health[name] = services.Health{Alive: true, Ready: true, Active: name == d.active}
 				}
 			}
@@ -219,7 +259,9 @@ func (d fakeDriver) Release(_ context.Context, _ services.Fleet, daemons []spec.
 	d.with(func() {
 		if err = d.faults["release"]; err == nil {
 			for _, daemon := range daemons {
-				delete(d.keys, daemon.Name)
+				if delete(d.keys, daemon.Name); daemon.Abandoned {
+					d.log = append(d.log, "fence "+daemon.Name)
+				}
 			}
 		}
 	})

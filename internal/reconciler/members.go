@@ -39,6 +39,12 @@ func (d *daemon) awaitedHook() spec.NamedHook {
 	return spec.NamedHook{}
 }
 
+// midway reports whether before_add may have succeeded for a daemon that has yet to be started, with nothing gone wrong.
+func (d *daemon) midway() bool {
+	unstarted := d.Member == spec.Joining && d.hook.err == nil || d.Member == spec.Joined && d.Phase == spec.PhaseAssigned && !d.seen.Enabled
+	return unstarted && len(d.svc.Generic().Hooks.BeforeAdd) > 0 && d.failure == nil && d.process() != nil
+}
+
 // placed reports whether the daemon's files are on its host, and up to date.
 func (r *Reconciler) placed(d *daemon) bool {
 	return r.hosts[d.Host].usable() && d.whole() && d.seen.Digest.All == d.digest.All

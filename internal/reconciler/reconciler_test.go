@@ -46,7 +46,7 @@ func TestAHungHostDelaysOnlyItsOwnDaemons(t *testing.T) {
 	scenario(t, "0", func(t *testing.T, w *world) {
 		w.fault("hang h1", sshexec.ErrInterrupted)
 		w.place("3")
-		assert.Equal(t, 2, w.after(time.Second).Ready)
+		assert.Equal(t, 2, w.after(2*time.Second).Ready)
 		assert.Equal(t, spec.Blocked, w.after(5*time.Minute).Progress)
 		w.fault("hang h1", nil)
 		assert.Equal(t, 3, w.after(5*time.Minute).Ready)

@@ -70,9 +70,9 @@ func (r *Reconciler) batchFor(view *status.View, h *host, daemons []*daemon) (ba
 	return batch
 }
 
-// doomed daemons are not started only to be removed. One that has served, or whose hook is due, is kept up until it goes.
+// doomed daemons are not started only to be removed. One that has served is kept up until it goes.
 func doomed(view *status.View, d *daemon) bool {
-	return d.Phase == spec.PhaseAssigned && view.Plan.For(d.Service).Removes(d.ID)
+	return d.Phase == spec.PhaseAssigned && (d.Leaving || view.Plan.For(d.Service).Removes(d.ID) && !view.Daemons[d.ID].Midway)
 }
 
 func (d *daemon) parked() bool {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/cli"
+	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -19,8 +21,8 @@ import (
 func TestEveryServerWantsTheRightToken(t *testing.T) {
 	t.Parallel()
 	nodes, config := startCluster(t, 2)
-	admin := ctl(t, config, "token", "create").ok(t)
-	join, err := pki.ParseJoinToken(ctl(t, config, "cluster", "join-token").ok(t))
+	admin := word(t, config.Run("token", "create"))
+	join, err := pki.ParseJoinToken(word(t, config.Run("cluster", "join-token")))
 	require.NoError(t, err)
 	for _, n := range nodes {
 		for _, try := range []struct {
@@ -42,12 +44,14 @@ func TestEveryServerWantsTheRightToken(t *testing.T) {
 		}
 	}
 
-	brief := ctl(t, config, "token", "create", "--ttl", "1ms").ok(t)
-	variables := map[string]string{"ORCHCTL_CONFIG": config, "ORCHCTL_TOKEN": brief}
-	env := cli.Env{Getenv: func(name string) string { return variables[name] }}
-	eventually(t, func(c *assert.CollectT) { assert.Contains(c, runCtl(t, env, "ps").stderr, "the token expired") })
+	brief := word(t, config.Run("token", "create", "--ttl", "1ms"))
+	variables := map[string]string{"ORCHCTL_CONFIG": string(config), "ORCHCTL_TOKEN": brief}
+	var stderr strings.Builder
+	env := cli.Env{Stdout: io.Discard, Stderr: &stderr, Getenv: func(name string) string { return variables[name] }}
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, 1, cli.Main(t.Context(), []string{"ps"}, env)) })
+	assert.Contains(t, stderr.String(), "the token expired")
 
-	info, err := os.Stat(config)
+	info, err := os.Stat(string(config))
 	require.NoError(t, err)
 	assert.EqualValues(t, 0o600, info.Mode())
 }
@@ -69,9 +73,9 @@ func TestEmptyListsAreArraysAndBadUsageExitsTwo(t *testing.T) {
 	t.Parallel()
 	_, config := startCluster(t, 1)
 	for _, args := range [][]string{{"ps"}, {"host", "ls"}, {"service", "ls"}, {"mds", "ls"}} {
-		assert.Equal(t, "[]", ctl(t, config, append(args, "-o", "json")...).ok(t))
+		assert.Equal(t, "[]", word(t, config.Run(append(args, "-o", "json")...)))
 	}
-	assert.NotContains(t, ctl(t, config, "status", "-o", "json").ok(t), "null")
+	assert.NotContains(t, config.Run("status", "-o", "json").OK(t), "null")
 
 	for want, args := range map[string][]string{
 		"did you mean label?":        {"host", "lable"},
@@ -86,9 +90,9 @@ func TestEmptyListsAreArraysAndBadUsageExitsTwo(t *testing.T) {
 		`unknown host ".."`:          {"host", "label", "..", "x"},
 		`host name "a b"`:            {"host", "add", "a b"},
 		`host key "x"`:               {"host", "add", "a", "127.0.0.1", "--port", "1", "--host-key", "x"},
-		"own key cannot be removed":  {"ssh", "rm", pki.Fingerprint(ctl(t, config, "ssh", "pubkey").ok(t))},
+		"own key cannot be removed":  {"ssh", "rm", pki.Fingerprint(word(t, config.Run("ssh", "pubkey")))},
 	} {
-		ctl(t, config, args...).fails(t, 2, want)
+		config.Run(args...).Fails(t, 2, want)
 	}
-	ctl(t, config, "host", "add", "a", "127.0.0.1", "--port", "1").fails(t, 1, "a: unreachable")
+	config.Run("host", "add", "a", "127.0.0.1", "--port", "1").Fails(t, 1, "a: unreachable")
 }

@@ -12,43 +12,44 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/store"
 )
 
 func TestAnyServerAnswersAndTheNextIsTriedWhenOneIsDown(t *testing.T) {
 	t.Parallel()
 	nodes, config := startCluster(t, 3)
-	key := nodes[0].local("ssh", "pubkey").ok(t)
+	key := word(t, nodes[0].local("ssh", "pubkey"))
 	for _, n := range nodes {
-		assert.Equal(t, key, n.local("ssh", "pubkey").ok(t))
+		assert.Equal(t, key, word(t, n.local("ssh", "pubkey")))
 		assert.Equal(t, nodes[0].id.sealing, n.id.sealing)
 	}
 
 	nodes[0].stop()
-	ctl(t, config, "token", "create", "--name", "later").ok(t)
-	cluster := decode[apiv1.Cluster](t, ctl(t, config, "cluster", "status", "-o", "json").ok(t))
+	config.Run("token", "create", "--name", "later").OK(t)
+	cluster := clitest.Decode[apiv1.Cluster](t, config.Run("cluster", "status", "-o", "json").OK(t))
 	assert.Contains(t, []string{"s2", "s3"}, cluster.Leader)
 	for i, server := range cluster.Servers {
 		assert.Equal(t, apiv1.Server{Name: nodes[i].cfg.Name, Address: nodes[i].Address(), Voter: true, Healthy: i > 0}, server)
 	}
 
 	nodes[1].stop()
-	ctl(t, config, "token", "create").fails(t, 1, "there is no leader")
-	ctl(t, config, "cluster", "status").fails(t, 1, "there is no leader")
+	config.Run("token", "create").Fails(t, 1, "there is no leader")
+	config.Run("cluster", "status").Fails(t, 1, "there is no leader")
 
 	nodes[0].start()
-	eventually(t, func(c *assert.CollectT) { assert.Contains(c, nodes[0].local("token", "ls").ok(c), "later") })
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, nodes[0].local("token", "ls").OK(c), "later") })
 }
 
 func TestAWriteRetriedOnTheNextLeaderIsAppliedOnce(t *testing.T) {
 	t.Parallel()
 	nodes, config := startCluster(t, 3)
-	token := ctl(t, config, "token", "create").ok(t)
+	token := word(t, config.Run("token", "create"))
 	status, first := nodes[1].request(http.MethodPost, "/v1/tokens", token, "k1", `{"name":"once"}`)
 	require.Equal(t, http.StatusOK, status, first)
 
 	nodes[0].stop()
-	eventually(t, func(c *assert.CollectT) {
+	clitest.Eventually(t, func(c *assert.CollectT) {
 		_, again := nodes[1].request(http.MethodPost, "/v1/tokens", token, "k1", `{"name":"once"}`)
 		assert.Equal(c, first, again)
 	})
@@ -64,7 +65,7 @@ func TestAServerThatMovesIsFoundAgain(t *testing.T) {
 		moved.stop()
 		moved.cfg.Listen = "127.0.0.1:0"
 		moved.start()
-		eventually(t, func(c *assert.CollectT) {
+		clitest.Eventually(t, func(c *assert.CollectT) {
 			assert.Contains(c, moved.store.Members(), store.Member{Name: moved.cfg.Name, Address: moved.Address(), Voter: true})
 		})
 	}
@@ -73,7 +74,7 @@ func TestAServerThatMovesIsFoundAgain(t *testing.T) {
 func TestJoinsThatAreRefused(t *testing.T) {
 	t.Parallel()
 	nodes, config := startCluster(t, 1)
-	token := ctl(t, config, "cluster", "join-token").ok(t)
+	token := word(t, config.Run("cluster", "join-token"))
 	refused := func(n *node, want string) {
 		t.Helper()
 		err := n.tryStart()
@@ -94,9 +95,9 @@ func TestJoinsThatAreRefused(t *testing.T) {
 	require.ErrorContains(t, hidden.tryStart(), "the leader cannot reach s2 at 127.0.0.1:1")
 	assert.Len(t, nodes[0].store.Members(), 1)
 
-	for _, listed := range decode[[]apiv1.Token](t, ctl(t, config, "token", "ls", "-o", "json").ok(t)) {
+	for _, listed := range clitest.Decode[[]apiv1.Token](t, config.Run("token", "ls", "-o", "json").OK(t)) {
 		if listed.Role == "join" {
-			ctl(t, config, "token", "revoke", listed.ID).ok(t)
+			config.Run("token", "revoke", listed.ID).OK(t)
 		}
 	}
 	refused(newNode(t, "s3", token), "revoked")
@@ -110,7 +111,7 @@ func TestADataFolderThatCannotBeTrustedIsRefused(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "s1", "")
 	n.cfg.DataDir = filepath.Join(n.cfg.DataDir, strings.Repeat("deep", 30))
-	key := n.start().local("ssh", "pubkey").ok(t)
+	key := n.start().local("ssh", "pubkey").OK(t)
 	require.ErrorContains(t, n.tryStart(), "another orchd is using")
 	n.stop()
 
@@ -130,5 +131,5 @@ func TestADataFolderThatCannotBeTrustedIsRefused(t *testing.T) {
 		require.ErrorContains(t, n.tryStart(), damage.want)
 		require.NoError(t, os.Rename(path+".good", path))
 	}
-	assert.Equal(t, key, n.start().local("ssh", "pubkey").ok(t))
+	assert.Equal(t, key, n.start().local("ssh", "pubkey").OK(t))
 }

@@ -1,22 +1,19 @@
 package server
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
-	"github.com/orchd/orchd/internal/cli"
+	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
@@ -52,62 +49,26 @@ func (n *node) start() *node {
 
 func (n *node) stop() { require.NoError(n.t, n.Close()) }
 
-// startCluster returns the servers, the first of which leads, and a config file that lists them in order.
-func startCluster(t *testing.T, size int) (nodes []*node, config string) {
+// startCluster returns the servers, the first of which leads, and an orchctl that lists them in order.
+func startCluster(t *testing.T, size int) (nodes []*node, orchctl clitest.Ctl) {
 	t.Helper()
 	nodes = []*node{newNode(t, "s1", "").start()}
-	token := nodes[0].local("cluster", "join-token").ok(t)
+	token := word(t, nodes[0].local("cluster", "join-token"))
 	for _, name := range []string{"s2", "s3"}[:size-1] {
 		nodes = append(nodes, newNode(t, name, token).start())
 	}
-	config = filepath.Join(t.TempDir(), "orchctl.yaml")
-	nodes[0].local("token", "create", "--name", "test", "--config-out", config).ok(t)
-	return nodes, config
+	config := filepath.Join(t.TempDir(), "orchctl.yaml")
+	nodes[0].local("token", "create", "--name", "test", "--config-out", config).OK(t)
+	return nodes, clitest.Ctl(config)
 }
 
-type result struct {
-	stdout, stderr string
-	code           int
+// local runs orchctl on the server's socket.
+func (n *node) local(args ...string) clitest.Result {
+	return clitest.Ctl("").Run(append([]string{"--socket", localsock.Path(n.cfg.DataDir)}, args...)...)
 }
 
-func runCtl(t *testing.T, env cli.Env, args ...string) result {
-	var stdout, stderr bytes.Buffer
-	env.Stdout, env.Stderr = &stdout, &stderr
-	if env.Getenv == nil {
-		env.Getenv = func(string) string { return "" }
-	}
-	code := cli.Main(t.Context(), args, env)
-	return result{stdout.String(), stderr.String(), code}
-}
-
-func ctl(t *testing.T, config string, args ...string) result {
-	return runCtl(t, cli.Env{}, append([]string{"--config", config}, args...)...)
-}
-
-func (n *node) local(args ...string) result {
-	return runCtl(n.t, cli.Env{}, append([]string{"--socket", localsock.Path(n.cfg.DataDir)}, args...)...)
-}
-
-func (r result) ok(t require.TestingT) string {
-	require.Zero(t, r.code, r.stderr)
-	return strings.TrimSpace(r.stdout)
-}
-
-func (r result) fails(t *testing.T, code int, part string) {
-	t.Helper()
-	assert.Equal(t, code, r.code, r.stderr)
-	assert.Contains(t, r.stderr, part)
-}
-
-func decode[T any](t require.TestingT, text string) (value T) {
-	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
-	return value
-}
-
-func eventually(t *testing.T, check func(*assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, time.Minute, 50*time.Millisecond)
-}
+// word is the output of a command that prints one.
+func word(t require.TestingT, r clitest.Result) string { return strings.TrimSpace(r.OK(t)) }
 
 // request calls the API as any HTTP client would.
 func (n *node) request(method, path, token, key, body string) (status int, text string) {

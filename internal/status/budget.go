@@ -108,7 +108,9 @@ func (v *View) pickRestarts(svc spec.Service, members []spec.Daemon, steps []sch
 		case rank == unready && len(underway) >= svc.Update.Budget(), rank == active && len(underway) > 0:
 			return picked, fmt.Sprintf("%d to restart after %s", len(steps), underway[0].Name)
 		default:
-			if why := v.whyNotStop(svc, down, d); why != "" {
+			if why := v.whyNotStop(svc, down, d); why != "" && len(picked) > 0 {
+				return picked, fmt.Sprint(len(steps), " to restart")
+			} else if why != "" {
 				return picked, fmt.Sprintf("%d to restart; %s", len(steps), why)
 			}
 		}

@@ -78,6 +78,8 @@ func (v *View) needsNoGate(step scheduler.Step, svc spec.Service, plan scheduler
 func (v *View) whyNotLeave(s *Service, step scheduler.Step) string {
 	d := step.Daemon
 	switch {
+	case v.Daemons[d.ID].Midway:
+		return d.Name + " finishes joining before it leaves"
 	case !v.Daemons[d.ID].Installed:
 		return ""
 	case step.Exclusive():

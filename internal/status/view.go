@@ -70,6 +70,8 @@ type Daemon struct {
 	Installed bool
 	// Present daemons have their folder on a host that can be worked on.
 	Present bool
+	// Midway daemons may be counted on by their peers, and have yet to start. Cancelling one could cost a quorum.
+	Midway bool
 	// Stale and Lost are as for the scheduler.
 	Stale bool
 	Lost  bool

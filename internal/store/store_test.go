@@ -118,7 +118,7 @@ func TestAChangeMadeFromAnOlderStateIsNotApplied(t *testing.T) {
 func TestNewerDataStopsTheStoreAndSaysWhy(t *testing.T) {
 	for data, want := range map[string]string{
 		`{"format":99,"version":1}`:             "it has format 99",
-		`{"format":1,"version":1,"volumes":{}}`: `unknown field "volumes"`,
+		`{"format":1,"version":1,"gadgets":{}}`: `unknown field "gadgets"`,
 	} {
 		s := openLeader(t, t.TempDir())
 		require.NoError(t, s.raft.Apply([]byte(data), 0).Error())

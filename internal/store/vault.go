@@ -2,8 +2,10 @@ package store
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -46,7 +48,7 @@ func (v *Vault) Value(name string) (string, error) {
 	return value, nil
 }
 
-// Mask replaces each secret in the text: whole, quoted, or line by line.
+// Mask replaces each secret in the text: whole, encoded, or line by line.
 func (v *Vault) Mask(text string) string {
 	v.mu.Lock()
 	v.refresh()
@@ -78,9 +80,16 @@ func (v *Vault) refresh() {
 	v.mask = strings.NewReplacer(pairs...)
 }
 
+// formsOf lists how a template or a daemon is likely to write the value.
 func formsOf(value string) []string {
-	quoted, _ := json.Marshal(value) // a string always has a form in JSON
-	forms := []string{strings.TrimSpace(value), string(quoted[1 : len(quoted)-1])}
+	forms := []string{strings.TrimSpace(value), url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))}
+	for _, escapeHTML := range []bool{false, true} {
+		var quoted strings.Builder
+		encoder := json.NewEncoder(&quoted)
+		encoder.SetEscapeHTML(escapeHTML)
+		_ = encoder.Encode(value) // a string always has a form in JSON
+		forms = append(forms, strings.TrimSuffix(quoted.String()[1:], "\"\n"))
+	}
 	for _, line := range strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\t' }) {
 		if line = strings.TrimSpace(line); len(line) >= minMaskedLine {
 			forms = append(forms, line)

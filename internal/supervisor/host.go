@@ -86,7 +86,7 @@ func (h *Host) Check(ctx context.Context) (inventory.Host, error) {
 		host.Supervisor = inventory.Process
 	}
 	reply, err := h.Read(ctx, sshexec.Script{
-		Functions: scripts("check"), Body: sshexec.Call("check_host", h.cfg.Fence.Cluster, string(host.Supervisor)), Timeout: observeTimeout,
+		Functions: scripts("check"), Body: sshexec.Call("check_host", h.cfg.Fence.Cluster, string(host.Supervisor), inventory.UserDir), Timeout: observeTimeout,
 	})
 	if err := h.succeeded(reply, err); err != nil {
 		return host, err

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/sandbox/sandboxtest"
 	"github.com/orchd/orchd/internal/spec"
@@ -27,8 +29,10 @@ esac`
 
 type rig struct {
 	*sandboxtest.Host
-	conn       *sshexec.Conn
+	*sshexec.Conn
+	keys       sshexec.Keys
 	roundTrips int
+	supervisor inventory.Supervisor
 }
 
 func newRig(t *testing.T) *rig {
@@ -38,18 +42,22 @@ func newRig(t *testing.T) *rig {
 	r.Program(t, "systemctl", fakeSystemctl)
 	require.NoError(t, os.Mkdir(r.Path("units"), 0o700))
 	target := sshexec.Target{Endpoint: r.Addr().String(), User: "root", HostKey: pki.AuthorizedKey(r.Key())}
-	r.conn = sshexec.NewConn(target, func() ([]ssh.Signer, error) { return []ssh.Signer{key}, nil }, func() {})
-	t.Cleanup(r.conn.Close)
+	r.keys = func() ([]ssh.Signer, error) { return []ssh.Signer{key}, nil }
+	r.Conn = sshexec.NewConn(target, r.keys, func() {})
+	t.Cleanup(r.Close)
 	return r
 }
 
 func (r *rig) Run(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
 	r.roundTrips++
-	return r.conn.Run(ctx, script)
+	return r.Conn.Run(ctx, script)
 }
 
 func (r *rig) leader(cluster string, generation, term uint64) *Host {
-	return NewHost(r, Paths{Root: r.Path("root"), Units: r.Path("units")}, &Fence{Cluster: cluster, Generation: generation, Term: term})
+	return NewHost(Config{
+		Runner: r, Host: inventory.Host{Addr: "127.0.0.1", Dir: r.Path("root"), Supervisor: cmp.Or(r.supervisor, inventory.Systemd)}, Units: r.Path("units"),
+		Fence: &Fence{Cluster: cluster, Generation: generation, Term: term}, Mask: strings.NewReplacer("hunter-two", "***").Replace,
+	})
 }
 
 func (r *rig) read(t *testing.T, parts ...string) string {
@@ -60,7 +68,12 @@ func (r *rig) read(t *testing.T, parts ...string) string {
 }
 
 func install(id spec.DaemonID, name string, command ...string) Install {
-	return Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: spec.Process{Command: command}}
+	p := spec.Process{Command: command}
+	return Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: p, Digest: DigestOf(p), Unpack: true, Start: true}
+}
+
+func remove(in Install) Batch {
+	return Batch{Remove: []spec.Volume{{ID: in.Daemon.ID, Daemon: in.Daemon.Name}}}
 }
 
 func apply(t *testing.T, h *Host, batch Batch) Report {
@@ -77,8 +90,7 @@ func TestABatchTakesOneRoundTripAndOneFailureSparesTheRest(t *testing.T) {
 	assert.Equal(t, 1, r.roundTrips)
 	assert.Equal(t, map[string]Failure{"b": {Step: "find the program", Message: "no-such is not installed"}}, report.Failures)
 	assert.Len(t, report.Daemons, 2)
-	assert.Equal(t, Observed{ID: 3, Hash: report.Daemons["c"].Hash, State: Running, PID: 7}, report.Daemons["c"])
-	assert.NotEmpty(t, report.Daemons["c"].Hash)
+	assert.Equal(t, Observed{ID: 3, Service: "web", Stateless: true, Digest: install(3, "c", "true").Digest, Enabled: true, State: Running, PID: 7}, report.Daemons["c"])
 	assert.Contains(t, r.read(t, "calls"), "start -- orchd-a.service orchd-c.service\n")
 	assert.NotContains(t, r.read(t, "calls"), "daemon-reload")
 	assert.NoDirExists(t, r.Path("root/daemons/b"))
@@ -89,7 +101,7 @@ func TestTextReachesTheProcessByteForByteAndNotTheUnit(t *testing.T) {
 	const text = "a 'b' \"c\" $HOME %i `id`;\nExecStart=é"
 	d := install(1, "a", "sh", "-c", `printf '%s|%s' "$1" "$V"`, "sh", text)
 	d.Process.Env = []spec.EnvVar{{Name: "V", Value: text}}
-	d.Process.Files = []spec.File{{Name: "key", Content: text, Mode: 0o640}}
+	d.Process.Files = []spec.File{{Path: "key", Content: text, Mode: 0o640}}
 	apply(t, r.leader("c", 1, 1), Batch{Install: []Install{d}})
 
 	out, err := exec.CommandContext(t.Context(), "sh", r.Path("root/daemons/a", runFile)).Output()
@@ -117,7 +129,9 @@ func TestALateCommandDoesNothing(t *testing.T) {
 		require.Error(t, err, name)
 		require.NoDirExists(t, r.Path("root/daemons/a"), name)
 	}
-	require.ErrorContains(t, r.leader("other", 1, 1).Check(t.Context()), "belongs to orchd cluster c")
+	require.ErrorContains(t, r.leader("c", 2, 4).RunHook(t.Context(), spec.Daemon{Name: "a"}, spec.Hook{}, time.Second), "fenced")
+	_, err := r.leader("other", 1, 1).Check(t.Context())
+	require.ErrorContains(t, err, "belongs to orchd cluster c")
 	apply(t, r.leader("c", 2, 10), Batch{})
 	apply(t, r.leader("c", 3, 1), Batch{})
 }
@@ -138,11 +152,11 @@ func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 	apply(t, h, Batch{Install: []Install{a}})
 
 	namesake := install(2, "a", "true")
-	assert.Contains(t, apply(t, h, Batch{Remove: []spec.Daemon{namesake.Daemon}}).Daemons, "a")
+	assert.Contains(t, apply(t, h, remove(namesake)).Daemons, "a")
 	assert.Contains(t, apply(t, h, Batch{Install: []Install{namesake}}).Failures["a"].Message, "belongs to another daemon")
 
 	for range 2 {
-		assert.Equal(t, Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}}, apply(t, h, Batch{Remove: []spec.Daemon{a.Daemon}}))
+		assert.Equal(t, Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Artifacts: map[string]bool{}}, apply(t, h, remove(a)))
 	}
 	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
 	require.NoError(t, err)
@@ -155,9 +169,10 @@ func TestADaemonThatWillNotStopKeepsItsFiles(t *testing.T) {
 	apply(t, h, Batch{Install: []Install{a}})
 	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo deactivating; exit ;; esac`+"\n"+fakeSystemctl)
 
-	report := apply(t, h, Batch{Remove: []spec.Daemon{a.Daemon}})
+	report := apply(t, h, remove(a))
 	assert.Equal(t, "cannot stop the unit: it is deactivating", report.Failures["a"].String())
-	assert.NotEmpty(t, report.Daemons["a"].Hash)
+	assert.True(t, report.Daemons["a"].Enabled)
+	assert.NotEmpty(t, report.Daemons["a"].Digest.All)
 }
 
 func TestAnInstallThatWasCutShortIsSeenAsNotWhole(t *testing.T) {
@@ -167,11 +182,11 @@ func TestAnInstallThatWasCutShortIsSeenAsNotWhole(t *testing.T) {
 	report := apply(t, h, Batch{Install: []Install{install(1, "a", "true")}})
 	assert.Equal(t, "cannot enable the unit: No space left on device", report.Failures["a"].String())
 	assert.EqualValues(t, 1, report.Daemons["a"].ID)
-	assert.Empty(t, report.Daemons["a"].Hash)
+	assert.False(t, report.Daemons["a"].Enabled)
 }
 
 func TestGarbageFromAHostMakesNoDaemon(t *testing.T) {
-	report, err := parseReport(sshexec.Reply{Stdout: "\n\t\t\nstate\tx\trunning\ndaemon\ty\tNaN\nlog\ndaemon\tz\t4\th\n" + strings.Repeat("log\tz\tline\n", 99)}, nil)
+	report, err := newRig(t).leader("c", 1, 1).report(t.Context(), Query{}, sshexec.Reply{Stdout: "\n\t\t\nstate\tx\trunning\ndaemon\ty\tNaN\nlog\ndaemon\t../x\t5\ndaemon\tz\t4\th\n" + strings.Repeat("log\tz\tline\n", 99)}, nil)
 	require.NoError(t, err)
 	assert.Len(t, report.Daemons, 1)
 	assert.Len(t, report.Daemons["z"].Log, maxLogLines)

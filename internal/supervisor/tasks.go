@@ -35,7 +35,7 @@ func (h *Host) RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limi
 	reply, err := h.Read(ctx, sshexec.Script{
 		Functions: h.functions("hook"), Timeout: 2*limit + observeTimeout,
 		Body: h.cfg.Fence.check() + sshexec.Call("select_daemon", in.Name) +
-			sshexec.Call("run_hook", in.Service, seconds(limit), runText(hook.Env, hook.Command)),
+			sshexec.Call("run_hook", seconds(limit), runText(hook.Env, hook.Command)),
 	})
 	if err == nil && reply.Status == timedOut {
 		return fmt.Errorf("it did not end within %ss", seconds(limit))

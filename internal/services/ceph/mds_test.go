@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -73,10 +74,10 @@ func TestAdmitNamesWhatIsWrongWithTheFileSystem(t *testing.T) {
 
 func TestADaemonWithoutItsKeyIsNotPrepared(t *testing.T) {
 	out := "{\"mdsmap\":{}}\n# minimal\n[global]\n\tfsid = f\n\n" + `[{"entity":"mds.fs.a","key":"SECRET"}]` + "\n"
-	targets := []services.Target{{Daemon: spec.Daemon{Name: "mds.fs.a"}, Dir: "/d"}, {Daemon: spec.Daemon{Name: "mds.fs.b"}}}
+	targets := []services.Target{{Daemon: spec.Daemon{Name: "mds.fs.a"}, Host: inventory.Host{Dir: "/d"}}, {Daemon: spec.Daemon{Name: "mds.fs.b"}}}
 	processes, err := MDS{}.Prepare(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets[:1])
 	require.NoError(t, err)
-	assert.Equal(t, "# minimal\n[global]\n\tfsid = f\n[mds.fs.a]\n\tmds_join_fs = fs\n\tmds_data = /d\n\tkeyring = /d/keyring\n", processes[0].Files[0].Content)
+	assert.Equal(t, "# minimal\n[global]\n\tfsid = f\n[mds.fs.a]\n\tmds_join_fs = fs\n\tmds_data = /d/daemons/mds.fs.a\n\tkeyring = /d/daemons/mds.fs.a/keyring\n", processes[0].Files[0].Content)
 
 	_, err = MDS{}.Prepare(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets)
 	assert.EqualError(t, err, "ceph printed no key or no config for mds.fs.b")

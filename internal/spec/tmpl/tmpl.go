@@ -130,11 +130,14 @@ func index(collection, key reflect.Value) (reflect.Value, error) {
 
 func hostport(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
 
-// quote writes a string that JSON, YAML and TOML all read. The store masks a secret in exactly this form.
+// quote writes a string that JSON, YAML and TOML all read.
 func quote(text string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", errors.New("the value is not UTF-8 text")
 	}
-	quoted, err := json.Marshal(text)
-	return string(quoted), err
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(text)
+	return strings.TrimSuffix(quoted.String(), "\n"), err
 }

@@ -28,7 +28,7 @@ func TestRender(t *testing.T) {
 		`{{index .Ports "a-b"}}`:                       "1",
 		"{{(index .Peers 0).Host.Rack}}":               "r1",
 		`{{range members "web"}}{{.Name}} {{end}}`:     "web.0 web.1 ",
-		`{{secret "text" | quote}}`:                    `"a\"\u0026\u003cb\u003e\n"`,
+		`{{secret "text" | quote}}`:                    `"a\"&<b>\n"`,
 		`{{"{{"}}x}}`:                                  "{{x}}",
 		`{{define "a"}}{{.}}{{end}}{{template "a" 7}}`: "7",
 		`{{define "unused"}}x{{end}}`:                  "",

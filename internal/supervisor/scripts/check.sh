@@ -1,13 +1,13 @@
 # shellcheck shell=sh
 # shellcheck disable=SC2154 # root and units come from fence.sh
 
-# check_host CLUSTER SUPERVISOR says what keeps orchd from using this host, and changes nothing.
+# check_host CLUSTER SUPERVISOR USER_DIR says what keeps orchd from using this host, and changes nothing.
 # An empty supervisor or root is chosen here. It prints both.
 check_host() {
 	for tool in flock timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail; do
 		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils, util-linux and sed"
 	done
-	supervisor=$2 root=${root:-$HOME/.local/state/orchd-host}
+	supervisor=$2 root=${root:-$HOME/$3}
 	if [ -z "$supervisor" ] && [ -d /run/systemd/system ]; then supervisor=systemd; fi
 	if [ "$supervisor" = systemd ]; then
 		systemctl show -p Version >/dev/null 2>&1 || die "systemd is not running; enrol it with --supervisor process"

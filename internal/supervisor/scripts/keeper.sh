@@ -17,16 +17,17 @@ run_daemon() {
 	status=$?
 	# Whoever stops a daemon gives its children time to end.
 	[ -e "$run:stopping" ] || kill -s KILL -- "-$pid" 2>/dev/null
-	[ ! -e "$run:pid" ] || echo "$status" >"$run:exit"
+	[ -e "$run:stopping" ] || [ ! -e "$run:pid" ] || echo "$status" >"$run:exit"
 }
 
 # keep_log copies at most 2 MiB a round. It reads on when the disk is full, so that the daemon never blocks.
 keep_log() {
 	export LC_ALL=C
 	while copied=$(dd bs=16384 count=128 2>&1 >>"$run:log") || copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
-		case $copied in "0+0 "*) return ;; esac
 		[ "$(stat -c %s "$run:log")" -lt 4194304 ] || mv -f "$run:log" "$run:log.1"
+		# The daemon may have been removed just before the log was opened.
 		[ -e "$run:started" ] || rm -f "$run:log"
+		case $copied in "0+0 "*) return ;; esac
 	done
 }
 

@@ -8,7 +8,7 @@ is_known() { [ -f "$run:started" ]; }
 is_enabled() { is_known && [ ! -e "$run:parked" ]; }
 enable_daemon() { [ ! -e "$run:parked" ] || rm -f "$run:parked"; }
 park_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
-forget_daemon() { :; }
+forget_daemon() { try "forget the process" rm -f "$run:started" "$run:pid"; }
 
 # parse_stat FILE reads a line of /proc/PID/stat.
 parse_stat() {

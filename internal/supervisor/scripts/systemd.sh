@@ -139,12 +139,18 @@ journal() {
 	journalctl -q -a --no-pager -o cat "$@" "_SYSTEMD_UNIT=orchd-$name.service"
 }
 
-# print_log LINES [FLAG] prints what the selected daemon wrote since its folder was made.
+# print_log LINES [FLAG]... prints the end of what the selected daemon wrote since its folder
+# was made. It reads backwards, since with --since, -n would give the first lines.
 print_log() {
-	journal --since "@$(stat -c %.6Y "$dir/.orchd/born")" -n "$@"
+	journal --reverse --since "@$(stat -c %.6Y "$dir/.orchd/born")" -n "$@" | tac
 }
 
 # read_log LINES [CURSOR] prints lines, and then the cursor from which to go on.
 read_log() {
-	if [ -z "$2" ]; then print_log "$1" --show-cursor; else journal --show-cursor --after-cursor "$2" -n 1000; fi
+	if [ -n "$2" ]; then
+		journal --show-cursor --after-cursor "$2" -n 1000
+	elif [ -e "$dir/.orchd/born" ]; then
+		last=$(journal --show-cursor -n 1 | tail -n 1)
+		[ -z "$last" ] || { print_log "$1" --cursor "${last#-- cursor: }" && printf '%s\n' "$last"; }
+	fi
 }

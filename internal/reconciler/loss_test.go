@@ -1,0 +1,60 @@
+package reconciler
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+func TestALostDaemonIsFencedThenReplacedAndItsStaleCopyRemoved(t *testing.T) {
+	scenario(t, "2", func(t *testing.T, w *world) {
+		w.fault("net h2", sshexec.ErrUnreachable)
+		w.after(10 * time.Minute)
+		w.elect()
+		w.after(5*time.Minute - time.Second)
+		assert.Empty(t, w.takeLog(), "a new leader does not cut the grace period short")
+
+		w.fault("release", errFault)
+		w.after(time.Minute)
+		assert.Empty(t, w.takeLog(), "nothing starts before the fence")
+		w.fault("release", nil)
+		assert.Equal(t, 2, w.after(2*time.Minute).Ready)
+		w.fault("net h2", nil)
+		w.after(time.Minute)
+		assert.Equal(t, []string{"fence mds.fs.h2.1", "start mds.fs.h3.1 on h3", "stop mds.fs.h2.1 on h2"}, w.takeLog())
+		assert.Equal(t, []string{"mds.fs.h1.0", "mds.fs.h3.1"}, w.exist())
+	})
+}
+
+func TestWhatIsNotHostLossReplacesNothing(t *testing.T) {
+	for name, faults := range map[string]map[string]error{
+		"the daemon is alive":        {"reach h2": sshexec.ErrUnreachable},
+		"the login fails":            {"net h2": sshexec.ErrLogin},
+		"the driver cannot be asked": {"net h2": sshexec.ErrUnreachable, "observe": errFault},
+		"most hosts are lost":        {"net h2": sshexec.ErrUnreachable, "net h3": sshexec.ErrUnreachable},
+	} {
+		scenario(t, "2", func(t *testing.T, w *world) {
+			for step, err := range faults {
+				w.fault(step, err)
+			}
+			w.after(time.Hour)
+			assert.Empty(t, w.takeLog(), name)
+		})
+	}
+}
+
+func TestHostsThatReturnOneByOneGetAGracePeriodEach(t *testing.T) {
+	scenario(t, "2", func(t *testing.T, w *world) {
+		w.fault("net h2", sshexec.ErrUnreachable)
+		w.fault("net h3", sshexec.ErrUnreachable)
+		w.after(time.Hour)
+		w.fault("net h3", nil)
+		w.after(14 * time.Minute)
+		w.fault("net h2", nil)
+		assert.Equal(t, 2, w.after(time.Hour).Ready)
+		assert.Empty(t, w.takeLog())
+	})
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+func TestSecretsAreMaskedInEachFormAndAfterTheyChange(t *testing.T) {
+	var state State
+	key := pki.NewSealingKey()
+	vault := NewVault(key, func() (State, <-chan struct{}) { return state, nil })
+	state.SetSecret(time.Now(), key, "a", []byte(`a"&b c`))
+	state.SetSecret(time.Now(), key, "key", []byte("first line\n}\nsecond line\n"))
+	require.Equal(t, "*** }", vault.Mask("second line }"))
+	state.SetSecret(time.Now(), key, "a", []byte(`a"&b cd`))
+	assert.False(t, state.SetSecret(time.Now(), key, "a", []byte(`a"&b cd`)))
+
+	for _, form := range []string{`a"&b c`, `a"&b cd`, `a\"&b c`, `a\"\u0026b c`, "a%22%26b+c", "YSImYiBj", `first line\n}\nsecond line\n`} {
+		assert.Equal(t, "<***>", vault.Mask("<"+form+">"), form)
+	}
+	value, err := vault.Value("a")
+	require.NoError(t, err)
+	assert.Equal(t, `a"&b cd`, value)
+}
+
+func TestOnlyTheRepeatsOfAFaultAreFolded(t *testing.T) {
+	var state State
+	for range 3 {
+		state.Record(time.Now(), Event{Type: "DaemonCrashed", Daemon: "a"})
+		state.Record(time.Now(), Event{Type: "ServiceRunning"})
+	}
+	state.Record(time.Now(), Event{Type: "DaemonCrashed", Daemon: "b"})
+	var got []string
+	for e := range state.Events.All() {
+		got = append(got, fmt.Sprint(e.Seq, e.Daemon, e.Repeats))
+	}
+	assert.Equal(t, []string{"20", "40", "5a2", "60", "7b0"}, got)
+}
+
+func TestOldRevisionsGoUnlessTheyAreGoodOrInUse(t *testing.T) {
+	var state State
+	state.Daemons.Put(spec.Daemon{Service: "a", Revision: 2})
+	revise := func(version int, hook string) int {
+		g := &spec.Generic{Command: []string{fmt.Sprint(version)}, Hooks: spec.Hooks{BeforeAdd: []string{hook}}}
+		return state.Revise(time.Now(), spec.Service{Type: "a", Spec: g, Good: 4}, "").Revision
+	}
+	for version := 1; version <= 15; version++ {
+		require.Equal(t, version, revise(version, "x"))
+	}
+	assert.Equal(t, 9, revise(9, "another hook"))
+	var numbers []int
+	for _, r := range state.RevisionsOf("a") {
+		numbers = append(numbers, r.Number)
+	}
+	assert.Equal(t, []int{2, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, numbers)
+}
