@@ -11,12 +11,14 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-var seeds = flag.Uint64("seeds", 150, "how many random fleets each property is checked on")
+var seeds = flag.Uint64("seeds", 200, "how many random fleets each property is checked on")
 
 // history is a random fleet and the changes that befall it.
 type history struct {
 	*world
 	*rand.Rand
+	// favourites has a bit for each placement field that this history uses often, so that rare pairs of them meet.
+	favourites uint32
 }
 
 // forEachSeed stops at the first seed that fails, and names it.
@@ -28,7 +30,8 @@ func forEachSeed(t *testing.T, check func(history)) {
 		}
 	})
 	for seed = range *seeds {
-		check(history{newWorld(t, ""), rand.New(rand.NewPCG(seed, 0))})
+		rng := rand.New(rand.NewPCG(seed, 0))
+		check(history{newWorld(t, ""), rng, rng.Uint32() & rng.Uint32()})
 	}
 }
 
@@ -71,7 +74,7 @@ func (h history) enrol() {
 
 func (h history) placement() spec.Placement {
 	p := spec.Placement{Count: new(h.IntN(8))}
-	for _, field := range []func(){
+	for i, field := range []func(){
 		func() { p.Label = inventory.Label{Key: "edge"} },
 		func() { p.Selector = "!old" },
 		func() { p.Hosts = []string{"h1", "h2", "h4", "h5", "h99"} },
@@ -89,7 +92,7 @@ func (h history) placement() spec.Placement {
 		func() { p.SpreadBy = "pdu" },
 		func() { p.Count = nil },
 	} {
-		if h.oneIn(6) {
+		if h.oneIn(16) || h.favourites>>i&1 == 1 && !h.oneIn(4) {
 			field()
 		}
 	}
@@ -101,7 +104,7 @@ func (h history) placement() spec.Placement {
 
 func (h history) change() {
 	svc := &h.Services[h.IntN(len(h.Services))]
-	switch h.IntN(9) {
+	switch h.IntN(10) {
 	case 0:
 		svc.Placement = h.placement()
 	case 1:
@@ -112,6 +115,14 @@ func (h history) change() {
 		if len(h.Daemons) > 0 {
 			d := &h.Daemons[h.IntN(len(h.Daemons))]
 			d.Healthy, d.Active, d.Pinned, d.Installed = h.oneIn(2), h.oneIn(2), h.oneIn(2), !h.oneIn(3)
+		}
+	case 4:
+		// Several hosts are given back or taken away at once, so that moves compete.
+		for _, host := range h.Hosts {
+			h.edit(host.Name, "well", pick(h, "well", "well", "draining"))
+		}
+		for i := range h.Daemons {
+			h.Daemons[i].Lost = false
 		}
 	default:
 		host := pick(h, h.Hosts...).Name

@@ -136,3 +136,13 @@ func TestAStatefulDaemonMovesOnlyBeforeItMayHaveData(t *testing.T) {
 	w.Daemons[0].Member = spec.Planned
 	assert.Equal(t, "+h2.0 -h1.0", steps(w.settle().For("db")))
 }
+
+func TestOneMoveMakesRoomForAnother(t *testing.T) {
+	w := newWorld(t, threeByTwo)
+	w.run("api", "h1")
+	w.run("web", "h2")
+	w.set("web", "hosts: [h3]", port80)
+	plan := w.place("api", "hosts: [h2]", port80)
+	require.Equal(t, "+h2.0 -h1.0", steps(plan))
+	assert.Equal(t, "web.h2.0", plan.Steps[0].WaitsFor.Name)
+}

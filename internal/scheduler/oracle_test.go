@@ -32,13 +32,13 @@ func (o oracle) tainted(h *Host, effect inventory.Effect) bool {
 func carries(h *Host, key string) bool { _, has := h.Labels[key]; return has }
 
 func (o oracle) namesHosts() bool {
-	return o.Label.Key != "" || o.Selector != "" || o.Placement.Hosts != nil || o.HostPattern.Pattern != ""
+	return o.Label.Key != "" || o.Selector != "" || o.Hosts != nil || o.HostPattern.Pattern != ""
 }
 
 func (o oracle) allowsToStay(h *Host) bool {
 	return (o.Label.Key == "" || carries(h, o.Label.Key)) &&
 		(o.Selector == "" || !carries(h, strings.TrimPrefix(o.Selector, "!"))) &&
-		(o.Placement.Hosts == nil || slices.Contains(o.Placement.Hosts, h.Name)) &&
+		(o.Hosts == nil || slices.Contains(o.Hosts, h.Name)) &&
 		(o.HostPattern.Pattern == "" || strings.Contains(o.HostPattern.Pattern, h.Name[len(h.Name)-1:])) &&
 		(o.Racks == nil || slices.Contains(o.Racks, h.Rack)) &&
 		h.Status != inventory.Draining && !o.tainted(h, inventory.NoExecute)

@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,6 +29,23 @@ func TestPropertyRebalanceMatchesBruteForce(t *testing.T) {
 		}
 	})
 	require.Positive(t, moves)
+}
+
+func TestPropertyRebalanceMatchesBruteForceOnUnevenRacks(t *testing.T) {
+	forEachSeed(t, func(h history) {
+		var running []string
+		for i, rack := range pick(h, "1112223", "1111223", "1122334", "1111123") {
+			h.addHost(fmt.Sprint("h", i), pick(h, "a/", "b/")+"r1")
+			h.edit(fmt.Sprint("h", i), "pdu="+string(rack))
+		}
+		for range 4 + h.IntN(4) {
+			running = append(running, pick(h, h.Hosts...).Name)
+		}
+		h.run("web", strings.Join(running, " "))
+		h.set("web", fmt.Sprintf("count: %d, spread_by: pdu, spread: strict, max_skew: %d", len(running), 1+h.IntN(2)))
+		h.Daemons[0].Pinned = h.oneIn(2)
+		requireBestRebalance(t, h, h.snapshot().oracle("web"))
+	})
 }
 
 func requireBestRebalance(t *testing.T, h history, was oracle) (moves int) {
@@ -71,7 +90,7 @@ func (o oracle) bruteForce() (best []int) {
 			for counts[name] = least[name]; counts[name] <= min(most[name], left); counts[name]++ {
 				deal(hosts[1:], left-counts[name])
 			}
-		} else if left == 0 && o.racksAllow(counts) {
+		} else if left == 0 && (best == nil || best[0] > 0 || squares(counts) <= best[1]) && o.racksAllow(counts) {
 			if score := o.score(counts); best == nil || slices.Compare(score, best) < 0 {
 				best = score
 			}
