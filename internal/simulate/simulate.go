@@ -110,9 +110,23 @@ func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
 			f.Hosts[i].Unavailable = "lost"
 		}
 	}
+	// A successor takes a fresh ordinal, so data holds its ordinal and is not revived.
 	f.Daemons = nil
+	for i := range f.Volumes {
+		f.Volumes[i].Fate = spec.Fenced
+	}
 	for _, svc := range plan.Services {
 		stateful, gone := f.services[svc.Service].Generic().Stateful, 0
+		hold := func(d spec.Daemon) {
+			if stateful {
+				f.Volumes = append(f.Volumes, spec.Volume{Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Fate: spec.Fenced})
+			}
+		}
+		for _, step := range svc.Steps {
+			if step.Action == scheduler.Remove {
+				hold(step.Daemon)
+			}
+		}
 		for _, d := range svc.Daemons {
 			if !slices.Contains(lost, d.Host) {
 				f.run(d, true, false)
@@ -120,13 +134,13 @@ func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
 			}
 			gone++
 			f.out.AddStep(scheduler.Remove, d, "lost with "+d.Host)
-			if stateful {
-				f.Volumes = append(f.Volumes, spec.Volume{Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Fate: spec.Fenced})
-			}
+			hold(d)
 		}
 		if warning := fmt.Sprintf("%s: it would lose %d of its %d daemons", svc.Service, gone, len(svc.Daemons)); gone > 0 {
-			if stateful {
+			if _, replaced := f.services[svc.Service].Grace(); stateful {
 				warning += " and their data; each successor needs orchctl daemon replace"
+			} else if !replaced {
+				warning += "; with replace_after: never, each successor needs orchctl daemon replace"
 			}
 			f.out.Warnings = append(f.out.Warnings, warning)
 		}
