@@ -40,6 +40,8 @@ type Host struct {
 	Labels     Labels  `json:"labels,omitempty"`
 	Taints     []Taint `json:"taints,omitempty"`
 	SSH        SSH     `json:"ssh"`
+	// Addresses are those that it had when it was last checked.
+	Addresses []netip.Addr `json:"addresses,omitempty"`
 	// Supervisor is chosen at enrolment.
 	Supervisor Supervisor `json:"supervisor,omitempty"`
 	// Dir is orchd's folder on the host, found at enrolment.
@@ -125,6 +127,20 @@ func (h Host) ShortName() string {
 
 // Endpoint is the address to dial for SSH.
 func (h Host) Endpoint() string { return net.JoinHostPort(h.Addr, strconv.Itoa(h.SSH.Port)) }
+
+// AddrIn returns the host's address in the first of the subnets in which it has one.
+func (h Host) AddrIn(networks []string) (addr netip.Addr, found bool) {
+	own, _ := netip.ParseAddr(h.Addr) // a name is in no subnet
+	for _, network := range networks {
+		subnet, _ := netip.ParsePrefix(network) // nothing is in one that is malformed
+		for _, addr := range append([]netip.Addr{own}, h.Addresses...) {
+			if subnet.Contains(addr) {
+				return addr, true
+			}
+		}
+	}
+	return addr, false
+}
 
 // Label looks a key up in the host's location, then in its labels.
 func (h Host) Label(key string) (value string, ok bool) {

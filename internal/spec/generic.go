@@ -121,11 +121,12 @@ func (g Generic) DataPath(d Daemon, h inventory.Host) string {
 	return path.Join(cmp.Or(g.DataDir, path.Join(h.Dir, "data")), fmt.Sprint(d.Service, ".", d.Ordinal))
 }
 
-// Revision is a Generic, without its hooks, that daemons run or have run.
+// Revision is what daemons run or have run. Its Spec has no hooks.
 type Revision struct {
 	Service string    `json:"service"`
 	Number  int       `json:"number"`
 	Spec    Generic   `json:"spec"`
+	Ceph    Ceph      `json:"ceph,omitzero"`
 	Created time.Time `json:"created"`
 	By      string    `json:"by"`
 	// Good is when a rollout of it last ended with every daemon ready.

@@ -22,8 +22,11 @@ type Service struct {
 	ID        string    `json:"id,omitempty"`
 	Placement Placement `json:"placement"`
 	// Spec is nil for a built-in type.
-	Spec   *Generic `json:"spec,omitempty"`
-	Update Update   `json:"update,omitzero"`
+	Spec *Generic `json:"spec,omitempty"`
+	Ceph Ceph     `json:"ceph,omitzero"`
+	// Config has a built-in service's Ceph options. They reach its daemons with no restart, so they are no part of a revision.
+	Config map[string]string `json:"config,omitempty"`
+	Update Update            `json:"update,omitzero"`
 	// ReplaceAfter is a duration or Never.
 	ReplaceAfter string `json:"replace_after,omitempty"`
 	// Unmanaged services are observed, and changed only by add and rm.
@@ -91,20 +94,22 @@ func (u Update) ReadyFor() time.Duration {
 	return time.Duration(*u.MinReady)
 }
 
-// MDS is the one built-in type. Any other is generic.
-const MDS = "mds"
-
-// Generic returns the Spec, which is empty for a built-in type.
+// Generic returns the Spec. That of a built-in type has only its ports.
 func (s Service) Generic() Generic {
-	if s.Spec == nil {
-		return Generic{}
+	switch {
+	case s.Spec != nil:
+		return *s.Spec
+	case s.Type == RGW:
+		return Generic{Ports: map[string]int{"http": s.GatewayPort()}}
+	case s.Type == NFS:
+		return Generic{Ports: map[string]int{"nfs": s.GatewayPort()}}
 	}
-	return *s.Spec
+	return Generic{}
 }
 
 // DefaultCount is wanted when the placement has no count and names no hosts.
 func (s Service) DefaultCount() int {
-	if s.Type == MDS {
+	if s.Type == MDS || s.Type == RGW {
 		return 2
 	}
 	return 1
@@ -161,9 +166,11 @@ func TypeOf(name string) string {
 	return kind
 }
 
-// Running returns the service with the revision as its Spec. The hooks stay.
+// Running returns the service as of the revision. The hooks stay.
 func (s Service) Running(r Revision) Service {
-	r.Spec.Hooks = s.Generic().Hooks
-	s.Spec, s.Revision = &r.Spec, r.Number
+	if r.Spec.Hooks = s.Generic().Hooks; s.Spec != nil {
+		s.Spec = &r.Spec
+	}
+	s.Ceph, s.Revision = r.Ceph, r.Number
 	return s
 }

@@ -14,7 +14,7 @@ const keptRevisions = 10
 // RevisionsOf lists a service's kept revisions, oldest first.
 func (s State) RevisionsOf(service string) []spec.Revision { return s.Revisions.Under(service + "/") }
 
-// Revision returns one revision. A built-in service has none.
+// Revision returns one revision.
 func (s State) Revision(service string, number int) (spec.Revision, bool) {
 	return s.Revisions.Get(spec.Revision{Service: service, Number: number}.Key())
 }
@@ -22,14 +22,11 @@ func (s State) Revision(service string, number int) (spec.Revision, bool) {
 // Revise returns the service with the number of its Spec. One that equals a kept
 // revision gets that number again, so that daemons which still run it are left alone.
 func (s *State) Revise(now time.Time, svc spec.Service, by string) spec.Service {
-	if svc.Spec == nil {
-		return svc
-	}
-	next := spec.Revision{Service: svc.Name(), Number: 1, Spec: *svc.Spec, Created: now.UTC(), By: by}
+	next := spec.Revision{Service: svc.Name(), Number: 1, Spec: svc.Generic(), Ceph: svc.Ceph, Created: now.UTC(), By: by}
 	next.Spec.Hooks = spec.Hooks{}
 	kept := s.RevisionsOf(svc.Name())
 	for _, r := range kept {
-		if reflect.DeepEqual(r.Spec, next.Spec) {
+		if reflect.DeepEqual(r.Spec, next.Spec) && reflect.DeepEqual(r.Ceph, next.Ceph) {
 			svc.Revision = r.Number
 			return svc
 		}
