@@ -16,6 +16,8 @@ type Source struct {
 	Text []byte
 	// Hash returns the SHA-256 of the file that an artifact's source names. Without it, no source may be given.
 	Hash func(source string) (string, error)
+	// SkipUnsupported lists in Set.Skipped what cephadm has and orchd has not, where it would be refused.
+	SkipUnsupported bool
 }
 
 // Set is the documents of one or more files.
@@ -23,6 +25,10 @@ type Set struct {
 	Hosts    []At[inventory.Host]
 	Services []At[spec.Service]
 	Daemons  []At[Daemon]
+	// Skipped has a line, "FILE:LINE: what, and why", for each document or field that was left out.
+	Skipped []string
+	// Secrets are those that the documents carry inline, by name.
+	Secrets map[string][]byte
 }
 
 // At is a document and where it starts, as FILE:LINE.
