@@ -1,6 +1,8 @@
 package specfile
 
 import (
+	"reflect"
+
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -17,12 +19,15 @@ type Document struct {
 	SSH        login                `json:"ssh,omitzero"`
 	Supervisor inventory.Supervisor `json:"supervisor,omitempty"`
 
-	ServiceID    string         `json:"service_id,omitempty"`
-	Placement    spec.Placement `json:"placement,omitzero"`
-	Spec         *spec.Generic  `json:"spec,omitempty"`
-	Update       spec.Update    `json:"update,omitzero"`
-	ReplaceAfter string         `json:"replace_after,omitempty"`
-	Unmanaged    bool           `json:"unmanaged,omitempty"`
+	ServiceID string            `json:"service_id,omitempty"`
+	Placement spec.Placement    `json:"placement,omitzero"`
+	Networks  []string          `json:"networks,omitempty"`
+	Config    map[string]string `json:"config,omitempty"`
+	// Spec is a *spec.Generic, or a built-in type's own fields.
+	Spec         any         `json:"spec,omitempty"`
+	Update       spec.Update `json:"update,omitzero"`
+	ReplaceAfter string      `json:"replace_after,omitempty"`
+	Unmanaged    bool        `json:"unmanaged,omitempty"`
 }
 
 type location struct {
@@ -35,6 +40,25 @@ type login struct {
 	Port    int    `json:"port"`
 	Sudo    *bool  `json:"sudo,omitempty"`
 	HostKey string `json:"host_key,omitempty"`
+}
+
+// cephFields are the built-in types' own, under cephadm's names.
+type cephFields struct {
+	Shared bool `json:"shared,omitempty"`
+
+	Realm        string `json:"rgw_realm,omitempty"`
+	Zonegroup    string `json:"rgw_zonegroup,omitempty"`
+	Zone         string `json:"rgw_zone,omitempty"`
+	FrontendPort int    `json:"rgw_frontend_port,omitempty"`
+	SSL          bool   `json:"ssl,omitempty"`
+	TLSSecret    string `json:"tls_secret,omitempty"`
+
+	Port      int      `json:"port,omitempty"`
+	Pool      string   `json:"pool,omitempty"`
+	Namespace string   `json:"namespace,omitempty"`
+	FS        string   `json:"fs,omitempty"`
+	Pseudo    string   `json:"pseudo,omitempty"`
+	Clients   []string `json:"clients,omitempty"`
 }
 
 // ForHost leaves out the host's status.
@@ -55,7 +79,26 @@ func ForHost(h inventory.Host) Document {
 // ForService has templates, not what they render to, so it holds no secret.
 func ForService(s spec.Service) Document {
 	return Document{
-		ServiceType: s.Type, ServiceID: s.ID, Placement: s.Placement, Spec: s.Spec,
+		ServiceType: s.Type, ServiceID: s.ID, Placement: s.Placement, Networks: s.Ceph.Networks, Config: s.Config, Spec: ownFields(s),
 		Update: s.Update, ReplaceAfter: s.ReplaceAfter, Unmanaged: s.Unmanaged,
 	}
+}
+
+// ownFields is nil where there is nothing to write under spec.
+func ownFields(s spec.Service) any {
+	if s.Spec != nil {
+		return s.Spec
+	}
+	c := s.Ceph
+	fields := cephFields{
+		Shared: c.Shared, Realm: c.Realm, Zonegroup: c.Zonegroup, Zone: c.Zone, SSL: c.TLSSecret != "", TLSSecret: c.TLSSecret,
+		Port: c.Port, Pool: c.Pool, Namespace: c.Namespace, FS: c.FS, Pseudo: c.Pseudo, Clients: c.Clients,
+	}
+	if s.Type == spec.RGW {
+		fields.FrontendPort, fields.Port = c.Port, 0
+	}
+	if reflect.ValueOf(fields).IsZero() {
+		return nil
+	}
+	return fields
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/stretchr/testify/require"
 
@@ -68,6 +69,25 @@ func (d dice) service() spec.Service {
 	}
 }
 
+func (d dice) builtIn() spec.Service {
+	svc := d.service()
+	svc.Type, svc.ID, svc.Spec = pick(d, spec.BuiltIn...), d.word(), nil
+	name := func() string { return pick(d, "", "false", d.word()) }
+	switch port := pick(d, 0, 1+d.IntN(65535)); svc.Type {
+	case spec.MDS:
+		svc.Ceph = spec.Ceph{Shared: pick(d, false, true)}
+	case spec.RGW:
+		svc.Ceph = spec.Ceph{Port: port, Realm: name(), Zonegroup: name(), Zone: name(), TLSSecret: name()}
+	case spec.NFS:
+		svc.Ceph = pick(d, spec.Ceph{}, spec.Ceph{FS: d.word(), Pseudo: pick(d, "", "/a"), Clients: pick(d, nil, []string{"::1/128"})})
+		svc.Ceph.Port, svc.Ceph.Pool, svc.Ceph.Namespace = port, name(), name()
+	}
+	svc.Ceph.Networks = pick(d, nil, []string{"::1/128", "127.0.0.0/8"})
+	value := strings.Join(strings.FieldsFunc(d.text(), unicode.IsControl), "")
+	svc.Config = pick(d, nil, map[string]string{"debug_ms": value, pick(d, "null", "no"): name()})
+	return svc
+}
+
 func (d dice) host() inventory.Host {
 	return inventory.Host{
 		Name: d.word(), Addr: pick(d, "::1", "127.0.0.1", d.word()), Rack: pick(d, "", "Reihe 4: Süd", d.word()), Datacenter: pick(d, "", d.word()),
@@ -78,9 +98,9 @@ func (d dice) host() inventory.Host {
 }
 
 func TestWhatIsExportedReadsBackTheSame(t *testing.T) {
-	for seed := range uint64(500) {
+	for seed := range uint64(1000) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}
-		svc, host := d.service(), d.host()
+		svc, host := pick(d, d.service, d.builtIn)(), d.host()
 		first, err := yamlfile.Marshal(ForService(svc))
 		require.NoError(t, err, "seed %d", seed)
 		second, err := yamlfile.Marshal(ForHost(host))

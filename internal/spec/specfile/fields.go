@@ -2,6 +2,7 @@ package specfile
 
 import (
 	"encoding"
+	"slices"
 	"strings"
 
 	"github.com/orchd/orchd/internal/suggest"
@@ -58,4 +59,31 @@ func hintType(key yamlfile.Node) {
 	if hint := suggest.DidYouMean(key.String(), []string{"service_type"}); hint != "" && key.String() != "service_type" {
 		key.Failf("unknown key %q%s", key.String(), hint)
 	}
+}
+
+// keyOf returns a key that the mapping has. Its value may start on a later line.
+func keyOf(n yamlfile.Node, name string) yamlfile.Node {
+	found := n
+	n.Each(func(key, _ yamlfile.Node) {
+		if key.String() == name {
+			found = key
+		}
+	})
+	return found
+}
+
+func isEmpty(n yamlfile.Node) bool {
+	switch {
+	case n.IsScalar():
+		return n.String() == ""
+	case n.IsMap():
+		empty := true
+		n.Each(func(_, _ yamlfile.Node) { empty = false })
+		return empty
+	}
+	return len(n.Items()) == 0
+}
+
+func isOff(n yamlfile.Node) bool {
+	return n.IsScalar() && slices.Contains([]string{"false", "no", "off"}, strings.ToLower(n.String()))
 }

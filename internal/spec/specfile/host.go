@@ -13,10 +13,10 @@ import (
 // places are the keys of a location that placement spreads over.
 var places = []string{"rack", "datacenter"}
 
-// readHost leaves the host key as it was written, which may be a fingerprint.
-func readHost(n yamlfile.Node) inventory.Host {
+// host leaves the host key as it was written, which may be a fingerprint.
+func (r *reader) host(n yamlfile.Node) inventory.Host {
 	h := inventory.NewHost("")
-	n.Map(yamlfile.Fields{
+	fields := yamlfile.Fields{
 		"service_type": ignore,
 		"hostname":     checked(&h.Name, inventory.ValidateHostName),
 		"addr":         checked(&h.Addr, alone(func(h *inventory.Host, addr string) { h.Addr = cmp.Or(addr, h.Name) })),
@@ -45,7 +45,12 @@ func readHost(n yamlfile.Node) inventory.Host {
 				h.Status = inventory.Status(v.OneOf(string(inventory.Cordoned), string(inventory.Draining), string(inventory.Maintenance), string(inventory.Offline)))
 			}
 		},
-	})
+	}
+	owner := "a host"
+	if name, ok := n.Get("hostname"); ok {
+		owner = "host " + name.String()
+	}
+	n.Map(r.withGaps(n, owner, fields, gap{keys: "oob", why: "orchd does not manage hardware"}))
 	h.Addr = cmp.Or(h.Addr, h.Name)
 	need(n, "hostname")
 	if at, ok := n.Get("supervisor"); ok && h.Supervisor == inventory.Systemd && !h.SSH.Root() {

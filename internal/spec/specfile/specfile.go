@@ -87,7 +87,7 @@ func (r *reader) document(n yamlfile.Node) {
 	}
 	switch kind.String() {
 	case "host":
-		host := readHost(n)
+		host := r.host(n)
 		if host.Name != "" {
 			r.define(n, "host "+host.Name)
 		}
@@ -95,6 +95,9 @@ func (r *reader) document(n yamlfile.Node) {
 	case "daemon":
 		r.set.Daemons = append(r.set.Daemons, At[Daemon]{readDaemon(n), n.Position()})
 	default:
+		if r.foreign(n, kind) {
+			return
+		}
 		svc := r.service(n, kind)
 		r.define(n, "service "+svc.Name())
 		r.set.Services = append(r.set.Services, At[spec.Service]{svc, n.Position()})

@@ -1,0 +1,111 @@
+package specfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+func (r *reader) placement(n yamlfile.Node) (p spec.Placement) {
+	defer func() { n.Check(p.Validate()) }()
+	if n.IsScalar() {
+		short, err := spec.ParsePlacement(n.String())
+		n.Check(err)
+		return short
+	}
+	selector := func(text string) error { _, err := spec.CompileSelector(text); return err }
+	n.Map(yamlfile.Fields{
+		"count":          func(v yamlfile.Node) { p.Count = new(v.Int(0, spec.MaxCount)) },
+		"count_per_host": number(&p.CountPerHost, 1, spec.MaxCount),
+		"label":          parsed(&p.Label),
+		"selector":       checked(&p.Selector, selector),
+		"prefer":         checked(&p.Prefer, selector),
+		"hosts": func(v yamlfile.Node) {
+			for _, item := range v.Items() {
+				p.Hosts = append(p.Hosts, r.placedHost(item))
+			}
+		},
+		"host_pattern": func(v yamlfile.Node) { p.HostPattern = readHostPattern(v) },
+		"racks":        each(&p.Racks, inventory.ValidateRack),
+		"avoid":        each(&p.Avoid, func(name string) error { _, err := spec.NewService(name); return err }),
+		"tolerations": func(v yamlfile.Node) {
+			for _, item := range v.Items() {
+				p.Tolerations = append(p.Tolerations, readToleration(item))
+			}
+		},
+		"max_per_host": number(&p.MaxPerHost, 1, spec.MaxCount),
+		"max_per_rack": number(&p.MaxPerRack, 1, spec.MaxCount),
+		"max_skew":     number(&p.MaxSkew, 1, spec.MaxCount),
+		"spread":       func(v yamlfile.Node) { p.Spread = v.OneOf("soft", spec.Strict) },
+		"spread_by": checked(&p.SpreadBy, func(key string) error {
+			label, err := inventory.ParseLabel(key)
+			if label.HasValue {
+				return errors.New("it takes a label's key, without a value")
+			}
+			return err
+		}),
+	})
+	p.Hosts, p.Avoid = spec.SortedSet(p.Hosts), spec.SortedSet(p.Avoid)
+	return p
+}
+
+// placedHost reads HOST[:NETWORK][=NAME], or a map of those, and returns the host.
+func (r *reader) placedHost(n yamlfile.Node) (host string) {
+	var network, name string
+	if n.IsMap() {
+		n.Map(yamlfile.Fields{"hostname": checked(&host, inventory.ValidateHostName), "network": text(&network), "name": text(&name)})
+		need(n, "hostname")
+	} else if text(&host)(n); n.IsScalar() {
+		host, name, _ = strings.Cut(host, "=")
+		host, network, _ = strings.Cut(host, ":")
+		n.Check(inventory.ValidateHostName(host))
+	}
+	if network != "" {
+		r.unsupported(n, fmt.Sprintf("network %q on host %s", network, host), "orchd takes networks for a whole service")
+	}
+	if name != "" {
+		r.unsupported(n, fmt.Sprintf("daemon name %q on host %s", name, host), "a placement does not name daemons")
+	}
+	return host
+}
+
+func readHostPattern(n yamlfile.Node) (pattern spec.HostPattern) {
+	if n.IsMap() {
+		n.Map(yamlfile.Fields{
+			"pattern":      text(&pattern.Pattern),
+			"pattern_type": func(v yamlfile.Node) { pattern.Type = strings.TrimPrefix(v.OneOf("fnmatch", spec.Regex), "fnmatch") },
+		})
+		need(n, "pattern")
+	} else {
+		text(&pattern.Pattern)(n)
+		if regex, ok := strings.CutPrefix(pattern.Pattern, "regex:"); ok {
+			pattern = spec.HostPattern{Pattern: regex, Type: spec.Regex}
+		}
+	}
+	_, err := pattern.Compile()
+	n.Check(err)
+	return pattern
+}
+
+func readToleration(n yamlfile.Node) (t inventory.Toleration) {
+	n.Map(yamlfile.Fields{
+		"key":      text(&t.Key),
+		"operator": text(&t.Operator),
+		"value":    text(&t.Value),
+		"effect": func(v yamlfile.Node) {
+			if effect := v.String(); effect != "" {
+				var err error
+				t.Effect, err = inventory.ParseEffect(effect)
+				v.Check(err)
+			}
+		},
+	})
+	if n.IsMap() {
+		n.Check(t.Validate())
+	}
+	return t
+}
