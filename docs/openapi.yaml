@@ -37,6 +37,9 @@ components:
           format: int64
           minimum: 0
           type: integer
+        skip_unsupported:
+          description: Take the rest of files that have types or fields of cephadm's which orchd lacks.
+          type: boolean
       required:
         - files
       type: object
@@ -47,6 +50,30 @@ components:
           type: string
       required:
         - sha256
+      type: object
+    CephEdit:
+      additionalProperties: false
+      properties:
+        fs:
+          type: string
+        namespace:
+          type: string
+        pool:
+          type: string
+        port:
+          format: int64
+          type: integer
+        realm:
+          type: string
+        shared:
+          type: boolean
+        tls_secret:
+          type: string
+        zone:
+          description: For a new service, its ID by default.
+          type: string
+        zonegroup:
+          type: string
       type: object
     Change:
       additionalProperties: false
@@ -93,6 +120,12 @@ components:
     Daemon:
       additionalProperties: false
       properties:
+        foreign:
+          description: Ceph lists it, and orchd did not start it. Only a list by type has these.
+          type: boolean
+        hook_error:
+          description: Why before_remove last kept it from leaving.
+          type: string
         host:
           type: string
         log:
@@ -156,6 +189,7 @@ components:
         - revision
         - ports
         - why
+        - hook_error
         - misplaced
         - log
         - name
@@ -909,6 +943,8 @@ components:
     ServiceEdit:
       additionalProperties: false
       properties:
+        ceph:
+          $ref: "#/components/schemas/CephEdit"
         count:
           format: int64
           type: integer

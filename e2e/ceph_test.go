@@ -175,3 +175,27 @@ func rankHolders(t *testing.T, since int) map[int]bool {
 	}
 	return holders
 }
+
+// keepWriting has a client write files in a new folder until verify is called, which reads them all back.
+func keepWriting(t *testing.T, folder string) (verify func()) {
+	t.Helper()
+	path := `"` + folder + `/%d" % n`
+	stop := python(t, `
+import cephfs
+fs = cephfs.LibCephFS(conffile="/etc/ceph/ceph.conf")
+fs.mount(filesystem_name="myfs")
+fs.mkdir("`+folder+`", 0o755)
+n = 0
+print("writing")
+while going():
+    f = fs.open(`+path+`, "w", 0o644); fs.write(f, b"%d" % n, 0); fs.fsync(f, False); fs.close(f)
+    n += 1
+    time.sleep(0.1)
+fs.shutdown()
+print(n)`)
+	return func() {
+		written := clitest.Decode[int](t, stop())
+		require.Greater(t, written, 10)
+		cephFS(t, fmt.Sprintf("for n in range(%d): f = fs.open(%s, 'r'); assert fs.read(f, 0, 99) == b'%%d' %% n; fs.close(f)", written, path))
+	}
+}

@@ -52,28 +52,14 @@ func TestRestartingTheMDSServiceFailsOverOnceAndLosesNothing(t *testing.T) {
 	fresh(t)
 	before := scale(t, 3)
 	first := fsEpoch(t)
-	stop := python(t, `
-import cephfs
-fs = cephfs.LibCephFS(conffile="/etc/ceph/ceph.conf")
-fs.mount(filesystem_name="myfs")
-fs.mkdir("/restart", 0o755)
-n = 0
-print("writing")
-while going():
-    f = fs.open("/restart/%d" % n, "w", 0o644); fs.write(f, b"%d" % n, 0); fs.fsync(f, False); fs.close(f)
-    n += 1
-    time.sleep(0.1)
-fs.shutdown()
-print(n)`)
+	verify := keepWriting(t, "/restart")
 	ctl("service", "restart", "mds.myfs").OK(t)
-	written := clitest.Decode[int](t, stop())
+	verify()
 
 	for name, m := range requireMDS(t, 3) {
 		assert.NotEqual(t, before[name].PID, m.PID, name)
 	}
 	assert.Len(t, rankHolders(t, first), 2, "the one from before, and its successor")
-	require.Greater(t, written, 10)
-	cephFS(t, fmt.Sprintf("for n in range(%d): f = fs.open('/restart/%%d' %% n, 'r'); assert fs.read(f, 0, 99) == b'%%d' %% n; fs.close(f)", written))
 }
 
 func TestARackIsDrainedAndAnotherRebootedInMaintenance(t *testing.T) {

@@ -34,7 +34,7 @@ var (
 
 func TestMain(m *testing.M) {
 	code := 1
-	if runMake("testbed") {
+	if os.Getenv("KEEP_TESTBED") == "reuse" || runMake("testbed") {
 		code = m.Run()
 	}
 	if os.Getenv("KEEP_TESTBED") == "" && !runMake("testbed-down") {

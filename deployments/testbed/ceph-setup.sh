@@ -12,6 +12,7 @@ mon_host = [v2:$address:3300,v1:$address:6789]
 osd_objectstore = memstore
 memstore_device_bytes = 1073741824
 osd_pool_default_size = 1
+osd_pool_default_pg_num = 4
 osd_pool_default_pg_autoscale_mode = off
 osd_crush_chooseleaf_type = 0
 mon_allow_pool_size_one = true

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -60,10 +62,10 @@ func yamlOf(document specfile.Document) string {
 	return string(text)
 }
 
-func readFiles(files []apiv1.SpecFile) (specfile.Set, error) {
+func readFiles(request apiv1.Apply) (specfile.Set, error) {
 	var sources []specfile.Source
-	for _, f := range files {
-		sources = append(sources, specfile.Source{Name: f.Name, Text: []byte(f.Text), Hash: func(source string) (string, error) {
+	for _, f := range request.Files {
+		sources = append(sources, specfile.Source{Name: f.Name, Text: []byte(f.Text), SkipUnsupported: request.SkipUnsupported, Hash: func(source string) (string, error) {
 			if hash, ok := f.Sources[source]; ok {
 				return hash, spec.ValidateHash(hash)
 			}
@@ -86,7 +88,7 @@ func (a *API) apply(ctx context.Context, in *applyInput) (out apiv1.Change, err 
 	if out, done := replayed(ctx, state); done {
 		return out, nil
 	}
-	set, err := readFiles(in.Body.Files)
+	set, err := readFiles(in.Body)
 	if err != nil {
 		return out, invalid(err)
 	}
@@ -126,10 +128,17 @@ func (d *draft) apply(set specfile.Set, hosts []checkedHost) error {
 		}
 	}
 	at("the hosts", d.checkEndpoints())
+	for _, name := range slices.Sorted(maps.Keys(set.Secrets)) {
+		at("the secrets", d.setSecret(name, set.Secrets[name]))
+	}
+	for _, skipped := range set.Skipped {
+		d.warnf("skipped %s", skipped)
+	}
 	for _, given := range set.Services {
 		svc, err := d.serviceOr(given.Value)
 		if err == nil {
 			svc.Placement, svc.Spec, svc.Update = given.Value.Placement, given.Value.Spec, given.Value.Update
+			svc.Ceph, svc.Config = given.Value.Ceph, given.Value.Config
 			svc.ReplaceAfter, svc.Unmanaged = given.Value.ReplaceAfter, given.Value.Unmanaged
 			err = d.putSpec(svc)
 		}
@@ -152,7 +161,7 @@ func checkHosts(ctx context.Context, state store.State, given []specfile.At[inve
 			h := at.Value
 			old, _ := state.Hosts.Get(h.Name)
 			key := h.SSH.HostKey
-			if h.SSH.HostKey, h.Dir = old.SSH.HostKey, old.Dir; h.Supervisor == "" && h.SSH.Root() == old.SSH.Root() {
+			if h.SSH.HostKey, h.Dir, h.Addresses = old.SSH.HostKey, old.Dir, old.Addresses; h.Supervisor == "" && h.SSH.Root() == old.SSH.Root() {
 				h.Supervisor = old.Supervisor
 			}
 			if hosts[i], errs[i] = checkHost(ctx, old, h, key, false); errs[i] != nil {
@@ -168,7 +177,13 @@ func checkHosts(ctx context.Context, state store.State, given []specfile.At[inve
 // admitAll has the drivers check the services, and puts their artifacts on a majority of the servers.
 func (a *API) admitAll(ctx context.Context, given []specfile.At[spec.Service], dryRun bool) error {
 	fleet := callOf(ctx).fleet
-	if err := fleet.Refresh(ctx, spec.MDS); err != nil {
+	kinds := []string{""}
+	for _, at := range given {
+		if at.Value.IsBuiltIn() {
+			kinds = append(kinds, at.Value.Type)
+		}
+	}
+	if err := refresh(ctx, spec.SortedSet(kinds)...); err != nil {
 		return err
 	}
 	var errs []error

@@ -50,7 +50,8 @@ func (a *API) change(ctx context.Context, params ChangeParams, edit func(*draft)
 			return nil
 		}
 		d := &draft{
-			State: state, params: params, view: view, facts: view.Facts, vault: a.cfg.Vault,
+			State: state, params: params, view: view, facts: view.Facts, sealing: a.cfg.Sealing,
+			vault: store.NewVault(a.cfg.Sealing, func() (store.State, <-chan struct{}) { return *state, nil }), vaultBefore: a.cfg.Vault,
 			before: scheduler.Schedule(view.Input(*state)), actor: c.actor, now: time.Now(),
 		}
 		if out, err = d.run(edit); err == nil && out.Changed && c.request != "" {
@@ -106,4 +107,14 @@ func (a *API) write(ctx context.Context, edit func(*draft) error) (subject strin
 		return nil
 	})
 	return subject, err
+}
+
+// refresh has the facts looked at again, those of each of the types included.
+func refresh(ctx context.Context, kinds ...string) error {
+	for _, kind := range kinds {
+		if err := callOf(ctx).fleet.Refresh(ctx, kind); err != nil {
+			return err
+		}
+	}
+	return nil
 }

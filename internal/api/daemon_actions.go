@@ -68,6 +68,8 @@ func (a *API) changeDaemon(ctx context.Context, in *NamedChange, needsGate func(
 			if len(stopping) > 0 && in.AcceptDowntime {
 				d.record(store.DaemonEvent(daemon, "DowntimeAccepted", "the gate was skipped"))
 			}
+			d.retryRemovals(daemon.Service)
+			daemon.HookError = ""
 			d.subject, d.services = in.Name, []string{daemon.Service}
 			return edit(d, daemon)
 		})

@@ -3,7 +3,9 @@ package api
 import (
 	"context"
 	"net/http"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/scheduler"
@@ -41,7 +43,7 @@ func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
 		}
 	}
 	view, err := fleet.View(ctx)
-	if err == nil && in.Service != "" {
+	if err == nil && in.Service != "" && len(view.Foreign[in.Type]) == 0 {
 		_, err = findService(view.State, in.Service)
 	}
 	if err == nil && in.Host != "" {
@@ -51,9 +53,16 @@ func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
 		return nil, err
 	}
 	passes := func(filter, value string) bool { return filter == "" || filter == value }
-	return renderDaemons(view, view.State.Daemons.Where(func(d spec.Daemon) bool {
+	daemons := renderDaemons(view, view.State.Daemons.Where(func(d spec.Daemon) bool {
 		return passes(in.Service, d.Service) && passes(in.Host, d.Host) && passes(in.Type, spec.TypeOf(d.Service))
-	})), nil
+	}))
+	for _, d := range renderForeign(view, in.Type) {
+		// A standby could take over in any file system.
+		if in.Host == "" && (d.Service == "" || passes(in.Service, d.Service)) {
+			daemons = append(daemons, d)
+		}
+	}
+	return daemons, nil
 }
 
 func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change, err error) {
@@ -62,7 +71,7 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 			return out, invalid(err)
 		}
 	}
-	fresh, err := admit(ctx, in.Name)
+	fresh, err := a.admit(ctx, in.Name, apiv1.CephEdit{})
 	if err != nil {
 		return out, err
 	}
@@ -82,7 +91,9 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 			return invalid(err)
 		}
 		svc.SetCount(wanted + 1)
-		d.putService(svc)
+		if err := d.putSpec(svc); err != nil {
+			return invalid(err)
+		}
 		daemon, err := scheduler.Pin(d.facts.Input(*d.State), svc.Name(), in.Body.Host, in.Body.Name)
 		if err != nil {
 			return invalid(err)
@@ -132,6 +143,9 @@ func (a *API) removeDaemon(ctx context.Context, in *removeInput) (out apiv1.Chan
 	if err != nil {
 		return a.change(ctx, in.ChangeParams, func(d *draft) error { return d.removeRemains(in, err) })
 	}
+	if old := volumesNamed(state, in.Name); in.Purge && len(old) > 0 {
+		return out, invalidf("%s is a daemon, and also names data of an earlier one; to delete that, name its folder: %s", in.Name, foldersOf(old))
+	}
 	leaving := holders(state, target)
 	whyNot := func(view *status.View, _ []spec.Daemon) string {
 		svc, _ := view.State.Services.Get(target.Service)
@@ -162,7 +176,7 @@ func (d *draft) lowerCount(svc spec.Service) (wanted int) {
 func (d *draft) dismiss(target spec.Daemon, asked []spec.Daemon, in *removeInput) error {
 	d.subject, d.services, d.explicit = target.Name, []string{target.Service}, true
 	if in.Purge {
-		if err := d.confirm("this would delete the data of %s", target.Name); err != nil {
+		if err := d.confirm("this would stop %s and delete its data in %s", target.Name, d.VolumeOf(target).Key()); err != nil {
 			return err
 		}
 	}
@@ -192,7 +206,7 @@ func (d *draft) dismiss(target spec.Daemon, asked []spec.Daemon, in *removeInput
 // removeRemains is for a name without an assignment: a stray that may hold data, or the data of a removed daemon.
 func (d *draft) removeRemains(in *removeInput, unknown error) error {
 	d.subject = in.Name
-	volumes := d.Volumes.Where(func(v spec.Volume) bool { return v.Daemon == in.Name })
+	volumes := volumesNamed(*d.State, in.Name)
 	for _, seen := range d.facts.Hosts {
 		i := slices.IndexFunc(seen.Strays, func(v spec.Volume) bool { return v.Daemon == in.Name })
 		if i < 0 {
@@ -215,11 +229,21 @@ func (d *draft) removeRemains(in *removeInput, unknown error) error {
 		return unknown
 	case !in.Purge:
 		return invalidf("%s is removed, but its data is kept; --purge deletes that", in.Name)
+	case len(volumes) > 1:
+		return invalidf("%s names the data of several daemons; name one folder: %s", in.Name, foldersOf(volumes))
 	}
-	for _, v := range volumes {
-		d.purge(v)
-		d.record(store.Event{Type: "DataDeleting", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: v.Path})
-	}
-	d.services = []string{volumes[0].Service}
-	return d.confirm("this would delete the data of %s", in.Name)
+	v := volumes[0]
+	d.purge(v)
+	d.record(store.Event{Type: "DataDeleting", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: v.Path})
+	d.services = []string{v.Service}
+	return d.confirm("this would delete the data of %s in %s", v.Daemon, v.Key())
+}
+
+// folderOf is HOST:FOLDER, which tells a volume from those of other daemons that had the same name.
+func folderOf(v spec.Volume) string { return v.Host + ":" + path.Base(v.Path) }
+
+func foldersOf(volumes []spec.Volume) string { return strings.Join(list(volumes, folderOf), ", ") }
+
+func volumesNamed(state store.State, name string) []spec.Volume {
+	return state.Volumes.Where(func(v spec.Volume) bool { return v.Daemon == name || folderOf(v) == name })
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -12,8 +13,8 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/status"
@@ -23,10 +24,12 @@ import (
 // draft is a write in the making.
 type draft struct {
 	*store.State
-	params ChangeParams
-	view   *status.View
-	facts  status.Facts
-	vault  *store.Vault
+	params  ChangeParams
+	view    *status.View
+	facts   status.Facts
+	sealing pki.SealingKey
+	// vault has the secrets as the draft leaves them.
+	vault, vaultBefore *store.Vault
 	// before is the plan without the write.
 	before scheduler.Plan
 	actor  string
@@ -72,8 +75,11 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 			touched = append(touched, plan.Service)
 		}
 	}
-	if err := d.tryTemplates(base, after); err != nil {
+	if err := errors.Join(d.tryTemplates(base, after), d.checkPorts(base, after)); err != nil {
 		return out, invalid(err)
+	}
+	if err := d.confirmTakeover(after); err != nil {
+		return out, err
 	}
 	if err := d.confirmLosses(after, touched); err != nil {
 		return out, err
@@ -83,6 +89,7 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	out.Plan.Warnings = append(out.Plan.Warnings, d.warnings...)
 	if d.params.DryRun {
 		out.Plan.Diff = diffSpecs(base, *d.State)
+		d.addFileRestarts(&out.Plan, base, after)
 	}
 	for _, service := range touched {
 		if d.params.AcceptDowntime {
@@ -91,26 +98,6 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	}
 	out.Changed = d.Differs(base)
 	return out, nil
-}
-
-// tryTemplates renders the daemons that a new spec or count would start, so that a missing key changes nothing.
-func (d *draft) tryTemplates(base store.State, plan scheduler.Plan) error {
-	var changed []string
-	for _, name := range spec.SortedSet(d.services) {
-		was, _ := base.Services.Get(name)
-		is, _ := d.Services.Get(name)
-		if is.Spec != nil && (!reflect.DeepEqual(was.Spec, is.Spec) || len(plan.For(name).Daemons) > len(d.before.For(name).Daemons)) {
-			changed = append(changed, name)
-		}
-	}
-	if len(changed) == 0 {
-		return nil
-	}
-	warnings, err := generic.TryPlan(generic.Input{Hosts: d.Hosts.All(), Services: d.Services.All(), Secret: d.vault.Value}, plan, changed)
-	if d.warnings = append(d.warnings, warnings...); err != nil {
-		return fmt.Errorf("%s", d.vault.Mask(err.Error()))
-	}
-	return nil
 }
 
 func (d *draft) confirmLosses(after scheduler.Plan, touched []string) error {
@@ -142,7 +129,7 @@ func (d *draft) skipGate(plan scheduler.ServicePlan) {
 			d.Services.Put(svc)
 			d.record(store.Event{Type: "DowntimeAccepted", Service: plan.Service, Message: "the rollout skips the gate"})
 		case step.Action != scheduler.Remove:
-		case next == nil || next.ID != 0 && (step.Exclusive() || d.facts.Daemons[next.ID].State == spec.DaemonRunning):
+		case next == nil || next.ID != 0 && (step.Exclusive || d.facts.Daemons[next.ID].State == spec.DaemonRunning):
 			d.record(store.DaemonEvent(step.Daemon, "DowntimeAccepted", "the gate was skipped"))
 			d.Dismiss(d.now, step.Daemon, store.Removal{Reason: step.Reason, Last: plan.Wanted == 0})
 		}

@@ -114,6 +114,7 @@ func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (out apiv
 		}
 		if checked.online {
 			edited.Addr, edited.SSH, edited.Supervisor, edited.Dir = checked.Addr, checked.SSH, checked.Supervisor, checked.Dir
+			edited.Addresses = checked.Addresses
 		}
 		d.subject = edited.Name
 		if err := errors.Join(d.putHost(checkedHost{edited, checked.online}), d.checkEndpoints()); err != nil {

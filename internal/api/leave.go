@@ -52,7 +52,8 @@ func (d *draft) whyNotAbandon(daemon spec.Daemon, fenced bool) error {
 }
 
 func (a *API) retireHosts(ctx context.Context, in *hostsInput) (out apiv1.Change, err error) {
-	if err := callOf(ctx).fleet.Refresh(ctx, spec.MDS); err != nil {
+	kinds := list(daemonsOn(a.cfg.Store.State(), in.Body.Hosts...), func(d spec.Daemon) string { return spec.TypeOf(d.Service) })
+	if err := refresh(ctx, spec.SortedSet(append(kinds, ""))...); err != nil {
 		return out, err
 	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {

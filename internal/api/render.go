@@ -53,7 +53,7 @@ func renderDaemons(view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
 		return apiv1.Daemon{
 			Placed: apiv1.NewPlaced(d, hostOf(view.State, d).RackID().Name), State: seen.State, Reason: seen.Reason, Progress: seen.Progress,
 			Role: seen.Health.Role, PID: seen.PID, Revision: d.Revision, Log: notNil(seen.Log),
-			Ports: revision.Spec.PortsAt(d.Slot), Why: d.Why, Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
+			Ports: revision.Spec.PortsAt(d.Slot), Why: d.Why, HookError: d.HookError, Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
 		}
 	})
 	slices.SortStableFunc(out, func(a, b apiv1.Daemon) int {
@@ -92,4 +92,25 @@ func renderHosts(view *status.View, hosts []inventory.Host) []apiv1.Host {
 			Status: cmp.Or(string(h.Status), string(view.Hosts[h.Name].State)), Reason: view.Hosts[h.Name].Reason, Daemons: notNil(daemons[h.Name]),
 		}
 	})
+}
+
+// renderForeign lists the daemons of a type that orchd did not start, if its driver tells their roles.
+func renderForeign(view *status.View, kind string) (daemons []apiv1.Daemon) {
+	for _, name := range slices.Sorted(maps.Keys(view.Foreign[kind])) {
+		health := view.Foreign[kind][name]
+		d := apiv1.Daemon{
+			Placed: apiv1.Placed{Name: name, Ordinal: -1}, Foreign: true, State: spec.DaemonUnknown, Progress: spec.Done,
+			Role: health.Role, Reason: health.Detail + "; not started by orchd", Ports: map[string]int{}, Log: []string{},
+		}
+		if health.Ready {
+			d.State = spec.DaemonRunning
+		}
+		if health.Group != "" {
+			d.Service = kind + "." + health.Group
+		}
+		if health.Role != "" {
+			daemons = append(daemons, d)
+		}
+	}
+	return daemons
 }

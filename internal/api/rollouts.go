@@ -9,7 +9,6 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/status"
@@ -50,10 +49,12 @@ func (d *draft) putSpec(svc spec.Service) error {
 	if slices.ContainsFunc(d.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Retire && (!g.Stateful || v.Base != g.DataDir) }) {
 		errs = append(errs, fmt.Errorf("%s has data from a spec with another stateful or data_dir; restore those, or run orchctl service rm %[1]s --purge", name))
 	}
-	uses := generic.UsesOf(g)
-	for _, secret := range uses.Secrets {
+	for _, secret := range secretsOf(svc) {
 		_, err := d.vault.Value(secret)
 		errs = append(errs, err)
+	}
+	if svc.Type == spec.NFS {
+		errs = append(errs, d.checkNamespace(svc))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -65,6 +66,20 @@ func (d *draft) putSpec(svc spec.Service) error {
 	return nil
 }
 
+// checkNamespace refuses two NFS services in one grace table, where their ordinals would clash.
+func (d *draft) checkNamespace(svc spec.Service) error {
+	pool, namespace := svc.RADOS()
+	for other := range d.Services.All() {
+		if otherPool, otherNamespace := other.RADOS(); other.Type == spec.NFS && other.ID != svc.ID && otherPool == pool && otherNamespace == namespace {
+			return fmt.Errorf("%s uses namespace %s of pool %s already", other.Name(), namespace, pool)
+		}
+	}
+	if svc.Ceph.FS == "" && len(d.DaemonsOf(svc.Name())) == 0 {
+		d.warnf("%s names no file system, so it exports only what the object conf-%[1]s says", svc.Name())
+	}
+	return nil
+}
+
 func (a *API) listRevisions(_ context.Context, in *NameParam) ([]apiv1.Revision, error) {
 	state := a.cfg.Store.State()
 	svc, err := findService(state, in.Name)
@@ -73,15 +88,12 @@ func (a *API) listRevisions(_ context.Context, in *NameParam) ([]apiv1.Revision,
 		running[d.Revision]++
 	}
 	revisions, before := state.RevisionsOf(in.Name), ""
-	if svc.Spec == nil {
-		revisions = []spec.Revision{{Number: svc.Revision}}
-	}
 	return list(revisions, func(r spec.Revision) apiv1.Revision {
 		out := apiv1.Revision{
 			Revision: r.Number, Current: r.Number == svc.Revision, Daemons: running[r.Number],
 			Created: r.Created, By: r.By, Good: !r.Good.IsZero(), Failure: r.Failure, Diff: []string{},
 		}
-		text := yamlOf(specfile.Document{ServiceType: svc.Type, Spec: &r.Spec})
+		text := yamlOf(specfile.ForService(svc.Running(r)))
 		if before != "" {
 			out.Diff = diffLines(in.Name, before, text)
 		}

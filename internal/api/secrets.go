@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -35,14 +36,21 @@ func (a *API) routeSecrets() {
 	route(a, http.MethodDelete, one, "remove-secret", "Delete a secret that nothing uses", a.removeSecret)
 }
 
+func secretsOf(svc spec.Service) []string {
+	if svc.Ceph.TLSSecret != "" {
+		return []string{svc.Ceph.TLSSecret}
+	}
+	return generic.UsesOf(svc.Generic()).Secrets
+}
+
 // secretUsers lists, for each secret, the services whose daemons use it or would after a rollback.
 func secretUsers(state store.State) map[string][]string {
 	users := map[string][]string{}
 	for svc := range state.Services.All() {
-		daemons, used := state.DaemonsOf(svc.Name()), generic.UsesOf(svc.Generic()).Secrets
+		daemons, used := state.DaemonsOf(svc.Name()), secretsOf(svc)
 		for _, r := range state.RevisionsOf(svc.Name()) {
 			if r.Number == svc.Good || slices.ContainsFunc(daemons, func(d spec.Daemon) bool { return d.Revision == r.Number }) {
-				used = append(used, generic.UsesOf(r.Spec).Secrets...)
+				used = append(used, secretsOf(svc.Running(r))...)
 			}
 		}
 		for _, name := range spec.SortedSet(used) {
@@ -61,19 +69,28 @@ func (a *API) listSecrets(context.Context, *struct{}) ([]apiv1.Secret, error) {
 }
 
 func (a *API) setSecret(ctx context.Context, in *secretInput) (apiv1.Change, error) {
-	if size := len(in.Body.Value); size == 0 || size > apiv1.MaxSecret {
-		return apiv1.Change{}, invalidf("a secret has 1 to %d bytes, not %d", apiv1.MaxSecret, size)
-	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		if d.subject = in.Name; !d.SetSecret(d.now, a.cfg.Sealing, in.Name, in.Body.Value) {
-			return nil
+		if err := d.setSecret(in.Name, in.Body.Value); err != nil {
+			return invalid(err)
 		}
-		d.record(store.Event{Type: "SecretSet", Message: in.Name})
-		if d.services = secretUsers(*d.State)[in.Name]; len(d.services) > 0 {
-			d.warnf("the daemons of %s get the value in files as their on_change says, and in env at their next restart", strings.Join(d.services, ", "))
-		}
+		d.subject = in.Name
 		return nil
 	})
+}
+
+func (d *draft) setSecret(name string, value []byte) error {
+	if len(value) == 0 || len(value) > apiv1.MaxSecret {
+		return fmt.Errorf("secret %s has %d bytes, not 1 to %d", name, len(value), apiv1.MaxSecret)
+	}
+	if !d.SetSecret(d.now, d.sealing, name, value) {
+		return nil
+	}
+	d.record(store.Event{Type: "SecretSet", Message: name})
+	if users := secretUsers(*d.State)[name]; len(users) > 0 {
+		d.services = append(d.services, users...)
+		d.warnf("the daemons of %s get the value of %s at their next restart, or where a file's on_change says so, now", strings.Join(users, ", "), name)
+	}
+	return nil
 }
 
 func (a *API) removeSecret(ctx context.Context, in *secretQuery) (apiv1.Change, error) {

@@ -85,10 +85,19 @@ func findService(state store.State, name string) (spec.Service, error) {
 	return svc, nil
 }
 
-// admit returns a new service of the name, as its driver accepts it, with fresh facts to plan on.
-func admit(ctx context.Context, name string) (spec.Service, error) {
+// admit returns the service of the name, edited and as its driver accepts it, with fresh facts to plan on.
+func (a *API) admit(ctx context.Context, name string, edit apiv1.CephEdit) (spec.Service, error) {
 	svc, err := spec.NewService(name)
 	if err != nil {
+		return svc, invalid(err)
+	}
+	if stored, exists := a.cfg.Store.State().Services.Get(name); exists {
+		svc = stored
+	} else if svc.Type == spec.RGW {
+		svc.Ceph.Zone = svc.ID
+	}
+	svc.Ceph = editCeph(svc.Ceph, edit)
+	if err := svc.Ceph.Validate(svc.Type); err != nil {
 		return svc, invalid(err)
 	}
 	fleet := callOf(ctx).fleet
@@ -96,6 +105,19 @@ func admit(ctx context.Context, name string) (spec.Service, error) {
 		return svc, err
 	}
 	return fleet.Admit(ctx, svc)
+}
+
+func editCeph(c spec.Ceph, edit apiv1.CephEdit) spec.Ceph {
+	setIfGiven(&c.Port, edit.Port)
+	setIfGiven(&c.Shared, edit.Shared)
+	setIfGiven(&c.Realm, edit.Realm)
+	setIfGiven(&c.Zonegroup, edit.Zonegroup)
+	setIfGiven(&c.Zone, edit.Zone)
+	setIfGiven(&c.TLSSecret, edit.TLSSecret)
+	setIfGiven(&c.Pool, edit.Pool)
+	setIfGiven(&c.Namespace, edit.Namespace)
+	setIfGiven(&c.FS, edit.FS)
+	return c
 }
 
 // serviceOr returns the stored service of the same name as fresh, or else fresh. Removals
@@ -110,7 +132,7 @@ func (d *draft) serviceOr(fresh spec.Service) (svc spec.Service, err error) {
 	switch {
 	case svc.Deleting:
 		err = invalidf("%s is being deleted; wait until it is gone", svc.Name())
-	case svc.Spec == nil && svc.Type != spec.MDS:
+	case svc.Spec == nil && !svc.IsBuiltIn():
 		err = unknown("service", svc.Name(), d.Services.Keys())
 	}
 	return svc, err
@@ -139,7 +161,7 @@ func (a *API) updateService(ctx context.Context, in *serviceInput) (out apiv1.Ch
 	if err != nil {
 		return out, err
 	}
-	fresh, err := admit(ctx, in.Name)
+	fresh, err := a.admit(ctx, in.Name, in.Body.Ceph)
 	if err != nil {
 		return out, err
 	}
@@ -160,7 +182,12 @@ func (a *API) updateService(ctx context.Context, in *serviceInput) (out apiv1.Ch
 			return invalid(err)
 		}
 		d.subject, d.explicit = svc.Name(), given.Count != nil
-		d.putService(svc)
+		if svc.Ceph = editCeph(svc.Ceph, in.Body.Ceph); svc.Unmanaged {
+			d.warnf("%s is unmanaged, so only daemon add and daemon rm change its daemons", svc.Name())
+		}
+		if err := d.putSpec(svc); err != nil {
+			return invalid(err)
+		}
 		return nil
 	})
 	return out, retry(ctx, in.ChangeParams, out, err)

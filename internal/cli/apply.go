@@ -22,14 +22,14 @@ func (a *app) newApply() *cobra.Command {
 What the files do not name is left as it is.`,
 		Example: "  orchctl apply -f examples/nats.yaml --dry-run",
 	}
-	paths := fileFlag(cmd)
+	paths, skip := fileFlag(cmd), skipFlag(cmd)
 	maxRemove := cmd.Flags().Int("max-remove", 0, "allow this many daemons fewer without asking, and refuse more")
 	var specs *specFiles
 	return a.changing(cmd, change{
 		done: "applied",
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (out apiv1.Change, err error) {
 			if specs == nil {
-				if specs, err = a.readSpecs(paths(args), hashArtifact); err != nil {
+				if specs, err = a.readSpecs(paths(args), *skip, hashArtifact); err != nil {
 					return out, err
 				}
 				if err := specs.set.ForCluster(); err != nil {
@@ -43,7 +43,7 @@ What the files do not name is left as it is.`,
 					return out, err
 				}
 			}
-			return c.Apply(ctx, apiv1.Apply{Files: specs.files, MaxRemove: given(cmd, "max-remove", maxRemove)}, o)
+			return c.Apply(ctx, apiv1.Apply{Files: specs.files, SkipUnsupported: *skip, MaxRemove: given(cmd, "max-remove", maxRemove)}, o)
 		},
 	})
 }
@@ -98,13 +98,13 @@ Documents of type daemon say what exists already.`,
 		Example: `  orchctl simulate -f hosts.yaml -f services/
   orchctl export | orchctl simulate -f - --without-rack r2`,
 	}
-	paths := fileFlag(cmd)
+	paths, skip := fileFlag(cmd), skipFlag(cmd)
 	var loss simulate.Loss
 	cmd.Flags().StringArrayVar(&loss.Racks, "without-rack", nil, "show what the loss of this rack would lead to; may be repeated")
 	cmd.Flags().StringArrayVar(&loss.Hosts, "without-host", nil, "the same for a host")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		a.parsed = true
-		specs, err := a.readSpecs(paths(args), func(string) (string, error) { return "", nil })
+		specs, err := a.readSpecs(paths(args), *skip, func(string) (string, error) { return "", nil })
 		if err != nil {
 			return err
 		}

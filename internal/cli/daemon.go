@@ -36,7 +36,7 @@ func (a *app) newDaemon() *cobra.Command {
 			Use: "replace DAEMON", Short: "Put a new daemon on another host in this one's place", Args: arguments(1, 1),
 			Long: `Put a new daemon on another host in this one's place. The successor of a stateful
 daemon has a fresh ordinal and no data; the old data is set aside.`,
-		}, change{flags: []optionFlag{fencedFlag, skipHooksFlag}, send: actOnDaemon("replace")}),
+		}, change{goal: daemonIsReplaced, flags: []optionFlag{fencedFlag, skipHooksFlag}, send: actOnDaemon("replace")}),
 		a.newDaemonLogs())
 }
 

@@ -37,8 +37,12 @@ func fileFlag(cmd *cobra.Command) func(args []string) []string {
 	return func(args []string) []string { return slices.Concat(*paths, args) }
 }
 
+func skipFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("skip-unsupported", false, "take the rest of files that have cephadm types or fields which orchd lacks, and list those")
+}
+
 // readSpecs reports every mistake in the files. hashFile is given the path of each artifact's source.
-func (a *app) readSpecs(paths []string, hashFile func(path string) (string, error)) (*specFiles, error) {
+func (a *app) readSpecs(paths []string, skipUnsupported bool, hashFile func(path string) (string, error)) (*specFiles, error) {
 	specs := &specFiles{artifacts: map[string]string{}}
 	names, err := listSpecFiles(paths)
 	hashes := map[string]string{}
@@ -50,7 +54,7 @@ func (a *app) readSpecs(paths []string, hashFile func(path string) (string, erro
 			file.Name = "stdin"
 		}
 		specs.files, err = append(specs.files, file), errors.Join(err, readErr)
-		sources = append(sources, specfile.Source{Name: file.Name, Text: data, Hash: func(source string) (_ string, err error) {
+		sources = append(sources, specfile.Source{Name: file.Name, Text: data, SkipUnsupported: skipUnsupported, Hash: func(source string) (_ string, err error) {
 			path := source
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(filepath.Dir(name), path)
@@ -63,7 +67,7 @@ func (a *app) readSpecs(paths []string, hashFile func(path string) (string, erro
 		}})
 	}
 	set, mistakes := specfile.Read(sources...)
-	if specs.set, err = set, errors.Join(err, mistakes); err == nil && len(set.Hosts)+len(set.Services)+len(set.Daemons) == 0 {
+	if specs.set, err = set, errors.Join(err, mistakes); err == nil && len(set.Hosts)+len(set.Services)+len(set.Daemons)+len(set.Skipped) == 0 {
 		err = fmt.Errorf("there is no document in %s", strings.Join(paths, ", "))
 	}
 	if err != nil {

@@ -82,14 +82,14 @@ func TestAnArtifactsSourceIsRelativeToItsSpec(t *testing.T) {
 		return "service_type: web\nspec: {command: [x], artifacts: [{path: x, source: " + source + "}]}"
 	}
 	inFolder(t, map[string]string{"specs/web.yaml": shipping("bin/web"), "specs/bin/web": "abc"})
-	specs, err := new(app).readSpecs([]string{"specs"}, hashArtifact)
+	specs, err := new(app).readSpecs([]string{"specs"}, false, hashArtifact)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{abc: "specs/bin/web"}, specs.artifacts)
 	assert.Equal(t, map[string]string{"bin/web": abc}, specs.files[0].Sources)
 
 	for source, want := range map[string]string{"bin/web": "stdin:2: spec.artifacts.source: open bin/web", "specs/bin": "ship a folder as a tar archive"} {
 		a := &app{Env: Env{Stdin: strings.NewReader(shipping(source))}}
-		_, err := a.readSpecs([]string{"-"}, hashArtifact)
+		_, err := a.readSpecs([]string{"-"}, false, hashArtifact)
 		assert.ErrorContains(t, err, want)
 	}
 }

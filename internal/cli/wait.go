@@ -43,10 +43,20 @@ func daemonGoes(subject string, svc apiv1.ServiceDetail) (spec.Progress, string)
 	}
 	// It may have been kept by its hook, or have left data that is being deleted.
 	kept := slices.ContainsFunc(svc.Daemons, func(d apiv1.Daemon) bool { return d.Name == subject })
-	if kept || slices.ContainsFunc(svc.Data, func(d apiv1.Data) bool { return d.Daemon == subject && d.Fate == spec.Purge }) {
+	if kept || slices.ContainsFunc(svc.Data, func(d apiv1.Data) bool { return d.Fate == spec.Purge }) {
 		return serviceSettles(subject, svc)
 	}
 	return spec.Done, ""
+}
+
+func daemonIsReplaced(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	progress, why := serviceSettles(subject, svc)
+	for _, d := range svc.Daemons {
+		if d.Name == subject && d.HookError != "" && progress != spec.Working {
+			return spec.Failed, d.Name + " stays: " + d.HookError
+		}
+	}
+	return progress, why
 }
 
 // await follows the services of a change until nothing more will happen by itself, and returns those that still exist.

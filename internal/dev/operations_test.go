@@ -144,3 +144,10 @@ func TestAnUnmanagedServiceChangesOnlyByAddAndRm(t *testing.T) {
 	f.ok("daemon rm a.h2.0")
 	assert.Equal(t, []string{"+h2 1", "-h2 1"}, f.notes())
 }
+
+func TestARevisionThatCrashesOnlyAfterItWasReadyIsRolledBackToo(t *testing.T) {
+	f := newFleet(t, 6)
+	f.apply(noting("a", "6", "one", quick)).OK(t)
+	f.apply("service_type: a\nplacement: 6\nspec: {command: [sh, -c, 'sleep 3; echo boom; exit 7']}").Fails(t, 1, "is rolled back to 1", "boom")
+	assert.Regexp(t, `\n1 .* 6 +current`, f.ok("service history a"))
+}

@@ -45,6 +45,10 @@ func TestAFileAppliesWholeOrNotAtAll(t *testing.T) {
 	f.apply(good+"service_type: mds\nservice_id: fs").Fails(t, 2, "_admin")
 	f.fails("service update a --count 1", 2, `unknown service "a"`)
 	assert.Equal(t, events, f.ok("events"))
+
+	f.ok("host label h1 disk=ssd")
+	f.apply("service_type: b\nplacement: h1\nspec: {command: [sleep, 600], env: {D: '{{.Host.Labels.disk}}'}}").OK(t)
+	f.fails("host label h1 disk-", 2, "b.h1.0", `"disk"`)
 }
 
 func TestAnExportAppliesAsNoChangeAndHoldsNoSecret(t *testing.T) {
@@ -95,6 +99,7 @@ func TestFurtherDaemonsOnAHostGetTheNextPortAndAChecksOwn(t *testing.T) {
 	const b = "service_type: b\nupdate: {deadline: 1s}\nspec: {command: [sleep, 600], health: {tcp: '{{.Ports.p}}'}, ports: {p: %d}}"
 	f.apply(fmt.Sprintf(b, 18081)).Fails(t, 3, "port 18081 in use by a")
 	f.apply(fmt.Sprintf(b, 1)).Fails(t, 1, "not ready after 1s", "connection refused")
+	f.apply(fmt.Sprintf(b, 18080)).Fails(t, 2, "would both have port 18080 on h1")
 }
 
 func TestRebalanceMovesTheFewestAndExplainSaysWhy(t *testing.T) {

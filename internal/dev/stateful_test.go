@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,6 +50,12 @@ func TestMembersJoinAndLeaveOneAtATime(t *testing.T) {
 	f.ok("service update db --count 2")
 	assert.Equal(t, []string{"before_add 1 peers=01 false in db.h2.1", "start 1 "}, f.notes(), "the ordinal is free, and its data is not reused")
 
+	f.fails("daemon rm db.h2.1 --purge --yes", 2, "also names data of an earlier one", "h2:db.1.removed-")
+	f.ok("daemon rm h2:" + filepath.Base(filepath.Dir(aside[0])) + " --purge --yes")
+	assert.NoFileExists(t, aside[0])
+	f.ok("daemon restart db.h1.0")
+	assert.Equal(t, []string{"ok_to_stop 0 peers=01 false in db.h1.0", "start 0 old"}, f.notes(), "the first member bootstraps no more")
+
 	// With nobody to survive, the cluster is stopped, not taken apart.
 	f.ok("service update db --count 0")
 	f.ok("service update db --count 2")
@@ -88,7 +95,10 @@ func TestAHookThatKeepsFailingStopsTheChange(t *testing.T) {
 	f.fails("service update db --count 3", 1, "Failed", "before_add fails on h2: no room")
 	assert.Empty(t, f.notes())
 	assert.Regexp(t, `HookFailed .*no room \(\d times\)`, f.ok("events"))
-	f.sh("rm before_add").OK(t)
+	f.sh("echo nor this >before_remove").OK(t)
+	f.fails("service update db --count 1", 1, "db.h2.1 stays", "nor this")
+	assert.Empty(t, f.notes())
+	f.sh("rm before_add before_remove").OK(t)
 	f.ok("service update db --count 3")
 	three := f.pids(t, "db")
 
@@ -99,6 +109,7 @@ func TestAHookThatKeepsFailingStopsTheChange(t *testing.T) {
 	assert.Contains(t, f.ok("status"), "orchctl daemon rm db.h3.2 --skip-hooks")
 	f.ok("service update db --count 3")
 	assert.Equal(t, three, f.pids(t, "db"))
+	f.fails("daemon replace db.h3.2", 1, "db.h3.2 stays", "not now")
 	f.ok("daemon rm db.h3.2 --skip-hooks")
 	assert.Len(t, f.pids(t, "db"), 2)
 }
@@ -137,6 +148,7 @@ spec: {command: [sleep, "60{{len .Peers}}"], files: [{path: f, content: ` + peer
 service_type: b
 spec: {command: [sleep, 600], files: [{path: f, on_change: restart, content: ` + peers + `}]}`).OK(t)
 	a, b := f.Daemons(t, "a")[0], f.Daemons(t, "b")[0]
+	assert.Regexp(t, "update +"+b.Name+" .*on_change", f.ok("service update a --count 2 --dry-run"))
 	f.ok("service update a --count 2")
 	clitest.Eventually(t, func(c *assert.CollectT) {
 		now := f.Daemons(c, "b")[0]
@@ -145,4 +157,14 @@ spec: {command: [sleep, 600], files: [{path: f, on_change: restart, content: ` +
 	assert.Equal(t, "01sleep\x00601\x00", f.sh(fmt.Sprintf("cat /proc/%d/cwd/f /proc/%[1]d/cmdline", a.PID)).OK(t))
 	f.ok("daemon restart " + a.Name)
 	assert.Equal(t, "sleep\x00602\x00", f.sh(fmt.Sprintf("cat /proc/%d/cmdline", f.Daemons(t, "a")[0].PID)).OK(t))
+}
+
+func TestAHookEndsWithItsDaemon(t *testing.T) {
+	f := newFleet(t, 1)
+	f.apply("service_type: a\nspec: {command: [sleep, 600], hooks: {before_add: [sh, -c, 'echo $$ >NOTES/pid; exec sleep 600']}}", "--detach").OK(t)
+	var pid int
+	clitest.Eventually(t, func(c *assert.CollectT) { pid = clitest.Decode[int](c, f.sh("cat pid").OK(c)) })
+	require.True(t, alive(pid, "a.h1.0"))
+	f.ok("service rm a --yes")
+	require.Eventually(t, func() bool { return !alive(pid, "a.h1.0") }, time.Minute, 50*time.Millisecond)
 }

@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/orchd/orchd/internal/services"
@@ -18,7 +19,8 @@ func (r *Reconciler) assess(state store.State) *status.View {
 	r.trackDaemons(state)
 	facts := status.Facts{
 		Hosts: map[string]status.Host{}, Daemons: map[spec.DaemonID]status.Daemon{},
-		Refusals: map[string]string{}, Programs: map[string]string{}, MostLost: r.mostLost(),
+		Refusals: map[string]string{}, Traits: map[string]services.Traits{}, Foreign: map[string]map[string]services.Health{},
+		Setups: r.assessSetups(state), MostLost: r.mostLost(),
 	}
 	for name, h := range r.hosts {
 		seen := h.status()
@@ -26,7 +28,7 @@ func (r *Reconciler) assess(state store.State) *status.View {
 		facts.Hosts[name] = seen
 	}
 	for kind, d := range r.drivers {
-		facts.Programs[kind] = d.Traits().Program
+		facts.Traits[kind], facts.Foreign[kind] = d.Traits(), maps.Clone(d.health)
 	}
 	for service, attempt := range r.gates {
 		facts.Refusals[service] = attempt.refusal
@@ -37,6 +39,7 @@ func (r *Reconciler) assess(state store.State) *status.View {
 		dead := d.described != nil || seen.HealthKnown && !seen.Health.Alive
 		seen.Lost = !facts.MostLost && dead && r.pastGrace(state, d)
 		facts.Daemons[id] = seen
+		delete(facts.Foreign[spec.TypeOf(d.Service)], d.Name)
 	}
 	return status.NewView(state, facts)
 }
@@ -50,9 +53,15 @@ type health struct {
 }
 
 func (r *Reconciler) healthOf(d *daemon) (h health) {
-	driver := r.driverOf(d.Daemon)
+	driver, since := r.driverOf(d.Daemon), d.startedAt
+	if driver != nil && driver.Traits().Checked {
+		// Its driver is asked only once the host is out of reach.
+		if since = d.seenAt; r.hosts[d.Host].usable() {
+			driver = nil
+		}
+	}
 	switch {
-	case driver != nil && (d.elder != nil || !driver.began.After(d.startedAt)):
+	case driver != nil && (d.elder != nil || !driver.began.After(since)):
 		h.unchecked, h.Detail = true, driver.Traits().Absent
 	case driver != nil && driver.err != nil:
 		h.unknown = driver.err.Error()
@@ -63,7 +72,7 @@ func (r *Reconciler) healthOf(d *daemon) (h health) {
 		h.unchecked = true
 	case d.seen.State != supervisor.Running:
 		h.Detail = "it is not running"
-	case !d.described.Process.Health.Given():
+	case !d.check.Given():
 		h.Alive, h.Ready = true, true
 	case d.seen.Health.Known:
 		h.Alive, h.Ready, h.Detail = d.seen.Health.Passed, d.seen.Health.Passed, d.seen.Health.Detail
@@ -78,8 +87,8 @@ func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 	seen := status.Daemon{
 		Installed: d.Phase == spec.PhaseDeployed || d.seen.Digest.All != "",
 		Present:   h.usable() && d.seen.ID != 0,
-		Unchecked: !h.checked || driver != nil && !driver.checked && d.Phase == spec.PhaseDeployed,
-		Stale:     d.stale(), Health: health.Health, HealthKnown: !health.unchecked && health.unknown == "",
+		Unchecked: !h.checked || driver != nil && driver.awaited(d.Daemon),
+		Stale:     d.stale(), Shaky: d.crashes > 0 && h.usable(), Health: health.Health, HealthKnown: !health.unchecked && health.unknown == "",
 	}
 	if h.usable() {
 		seen.PID, seen.Midway = d.seen.PID, d.midway() && r.held(d) == ""

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -16,16 +17,19 @@ type daemon struct {
 	spec.Daemon
 	life
 	svc spec.Service
-	// elder has to be gone before this one starts: it has the same name, or is given up and not yet fenced.
+	// elder has to be gone before this one starts: it has the same name, or the same ordinal and is exclusive or not yet fenced.
 	elder *daemon
 
 	// described is what a generic daemon should run. Any other's driver prepares that anew for each install.
 	described *generic.Description
 	digest    supervisor.Digest
 	prepared  *spec.Process
+	check     spec.Check
 	reinstall bool
 	// startedAt is when this leader last started it. What a driver saw earlier is about another process.
 	startedAt time.Time
+	// stopping is set while a stop of orchd's own takes its time.
+	stopping bool
 	// gone is set once a fenced removal found nothing left on the host, or the host is not waited for.
 	gone     bool
 	released bool
@@ -50,7 +54,7 @@ func (r *Reconciler) trackDaemons(state store.State) {
 		service string
 		ordinal int
 	}
-	byName, abandoned := map[string]*daemon{}, map[slot]*daemon{}
+	byName, bySlot := map[string]*daemon{}, map[slot]*daemon{}
 	for assigned := range state.Daemons.All() {
 		d := known[assigned.ID]
 		if d == nil {
@@ -59,15 +63,24 @@ func (r *Reconciler) trackDaemons(state store.State) {
 		d.assign(assigned)
 		d.svc, _ = state.Services.Get(d.Service)
 		d.elder = byName[d.Name]
-		if r.driverOf(assigned) != nil {
-			d.elder = cmp.Or(d.elder, abandoned[slot{d.Service, d.Ordinal}])
+		if driver := r.driverOf(assigned); driver != nil {
+			d.elder, d.check = cmp.Or(d.elder, bySlot[slot{d.Service, d.Ordinal}]), driver.Check(asOf(state, d), services.Target{Daemon: assigned, Host: r.hosts[d.Host].Host})
+			if d.Abandoned || driver.Traits().Exclusive {
+				bySlot[slot{d.Service, d.Ordinal}] = d
+			}
 		} else if described := r.world.Describe(assigned, d.described); described != d.described {
-			d.described, d.digest = described, supervisor.DigestOf(described.Process)
+			d.described, d.digest, d.check = described, supervisor.DigestOf(described.Process), described.Process.Health
 		}
-		if r.daemons[d.ID], byName[d.Name] = d, d; d.Abandoned {
-			abandoned[slot{d.Service, d.Ordinal}] = d
-		}
+		r.daemons[d.ID], byName[d.Name] = d, d
 	}
+}
+
+// asOf is the daemon's service as of the daemon's revision.
+func asOf(state store.State, d *daemon) spec.Service {
+	if revision, kept := state.Revision(d.Service, d.Revision); kept {
+		return d.svc.Running(revision)
+	}
+	return d.svc
 }
 
 // assign takes in the stored row. What failed for an earlier goal says nothing of a new one.

@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/services"
@@ -24,6 +25,11 @@ type driver struct {
 // driverOf returns nil for a generic daemon.
 func (r *Reconciler) driverOf(d spec.Daemon) *driver { return r.drivers[spec.TypeOf(d.Service)] }
 
+// awaited reports whether nothing can be said of the daemon before the driver's first observation.
+func (drv *driver) awaited(d spec.Daemon) bool {
+	return !drv.checked && !drv.Traits().Checked && d.Phase == spec.PhaseDeployed
+}
+
 func (r *Reconciler) dispatchDrivers(view *status.View) {
 	byDriver := map[*driver][]*daemon{}
 	for d := range view.State.Daemons.All() {
@@ -31,11 +37,15 @@ func (r *Reconciler) dispatchDrivers(view *status.View) {
 	}
 	for _, drv := range r.drivers {
 		daemons := byDriver[drv]
-		if (len(daemons) > 0 || drv.asked != nil) && r.pollDue(&drv.poller, pollInterval(daemons)) {
+		needed, interval := len(daemons) > 0, pollInterval(daemons)
+		if drv.Traits().Checked {
+			needed, interval = slices.ContainsFunc(daemons, func(d *daemon) bool { return r.hosts[d.Host].err != nil }), idlePoll
+		}
+		if (needed || drv.asked != nil) && r.pollDue(&drv.poller, interval) {
 			r.observeDriver(drv)
 		}
 		if !drv.working {
-			r.release(drv, daemons)
+			r.release(drv, daemons, view)
 		}
 		if !drv.working {
 			r.prepare(drv, daemons, view)
@@ -60,15 +70,15 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 	var targets []services.Target
 	for _, d := range daemons {
 		h := r.hosts[d.Host]
-		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service
-		if _, due := r.choreDue(d); due && fits && h.usable() && d.prepared == nil && !doomed(view, d) {
+		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service && batch[0].Revision == d.Revision
+		if _, due := r.choreDue(d); due && fits && h.usable() && d.prepared == nil && !doomed(view, d) && !r.awaitsSetup(d.svc) {
 			batch, targets = append(batch, d), append(targets, services.Target{Daemon: d.Daemon, Host: h.Host})
 		}
 	}
 	if len(batch) == 0 {
 		return
 	}
-	svc := batch[0].svc
+	svc := asOf(view.State, batch[0])
 	drv.working = true
 	r.spawn(func() func() {
 		processes, err := drv.Prepare(r.term, r.fleet, svc, targets)
@@ -76,7 +86,7 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 			drv.working = false
 			for i, d := range batch {
 				switch {
-				case d.Phase == spec.PhaseRemoving:
+				case d.Phase == spec.PhaseRemoving || d.Revision != targets[i].Daemon.Revision:
 				case err != nil:
 					d.attempted(err)
 				default:
@@ -88,25 +98,29 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 }
 
 // release cleans up after daemons that are gone from their hosts.
-func (r *Reconciler) release(drv *driver, daemons []*daemon) {
+func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) {
 	var batch []*daemon
-	var gone []spec.Daemon
+	var gone []services.Gone
 	for _, d := range daemons {
 		switch {
 		case !d.gone || d.released || r.paused || d.svc.Paused:
-		case d.elder != nil:
-			// It never started, and what bears its name is the elder's.
+		case d.elder != nil && (d.elder.Name == d.Name || drv.Traits().Exclusive):
+			// It never started, and what bears its name or ordinal is the elder's.
 			d.released, r.wakeAt = true, time.Now()
-		case len(batch) < maxDriverBatch && r.due(d.retryAt):
-			batch, gone = append(batch, d), append(gone, d.Daemon)
+		case (len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service) && r.due(d.retryAt):
+			succeeded := slices.ContainsFunc(daemons, func(other *daemon) bool {
+				return other.Service == d.Service && other.Ordinal == d.Ordinal && !other.Going()
+			})
+			batch, gone = append(batch, d), append(gone, services.Gone{Daemon: d.Daemon, Succeeded: succeeded})
 		}
 	}
 	if len(batch) == 0 {
 		return
 	}
+	svc := asOf(view.State, batch[0])
 	drv.working = true
 	r.spawn(func() func() {
-		err := drv.Release(r.term, r.fleet, gone)
+		err := drv.Release(r.term, r.fleet, svc, gone)
 		return func() {
 			drv.working = false
 			for _, d := range batch {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,11 +42,12 @@ type world struct {
 	running map[string]map[string]supervisor.Observed
 	keys    map[string]bool
 	log     []string
-	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "hook".
-	faults map[string]error
-	active string
-	asked  [][]string
-	pids   int
+	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "configure", "hook".
+	faults    map[string]error
+	active    string
+	asked     [][]string
+	exclusive atomic.Bool
+	pids      int
 	// watched is the service that after returns.
 	watched string
 }
@@ -209,12 +211,23 @@ func (m fakeMachine) visit(ctx context.Context, change func()) (report superviso
 
 type fakeDriver struct{ *world }
 
-func (fakeDriver) Traits() services.Traits {
-	return services.Traits{Program: "p", Deadline: 15 * time.Minute, Absent: "not listed"}
+func (d fakeDriver) Traits() services.Traits {
+	return services.Traits{Program: "p", Deadline: 15 * time.Minute, Absent: "not listed", Exclusive: d.exclusive.Load()}
 }
 
-func (fakeDriver) Admit(_ context.Context, _ services.Fleet, svc spec.Service, _ bool) (spec.Service, error) {
+func (fakeDriver) Admit(_ context.Context, _ services.Fleet, svc spec.Service, _ *spec.Service) (spec.Service, error) {
 	return svc, nil
+}
+
+func (fakeDriver) Check(spec.Service, services.Target) spec.Check { return spec.Check{} }
+
+func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (err error) {
+	d.with(func() { err = d.faults["configure"] })
+	return err
+}
+
+func (d fakeDriver) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	return d.Configure(ctx, fleet, svc)
 }
 
 func (d fakeDriver) Prepare(_ context.Context, _ services.Fleet, _ spec.Service, targets []services.Target) ([]spec.Process, error) {
@@ -255,7 +268,7 @@ func (d fakeDriver) OkToStop(_ context.Context, _ services.Fleet, daemons []spec
 	return err
 }
 
-func (d fakeDriver) Release(_ context.Context, _ services.Fleet, daemons []spec.Daemon) (err error) {
+func (d fakeDriver) Release(_ context.Context, _ services.Fleet, _ spec.Service, daemons []services.Gone) (err error) {
 	d.with(func() {
 		if err = d.faults["release"]; err == nil {
 			for _, daemon := range daemons {

@@ -7,12 +7,15 @@ import (
 	"sync"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/store"
 )
 
 // fleet gives drivers, on any goroutine, the loop's connections. It implements services.Fleet.
 type fleet struct {
 	store Store
+	vault *store.Vault
 	mu    sync.Mutex
 	links map[string]link
 }
@@ -23,7 +26,16 @@ type link struct {
 	err error
 }
 
-func newFleet(store Store) *fleet { return &fleet{store: store, links: map[string]link{}} }
+func newFleet(state Store, vault *store.Vault) *fleet {
+	return &fleet{store: state, vault: vault, links: map[string]link{}}
+}
+
+func (f *fleet) Secret(name string) (string, error) { return f.vault.Value(name) }
+
+func (f *fleet) Services(kind string) []spec.Service {
+	state, _ := f.store.Watch()
+	return state.Services.Where(func(svc spec.Service) bool { return svc.Type == kind })
+}
 
 func (f *fleet) put(host string, machine Machine, err error) {
 	f.mu.Lock()

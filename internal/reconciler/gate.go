@@ -56,7 +56,7 @@ func (r *Reconciler) Gate(ctx context.Context, daemons []spec.Daemon, whyNot fun
 		byService[d.Service] = append(byService[d.Service], d)
 	}
 	services := slices.Sorted(maps.Keys(byService))
-	return r.atGate(ctx, services, func(view *status.View) error {
+	return r.atGate(ctx, services, true, func(view *status.View) error {
 		var passed []spec.Daemon
 		for _, service := range services {
 			if why := whyNot(view, byService[service]); why != "" {
@@ -72,7 +72,7 @@ func (r *Reconciler) Gate(ctx context.Context, daemons []spec.Daemon, whyNot fun
 }
 
 // atGate holds the services' gates and calls decide with a view as of now, since health and roles may have changed.
-func (r *Reconciler) atGate(ctx context.Context, services []string, decide func(*status.View) error) error {
+func (r *Reconciler) atGate(ctx context.Context, services []string, onHosts bool, decide func(*status.View) error) error {
 	var gates []string
 	for _, service := range services {
 		if r.cfg.Drivers[spec.TypeOf(service)] != nil {
@@ -90,7 +90,7 @@ func (r *Reconciler) atGate(ctx context.Context, services []string, decide func(
 		}
 	}
 	for _, service := range services {
-		if err := r.observeService(ctx, service); err != nil {
+		if err := r.observeService(ctx, service, onHosts); err != nil {
 			return err
 		}
 	}
@@ -158,15 +158,21 @@ func (r *Reconciler) dispatchGates(view *status.View) {
 			r.gates[service] = &gateAttempt{}
 		}
 		if attempt := r.gates[service]; !attempt.busy && r.due(attempt.retryAt) {
-			r.tryGate(service, attempt)
+			// A surplus daemon does not depend on the others, so it waits for none of their hosts.
+			r.tryGate(service, attempt, summary.Gated[0].Action == scheduler.Update || summary.Gated[0].Exclusive)
 		}
 	}
 }
 
-func (r *Reconciler) tryGate(service string, attempt *gateAttempt) {
+func (r *Reconciler) tryGate(service string, attempt *gateAttempt, onHosts bool) {
 	attempt.busy = true
 	r.spawn(func() func() {
-		err := r.atGate(r.term, []string{service}, func(view *status.View) error { return r.passGated(view, service) })
+		err := r.atGate(r.term, []string{service}, onHosts, func(view *status.View) error {
+			if gated := view.Services[service].Gated; !onHosts && len(gated) > 0 && gated[0].Action == scheduler.Update {
+				return nil
+			}
+			return r.passGated(view, service)
+		})
 		return func() {
 			if err == nil {
 				*attempt = gateAttempt{}

@@ -36,6 +36,10 @@ func (r *Reconciler) judge(d *daemon, h *host, health health) verdict {
 		return verdict{spec.DaemonFailed, spec.Failed, "cannot render " + r.cfg.Vault.Mask(d.described.Err.Error())}
 	case d.proven && d.whole() && health.Ready:
 		return r.judgeReady(d, h, health)
+	case d.seen.State == supervisor.Changing && (d.stopping || !d.whole()):
+		return verdict{spec.DaemonCreating, spec.Working, "stopping"}
+	case d.Unwanted && d.Member != spec.Joined && d.HookError != "":
+		return verdict{spec.DaemonFailed, spec.Failed, d.HookError}
 	case d.crashes >= crashLoop && d.whole() && !d.reinstall:
 		return verdict{spec.DaemonFailed, spec.Failed, "cannot keep it running: it is in a crash loop, and " + d.crash + lastWords(d.log)}
 	}
@@ -167,7 +171,7 @@ func (r *Reconciler) judgeUnready(d *daemon, health health) verdict {
 	if d.down() {
 		detail = "it " + d.crash + lastWords(d.log)
 	}
-	if d.wasReady && d.described != nil {
+	if d.wasReady && (d.described != nil || d.check.Given()) {
 		deadline = min(deadline, unhealthyGrace)
 	}
 	switch {

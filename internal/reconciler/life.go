@@ -100,6 +100,9 @@ func (d *daemon) proof() time.Duration {
 func pollInterval(daemons []*daemon) time.Duration {
 	interval := idlePoll
 	for _, d := range daemons {
+		if d.stopping {
+			interval = min(interval, stopPoll)
+		}
 		if d.unreadySince.IsZero() || d.seen.ID == 0 || d.Phase == spec.PhaseRemoving {
 			continue
 		}

@@ -42,7 +42,7 @@ func (d *daemon) awaitedHook() spec.NamedHook {
 // midway reports whether before_add may have succeeded for a daemon that has yet to be started, with nothing gone wrong.
 func (d *daemon) midway() bool {
 	unstarted := d.Member == spec.Joining && d.hook.err == nil || d.Member == spec.Joined && d.Phase == spec.PhaseAssigned && !d.seen.Enabled
-	return unstarted && len(d.svc.Generic().Hooks.BeforeAdd) > 0 && d.failure == nil && d.process() != nil
+	return unstarted && !d.Unwanted && len(d.svc.Generic().Hooks.BeforeAdd) > 0 && d.failure == nil && d.process() != nil
 }
 
 // placed reports whether the daemon's files are on its host, and up to date.
@@ -130,7 +130,10 @@ func (r *Reconciler) recordMember(state *store.State, view *status.View, d *daem
 	case d.Going() || state.Paused(d.Service):
 		return false
 	case d.Unwanted && !view.Plan.For(d.Service).Removes(d.ID):
-		next.Unwanted, next.HookError = false, ""
+		next.Unwanted = false
+	case d.Bootstrap && d.Phase == spec.PhaseDeployed && slices.ContainsFunc(summary.Members, func(other spec.Daemon) bool { return other.ID != d.ID && other.Phase == spec.PhaseDeployed }):
+		// From now on, a start as the first member would found a second cluster.
+		next.Bootstrap = false
 	case summary.Next != nil && summary.Next.ID == d.ID:
 		next.Member, next.Bootstrap = spec.Preparing, isFirst(view.State, summary.Members, d.Service)
 	case d.Member == spec.Preparing && r.placed(d) && !doomed(view, d):

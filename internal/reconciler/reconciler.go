@@ -30,6 +30,7 @@ const (
 	// Hosts and drivers are observed between these intervals: often just after
 	// a daemon has stopped being ready, or has been started, and then less and less.
 	fastestPoll = 200 * time.Millisecond
+	stopPoll    = 500 * time.Millisecond
 	idlePoll    = 5 * time.Second
 	maxBackoff  = time.Minute
 )
@@ -93,6 +94,7 @@ type Reconciler struct {
 	// disposed has the volumes that have been deleted or set aside, until that is stored.
 	disposed   map[string]spec.Volume
 	mostLostAt time.Time
+	setups     map[string]*setup
 	// afterPass is closed once the work in the inbox has shown in a view.
 	afterPass chan struct{}
 	wakeAt    time.Time
@@ -102,8 +104,8 @@ type Reconciler struct {
 func New(term context.Context, cfg Config) *Reconciler {
 	r := &Reconciler{
 		cfg: cfg, term: term, inbox: make(chan func()), gateLocks: gateLocks{locks: map[string]chan struct{}{}},
-		hooking: map[string]bool{}, disposed: map[string]spec.Volume{},
-		fleet: newFleet(cfg.Store), views: newViews(), afterPass: make(chan struct{}),
+		setups: map[string]*setup{}, hooking: map[string]bool{}, disposed: map[string]spec.Volume{},
+		fleet: newFleet(cfg.Store, cfg.Vault), views: newViews(), afterPass: make(chan struct{}),
 		hosts: map[string]*host{}, drivers: map[string]*driver{},
 		daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
 	}
@@ -168,6 +170,7 @@ func (r *Reconciler) pass() {
 		}
 	}
 	r.dispatchHosts(view)
+	r.dispatchSetups(view)
 	r.dispatchDrivers(view)
 	if !warming {
 		r.dispatchHooks(view)
@@ -186,7 +189,7 @@ func (r *Reconciler) warmingUp(view *status.View) bool {
 		}
 	}
 	for d := range view.State.Daemons.All() {
-		if driver := r.driverOf(d); driver != nil && d.Phase == spec.PhaseDeployed && awaited(&driver.poller) {
+		if driver := r.driverOf(d); driver != nil && driver.awaited(d) && awaited(&driver.poller) {
 			return true
 		}
 	}

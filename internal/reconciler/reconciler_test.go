@@ -193,3 +193,27 @@ func TestAnyRunOfFaultsAndElectionsEndsWithJustWhatIsWanted(t *testing.T) {
 		})
 	}
 }
+
+func TestAnExclusiveDaemonStopsBeforeItsSuccessorStarts(t *testing.T) {
+	scenario(t, "2 h1,h2", func(t *testing.T, w *world) {
+		w.exclusive.Store(true)
+		w.place("2 h1,h3")
+		assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
+		assert.Equal(t, []string{"stop mds.fs.h2.1 on h2", "start mds.fs.h3.1 on h3"}, w.takeLog())
+	})
+}
+
+func TestOptionsThatAreRefusedKeepNoDaemonDownAndAServiceGoesOnlyOnceDismantled(t *testing.T) {
+	scenario(t, "0", func(t *testing.T, w *world) {
+		w.fault("configure", errFault)
+		svc := spec.Service{Type: "mds", ID: "fs", Config: map[string]string{"a": "b"}}
+		w.edit(func(s *store.State) { s.Services.Put(svc) })
+		summary := w.after(time.Minute)
+		assert.Equal(t, "failed 2 ready, 2 wanted; a fault", fmt.Sprint(summary.Progress, " ", summary.Reason))
+		svc.Deleting = true
+		w.edit(func(s *store.State) { s.Services.Put(svc) })
+		assert.Equal(t, spec.ServiceDeleting, w.after(time.Hour).Target)
+		w.fault("configure", nil)
+		assert.Empty(t, w.after(time.Minute).Target)
+	})
+}

@@ -23,7 +23,7 @@ func (r *Reconciler) record(state *store.State, view *status.View) {
 	budget := maxSteps
 	for svc := range view.State.Services.All() {
 		summary := view.Services[svc.Name()]
-		if recordStatus(state, svc, summary, now) || recordRollout(state, view, svc, now) {
+		if recordStatus(state, view, svc, now) || recordRollout(state, view, svc, now) {
 			continue
 		}
 		for _, step := range summary.Due[:min(budget, len(summary.Due))] {
@@ -91,12 +91,14 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 }
 
 // recordStatus takes one step of the lifecycle; the next pass takes another if one is needed.
-func recordStatus(state *store.State, svc spec.Service, summary status.Service, now time.Time) (deleted bool) {
+func recordStatus(state *store.State, view *status.View, svc spec.Service, now time.Time) (deleted bool) {
 	name := svc.Name()
+	summary := view.Services[name]
+	_, dismantling := view.Setups[name]
 	stored, _ := state.Statuses.Get(name)
 	from := cmp.Or(stored.State, spec.ServiceNew)
 	purging := slices.ContainsFunc(state.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Purge })
-	if deleted = from == spec.ServiceDeleting && len(summary.Members) == 0 && !purging; deleted {
+	if deleted = from == spec.ServiceDeleting && len(summary.Members) == 0 && !purging && !dismantling; deleted {
 		for _, revision := range state.RevisionsOf(name) {
 			state.Revisions.Delete(revision.Key())
 		}

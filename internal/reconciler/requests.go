@@ -15,9 +15,9 @@ import (
 const (
 	hostRefreshWait   = 750 * time.Millisecond
 	driverRefreshWait = 8 * time.Second
-	// The gate takes a look at a host that is no older than recent, if it comes within gateRefreshWait.
+	// The gate needs a look at a host that is no older than recent. gateRefreshWait is enough to find that one is lost.
 	recent          = 500 * time.Millisecond
-	gateRefreshWait = 4 * time.Second
+	gateRefreshWait = 30 * time.Second
 )
 
 // views hands the latest view to other goroutines.
@@ -75,30 +75,29 @@ func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service,
 	if err != nil {
 		return svc, err
 	}
-	_, exists := view.State.Services.Get(svc.Name())
-	return driver.Admit(ctx, r.fleet, svc, exists)
+	if stored, exists := view.State.Services.Get(svc.Name()); exists {
+		return driver.Admit(ctx, r.fleet, svc, &stored)
+	}
+	return driver.Admit(ctx, r.fleet, svc, nil)
 }
 
 // Refresh looks again at what a plan is most likely to have wrong: hosts in
 // trouble, which may have been mended, and the roles of a type's daemons.
 func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 	var answers []<-chan struct{}
-	var inUse bool
+	var troubled bool
 	err := r.onLoop(ctx, func() {
 		for _, h := range r.hosts {
 			if h.err != nil || len(h.report.Lacks) > 0 {
-				answers = append(answers, h.ask())
+				answers, troubled = append(answers, h.ask()), troubled || h.err != nil
 			}
-		}
-		for _, d := range r.daemons {
-			inUse = inUse || spec.TypeOf(d.Service) == kind
 		}
 	})
 	if err != nil {
 		return err
 	}
 	r.awaitBriefly(ctx, answers, hostRefreshWait)
-	if inUse && r.cfg.Drivers[kind] != nil {
+	if driver := r.cfg.Drivers[kind]; driver != nil && (!driver.Traits().Checked || troubled) {
 		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
 		defer cancel()
 		_ = r.observeNow(briefly, kind)
@@ -122,37 +121,46 @@ func (r *Reconciler) Retry(ctx context.Context, services []string) error {
 			if attempt := r.gates[service]; attempt != nil {
 				*attempt = gateAttempt{busy: attempt.busy}
 			}
+			if s := r.setups[service]; s != nil {
+				s.err, s.retryAt = nil, time.Time{}
+			}
 		}
 	})
 }
 
 // observeService returns once the views reflect a new look at the health of the service's daemons.
-func (r *Reconciler) observeService(ctx context.Context, service string) error {
-	if kind := spec.TypeOf(service); r.cfg.Drivers[kind] != nil {
+// That of daemons with checks of their own is looked at only if onHosts is set.
+func (r *Reconciler) observeService(ctx context.Context, service string, onHosts bool) error {
+	if kind := spec.TypeOf(service); r.cfg.Drivers[kind] != nil && !r.cfg.Drivers[kind].Traits().Checked {
 		return r.observeNow(ctx, kind)
 	}
 	var answers []<-chan struct{}
 	err := r.onLoop(ctx, func() {
 		for _, d := range r.daemons {
-			if h := r.hosts[d.Host]; d.Service == service && h.usable() && time.Since(h.began) > recent {
+			if h := r.hosts[d.Host]; onHosts && d.Service == service && h.usable() && time.Since(h.began) > recent {
 				answers = append(answers, h.ask())
 			}
 		}
 	})
-	r.awaitBriefly(ctx, answers, gateRefreshWait)
 	if err != nil {
 		return err
+	}
+	if !r.awaitBriefly(ctx, answers, gateRefreshWait) && r.term.Err() == nil {
+		return &status.Refusal{Reason: "a host of " + service + " is too busy to say how its daemons are"}
 	}
 	return r.onLoop(ctx, func() {})
 }
 
-// awaitBriefly makes do with older observations for those that do not come in time.
-func (r *Reconciler) awaitBriefly(ctx context.Context, answers []<-chan struct{}, limit time.Duration) {
+// awaitBriefly reports whether all the observations came in time.
+func (r *Reconciler) awaitBriefly(ctx context.Context, answers []<-chan struct{}, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for _, answer := range answers {
-		_ = r.await(ctx, answer)
+		if r.await(ctx, answer) != nil {
+			return false
+		}
 	}
+	return true
 }
 
 // observeNow returns once the views reflect a new observation by the driver.

@@ -17,6 +17,8 @@ func recordRollout(state *store.State, view *status.View, svc spec.Service, now 
 	summary := view.Services[name]
 	restarts := slices.ContainsFunc(view.Plan.For(name).Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
 	underway := restarts || slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Restarting && !d.Going() })
+	_, suspect := view.Suspect(svc, summary.Members)
+	underway = underway || suspect
 	revision, kept := state.Revision(name, svc.Revision)
 	switch {
 	case svc.Ungated && !underway:
@@ -27,7 +29,7 @@ func recordRollout(state *store.State, view *status.View, svc spec.Service, now 
 		state.Revisions.Put(revision)
 	case underway && svc.Good != 0 && svc.RollsBack() && !state.Paused(name):
 		i := slices.IndexFunc(summary.Members, func(d spec.Daemon) bool {
-			return d.Revision == svc.Revision && d.Starting() && !d.Going() && view.Daemons[d.ID].State == spec.DaemonFailed
+			return d.Revision == svc.Revision && !d.Going() && view.Daemons[d.ID].State == spec.DaemonFailed
 		})
 		if rolledBack = i >= 0; rolledBack {
 			seen := view.Daemons[summary.Members[i].ID]

@@ -52,7 +52,7 @@ func (r *Reconciler) addTidying(batch *supervisor.Batch, state store.State, h *h
 	}
 	for _, v := range strays {
 		if svc, _ := state.Services.Get(v.Service); !svc.Paused && (!svc.Unmanaged || v.Fate != "") {
-			batch.Remove, batch.StopTimeout = append(batch.Remove, v), max(batch.StopTimeout, stopTimeout(state, v.Service))
+			batch.Remove = append(batch.Remove, v)
 		}
 	}
 	for _, hash := range slices.Sorted(maps.Keys(h.report.Artifacts)) {
@@ -68,6 +68,10 @@ func (r *Reconciler) tidied(h *host, batch supervisor.Batch) {
 	var failure error
 	tried := len(batch.Prune) > 0
 	done := func(v spec.Volume, name string) {
+		if h.report.Stopping[name] {
+			h.tidyAt = time.Now().Add(idlePoll)
+			return
+		}
 		err := h.failure(name)
 		if _, remains := h.report.Find(spec.Daemon{ID: v.ID, Name: v.Daemon}); err == nil && remains {
 			err = fmt.Errorf("%s is still there", v.Daemon)

@@ -25,8 +25,8 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 	for svc := range view.State.Services.All() {
 		programs = append(programs, view.ProgramOf(svc))
 	}
-	for _, program := range view.Programs {
-		programs = append(programs, program)
+	for _, traits := range view.Traits {
+		programs = append(programs, traits.Program)
 	}
 	programs = slices.DeleteFunc(spec.SortedSet(programs), func(program string) bool { return program == "" })
 	used := view.State.Artifacts()
@@ -50,8 +50,7 @@ func (r *Reconciler) batchFor(view *status.View, h *host, daemons []*daemon) (ba
 	for _, d := range daemons {
 		c, due := r.choreDue(d)
 		switch {
-		case d.svc.Paused:
-			continue
+		case d.svc.Paused || d.stopping:
 		case d.Phase == spec.PhaseRemoving && !d.gone && r.due(d.retryAt):
 			batch.Remove = append(batch.Remove, view.State.VolumeOf(d.Daemon))
 		case h.Status == inventory.Maintenance && !d.parked() && d.Phase != spec.PhaseRemoving && r.due(d.retryAt):
@@ -62,10 +61,7 @@ func (r *Reconciler) batchFor(view *status.View, h *host, daemons []*daemon) (ba
 				r.wakeAt = time.Now()
 			}
 			batch.Install = append(batch.Install, c.Install)
-		default:
-			continue
 		}
-		batch.StopTimeout = max(batch.StopTimeout, stopTimeout(view.State, d.Service))
 	}
 	return batch
 }
@@ -79,14 +75,6 @@ func (d *daemon) parked() bool {
 	return d.seen.ID == 0 || !d.seen.Enabled && d.seen.State == supervisor.Stopped
 }
 
-// stopTimeout is the longest of any revision that a daemon of the service may be running.
-func stopTimeout(state store.State, service string) (longest time.Duration) {
-	for _, revision := range state.RevisionsOf(service) {
-		longest = max(longest, time.Duration(revision.Spec.Stop.Timeout))
-	}
-	return longest
-}
-
 // visit makes one round trip to the host. It raises the fence unless it only repeats an observation.
 func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, programs []string) {
 	query := supervisor.Query{Programs: programs, Checks: map[string]spec.Check{}}
@@ -94,9 +82,7 @@ func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, p
 		if !d.unreadySince.IsZero() && d.seen.ID != 0 && d.passingSince.IsZero() {
 			query.Logs = append(query.Logs, d.Name)
 		}
-		if p := d.process(); p != nil {
-			query.Checks[d.Name] = p.Health
-		}
+		query.Checks[d.Name] = d.check
 	}
 	end, machine, routine := h.begin(), h.machine, h.usable() && batch.Empty()
 	r.spawn(func() func() {
@@ -130,7 +116,10 @@ func (r *Reconciler) visited(h *host, d *daemon, batch supervisor.Batch) {
 	seen, _ := h.report.Find(d.Daemon)
 	failure := h.failure(d.Name)
 	installed := slices.IndexFunc(batch.Install, func(sent supervisor.Install) bool { return sent.Daemon.ID == d.ID })
+	d.stopping = (d.stopping || h.report.Stopping[d.Name]) && seen.State == supervisor.Changing
 	switch {
+	case h.report.Stopping[d.Name]:
+		d.prepared = nil
 	case slices.ContainsFunc(batch.Remove, func(sent spec.Volume) bool { return sent.ID == d.ID }):
 		if failure == nil && seen.ID != 0 {
 			failure = fmt.Errorf("it is still on %s", h.Name)

@@ -33,7 +33,7 @@ func TestAMoveIsNotPlannedTwice(t *testing.T) {
 	plan := w.settle().For("web")
 	require.Equal(t, "-h1.0", steps(plan))
 	assert.Equal(t, "web.h2.0", plan.Steps[0].Successor.Name)
-	assert.False(t, plan.Steps[0].Exclusive())
+	assert.False(t, plan.Steps[0].Exclusive)
 	assert.True(t, plan.Removes(1))
 	assert.False(t, plan.Removes(2))
 }
@@ -43,7 +43,7 @@ func TestADaemonWithAGivenNameMovesExclusively(t *testing.T) {
 	w.assign(spec.NewDaemon("web", 0, w.host("h1").Host, "main"))
 	plan := w.place("web", "count: 1")
 	require.Equal(t, "+h2.0 -h1.0", steps(plan))
-	assert.True(t, plan.Steps[1].Exclusive())
+	assert.True(t, plan.Steps[1].Exclusive)
 }
 
 func TestOnlyADaemonThatNeverStartedLeavesAHostWithoutTheProgram(t *testing.T) {

@@ -27,10 +27,9 @@ type Step struct {
 	Successor *spec.Daemon
 	// WaitsFor is a daemon on its way out that has to be gone before this Add is made.
 	WaitsFor *spec.Daemon
+	// Exclusive is set if the Successor cannot start before this daemon is gone: it has the same name, or its service says so.
+	Exclusive bool
 }
-
-// Exclusive reports whether the successor has the same name, and so cannot start before this daemon is gone.
-func (s Step) Exclusive() bool { return s.Successor != nil && s.Successor.Name == s.Daemon.Name }
 
 // ServicePlan is the plan for one service.
 type ServicePlan struct {

@@ -114,6 +114,7 @@ func (p *planner) finish() ServicePlan {
 }
 
 func (p *planner) step(s Step) {
+	s.Exclusive = s.Successor != nil && (p.svc.Exclusive || s.Successor.Name == s.Daemon.Name)
 	p.plan.Steps = append(p.plan.Steps, s)
 	if s.Action == Remove {
 		p.plan.removes[s.Daemon.ID] = true

@@ -3,10 +3,14 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
+
+// noSchedule is the label by which cephadm drains a host.
+const noSchedule = "_no_schedule"
 
 // obstacle is what keeps a daemon off a host, said of one host and of many, and what would lift it.
 type obstacle struct{ one, many, fix string }
@@ -61,6 +65,10 @@ func (r rules) whyNotStay(m *machine) obstacle {
 		return is(fmt.Sprintf("outside selector %q", p.Selector), fmt.Sprintf("label a host so that it matches %q", p.Selector))
 	case len(p.Racks) > 0 && !slices.Contains(p.Racks, h.RackID().Name):
 		return is("not in the list of racks", "add a rack to placement.racks")
+	case len(r.Ceph.Networks) > 0 && !inNetworks(h, r.Ceph.Networks):
+		return has("no address in "+strings.Join(r.Ceph.Networks, ", "), "widen networks, or run orchctl host add HOST to read its addresses again")
+	case inventory.Label{Key: noSchedule}.Matches(h):
+		return has("label "+noSchedule, "orchctl host label HOST "+noSchedule+"-")
 	case h.Status == inventory.Draining:
 		return is("draining", "orchctl host uncordon HOST")
 	}
@@ -176,4 +184,10 @@ func (p *planner) wanted() int {
 		}
 	}
 	return min(count, spec.MaxCount)
+}
+
+// inNetworks gives the benefit of the doubt to a host whose addresses are not known, as in a simulation.
+func inNetworks(h inventory.Host, networks []string) bool {
+	_, found := h.AddrIn(networks)
+	return found || len(h.Addresses) == 0
 }

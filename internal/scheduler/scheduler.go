@@ -33,6 +33,8 @@ type Host struct {
 type Service struct {
 	spec.Service
 	Program string
+	// Exclusive daemons stop before their successors start.
+	Exclusive bool
 }
 
 // Daemon is an assignment and what has been seen of it.

@@ -12,6 +12,7 @@ import (
 	"github.com/orchd/orchd/internal/reconciler"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/services/ceph"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
@@ -19,7 +20,9 @@ import (
 
 // drivers has one line for each built-in type of service.
 var drivers = map[string]services.Driver{
-	"mds": ceph.MDS{},
+	spec.MDS: ceph.MDS{},
+	spec.RGW: ceph.RGW{},
+	spec.NFS: &ceph.NFS{},
 }
 
 // lead runs the reconciler for one term.

@@ -28,16 +28,29 @@ func (e *SpecError) Unwrap() error { return e.Err }
 type Driver interface {
 	Traits() Traits
 	// Admit checks a service before it is stored, and fills in its ID if only one can be meant.
-	// If exists reports that it is stored already, it should be admitted even while it cannot be checked.
-	Admit(ctx context.Context, fleet Fleet, svc spec.Service, exists bool) (spec.Service, error)
-	// Prepare makes what the daemons need before they start, and returns what each runs.
+	// The change of a stored one should be admitted even while it cannot be checked.
+	Admit(ctx context.Context, fleet Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error)
+	// Configure puts the service's Config into effect, and undoes what an earlier one set.
+	Configure(ctx context.Context, fleet Fleet, svc spec.Service) error
+	// Prepare makes what the daemons need before they start, and returns what each runs. svc is as of their revision.
 	Prepare(ctx context.Context, fleet Fleet, svc spec.Service, targets []Target) ([]spec.Process, error)
-	// Observe returns the health of the type's daemons, by name.
+	// Check returns a daemon's http or tcp health check, if the type's Traits say that it has one. It does no I/O.
+	Check(svc spec.Service, target Target) spec.Check
+	// Observe returns the health of the type's daemons, by name, whoever started them.
 	Observe(ctx context.Context, fleet Fleet) (map[string]Health, error)
 	// OkToStop returns why the daemons may not all stop now, or nil if they may.
 	OkToStop(ctx context.Context, fleet Fleet, daemons []spec.Daemon) error
-	// Release undoes Prepare for daemons that are gone from their hosts.
-	Release(ctx context.Context, fleet Fleet, daemons []spec.Daemon) error
+	// Release undoes Prepare for daemons that are gone from their hosts, and fences those that are abandoned.
+	Release(ctx context.Context, fleet Fleet, svc spec.Service, daemons []Gone) error
+	// Dismantle undoes all the rest, for a deleted service that has no daemons left.
+	Dismantle(ctx context.Context, fleet Fleet, svc spec.Service) error
+}
+
+// Gone is a daemon to be released.
+type Gone struct {
+	spec.Daemon
+	// Succeeded is set if another daemon carries its ordinal on.
+	Succeeded bool
 }
 
 // Traits are the facts about a type of service.
@@ -48,6 +61,10 @@ type Traits struct {
 	Deadline time.Duration
 	// Absent explains a daemon that runs but that Observe does not list.
 	Absent string
+	// Checked daemons are ready by their Check. Observe is then asked only whether one on an unreachable host is alive.
+	Checked bool
+	// Exclusive daemons never share their ordinal: in a move, the old one is stopped or fenced first.
+	Exclusive bool
 }
 
 // Target is a daemon about to be installed.
@@ -83,14 +100,20 @@ type Health struct {
 	// Role and Detail are for people: "standby", "rank 0 of myfs, up:replay".
 	Role   string
 	Detail string
+	// Group is the ID of the service whose work it does. One that Yields loses that work to a daemon of that service.
+	Group  string
+	Yields bool
 }
 
 // Fleet lets a driver run commands on enrolled hosts.
 type Fleet interface {
 	// Labelled names the hosts that carry the label, those that answered last time first.
 	Labelled(key string) []string
+	// Services lists the stored services of a type.
+	Services(kind string) []spec.Service
+	Secret(name string) (string, error)
 	// Read runs a script that changes nothing.
 	Read(ctx context.Context, host string, script sshexec.Script) (sshexec.Reply, error)
-	// Change runs a script behind the host's fence.
+	// Change runs a script behind the host's fence, after any that a driver has sent there before.
 	Change(ctx context.Context, host string, script sshexec.Script) (sshexec.Reply, error)
 }

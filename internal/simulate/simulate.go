@@ -23,6 +23,9 @@ type Loss struct{ Racks, Hosts []string }
 // Run plans the documents. With a loss, the plan is what would follow once the documents' own has been carried out.
 func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 	f := fleet{hosts: map[string]inventory.Host{}, services: map[string]spec.Service{}, out: apiv1.NewPlan()}
+	for _, skipped := range set.Skipped {
+		f.out.Warnings = append(f.out.Warnings, "skipped "+skipped)
+	}
 	if err := f.read(set); err != nil {
 		return f.out, err
 	}

@@ -63,7 +63,7 @@ type Daemon struct {
 	Restarting bool `json:"restarting,omitempty"`
 
 	Member Member `json:"member,omitempty"`
-	// Bootstrap marks the very first member of a service.
+	// Bootstrap marks the very first member of a service, until another has been ready.
 	Bootstrap bool `json:"bootstrap,omitempty"`
 	// Leaving daemons have passed the gate, and run on until before_remove succeeds.
 	Leaving bool `json:"leaving,omitempty"`

@@ -16,9 +16,14 @@ type Process struct {
 	Stop         Stop
 	Limits       Limits
 	Health       Check
+	// Libraries have to be on the host.
+	Libraries []Library
 	// Stateful daemons are never removed for want of an assignment.
 	Stateful bool
 }
+
+// Library is a file below one of a host's library folders, and the package that has it.
+type Library struct{ File, Package string }
 
 // EnvVar is one environment variable.
 type EnvVar struct {

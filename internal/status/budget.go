@@ -134,3 +134,13 @@ func (v *View) WhyNotPark(daemons []spec.Daemon) string {
 	}
 	return ""
 }
+
+// Suspect returns a daemon that has died while it tries out a new revision. Being ready proves little of it.
+func (v *View) Suspect(svc spec.Service, members []spec.Daemon) (spec.Daemon, bool) {
+	for _, d := range members {
+		if v.Daemons[d.ID].Shaky && !d.Going() && d.Revision == svc.Revision && svc.Good != 0 && svc.Good != svc.Revision {
+			return d, true
+		}
+	}
+	return spec.Daemon{}, false
+}

@@ -53,6 +53,10 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
 	}
 	obstacle := cmp.Or(v.sortSteps(&s, svc, plan, t.unchecked), v.awaitPurge(&s, svc))
 
+	if setup, due := v.Setups[svc.Name()]; due {
+		obstacle, s.Progress = cmp.Or(obstacle, setup.Reason), s.Progress.And(setup.Progress)
+	}
+
 	stored, _ := v.State.Statuses.Get(svc.Name())
 	stored.State = cmp.Or(stored.State, spec.ServiceNew)
 	s.Target, s.Reason = v.judge(stored.State, plan, t)

@@ -53,7 +53,11 @@ func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePla
 			}
 		}
 	}
-	if len(s.Gated) == 0 && len(restarts) > 0 {
+	if d, found := v.Suspect(svc, s.Members); found && !svc.Ungated {
+		if seen := v.Daemons[d.ID]; seen.State == spec.DaemonRunning {
+			obstacle, s.Progress = d.Name+" has died on this revision, and has to stay up for a while", spec.Working
+		}
+	} else if len(s.Gated) == 0 && len(restarts) > 0 {
 		var why string
 		s.Gated, why = v.pickRestarts(svc, s.Members, restarts)
 		obstacle, s.Progress = cmp.Or(obstacle, why), s.Progress.And(spec.Blocked)
@@ -82,7 +86,7 @@ func (v *View) whyNotLeave(s *Service, step scheduler.Step) string {
 		return d.Name + " finishes joining before it leaves"
 	case !v.Daemons[d.ID].Installed:
 		return ""
-	case step.Exclusive():
+	case step.Exclusive:
 		// This stop leaves the service one short, so it waits until no other daemon is.
 		if len(s.Gated) > 0 || slices.ContainsFunc(v.down(s.Members), func(other spec.Daemon) bool { return other.ID != d.ID }) {
 			return d.Name + " moves once the other daemons are ready"

@@ -30,10 +30,19 @@ type Facts struct {
 	Daemons map[spec.DaemonID]Daemon
 	// Refusals has the gate's last answer for each service that it holds up.
 	Refusals map[string]string
-	// Programs has what the hosts of each built-in type need.
-	Programs map[string]string
+	// Traits and Foreign are by built-in type. Foreign has the daemons that its driver last saw and orchd did not start.
+	Traits  map[string]services.Traits
+	Foreign map[string]map[string]services.Health
+	// Setups has the built-in services for which their driver has yet to configure or dismantle something.
+	Setups map[string]Setup
 	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
 	MostLost bool
+}
+
+// Setup is how far that has come.
+type Setup struct {
+	Progress spec.Progress
+	Reason   string
 }
 
 // HostState says whether a host can be worked on.
@@ -72,6 +81,8 @@ type Daemon struct {
 	Present bool
 	// Midway daemons may be counted on by their peers, and have yet to start. Cancelling one could cost a quorum.
 	Midway bool
+	// Shaky daemons have died, and have not stayed up for long since.
+	Shaky bool
 	// Stale and Lost are as for the scheduler.
 	Stale bool
 	Lost  bool
@@ -119,7 +130,7 @@ func (f Facts) Input(state store.State) scheduler.Input {
 		in.Hosts, in.Volumes = append(in.Hosts, host), append(in.Volumes, seen.Strays...)
 	}
 	for svc := range state.Services.All() {
-		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: f.ProgramOf(svc)})
+		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: f.ProgramOf(svc), Exclusive: f.Traits[svc.Type].Exclusive})
 	}
 	for d := range state.Daemons.All() {
 		seen := f.Daemons[d.ID]
@@ -133,7 +144,7 @@ func (f Facts) Input(state store.State) scheduler.Input {
 
 // ProgramOf is what a host needs for the service's daemons, if that is known.
 func (f Facts) ProgramOf(svc spec.Service) string {
-	return cmp.Or(f.Programs[svc.Type], svc.Generic().Program())
+	return cmp.Or(f.Traits[svc.Type].Program, svc.Generic().Program())
 }
 
 // Workable reports whether daemons may be started on the host now.

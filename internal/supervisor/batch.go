@@ -3,7 +3,6 @@ package supervisor
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -20,8 +19,6 @@ type Batch struct {
 	Install []Install
 	// Prune deletes artifacts.
 	Prune []string
-	// StopTimeout is the longest that any of the daemons may take to stop.
-	StopTimeout time.Duration
 }
 
 // Empty reports whether there is nothing to do.

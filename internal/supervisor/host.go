@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"path"
 	"strconv"
 	"strings"
@@ -26,7 +27,8 @@ const (
 	changeTimeout = 5 * time.Minute
 	siteTimeout   = 90 * time.Second
 	// maxHooks leaves the connection sessions for everything else.
-	maxHooks = 3
+	maxHooks     = 3
+	maxAddresses = 64
 
 	// SystemUnits is where systemd reads the units.
 	SystemUnits = "/etc/systemd/system"
@@ -54,8 +56,10 @@ func (f *Fence) raise() string {
 	return sshexec.Call("raise_fence", f.Cluster, fmt.Sprint(f.Generation), fmt.Sprint(f.Term), fmt.Sprint(f.seq.Add(1)))
 }
 
-func (f *Fence) check() string {
-	return sshexec.Call("check_fence", f.Cluster, fmt.Sprint(f.Generation), fmt.Sprint(f.Term))
+func (f *Fence) check() string { return f.call("check_fence") }
+
+func (f *Fence) call(function string) string {
+	return sshexec.Call(function, f.Cluster, fmt.Sprint(f.Generation), fmt.Sprint(f.Term))
 }
 
 // Config is what a Host works with.
@@ -71,15 +75,15 @@ type Config struct {
 // Host works on one host on behalf of one leader.
 type Host struct {
 	cfg Config
-	// changing makes changes reach the host in the order of their sequence numbers.
-	changing sync.Mutex
-	hooks    chan struct{}
+	// changing and driving make changes reach the host in the order of their sequence numbers.
+	changing, driving sync.Mutex
+	hooks             chan struct{}
 }
 
 // NewHost returns the supervisor of a host.
 func NewHost(cfg Config) *Host { return &Host{cfg: cfg, hooks: make(chan struct{}, maxHooks)} }
 
-// Check says why the host is unusable, or returns it with its Supervisor and Dir filled in. It changes nothing.
+// Check says why the host is unusable, or returns it with its Supervisor, Dir and Addresses filled in. It changes nothing.
 func (h *Host) Check(ctx context.Context) (inventory.Host, error) {
 	host := h.cfg.Host
 	if !host.SSH.Root() {
@@ -91,7 +95,14 @@ func (h *Host) Check(ctx context.Context) (inventory.Host, error) {
 	if err := h.succeeded(reply, err); err != nil {
 		return host, err
 	}
-	kind, dir, _ := strings.Cut(strings.TrimSuffix(reply.Stdout, "\n"), "\t")
+	addresses, found, _ := strings.Cut(strings.TrimSuffix(reply.Stdout, "\n"), "\n")
+	kind, dir, _ := strings.Cut(found, "\t")
+	host.Addresses = nil
+	for word := range strings.FieldsSeq(addresses) {
+		if addr, err := netip.ParseAddr(word); err == nil && len(host.Addresses) < maxAddresses {
+			host.Addresses = append(host.Addresses, addr)
+		}
+	}
 	if host.Supervisor, host.Dir = inventory.Supervisor(kind), path.Clean(dir); !path.IsAbs(dir) || strings.ContainsAny(dir, "\t\n") {
 		return host, fmt.Errorf("%q cannot be orchd's folder: the user needs a home", clip(dir))
 	}
@@ -108,9 +119,9 @@ func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
 // Apply raises the fence, carries out the batch and observes, in one round
 // trip. It is safe to repeat, and stops only the daemons that the batch says to.
 func (h *Host) Apply(ctx context.Context, batch Batch, query Query) (Report, error) {
-	reply, err := h.Change(ctx, sshexec.Script{
+	reply, err := h.change(ctx, &h.changing, "", sshexec.Script{
 		Functions: h.functions("install", "remove", "observe"), Body: h.batchCalls(batch) + query.calls(h.cfg.Fence.Cluster),
-		Timeout: changeTimeout + 2*batch.StopTimeout,
+		Timeout: changeTimeout,
 	})
 	return h.report(ctx, query, reply, err)
 }
@@ -122,7 +133,7 @@ func (h *Host) Halt(ctx context.Context) error {
 
 // ClearFence frees the host for another cluster.
 func (h *Host) ClearFence(ctx context.Context) error {
-	return h.succeeded(h.Change(ctx, sshexec.Script{Body: sshexec.Call("clear_fence"), Timeout: changeTimeout}))
+	return h.succeeded(h.change(ctx, &h.changing, "", sshexec.Script{Body: sshexec.Call("clear_fence"), Timeout: changeTimeout}))
 }
 
 // AskSite runs the host's own maintenance check with the names of all the hosts
@@ -148,11 +159,16 @@ func (h *Host) Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, 
 	return h.cfg.Runner.Run(ctx, script)
 }
 
-// Change runs a script behind the fence and under the host's lock, which its children do not inherit.
+// Change runs a driver's script behind the fence. Drivers take turns with each other, not with Apply.
 func (h *Host) Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
-	h.changing.Lock()
-	defer h.changing.Unlock()
-	script.Body = h.cfg.Fence.raise() + "{\n" + script.Body + "} 9>&-\n"
+	return h.change(ctx, &h.driving, h.cfg.Fence.call("drivers_lane"), script)
+}
+
+// change runs a script under one of the host's locks, which its children do not inherit.
+func (h *Host) change(ctx context.Context, turn *sync.Mutex, lane string, script sshexec.Script) (sshexec.Reply, error) {
+	turn.Lock()
+	defer turn.Unlock()
+	script.Body = lane + h.cfg.Fence.raise() + "{\n" + script.Body + "} 9>&-\n"
 	return h.Read(ctx, script)
 }
 

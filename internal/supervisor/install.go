@@ -50,6 +50,9 @@ func (h *Host) claim(s *script, in Install) {
 	if program := p.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
 		s.call("need_program", program, p.Getenv("PATH"))
 	}
+	for _, library := range p.Libraries {
+		s.call("need_library", library.File, library.Package)
+	}
 	users := map[string]bool{p.User: true}
 	for _, f := range p.Files {
 		users[f.Owner] = true
@@ -105,6 +108,9 @@ func (h *Host) write(s *script, in Install) {
 	for _, f := range files {
 		stage(f)
 		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256([]byte(f.Content)), f.Path)
+		if f.Mode&0o077 == 0 {
+			fmt.Fprintf(&sums, "mode  %s\n", f.Path)
+		}
 	}
 	stage(spec.File{Path: path.Join(dir, sumsFile), Content: sums.String(), Mode: 0o600})
 	// The manifest comes last: it says that the rest has been done.

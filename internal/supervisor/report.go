@@ -34,6 +34,8 @@ type Report struct {
 	Daemons map[string]Observed
 	// Failures has the step that failed for a daemon of the batch, by name.
 	Failures map[string]Failure
+	// Stopping has those whose stop is taking a while. The rest of their work has to be sent again once it has ended.
+	Stopping map[string]bool
 	// Lacks lists the queried programs that the host does not have.
 	Lacks []string
 	// Artifacts has the hashes in its cache.
@@ -99,7 +101,7 @@ func (h *Host) report(ctx context.Context, query Query, reply sshexec.Reply, err
 	if err := h.succeeded(reply, err); err != nil {
 		return Report{}, err
 	}
-	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Artifacts: map[string]bool{}}
+	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}
 	for line := range strings.Lines(reply.Stdout) {
 		h.readRecord(&report, record(strings.TrimSuffix(line, "\n")))
 	}
@@ -118,6 +120,8 @@ func (h *Host) readRecord(report *Report, r record) {
 	switch tag {
 	case "lacks":
 		report.Lacks = append(report.Lacks, name)
+	case "stopping":
+		report.Stopping[name] = true
 	case "artifact":
 		if spec.ValidateHash(name) == nil {
 			report.Artifacts[name] = true

@@ -139,7 +139,7 @@ func TestALateCommandDoesNothing(t *testing.T) {
 func TestChildrenDoNotInheritTheLock(t *testing.T) {
 	r := newRig(t)
 	reply, err := r.leader("c", 1, 1).Change(t.Context(), sshexec.Script{
-		Body: `ls -l /proc/self/fd/; flock -n "$root/lock" true || echo held` + "\n", Timeout: time.Minute,
+		Body: `ls -l /proc/self/fd/; flock -n "$root/lock-drivers" true || echo held` + "\n", Timeout: time.Minute,
 	})
 	require.NoError(t, err)
 	assert.NotContains(t, reply.Stdout, "root/lock")
@@ -156,7 +156,7 @@ func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 	assert.Contains(t, apply(t, h, Batch{Install: []Install{namesake}}).Failures["a"].Message, "belongs to another daemon")
 
 	for range 2 {
-		assert.Equal(t, Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Artifacts: map[string]bool{}}, apply(t, h, remove(a)))
+		assert.Equal(t, Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}, apply(t, h, remove(a)))
 	}
 	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
 	require.NoError(t, err)
@@ -167,10 +167,10 @@ func TestADaemonThatWillNotStopKeepsItsFiles(t *testing.T) {
 	r := newRig(t)
 	h, a := r.leader("c", 1, 1), install(1, "a", "true")
 	apply(t, h, Batch{Install: []Install{a}})
-	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo deactivating; exit ;; esac`+"\n"+fakeSystemctl)
+	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo active; exit ;; esac`+"\n"+fakeSystemctl)
 
 	report := apply(t, h, remove(a))
-	assert.Equal(t, "cannot stop the unit: it is deactivating", report.Failures["a"].String())
+	assert.Equal(t, "cannot stop the unit: it is active", report.Failures["a"].String())
 	assert.True(t, report.Daemons["a"].Enabled)
 	assert.NotEmpty(t, report.Daemons["a"].Digest.All)
 }

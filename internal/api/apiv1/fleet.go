@@ -88,9 +88,23 @@ type Data struct {
 
 // ServiceEdit changes the fields that it has.
 type ServiceEdit struct {
-	Placement *string `json:"placement,omitempty" doc:"Replaces the count, count_per_host, label, hosts and host_pattern." example:"3 label:mds"`
-	Count     *int    `json:"count,omitempty"`
-	Label     *string `json:"label,omitempty" doc:"Empty to select by no label."`
+	Placement *string  `json:"placement,omitempty" doc:"Replaces the count, count_per_host, label, hosts and host_pattern." example:"3 label:mds"`
+	Count     *int     `json:"count,omitempty"`
+	Label     *string  `json:"label,omitempty" doc:"Empty to select by no label."`
+	Ceph      CephEdit `json:"ceph,omitzero"`
+}
+
+// CephEdit changes the fields of a built-in service that it has.
+type CephEdit struct {
+	Port      *int    `json:"port,omitempty"`
+	Shared    *bool   `json:"shared,omitempty"`
+	Realm     *string `json:"realm,omitempty"`
+	Zonegroup *string `json:"zonegroup,omitempty"`
+	Zone      *string `json:"zone,omitempty" doc:"For a new service, its ID by default."`
+	TLSSecret *string `json:"tls_secret,omitempty"`
+	Pool      *string `json:"pool,omitempty"`
+	Namespace *string `json:"namespace,omitempty"`
+	FS        *string `json:"fs,omitempty"`
 }
 
 // Daemon is a daemon and how it is doing.
@@ -99,11 +113,13 @@ type Daemon struct {
 	State     spec.DaemonState `json:"state" enum:"Creating,Running,Failed,Stopped,Unknown,Removing"`
 	Reason    string           `json:"reason"`
 	Progress  spec.Progress    `json:"progress" enum:"done,working,blocked,failed"`
+	Foreign   bool             `json:"foreign,omitempty" doc:"Ceph lists it, and orchd did not start it. Only a list by type has these."`
 	Role      string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
 	PID       int              `json:"pid"`
 	Revision  int              `json:"revision"`
 	Ports     map[string]int   `json:"ports"`
 	Why       string           `json:"why" doc:"Why it was put on its host."`
+	HookError string           `json:"hook_error" doc:"Why before_remove last kept it from leaving."`
 	Misplaced string           `json:"misplaced" doc:"Why it may not stay there, and yet does."`
 	Log       []string         `json:"log" doc:"The end of a failed daemon's log."`
 }

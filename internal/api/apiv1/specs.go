@@ -9,8 +9,9 @@ const MaxSecret = 256 << 10
 
 // Apply is spec files, which are applied all together or not at all.
 type Apply struct {
-	Files     []SpecFile `json:"files" minItems:"1"`
-	MaxRemove *int       `json:"max_remove,omitempty" minimum:"0" doc:"Refuse if more daemons than this would go, and do not ask if fewer would."`
+	Files           []SpecFile `json:"files" minItems:"1"`
+	SkipUnsupported bool       `json:"skip_unsupported,omitempty" doc:"Take the rest of files that have types or fields of cephadm's which orchd lacks."`
+	MaxRemove       *int       `json:"max_remove,omitempty" minimum:"0" doc:"Refuse if more daemons than this would go, and do not ask if fewer would."`
 }
 
 // SpecFile is YAML documents.

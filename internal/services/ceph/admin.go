@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -25,8 +26,12 @@ const (
 	commandTimeout = 2 * time.Second
 	// sshAllowance is the time on top for SSH and the host's lock.
 	sshAllowance = 15 * time.Second
-	// timedOut is the exit status of timeout(1).
-	timedOut = 124
+	// Each of Ceph's other commands gets toolSeconds, and a script of them toolTimeout.
+	toolSeconds = "30"
+	toolTimeout = 3 * time.Minute
+	// timedOut is the exit status of timeout(1), and notInstalled the shell's.
+	timedOut     = 124
+	notInstalled = 127
 )
 
 //go:embed admin.sh
@@ -51,34 +56,67 @@ type unavailable struct{ error }
 
 func (unavailable) Is(target error) bool { return target == services.ErrUnavailable }
 
-// runCeph runs the commands on the first admin host that reaches Ceph, and returns their JSON.
+// runCeph runs the commands in one batch, and returns their JSON.
 func runCeph(ctx context.Context, fleet services.Fleet, run runner, commands ...command) (string, error) {
-	admins := fleet.Labelled(adminLabel)
-	if len(admins) == 0 {
-		return "", unavailable{errNoAdmin}
-	}
 	limit := batchTimeout + commandTimeout*time.Duration(len(commands))
 	args := []string{strconv.Itoa(int(limit.Seconds()))}
 	for _, c := range commands {
 		args = append(args, shellescape.QuoteCommand(c))
 	}
-	script := sshexec.Script{Functions: adminScript, Body: sshexec.Call("ceph_batch", args...), Timeout: limit + sshAllowance}
+	// A batch exits 0 whatever its commands do, so any other status is the host's failure.
+	reply, err := onAdmin(ctx, fleet, run, sshexec.Call("ceph_batch", args...), limit, func(int) bool { return false })
+	if err != nil {
+		return "", err
+	}
+	return reply.Stdout, findRefusal(reply.Stderr)
+}
 
+// askCeph decodes the first commands' answers, one into each pointer.
+func askCeph(ctx context.Context, fleet services.Fleet, commands []command, answers ...any) error {
+	out, err := runCeph(ctx, fleet, fleet.Read, commands...)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(strings.NewReader(out))
+	for i, answer := range answers {
+		if err := decoder.Decode(answer); err != nil {
+			return fmt.Errorf("cannot read the output of ceph %s: %w", strings.Join(commands[i], " "), err)
+		}
+	}
+	return nil
+}
+
+// runTool runs calls of Ceph's other commands, and returns what they print.
+func runTool(ctx context.Context, fleet services.Fleet, run runner, calls string) (string, error) {
+	reply, err := onAdmin(ctx, fleet, run, calls, toolTimeout, func(status int) bool { return status != notInstalled })
+	if err == nil && reply.Status != 0 {
+		err = &refusal{code: fmt.Sprint("status ", reply.Status), message: sshexec.LastLine(reply.Stderr)}
+	}
+	return reply.Stdout, err
+}
+
+// onAdmin runs calls on the first admin host that reaches Ceph. answered says whether a status other than 0 is Ceph's own.
+func onAdmin(ctx context.Context, fleet services.Fleet, run runner, calls string, limit time.Duration, answered func(status int) bool) (sshexec.Reply, error) {
+	admins := fleet.Labelled(adminLabel)
+	if len(admins) == 0 {
+		return sshexec.Reply{}, unavailable{errNoAdmin}
+	}
 	var causes []string
 	for _, host := range admins {
-		reply, err := run(ctx, host, script)
+		reply, err := run(ctx, host, sshexec.Script{Functions: adminScript + nfsScript, Body: calls, Timeout: limit + sshAllowance})
+		last := sshexec.LastLine(reply.Stderr)
 		switch {
 		case err != nil:
 			causes = append(causes, host+": "+err.Error())
-		case reply.Status == timedOut:
-			causes = append(causes, host+": the monitors did not answer")
-		case reply.Status != 0:
-			causes = append(causes, host+": "+cmp.Or(sshexec.LastLine(reply.Stderr), "the ceph command failed"))
+		case reply.Status == timedOut || reply.Status != 0 && (strings.Contains(last, "timed out") || strings.Contains(last, "TimedOut")):
+			causes = append(causes, host+": Ceph did not answer; its monitors may have no quorum")
+		case reply.Status != 0 && !answered(reply.Status):
+			causes = append(causes, host+": "+cmp.Or(last, "the ceph command failed"))
 		default:
-			return reply.Stdout, findRefusal(reply.Stderr)
+			return reply, nil
 		}
 	}
-	return "", unavailable{fmt.Errorf("no _admin host can reach Ceph: %s", strings.Join(causes, "; "))}
+	return sshexec.Reply{}, unavailable{fmt.Errorf("no _admin host can reach Ceph: %s", strings.Join(causes, "; "))}
 }
 
 // findRefusal returns the first "Error ECODE: message" line.

@@ -8,3 +8,16 @@ ceph_batch() {
 	command -v ceph >/dev/null || die "the ceph command is not installed"
 	printf '%s\n' "$@" | timeout "$seconds" ceph --connect-timeout 5 --format json
 }
+
+# tool SECONDS PROGRAM ARG... runs one of Ceph's other commands.
+tool() {
+	command -v "$2" >/dev/null || { echo "the $2 command is not installed" >&2 && exit 127; }
+	timeout "$@"
+}
+
+# mon_sessions SECONDS MONITOR... prints each one's clients.
+mon_sessions() {
+	seconds=$1
+	shift
+	for monitor; do tool "$seconds" ceph --connect-timeout 5 --format json tell "mon.$monitor" sessions || exit; done
+}

@@ -2,7 +2,6 @@ package ceph
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 type fsMap struct {
 	Standbys    []mdsInfo `json:"standbys"`
 	Filesystems []struct {
+		ID     int `json:"id"`
 		MDSMap struct {
 			Name string             `json:"fs_name"`
 			Info map[string]mdsInfo `json:"info"`
@@ -27,18 +27,13 @@ type mdsInfo struct {
 	Name       string `json:"name"`
 	Rank       int    `json:"rank"`
 	State      string `json:"state"`
+	JoinFS     int    `json:"join_fscid"`
 	LaggySince string `json:"laggy_since"`
 }
 
 func readFSMap(ctx context.Context, fleet services.Fleet) (m fsMap, err error) {
-	out, err := runCeph(ctx, fleet, fleet.Read, command{"fs", "dump"})
-	if err != nil {
-		return m, err
-	}
-	if err := json.Unmarshal([]byte(out), &m); err != nil {
-		return m, fmt.Errorf("cannot read the output of ceph fs dump: %w", err)
-	}
-	return m, nil
+	err = askCeph(ctx, fleet, []command{{"fs", "dump"}}, &m)
+	return m, err
 }
 
 func (m fsMap) names() []string {
@@ -85,9 +80,11 @@ func (m fsMap) health() map[string]services.Health {
 	for _, fs := range m.Filesystems {
 		for _, info := range fs.MDSMap.Info {
 			h := services.Health{Role: "active", Active: true, Detail: fmt.Sprintf("%s, rank %d of %s", info.State, info.Rank, fs.MDSMap.Name)}
-			if info.State == "up:standby-replay" {
+			if h.Group = fs.MDSMap.Name; info.State == "up:standby-replay" {
 				h.Role, h.Active = "standby-replay", false
 			}
+			// The monitors replace an MDS that is not bound to its file system with a standby that is.
+			h.Yields = info.JoinFS != fs.ID
 			put(info, h)
 		}
 	}

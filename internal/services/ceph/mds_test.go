@@ -19,6 +19,9 @@ type admins []sshexec.Reply
 
 func (a admins) Labelled(string) []string { return []string{"a0", "a1", "a2"}[:len(a)] }
 
+func (admins) Services(string) []spec.Service { return nil }
+func (admins) Secret(string) (string, error)  { return "not PEM", nil }
+
 func (a admins) Read(_ context.Context, host string, _ sshexec.Script) (sshexec.Reply, error) {
 	if reply := a[host[1]-'0']; reply.Status >= 0 {
 		return reply, nil
@@ -33,7 +36,7 @@ func (a admins) Change(ctx context.Context, host string, script sshexec.Script) 
 const dump = `{"standbys":[{"name":"fs.h2.1","rank":-1,"state":"up:standby"},{"name":"fs.h5.4","rank":-1,"state":"up:standby"}],
 "filesystems":[{"mdsmap":{"fs_name":"fs","info":{
  "gid_1":{"name":"fs.h1.0","rank":0,"state":"up:active"},
- "gid_2":{"name":"fs.h3.2","rank":1,"state":"up:replay"},
+ "gid_2":{"name":"fs.h3.2","rank":1,"join_fscid":-1,"state":"up:replay"},
  "gid_3":{"name":"fs.h4.3","rank":0,"state":"up:standby-replay"},
  "gid_4":{"name":"fs.h5.4","rank":2,"state":"up:active","laggy_since":"then"},
  "gid_5":{"name":"fs.h6.5","rank":3,"state":"up:active","laggy_since":"then"}}}},
@@ -43,12 +46,12 @@ func TestHealthFollowsTheMap(t *testing.T) {
 	health, err := MDS{}.Observe(t.Context(), admins{{Status: -1}, {Status: timedOut}, {Stdout: dump}})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]services.Health{
-		"mds.fs.h1.0": {Alive: true, Ready: true, Active: true, Role: "active", Detail: "up:active, rank 0 of fs"},
+		"mds.fs.h1.0": {Alive: true, Ready: true, Active: true, Role: "active", Detail: "up:active, rank 0 of fs", Group: "fs"},
 		"mds.fs.h2.1": {Alive: true, Ready: true, Role: "standby", Detail: "up:standby"},
-		"mds.fs.h3.2": {Alive: true, Active: true, Role: "active", Detail: "up:replay, rank 1 of fs"},
-		"mds.fs.h4.3": {Alive: true, Ready: true, Role: "standby-replay", Detail: "up:standby-replay, rank 0 of fs"},
+		"mds.fs.h3.2": {Alive: true, Active: true, Role: "active", Detail: "up:replay, rank 1 of fs", Group: "fs", Yields: true},
+		"mds.fs.h4.3": {Alive: true, Ready: true, Role: "standby-replay", Detail: "up:standby-replay, rank 0 of fs", Group: "fs"},
 		"mds.fs.h5.4": {Alive: true, Ready: true, Role: "standby", Detail: "up:standby"},
-		"mds.fs.h6.5": {Active: true, Role: "active", Detail: "up:active, rank 3 of fs, laggy"},
+		"mds.fs.h6.5": {Active: true, Role: "active", Detail: "up:active, rank 3 of fs, laggy", Group: "fs"},
 	}, health)
 }
 
@@ -63,12 +66,12 @@ func TestCephOutOfReachIsUnavailableAndNeverAYes(t *testing.T) {
 
 func TestAdmitNamesWhatIsWrongWithTheFileSystem(t *testing.T) {
 	for id, want := range map[string]string{"": "name the file system: Ceph has 9lives, fs", "nope": `unknown file system "nope"`, "9lives": "digit"} {
-		_, err := MDS{}.Admit(t.Context(), admins{{Stdout: dump}}, spec.Service{Type: "mds", ID: id}, false)
+		_, err := MDS{}.Admit(t.Context(), admins{{Stdout: dump}}, spec.Service{Type: "mds", ID: id}, nil)
 		_, badSpec := errors.AsType[*services.SpecError](err)
 		assert.True(t, badSpec, id)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := MDS{}.Admit(t.Context(), admins{{Status: -1}}, spec.Service{Type: "mds", ID: "fs"}, true)
+	_, err := MDS{}.Admit(t.Context(), admins{{Status: -1}}, spec.Service{Type: "mds", ID: "fs"}, &spec.Service{})
 	assert.NoError(t, err, "a stored service can be changed while Ceph is down")
 }
 

@@ -15,21 +15,35 @@ import (
 // maxTried bounds the work for one service, whose every daemon may list all the others.
 const maxTried = 200
 
-// TryPlan renders the named services' daemons as the plan leaves them, and returns
-// each service's first mistake. It fills in the input's Revisions and Daemons.
-func TryPlan(in Input, plan scheduler.Plan, names []string) (warnings []string, err error) {
-	specs := map[string]spec.Generic{}
+// Planned is the world as the plan leaves it, with every daemon joined and on its
+// service's current spec. It fills in the input's Revisions and Daemons.
+func Planned(in Input, plan scheduler.Plan) *World {
 	var revisions []spec.Revision
 	var daemons []spec.Daemon
 	for svc := range in.Services {
-		specs[svc.Name()] = svc.Generic()
 		revisions = append(revisions, spec.Revision{Service: svc.Name(), Spec: svc.Generic()})
 		for _, d := range plan.For(svc.Name()).Daemons {
 			daemons = append(daemons, settled(d))
 		}
 	}
 	in.Revisions, in.Daemons = slices.Values(revisions), slices.Values(daemons)
-	w := NewWorld(in)
+	return NewWorld(in)
+}
+
+// Restarts reports whether a file of the daemon that asks for a restart differs between two Planned worlds.
+func Restarts(before, after *World, d spec.Daemon) bool {
+	files := func(w *World) []spec.File {
+		return slices.DeleteFunc(w.Describe(settled(d), nil).Process.Files, func(f spec.File) bool { return f.OnChange != spec.Restart })
+	}
+	return !slices.Equal(files(before), files(after))
+}
+
+// TryPlan renders the named services' daemons in the Planned world, and returns each service's first mistake.
+func TryPlan(in Input, plan scheduler.Plan, names []string) (warnings []string, err error) {
+	w, specs := Planned(in, plan), map[string]spec.Generic{}
+	for svc := range in.Services {
+		specs[svc.Name()] = svc.Generic()
+	}
 	for _, name := range names {
 		for _, other := range UsesOf(specs[name]).Services {
 			if _, known := specs[other]; !known {

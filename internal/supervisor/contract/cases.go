@@ -74,7 +74,7 @@ func theStopSignalIsSent(s *subject) {
 }
 
 func aDaemonThatIgnoresItIsKilledWithItsChildren(s *subject) {
-	s.apply(shell(`trap '' TERM; sleep 600 & echo $$ $! >"$ORCH_DATA_DIR/pids"; wait`), "stateful: true", "stop: {timeout: 1s}").OK(s.t)
+	s.apply(shell(`trap '' TERM; sleep 600 & echo $$ $! >"$ORCH_DATA_DIR/pids"; wait`), "stateful: true", "stop: {timeout: 4s}").OK(s.t)
 	const alive = `for pid in $(cat pids); do grep -s '^State:.[^Z]' /proc/$pid/status || :; done | wc -l`
 	require.Equal(s.t, "2\n", s.in(s.t, s.data(), alive))
 	s.Run("service", "rm", s.name, "--yes").OK(s.t)
@@ -162,10 +162,12 @@ func aHealthCommandDecidesReadiness(s *subject) {
 }
 
 func driftIsRepaired(s *subject) {
-	s.apply("command: [sleep, 600]", "files: [{path: conf, content: right}]").OK(s.t)
+	s.apply("command: [sleep, 600]", "files: [{path: conf, content: right}, {path: key, mode: 600}]").OK(s.t)
 	before := s.daemon(s.t)
 	s.in(s.t, s.dir(), "echo wrong >conf; echo mine >other")
 	clitest.Eventually(s.t, func(c *assert.CollectT) { assert.Equal(c, "rightmine\n", s.in(c, s.dir(), "cat conf other")) })
+	s.in(s.t, s.dir(), "chmod 644 key")
+	clitest.Eventually(s.t, func(c *assert.CollectT) { assert.Equal(c, "600\n", s.in(c, s.dir(), "stat -c %a key")) })
 	assert.Equal(s.t, before.PID, s.daemon(s.t).PID)
 
 	s.in(s.t, s.dir(), `rm -r "$PWD"`)
@@ -183,4 +185,18 @@ func dataOutlivesTheDaemon(s *subject) {
 	s.Run("service", "rm", s.name, "--purge").Fails(s.t, 2, "all their data", "--yes")
 	s.Run("service", "rm", s.name, "--purge", "--yes").OK(s.t)
 	s.in(s.t, s.root, "test ! -e data/"+s.name+".0")
+}
+
+func aSlowStopHoldsUpNothingElse(s *subject) {
+	s.apply(shell(`trap '' TERM; until [ -e "$ORCH_DATA_DIR/go" ]; do sleep 0.1; done`), "stop: {timeout: 1h}").OK(s.t)
+	s.Run("service", "rm", s.name, "--yes", "--detach").OK(s.t)
+	other := *s
+	other.name = "beside-" + s.name
+	other.apply(shell(idle)).OK(s.t)
+	s.Run("service", "rm", other.name, "--yes").OK(s.t)
+	assert.Equal(s.t, "Removing", string(s.daemon(s.t).State))
+	s.in(s.t, s.dir(), ": >.orchd-data/go")
+	clitest.Eventually(s.t, func(c *assert.CollectT) {
+		assert.Contains(c, s.Run("service", "show", s.name).Stderr, "unknown service")
+	})
 }

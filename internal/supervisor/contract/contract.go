@@ -43,6 +43,7 @@ var cases = map[string]func(*subject){
 	"missing":   whatIsMissingIsNamed,
 	"stop":      theStopSignalIsSent,
 	"kill":      aDaemonThatIgnoresItIsKilledWithItsChildren,
+	"slow":      aSlowStopHoldsUpNothingElse,
 	"onchange":  filesReloadOrRestartAsTheySay,
 	"logs":      logsAreFollowedAndMasked,
 	"artifacts": artifactsArriveAndOldFilesGo,

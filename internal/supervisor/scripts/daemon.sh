@@ -4,6 +4,8 @@
 # other steps are skipped and the rest of the batch goes on.
 
 failures=' '
+# A stop is waited for this many seconds. One that takes longer goes on, and must not hold up the host.
+stop_wait=3
 
 # select_daemon NAME
 select_daemon() {
@@ -16,6 +18,11 @@ fail() {
 	failed=yes failures="$failures$name "
 	printf 'fail\t%s\t%s\t%s\n' "$name" "$1" "$(printf '%s' "$2" | tr '\n\t' '  ')"
 	return 1
+}
+
+still_stopping() {
+	failed=yes failures="$failures$name "
+	printf 'stopping\t%s\n' "$name"
 }
 
 # try STEP COMMAND...

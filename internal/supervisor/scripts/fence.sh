@@ -4,7 +4,7 @@
 
 # setup ROOT UNITS
 setup() {
-	root=$1
+	root=$1 lane=''
 	# shellcheck disable=SC2034 # for systemd.sh
 	units=$2
 	PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -22,14 +22,14 @@ die() {
 # check_owner CLUSTER reads the fence, and refuses a host that another cluster has changed.
 check_owner() {
 	fence_cluster=$1 fence_generation=0 fence_term=0 fence_seq=0
-	if [ -e "$root/fence" ]; then
-		read -r fence_cluster fence_generation fence_term fence_seq _ <"$root/fence"
+	if [ -e "$root/fence$lane" ]; then
+		read -r fence_cluster fence_generation fence_term fence_seq _ <"$root/fence$lane"
 		case $fence_generation:$fence_term:$fence_seq in
-		*[!0-9:]* | :* | *::* | *:) die "$root/fence is damaged; delete it and orchd will write it again" ;;
+		*[!0-9:]* | :* | *::* | *:) die "$root/fence$lane is damaged; delete it and orchd will write it again" ;;
 		esac
 	fi
 	[ "$fence_cluster" = "$1" ] ||
-		die "it belongs to orchd cluster $fence_cluster; if that cluster is gone, delete $root/fence"
+		die "it belongs to orchd cluster $fence_cluster; if that cluster is gone, delete $root/fence$lane"
 }
 
 # check_fence CLUSTER GENERATION TERM ends the script if a later leader has been here.
@@ -42,7 +42,16 @@ check_fence() {
 }
 
 clear_fence() {
-	rm -f "$root/fence" && sync "$root"
+	rm -f "$root/fence-drivers" "$root/fence" && sync "$root"
+}
+
+# drivers_lane CLUSTER GENERATION TERM gives what follows a lock and fence of its own, so
+# that a driver which waits for its cluster delays none of the host's daemons.
+drivers_lane() {
+	check_fence "$@"
+	lane=-drivers
+	# One left by a cluster that has given the host up means nothing.
+	if [ -e "$root/fence$lane" ] && read -r owner _ <"$root/fence$lane" && [ "$owner" != "$1" ]; then rm -f "$root/fence$lane"; fi
 }
 
 # raise_fence CLUSTER GENERATION TERM SEQ takes the host's lock, on descriptor 9,
@@ -52,9 +61,9 @@ raise_fence() {
 	# Anyone who could open the lock could hold it.
 	umask 077
 	[ -d "$root/run" ] || mkdir "$root/run" || exit 1
-	exec 9>>"$root/lock"
+	exec 9>>"$root/lock$lane"
 	umask 022
-	flock -n 9 || timeout 60 flock 9 || die "an earlier command still holds $root/lock"
+	flock -n 9 || timeout 60 flock 9 || die "an earlier command still holds $root/lock$lane"
 	check_owner "$1"
 	if [ "$2" -ne "$fence_generation" ]; then
 		[ "$2" -gt "$fence_generation" ]
@@ -63,6 +72,6 @@ raise_fence() {
 	else
 		[ "$4" -gt "$fence_seq" ]
 	fi || die "fenced: a later command ($fence_generation.$fence_term.$fence_seq) came before this one ($2.$3.$4)"
-	{ echo "$*" >"$root/fence.new" && sync "$root/fence.new" && mv -f "$root/fence.new" "$root/fence"; } ||
-		die "cannot write $root/fence"
+	{ echo "$*" >"$root/fence$lane.new" && sync "$root/fence$lane.new" && mv -f "$root/fence$lane.new" "$root/fence$lane"; } ||
+		die "cannot write $root/fence$lane"
 }

@@ -12,10 +12,11 @@ run_hook() {
 	: >"$run:hook" || exit
 	umask 022
 	select_user "$manifest_user"
-	# shellcheck disable=SC2086 # switch is meant to split
-	printf '{\n%s} </dev/null\n' "$2" | cleanly timeout -k 5 "$1" $switch sh -s >"$run:hook" 2>&1 8>&-
+	# shellcheck disable=SC2016,SC2086 # for the inner shell; switch is meant to split
+	printf '{\n%s} </dev/null\n' "$2" |
+		cleanly sh -c 'echo $$ >"$0" && exec "$@"' "$run:hook-pid" timeout -k 5 "$1" $switch sh -s >"$run:hook" 2>&1 8>&-
 	status=$?
 	tail -n 10 "$run:hook" | cut -b -8000 >&2
-	rm -f "$run:hook"
+	rm -f "$run:hook" "$run:hook-pid"
 	return "$status"
 }

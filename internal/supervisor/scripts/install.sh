@@ -10,6 +10,14 @@ need_program() {
 	[ -n "$failed" ] || (PATH=${2:-$PATH} && command -v "$1" >/dev/null) || fail "find the program" "$1 is not installed"
 }
 
+# need_library FILE PACKAGE
+need_library() {
+	for file in /usr/lib*/"$1" /usr/lib/*/"$1" /usr/local/lib*/"$1"; do
+		[ ! -e "$file" ] || return 0
+	done
+	[ -n "$failed" ] || fail "find $1" "$2 is not installed"
+}
+
 # need_user NAME
 need_user() {
 	if [ -n "$failed" ]; then

@@ -22,6 +22,7 @@ observe() {
 	[ $# -gt 0 ] || return 0
 	show_daemons "$@"
 	find_drift "$@"
+	find_loosened "$@"
 	for each; do
 		select_daemon "$each"
 		if read_manifest && [ -n "$manifest_check" ] && is_enabled; then run_check & fi
@@ -48,11 +49,27 @@ find_drift() {
 			# shellcheck disable=SC3013 # every shell has -nt
 			case $line in
 			artifact*) [ -f "$file" ] && [ ! "$file" -nt "$dir/.orchd/sums" ] || printf 'drift\t%s\n' "$file" >&3 ;;
+			mode*) ;;
 			*) printf '%s\n' "$line" ;;
 			esac
 		done <"$dir/.orchd/sums"
 	done | sha256sum -c 2>/dev/null | sed -n 's/^\\\{0,1\}\(.*\): FAILED.*/drift	\1/p'
 } 3>&1
+
+# find_loosened NAME... compares the modes of the files that only their owner may read.
+find_loosened() {
+	for each; do
+		shift
+		select_daemon "$each"
+		[ -f "$dir/.orchd/sums" ] || continue
+		while IFS= read -r line; do
+			case $line in mode*) set -- "$@" "${line#*  }" ;; esac
+		done <"$dir/.orchd/sums"
+	done
+	[ $# -eq 0 ] || stat -c '%a %n' -- "$@" 2>/dev/null | while IFS= read -r line; do
+		case $line in ?00\ *) ;; *) printf 'drift\t%s\n' "${line#* }" ;; esac
+	done
+}
 
 # run_check prints the health command's status and last line, or no status if it timed out.
 run_check() {

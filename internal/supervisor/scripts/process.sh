@@ -39,11 +39,19 @@ group_lives() {
 	kill -s 0 -- "-$pid" 2>/dev/null && grep -qs ") [^Z] [0-9]* $pid " /proc/[0-9]*/stat
 }
 
-# within CENTISECONDS reports whether less than that has passed since began.
-within() {
+# clock sets now, in hundredths of a second.
+clock() {
 	read -r now _ </proc/uptime
 	now=${now%.*}${now#*.}
-	[ $((now - ${began:=$now})) -lt "$1" ]
+}
+
+# is_stopping follows is_alive. It kills what has outlasted its stop timeout.
+is_stopping() {
+	[ -n "$pid" ] && { read -r due <"$run:stopping"; } 2>/dev/null || return 1
+	group_lives || { : >"$run:stopping" && return 1; }
+	clock
+	[ "$now" -lt "$due" ] || kill -s KILL -- "-$pid" 2>/dev/null
+	return 0
 }
 
 # start_daemons NAME... leaves alone those that run.
@@ -52,11 +60,12 @@ start_daemons() {
 		select_daemon "$each"
 		if ! is_alive && read_manifest; then try "start the process" launch; fi
 	done
-	began=''
+	clock
+	until=$((now + 1000))
 	for each; do
 		select_daemon "$each"
 		while [ -z "$failed" ] && [ ! -s "$run:pid" ]; do
-			if within 1000; then sleep 0.005; else fail "start the process" "it did not come up"; fi
+			if clock && [ "$now" -lt "$until" ]; then sleep 0.005; else fail "start the process" "it did not come up"; fi
 		done
 	done
 }
@@ -72,23 +81,25 @@ launch() {
 	cleanly setsid setsid sh "$dir/.orchd/keeper" "$run" "$dir" "$1" $switch sh "$dir/.orchd/run" </dev/null >/dev/null 2>&1
 }
 
-# stop_daemons NAME... signals all of them, and kills each that outlasts its timeout.
+# stop_daemons NAME... notes in RUN:stopping when each is to be killed. Once a
+# group has ended that is emptied, so that its number is never looked at again.
 stop_daemons() {
-	signalled='' began=''
+	clock
+	until=$((now + stop_wait * 100))
 	for each; do
 		select_daemon "$each"
-		if is_known; then : >"$run:stopping"; fi
-		if is_alive; then
+		if is_alive && [ ! -s "$run:stopping" ]; then
+			echo $((now + patience * 100)) >"$run:stopping"
 			kill -s "$signal" -- "-$pid" && kill -s CONT -- "-$pid"
-			signalled="$signalled $each"
+		elif is_known; then
+			: >>"$run:stopping"
 		fi 2>/dev/null
 	done
-	for each in $signalled; do
+	for each; do
 		select_daemon "$each"
 		is_alive
-		while group_lives; do
-			within $((patience * 100)) || kill -s KILL -- "-$pid" 2>/dev/null
-			within $((patience * 100 + 1000)) || fail "stop the process" "$pid outlives KILL" || break
+		while is_stopping; do
+			[ "$now" -lt "$until" ] || { still_stopping && break; }
 			sleep 0.02
 		done
 	done
@@ -98,7 +109,11 @@ stop_daemons() {
 show_daemons() {
 	for each; do
 		select_daemon "$each"
-		if is_alive; then
+		alive=yes
+		is_alive || alive=''
+		if is_stopping; then
+			show_state changing "$pid" $((starts - 1)) ''
+		elif [ -n "$alive" ]; then
 			show_state running "$pid" $((starts - 1)) ''
 		elif [ "$starts" = 0 ] || [ -e "$run:stopping" ]; then
 			show_state stopped 0 0 ''

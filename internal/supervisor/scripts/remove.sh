@@ -10,11 +10,17 @@ remove_later() {
 		namesakes="$namesakes$name "
 	elif [ -n "$manifest_id" ] || is_known; then
 		to_remove="$to_remove $name"
+		end_hook
 		stop_later
 	else
 		rm -f "$dir/.orchd/manifest.orchd-new" "$dir/.orchd/born"
 		rmdir "$dir/.orchd" "$dir" 2>/dev/null
 	fi
+}
+
+# end_hook trusts the pid only while the hook holds its lock.
+end_hook() {
+	if [ -s "$run:hook-pid" ] && ! flock -n "$run:hook-lock" true && read -r hook <"$run:hook-pid"; then kill "$hook" 2>/dev/null; fi
 }
 
 # remove_queued follows stop_queued.
@@ -48,6 +54,8 @@ prune() {
 
 # halt_all stops every daemon, and leaves its files.
 halt_all() {
+	# shellcheck disable=SC2034 # for stop_daemons
+	stop_wait=3600
 	# A start that is under way ends first.
 	[ ! -f "$root/lock" ] || timeout 30 flock "$root/lock" true
 	for folder in "$root"/daemons/*; do

@@ -32,10 +32,10 @@ on_units() {
 		set -- "$@" "orchd-$each.service"
 	done
 	# shellcheck disable=SC2086 # the command is meant to split
-	systemctl $command -- "$@"
+	$patiently systemctl $command -- "$@"
 }
 
-stamps=''
+stamps='' patiently=''
 
 # enable_daemon STAMP. The stamp is in the unit's text and changes with it.
 enable_daemon() {
@@ -77,13 +77,14 @@ start_daemons() {
 	done
 }
 
-# stop_daemons NAME... fails those that it is not sure have stopped.
+# stop_daemons NAME... skips the other steps of those that it is not sure have stopped.
 stop_daemons() {
-	on_units stop "$@" 2>/dev/null || for each; do
+	(patiently="timeout $stop_wait" && on_units stop "$@" 2>/dev/null) || for each; do
 		select_daemon "$each"
 		state=$(systemctl show -p ActiveState --value "orchd-$name.service" 2>&1)
 		case $state in
 		inactive | failed) ;;
+		deactivating) still_stopping ;;
 		*) fail "stop the unit" "it is $state" ;;
 		esac
 	done
@@ -151,6 +152,10 @@ read_log() {
 		journal --show-cursor --after-cursor "$2" -n 1000
 	elif [ -e "$dir/.orchd/born" ]; then
 		last=$(journal --show-cursor -n 1 | tail -n 1)
-		[ -z "$last" ] || { print_log "$1" --cursor "${last#-- cursor: }" && printf '%s\n' "$last"; }
+		[ -n "$last" ] || return 0
+		# A cursor does not go with --since, but it holds its entry's time.
+		time=${last##*;t=}
+		time=$((0x${time%%;*}))
+		print_log "$1" --until "@$((time / 1000000)).$(printf %06d $((time % 1000000)))" && printf '%s\n' "$last"
 	fi
 }

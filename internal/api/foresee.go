@@ -1,0 +1,126 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/services/generic"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// What a write would lead to, beyond the planner's steps.
+
+func templateInput(state store.State, vault *store.Vault) generic.Input {
+	return generic.Input{Hosts: state.Hosts.All(), Services: state.Services.All(), Secret: vault.Value}
+}
+
+// tryTemplates renders the daemons that a new spec, count or host would give other text, so that a missing key changes nothing.
+func (d *draft) tryTemplates(base store.State, plan scheduler.Plan) error {
+	var changed, moved []string
+	for svc := range d.Services.All() {
+		name := svc.Name()
+		was, _ := base.Services.Get(name)
+		switch daemons := plan.For(name).Daemons; {
+		case svc.Spec == nil:
+		case slices.Contains(d.services, name) && (!reflect.DeepEqual(was.Spec, svc.Spec) || len(daemons) > len(d.before.For(name).Daemons)):
+			changed = append(changed, name)
+		case slices.ContainsFunc(daemons, func(daemon spec.Daemon) bool {
+			before, after := hostOf(base, daemon), hostOf(*d.State, daemon)
+			return before.Name != "" && !maps.Equal(before.Labels, after.Labels)
+		}):
+			moved = append(moved, name)
+		}
+	}
+	for _, name := range moved {
+		// A service that is broken already does not keep its hosts from being edited.
+		if _, err := generic.TryPlan(templateInput(base, d.vaultBefore), d.before, []string{name}); err == nil {
+			changed = append(changed, name)
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	warnings, err := generic.TryPlan(templateInput(*d.State, d.vault), plan, changed)
+	if d.warnings = append(d.warnings, warnings...); err != nil {
+		return errors.New(d.vault.Mask(err.Error()))
+	}
+	return nil
+}
+
+// checkPorts refuses new ports that another daemon has on the same host, since a rollout moves nothing.
+func (d *draft) checkPorts(base store.State, plan scheduler.Plan) error {
+	type socket struct {
+		host string
+		port int
+	}
+	changed := slices.DeleteFunc(slices.Clone(d.rollouts), func(name string) bool {
+		was, existed := base.Services.Get(name)
+		is, _ := d.Services.Get(name)
+		return !existed || maps.Equal(was.Generic().Ports, is.Generic().Ports)
+	})
+	if len(changed) == 0 {
+		return nil
+	}
+	holders := map[socket]spec.Daemon{}
+	for svc := range d.Services.All() {
+		for _, daemon := range plan.For(svc.Name()).Daemons {
+			for _, port := range slices.Sorted(maps.Values(svc.Generic().PortsAt(daemon.Slot))) {
+				other, taken := holders[socket{daemon.Host, port}]
+				if taken && other.Name != daemon.Name && (slices.Contains(changed, other.Service) || slices.Contains(changed, daemon.Service)) {
+					return fmt.Errorf("%s and %s would both have port %d on %s; move one of them first", other.Name, daemon.Name, port, daemon.Host)
+				}
+				holders[socket{daemon.Host, port}] = daemon
+			}
+		}
+	}
+	return nil
+}
+
+// confirmTakeover lists the daemons that orchd did not start, and asks before new ones would take their work.
+func (d *draft) confirmTakeover(plan scheduler.Plan) error {
+	var displaced []string
+	for _, name := range spec.SortedSet(d.services) {
+		svc, _ := d.Services.Get(name)
+		grows := len(plan.For(name).Daemons) > len(d.before.For(name).Daemons)
+		for _, other := range renderForeign(d.view, svc.Type) {
+			yields := d.facts.Foreign[svc.Type][other.Name].Yields && other.Service == name && !svc.Ceph.Shared && grows
+			if yields {
+				displaced = append(displaced, other.Name)
+				d.warnf("%s: %s; the new daemons are bound to its file system, so they displace it, with one failover", other.Name, other.Reason)
+			} else if grows || d.params.DryRun {
+				d.warnf("%s: %s", other.Name, other.Reason)
+			}
+		}
+	}
+	if d.warnings = slices.Compact(d.warnings); len(displaced) == 0 {
+		return nil
+	}
+	return d.confirm("the new daemons would displace %s, which orchd did not start, with a failover", strings.Join(displaced, ", "))
+}
+
+// addFileRestarts adds the restarts that files with on_change: restart would ask for.
+func (d *draft) addFileRestarts(out *apiv1.Plan, base store.State, plan scheduler.Plan) {
+	var before, after *generic.World
+	for svc := range d.Services.All() {
+		if !slices.ContainsFunc(svc.Generic().Files, func(f spec.FileTemplate) bool { return f.OnChange == spec.Restart }) || svc.Unmanaged {
+			continue
+		}
+		if before == nil {
+			before, after = generic.Planned(templateInput(base, d.vaultBefore), d.before), generic.Planned(templateInput(*d.State, d.vault), plan)
+		}
+		steps := plan.For(svc.Name()).Steps
+		for _, daemon := range plan.For(svc.Name()).Daemons {
+			_, exists := base.Daemons.Get(daemon.Key())
+			if exists && !slices.ContainsFunc(steps, func(s scheduler.Step) bool { return s.Daemon.ID == daemon.ID }) && generic.Restarts(before, after, daemon) {
+				out.AddStep(scheduler.Update, daemon, "a file with on_change: restart changes")
+			}
+		}
+	}
+}

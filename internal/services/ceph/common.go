@@ -1,0 +1,190 @@
+package ceph
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+const (
+	cephUser = "ceph"
+	// openFiles is the limit in Ceph's own units.
+	openFiles = 1 << 20
+	// recheckWait is how long the change of a stored service waits for checks that it can do without.
+	recheckWait = 6 * time.Second
+)
+
+// entity is the cephx name of a daemon, or the section of Ceph's options for a service.
+func entity(name string) string {
+	if spec.TypeOf(name) == spec.MDS {
+		return name
+	}
+	return "client." + name
+}
+
+// admit makes the checks that all types share, and then the type's own. Those
+// of a stored service are skipped while Ceph cannot be asked, so that it can still be scaled.
+func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored *spec.Service, check func(context.Context) error) error {
+	if len(fleet.Labelled(adminLabel)) == 0 {
+		return &services.SpecError{Err: errNoAdmin}
+	}
+	if stored != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, recheckWait)
+		defer cancel()
+	}
+	err := svc.Ceph.Validate(svc.Type)
+	if err == nil {
+		err = check(ctx)
+	}
+	if err == nil {
+		err = checkOwnership(ctx, fleet, *svc)
+	}
+	switch {
+	case errors.Is(err, services.ErrUnavailable) && stored != nil:
+		return nil
+	case err != nil && !errors.Is(err, services.ErrUnavailable):
+		return &services.SpecError{Err: err}
+	}
+	return err
+}
+
+// checkOwnership refuses a service that cephadm manages, and an option that Ceph does not have.
+// It reads cephadm's own records from the monitors, which answer even while no manager does.
+func checkOwnership(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	key := "mgr/cephadm/spec." + svc.Name()
+	commands := []command{{"config", "dump"}, {"config-key", "dump", key}}
+	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
+		commands = append(commands, command{"config", "help", name})
+	}
+	var options []option
+	var records map[string]string
+	if err := askCeph(ctx, fleet, commands, &options, &records); err != nil {
+		if _, refused := errors.AsType[*refusal](err); refused {
+			return unknownOption(ctx, fleet, svc, err)
+		}
+		return err
+	}
+	var record struct {
+		Spec struct {
+			Unmanaged bool `json:"unmanaged"`
+		} `json:"spec"`
+	}
+	_ = json.Unmarshal([]byte(records[key]), &record) // a record that cannot be read counts as managed
+	active := slices.ContainsFunc(options, func(o option) bool { return o.Name == "mgr/orchestrator/orchestrator" && o.Value == "cephadm" })
+	if active && records[key] != "" && !record.Spec.Unmanaged {
+		return fmt.Errorf("cephadm manages %s; mark it unmanaged there, or choose another name", svc.Name())
+	}
+	return nil
+}
+
+// prepared is Ceph's minimal config, and a key for each entity.
+type prepared struct {
+	conf string
+	keys map[string]string
+}
+
+// prepare runs the commands, and makes sure that each target has a key with the capabilities.
+func prepare(ctx context.Context, fleet services.Fleet, targets []services.Target, caps []string, commands ...command) (prepared, error) {
+	commands = append(commands, command{"config", "generate-minimal-conf"})
+	for _, t := range targets {
+		// Asking for both at once would fail for a key that an earlier revision gave other capabilities.
+		name := entity(t.Daemon.Name)
+		commands = append(commands, command{"auth", "get-or-create", name}, append(command{"auth", "caps", name}, caps...))
+	}
+	out, err := runCeph(ctx, fleet, fleet.Change, commands...)
+	if err != nil {
+		return prepared{}, fmt.Errorf("cannot get keys and config from Ceph: %w", err)
+	}
+	p := parsePrepared(out)
+	for _, t := range targets {
+		if p.keys[entity(t.Daemon.Name)] == "" || !strings.Contains(p.conf, "[global]") {
+			return p, fmt.Errorf("ceph printed no key or no config for %s", t.Daemon.Name)
+		}
+	}
+	return p, nil
+}
+
+// parsePrepared splits a batch's output. Keys come as lines of JSON; the
+// config is the only output that ignores the format.
+func parsePrepared(out string) prepared {
+	p := prepared{keys: map[string]string{}}
+	for line := range strings.Lines(out) {
+		var entries []struct {
+			Entity string `json:"entity"`
+			Key    string `json:"key"`
+		}
+		if json.Unmarshal([]byte(line), &entries) == nil {
+			for _, e := range entries {
+				p.keys[e.Entity] = e.Key
+			}
+		} else if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "{") {
+			p.conf += line
+		}
+	}
+	return p
+}
+
+// process returns a daemon's ceph.conf and keyring, with no command yet. The settings go in its own section.
+func (p prepared) process(t services.Target, owner string, settings ...string) spec.Process {
+	name := entity(t.Daemon.Name)
+	conf := p.conf + "[" + name + "]\n"
+	for _, setting := range append(settings, "keyring = "+path.Join(t.Dir(), "keyring")) {
+		conf += "\t" + setting + "\n"
+	}
+	return spec.Process{
+		Env: t.Env(t.Dir()), Limits: spec.Limits{OpenFiles: openFiles},
+		Files: []spec.File{
+			{Path: "ceph.conf", Content: conf, Mode: 0o644},
+			{Path: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, p.keys[name]), Mode: 0o600, Owner: owner},
+		},
+	}
+}
+
+// foreground is the command of one of Ceph's own daemons, with its log on stderr.
+func foreground(t services.Target, program string, identity ...string) []string {
+	return slices.Concat([]string{program, "-f"}, identity, []string{
+		"-c", path.Join(t.Dir(), "ceph.conf"), "--setuser", cephUser, "--setgroup", cephUser,
+		"--default-log-to-file=false", "--default-log-to-stderr=true",
+	})
+}
+
+// deleteKeys runs the commands after that.
+func deleteKeys(ctx context.Context, fleet services.Fleet, daemons []services.Gone, then ...command) error {
+	var commands []command
+	for _, d := range daemons {
+		commands = append(commands, command{"auth", "rm", entity(d.Name)})
+	}
+	if _, err := runCeph(ctx, fleet, fleet.Change, append(commands, then...)...); err != nil {
+		return fmt.Errorf("cannot delete the key in Ceph: %w", err)
+	}
+	return nil
+}
+
+// listenOn returns a gateway's port, the address that it is limited to, if any, and one at which it answers.
+func listenOn(svc spec.Service, t services.Target) (port int, only, reach string) {
+	port, reach = svc.GatewayPort()+t.Daemon.Slot, t.Host.Addr
+	if addr, ok := t.Host.AddrIn(svc.Ceph.Networks); ok {
+		only, reach = addr.String(), addr.String()
+	}
+	return port, only, reach
+}
+
+// checkNetworks keeps a gateway that has stayed on a host outside its networks from listening everywhere.
+func checkNetworks(svc spec.Service, targets []services.Target) error {
+	for _, t := range targets {
+		if _, only, _ := listenOn(svc, t); only == "" && len(svc.Ceph.Networks) > 0 {
+			return fmt.Errorf("%s has no address in %s", t.Host.Name, strings.Join(svc.Ceph.Networks, ", "))
+		}
+	}
+	return nil
+}

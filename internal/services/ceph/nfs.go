@@ -1,0 +1,193 @@
+package ceph
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"path"
+	"strconv"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+const (
+	nfsProgram = "ganesha.nfsd"
+	// blockedFor outlasts any ticket that a fenced daemon holds, in seconds.
+	blockedFor = "86400"
+)
+
+//go:embed nfs.sh
+var nfsScript string
+
+// NFS drives NFS-Ganesha. A daemon's node id in the grace table is its ordinal.
+type NFS struct {
+	options
+	clients clients
+}
+
+// Traits implements services.Driver.
+func (*NFS) Traits() services.Traits {
+	return services.Traits{Program: nfsProgram, Deadline: gatewayDeadline, Checked: true, Exclusive: true}
+}
+
+// inRADOS runs calls into nfs.sh on the service's namespace.
+func inRADOS(ctx context.Context, fleet services.Fleet, run runner, svc spec.Service, calls string) (string, error) {
+	pool, namespace := svc.RADOS()
+	return runTool(ctx, fleet, run, sshexec.Call("select_namespace", toolSeconds, pool, namespace)+calls)
+}
+
+func sameRADOS(a, b spec.Service) bool {
+	poolA, namespaceA := a.RADOS()
+	poolB, namespaceB := b.RADOS()
+	return poolA == poolB && namespaceA == namespaceB
+}
+
+// Admit implements services.Driver.
+func (*NFS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
+	return svc, admit(ctx, fleet, &svc, stored, func(ctx context.Context) error {
+		if svc.ID == "" {
+			return errors.New("an nfs service needs a name")
+		}
+		if stored != nil && !sameRADOS(*stored, svc) {
+			return errors.New("pool and namespace hold the clients' recovery state, so they cannot change; remove the service first")
+		}
+		if stored == nil {
+			if err := checkPool(ctx, fleet, svc); err != nil {
+				return err
+			}
+		}
+		if svc.Ceph.FS == "" || stored != nil && stored.Ceph.FS == svc.Ceph.FS {
+			return nil
+		}
+		m, err := readFSMap(ctx, fleet)
+		if err == nil {
+			_, err = m.resolve(svc.Ceph.FS)
+		}
+		return err
+	})
+}
+
+func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	pool, _ := svc.RADOS()
+	exists, err := hasPool(ctx, fleet, pool)
+	if err == nil && !exists && pool != spec.DefaultNFSPool {
+		return fmt.Errorf("there is no pool %s; run ceph osd pool create %[1]s && ceph osd pool application enable %[1]s nfs", pool)
+	}
+	return err
+}
+
+// Prepare implements services.Driver.
+func (*NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
+	if err := checkNetworks(svc, targets); err != nil {
+		return nil, err
+	}
+	if err := makeDefaultPool(ctx, fleet, svc); err != nil {
+		return nil, err
+	}
+	var nodes []string
+	for _, t := range targets {
+		nodes = append(nodes, strconv.Itoa(t.Daemon.Ordinal))
+	}
+	calls := sshexec.Call("share", operatorsObject(svc), exportObject(svc), exportText(svc)) + sshexec.Call("enter", nodes...)
+	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, calls); err != nil {
+		return nil, fmt.Errorf("cannot write the shared configuration and the grace table: %w", err)
+	}
+	keys, err := prepare(ctx, fleet, targets, nfsCaps(svc))
+	for _, t := range targets {
+		p := keys.process(t, "")
+		p.Command = []string{nfsProgram, "-F", "-L", "STDERR", "-f", path.Join(t.Dir(), "ganesha.conf"), "-p", path.Join(t.Dir(), "ganesha.pid")}
+		p.Files = append(p.Files, spec.File{Path: "ganesha.conf", Content: ganeshaText(svc, t), Mode: 0o644})
+		p.Libraries = []spec.Library{{File: "ganesha/libfsalceph.so", Package: "nfs-ganesha-ceph"}}
+		processes = append(processes, p)
+	}
+	return processes, err
+}
+
+// makeDefaultPool makes the one pool whose name is no typo. It stays when the service goes, as other services may share it.
+func makeDefaultPool(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	pool, _ := svc.RADOS()
+	if pool != spec.DefaultNFSPool {
+		return nil
+	}
+	exists, err := hasPool(ctx, fleet, pool)
+	if err != nil || exists {
+		return err
+	}
+	// From Reef on, a name that starts with a dot takes a flag that earlier releases refuse.
+	for _, create := range []command{{"osd", "pool", "create", pool}, {"osd", "pool", "create", pool, "--yes-i-really-mean-it"}} {
+		if _, err = runCeph(ctx, fleet, fleet.Change, create, command{"osd", "pool", "application", "enable", pool, "nfs"}); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("cannot make pool %s: %w", pool, err)
+}
+
+func nfsCaps(svc spec.Service) []string {
+	pool, namespace := svc.RADOS()
+	caps := []string{"mon", "allow r", "osd", fmt.Sprintf("allow rw pool=%s namespace=%s", pool, namespace)}
+	if fs := svc.Ceph.FS; fs != "" {
+		caps[3] += ", allow rw tag cephfs data=" + fs
+		caps = append(caps, "mds", "allow rw fsname="+fs)
+	}
+	return caps
+}
+
+// Check implements services.Driver. Ganesha listens once its exports are loaded.
+func (*NFS) Check(svc spec.Service, t services.Target) spec.Check {
+	port, _, reach := listenOn(svc, t)
+	return spec.Check{TCP: net.JoinHostPort(reach, strconv.Itoa(port))}
+}
+
+// OkToStop implements services.Driver. Its clients wait for a daemon to return, and Ceph has no say.
+func (*NFS) OkToStop(context.Context, services.Fleet, []spec.Daemon) error { return nil }
+
+// Release implements services.Driver. Deleting a key leaves open connections alive,
+// so those of a daemon that was not seen to stop are blocklisted too.
+func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []services.Gone) error {
+	var block []command
+	var nodes []string
+	var evictions string
+	for _, d := range daemons {
+		if d.Abandoned {
+			addrs, err := n.clients.of(ctx, fleet, d.Name)
+			if err != nil {
+				return fmt.Errorf("cannot fence it: %w", err)
+			}
+			for _, addr := range addrs {
+				block = append(block, command{"osd", "blocklist", "add", addr, blockedFor})
+			}
+		}
+		if !d.Succeeded {
+			nodes = append(nodes, strconv.Itoa(d.Ordinal))
+		}
+		// Ganesha leaves its CephFS session for a successor, and other clients would wait on that. With no MDS, there is none.
+		if svc.Ceph.FS != "" && (!d.Succeeded || d.Abandoned) {
+			evictions += sshexec.Call("evict", svc.Ceph.FS, d.Name)
+		}
+	}
+	if err := deleteKeys(ctx, fleet, daemons, block...); err != nil {
+		return err
+	}
+	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, sshexec.Call("leave", nodes...)+evictions); err != nil {
+		return fmt.Errorf("cannot take it out of the grace table: %w", err)
+	}
+	n.clients.forget(daemons)
+	return nil
+}
+
+// Dismantle implements services.Driver.
+func (n *NFS) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	pool, _ := svc.RADOS()
+	exists, err := hasPool(ctx, fleet, pool)
+	if exists {
+		_, err = inRADOS(ctx, fleet, fleet.Change, svc, sshexec.Call("unshare_objects", operatorsObject(svc), exportObject(svc)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot delete the shared configuration: %w", err)
+	}
+	return n.options.Dismantle(ctx, fleet, svc)
+}
