@@ -1359,12 +1359,12 @@ paths:
           schema:
             description: Delete the data too.
             type: boolean
-        - description: Do not run before_remove.
+        - description: Do not run before_remove. For a built-in service, leave Ceph as it is.
           explode: false
           in: query
           name: skip_hooks
           schema:
-            description: Do not run before_remove.
+            description: Do not run before_remove. For a built-in service, leave Ceph as it is.
             type: boolean
       responses:
         "200":
@@ -2479,12 +2479,12 @@ paths:
           schema:
             description: Delete the data too.
             type: boolean
-        - description: Do not run before_remove.
+        - description: Do not run before_remove. For a built-in service, leave Ceph as it is.
           explode: false
           in: query
           name: skip_hooks
           schema:
-            description: Do not run before_remove.
+            description: Do not run before_remove. For a built-in service, leave Ceph as it is.
             type: boolean
       responses:
         "200":

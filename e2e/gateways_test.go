@@ -81,7 +81,7 @@ func objectsAreReadThroughAnyRGW(t *testing.T) {
 	ctl("rgw", "update", "east", "--realm", "other").Fails(t, 2, "zone east is in zonegroup east and realm east")
 
 	plan := ctlJSON[apiv1.Plan](t, "rgw", "update", "east", "--count", "1", "--dry-run")
-	survivor, other := plan.Daemons[0].Host, plan.Steps[0].Host
+	survivor, other := plan.Daemons[len(plan.Daemons)-1].Host, plan.Steps[0].Host
 	sh("ceph", "radosgw-admin user create --uid u --display-name u --access-key key --secret secret; echo an object >/tmp/object").OK(t)
 	s3(other, "--no-ssl mb s3://bucket --region east").OK(t)
 	s3(other, "--no-ssl put /tmp/object s3://bucket/").OK(t)
@@ -138,6 +138,16 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 	heal()
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, onHosts(c, "nfs.home", "h6")) })
 	requireNFS(t, "nfs.home.h2.0", "nfs.home.h3.1", "nfs.home.h5.2")
+
+	// A second service on the same file system has a node 0 too, and must not evict the first one's.
+	other := []string{"nfs", "update", "other", "--fs", "myfs", "--placement", "h1"}
+	sh("ceph", "ganesha-rados-grace --pool .nfs --ns other add 0").OK(t)
+	ctl(other...).Fails(t, 2, "has nodes already: 0")
+	sh("ceph", "ganesha-rados-grace --pool .nfs --ns other remove 0").OK(t)
+	ctl(other...).OK(t)
+	writeFile(t, "/both", "text")
+	assert.Equal(t, "texttext", nfsRead(t, "h1", "/both")+nfsRead(t, "h2", "/both"))
+	ctl("service", "rm", "nfs.other", "--yes").OK(t)
 
 	ctl("nfs", "rm", "nfs.home.h2.0").OK(t)
 	requireNFS(t, "nfs.home.h3.1", "nfs.home.h5.2")

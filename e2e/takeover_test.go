@@ -39,6 +39,10 @@ func TestAFileSystemMovesFromPackagedUnitsWithOneFailover(t *testing.T) {
 
 	assert.Regexp(t, `mds\.[ab]: up:active.*not started by orchd.*displace it`, ctl("mds", "update", "myfs", "--count", "2", "--dry-run").OK(t))
 	ctl("mds", "update", "myfs", "--count", "2").Fails(t, 2, "would displace mds.", "--yes")
+	ctl("mds", "update", "myfs", "--label", "later").Fails(t, 2, "would displace mds.")
+	sh("ceph", "ceph auth get-or-create mds.myfs.theirs").OK(t)
+	ctl("mds", "add", "myfs", "--host", "h1", "--name", "theirs", "--yes").Fails(t, 2, "as a key in Ceph")
+	sh("ceph", "ceph auth rm mds.myfs.theirs").OK(t)
 	require.Len(t, rankHolders(t, first), 1)
 	ctl("mds", "update", "myfs", "--count", "2", "--yes").OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Regexp(c, `mds.myfs.h\S+ .* Running +active`, ctl("mds", "ls").OK(c)) })

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -84,10 +85,18 @@ func ctlJSON[T any](t require.TestingT, args ...string) T {
 	return clitest.Decode[T](t, ctl(append(args, "-o", "json")...).OK(t))
 }
 
-func container(service string) string {
-	found := start("", "docker", "ps", "-aq", "-f", "label=com.docker.compose.project=orchd-testbed", "-f", "label=com.docker.compose.service="+service)()
-	return strings.TrimSpace(found.Stdout)
-}
+// containers has each service's ID, which outlasts its restarts.
+var containers = sync.OnceValue(func() map[string]string {
+	ids := map[string]string{}
+	listed := start("", "docker", "ps", "-a", "-f", "label=com.docker.compose.project=orchd-testbed", "--format", `{{.Label "com.docker.compose.service"}} {{.ID}}`)()
+	for line := range strings.Lines(listed.Stdout) {
+		service, id, _ := strings.Cut(strings.TrimSpace(line), " ")
+		ids[service] = id
+	}
+	return ids
+})
+
+func container(service string) string { return containers()[service] }
 
 // sh runs a script in a container.
 func sh(service, script string) clitest.Result {

@@ -22,6 +22,7 @@ mon_data_avail_warn = 1
 mon_data_avail_crit = 0
 auth_allow_insecure_global_id_reclaim = false
 paxos_propose_interval = 0.1
+mon_tick_interval = 1
 mgr_initial_modules = status
 CONF
 
@@ -43,6 +44,8 @@ ceph-osd --mkfs -i 0 --osd-uuid "$uuid"
 chown -R ceph: /var/lib/ceph /var/log/ceph
 systemctl enable --now ceph-mgr@a ceph-osd@0
 
+# Daemons join and fail over sooner.
+ceph config set global mds_beacon_interval 1
 ceph osd pool create myfs.meta 8
 ceph osd pool create myfs.data 8
 ceph fs new myfs myfs.meta myfs.data

@@ -41,6 +41,7 @@ type Fleet interface {
 	Retry(ctx context.Context, services []string) error
 	CheckHost(ctx context.Context, h inventory.Host, fingerprint string) (inventory.Host, error)
 	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
+	AdmitName(ctx context.Context, daemon string) error
 	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
 	AskSite(ctx context.Context, host string, all []string) (asked string, err error)

@@ -71,7 +71,13 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 			return out, invalid(err)
 		}
 	}
+	if out, done := replayed(ctx, a.cfg.Store.State()); done {
+		return out, nil
+	}
 	fresh, err := a.admit(ctx, in.Name, apiv1.CephEdit{})
+	if err == nil && in.Body.Name != "" {
+		err = callOf(ctx).fleet.AdmitName(ctx, fresh.Name()+"."+in.Body.Name)
+	}
 	if err != nil {
 		return out, err
 	}

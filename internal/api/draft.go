@@ -78,7 +78,7 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	if err := errors.Join(d.tryTemplates(base, after), d.checkPorts(base, after)); err != nil {
 		return out, invalid(err)
 	}
-	if err := d.confirmTakeover(after); err != nil {
+	if err := d.confirmTakeover(base, after); err != nil {
 		return out, err
 	}
 	if err := d.confirmLosses(after, touched); err != nil {

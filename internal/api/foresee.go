@@ -84,14 +84,21 @@ func (d *draft) checkPorts(base store.State, plan scheduler.Plan) error {
 }
 
 // confirmTakeover lists the daemons that orchd did not start, and asks before new ones would take their work.
-func (d *draft) confirmTakeover(plan scheduler.Plan) error {
+func (d *draft) confirmTakeover(base store.State, plan scheduler.Plan) error {
 	var displaced []string
 	for _, name := range spec.SortedSet(d.services) {
 		svc, _ := d.Services.Get(name)
-		grows := len(plan.For(name).Daemons) > len(d.before.For(name).Daemons)
+		was, existed := base.Services.Get(name)
+		// Daemons that are pending now start unasked later, so it is what is wanted that counts.
+		grows := plan.For(name).Wanted > d.before.For(name).Wanted || !existed && svc.Placement.OnEveryHost() || was.Ceph.Shared && !svc.Ceph.Shared
+		binds := grows && svc.IsBuiltIn() && !d.facts.Traits[svc.Type].Checked && !svc.Ceph.Shared
+		if binds && d.facts.Foreign[svc.Type] == nil && len(base.DaemonsOf(name)) == 0 {
+			if err := d.confirm("Ceph did not say whether the daemons of %s would displace one that orchd did not start", name); err != nil {
+				return err
+			}
+		}
 		for _, other := range renderForeign(d.view, svc.Type) {
-			yields := d.facts.Foreign[svc.Type][other.Name].Yields && other.Service == name && !svc.Ceph.Shared && grows
-			if yields {
+			if binds && d.facts.Foreign[svc.Type][other.Name].Yields && other.Service == name {
 				displaced = append(displaced, other.Name)
 				d.warnf("%s: %s; the new daemons are bound to its file system, so they displace it, with one failover", other.Name, other.Reason)
 			} else if grows || d.params.DryRun {

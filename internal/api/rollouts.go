@@ -70,8 +70,12 @@ func (d *draft) putSpec(svc spec.Service) error {
 func (d *draft) checkNamespace(svc spec.Service) error {
 	pool, namespace := svc.RADOS()
 	for other := range d.Services.All() {
-		if otherPool, otherNamespace := other.RADOS(); other.Type == spec.NFS && other.ID != svc.ID && otherPool == pool && otherNamespace == namespace {
+		switch otherPool, otherNamespace := other.RADOS(); {
+		case other.Type != spec.NFS || other.ID == svc.ID:
+		case otherPool == pool && otherNamespace == namespace:
 			return fmt.Errorf("%s uses namespace %s of pool %s already", other.Name(), namespace, pool)
+		case other.ExportID() == svc.ExportID():
+			return fmt.Errorf("namespace %s happens to give the same export id as that of %s; choose another", namespace, other.Name())
 		}
 	}
 	if svc.Ceph.FS == "" && len(d.DaemonsOf(svc.Name())) == 0 {

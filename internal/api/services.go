@@ -33,7 +33,7 @@ type serviceInput struct {
 type removeInput struct {
 	NamedChange
 	Purge     bool `query:"purge" doc:"Delete the data too."`
-	SkipHooks bool `query:"skip_hooks" doc:"Do not run before_remove."`
+	SkipHooks bool `query:"skip_hooks" doc:"Do not run before_remove. For a built-in service, leave Ceph as it is."`
 }
 
 func (a *API) routeServices() {
@@ -251,6 +251,9 @@ func (a *API) removeService(ctx context.Context, in *removeInput) (apiv1.Change,
 		svc.Deleting, svc.Purge, svc.SkipHooks = true, svc.Purge || in.Purge, svc.SkipHooks || in.SkipHooks
 		if d.retryRemovals(in.Name); svc.Generic().KeepsData() && !svc.Purge {
 			d.warnf("%s: its data is kept; orchctl service rm %[1]s --purge deletes that", in.Name)
+		}
+		if svc.IsBuiltIn() && svc.SkipHooks {
+			d.warnf("%s: its keys, options and objects stay in Ceph", in.Name)
 		}
 		if reflect.DeepEqual(old, svc) {
 			return nil

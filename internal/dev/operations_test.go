@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -68,7 +69,6 @@ func TestADrainStartsEachReplacementFirstAndSaysWhatBlocksIt(t *testing.T) {
 func TestMaintenanceAsksTheSiteAndTheGateAndKeepsTheSlots(t *testing.T) {
 	f := newFleet(t, 4)
 	f.apply(noting("a", "4", "1", quick+"\nreplace_after: 1s")).OK(t)
-	names := f.names("a")
 	f.notes()
 	check := f.path("h4", "maintenance-check")
 	require.NoError(t, os.WriteFile(check, []byte("#!/bin/sh\necho \"OSDs on $* are needed\"; exit 1\n"), 0o700)) //nolint:gosec // it has to be executable
@@ -76,6 +76,14 @@ func TestMaintenanceAsksTheSiteAndTheGateAndKeepsTheSlots(t *testing.T) {
 	require.NoError(t, os.Remove(check))
 	f.fails("rack maintenance enter r1 r2 r3", 3, "a would have no ready daemon left")
 	require.Empty(t, f.notes())
+
+	addr := f.hosts[2].Addr()
+	f.ok("daemon rm a.h3.2")
+	f.ok("host rm h3")
+	f.ok(fmt.Sprintf("host add dev %s --port %d --user %s --no-sudo", addr.Addr(), addr.Port(), login))
+	assert.Contains(t, f.ok("host maintenance enter dev --dry-run"), "orchd server dev is on dev")
+	names := f.names("a")
+	f.notes()
 
 	f.ok("host cordon h4")
 	entered := f.Run("rack", "maintenance", "enter", "r1")

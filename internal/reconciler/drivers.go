@@ -104,6 +104,8 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) 
 	for _, d := range daemons {
 		switch {
 		case !d.gone || d.released || r.paused || d.svc.Paused:
+		case d.svc.SkipHooks:
+			d.released, r.wakeAt = true, time.Now()
 		case d.elder != nil && (d.elder.Name == d.Name || drv.Traits().Exclusive):
 			// It never started, and what bears its name or ordinal is the elder's.
 			d.released, r.wakeAt = true, time.Now()

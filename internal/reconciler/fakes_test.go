@@ -219,6 +219,8 @@ func (fakeDriver) Admit(_ context.Context, _ services.Fleet, svc spec.Service, _
 	return svc, nil
 }
 
+func (fakeDriver) AdmitName(context.Context, services.Fleet, string) error { return nil }
+
 func (fakeDriver) Check(spec.Service, services.Target) spec.Check { return spec.Check{} }
 
 func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (err error) {

@@ -217,3 +217,15 @@ func TestOptionsThatAreRefusedKeepNoDaemonDownAndAServiceGoesOnlyOnceDismantled(
 		assert.Empty(t, w.after(time.Minute).Target)
 	})
 }
+
+func TestAServiceCanBeDeletedWithoutItsDriver(t *testing.T) {
+	scenario(t, "2", func(t *testing.T, w *world) {
+		w.fault("configure", errFault)
+		w.fault("release", errFault)
+		w.edit(func(s *store.State) {
+			s.Services.Put(spec.Service{Type: "mds", ID: "fs", Deleting: true, SkipHooks: true})
+		})
+		assert.Empty(t, w.after(time.Minute).Target)
+		assert.Len(t, w.takeLog(), 2)
+	})
+}

@@ -81,6 +81,14 @@ func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service,
 	return driver.Admit(ctx, r.fleet, svc, nil)
 }
 
+// AdmitName has the driver check a name that an operator chose for a daemon.
+func (r *Reconciler) AdmitName(ctx context.Context, daemon string) error {
+	if driver := r.cfg.Drivers[spec.TypeOf(daemon)]; driver != nil {
+		return driver.AdmitName(ctx, r.fleet, daemon)
+	}
+	return nil
+}
+
 // Refresh looks again at what a plan is most likely to have wrong: hosts in
 // trouble, which may have been mended, and the roles of a type's daemons.
 func (r *Reconciler) Refresh(ctx context.Context, kind string) error {

@@ -39,7 +39,7 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 			r.setups[name] = s
 		}
 		switch {
-		case reached && s.done:
+		case reached && s.done || svc.SkipHooks:
 		case state.Paused(name):
 			due[name] = status.Setup{Progress: spec.Blocked}
 		case errors.Is(s.err, services.ErrUnavailable):
@@ -61,7 +61,7 @@ func (r *Reconciler) awaitsSetup(svc spec.Service) bool {
 
 func (r *Reconciler) dispatchSetups(view *status.View) {
 	for name, s := range r.setups {
-		if s.busy || s.done || view.State.Paused(name) || !r.due(s.retryAt) {
+		if _, due := view.Setups[name]; !due || s.busy || s.done || view.State.Paused(name) || !r.due(s.retryAt) {
 			continue
 		}
 		svc, _ := view.State.Services.Get(name)

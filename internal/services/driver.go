@@ -30,6 +30,8 @@ type Driver interface {
 	// Admit checks a service before it is stored, and fills in its ID if only one can be meant.
 	// The change of a stored one should be admitted even while it cannot be checked.
 	Admit(ctx context.Context, fleet Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error)
+	// AdmitName refuses a name for a new daemon if something that orchd did not make has it.
+	AdmitName(ctx context.Context, fleet Fleet, daemon string) error
 	// Configure puts the service's Config into effect, and undoes what an earlier one set.
 	Configure(ctx context.Context, fleet Fleet, svc spec.Service) error
 	// Prepare makes what the daemons need before they start, and returns what each runs. svc is as of their revision.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -76,6 +77,13 @@ func (s Service) RADOS() (pool, namespace string) {
 	return cmp.Or(s.Ceph.Pool, DefaultNFSPool), cmp.Or(s.Ceph.Namespace, s.ID)
 }
 
+// ExportID numbers an NFS service's export. Ganesha names its CephFS session by this and the node id, so
+// services that shared one would evict each other. It is well above those that Ceph's tools count up from 1.
+func (s Service) ExportID() int {
+	pool, namespace := s.RADOS()
+	return 10000 + int(crc32.ChecksumIEEE([]byte(pool+"/"+namespace))%55000)
+}
+
 // Validate reports every field that is malformed, or that the type does not have.
 func (c Ceph) Validate(kind string) (err error) {
 	for _, f := range []struct{ kind, name, value string }{
@@ -120,12 +128,25 @@ func ValidateNetwork(network string) error {
 	return nil
 }
 
+// ownOptions says what to use instead of each.
+var ownOptions = map[string]string{
+	"rgw_frontends": "use spec.rgw_frontend_port and spec.tls_secret",
+	"rgw_zone":      "use spec.rgw_zone",
+	"rgw_zonegroup": "use spec.rgw_zonegroup",
+	"rgw_realm":     "use spec.rgw_realm",
+	"mds_join_fs":   "service_id is the file system, unless spec.shared is set",
+	"mds_data":      "leave it out",
+	"keyring":       "leave it out",
+}
+
 // ParseOption returns the name of a Ceph option as Ceph spells it, which takes '-' and ' ' for '_'.
 func ParseOption(name, value string) (string, error) {
 	spelled := strings.NewReplacer("-", "_", " ", "_").Replace(strings.TrimSpace(name))
 	switch {
 	case !optionPattern.MatchString(spelled):
 		return "", fmt.Errorf("%q is not the name of a Ceph option", name)
+	case ownOptions[spelled] != "":
+		return "", fmt.Errorf("orchd sets %s in each daemon's own ceph.conf, so it would have no effect here; %s", spelled, ownOptions[spelled])
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return "", fmt.Errorf("the value of %s has a line break or a control character", spelled)
 	}

@@ -23,6 +23,21 @@ const (
 	recheckWait = 6 * time.Second
 )
 
+// base has the methods that are the same for all of Ceph's types.
+type base struct{}
+
+// AdmitName implements services.Driver. Removing the daemon would delete the key.
+func (base) AdmitName(ctx context.Context, fleet services.Fleet, daemon string) error {
+	_, err := runCeph(ctx, fleet, fleet.Read, command{"auth", "get", entity(daemon)})
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == "ENOENT" {
+		return nil
+	}
+	if err == nil {
+		err = &services.SpecError{Err: fmt.Errorf("%s exists already, as a key in Ceph; choose another name", entity(daemon))}
+	}
+	return err
+}
+
 // entity is the cephx name of a daemon, or the section of Ceph's options for a service.
 func entity(name string) string {
 	if spec.TypeOf(name) == spec.MDS {

@@ -10,25 +10,35 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// exportID is well above those that Ceph's own tools count up from 1.
-const exportID = 60000
-
 // operatorsObject is included by every daemon. It has the name that "ceph nfs" writes to.
 func operatorsObject(svc spec.Service) string { return "conf-" + svc.Name() }
 
-func exportObject(svc spec.Service) string { return "export-" + svc.Name() }
+func commonObject(svc spec.Service) string { return "common-" + svc.Name() }
 
-// exportText is the part of the EXPORT block that the daemons share. Each adds its own cephx user, so that it can be fenced alone.
-func exportText(svc spec.Service) string {
+// commonText is what the daemons have to agree on.
+const commonText = "NFSv4 {\n\tRecoveryBackend = rados_cluster;\n\tMinor_Versions = 0, 1, 2;\n}\n"
+
+// exportText stays out of the shared objects, since it names the daemon's own cephx user, by which it alone can be fenced.
+func exportText(svc spec.Service, user string) string {
 	c := svc.Ceph
 	if c.FS == "" {
 		return ""
 	}
-	text := fmt.Sprintf("Export_Id = %d;\nPath = \"/\";\nPseudo = %q;\nProtocols = 4;\nTransports = TCP;\nSquash = None;\n", exportID, cmp.Or(c.Pseudo, "/"+c.FS))
-	if len(c.Clients) == 0 {
-		return text + "Access_Type = RW;\n"
+	access := "Access_Type = RW;"
+	if len(c.Clients) > 0 {
+		access = "Access_Type = None;\n\tCLIENT { Clients = " + strings.Join(c.Clients, ", ") + "; " + access + " }"
 	}
-	return text + fmt.Sprintf("Access_Type = None;\nCLIENT {\n\tClients = %s;\n\tAccess_Type = RW;\n}\n", strings.Join(c.Clients, ", "))
+	return fmt.Sprintf(`EXPORT {
+	Export_Id = %d;
+	Path = "/";
+	Pseudo = %q;
+	Protocols = 4;
+	Transports = TCP;
+	Squash = None;
+	%s
+	FSAL { Name = CEPH; Filesystem = %q; User_Id = %q; }
+}
+`, svc.ExportID(), cmp.Or(c.Pseudo, "/"+c.FS), access, c.FS, user)
 }
 
 // ganeshaText holds only validated names and numbers.
@@ -46,10 +56,6 @@ func ganeshaText(svc spec.Service, t services.Target) string {
 	Enable_UDP = false;
 	NFS_Port = %[1]d;
 %[2]s}
-NFSv4 {
-	RecoveryBackend = rados_cluster;
-	Minor_Versions = 0, 1, 2;
-}
 CEPH {
 	Ceph_Conf = %[3]q;
 }
@@ -66,8 +72,5 @@ RADOS_URLS {
 	watch_url = %[8]q;
 }
 `, port, only, path.Join(t.Dir(), "ceph.conf"), t.Daemon.Name, pool, namespace, t.Daemon.Ordinal, url(operatorsObject(svc)))
-	if fs := svc.Ceph.FS; fs != "" {
-		text += fmt.Sprintf("EXPORT {\n%%url %s\n\tFSAL {\n\t\tName = CEPH;\n\t\tFilesystem = %q;\n\t\tUser_Id = %q;\n\t}\n}\n", url(exportObject(svc)), fs, t.Daemon.Name)
-	}
-	return text + "%url " + url(operatorsObject(svc)) + "\n"
+	return text + exportText(svc, t.Daemon.Name) + "%url " + url(commonObject(svc)) + "\n%url " + url(operatorsObject(svc)) + "\n"
 }

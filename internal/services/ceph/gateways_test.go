@@ -3,6 +3,7 @@ package ceph
 import (
 	"context"
 	"net/netip"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -51,7 +52,7 @@ func TestAnOptionThatIsDroppedGetsItsOldValueBack(t *testing.T) {
 
 func TestAZoneIsFoundWithItsZonegroupAndRealm(t *testing.T) {
 	c := newCluster(
-		[2]string{"osd pool ls", `[".rgw.root"]`}, [2]string{"zone list", `{"default_info":"2","zones":["east","west"]}`},
+		[2]string{"osd pool ls", `[".rgw.root"] {"orchd/unfinished-zone":"half"}`}, [2]string{"zone list", `{"default_info":"2","zones":["east","west"]}`},
 		[2]string{"zonegroup list", `{"zonegroups":["old","us"]}`}, [2]string{"realm get", `{"name":"earth"}`},
 		[2]string{"zonegroup=old", `{"name":"old","zones":[{"id":"1","name":"east"}]}`},
 		[2]string{"zonegroup=us", `{"name":"us","realm_id":"9","zones":[{"id":"2","name":"west"}]}`},
@@ -61,7 +62,10 @@ func TestAZoneIsFoundWithItsZonegroupAndRealm(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	_, err := findSite(t.Context(), c, spec.Ceph{Zone: "wast"})
+	half, err := findSite(t.Context(), c, spec.Ceph{Zone: "half"})
+	require.NoError(t, err)
+	assert.True(t, half.missing)
+	_, err = findSite(t.Context(), c, spec.Ceph{Zone: "wast"})
 	require.ErrorContains(t, err, "there is no zone wast (did you mean")
 	assert.Empty(t, c.changes)
 }
@@ -92,4 +96,18 @@ func TestAnNFSDaemonIsFencedAtAddressesThatTheMonitorsHaveForgotten(t *testing.T
 		"ceph_batch 18 auth rm client.nfs.n.h.0 auth rm client.nfs.n.h.1 osd blocklist add 192.0.2.1:0/7 86400;",
 		"select_namespace 30 .nfs n;leave 1;",
 	}, later.changes)
+}
+
+func TestAGraceTableThatCannotBeReadIsNotTakenForEmpty(t *testing.T) {
+	for said, fails := range map[string]bool{"(2) No such file or directory": false, "cannot connect": true} {
+		for _, call := range []string{"leave 1", "watchers", "print_nodes"} {
+			script := nfsScript + "tool() { echo '" + said + "' >&2; return 1; }\n" + call
+			assert.Equal(t, fails, exec.CommandContext(t.Context(), "sh", "-c", script).Run() != nil, "%s: %s", call, said)
+		}
+	}
+}
+
+func TestOptionsThatOrchdSetsItselfAreRefused(t *testing.T) {
+	_, err := spec.ParseOption("rgw frontends", "beast ssl_port=443")
+	assert.ErrorContains(t, err, "use spec.rgw_frontend_port")
 }

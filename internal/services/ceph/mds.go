@@ -16,7 +16,7 @@ const mdsProgram = "ceph-mds"
 var mdsCaps = []string{"mon", "profile mds", "osd", "allow rw tag cephfs *=*", "mds", "allow"}
 
 // MDS drives Ceph's metadata servers. Unless it is shared, a service's ID is its file system.
-type MDS struct{ options }
+type MDS struct{ base }
 
 // Traits implements services.Driver. The deadline allows for the replay of a long journal.
 func (MDS) Traits() services.Traits {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"path"
 	"strconv"
+	"strings"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
@@ -25,7 +26,7 @@ var nfsScript string
 
 // NFS drives NFS-Ganesha. A daemon's node id in the grace table is its ordinal.
 type NFS struct {
-	options
+	base
 	clients clients
 }
 
@@ -71,9 +72,17 @@ func (*NFS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, s
 	})
 }
 
+// checkPool also refuses a grace table that others use, since node ids would clash.
 func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
-	pool, _ := svc.RADOS()
+	pool, namespace := svc.RADOS()
 	exists, err := hasPool(ctx, fleet, pool)
+	if exists {
+		var nodes string
+		if nodes, err = inRADOS(ctx, fleet, fleet.Read, svc, sshexec.Call("print_nodes")); err == nil && strings.TrimSpace(nodes) != "" {
+			return fmt.Errorf("the grace table in namespace %s of pool %s has nodes already: %s; choose another namespace, or stop those daemons and take them out with ganesha-rados-grace remove",
+				namespace, pool, strings.Join(strings.Fields(nodes), ", "))
+		}
+	}
 	if err == nil && !exists && pool != spec.DefaultNFSPool {
 		return fmt.Errorf("there is no pool %s; run ceph osd pool create %[1]s && ceph osd pool application enable %[1]s nfs", pool)
 	}
@@ -92,7 +101,7 @@ func (*NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service,
 	for _, t := range targets {
 		nodes = append(nodes, strconv.Itoa(t.Daemon.Ordinal))
 	}
-	calls := sshexec.Call("share", operatorsObject(svc), exportObject(svc), exportText(svc)) + sshexec.Call("enter", nodes...)
+	calls := sshexec.Call("share", operatorsObject(svc), commonObject(svc), commonText) + sshexec.Call("enter", nodes...)
 	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, calls); err != nil {
 		return nil, fmt.Errorf("cannot write the shared configuration and the grace table: %w", err)
 	}
@@ -100,6 +109,9 @@ func (*NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service,
 	for _, t := range targets {
 		p := keys.process(t, "")
 		p.Command = []string{nfsProgram, "-F", "-L", "STDERR", "-f", path.Join(t.Dir(), "ganesha.conf"), "-p", path.Join(t.Dir(), "ganesha.pid")}
+		if svc.Ceph.FS != "" {
+			p.Command = append(p.Command, "-x") // or it would listen, and look ready, without its export
+		}
 		p.Files = append(p.Files, spec.File{Path: "ganesha.conf", Content: ganeshaText(svc, t), Mode: 0o644})
 		p.Libraries = []spec.Library{{File: "ganesha/libfsalceph.so", Package: "nfs-ganesha-ceph"}}
 		processes = append(processes, p)
@@ -164,8 +176,9 @@ func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Servic
 		if !d.Succeeded {
 			nodes = append(nodes, strconv.Itoa(d.Ordinal))
 		}
-		// Ganesha leaves its CephFS session for a successor, and other clients would wait on that. With no MDS, there is none.
-		if svc.Ceph.FS != "" && (!d.Succeeded || d.Abandoned) {
+		// Ganesha leaves its CephFS session behind. Other clients would wait on it, and a successor,
+		// which has another key, may not take it over. With no MDS, there is none to evict.
+		if svc.Ceph.FS != "" {
 			evictions += sshexec.Call("evict", svc.Ceph.FS, d.Name)
 		}
 	}
@@ -184,10 +197,10 @@ func (n *NFS) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Serv
 	pool, _ := svc.RADOS()
 	exists, err := hasPool(ctx, fleet, pool)
 	if exists {
-		_, err = inRADOS(ctx, fleet, fleet.Change, svc, sshexec.Call("unshare_objects", operatorsObject(svc), exportObject(svc)))
+		_, err = inRADOS(ctx, fleet, fleet.Change, svc, sshexec.Call("unshare_objects", operatorsObject(svc), commonObject(svc)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot delete the shared configuration: %w", err)
 	}
-	return n.options.Dismantle(ctx, fleet, svc)
+	return n.base.Dismantle(ctx, fleet, svc)
 }

@@ -9,46 +9,65 @@ select_namespace() {
 objects() { tool "$seconds" rados -p "$pool" -N "$namespace" "$@"; }
 grace() { tool "$seconds" ganesha-rados-grace --pool "$pool" --ns "$namespace" "$@"; }
 
-# ask COMMAND... answers by its status, and ends the script if it could not be asked.
-ask() {
-	("$@") >/dev/null 2>&1 && return
-	case $? in
-	124) exit 124 ;;
-	127) "$@" || exit ;;
-	esac
-	return 1
+# exists OBJECT ends the script unless RADOS says yes or no.
+exists() {
+	said=$(objects stat "$1" 2>&1) && return
+	status=$?
+	case $said in *"No such file or directory"*) return 1 ;; esac
+	printf '%s\n' "$said" >&2
+	exit "$status"
 }
 
-# share OPERATORS_OBJECT EXPORT_OBJECT EXPORT_TEXT never changes the operators' object.
+# read_nodes sets nodes to the grace table's, one a line.
+read_nodes() {
+	nodes=''
+	if exists grace; then nodes=$(objects listomapkeys grace) || exit; fi
+}
+
+print_nodes() {
+	read_nodes
+	printf '%s\n' "$nodes"
+}
+
+# is_node NODE follows read_nodes. Later releases of Ganesha put "node" before a number.
+is_node() {
+	printf '%s\n' "$nodes" | grep -qx -e "$1" -e "node$1"
+}
+
+# share OPERATORS_OBJECT COMMON_OBJECT COMMON_TEXT never changes the operators' object.
 share() {
-	ask objects stat "$1" || objects create "$1" || exit
+	exists "$1" || objects create "$1" || exit
 	printf '%s' "$3" | objects put "$2" - || exit
 }
 
 # enter NODE...
 enter() {
-	for node; do ask grace member "$node" || grace add "$node" || exit; done
+	read_nodes
+	for node; do is_node "$node" || grace add "$node" || exit; done
 }
 
 # leave NODE...
 leave() {
+	read_nodes
 	for node; do
-		if ask grace member "$node"; then grace remove "$node" || exit; fi
+		if is_node "$node"; then grace remove "$node" || exit; fi
 	done
 }
 
 watchers() {
-	if ask objects stat grace; then objects listwatchers grace; fi
+	if exists grace; then objects listwatchers grace; fi
 }
 
-# unshare_objects OPERATORS_OBJECT EXPORT_OBJECT leaves what an operator or another cluster has written.
+# unshare_objects OPERATORS_OBJECT COMMON_OBJECT leaves what an operator or another cluster has written.
 unshare_objects() {
 	listed=$(objects ls) || exit
-	nodes=''
-	if ask objects stat grace; then nodes=$(objects listomapkeys grace) || exit; fi
+	read_nodes
 	printf '%s\n' "$listed" | while IFS= read -r object; do
 		case $object in
-		"$1") content=$(objects get "$1" -) && [ -z "$content" ] || continue ;;
+		"$1")
+			content=$(objects get "$1" -) || exit
+			[ -z "$content" ] || continue
+			;;
 		"$2") ;;
 		grace | rec-*) [ -z "$nodes" ] || continue ;;
 		*) continue ;;

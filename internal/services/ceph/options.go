@@ -24,11 +24,8 @@ type option struct {
 // It is kept in Ceph and written first, so that whoever leads can put everything back.
 type ledger map[string]*string
 
-// options gives a driver its Configure and Dismantle.
-type options struct{}
-
 // Configure implements services.Driver.
-func (options) Configure(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	section, key := entity(svc.Name()), "orchd/"+svc.Name()+"/options"
 	var current []option
 	var records map[string]string
@@ -75,7 +72,7 @@ func (options) Configure(ctx context.Context, fleet services.Fleet, svc spec.Ser
 }
 
 // Dismantle implements services.Driver.
-func (o options) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+func (o base) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	svc.Config = nil
 	return o.Configure(ctx, fleet, svc)
 }

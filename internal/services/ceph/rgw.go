@@ -26,7 +26,7 @@ const (
 var rgwCaps = []string{"mon", "allow *", "mgr", "allow rw", "osd", "allow rwx tag rgw *=*"}
 
 // RGW drives Ceph's object gateways. A service serves one zone.
-type RGW struct{ options }
+type RGW struct{ base }
 
 // Traits implements services.Driver.
 func (RGW) Traits() services.Traits {

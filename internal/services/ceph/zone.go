@@ -18,6 +18,8 @@ const (
 	rgwAdmin    = "radosgw-admin"
 	rgwRootPool = ".rgw.root"
 	defaultZone = "default"
+	// unfinishedKey names the zone that orchd is making, so that a try which was cut short is taken up again.
+	unfinishedKey = "orchd/unfinished-zone"
 )
 
 // site is a zone and what it belongs to. An old one may have no realm.
@@ -56,9 +58,11 @@ func askRGW[T any](ctx context.Context, fleet services.Fleet, args ...string) (a
 // to mirror another or to stand alone, so only the first is one that orchd will make.
 func findSite(ctx context.Context, fleet services.Fleet, want spec.Ceph) (s site, err error) {
 	// radosgw-admin would make the pool just to look in it.
-	exists, err := hasPool(ctx, fleet, rgwRootPool)
+	var pools []string
+	var records map[string]string
 	var zones zoneList
-	if exists {
+	err = askCeph(ctx, fleet, []command{{"osd", "pool", "ls"}, {"config-key", "dump", unfinishedKey}}, &pools, &records)
+	if err == nil && slices.Contains(pools, rgwRootPool) && records[unfinishedKey] != cmp.Or(want.Zone, defaultZone) {
 		zones, err = askRGW[zoneList](ctx, fleet, "zone", "list")
 	}
 	if err != nil {
@@ -137,18 +141,20 @@ func (s site) recipe() string {
 	return strings.Join(lines, "\n  ")
 }
 
-// create is one script, which goes on even if the leader does not. A realm or zonegroup that exists is used.
+// create uses whatever exists already. Only the last step has to succeed, and it needs all the others.
 func (s site) create(ctx context.Context, fleet services.Fleet) error {
-	var body string
-	for i, step := range s.steps("--default") {
-		call := strings.TrimSpace(sshexec.Call("tool", append([]string{toolSeconds}, step...)...))
-		if i < 2 {
-			body += call + " 2>/dev/null\n"
-		} else {
-			body += call + " || exit\n"
-		}
+	var calls string
+	for _, step := range s.steps("--default") {
+		calls += sshexec.Call("tool", append([]string{toolSeconds}, step...)...)
 	}
-	if _, err := runTool(ctx, fleet, fleet.Change, body); err != nil {
+	_, err := runCeph(ctx, fleet, fleet.Change, command{"config-key", "set", unfinishedKey, s.zone})
+	if err == nil {
+		_, err = runTool(ctx, fleet, fleet.Change, calls)
+	}
+	if err == nil {
+		_, err = runCeph(ctx, fleet, fleet.Change, command{"config-key", "rm", unfinishedKey})
+	}
+	if err != nil {
 		return fmt.Errorf("cannot make zone %s: %w", s.zone, err)
 	}
 	return nil

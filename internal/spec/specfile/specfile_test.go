@@ -68,6 +68,12 @@ func TestEveryFieldLandsInItsPlace(t *testing.T) {
 	assert.ErrorContains(t, set.ForCluster(), set.Daemons[0].Position+": a daemon document is only for orchctl simulate")
 }
 
+func TestAJumpHostIsOnlyForASimulation(t *testing.T) {
+	set, err := Read(Source{Name: "f", Text: []byte("service_type: host\nhostname: h\nssh: {jump: bastion}")})
+	require.NoError(t, err)
+	assert.EqualError(t, set.ForCluster(), "f:3: ssh.jump: jump hosts are not supported")
+}
+
 func TestTheExamplesAreSound(t *testing.T) {
 	paths, err := filepath.Glob("../../../examples/*.yaml")
 	require.NoError(t, err)
