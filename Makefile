@@ -22,7 +22,7 @@ test:
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 e2e: build examples
-	go test -tags e2e -count=1 -timeout 30m -v ./e2e $(if $(RUN),-run '$(RUN)')
+	go test -tags e2e -count=1 -timeout 32m -v ./e2e $(if $(RUN),-run '$(RUN)')
 
 bench: build
 	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e

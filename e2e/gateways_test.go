@@ -117,6 +117,8 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 	const library = "/usr/lib/*/ganesha/"
 	sh("h2", "cd "+library+"; mv libfsalceph.so hidden").OK(t)
 	ctl(append(update, ".nfs", "--placement", "1 h2")...).Fails(t, 1, "nfs-ganesha-ceph is not installed")
+	sh("ceph", `rados -p .nfs -N home get common-nfs.home - | sed 's/^}/Grace_Period = 6; Lease_Lifetime = 5; }/' >/tmp/common
+		rados -p .nfs -N home put common-nfs.home /tmp/common`).OK(t)
 	sh("h2", "cd "+library+"; mv hidden libfsalceph.so").OK(t)
 	ctl(append(update, ".nfs", "--placement", "2 h2,h4")...).OK(t)
 	requireNFS(t, "nfs.home.h2.0", "nfs.home.h4.1")
@@ -147,7 +149,15 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 	ctl(other...).OK(t)
 	writeFile(t, "/both", "text")
 	assert.Equal(t, "texttext", nfsRead(t, "h1", "/both")+nfsRead(t, "h2", "/both"))
+
+	// A daemon that listens without its export is not ready.
+	sh("ceph", "echo 'EXPORT_DEFAULTS { SecType = krb5; }' | rados -p .nfs -N other put conf-nfs.other -").OK(t)
+	ctl("daemon", "restart", "nfs.other.h1.0", "--detach").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, ctl("nfs", "ls", "other").Stdout, "it does not export /myfs")
+	})
 	ctl("service", "rm", "nfs.other", "--yes").OK(t)
+	assert.Equal(t, "conf-nfs.other\n", sh("ceph", "rados -p .nfs -N other ls; rados -p .nfs -N other rm conf-nfs.other").OK(t), "what an operator wrote stays")
 
 	ctl("nfs", "rm", "nfs.home.h2.0").OK(t)
 	requireNFS(t, "nfs.home.h3.1", "nfs.home.h5.2")

@@ -79,6 +79,17 @@ type Check struct {
 	TCP     string   `json:"tcp,omitempty"`
 	Command []string `json:"command,omitempty"`
 	Timeout Duration `json:"timeout,omitempty"`
+	// Exchange goes with TCP. Only drivers set it.
+	Exchange Exchange `json:"-"`
+}
+
+// Exchange is a request in some protocol, and the answer of a healthy daemon.
+type Exchange struct {
+	Request string
+	// Answer is expected after Skip bytes. Otherwise, Failure is the reason.
+	Skip    int
+	Answer  string
+	Failure string
 }
 
 // Given reports whether there is a check.

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -71,10 +72,7 @@ func (h *Host) probe(ctx context.Context, check spec.Check) Health {
 	if check.HTTP != "" {
 		err = h.get(ctx, check.HTTP)
 	} else {
-		var conn net.Conn
-		if conn, err = h.dial(ctx, check.TCP); err == nil {
-			conn.Close()
-		}
+		err = h.exchange(ctx, check.TCP, check.Exchange)
 	}
 	switch {
 	case err == nil:
@@ -85,6 +83,27 @@ func (h *Host) probe(ctx context.Context, check spec.Check) Health {
 		err = fmt.Errorf("%s did not answer within %v", check.HTTP+check.TCP, timeout)
 	}
 	return Health{Known: true, Detail: clip(h.cfg.Mask(err.Error()))}
+}
+
+func (h *Host) exchange(ctx context.Context, address string, e spec.Exchange) error {
+	conn, err := h.dial(ctx, address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if e.Request == "" {
+		return nil
+	}
+	// A forwarded connection takes no deadline.
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	answer := make([]byte, e.Skip+len(e.Answer))
+	if _, err = io.WriteString(conn, e.Request); err == nil {
+		_, err = io.ReadFull(conn, answer)
+	}
+	if err != nil || string(answer[e.Skip:]) != e.Answer {
+		return errors.New(e.Failure)
+	}
+	return nil
 }
 
 // get passes on any status from 200 to 399. It follows no redirect, and sends nothing that a certificate would protect.

@@ -18,6 +18,8 @@ func commonObject(svc spec.Service) string { return "common-" + svc.Name() }
 // commonText is what the daemons have to agree on.
 const commonText = "NFSv4 {\n\tRecoveryBackend = rados_cluster;\n\tMinor_Versions = 0, 1, 2;\n}\n"
 
+func pseudoPath(c spec.Ceph) string { return cmp.Or(c.Pseudo, "/"+c.FS) }
+
 // exportText stays out of the shared objects, since it names the daemon's own cephx user, by which it alone can be fenced.
 func exportText(svc spec.Service, user string) string {
 	c := svc.Ceph
@@ -38,7 +40,7 @@ func exportText(svc spec.Service, user string) string {
 	%s
 	FSAL { Name = CEPH; Filesystem = %q; User_Id = %q; }
 }
-`, svc.ExportID(), cmp.Or(c.Pseudo, "/"+c.FS), access, c.FS, user)
+`, svc.ExportID(), pseudoPath(c), access, c.FS, user)
 }
 
 // ganeshaText holds only validated names and numbers.

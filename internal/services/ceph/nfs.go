@@ -109,9 +109,6 @@ func (*NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service,
 	for _, t := range targets {
 		p := keys.process(t, "")
 		p.Command = []string{nfsProgram, "-F", "-L", "STDERR", "-f", path.Join(t.Dir(), "ganesha.conf"), "-p", path.Join(t.Dir(), "ganesha.pid")}
-		if svc.Ceph.FS != "" {
-			p.Command = append(p.Command, "-x") // or it would listen, and look ready, without its export
-		}
 		p.Files = append(p.Files, spec.File{Path: "ganesha.conf", Content: ganeshaText(svc, t), Mode: 0o644})
 		p.Libraries = []spec.Library{{File: "ganesha/libfsalceph.so", Package: "nfs-ganesha-ceph"}}
 		processes = append(processes, p)
@@ -148,10 +145,15 @@ func nfsCaps(svc spec.Service) []string {
 	return caps
 }
 
-// Check implements services.Driver. Ganesha listens once its exports are loaded.
+// Check implements services.Driver. Ganesha listens even if its export did not
+// load, so that is looked up, unless only certain clients may see it.
 func (*NFS) Check(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
-	return spec.Check{TCP: net.JoinHostPort(reach, strconv.Itoa(port))}
+	check := spec.Check{TCP: net.JoinHostPort(reach, strconv.Itoa(port))}
+	if svc.Ceph.FS != "" && len(svc.Ceph.Clients) == 0 {
+		check.Exchange = lookUp(pseudoPath(svc.Ceph))
+	}
+	return check
 }
 
 // OkToStop implements services.Driver. Its clients wait for a daemon to return, and Ceph has no say.

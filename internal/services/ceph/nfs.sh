@@ -34,10 +34,10 @@ is_node() {
 	printf '%s\n' "$nodes" | grep -qx -e "$1" -e "node$1"
 }
 
-# share OPERATORS_OBJECT COMMON_OBJECT COMMON_TEXT never changes the operators' object.
+# share OPERATORS_OBJECT COMMON_OBJECT COMMON_TEXT changes neither once it exists.
 share() {
 	exists "$1" || objects create "$1" || exit
-	printf '%s' "$3" | objects put "$2" - || exit
+	exists "$2" || printf '%s' "$3" | objects put "$2" - || exit
 }
 
 # enter NODE...
