@@ -93,6 +93,7 @@ func objectsAreReadThroughAnyRGW(t *testing.T) {
 	// cephadm's own form, with two on one host, TLS, an option and a network.
 	pem := sh("ceph", "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN="+survivor+" -keyout - -out /tmp/cert.pem 2>/dev/null; cat /tmp/cert.pem").OK(t)
 	addr := strings.TrimSpace(sh(survivor, "hostname -i").OK(t))
+	ctl("host", "add", survivor).OK(t) // a container may come back from a stop with another address
 	apply(fmt.Sprintf(`service_type: rgw
 service_id: east
 service_name: rgw.east
