@@ -67,6 +67,10 @@ func TestRestartingEveryServerLosesAndRestartsNothing(t *testing.T) {
 		writeFile(t, "/meanwhile", "no orchd is running")
 		docker(t, "start", servers...)
 		awaitHealthy(t)
+		// On a busy machine, a new leader may answer before its first look at Ceph has ended.
+		clitest.Eventually(t, func(c *assert.CollectT) {
+			assert.Equal(c, "done", string(ctlJSON[[]apiv1.Service](c, "service", "ls")[0].Progress))
+		})
 		require.Equal(t, stored, state())
 		require.Equal(t, before, requireMDS(t, 3))
 	}

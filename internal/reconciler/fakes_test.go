@@ -225,6 +225,7 @@ func (fakeDriver) Check(spec.Service, services.Target) spec.Check { return spec.
 
 func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (err error) {
 	d.with(func() { err = d.faults["configure"] })
+	time.Sleep(500 * time.Millisecond)
 	return err
 }
 

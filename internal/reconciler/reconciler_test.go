@@ -35,6 +35,7 @@ func TestAFleetAtRestWritesNothingEvenUnderANewLeader(t *testing.T) {
 		before, _ := w.Watch()
 		w.after(10 * time.Minute)
 		w.elect()
+		assert.Equal(t, spec.Done, w.after(0).Progress, "its very first view")
 		assert.Equal(t, spec.ServiceRunning, w.after(10*time.Minute).Target)
 		after, _ := w.Watch()
 		assert.Equal(t, before.Version, after.Version)

@@ -17,6 +17,9 @@ type setup struct {
 	config    map[string]string
 	dismantle bool
 
+	// A quiet one only looks for options that an earlier leader left, so the service does not wait for it.
+	quiet bool
+
 	busy, done bool
 	err        error
 	tries      int
@@ -35,11 +38,13 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 		s, dismantle := r.setups[name], svc.Deleting && !inUse[name]
 		reached := s != nil && s.dismantle == dismantle && maps.Equal(s.config, svc.Config)
 		if s == nil || !reached && !s.busy {
-			s = &setup{config: svc.Config, dismantle: dismantle}
+			s, reached = &setup{config: svc.Config, dismantle: dismantle, quiet: s == nil && len(svc.Config) == 0 && !dismantle}, true
 			r.setups[name] = s
 		}
 		switch {
 		case reached && s.done || svc.SkipHooks:
+		case reached && s.quiet:
+			due[name] = status.Setup{Progress: spec.Done}
 		case state.Paused(name):
 			due[name] = status.Setup{Progress: spec.Blocked}
 		case errors.Is(s.err, services.ErrUnavailable):
