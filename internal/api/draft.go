@@ -137,20 +137,20 @@ func (d *draft) skipGate(plan scheduler.ServicePlan) {
 }
 
 // diffSpecs has templates, not what they render to, so it holds no secret.
-func diffSpecs(base, state store.State) (lines []string) {
-	for h := range state.Hosts.All() {
-		if old, existed := base.Hosts.Get(h.Name); existed && !reflect.DeepEqual(old, h) {
-			lines = append(lines, diffLines("host "+h.Name, yamlOf(specfile.ForHost(old)), yamlOf(specfile.ForHost(h)))...)
-		} else if !existed {
-			lines = append(lines, diffLines("host "+h.Name, "", yamlOf(specfile.ForHost(h)))...)
+func diffSpecs(base, state store.State) []string {
+	return slices.Concat(diffTable("host ", base.Hosts, state.Hosts, specfile.ForHost), diffTable("", base.Services, state.Services, specfile.ForService))
+}
+
+// diffTable covers the rows that are new or changed.
+func diffTable[T store.Row](prefix string, base, now store.Table[T], document func(T) specfile.Document) (lines []string) {
+	for row := range now.All() {
+		before := ""
+		if old, existed := base.Get(row.Key()); existed && reflect.DeepEqual(old, row) {
+			continue
+		} else if existed {
+			before = yamlOf(document(old))
 		}
-	}
-	for svc := range state.Services.All() {
-		if old, existed := base.Services.Get(svc.Name()); existed && !reflect.DeepEqual(old, svc) {
-			lines = append(lines, diffLines(svc.Name(), yamlOf(specfile.ForService(old)), yamlOf(specfile.ForService(svc)))...)
-		} else if !existed {
-			lines = append(lines, diffLines(svc.Name(), "", yamlOf(specfile.ForService(svc)))...)
-		}
+		lines = append(lines, diffLines(prefix+row.Key(), before, yamlOf(document(row)))...)
 	}
 	return lines
 }

@@ -87,7 +87,7 @@ func (d *draft) setStatus(name string, to inventory.Status) {
 }
 
 func (a *API) setStatus(ctx context.Context, in *hostsInput, to inventory.Status) (out apiv1.Change, err error) {
-	if err := callOf(ctx).fleet.Refresh(ctx, ""); err != nil {
+	if err := refresh(ctx, ""); err != nil {
 		return out, err
 	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {
@@ -202,7 +202,7 @@ func (a *API) serversOn(state store.State, hosts []string) (warnings []string) {
 }
 
 func (a *API) exitMaintenance(ctx context.Context, in *hostsInput) (out apiv1.Change, err error) {
-	if err := callOf(ctx).fleet.Refresh(ctx, ""); err != nil {
+	if err := refresh(ctx, ""); err != nil {
 		return out, err
 	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {

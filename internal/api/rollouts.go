@@ -167,7 +167,7 @@ func (a *API) restartService(ctx context.Context, in *NamedChange) (out apiv1.Ch
 func whyNotStop(view *status.View, daemons []spec.Daemon) string { return view.WhyNotStop(daemons[0]) }
 
 func (a *API) rebalance(ctx context.Context, in *NamedChange) (out apiv1.Change, err error) {
-	if err := callOf(ctx).fleet.Refresh(ctx, spec.TypeOf(in.Name)); err != nil {
+	if err := refresh(ctx, spec.TypeOf(in.Name)); err != nil {
 		return out, err
 	}
 	return a.changeService(ctx, in, func(d *draft, _ spec.Service) error {

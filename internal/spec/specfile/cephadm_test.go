@@ -49,7 +49,7 @@ func TestCephFieldsLandInTheirPlace(t *testing.T) {
 
 func TestCephadmsSpellingsOfOneService(t *testing.T) {
 	const zone = "spec: {rgw_realm: r, rgw_zone: z}"
-	for plain, others := range map[string][]string{
+	assertReadAlike(t, map[string][]string{
 		anMDS: {
 			"service_type: mds\nservice_name: mds.a", anMDS + "service_name: ''\nspec: {}\nplacement: {}\npreview_only: false",
 			anMDS + "networks: []\nconfig: {}\nextra_container_args: []\ncustom_configs:", anMDS + "config: {debug_mds: }",
@@ -61,15 +61,7 @@ func TestCephadmsSpellingsOfOneService(t *testing.T) {
 		anRGW + "spec: {tls_secret: s}":               {anRGW + "ssl: true\nspec: {tls_secret: s}"},
 		anRGW + "networks: ['::1/128']":               {anRGW + "spec: {networks: ['::1/128'], only_bind_port_on_networks: true}"},
 		anMDS + "placement: '*'":                      {anMDS + "placement: {host_pattern: {pattern: '*', pattern_type: fnmatch}}"},
-	} {
-		want, err := read(plain)
-		require.NoError(t, err, plain)
-		for _, text := range others {
-			got, err := read(text)
-			assert.NoError(t, err, text)
-			assert.Equal(t, want, got, text)
-		}
-	}
+	})
 }
 
 func TestWhatIsUnsupportedIsRefusedOrSkippedByName(t *testing.T) {

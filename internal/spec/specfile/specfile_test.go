@@ -86,7 +86,7 @@ func TestTheExamplesAreSound(t *testing.T) {
 
 func TestSpellingsOfOneDocument(t *testing.T) {
 	const host, web = "service_type: host\nhostname: h1\n", "service_type: web\nspec:\n  command: [x]\n"
-	for plain, others := range map[string][]string{
+	assertReadAlike(t, map[string][]string{
 		host:                            {host + "addr: h1\nssh: {user: root, port: '22'}\nlabels:\nstatus: ''", "[{service_type: host, hostname: h1}]"},
 		host + "labels: [a, v=1.10]":    {host + "labels: {a: , v: 1.10}", host + "labels: [a, {v: 1.10}]", host + "labels: a\nlocation: {v: 1.10}"},
 		web:                             {web + "service_id: ''", "service_type: web\nspec: {command: x, env: {}, files: [], health: {}}"},
@@ -97,7 +97,20 @@ func TestSpellingsOfOneDocument(t *testing.T) {
 		web + "  stop: {signal: INT, timeout: 1m}":   {web + "  stop: {signal: sigint, timeout: 60}"},
 		web + "  env: {A: '1.10', B: '1.10'}":        {web + "  env: {A: &v 1.10, B: *v}"},
 		web + "  files: [{path: a/b, mode: '0640'}]": {web + "  files: {path: ./a//b, mode: 640}"},
-	} {
+	})
+}
+
+func TestArgumentsStayAsTyped(t *testing.T) {
+	set, err := read("service_type: web\nservice_id: 1.10\nspec: {command: [x, 1.10, 010, null, ~, yes, '']}")
+	require.NoError(t, err)
+	assert.Equal(t, "web.1.10", set.Services[0].Value.Name())
+	assert.Equal(t, []string{"x", "1.10", "010", "null", "~", "yes", ""}, set.Services[0].Value.Spec.Command)
+}
+
+// assertReadAlike checks that each of the other texts gives what its plain one does.
+func assertReadAlike(t *testing.T, spellings map[string][]string) {
+	t.Helper()
+	for plain, others := range spellings {
 		want, err := read(plain)
 		require.NoError(t, err, plain)
 		for _, text := range others {
@@ -106,11 +119,4 @@ func TestSpellingsOfOneDocument(t *testing.T) {
 			assert.Equal(t, want, got, text)
 		}
 	}
-}
-
-func TestArgumentsStayAsTyped(t *testing.T) {
-	set, err := read("service_type: web\nservice_id: 1.10\nspec: {command: [x, 1.10, 010, null, ~, yes, '']}")
-	require.NoError(t, err)
-	assert.Equal(t, "web.1.10", set.Services[0].Value.Name())
-	assert.Equal(t, []string{"x", "1.10", "010", "null", "~", "yes", ""}, set.Services[0].Value.Spec.Command)
 }
