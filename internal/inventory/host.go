@@ -85,6 +85,8 @@ type SSH struct {
 	Port int    `json:"port"`
 	// HostKey is the pinned public key, in authorized_keys form.
 	HostKey string `json:"host_key,omitempty"`
+	// Jump lists the jump hosts, as ParseJump reads them.
+	Jump string `json:"jump,omitempty"`
 	// NoSudo has a user other than root run daemons as itself.
 	NoSudo bool `json:"no_sudo,omitempty"`
 }
@@ -160,7 +162,8 @@ func (h Host) Validate() error {
 	if _, err := netip.ParseAddr(h.Addr); err != nil && h.Addr != h.Name && ValidateHostName(strings.TrimSuffix(h.Addr, ".")) != nil {
 		problems = append(problems, fmt.Errorf("address %q is neither an IP address nor a DNS name; give a user or port with --user and --port", h.Addr))
 	}
-	problems = append(problems, ValidateUser(h.SSH.User))
+	_, badJump := ParseJump(h.SSH.Jump)
+	problems = append(problems, ValidateUser(h.SSH.User), badJump)
 	if h.Supervisor != "" && h.Supervisor != Systemd && h.Supervisor != Process {
 		problems = append(problems, fmt.Errorf("supervisor %q is neither systemd nor process", h.Supervisor))
 	}

@@ -38,6 +38,7 @@ type location struct {
 type login struct {
 	User    string `json:"user"`
 	Port    int    `json:"port"`
+	Jump    string `json:"jump,omitempty"`
 	Sudo    *bool  `json:"sudo,omitempty"`
 	HostKey string `json:"host_key,omitempty"`
 }
@@ -65,7 +66,7 @@ type cephFields struct {
 func ForHost(h inventory.Host) Document {
 	d := Document{
 		ServiceType: "host", Hostname: h.Name, Addr: h.Addr, Location: location{h.Datacenter, h.Rack}, Labels: h.Labels.Strings(),
-		SSH: login{User: h.SSH.User, Port: h.SSH.Port, HostKey: h.SSH.HostKey}, Supervisor: h.Supervisor,
+		SSH: login{User: h.SSH.User, Port: h.SSH.Port, Jump: h.SSH.Jump, HostKey: h.SSH.HostKey}, Supervisor: h.Supervisor,
 	}
 	for _, taint := range h.Taints {
 		d.Taints = append(d.Taints, taint.String())

@@ -35,7 +35,7 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 			"port":     number(&h.SSH.Port, 1, 65535),
 			"host_key": text(&h.SSH.HostKey),
 			"sudo":     func(v yamlfile.Node) { h.SSH.NoSudo = !v.Bool() },
-			"jump":     func(v yamlfile.Node) { r.set.jumps = append(r.set.jumps, v.Position()) },
+			"jump":     checked(&h.SSH.Jump, alone(func(h *inventory.Host, jump string) { h.SSH.Jump = jump })),
 		}),
 		"supervisor": func(v yamlfile.Node) {
 			h.Supervisor = inventory.Supervisor(v.OneOf(string(inventory.Systemd), string(inventory.Process)))

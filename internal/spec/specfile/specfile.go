@@ -25,8 +25,6 @@ type Set struct {
 	Hosts    []At[inventory.Host]
 	Services []At[spec.Service]
 	Daemons  []At[Daemon]
-	// jumps has the position of each jump host, which makes no difference to a plan.
-	jumps []string
 	// Skipped has a line, "FILE:LINE: what, and why", for each document or field that was left out.
 	Skipped []string
 	// Secrets are those that the documents carry inline, by name.
@@ -130,9 +128,6 @@ func readDaemon(n yamlfile.Node) Daemon {
 
 // ForCluster refuses what only a simulation can take.
 func (s Set) ForCluster() (err error) {
-	for _, position := range s.jumps {
-		err = errors.Join(err, fmt.Errorf("%s: ssh.jump: jump hosts are not supported", position))
-	}
 	for _, d := range s.Daemons {
 		err = errors.Join(err, fmt.Errorf("%s: a daemon document is only for orchctl simulate", d.Position))
 	}

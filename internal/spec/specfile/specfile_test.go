@@ -1,6 +1,7 @@
 package specfile
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,10 +69,12 @@ func TestEveryFieldLandsInItsPlace(t *testing.T) {
 	assert.ErrorContains(t, set.ForCluster(), set.Daemons[0].Position+": a daemon document is only for orchctl simulate")
 }
 
-func TestAJumpHostIsOnlyForASimulation(t *testing.T) {
-	set, err := Read(Source{Name: "f", Text: []byte("service_type: host\nhostname: h\nssh: {jump: bastion}")})
+func TestAJumpHostIsReadAndChecked(t *testing.T) {
+	set, err := Read(Source{Name: "f", Text: []byte("service_type: host\nhostname: h\nssh: {user: ops, jump: 'outer, me@[::1]:2222'}")})
 	require.NoError(t, err)
-	assert.EqualError(t, set.ForCluster(), "f:3: ssh.jump: jump hosts are not supported")
+	assert.Equal(t, "[ops@outer:22 me@[::1]:2222 ops@h:22]", fmt.Sprint(set.Hosts[0].Value.Hops()))
+	_, err = Read(Source{Name: "f", Text: []byte("service_type: host\nhostname: h\nssh: {jump: 'bastion:ssh'}")})
+	assert.ErrorContains(t, err, `f:3: ssh.jump: jump host "bastion:ssh" is not [USER@]HOST[:PORT]: its port`)
 }
 
 func TestTheExamplesAreSound(t *testing.T) {

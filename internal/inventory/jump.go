@@ -1,0 +1,84 @@
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+const maxHops = 5
+
+// Hop is one jump host. User and Port are empty where they were not given.
+type Hop struct {
+	User string
+	Addr string
+	Port int
+}
+
+// ParseJump reads [USER@]HOST[:PORT], or several with commas between them, the nearest first.
+func ParseJump(text string) (hops []Hop, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		hop, err := parseHop(strings.TrimSpace(part))
+		if err != nil {
+			return nil, fmt.Errorf("jump host %.300q is not [USER@]HOST[:PORT]: %w", part, err)
+		}
+		if hops = append(hops, hop); len(hops) > maxHops {
+			return nil, fmt.Errorf("a chain has at most %d jump hosts", maxHops)
+		}
+	}
+	return hops, nil
+}
+
+func parseHop(text string) (hop Hop, err error) {
+	if at := strings.LastIndexByte(text, '@'); at >= 0 {
+		hop.User, text = text[:at], text[at+1:]
+		if err := ValidateUser(hop.User); err != nil {
+			return hop, err
+		}
+	}
+	hop.Addr = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
+	if addr, port, err := net.SplitHostPort(text); err == nil {
+		number, err := strconv.ParseUint(port, 10, 16)
+		if err != nil || number == 0 {
+			return hop, errors.New("its port is not between 1 and 65535")
+		}
+		hop.Addr, hop.Port = addr, int(number)
+	}
+	if addr, err := netip.ParseAddr(hop.Addr); err == nil && ValidateHostName(cmp.Or(addr.Zone(), "none")) == nil {
+		return hop, nil
+	}
+	return hop, ValidateHostName(strings.TrimSuffix(hop.Addr, "."))
+}
+
+// Endpoint is the address to dial.
+func (h Hop) Endpoint() string {
+	return net.JoinHostPort(h.Addr, strconv.Itoa(cmp.Or(h.Port, DefaultPort)))
+}
+
+// String is the hop with its port, as ParseJump reads it.
+func (h Hop) String() string { return strings.TrimPrefix(h.User+"@"+h.Endpoint(), "@") }
+
+// Hops lists the way to the host: its jump hosts, and then itself. A jump host with no user has the host's.
+func (h Host) Hops() []Hop {
+	hops, _ := ParseJump(h.SSH.Jump) // Validate reports one that is malformed
+	for i := range hops {
+		hops[i].User = cmp.Or(hops[i].User, h.SSH.User)
+	}
+	return append(hops, Hop{User: h.SSH.User, Addr: h.Addr, Port: h.SSH.Port})
+}
+
+// PathOf identifies the last of the hops. One address behind two bastions may be two machines.
+func PathOf(hops []Hop) string {
+	endpoints := make([]string, len(hops))
+	for i, hop := range hops {
+		endpoints[i] = strings.ToLower(hop.Endpoint())
+	}
+	return strings.Join(endpoints, ",")
+}
