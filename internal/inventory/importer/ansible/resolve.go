@@ -1,0 +1,159 @@
+package ansible
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	sshConnections = []string{"ssh", "smart", "paramiko", "paramiko_ssh", "libssh", "mitogen_ssh"}
+	pluginName     = regexp.MustCompile(`^[a-z0-9_.]{1,60}$`)
+	proxyOption    = regexp.MustCompile(`(?i:proxy(jump|command))|(^|[\s"'])-J`)
+)
+
+// Host is what an inventory says of one host. None of it has been checked.
+type Host struct {
+	Name, Position string
+	// Groups has inherited ones too, and neither all nor ungrouped.
+	Groups                             []string
+	Addr, User, Port, Rack, Datacenter Field
+	// Problems say why the host cannot be used.
+	Problems []string
+}
+
+// Field is a variable's value, or empty.
+type Field struct {
+	Text string
+	// Source names it in a message, as "ansible_user at FILE:LINE", so that the value need not be quoted.
+	Source string
+}
+
+// resolve works out each host's variables.
+func (inv *inventory) resolve() (Result, error) {
+	if err := inv.measure(); err != nil {
+		return Result{}, err
+	}
+	groupVars, err := openVarsDir(inv.Options, groupVarsDir)
+	if err != nil {
+		return Result{}, err
+	}
+	hostVars, err := openVarsDir(inv.Options, hostVarsDir)
+	if err != nil {
+		return Result{}, err
+	}
+	var hosts []Host
+	var seen remarks
+	for _, m := range inv.order {
+		groups, err := inv.groupsOf(m)
+		if err != nil {
+			return Result{}, err
+		}
+		h := Host{Name: m.name, Position: m.position}
+		// Any group's file beats every group's variables in the inventory.
+		var merged, fromFiles vars
+		for _, g := range groups {
+			file, err := groupVars.of(g.name)
+			if err != nil {
+				return Result{}, err
+			}
+			merged.overlay(g.vars)
+			fromFiles.overlay(file)
+			if g.name != groupAll && g.name != groupUngrouped {
+				h.Groups = append(h.Groups, g.name)
+			}
+		}
+		file, err := hostVars.of(m.name)
+		if err != nil {
+			h.Problems = append(h.Problems, err.Error())
+		}
+		merged.overlay(fromFiles)
+		merged.overlay(m.vars)
+		merged.overlay(file)
+		h.fill(&merged)
+		seen.note(h, &merged)
+		hosts = append(hosts, h)
+	}
+	seen.vaults = slices.Concat(groupVars.vaults, hostVars.vaults)
+	seen.warn(inv)
+	return Result{Hosts: hosts, Warnings: inv.warnings}, nil
+}
+
+func (h *Host) fill(v *vars) {
+	field := func(among ...slot) Field {
+		found := v.first(among...)
+		if found == nil {
+			return Field{}
+		}
+		if found.flaw != "" {
+			h.Problems = append(h.Problems, found.source()+" "+string(found.flaw))
+			return Field{}
+		}
+		return Field{Text: found.text, Source: found.source()}
+	}
+	via := field(connection)
+	if plugin := via.Text[strings.LastIndexByte(via.Text, '.')+1:]; via.Text != "" && !slices.Contains(sshConnections, plugin) {
+		what := "not ssh"
+		if pluginName.MatchString(via.Text) {
+			what = via.Text
+		}
+		h.Problems = append(h.Problems, fmt.Sprintf("%s is %s, and orchd reaches hosts only over SSH; if this one runs sshd, enrol it with orchctl host add", via.Source, what))
+		return
+	}
+	// In Ansible the longer name wins, wherever each is set.
+	h.Addr, h.User, h.Port = field(sshAddr, addr), field(sshUser, user), field(sshPort, port)
+	h.Rack = field(chosenRack, rack, crushRack)
+	if len(h.Problems) == 0 && v.first(chosenRack, rack, crushRack) == v.first(crushRack) {
+		h.Datacenter = field(crushDatacenter)
+	}
+}
+
+func (v *value) source() string { return v.variable + " at " + v.position }
+
+// remarks gathers what is worth one warning, however many hosts it concerns.
+type remarks struct {
+	vaults       []string
+	proxy        *value
+	proxied      []string
+	datacenter   *value
+	rackWasFound bool
+}
+
+func (r *remarks) note(h Host, v *vars) {
+	r.rackWasFound = r.rackWasFound || v.first(chosenRack) != nil
+	if r.datacenter == nil && h.Datacenter.Text == "" {
+		r.datacenter = v.first(datacenter)
+	}
+	for _, args := range []*value{v[sshArgs], v[sshCommonArgs], v[sshExtraArgs]} {
+		if args != nil && len(h.Problems) == 0 && proxyOption.MatchString(args.text) {
+			r.proxy, r.proxied = cmp.Or(r.proxy, args), append(r.proxied, h.Name)
+			break
+		}
+	}
+}
+
+func (r *remarks) warn(inv *inventory) {
+	if len(r.vaults) > 0 {
+		inv.warnf("%s: encrypted with Ansible Vault and not read; if that hides an address, user, port or rack, import the output of ansible-inventory --list instead", some(r.vaults))
+	}
+	if r.proxy != nil {
+		inv.warnf("%s: the ProxyJump or ProxyCommand in %s is not copied, for %s; give the jump host with --jump", r.proxy.position, r.proxy.variable, some(r.proxied))
+	}
+	if r.datacenter != nil && inv.RackFrom != "datacenter" {
+		inv.warnf("%s: the variable datacenter is not copied; set it with orchctl host set HOST --datacenter", r.datacenter.position)
+	}
+	if inv.RackFrom != "" && !r.rackWasFound {
+		inv.warnf("%s: no host has the variable %s, which --rack-from names", inv.name, inv.RackFrom)
+	}
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const few = 3
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}

@@ -1,0 +1,168 @@
+package importer
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/inventory/importer/hostrange"
+	"github.com/orchd/orchd/internal/suggest"
+)
+
+var (
+	// placeholders are what people and programs write in a cell that has no value.
+	placeholders = []string{"-", "–", "—", "n/a", "#n/a", "null"}
+	// idleStatuses are NetBox's, for a device that is not in service.
+	idleStatuses = []string{"offline", "planned", "staged", "failed", "inventory", "decommissioning"}
+
+	spacedEquals = regexp.MustCompile(`\s*=\s*`)
+	// A NetBox tag may have spaces in it, and a label may not.
+	separators = map[role]*regexp.Regexp{roleTags: regexp.MustCompile(`[,;|\n]`), roleLabels: regexp.MustCompile(`[,;|\s]`)}
+)
+
+func (r *reader) readCSV(lines []string, h header) error {
+	r.Format = CSV
+	body := strings.Join(lines[h.line+1:], "\n")
+	if line, bad := badQuote(body, h.separator); bad {
+		return fmt.Errorf(`%s: a quoted cell is not closed, or text follows its closing quote; write a quote within a cell as ""`, r.position(h.line+1+line))
+	}
+	r.checkHeader(h)
+	rows := newCSVReader(body, h.separator)
+	for {
+		cells, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+		line, _ := rows.FieldPos(0)
+		if err := r.readRow(row{h, cells, &draft{position: r.position(h.line + 1 + line)}}); err != nil {
+			return err
+		}
+	}
+}
+
+// badQuote finds a quote that would swallow the rows after it. One within a cell, as in 19" rack, does no harm.
+func badQuote(body string, separator rune) (line int, found bool) {
+	rows := newCSVReader(body, separator)
+	rows.LazyQuotes = false
+	for {
+		_, err := rows.Read()
+		if mistake, ok := errors.AsType[*csv.ParseError](err); ok && errors.Is(err, csv.ErrQuote) {
+			return mistake.StartLine, true
+		} else if err != nil && !ok {
+			return 0, false
+		}
+	}
+}
+
+// checkHeader warns of a column that was probably meant to be read.
+func (r *reader) checkHeader(h header) {
+	var lacking []string
+	for _, role := range []role{roleAddr, roleRack, roleDatacenter, roleUser, rolePort, roleLabels} {
+		if len(h.columns[role]) == 0 {
+			lacking = append(lacking, titles[role][0]...)
+		}
+	}
+	lacking = slices.DeleteFunc(lacking, func(title string) bool { return len(title) < len(roleRack) })
+	for _, title := range h.titles {
+		if hint := suggest.DidYouMean(fold(title), lacking); hint != "" && len(parseHeader(title, h.separator, r.options.RackFrom).columns) == 0 {
+			r.warnf("%s: column %.80q is not read%s", r.position(h.line+1), title, hint)
+		}
+	}
+	if racks := h.columns[roleRack]; r.options.RackFrom != "" && (len(racks) == 0 || racks[0].rank != chosenRank) {
+		r.warnf("%s: there is no column %s, which --rack-from names", r.position(h.line+1), r.options.RackFrom)
+	}
+}
+
+// row is one row of a table, and the host that is made of it.
+type row struct {
+	header
+	cells []string
+	draft *draft
+}
+
+func (r *reader) readRow(w row) error {
+	for i, cell := range w.cells {
+		w.cells[i] = strings.TrimSpace(cell)
+	}
+	if w.isFiller() {
+		return nil
+	}
+	d := w.draft
+	if len(w.cells) > len(w.titles) && strings.Join(w.cells[len(w.titles):], "") != "" {
+		// Its cells may have slipped, so none is repeated.
+		message := fmt.Sprintf("the row has %d cells and the header %d; put a cell that contains %q in double quotes", len(w.cells), len(w.titles), w.separator)
+		r.Problems = append(r.Problems, Problem{d.position, "", message})
+		return nil
+	}
+	d.name, d.addr, d.user, d.port = w.get(roleName).Text, w.get(roleAddr), w.get(roleUser), w.get(rolePort)
+	d.rack, d.datacenter = w.get(roleRack), w.get(roleDatacenter)
+	d.name, d.addr.Text = w.takePort(d.name), w.takePort(d.addr.Text)
+	// NetBox names a device freely. With an address to reach it by, any name will do.
+	if mended := mend(d.name); d.addr.Text != "" && !isOneWord(d.name) && printable.MatchString(d.name) && inventory.ValidateHostName(mended) == nil {
+		r.warnf("%s: %q is not a host name, and becomes %s", d.position, d.name, mended)
+		d.name = mended
+	}
+	for _, role := range []role{roleLabels, roleTags} {
+		for _, c := range w.columns[role] {
+			for _, tag := range separators[role].Split(spacedEquals.ReplaceAllString(w.cell(c), "="), -1) {
+				if tag = strings.TrimSpace(tag); tag != "" {
+					d.labels = append(d.labels, r.label("tag", tag, tag, d.position))
+				}
+			}
+		}
+	}
+	for _, c := range w.columns[roleStatus] {
+		if status := fold(w.cell(c)); slices.Contains(idleStatuses, status) {
+			r.warnf("%s: the status of %.80q is %s, which does not keep it from being imported", d.position, d.name, status)
+		}
+	}
+	return r.addRange(*d)
+}
+
+// isFiller is true of an empty row, a comment, and the header again, as in files that were joined.
+func (w row) isFiller() bool {
+	name := w.columns[roleName][0]
+	isComment := strings.HasPrefix(w.cells[0], "#") && (name.index == 0 || !strings.HasPrefix(w.titles[0], "#") && w.cell(name) == "")
+	isHeader := slices.EqualFunc(w.cells, w.titles, strings.EqualFold)
+	return isComment || isHeader || strings.Trim(strings.Join(w.cells, ""), "-") == ""
+}
+
+func (w row) cell(c column) string {
+	if c.index >= len(w.cells) || slices.Contains(placeholders, strings.ToLower(w.cells[c.index])) {
+		return ""
+	}
+	return w.cells[c.index]
+}
+
+// get returns a role's value. Columns of one rank have to agree.
+func (w row) get(wanted role) (found field) {
+	var from column
+	for _, c := range w.columns[wanted] {
+		switch text := w.cell(c); {
+		case text == "":
+		case found.Text == "":
+			found, from = quoted(string(wanted), text), c
+		case c.rank == from.rank && text != found.Text:
+			w.draft.failf("columns %q and %q differ, and either could be the %s; rename the one that is not", w.titles[from.index], w.titles[c.index], wanted)
+		}
+	}
+	return found
+}
+
+// takePort moves the port of HOST:PORT to the draft.
+func (w row) takePort(text string) string {
+	host, port := hostrange.SplitPort(text)
+	if d := w.draft; port != "" && d.port.Text == "" {
+		d.port = quoted("port", port)
+	} else if port != "" && port != d.port.Text {
+		d.failf("the row has both port %s and %s; keep one", port, d.port.Source)
+	}
+	return host
+}

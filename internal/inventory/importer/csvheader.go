@@ -1,0 +1,135 @@
+package importer
+
+import (
+	"encoding/csv"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// maxTitleLines is how many lines that are not blank may stand above the header.
+const maxTitleLines = 50
+
+// A role is what a column gives.
+type role string
+
+const (
+	roleName       role = "name"
+	roleAddr       role = "addr"
+	roleRack       role = "rack"
+	roleDatacenter role = "datacenter"
+	roleUser       role = "user"
+	rolePort       role = "port"
+	roleLabels     role = "labels"
+	roleTags       role = "tags"
+	roleStatus     role = "status"
+)
+
+// titles has each role's column titles in folded form. A row's value comes from the first rank that has one.
+var titles = map[role][][]string{
+	roleName: {{"name", "hostname", "host", "devicename", "servername"}},
+	roleAddr: {
+		{"addr", "address", "ip", "ipaddress", "ipaddr", "primaryip", "primaryipaddress"},
+		{"ipv4", "ipv4address", "primaryipv4", "primaryip4"},
+		{"ipv6", "ipv6address", "primaryipv6", "primaryip6"},
+	},
+	roleRack:       {{"rack", "rackname"}},
+	roleDatacenter: {{"datacenter", "datacentre", "dc"}, {"site", "sitename"}},
+	roleUser:       {{"user", "username", "sshuser"}},
+	rolePort:       {{"port", "sshport"}},
+	roleLabels:     {{"labels", "label"}},
+	roleTags:       {{"tags", "tag"}},
+	roleStatus:     {{"status"}},
+}
+
+// chosenRank is that of the column that --rack-from names.
+const chosenRank = -1
+
+type column struct {
+	index, rank int
+}
+
+// header is the row that names a table's columns.
+type header struct {
+	// line counts from 0.
+	line      int
+	separator rune
+	titles    []string
+	// columns are in order of rank.
+	columns map[role][]column
+	// certain is set if the row could not be part of another format.
+	certain bool
+}
+
+// fold makes "Primary IP", "primary_ip" and "PrimaryIP" one.
+func fold(title string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsLetter(c) || unicode.IsDigit(c) {
+			return unicode.ToLower(c)
+		}
+		return -1
+	}, title)
+}
+
+func newCSVReader(text string, separator rune) *csv.Reader {
+	rows := csv.NewReader(strings.NewReader(text))
+	rows.Comma, rows.FieldsPerRecord, rows.LazyQuotes = separator, -1, true
+	rows.TrimLeadingSpace = separator != '\t' // with tabs, it would swallow empty cells
+	return rows
+}
+
+// findHeader picks the row and separator that give a name and the most other columns. That passes over titles and Excel's "sep=" line.
+func findHeader(lines []string, rackFrom string) (best header, found bool) {
+	passed, afterName := 0, false
+	for i, line := range lines {
+		if strings.Trim(line, ",; \t") == "" {
+			continue
+		}
+		if passed++; passed > maxTitleLines {
+			break
+		}
+		for _, separator := range ",;\t|" {
+			h := parseHeader(line, separator, rackFrom)
+			h.line = i
+			switch isComment := strings.HasPrefix(strings.TrimSpace(line), "#"); {
+			case len(h.columns[roleName]) == 0 || len(h.columns) <= len(best.columns):
+			case len(h.titles) == 1 && (afterName || isComment || !isBareTitle(h.titles[0])):
+			case isComment && !nextRowHas(lines[i+1:], separator):
+			default:
+				h.certain = len(h.columns) > 1 && !isComment && !strings.ContainsAny(line, "{[")
+				best, found = h, true
+			}
+		}
+		item := listItem(line)
+		afterName = afterName || item != "" && isOneWord(item)
+	}
+	return best, found
+}
+
+// isBareTitle tells the header of a single column from a host that is called host-name, or a YAML key.
+func isBareTitle(title string) bool { return !strings.ContainsAny(title, "-.:[") }
+
+func nextRowHas(lines []string, separator rune) bool {
+	i := slices.IndexFunc(lines, func(line string) bool { return listItem(line) != "" })
+	return i >= 0 && strings.ContainsRune(lines[i], separator)
+}
+
+func parseHeader(line string, separator rune, rackFrom string) header {
+	h := header{separator: separator, columns: map[role][]column{}}
+	h.titles, _ = newCSVReader(line, separator).Read() // a line that is not CSV has no titles
+	for i, title := range h.titles {
+		h.titles[i], title = strings.TrimSpace(title), fold(title)
+		if title != "" && title == fold(rackFrom) {
+			h.columns[roleRack] = append(h.columns[roleRack], column{i, chosenRank})
+		}
+		for role, ranks := range titles {
+			if rank := slices.IndexFunc(ranks, func(names []string) bool { return slices.Contains(names, title) }); rank >= 0 {
+				h.columns[role] = append(h.columns[role], column{i, rank})
+			}
+		}
+	}
+	for _, columns := range h.columns {
+		slices.SortStableFunc(columns, func(a, b column) int { return a.rank - b.rank })
+	}
+	return h
+}

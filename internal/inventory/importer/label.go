@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/orchd/orchd/internal/inventory"
+)
+
+var (
+	accent  = regexp.MustCompile(`\pM`)
+	foreign = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+)
+
+// label is what a group or tag becomes. Its Key is empty if it is left out.
+type label = inventory.Label
+
+// label reads KEY or KEY=VALUE, and mends one that is malformed. It warns once for each name.
+func (r *reader) label(kind, name, text, position string) label {
+	if known, ok := r.labels[name]; ok {
+		return known
+	}
+	made, err := inventory.ParseLabel(text)
+	if err != nil {
+		key, value, _ := strings.Cut(text, "=")
+		if _, err := inventory.ParseLabel(key); err != nil {
+			key = mend(key)
+		}
+		if value == "" {
+			made, _ = inventory.ParseLabel(key)
+		} else if value = mend(value); value != "" {
+			made, _ = inventory.ParseLabel(key + "=" + value)
+		}
+	}
+	if made.Key == "" {
+		r.warnf("%s: %s %.80q is left out, because no label can be made of it", position, kind, name)
+	} else if made.String() != name {
+		r.warnf("%s: %s %.80q is not a valid label, and becomes %s", position, kind, name, made)
+	}
+	r.labels[name] = made
+	return made
+}
+
+// mend drops accents, and puts '-' for each run of other characters that a label or name cannot have.
+func mend(text string) string {
+	return strings.Trim(foreign.ReplaceAllString(accent.ReplaceAllString(norm.NFD.String(text), ""), "-"), "-.")
+}
+
+func (d *draft) checkLabels() (labels inventory.Labels) {
+	for _, l := range d.labels {
+		old, twice := labels[l.Key]
+		switch {
+		case l.Key == "":
+		case l.Value != "" && (l.Key == "rack" || l.Key == "datacenter"):
+			d.failf("label %s would not place the host; put it in a column named %s", l, l.Key)
+		case twice && old != l.Value:
+			d.failf("label %s is given as both %q and %q; keep one", l.Key, old, l.Value)
+		case labels == nil:
+			labels = inventory.Labels{l.Key: l.Value}
+		default:
+			labels[l.Key] = l.Value
+		}
+	}
+	return labels
+}

@@ -1,0 +1,84 @@
+package importer
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/orchd/orchd/internal/inventory/importer/hostrange"
+)
+
+// listItem is a line without its comment.
+func listItem(line string) string {
+	line, _, _ = strings.Cut(line, "#")
+	if line = strings.TrimSpace(line); isBlank(line) {
+		return ""
+	}
+	return strings.TrimRight(line, ",; \t")
+}
+
+func isOneWord(item string) bool {
+	return !strings.ContainsAny(item, ",;") && !strings.ContainsFunc(item, unicode.IsSpace)
+}
+
+// isList reports whether no line has more than one word.
+func isList(lines []string) bool {
+	for _, line := range lines {
+		if !isOneWord(listItem(line)) {
+			return false
+		}
+	}
+	return true
+}
+
+// readList reads [USER@]NAME[:PORT] from each line. If most lines have several words, the file is something else.
+func (r *reader) readList(lines []string) error {
+	r.Format = List
+	names, others, firstOther := 0, 0, ""
+	for i, line := range lines {
+		item, position := listItem(line), r.position(i+1)
+		switch {
+		case item == "":
+		case isOneWord(item):
+			names++
+			d := draft{position: position}
+			if at := strings.LastIndexByte(item, '@'); at > 0 {
+				d.user, item = field{item[:at], "the user before the '@'"}, item[at+1:]
+			}
+			name, port := hostrange.SplitPort(item)
+			d.name, d.port = name, quoted("port", port)
+			if err := r.addRange(d); err != nil {
+				return err
+			}
+		default:
+			if others++; others == 1 {
+				firstOther = position
+			}
+			r.Problems = append(r.Problems, Problem{position, "", "the line has several words; write one name a line, or start a comment with #"})
+		}
+	}
+	if others > names {
+		return fmt.Errorf("%s: this is not one name, and no row above it is a header such as name,addr,rack; %s", firstOther, knownFormats)
+	}
+	return nil
+}
+
+// addRange adds a draft once for each name that its own stands for.
+func (r *reader) addRange(d draft) error {
+	names, err := hostrange.Expand(d.name)
+	if err != nil {
+		r.Problems = append(r.Problems, Problem{d.position, "", err.Error()})
+		return nil
+	}
+	if len(r.Entries)+len(r.Problems)+len(names) > hostrange.MaxNames {
+		return fmt.Errorf("%s: the file has more than %d hosts; split it", d.position, hostrange.MaxNames)
+	}
+	if len(names) > 1 && d.addr.Text != "" {
+		r.Problems = append(r.Problems, Problem{d.position, "", "a range of names cannot share one address; give each host its own row"})
+		return nil
+	}
+	for _, d.name = range names {
+		r.add(d)
+	}
+	return nil
+}
