@@ -1,11 +1,13 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
 TESTBED := deployments/testbed/testbed.sh
+# Each wait in a round has a limit of its own.
+CHAOS := go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos
 
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build examples demo test e2e bench lint generate testbed testbed-down demo-ceph clean
+.PHONY: build examples demo test e2e chaos bench lint generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -23,6 +25,14 @@ test:
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 e2e: build examples
 	go test -tags e2e -count=1 -timeout 32m -v ./e2e $(if $(RUN),-run '$(RUN)')
+	$(if $(RUN),,$(CHAOS) -seed 1)
+
+# SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail.
+ROUNDS ?= 200
+SEED ?= 0
+FENCE ?= on
+chaos:
+	$(CHAOS) -rounds $(ROUNDS) -seed $(SEED) -fence $(FENCE) -faults '$(FAULTS)'
 
 bench: build
 	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e
@@ -30,7 +40,7 @@ bench: build
 lint: $(LINT)
 	$(LINT) run ./...
 	go vet -tags e2e ./...
-	shellcheck .ci/run $$(find deployments examples internal -name '*.sh')
+	shellcheck .ci/run $$(find deployments e2e examples internal -name '*.sh')
 
 $(LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# testbed.sh up|down|compose ARGS...
+# testbed.sh up|down|compose ARGS...|host-image TAG
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 set -euo pipefail
 
@@ -53,21 +53,27 @@ build_base() {
 		apt-get update >/dev/null 2>&1 || true # one broken source need not stop the install
 		quietly env DEBIAN_FRONTEND=noninteractive apt-get install -y mmdebstrap
 	fi
+	rootfs=$(mktemp --suffix .tar)
+	trap 'rm -f "$rootfs"' EXIT
 	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$here/packages.txt")" \
-		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io bookworm "$work/rootfs.tar"
-	quietly docker import "$work/rootfs.tar" "$1"
-	rm "$work/rootfs.tar"
+		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io bookworm "$rootfs"
+	quietly docker import "$rootfs" "$1"
 }
 
-build_images() {
+# host-image TAG builds the hosts' image, and leaves any testbed alone.
+host-image() {
 	local base
 	base=$project-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
 	if ! have_image "$base"; then
 		say "building the base image, once; this takes a few minutes"
 		build_base "$base"
 	fi
+	quietly docker build -t "$1" --build-arg "BASE=$base" -f "$here/host.Dockerfile" "$here"
+}
+
+build_images() {
 	say "building the host and server images"
-	quietly docker build -t "$project-host" --build-arg "BASE=$base" -f "$here/host.Dockerfile" "$here"
+	host-image "$project-host"
 	mkdir "$work/server"
 	cp "$top"/bin/{orchd,orchctl} "$top"/deployments/orchd.{service,sysusers} "$work/server"
 	cp "$here/server.Dockerfile" "$work/server/Dockerfile"
@@ -131,6 +137,6 @@ up() {
 
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
-up | down | compose) "$@" ;;
-*) die "usage: testbed.sh up|down|compose ARGS..." ;;
+up | down | compose | host-image) "$@" ;;
+*) die "usage: testbed.sh up|down|compose ARGS...|host-image TAG" ;;
 esac

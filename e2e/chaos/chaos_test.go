@@ -1,0 +1,167 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	roundsFlag = flag.Int("rounds", 0, "how many rounds to run; 0 is one for each kind of fault")
+	seedFlag   = flag.Uint64("seed", 0, "decides the faults, their victims and the requests; 0 picks one")
+	fenceFlag  = flag.String("fence", "on", "off builds orchd without the fence")
+	faultsFlag = flag.String("faults", "", "deal only the faults that match this pattern")
+)
+
+// A fault returns once it has proved that it bit, with the function that undoes it.
+type fault func(*round) (heal func())
+
+var faults = []struct {
+	Card
+	inject fault
+}{
+	{Card{"kill-follower", Servers, 2}, killFollower},
+	{Card{"kill-leader", Servers, 6}, killLeader},
+	{Card{"kill-all", Servers, 3}, killAll},
+	{Card{"freeze-leader", Alone, 3}, freezeLeader},
+	{Card{"isolate-leader", Alone, 3}, isolateLeader},
+	{Card{"cut-link", Servers, 2}, cutLink},
+	{Card{"split-all", Servers, 1}, splitAll},
+	{Card{"fill-leader", Servers, 2}, fillLeader},
+	{Card{"fill-follower", Servers, 2}, fillFollower},
+	{Card{"reject-hosts", Hosts, 2}, rejectHosts},
+	{Card{"silence-hosts", Hosts, 1}, silenceHosts},
+	{Card{"cut-command", Hosts, 3}, cutCommand},
+	{Card{"delay-command", Alone, 2}, delayCommand},
+	{Card{"reboot-host", Hosts, 2}, rebootHost},
+	{Card{"fill-host", Hosts, 2}, fillHost},
+}
+
+// run is what outlasts a round.
+type run struct {
+	*rig
+	t    *testing.T
+	load *load
+	// failovers has the time from each SIGKILL of a leader to the next acknowledged write.
+	failovers []time.Duration
+	refused   int
+}
+
+// round is one fault, or two, under load.
+type round struct {
+	*run
+	ctx context.Context
+	rng *rand.Rand
+	// asides are requests that a fault has left under way.
+	asides sync.WaitGroup
+	// story is what the faults did, for the round's line.
+	story []string
+}
+
+func TestChaos(t *testing.T) {
+	require.Contains(t, []string{"on", "off"}, *fenceFlag)
+	pattern, err := regexp.Compile(*faultsFlag)
+	require.NoError(t, err)
+	var cards []Card
+	inject := map[Card]fault{}
+	for _, f := range faults {
+		if pattern.MatchString(f.Name) {
+			cards, inject[f.Card] = append(cards, f.Card), f.inject
+		}
+	}
+	require.NotEmpty(t, cards, "no fault matches %s", pattern)
+	seed := cmp.Or(*seedFlag, 1+rand.Uint64N(1e6))
+	deal := Deal(rand.New(rand.NewPCG(seed, 0)), cards, cmp.Or(*roundsFlag, len(cards)))
+	fmt.Printf("seed %d, %d rounds, fence %s\n", seed, len(deal), *fenceFlag)
+
+	r := &run{rig: newRig(t, *fenceFlag == "on"), t: t}
+	where, since := "the start", time.Now()
+	defer func() {
+		if t.Failed() {
+			r.printEvidence(since)
+			t.Logf("seed %d failed in %s", seed, where)
+		}
+	}()
+	r.load = newLoad(t, r.rig)
+	r.check()
+	began, dealt := time.Now(), map[string]int{}
+	for i := 0; i < len(deal) && !t.Failed(); i++ {
+		var hand []fault
+		var title []string
+		for _, card := range deal[i] {
+			hand, title = append(hand, inject[card]), append(title, card.Name)
+			dealt[card.Name]++
+		}
+		where, since = fmt.Sprintf("round %d, %s", i+1, strings.Join(title, " + ")), time.Now()
+		story := r.play(rand.New(rand.NewPCG(seed, uint64(i+1))), hand)
+		fmt.Printf("%s %s, %.1f s: %s\n", clock(since), where, time.Since(since).Seconds(), strings.Join(story, "; "))
+	}
+	if !t.Failed() {
+		fmt.Printf("%d rounds passed with seed %d, at %.1f s a round\n", len(deal), seed, time.Since(began).Seconds()/float64(len(deal)))
+		r.printFigures(dealt)
+	}
+}
+
+func (r *run) play(rng *rand.Rand, hand []fault) (story []string) {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	round := &round{run: r, ctx: ctx, rng: rng}
+	stop := r.load.start(ctx, rng)
+	defer func() {
+		cancel()
+		stop()
+		round.asides.Wait()
+	}()
+	round.awaitWrites(1 + rng.IntN(4))
+	var heals []func()
+	for _, inject := range hand {
+		heals = append(heals, inject(round))
+	}
+	for _, heal := range slices.Backward(heals) {
+		heal()
+	}
+	stop()
+	round.asides.Wait()
+	r.check()
+	return round.story
+}
+
+func (r *round) say(format string, args ...any) {
+	r.story = append(r.story, fmt.Sprintf(format, args...))
+}
+
+// awaitWrites returns once so many more have been acknowledged.
+func (r *round) awaitWrites(n int) {
+	r.t.Helper()
+	goal := r.load.Tally().Acknowledged + n
+	await(r.t, "the clients' writes", func() error {
+		if short := goal - r.load.Tally().Acknowledged; short > 0 {
+			return fmt.Errorf("%d of %d were not acknowledged", short, n)
+		}
+		return nil
+	})
+}
+
+func (r *run) printFigures(dealt map[string]int) {
+	tally := r.load.Tally()
+	fmt.Printf("faults: %s\n", strings.Trim(strings.TrimPrefix(fmt.Sprint(dealt), "map"), "[]"))
+	fmt.Printf("writes: %d acknowledged, %d with an unknown outcome; values read: %d\n", tally.Acknowledged, tally.Unknown, tally.Reads)
+	fmt.Printf("daemons started: %d; late commands refused: %d\n", len(r.lives()), r.refused)
+	if n := len(r.failovers); n > 0 {
+		slices.Sort(r.failovers)
+		median := (r.failovers[(n-1)/2] + r.failovers[n/2]) / 2
+		fmt.Printf("from a leader's SIGKILL to the next acknowledged write: median %.2f s (the goal is under 2 s), worst %.2f s, of %d\n",
+			median.Seconds(), r.failovers[n-1].Seconds(), n)
+	}
+}
