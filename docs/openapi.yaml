@@ -40,6 +40,8 @@ components:
         skip_unsupported:
           description: Take the rest of files that have types or fields of cephadm's which orchd lacks.
           type: boolean
+        trust:
+          $ref: "#/components/schemas/Trust"
       required:
         - files
       type: object
@@ -50,6 +52,42 @@ components:
           type: string
       required:
         - sha256
+      type: object
+    AuditEntry:
+      additionalProperties: false
+      properties:
+        action:
+          description: The operation's ID.
+          type: string
+        actor:
+          type: string
+        changes:
+          items:
+            type: string
+          type: array
+        request:
+          type: string
+        seq:
+          format: int64
+          minimum: 0
+          type: integer
+        subject:
+          type: string
+        time:
+          format: date-time
+          type: string
+        token:
+          description: The ID of the caller's token, if it used one.
+          type: string
+      required:
+        - seq
+        - time
+        - actor
+        - token
+        - action
+        - request
+        - subject
+        - changes
       type: object
     CephEdit:
       additionalProperties: false
@@ -102,6 +140,16 @@ components:
         - services
         - rollouts
         - plan
+      type: object
+    CheckLine:
+      additionalProperties: false
+      properties:
+        checked:
+          $ref: "#/components/schemas/HostCheck"
+        done:
+          $ref: "#/components/schemas/HostsReport"
+        refused:
+          $ref: "#/components/schemas/Refusal"
       type: object
     Cluster:
       additionalProperties: false
@@ -225,6 +273,23 @@ components:
         - host
         - path
         - fate
+      type: object
+    Enrolment:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            $ref: "#/components/schemas/NamedHost"
+          maxItems: 20000
+          minItems: 1
+          type: array
+        recheck:
+          description: Also log in to those that are enrolled and reached as before.
+          type: boolean
+        trust:
+          $ref: "#/components/schemas/Trust"
+      required:
+        - hosts
       type: object
     ErrorDetail:
       additionalProperties: false
@@ -396,6 +461,38 @@ components:
         - reason
         - daemons
       type: object
+    HostCheck:
+      additionalProperties: false
+      properties:
+        fingerprint:
+          description: Of its pinned key.
+          type: string
+        name:
+          type: string
+        ok:
+          type: boolean
+        problem:
+          type: string
+        warnings:
+          items:
+            type: string
+          type: array
+      required:
+        - name
+        - ok
+        - problem
+        - warnings
+        - fingerprint
+      type: object
+    HostChecks:
+      additionalProperties: false
+      properties:
+        hosts:
+          description: By default, all.
+          items:
+            type: string
+          type: array
+      type: object
     HostEdit:
       additionalProperties: false
       properties:
@@ -405,6 +502,9 @@ components:
           type: string
         host_key:
           description: "The key to pin: a SHA256: fingerprint or a public key."
+          type: string
+        jump:
+          description: "[USER@]HOST[:PORT], or several with commas; empty for none."
           type: string
         labels:
           description: KEY[=VALUE] sets a label and KEY- removes it.
@@ -429,6 +529,8 @@ components:
           items:
             type: string
           type: array
+        trust:
+          $ref: "#/components/schemas/Trust"
         user:
           type: string
       type: object
@@ -442,6 +544,18 @@ components:
           items:
             type: string
           minItems: 1
+          type: array
+      required:
+        - hosts
+      type: object
+    HostsReport:
+      additionalProperties: false
+      properties:
+        change:
+          $ref: "#/components/schemas/Change"
+        hosts:
+          items:
+            $ref: "#/components/schemas/HostCheck"
           type: array
       required:
         - hosts
@@ -463,6 +577,8 @@ components:
           type: string
         role:
           enum:
+            - viewer
+            - operator
             - admin
             - join
           type: string
@@ -488,6 +604,8 @@ components:
           $ref: "#/components/schemas/SealedCA"
         cluster_id:
           type: string
+        lineage:
+          type: string
         sealing_key:
           contentEncoding: base64
           type: string
@@ -510,6 +628,27 @@ components:
         - name
         - instance
       type: object
+    KnownHost:
+      additionalProperties: false
+      properties:
+        authorities:
+          items:
+            type: string
+          type: array
+        endpoint:
+          description: HOST:PORT
+          type: string
+        keys:
+          items:
+            type: string
+          type: array
+        revoked:
+          items:
+            type: string
+          type: array
+      required:
+        - endpoint
+      type: object
     Logs:
       additionalProperties: false
       properties:
@@ -523,6 +662,18 @@ components:
       required:
         - lines
         - cursor
+      type: object
+    NamedHost:
+      additionalProperties: false
+      properties:
+        edit:
+          $ref: "#/components/schemas/HostEdit"
+        name:
+          maxLength: 300
+          type: string
+      required:
+        - name
+        - edit
       type: object
     NewDaemon:
       additionalProperties: false
@@ -538,12 +689,14 @@ components:
     NewSSHKey:
       additionalProperties: false
       properties:
+        certificate:
+          description: A user certificate for it, or for a key that the cluster has.
+          maxLength: 32768
+          type: string
         private:
           description: An unencrypted private key file.
           maxLength: 32768
           type: string
-      required:
-        - private
       type: object
     NewToken:
       additionalProperties: false
@@ -552,6 +705,13 @@ components:
           maxLength: 63
           pattern: ^[A-Za-z0-9_.@-]*$
           patternDescription: letters, digits and _.@-
+          type: string
+        role:
+          description: For an API token; admin by default.
+          enum:
+            - viewer
+            - operator
+            - admin
           type: string
         ttl_seconds:
           description: 0 is never for an API token, and an hour for a join token.
@@ -654,6 +814,30 @@ components:
         - message
         - next
       type: object
+    Refusal:
+      additionalProperties: false
+      properties:
+        detail:
+          type: string
+        status:
+          format: int64
+          type: integer
+      required:
+        - status
+        - detail
+      type: object
+    Rekey:
+      additionalProperties: false
+      properties:
+        account:
+          type: string
+        failure:
+          description: Why the last try failed; empty while one is under way.
+          type: string
+      required:
+        - account
+        - failure
+      type: object
     Revision:
       additionalProperties: false
       properties:
@@ -709,11 +893,27 @@ components:
         - cause
         - log
       type: object
+    Rotation:
+      additionalProperties: false
+      properties:
+        key:
+          $ref: "#/components/schemas/SSHKey"
+        pending:
+          description: The old key is kept until there are none.
+          items:
+            $ref: "#/components/schemas/Rekey"
+          type: array
+      required:
+        - key
+        - pending
+      type: object
     SSH:
       additionalProperties: false
       properties:
         fingerprint:
           description: Of the pinned host key.
+          type: string
+        jump:
           type: string
         port:
           format: int64
@@ -725,12 +925,19 @@ components:
       required:
         - user
         - port
+        - jump
         - sudo
         - fingerprint
       type: object
     SSHKey:
       additionalProperties: false
       properties:
+        certified:
+          type: boolean
+        expires:
+          description: When its certificate does.
+          format: date-time
+          type: string
         fingerprint:
           type: string
         generated:
@@ -738,10 +945,22 @@ components:
           type: boolean
         public:
           type: string
+        retired:
+          description: True for its former key, until every host has the new one.
+          type: boolean
       required:
         - public
         - fingerprint
         - generated
+      type: object
+    SSHPolicy:
+      additionalProperties: false
+      properties:
+        strict:
+          description: Trust no host key on first use.
+          type: boolean
+      required:
+        - strict
       type: object
     SealedCA:
       additionalProperties: false
@@ -1051,6 +1270,8 @@ components:
           type: string
         role:
           enum:
+            - viewer
+            - operator
             - admin
             - join
           type: string
@@ -1059,6 +1280,32 @@ components:
         - name
         - role
         - created
+      type: object
+    Transfer:
+      additionalProperties: false
+      properties:
+        to:
+          description: By default, the first other voter that is healthy.
+          maxLength: 300
+          type: string
+      type: object
+    Trust:
+      additionalProperties: false
+      properties:
+        jump_keys:
+          description: "Keys to accept from jump hosts, also in place of pinned ones: SHA256: fingerprints or public keys."
+          items:
+            type: string
+          maxItems: 5
+          type: array
+        known:
+          description: What the operator's known_hosts says.
+          items:
+            $ref: "#/components/schemas/KnownHost"
+          type: array
+        strict:
+          description: Trust no key on first use.
+          type: boolean
       type: object
   securitySchemes:
     token:
@@ -1071,6 +1318,7 @@ openapi: 3.1.0
 paths:
   /v1/apply:
     post:
+      description: Needs role operator.
       operationId: apply
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1123,6 +1371,7 @@ paths:
       summary: Replace the specs of the hosts and services that the files name
   /v1/artifacts/{sha256}:
     get:
+      description: Needs role viewer.
       operationId: find-artifact
       parameters:
         - in: path
@@ -1146,6 +1395,7 @@ paths:
           description: Error
       summary: Say whether the servers have an artifact
     put:
+      description: Needs role operator.
       operationId: upload-artifact
       parameters:
         - in: path
@@ -1168,8 +1418,48 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Store the request's body as an artifact
+  /v1/audit:
+    get:
+      description: Needs role viewer.
+      operationId: list-audit
+      parameters:
+        - description: Only entries with a higher seq.
+          explode: false
+          in: query
+          name: after
+          schema:
+            description: Only entries with a higher seq.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Only this many, the newest; 0 for all.
+          explode: false
+          in: query
+          name: last
+          schema:
+            description: Only this many, the newest; 0 for all.
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/AuditEntry"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List who changed what, oldest first
   /v1/cluster:
     get:
+      description: Needs role viewer.
       operationId: get-cluster
       responses:
         "200":
@@ -1185,8 +1475,23 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: List the servers; answers without a leader too
+  /v1/cluster/backup:
+    get:
+      description: Needs role admin.
+      operationId: back-up
+      responses:
+        "200":
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stream a backup file
   /v1/cluster/join:
     post:
+      description: Needs role join.
       operationId: join
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1218,6 +1523,7 @@ paths:
       summary: Trade a join token for the cluster's keys; for servers
   /v1/cluster/join-tokens:
     post:
+      description: Needs role admin.
       operationId: create-join-token
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1248,7 +1554,39 @@ paths:
           description: Error
       summary: Make a token for orchd serve --join
   /v1/cluster/servers/{name}:
+    delete:
+      description: Needs role admin.
+      operationId: remove-server
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Cluster"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Take a server out of the cluster, unless that would cost the quorum
     put:
+      description: Needs role admin.
       operationId: announce
       parameters:
         - in: path
@@ -1277,8 +1615,41 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Take a place in Raft; for servers, by mutual TLS
+  /v1/cluster/transfer-leader:
+    post:
+      description: Needs role admin.
+      operationId: transfer-leader
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Transfer"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Cluster"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Hand the lead to another server; answers 503, and the retry says who leads
   /v1/daemons:
     get:
+      description: Needs role viewer.
       operationId: list-daemons
       parameters:
         - explode: false
@@ -1316,6 +1687,7 @@ paths:
       summary: List the daemons
   /v1/daemons/{name}:
     delete:
+      description: Needs role operator.
       operationId: remove-daemon
       parameters:
         - in: path
@@ -1380,8 +1752,62 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Remove one daemon, and lower the count
+  /v1/daemons/{name}/adopt:
+    post:
+      description: Needs role operator.
+      operationId: adopt-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Give a daemon that runs with no assignment one
   /v1/daemons/{name}/logs:
     get:
+      description: Needs role viewer.
       operationId: get-logs
       parameters:
         - in: path
@@ -1422,6 +1848,7 @@ paths:
       summary: Read what a daemon has printed
   /v1/daemons/{name}/replace:
     post:
+      description: Needs role operator.
       operationId: replace-daemon
       parameters:
         - in: path
@@ -1488,6 +1915,7 @@ paths:
       summary: Put a new daemon on another host in this one's place
   /v1/daemons/{name}/restart:
     post:
+      description: Needs role operator.
       operationId: restart-daemon
       parameters:
         - in: path
@@ -1540,6 +1968,7 @@ paths:
       summary: Restart one daemon
   /v1/events:
     get:
+      description: Needs role viewer.
       operationId: list-events
       parameters:
         - explode: false
@@ -1581,6 +2010,7 @@ paths:
       summary: List the events, oldest first
   /v1/export:
     get:
+      description: Needs role viewer.
       operationId: export
       parameters:
         - description: Only this service.
@@ -1623,6 +2053,7 @@ paths:
       summary: Say whether this server knows a leader; needs no token
   /v1/host-actions/cordon:
     post:
+      description: Needs role operator.
       operationId: cordon
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1675,6 +2106,7 @@ paths:
       summary: Give hosts no more daemons
   /v1/host-actions/drain:
     post:
+      description: Needs role operator.
       operationId: drain
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1727,6 +2159,7 @@ paths:
       summary: Move the daemons off hosts
   /v1/host-actions/enter-maintenance:
     post:
+      description: Needs role operator.
       operationId: enter-maintenance
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1779,6 +2212,7 @@ paths:
       summary: Stop the daemons on hosts, and keep their slots
   /v1/host-actions/exit-maintenance:
     post:
+      description: Needs role operator.
       operationId: exit-maintenance
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1831,6 +2265,7 @@ paths:
       summary: Start them again
   /v1/host-actions/release:
     post:
+      description: Needs role operator.
       operationId: release
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1883,6 +2318,7 @@ paths:
       summary: Forget hosts, and leave their daemons running
   /v1/host-actions/retire:
     post:
+      description: Needs role operator.
       operationId: retire
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1935,6 +2371,7 @@ paths:
       summary: Give up dead hosts and their daemons
   /v1/host-actions/uncordon:
     post:
+      description: Needs role operator.
       operationId: uncordon
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -1985,8 +2422,86 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: End a cordon or a drain
+  /v1/host-checks:
+    post:
+      description: Needs role operator.
+      operationId: check-hosts
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HostChecks"
+        required: true
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/CheckLine"
+          description: One value a line.
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Check enrolled hosts again, and change nothing
+  /v1/host-enrolments:
+    post:
+      description: Needs role operator.
+      operationId: enrol-hosts
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Enrolment"
+        required: true
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/CheckLine"
+          description: One value a line.
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Check many hosts at once, and enrol or change the good ones
   /v1/hosts:
     get:
+      description: Needs role viewer.
       operationId: list-hosts
       responses:
         "200":
@@ -2006,6 +2521,7 @@ paths:
       summary: List the hosts
   /v1/hosts/{name}:
     delete:
+      description: Needs role operator.
       operationId: remove-host
       parameters:
         - in: path
@@ -2057,6 +2573,7 @@ paths:
           description: Error
       summary: Forget a host that has no daemons
     get:
+      description: Needs role viewer.
       operationId: get-host
       parameters:
         - in: path
@@ -2080,6 +2597,7 @@ paths:
           description: Error
       summary: Show a host
     patch:
+      description: Needs role operator.
       operationId: edit-host
       parameters:
         - in: path
@@ -2137,6 +2655,7 @@ paths:
           description: Error
       summary: Change an enrolled host
     put:
+      description: Needs role operator.
       operationId: add-host
       parameters:
         - in: path
@@ -2195,6 +2714,7 @@ paths:
       summary: Check a host, and enrol or change it
   /v1/pause:
     post:
+      description: Needs role operator.
       operationId: pause
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -2241,6 +2761,7 @@ paths:
       summary: Have all changes wait, or go on
   /v1/resume:
     post:
+      description: Needs role operator.
       operationId: resume
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -2287,6 +2808,7 @@ paths:
       summary: Have all changes wait, or go on
   /v1/secrets:
     get:
+      description: Needs role viewer.
       operationId: list-secrets
       responses:
         "200":
@@ -2306,6 +2828,7 @@ paths:
       summary: List the secrets, without their values
   /v1/secrets/{name}:
     delete:
+      description: Needs role operator.
       operationId: remove-secret
       parameters:
         - in: path
@@ -2358,6 +2881,7 @@ paths:
           description: Error
       summary: Delete a secret that nothing uses
     put:
+      description: Needs role operator.
       operationId: set-secret
       parameters:
         - in: path
@@ -2417,6 +2941,7 @@ paths:
       summary: Store a secret
   /v1/services:
     get:
+      description: Needs role viewer.
       operationId: list-services
       responses:
         "200":
@@ -2436,6 +2961,7 @@ paths:
       summary: List the services
   /v1/services/{name}:
     delete:
+      description: Needs role operator.
       operationId: remove-service
       parameters:
         - in: path
@@ -2501,6 +3027,7 @@ paths:
           description: Error
       summary: Delete a service and its daemons
     get:
+      description: Needs role viewer.
       operationId: get-service
       parameters:
         - in: path
@@ -2533,6 +3060,7 @@ paths:
           description: Error
       summary: Show a service and its daemons
     patch:
+      description: Needs role operator.
       operationId: update-service
       parameters:
         - in: path
@@ -2591,6 +3119,7 @@ paths:
       summary: Create or change a service; the name mds means that of the only file system
   /v1/services/{name}/daemons:
     post:
+      description: Needs role operator.
       operationId: add-daemon
       parameters:
         - in: path
@@ -2649,6 +3178,7 @@ paths:
       summary: Add one daemon on a host, and raise the count
   /v1/services/{name}/pause:
     post:
+      description: Needs role operator.
       operationId: pause-service
       parameters:
         - in: path
@@ -2701,6 +3231,7 @@ paths:
       summary: Have a service's changes wait, or go on
   /v1/services/{name}/rebalance:
     post:
+      description: Needs role operator.
       operationId: rebalance
       parameters:
         - in: path
@@ -2753,6 +3284,7 @@ paths:
       summary: Make the fewest moves that give the best balance
   /v1/services/{name}/restart:
     post:
+      description: Needs role operator.
       operationId: restart-service
       parameters:
         - in: path
@@ -2805,6 +3337,7 @@ paths:
       summary: Restart a service's daemons in turn
   /v1/services/{name}/resume:
     post:
+      description: Needs role operator.
       operationId: resume-service
       parameters:
         - in: path
@@ -2857,6 +3390,7 @@ paths:
       summary: Have a service's changes wait, or go on
   /v1/services/{name}/revisions:
     get:
+      description: Needs role viewer.
       operationId: list-revisions
       parameters:
         - in: path
@@ -2883,6 +3417,7 @@ paths:
       summary: List a service's kept revisions, oldest first
   /v1/services/{name}/rollback:
     post:
+      description: Needs role operator.
       operationId: roll-back
       parameters:
         - in: path
@@ -2944,6 +3479,7 @@ paths:
       summary: Go back to an earlier revision
   /v1/ssh/keys:
     delete:
+      description: Needs role admin.
       operationId: remove-ssh-key
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -2974,8 +3510,9 @@ paths:
               schema:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
-      summary: Forget an imported key
+      summary: Forget an imported or retired key
     get:
+      description: Needs role viewer.
       operationId: list-ssh-keys
       responses:
         "200":
@@ -2994,6 +3531,7 @@ paths:
           description: Error
       summary: List the login keys, the cluster's own first
     post:
+      description: Needs role admin.
       operationId: import-ssh-key
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -3025,8 +3563,101 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Also log in with an existing key
+  /v1/ssh/policy:
+    get:
+      description: Needs role viewer.
+      operationId: get-ssh-policy
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SSHPolicy"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show that setting
+    put:
+      description: Needs role admin.
+      operationId: set-ssh-policy
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/SSHPolicy"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SSHPolicy"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say whether a host key may be trusted on first use
+  /v1/ssh/rotation:
+    get:
+      description: Needs role viewer.
+      operationId: get-rotation
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rotation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say which hosts may still trust the old key
+    post:
+      description: Needs role admin.
+      operationId: rotate-ssh-key
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rotation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Replace the cluster's own key on every host; if that is under way, try again
   /v1/status:
     get:
+      description: Needs role viewer.
       operationId: get-status
       responses:
         "200":
@@ -3044,6 +3675,7 @@ paths:
       summary: Sum up servers, hosts, services and problems
   /v1/tokens:
     get:
+      description: Needs role admin.
       operationId: list-tokens
       responses:
         "200":
@@ -3062,6 +3694,7 @@ paths:
           description: Error
       summary: List the tokens
     post:
+      description: Needs role admin.
       operationId: create-token
       parameters:
         - description: A write that is sent again with the same key is applied once.
@@ -3093,6 +3726,7 @@ paths:
       summary: Make an API token
   /v1/tokens/{name}:
     delete:
+      description: Needs role admin.
       operationId: revoke-token
       parameters:
         - in: path

@@ -5,7 +5,9 @@ package api
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -14,6 +16,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -24,12 +27,15 @@ const maxBody = 16 << 20
 // Store is the replicated state and its servers.
 type Store interface {
 	State() store.State
+	Stale() store.State
 	Watch() (store.State, <-chan struct{})
 	Update(ctx context.Context, edit func(*store.State) error) error
 	Leader() store.Member
 	VerifyLeader() error
 	Members() []store.Member
 	PutMember(m store.Member) error
+	RemoveMember(name string) error
+	Transfer(to store.Member) error
 	SilentSince(server string) time.Time
 }
 
@@ -39,7 +45,8 @@ type Fleet interface {
 	NextView(ctx context.Context, seen uint64) (*status.View, error)
 	Refresh(ctx context.Context, kind string) error
 	Retry(ctx context.Context, services []string) error
-	CheckHost(ctx context.Context, h inventory.Host, fingerprint string) (inventory.Host, error)
+	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
+	CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error)
 	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
 	AdmitName(ctx context.Context, daemon string) error
 	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
@@ -53,6 +60,8 @@ type Artifacts interface {
 	Put(hash string, content io.Reader) error
 	Fetch(ctx context.Context, hash string) error
 	Replicate(ctx context.Context, hash string) error
+	Open(hash string) (io.ReadCloser, error)
+	Size(hash string) (int64, error)
 }
 
 // Peers reaches the other servers.
@@ -74,6 +83,8 @@ type Config struct {
 	Vault     *store.Vault
 	Sealing   pki.SealingKey
 	CA        pki.SealedCA
+	Lineage   string
+	Log       *slog.Logger
 }
 
 // API is an http.Handler for any server: a follower passes requests on to the leader.
@@ -81,20 +92,34 @@ type API struct {
 	cfg    Config
 	mux    *http.ServeMux
 	routes huma.API
+	// operations are by the mux's pattern.
+	operations map[string]operation
+	// stale has the same routes, on this server's own copy of the state.
+	stale *API
+	// seating keeps changes of membership apart, since each is judged on the members before it.
+	seating sync.Mutex
 }
 
 func init() { huma.DefaultArrayNullable = false }
 
 // New registers every route.
 func New(cfg Config) *API {
+	a := newRoutes(cfg)
+	cfg.Store = staleStore{cfg.Store}
+	a.stale = newRoutes(cfg)
+	return a
+}
+
+func newRoutes(cfg Config) *API {
 	config := huma.DefaultConfig("orchd", "1")
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/v1/openapi", "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 
-	a := &API{cfg: cfg, mux: http.NewServeMux()}
+	a := &API{cfg: cfg, mux: http.NewServeMux(), operations: map[string]operation{}}
 	a.routes = humago.New(a.mux, config)
 	a.routeHosts()
+	a.routeEnrolments()
 	a.routeServices()
 	a.routeDaemons()
 	a.routeApply()
@@ -104,6 +129,9 @@ func New(cfg Config) *API {
 	a.routeMaintenance()
 	a.routeStatus()
 	a.routeCluster()
+	a.routeMembers()
+	a.routeBackup()
+	a.routeAudit()
 	a.routeTokens()
 	a.routeSSHKeys()
 	return a
@@ -116,14 +144,24 @@ type response[T any] struct{ Body T }
 
 // route registers a handler, and turns its errors into HTTP's.
 func route[In, Out any](a *API, method, path, id, summary string, handle func(context.Context, *In) (Out, error)) {
-	op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: time.Minute}
-	huma.Register(a.routes, op, func(ctx context.Context, in *In) (*response[Out], error) {
+	huma.Register(a.routes, a.describe(method, path, id, summary), func(ctx context.Context, in *In) (*response[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {
 			return nil, toHTTP(err)
 		}
 		return &response[Out]{out}, nil
 	})
+}
+
+// describe also notes who may call the operation.
+func (a *API) describe(method, path, id, summary string) huma.Operation {
+	op := operation{id: id, role: roleFor(method, path)}
+	a.operations[method+" "+path] = op
+	described := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: time.Minute}
+	if path != healthPath {
+		described.Description = "Needs role " + string(op.role) + "."
+	}
+	return described
 }
 
 // list maps items to a slice that is never nil.

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/artifact"
 	"github.com/orchd/orchd/internal/inventory"
@@ -23,8 +21,7 @@ import (
 
 const (
 	// maxSpec keeps a service's entry in Raft small.
-	maxSpec        = 512 << 10
-	parallelChecks = 32
+	maxSpec = 512 << 10
 )
 
 type applyInput struct {
@@ -92,7 +89,7 @@ func (a *API) apply(ctx context.Context, in *applyInput) (out apiv1.Change, err 
 	if err != nil {
 		return out, invalid(err)
 	}
-	hosts, err := checkHosts(ctx, state, set.Hosts)
+	hosts, err := checkHosts(ctx, state, set.Hosts, in.Body.Trust)
 	if err != nil {
 		return out, err
 	}
@@ -123,11 +120,23 @@ func (d *draft) apply(set specfile.Set, hosts []checkedHost) error {
 		stored, _ := d.Hosts.Get(h.Name)
 		wanted := h.Status
 		h.Status, h.Before = stored.Status, stored.Before
-		if at(set.Hosts[i].Position, d.putHost(h)); wanted != "" {
+		at(set.Hosts[i].Position, d.checkMove(h.Host))
+		if d.putHost(h); wanted != "" {
 			d.setStatus(h.Name, wanted)
 		}
 	}
-	at("the hosts", d.checkEndpoints())
+	// Only now, since two hosts may have swapped their addresses.
+	others := *d.State
+	for _, h := range hosts {
+		others.Hosts.Delete(h.Name)
+	}
+	names := namesIn(others, d.facts)
+	for i, h := range hosts {
+		if !h.online {
+			h.Machine = d.facts.Hosts[h.Name].Machine
+		}
+		at(set.Hosts[i].Position, names.claim(h.Checked))
+	}
 	for _, name := range slices.Sorted(maps.Keys(set.Secrets)) {
 		at("the secrets", d.setSecret(name, set.Secrets[name]))
 	}
@@ -152,25 +161,24 @@ func (d *draft) apply(set specfile.Set, hosts []checkedHost) error {
 }
 
 // checkHosts logs in to the hosts that are new or reached in a new way, all at once.
-func checkHosts(ctx context.Context, state store.State, given []specfile.At[inventory.Host]) ([]checkedHost, error) {
-	hosts, errs := make([]checkedHost, len(given)), make([]error, len(given))
-	var checks errgroup.Group
-	checks.SetLimit(parallelChecks)
-	for i, at := range given {
-		checks.Go(func() error {
-			h := at.Value
-			old, _ := state.Hosts.Get(h.Name)
-			key := h.SSH.HostKey
-			if h.SSH.HostKey, h.Dir, h.Addresses = old.SSH.HostKey, old.Dir, old.Addresses; h.Supervisor == "" && h.SSH.Root() == old.SSH.Root() {
-				h.Supervisor = old.Supervisor
-			}
-			if hosts[i], errs[i] = checkHost(ctx, old, h, key, false); errs[i] != nil {
-				errs[i] = fmt.Errorf("%s: %w", at.Position, errs[i])
-			}
-			return nil
-		})
+func checkHosts(ctx context.Context, state store.State, given []specfile.At[inventory.Host], trust apiv1.Trust) ([]checkedHost, error) {
+	checker, err := newChecker(ctx, state, trust)
+	if err != nil {
+		return nil, err
 	}
-	_ = checks.Wait() // every error is in errs
+	hosts, errs := make([]checkedHost, len(given)), make([]error, len(given))
+	inParallel(len(given), func(i int) {
+		h := given[i].Value
+		old, _ := state.Hosts.Get(h.Name)
+		key := h.SSH.HostKey
+		h.SSH.HostKey, h.SSH.JumpKeys, h.Dir, h.Addresses = old.SSH.HostKey, old.SSH.JumpKeys, old.Dir, old.Addresses
+		if h.SSH.Jump = spellOutJump(state, h); h.Supervisor == "" && h.SSH.Root() == old.SSH.Root() {
+			h.Supervisor = old.Supervisor
+		}
+		if hosts[i], errs[i] = checker.check(ctx, old, h, key, false); errs[i] != nil {
+			errs[i] = fmt.Errorf("%s: %w", given[i].Position, errs[i])
+		}
+	})
 	return hosts, joinErrors(errs)
 }
 

@@ -24,6 +24,12 @@ type WriteParams struct {
 	IdempotencyKey string `header:"Idempotency-Key" maxLength:"200" doc:"A write that is sent again with the same key is applied once."`
 }
 
+// NamedWrite is a write about the one thing in its path, which concerns no daemon.
+type NamedWrite struct {
+	NameParam
+	WriteParams
+}
+
 // NamedChange is a write about the one thing in its path.
 type NamedChange struct {
 	NameParam
@@ -34,7 +40,7 @@ type NamedChange struct {
 // handler asks before any check that the write itself would now make fail.
 func replayed(ctx context.Context, state store.State) (apiv1.Change, bool) {
 	receipt, done := state.Receipts.Get(callOf(ctx).request)
-	return apiv1.Change{Changed: true, Subject: receipt.Subject, Services: notNil(receipt.Services), Rollouts: notNil(receipt.Rollouts), Plan: apiv1.NewPlan()}, done
+	return apiv1.Change{Changed: !receipt.Idle, Subject: receipt.Subject, Services: notNil(receipt.Services), Rollouts: notNil(receipt.Rollouts), Plan: apiv1.NewPlan()}, done
 }
 
 // change runs edit on the latest state, plans the result, and commits it unless this is a dry run.
@@ -44,28 +50,22 @@ func (a *API) change(ctx context.Context, params ChangeParams, edit func(*draft)
 	if err != nil {
 		return out, err
 	}
-	apply := func(state *store.State) (err error) {
-		var done bool
-		if out, done = replayed(ctx, *state); done {
-			return nil
-		}
+	apply := func(state *store.State) (apiv1.Change, error) {
 		d := &draft{
-			State: state, params: params, view: view, facts: view.Facts, sealing: a.cfg.Sealing,
-			vault: store.NewVault(a.cfg.Sealing, func() (store.State, <-chan struct{}) { return *state, nil }), vaultBefore: a.cfg.Vault,
+			State: state, params: params, view: view, facts: view.Facts, sealing: a.cfg.Sealing, vault: a.vaultOf(state), vaultBefore: a.cfg.Vault,
 			before: scheduler.Schedule(view.Input(*state)), actor: c.actor, now: time.Now(),
 		}
-		if out, err = d.run(edit); err == nil && out.Changed && c.request != "" {
-			state.Remember(store.Receipt{Request: c.request, Subject: out.Subject, Services: out.Services, Rollouts: out.Rollouts})
-		}
-		return err
+		return d.run(edit)
 	}
 	if params.DryRun {
-		state := a.cfg.Store.State()
-		err = apply(&state)
-	} else {
-		err = a.cfg.Store.Update(ctx, apply)
+		return apply(new(a.cfg.Store.State()))
 	}
-	return out, err
+	return a.commit(ctx, apply)
+}
+
+// vaultOf has the secrets of a state that is still being written.
+func (a *API) vaultOf(state *store.State) *store.Vault {
+	return store.NewVault(a.cfg.Sealing, func() (store.State, <-chan struct{}) { return *state, nil })
 }
 
 // gated runs a change that stops the daemons once the gate agrees. A refusal leaves nothing to happen later.
@@ -91,22 +91,12 @@ func retry(ctx context.Context, params ChangeParams, out apiv1.Change, err error
 
 // write commits an edit that concerns no daemon, once, and returns the subject that the edit named.
 func (a *API) write(ctx context.Context, edit func(*draft) error) (subject string, err error) {
-	c := callOf(ctx)
-	err = a.cfg.Store.Update(ctx, func(state *store.State) error {
-		if out, done := replayed(ctx, *state); done {
-			subject = out.Subject
-			return nil
-		}
-		base, d := *state, &draft{State: state, actor: c.actor, now: time.Now()}
-		if err := edit(d); err != nil {
-			return err
-		}
-		if subject = d.subject; c.request != "" && state.Differs(base) {
-			state.Remember(store.Receipt{Request: c.request, Subject: subject})
-		}
-		return nil
+	out, err := a.commit(ctx, func(state *store.State) (apiv1.Change, error) {
+		d := &draft{State: state, actor: callOf(ctx).actor, now: time.Now()}
+		err := edit(d)
+		return apiv1.Change{Subject: d.subject}, err
 	})
-	return subject, err
+	return out.Subject, err
 }
 
 // refresh has the facts looked at again, those of each of the types included.

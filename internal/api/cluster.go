@@ -35,21 +35,33 @@ func (a *API) routeCluster() {
 	route(a, http.MethodPut, "/v1/cluster/servers/{name}", "announce", "Take a place in Raft; for servers, by mutual TLS", a.announce)
 }
 
-func (a *API) probeCluster(ctx context.Context) apiv1.Cluster {
-	cluster := apiv1.Cluster{Leader: a.cfg.Store.Leader().Name}
-	cluster.Servers = list(a.cfg.Store.Members(), func(m store.Member) apiv1.Server {
-		return apiv1.Server{Name: m.Name, Address: m.Address, Voter: m.Voter}
+// probed is a server, and whether this one reaches it.
+type probed struct {
+	apiv1.Server
+	answers bool
+}
+
+func (a *API) probeMembers(ctx context.Context) []probed {
+	members := list(a.cfg.Store.Members(), func(m store.Member) probed {
+		return probed{Server: apiv1.Server{Name: m.Name, Address: m.Address, Voter: m.Voter}}
 	})
 	var probes sync.WaitGroup
-	for i := range cluster.Servers {
-		if server := &cluster.Servers[i]; server.Name == a.cfg.Name {
-			server.Healthy = cluster.Leader != ""
+	for i := range members {
+		if m := &members[i]; m.Name == a.cfg.Name {
+			m.Healthy, m.answers = a.cfg.Store.Leader().Name != "", true
 		} else {
-			probes.Go(func() { server.Healthy, _ = a.cfg.Peers.Probe(ctx, server.Address) })
+			probes.Go(func() {
+				healthy, err := a.cfg.Peers.Probe(ctx, m.Address)
+				m.Healthy, m.answers = healthy, err == nil
+			})
 		}
 	}
 	probes.Wait()
-	return cluster
+	return members
+}
+
+func (a *API) probeCluster(ctx context.Context) apiv1.Cluster {
+	return apiv1.Cluster{Leader: a.cfg.Store.Leader().Name, Servers: list(a.probeMembers(ctx), func(m probed) apiv1.Server { return m.Server })}
 }
 
 func (a *API) join(ctx context.Context, in *joinInput) (apiv1.JoinGrant, error) {
@@ -61,6 +73,7 @@ func (a *API) join(ctx context.Context, in *joinInput) (apiv1.JoinGrant, error) 
 		if slices.ContainsFunc(a.cfg.Store.Members(), func(m store.Member) bool { return m.Name == server.Name }) {
 			return invalidf("the cluster has a server named %s already; choose another --name", server.Name)
 		}
+		d.subject = server.Name
 		d.Servers.Put(server)
 		d.record(store.Event{Type: "ServerAdmitted", Message: "server " + server.Name + " was given the cluster's keys"})
 		return nil
@@ -68,11 +81,13 @@ func (a *API) join(ctx context.Context, in *joinInput) (apiv1.JoinGrant, error) 
 	if err != nil {
 		return apiv1.JoinGrant{}, err
 	}
-	return apiv1.JoinGrant{ClusterID: a.cfg.Store.State().Cluster.ID, SealingKey: a.cfg.Sealing[:], CA: a.cfg.CA}, nil
+	return apiv1.JoinGrant{ClusterID: a.cfg.Store.State().Cluster.ID, SealingKey: a.cfg.Sealing[:], CA: a.cfg.CA, Lineage: a.cfg.Lineage}, nil
 }
 
 // announce takes only an address at which the server answers: a voter that cannot be reached may cost the quorum.
 func (a *API) announce(ctx context.Context, in *announceInput) (out apiv1.Announced, err error) {
+	a.seating.Lock()
+	defer a.seating.Unlock()
 	state := a.cfg.Store.State()
 	if server, ok := state.Servers.Get(in.Name); !callOf(ctx).trusted || !ok || server.Instance != in.Body.Instance {
 		return out, huma.Error403Forbidden(fmt.Sprintf("the cluster does not know this data folder as server %s", in.Name))
@@ -85,5 +100,18 @@ func (a *API) announce(ctx context.Context, in *announceInput) (out apiv1.Announ
 	if _, err := a.cfg.Peers.Probe(ctx, in.Body.Address); err != nil {
 		return out, huma.Error502BadGateway(fmt.Sprintf("the leader cannot reach %s at %s; set --advertise: %v", in.Name, in.Body.Address, err))
 	}
-	return apiv1.Announced{Version: state.Version}, a.cfg.Store.PutMember(store.Member{Name: in.Name, Address: in.Body.Address, Voter: in.Body.Voter})
+	seat := store.Member{Name: in.Name, Address: in.Body.Address, Voter: in.Body.Voter}
+	before := a.cfg.Store.Members()
+	if err := a.cfg.Store.PutMember(seat); err != nil || slices.Equal(before, a.cfg.Store.Members()) {
+		return apiv1.Announced{Version: state.Version}, err
+	}
+	_, err = a.write(ctx, func(d *draft) error {
+		message := "server " + in.Name + " is at " + seat.Address
+		if d.subject = in.Name; seat.Voter {
+			message += ", and votes"
+		}
+		d.record(store.Event{Type: "ServerSeated", Message: message})
+		return nil
+	})
+	return apiv1.Announced{Version: state.Version}, err
 }

@@ -83,8 +83,7 @@ func (a *API) restartDaemon(ctx context.Context, in *NamedChange) (apiv1.Change,
 		if daemon.Member != spec.Joined || !d.view.Workable(daemon.Host) {
 			return invalidf("%s cannot be restarted now: %s", daemon.Name, d.facts.Daemons[daemon.ID].Reason)
 		}
-		daemon.Epoch++
-		daemon.Restarting = true
+		daemon.Epoch, daemon.Found, daemon.Restarting = daemon.Epoch+1, 0, true
 		d.Daemons.Put(daemon)
 		d.record(store.DaemonEvent(daemon, "DaemonRestarting", "requested"))
 		return nil

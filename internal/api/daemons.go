@@ -32,6 +32,7 @@ func (a *API) routeDaemons() {
 	route(a, http.MethodDelete, "/v1/daemons/{name}", "remove-daemon", "Remove one daemon, and lower the count", a.removeDaemon)
 	route(a, http.MethodPost, "/v1/daemons/{name}/restart", "restart-daemon", "Restart one daemon", a.restartDaemon)
 	route(a, http.MethodPost, "/v1/daemons/{name}/replace", "replace-daemon", "Put a new daemon on another host in this one's place", a.replaceDaemon)
+	route(a, http.MethodPost, "/v1/daemons/{name}/adopt", "adopt-daemon", "Give a daemon that runs with no assignment one", a.adoptDaemon)
 	route(a, http.MethodGet, "/v1/daemons/{name}/logs", "get-logs", "Read what a daemon has printed", a.daemonLogs)
 }
 
@@ -145,8 +146,13 @@ func (a *API) removeDaemon(ctx context.Context, in *removeInput) (out apiv1.Chan
 	if out, done := replayed(ctx, state); done {
 		return out, nil
 	}
-	target, err := findDaemon(state, in.Name)
+	view, err := callOf(ctx).fleet.View(ctx)
 	if err != nil {
+		return out, err
+	}
+	target, err := findDaemon(state, in.Name)
+	// A stray that has an assignment's name is what runs under it.
+	if _, stray := view.FindStray(in.Name); err != nil || stray && !view.Daemons[target.ID].Present {
 		return a.change(ctx, in.ChangeParams, func(d *draft) error { return d.removeRemains(in, err) })
 	}
 	if old := volumesNamed(state, in.Name); in.Purge && len(old) > 0 {
@@ -213,15 +219,13 @@ func (d *draft) dismiss(target spec.Daemon, asked []spec.Daemon, in *removeInput
 func (d *draft) removeRemains(in *removeInput, unknown error) error {
 	d.subject = in.Name
 	volumes := volumesNamed(*d.State, in.Name)
-	for _, seen := range d.facts.Hosts {
-		i := slices.IndexFunc(seen.Strays, func(v spec.Volume) bool { return v.Daemon == in.Name })
-		if i < 0 {
-			continue
-		}
-		stray := seen.Strays[i]
+	if stray, found := d.view.FindStray(in.Name); found {
 		v := d.VolumeOf(spec.Daemon{ID: stray.ID, Name: stray.Daemon, Service: stray.Service, Ordinal: stray.Ordinal, Host: stray.Host})
 		if known := slices.IndexFunc(volumes, func(v spec.Volume) bool { return v.ID == stray.ID }); known >= 0 {
 			v = volumes[known]
+		}
+		if stray.Stateful && v.InOwnFolder() {
+			return invalidf("only the spec of %s says where the data of %s is; apply it first, with count 0", stray.Service, in.Name)
 		}
 		if v.Fate = spec.Fenced; !in.Purge {
 			d.Volumes.Put(v)

@@ -35,10 +35,16 @@ type draft struct {
 	actor  string
 	now    time.Time
 
+	// ownsHosts is set once facts.Hosts is a copy, and names once a host has been checked for a second name.
+	ownsHosts bool
+	names     *names
+
 	// An edit sets the rest. It says what it is about, which services to watch, and which of them have another revision.
 	subject            string
 	services, rollouts []string
 	warnings           []string
+	// chores are steps that the edit sets going and the planner does not have.
+	chores apiv1.Plan
 	// An explicit edit asks for fewer daemons in so many words. A routine one may cost stateless daemons without asking.
 	explicit, routine bool
 	maxRemove         *int
@@ -86,7 +92,7 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	}
 	out = apiv1.Change{Subject: d.subject, Services: touched, Rollouts: notNil(d.rollouts)}
 	out.Plan = renderPlan(base, *d.State, after, func(service string) bool { return d.params.DryRun || slices.Contains(touched, service) })
-	out.Plan.Warnings = append(out.Plan.Warnings, d.warnings...)
+	out.Plan.Steps, out.Plan.Warnings = append(out.Plan.Steps, d.chores.Steps...), append(out.Plan.Warnings, d.warnings...)
 	if d.params.DryRun {
 		out.Plan.Diff = diffSpecs(base, *d.State)
 		d.addFileRestarts(&out.Plan, base, after)
@@ -143,6 +149,9 @@ func diffSpecs(base, state store.State) []string {
 
 // diffTable covers the rows that are new or changed.
 func diffTable[T store.Row](prefix string, base, now store.Table[T], document func(T) specfile.Document) (lines []string) {
+	if now.Same(base) {
+		return nil
+	}
 	for row := range now.All() {
 		before := ""
 		if old, existed := base.Get(row.Key()); existed && reflect.DeepEqual(old, row) {

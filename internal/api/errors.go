@@ -38,7 +38,11 @@ func toHTTP(err error) huma.StatusError {
 
 // hostError is for a host that failed its check. A key that is not the one expected counts as bad input.
 func hostError(err error) error {
-	if errors.Is(err, sshexec.ErrHostKey) {
+	cause := err
+	if jump, ok := errors.AsType[*sshexec.JumpError](err); ok {
+		cause = jump.Cause
+	}
+	if errors.Is(cause, sshexec.ErrHostKey) || errors.Is(cause, errKeyNotOffered) {
 		return invalid(err)
 	}
 	return huma.Error502BadGateway(err.Error())

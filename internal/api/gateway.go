@@ -1,22 +1,19 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"log/slog"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
-	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -31,55 +28,66 @@ const (
 	leaderPoll = 50 * time.Millisecond
 )
 
-var errNoLeader = errors.New("there is no leader: a majority of the servers must be up and able to reach each other")
-
-// call is what handlers know of the request beyond its parameters.
-type call struct {
-	// actor names the caller in events.
-	actor string
-	// trusted callers hold a server's certificate or came through its socket.
-	trusted bool
-	// request identifies a write across retries; it is empty without an idempotency key.
-	request string
-	key     string
-	// fleet is nil only for the routes that answer without a leader.
-	fleet Fleet
-}
-
-type callKey struct{}
-
-func callOf(ctx context.Context) call {
-	c, _ := ctx.Value(callKey{}).(call)
-	return c
-}
-
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == healthPath {
 		a.mux.ServeHTTP(w, r)
 		return
 	}
-	fleet, leader := a.awaitLeader(r.Context())
-	if fleet == nil && leader.Name != "" && r.Header.Get(forwardedHeader) == "" {
-		a.forward(w, r, leader)
-		return
+	patience := leaderWait
+	stale := r.Method == http.MethodGet && r.URL.Query().Get("stale") == "true"
+	if stale {
+		patience = 0
 	}
-	// Without a leader a server may not have seen a token yet, so it cannot call one wrong.
-	c, err := a.authenticate(r)
-	switch {
-	case fleet == nil && (err != nil || r.URL.Path != clusterPath):
-		writeProblem(w, http.StatusServiceUnavailable, errNoLeader)
-	case err != nil:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeProblem(w, http.StatusUnauthorized, err)
+	switch fleet, leader := a.awaitLeader(r.Context(), patience); {
+	case fleet != nil:
+		if err := a.serve(w, r, fleet); err != nil {
+			writeProblem(w, err.GetStatus(), err)
+		}
+	case leader.Name != "" && r.Header.Get(forwardedHeader) == "":
+		a.forward(w, r, leader)
+	case stale || r.URL.Path == clusterPath:
+		w.Header().Set(apiv1.StaleHeader, a.cfg.Name)
+		// This server may not have seen a token yet, so it cannot call one wrong.
+		if err := a.stale.serve(w, r, staleFleet{store: a.cfg.Store}); err != nil {
+			writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("there is no leader, and as far as %s knows, %w", a.cfg.Name, err))
+		}
 	default:
-		c.fleet = fleet
-		a.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
+		a.refuseLeaderless(w, r)
 	}
 }
 
+// serve returns, unwritten, why the caller may not make the request.
+func (a *API) serve(w http.ResponseWriter, r *http.Request, fleet Fleet) huma.StatusError {
+	c, err := a.authorize(r)
+	if err == nil {
+		c.fleet = fleet
+		a.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
+	}
+	return err
+}
+
+// refuseLeaderless tells an election, which is worth waiting for, from a lost majority.
+func (a *API) refuseLeaderless(w http.ResponseWriter, r *http.Request) {
+	voters, reached := 0, 0
+	for _, m := range a.probeMembers(r.Context()) {
+		if m.Voter {
+			if voters++; m.answers {
+				reached++
+			}
+		}
+	}
+	if 2*reached > voters || voters == 0 {
+		writeProblem(w, http.StatusServiceUnavailable, errors.New("there is no leader yet: the servers are electing one"))
+		return
+	}
+	w.Header().Set(apiv1.NoQuorumHeader, "true")
+	writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("there is no leader and no quorum: %s reaches %d of the %d servers, itself included, and needs %d",
+		a.cfg.Name, reached, voters, voters/2+1))
+}
+
 // awaitLeader returns the fleet if this server leads, or else the server that does, or neither.
-func (a *API) awaitLeader(ctx context.Context) (Fleet, store.Member) {
-	ctx, cancel := context.WithTimeout(ctx, leaderWait)
+func (a *API) awaitLeader(ctx context.Context, patience time.Duration) (Fleet, store.Member) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		if fleet := a.cfg.Fleet(); fleet != nil && a.cfg.Store.VerifyLeader() == nil {
@@ -99,8 +107,22 @@ func (a *API) awaitLeader(ctx context.Context) (Fleet, store.Member) {
 // forward lends this server's certificate only to callers that are trusted already.
 // Anyone else's token is for the leader to check.
 func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Member) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	// A leader that is frozen or cut off is replaced long before its connection times out.
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(leaderPoll):
+				if now := a.cfg.Store.Leader().Name; now != leader.Name && now != "" {
+					cancel(fmt.Errorf("%s leads now", now))
+				}
+			}
+		}
+	}()
 	proxy := httputil.ReverseProxy{
-		Transport: a.cfg.Peers.Transport(isTrusted(r)),
+		Transport: a.cfg.Peers.Transport(isTrusted(r)), ErrorLog: slog.NewLogLogger(a.cfg.Log.Handler(), slog.LevelDebug),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(&url.URL{Scheme: "https", Host: leader.Address})
 			p.Out.Header.Set(forwardedHeader, a.cfg.Name)
@@ -109,52 +131,13 @@ func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Membe
 			writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("the leader, %s, does not answer: %w", leader.Name, err))
 		},
 	}
-	proxy.ServeHTTP(w, r)
-}
-
-func isTrusted(r *http.Request) bool {
-	_, local := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr)
-	return local || pki.IsPeer(r.TLS)
-}
-
-func (a *API) authenticate(r *http.Request) (call, error) {
-	c := call{trusted: isTrusted(r), key: r.Header.Get(apiv1.IdempotencyHeader)}
-	identity := "local"
-	switch {
-	case pki.IsPeer(r.TLS):
-		c.actor = "the administrator of " + r.TLS.PeerCertificates[0].Subject.CommonName
-	case c.trusted:
-		c.actor = "the administrator of " + a.cfg.Name
-	default:
-		token, err := a.findToken(r)
-		if err != nil {
-			return c, err
-		}
-		c.actor, identity = "token "+cmp.Or(token.Name, token.ID), token.ID
-	}
-	if c.key != "" {
-		c.request = pki.Hash(strings.Join([]string{identity, c.key, r.Method, r.URL.RequestURI()}, "\n"))
-	}
-	return c, nil
-}
-
-func (a *API) findToken(r *http.Request) (store.Token, error) {
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token, known := a.cfg.Store.State().Tokens.Get(pki.Hash(secret))
-	switch {
-	case !strings.EqualFold(scheme, "Bearer") || secret == "":
-		return token, errors.New("a token is needed: make one on a server with orchctl token create")
-	case !known:
-		return token, errors.New("the token is unknown, expired or revoked")
-	case token.Expired(time.Now()):
-		return token, fmt.Errorf("the token expired at %s", token.Expires.Format(time.RFC3339))
-	case (token.Role == store.RoleJoin) != (r.URL.Path == joinPath):
-		return token, fmt.Errorf("a token with role %s is not good for this", token.Role)
-	}
-	return token, nil
+	proxy.ServeHTTP(w, r.WithContext(ctx))
 }
 
 func writeProblem(w http.ResponseWriter, code int, err error) {
+	if code == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(huma.NewError(code, err.Error())) // the client may have gone

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -71,60 +70,46 @@ func findHost(state store.State, name string) (inventory.Host, error) {
 	return host, nil
 }
 
-// checkedHost is a host that may have just answered.
-type checkedHost struct {
-	inventory.Host
-	online bool
-}
-
-// checkHost logs in if the way to the host has changed, or if always is set. The write that follows must not wait on a host.
-func checkHost(ctx context.Context, old, h inventory.Host, hostKey string, always bool) (checkedHost, error) {
-	fingerprint, err := parseHostKey(hostKey)
-	if err != nil {
-		return checkedHost{}, err
-	}
-	if fingerprint != "" && fingerprint != pki.Fingerprint(h.SSH.HostKey) {
-		h.SSH.HostKey = ""
-	}
-	if !always && h.Addr == old.Addr && h.SSH == old.SSH && h.Supervisor == old.Supervisor {
-		return checkedHost{Host: h}, nil
-	}
-	if h.SSH.User != old.SSH.User || h.SSH.Root() != old.SSH.Root() {
-		h.Dir = ""
-	}
-	if h, err = callOf(ctx).fleet.CheckHost(ctx, h, fingerprint); err != nil {
-		return checkedHost{}, hostError(err)
-	}
-	return checkedHost{Host: h, online: true}, nil
-}
-
 func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (out apiv1.Change, err error) {
-	old, host, err := editedHost(a.cfg.Store.State(), in, enrol)
+	state, given := a.cfg.Store.State(), apiv1.NamedHost{Name: in.Name, Edit: in.Body}
+	old, host, err := editedHost(state, given, enrol)
 	if err != nil {
 		return out, err
 	}
-	checked, err := checkHost(ctx, old, host, in.Body.HostKey, enrol)
+	checker, err := newChecker(ctx, state, in.Body.Trust)
+	if err != nil {
+		return out, err
+	}
+	checked, err := checker.check(ctx, old, host, in.Body.HostKey, enrol)
 	if err != nil {
 		return out, err
 	}
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		_, edited, err := editedHost(*d.State, in, enrol)
-		if err != nil {
-			return err
-		}
-		if checked.online {
-			edited.Addr, edited.SSH, edited.Supervisor, edited.Dir = checked.Addr, checked.SSH, checked.Supervisor, checked.Dir
-			edited.Addresses = checked.Addresses
-		}
-		d.subject = edited.Name
-		if err := errors.Join(d.putHost(checkedHost{edited, checked.online}), d.checkEndpoints()); err != nil {
-			return invalid(err)
-		}
-		return nil
+		d.subject = in.Name
+		return d.editHost(given, checked, enrol)
 	})
 }
 
-func (d *draft) putHost(h checkedHost) error {
+// editHost makes the edit again on the latest state, and takes the rest from the check. If it fails, it has written nothing.
+func (d *draft) editHost(given apiv1.NamedHost, checked checkedHost, enrol bool) error {
+	_, edited, err := editedHost(*d.State, given, enrol)
+	if err != nil {
+		return err
+	}
+	if checked.online {
+		edited.Addr, edited.SSH, edited.Supervisor, edited.Dir = checked.Addr, checked.SSH, checked.Supervisor, checked.Dir
+		edited.Addresses = checked.Addresses
+	}
+	checked.Host = edited
+	if err := cmp.Or(d.checkNames(checked), d.checkMove(edited)); err != nil {
+		return invalid(err)
+	}
+	d.putHost(checked)
+	return nil
+}
+
+// checkMove refuses an edit that would lose track of what is on the host.
+func (d *draft) checkMove(h inventory.Host) error {
 	old, _ := d.Hosts.Get(h.Name)
 	if old.Status == inventory.Offline {
 		return fmt.Errorf("%s is being retired; wait until it is gone", h.Name)
@@ -135,32 +120,49 @@ func (d *draft) putHost(h checkedHost) error {
 			return fmt.Errorf("%s has daemons or their data under %s in %s, so neither can change; drain it first", h.Name, old.Supervisor, old.Dir)
 		}
 	}
+	return nil
+}
+
+func (d *draft) putHost(h checkedHost) {
+	old, _ := d.Hosts.Get(h.Name)
 	if h.online && d.facts.Hosts[h.Name].State != status.HostOnline {
-		d.facts.Hosts = maps.Clone(d.facts.Hosts)
+		if !d.ownsHosts {
+			d.facts.Hosts, d.ownsHosts = maps.Clone(d.facts.Hosts), true
+		}
 		d.facts.Hosts[h.Name] = status.Host{State: status.HostOnline}
 	}
-	if !reflect.DeepEqual(old, h.Host) {
-		d.Hosts.Put(h.Host)
-		d.record(hostEvent(old, h.Host))
+	for _, warning := range h.Warnings {
+		d.warnf("%s: %s", h.Name, warning)
 	}
-	return nil
+	if reflect.DeepEqual(old, h.Host) {
+		return
+	}
+	d.Hosts.Put(h.Host)
+	d.record(hostEvent(old, h.Host))
+	if old.Addr != h.Addr || old.SSH != h.SSH {
+		d.OweRekey(h.Host)
+	}
+	if h.repinned {
+		d.shareJumpKeys(h.Host)
+	}
 }
 
-// checkEndpoints refuses two names for one machine, as far as addresses show that.
-func (d *draft) checkEndpoints() error {
-	names := map[string]string{}
-	for h := range d.Hosts.All() {
-		endpoint := strings.ToLower(h.Endpoint())
-		if other, taken := names[endpoint]; taken {
-			return fmt.Errorf("%s would be enrolled twice, as %s and %s", h.Endpoint(), other, h.Name)
+// shareJumpKeys gives the keys of a host's jump hosts to the others that are reached through them.
+func (d *draft) shareJumpKeys(from inventory.Host) {
+	known := from.Hops()
+	for other := range d.Hosts.All() {
+		hops := other.Hops()
+		for i := range min(len(hops), len(known)) - 1 {
+			if inventory.PathOf(hops[:i+1]) == inventory.PathOf(known[:i+1]) {
+				hops[i].HostKey = known[i].HostKey
+			}
 		}
-		names[endpoint] = h.Name
+		other.Pin(hops)
+		d.Hosts.Put(other)
 	}
-	return nil
 }
 
-// editedHost returns the stored host, which is zero for a new one, and what the edit makes of it.
-func editedHost(state store.State, in *hostInput, enrol bool) (old, host inventory.Host, err error) {
+func editedHost(state store.State, in apiv1.NamedHost, enrol bool) (old, host inventory.Host, err error) {
 	old, err = findHost(state, in.Name)
 	switch {
 	case err == nil:
@@ -170,24 +172,23 @@ func editedHost(state store.State, in *hostInput, enrol bool) (old, host invento
 	default:
 		return old, host, err
 	}
-	edit := in.Body
-	setIfGiven(&host.Addr, edit.Addr)
-	setIfGiven(&host.Rack, edit.Rack)
-	setIfGiven(&host.Datacenter, edit.Datacenter)
-	setIfGiven(&host.SSH.User, edit.User)
-	setIfGiven(&host.SSH.Port, edit.Port)
-	setIfGiven(&host.SSH.NoSudo, edit.NoSudo)
-	if host.SSH.Root() != old.SSH.Root() {
-		host.Supervisor = ""
-	}
-	setIfGiven((*string)(&host.Supervisor), edit.Supervisor)
-	var labelErr, taintErr error
-	host.Labels, labelErr = host.Labels.Edit(edit.Labels)
-	host.Taints, taintErr = inventory.EditTaints(host.Taints, edit.Taints)
-	if err := errors.Join(host.Validate(), labelErr, taintErr); err != nil {
+	if host, err = in.Edit.Apply(host); err != nil {
 		return old, host, invalid(err)
 	}
+	if in.Edit.Jump != nil {
+		host.SSH.Jump = spellOutJump(state, host)
+	}
 	return old, host, nil
+}
+
+// spellOutJump puts an enrolled host's login in place of its bare name.
+func spellOutJump(state store.State, h inventory.Host) string {
+	first, rest, _ := strings.Cut(h.SSH.Jump, ",")
+	named, enrolled := state.Hosts.Get(first)
+	if !enrolled || first == h.Name {
+		return h.SSH.Jump
+	}
+	return strings.TrimSuffix(strings.Join(list(named.Hops(), inventory.Hop.String), ",")+","+rest, ",")
 }
 
 func setIfGiven[T any](field, value *T) {
@@ -216,6 +217,10 @@ func hostEvent(old, h inventory.Host) store.Event {
 	message := fmt.Sprintf("rack %s, labels %v, taints %v", cmp.Or(h.Rack, inventory.DefaultRack), h.Labels.Strings(), h.Taints)
 	if old.Addr != h.Addr || old.SSH != h.SSH {
 		message += fmt.Sprintf(", login %s@%s, host key %s", h.SSH.User, h.Endpoint(), pki.Fingerprint(h.SSH.HostKey))
+		hops := h.Hops()
+		for _, hop := range hops[:len(hops)-1] {
+			message += fmt.Sprintf(", jump host %s with key %s", hop, pki.Fingerprint(hop.HostKey))
+		}
 	}
 	return store.Event{Type: kind, Host: h.Name, Message: message}
 }

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -157,15 +155,7 @@ func (a *API) changeParking(ctx context.Context, params ChangeParams, hosts []st
 // askSites runs each host's own check, and says which hosts had none to run.
 func askSites(ctx context.Context, hosts []string) (warnings []string, veto error) {
 	asked, errs := make([]string, len(hosts)), make([]error, len(hosts))
-	var checks errgroup.Group
-	checks.SetLimit(parallelChecks)
-	for i, host := range hosts {
-		checks.Go(func() error {
-			asked[i], errs[i] = callOf(ctx).fleet.AskSite(ctx, host, hosts)
-			return nil
-		})
-	}
-	_ = checks.Wait() // every error is in errs
+	inParallel(len(hosts), func(i int) { asked[i], errs[i] = callOf(ctx).fleet.AskSite(ctx, hosts[i], hosts) })
 	var unasked []string
 	for i, host := range hosts {
 		switch {

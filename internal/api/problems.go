@@ -8,14 +8,19 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 )
+
+// certificateNotice is how long before its end a login certificate is a problem.
+const certificateNotice = 24 * time.Hour
 
 // problems lists what needs an operator, the widest first.
 type problems struct {
 	view        *status.View
 	list        []apiv1.Problem
+	names       *names
 	silentSince func(server string) time.Time
 }
 
@@ -39,7 +44,20 @@ func (p *problems) ofFleet(cluster apiv1.Cluster) {
 			p.add("server "+server.Name, "it does not answer at "+server.Address+", or has lost the leader", p.silentSince(server.Name), "ssh %s systemctl status orchd", server.Name)
 		}
 	}
-	if p.view.State.Cluster.Paused {
+	if p.view.Leaderless {
+		p.add("cluster", "there is no leader, so nothing is observed, changed or repaired", time.Time{}, "start a majority of the servers, or if they are lost for good, orchd recover")
+	}
+	for _, key := range p.view.State.Cluster.SSHKeys {
+		if ends := pki.ExpiryOf(key.Certificate); !ends.IsZero() && time.Until(ends) < certificateNotice {
+			p.add("SSH key", "the certificate of "+pki.Fingerprint(key.Public)+" is good until "+ends.Format(time.RFC3339), time.Time{}, "orchctl ssh import FILE, with a new certificate")
+		}
+	}
+	if n := p.view.State.Rekeys.Len(); n > 0 {
+		p.add("SSH key", fmt.Sprintf("%d accounts may still trust the old one", n), p.lastEvent("SSHKeyRotating", ""), "orchctl ssh rotate, which lists them and tries again")
+	}
+	if p.view.State.Cluster.Revived {
+		p.add("fleet", "it is paused, since its state was restored or recovered", p.lastEvent("ClusterRevived", ""), "orchctl resume --dry-run, and then orchctl resume")
+	} else if p.view.State.Cluster.Paused {
 		p.add("fleet", "it is paused, so nothing is changed or repaired", p.lastEvent("Paused", ""), "orchctl resume")
 	}
 	if p.view.MostLost {
@@ -57,15 +75,18 @@ func (p *problems) ofHost(h inventory.Host) {
 	seen, subject := p.view.Hosts[h.Name], "host "+h.Name
 	outage, _ := p.view.State.Outages.Get(h.Name)
 	switch {
+	case p.view.Leaderless:
 	case seen.State == status.HostOffline && h.Status != inventory.Maintenance:
 		p.add(subject, seen.Reason, outage.Since, "orchctl host rm --offline %s, if it is gone for good", h.Name)
 	case seen.State != status.HostOnline && h.Status != inventory.Maintenance:
 		p.add(subject, seen.Reason, outage.Since, "orchctl host add %s, which checks it again", h.Name)
+	case seen.Machine != "" && p.names.byMachine[seen.Machine] != h.Name:
+		p.add(subject, "it is the same machine as "+p.names.byMachine[seen.Machine], time.Time{}, "orchctl host drain %s, and then orchctl host rm %[1]s", h.Name)
 	case seen.Chore != "":
 		p.add(subject, seen.Chore, time.Time{}, "orchctl host show %s", h.Name)
 	}
 	for _, stray := range seen.Strays {
-		p.add(subject, stray.Daemon+" is there with no assignment, and may hold data", time.Time{}, "orchctl daemon rm %s", stray.Daemon)
+		p.add(subject, stray.Daemon+" is there with no assignment: it may hold data, or is newer than the state", time.Time{}, "orchctl daemon adopt %s, or orchctl daemon rm %[1]s", stray.Daemon)
 	}
 }
 
@@ -83,7 +104,7 @@ func (p *problems) ofService(svc apiv1.Service) {
 		p.add(subject, svc.Reason, p.lastEvent("Paused", svc.Name), "orchctl service resume %s", svc.Name)
 		return
 	}
-	if svc.Progress != spec.Blocked && svc.Progress != spec.Failed && svc.State != spec.ServiceDegraded && svc.State != spec.ServiceFailed {
+	if p.view.Leaderless || svc.Progress != spec.Blocked && svc.Progress != spec.Failed && svc.State != spec.ServiceDegraded && svc.State != spec.ServiceFailed {
 		return
 	}
 	next := "orchctl service explain " + svc.Name

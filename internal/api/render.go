@@ -7,7 +7,6 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -19,6 +18,7 @@ func renderPlan(base, state store.State, plan scheduler.Plan, show func(service 
 	out := apiv1.NewPlan()
 	for d := range state.Daemons.All() {
 		switch old, existed := base.Daemons.Get(d.Key()); {
+		case !existed && d.Phase == spec.PhaseDeployed: // adopted
 		case !existed:
 			out.AddStep(scheduler.Add, d, d.Why)
 		case d.Going() && !old.Going():
@@ -82,15 +82,9 @@ func renderHosts(view *status.View, hosts []inventory.Host) []apiv1.Host {
 		daemons[d.Host] = append(daemons[d.Host], d.Name)
 	}
 	return list(hosts, func(h inventory.Host) apiv1.Host {
-		labels := map[string]string{}
-		maps.Copy(labels, h.Labels)
-		return apiv1.Host{
-			Name: h.Name, Addr: h.Addr, Rack: h.Rack, Datacenter: h.Datacenter,
-			Labels: labels, Taints: list(h.Taints, inventory.Taint.String),
-			SSH:        apiv1.SSH{User: h.SSH.User, Port: h.SSH.Port, Sudo: h.SSH.Sudo(), Fingerprint: pki.Fingerprint(h.SSH.HostKey)},
-			Supervisor: string(h.Supervisor), Dir: h.Dir, Reach: string(view.Hosts[h.Name].State),
-			Status: cmp.Or(string(h.Status), string(view.Hosts[h.Name].State)), Reason: view.Hosts[h.Name].Reason, Daemons: notNil(daemons[h.Name]),
-		}
+		out := apiv1.NewHost(h, string(view.Hosts[h.Name].State))
+		out.Reason, out.Daemons = view.Hosts[h.Name].Reason, notNil(daemons[h.Name])
+		return out
 	})
 }
 

@@ -212,11 +212,14 @@ func (a *API) pauseFleet(ctx context.Context, params ChangeParams, paused bool) 
 		}
 		d.Cluster.Paused = paused
 		d.record(pauseEvent("", paused))
+		if paused {
+			return nil
+		}
 		for svc := range d.Services.All() {
-			if !paused && !svc.Paused && d.view.Services[svc.Name()].Progress != spec.Done {
+			if !svc.Paused && d.view.Services[svc.Name()].Progress != spec.Done {
 				d.services = append(d.services, svc.Name())
 			}
 		}
-		return nil
+		return d.foreseeResume()
 	})
 }

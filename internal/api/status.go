@@ -33,6 +33,7 @@ func (a *API) getStatus(ctx context.Context, _ *struct{}) (out apiv1.Status, err
 	}
 	found := problems{view: view, silentSince: a.cfg.Store.SilentSince}
 	found.ofFleet(out.Cluster)
+	found.names = namesIn(view.State, view.Facts)
 	for h := range view.State.Hosts.All() {
 		if found.ofHost(h); view.Hosts[h.Name].State == status.HostOnline {
 			out.HostsOnline++

@@ -20,15 +20,10 @@ type tokenInput struct {
 	Body apiv1.NewToken
 }
 
-type revokeInput struct {
-	NameParam
-	WriteParams
-}
-
 func (a *API) routeTokens() {
 	route(a, http.MethodGet, "/v1/tokens", "list-tokens", "List the tokens", a.listTokens)
 	route(a, http.MethodPost, "/v1/tokens", "create-token", "Make an API token", func(ctx context.Context, in *tokenInput) (apiv1.IssuedToken, error) {
-		return a.issue(ctx, store.RoleAdmin, in.Body, 0)
+		return a.issue(ctx, cmp.Or(store.Role(in.Body.Role), store.RoleAdmin), in.Body, 0)
 	})
 	route(a, http.MethodPost, "/v1/cluster/join-tokens", "create-join-token", "Make a token for orchd serve --join", a.createJoinToken)
 	route(a, http.MethodDelete, "/v1/tokens/{name}", "revoke-token", "Revoke a token by ID or name, and list the rest", a.revokeToken)
@@ -74,6 +69,9 @@ func (a *API) issue(ctx context.Context, role store.Role, in apiv1.NewToken, def
 }
 
 func (a *API) createJoinToken(ctx context.Context, in *tokenInput) (apiv1.IssuedToken, error) {
+	if in.Body.Role != "" {
+		return apiv1.IssuedToken{}, invalidf("a join token takes no role")
+	}
 	ca, err := pki.ParseCert(a.cfg.CA.CertPEM)
 	if err != nil {
 		return apiv1.IssuedToken{}, err
@@ -83,12 +81,13 @@ func (a *API) createJoinToken(ctx context.Context, in *tokenInput) (apiv1.Issued
 	return out, err
 }
 
-func (a *API) revokeToken(ctx context.Context, in *revokeInput) ([]apiv1.Token, error) {
+func (a *API) revokeToken(ctx context.Context, in *NamedWrite) ([]apiv1.Token, error) {
 	_, err := a.write(ctx, func(d *draft) error {
 		found := d.Tokens.Where(func(t store.Token) bool { return t.ID == in.Name || t.Name == in.Name })
 		if len(found) == 0 {
 			return unknown("token", in.Name, nil)
 		}
+		d.subject = found[0].ID
 		d.Tokens.Delete(found[0].Key())
 		d.record(store.Event{Type: "TokenRevoked", Message: "token " + in.Name})
 		return nil

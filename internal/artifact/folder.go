@@ -103,6 +103,15 @@ func (f *Folder) Open(hash string) (io.ReadCloser, error) {
 	return &verified{folder: f, file: file, sum: sha256.New(), want: hash}, nil
 }
 
+// Size is that of this server's copy.
+func (f *Folder) Size(hash string) (int64, error) {
+	info, err := os.Stat(filepath.Join(f.dir, hash))
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
 // Has is Open for a caller that does not read.
 func (f *Folder) Has(hash string) bool {
 	content, err := f.Open(hash)

@@ -24,6 +24,7 @@ What the files do not name is left as it is.`,
 	}
 	paths, skip := fileFlag(cmd), skipFlag(cmd)
 	maxRemove := cmd.Flags().Int("max-remove", 0, "allow this many daemons fewer without asking, and refuse more")
+	login := a.loginFlags(cmd)
 	var specs *specFiles
 	return a.changing(cmd, change{
 		done: "applied",
@@ -35,6 +36,9 @@ What the files do not name is left as it is.`,
 				if err := specs.set.ForCluster(); err != nil {
 					return out, usage(err)
 				}
+				if err := login.forSpecs(ctx, specs.set.Hosts); err != nil {
+					return out, err
+				}
 				// The answer to a question cannot come from where the specs did.
 				a.Terminal = a.Terminal && !slices.Contains(paths(args), "-")
 			}
@@ -43,7 +47,7 @@ What the files do not name is left as it is.`,
 					return out, err
 				}
 			}
-			return c.Apply(ctx, apiv1.Apply{Files: specs.files, SkipUnsupported: *skip, MaxRemove: given(cmd, "max-remove", maxRemove)}, o)
+			return c.Apply(ctx, apiv1.Apply{Files: specs.files, SkipUnsupported: *skip, Trust: login.trust, MaxRemove: given(cmd, "max-remove", maxRemove)}, o)
 		},
 	})
 }

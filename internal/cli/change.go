@@ -34,6 +34,8 @@ type change struct {
 	goal goal
 	// report prints the result. By default, the state of its services.
 	report func(ctx context.Context, c *client.Client, out outcome) error
+	// shortfall, if there is one, says what part of an accepted change was left out.
+	shortfall func() error
 }
 
 type sender func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error)
@@ -94,8 +96,12 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var leftOut error
+		if ch.shortfall != nil {
+			leftOut = ch.shortfall()
+		}
 		if f.DryRun {
-			return a.printPlan(accepted.Plan)
+			return errors.Join(leftOut, a.printPlan(accepted.Plan))
 		}
 		for _, warning := range accepted.Plan.Warnings {
 			a.notef("warning: %s", warning)
@@ -112,6 +118,9 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 			out.summary = out.Subject + ": accepted"
 		case err == nil && (ch.plain || len(out.Services) == 0):
 			out.summary = out.Subject + ": " + cmp.Or(ch.done, "removed")
+		}
+		if leftOut != nil {
+			err = &exitError{errors.Join(leftOut, err), exitFailed}
 		}
 		return errors.Join(err, ch.report(ctx, c, out))
 	})

@@ -14,7 +14,8 @@ import (
 )
 
 func (a *app) newCluster() *cobra.Command {
-	return group("cluster", "See and add orchd servers", a.newClusterStatus(), a.newJoinToken())
+	return group("cluster", "See, add, remove and back up orchd servers",
+		a.newClusterStatus(), a.newJoinToken(), a.newClusterRemove(), a.newTransferLeader(), a.newBackup())
 }
 
 func (a *app) newClusterStatus() *cobra.Command {
@@ -27,12 +28,36 @@ func (a *app) newClusterStatus() *cobra.Command {
 		if cluster.Leader == "" {
 			err = errors.New("there is no leader")
 		}
-		return errors.Join(err, a.print(cluster, func(t *table) {
-			t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER")
-			for _, s := range cluster.Servers {
-				t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader)
-			}
-		}))
+		return errors.Join(err, a.printCluster(cluster, nil))
+	})
+}
+
+func (a *app) printCluster(cluster apiv1.Cluster, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(cluster, func(t *table) {
+		t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER")
+		for _, s := range cluster.Servers {
+			t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader)
+		}
+	})
+}
+
+func (a *app) newClusterRemove() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "remove SERVER", Aliases: []string{"rm"}, Short: "Take a server out, unless that would cost the quorum", Args: arguments(1, 1),
+		Long: "Take a server out, unless that would cost the quorum. One that runs stops by itself.\nIts data folder still holds the cluster's keys, so delete that.",
+	}
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		return a.printCluster(c.RemoveServer(ctx, args[0]))
+	})
+}
+
+func (a *app) newTransferLeader() *cobra.Command {
+	cmd := &cobra.Command{Use: "transfer-leader [SERVER]", Short: "Hand the lead to this server, or to any other", Args: arguments(0, 1)}
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		return a.printCluster(c.TransferLeader(ctx, append(args, "")[0]))
 	})
 }
 

@@ -37,6 +37,12 @@ func (a *app) newDaemon() *cobra.Command {
 			Long: `Put a new daemon on another host in this one's place. The successor of a stateful
 daemon has a fresh ordinal and no data; the old data is set aside.`,
 		}, change{goal: daemonIsReplaced, flags: []optionFlag{fencedFlag, skipHooksFlag}, send: actOnDaemon("replace")}),
+		a.changing(&cobra.Command{
+			Use: "adopt DAEMON", Short: "Take over a daemon that runs with no assignment", Args: arguments(1, 1),
+			Long: `Take over a daemon that runs with no assignment, such as one that is newer than a restored
+backup. The count rises if it has to. If the daemon runs something other than its
+service's spec, it is restarted through the gate.`,
+		}, change{goal: isDone, done: "adopted", plain: true, send: actOnDaemon("adopt")}),
 		a.newDaemonLogs())
 }
 

@@ -15,7 +15,7 @@ import (
 
 func (a *app) newHost() *cobra.Command {
 	return group("host", "Enrol, label and look after hosts", append(a.statusCommands(hostScope),
-		a.newHostAdd(), a.newHostSet(), a.newHostLabel(), a.newHostTaint(), a.newHostList(), a.newHostShow(), a.newHostRemove(), a.newHostRelease())...)
+		a.newHostAdd(), a.newHostImport(), a.newHostCheck(), a.newHostSet(), a.newHostLabel(), a.newHostTaint(), a.newHostList(), a.newHostShow(), a.newHostRemove(), a.newHostRelease())...)
 }
 
 // hostFlags defines the flags that describe a host, and returns a reader of those that were given.
@@ -25,42 +25,29 @@ func hostFlags(cmd *cobra.Command) func() apiv1.HostEdit {
 	datacenter := flags.String("datacenter", "", "the rack's datacenter")
 	user := flags.String("user", "", "SSH user; any but root needs sudo without a password, or --no-sudo (default root)")
 	port := flags.Int("port", 0, "SSH port (default 22)")
+	jump := flags.String("jump", "", `jump host, as [USER@]HOST[:PORT] or an enrolled host's name; commas make a chain, and "" is none`)
 	hostKey := flags.String("host-key", "", "the host key to pin, as a SHA256: fingerprint or a public key")
 	noSudo := flags.Bool("no-sudo", false, "run daemons as the SSH user, under the process supervisor")
 	supervisor := flags.String("supervisor", "", "systemd or process (default: systemd, where it runs and orchd is root)")
 	return func() apiv1.HostEdit {
 		return apiv1.HostEdit{
 			Rack: given(cmd, "rack", rack), Datacenter: given(cmd, "datacenter", datacenter),
-			User: given(cmd, "user", user), Port: given(cmd, "port", port), HostKey: *hostKey,
+			User: given(cmd, "user", user), Port: given(cmd, "port", port), Jump: given(cmd, "jump", jump), HostKey: *hostKey,
 			NoSudo: given(cmd, "no-sudo", noSudo), Supervisor: given(cmd, "supervisor", supervisor),
 		}
 	}
 }
 
-func (a *app) newHostAdd() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "add NAME [ADDR]",
-		Short: "Check a host, pin its key and enrol it",
-		Long: `Check a host, pin its key and enrol it. Without --host-key, the key that the host
-offers is trusted, and its fingerprint is printed. For a host that is enrolled
-already, it repeats the check and changes only what is given.`,
-		Example: "  orchctl host add h1 192.0.2.11 --rack r1 --label mds",
-		Args:    arguments(1, 2),
-	}
+// labelledHostFlags is hostFlags with labels and taints.
+func labelledHostFlags(cmd *cobra.Command) func() apiv1.HostEdit {
 	described := hostFlags(cmd)
 	labels := cmd.Flags().StringSlice("label", nil, "KEY or KEY=VALUE; may be repeated")
 	taints := cmd.Flags().StringSlice("taint", nil, "KEY[=VALUE]:EFFECT; may be repeated")
-	return a.changing(cmd, change{
-		report: a.reportHost,
-		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
-			edit := described()
-			edit.Labels, edit.Taints = *labels, *taints
-			if len(args) > 1 {
-				edit.Addr = &args[1]
-			}
-			return c.AddHost(ctx, args[0], edit, o)
-		},
-	})
+	return func() apiv1.HostEdit {
+		edit := described()
+		edit.Labels, edit.Taints = *labels, *taints
+		return edit
+	}
 }
 
 // editingHost gives a command whose first argument is a host the edit that it makes of the others.
@@ -78,13 +65,20 @@ func (a *app) newHostSet() *cobra.Command {
 		Use: "set HOST", Short: "Change where a host is or how it is reached",
 		Example: "  orchctl host set h1 --rack r2",
 	}
-	cmd.Args = cobra.MatchAll(arguments(1, 1), needsOneOf("addr", "rack", "datacenter", "user", "port", "host-key", "no-sudo", "supervisor"))
+	cmd.Args = cobra.MatchAll(arguments(1, 1), needsOneOf("addr", "rack", "datacenter", "user", "port", "jump", "host-key", "jump-key", "no-sudo", "supervisor"))
 	described := hostFlags(cmd)
 	addr := cmd.Flags().String("addr", "", "the host's address")
-	return a.editingHost(cmd, func([]string) apiv1.HostEdit {
-		edit := described()
-		edit.Addr = given(cmd, "addr", addr)
-		return edit
+	login := a.loginFlags(cmd)
+	return a.changing(cmd, change{
+		report: a.reportHost,
+		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
+			edit := described()
+			edit.Addr = given(cmd, "addr", addr)
+			if err := login.forHost(ctx, c, args[0], &edit); err != nil {
+				return apiv1.Change{}, err
+			}
+			return c.EditHost(ctx, args[0], edit, o)
+		},
 	})
 }
 
@@ -150,6 +144,7 @@ func (a *app) newHostShow() *cobra.Command {
 			t.row("address", h.Addr)
 			t.row("user", h.SSH.User)
 			t.row("port", h.SSH.Port)
+			t.row("jump", h.SSH.Jump)
 			t.row("host key", h.SSH.Fingerprint)
 			t.row("supervisor", h.Supervisor)
 			t.row("folder", h.Dir)

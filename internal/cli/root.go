@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -36,6 +37,7 @@ type app struct {
 	Env
 	source client.Source
 	format format
+	stale  bool
 	// parsed is set once the command line has been found well-formed.
 	parsed bool
 }
@@ -61,7 +63,7 @@ func (a *app) newRoot() *cobra.Command {
 	root := group("orchctl", "Tell orchd which daemons to keep running, and see how they are doing",
 		a.newApply(), a.newExport(), a.newSimulate(), a.newSecret(),
 		a.newFleetAction("pause", "Have all changes wait; observation goes on", "paused"), a.newFleetAction("resume", "End a pause", "resumed"),
-		a.newHost(), a.newRack(), a.newMDS(), a.newRGW(), a.newNFS(), a.newService(), a.newDaemon(), a.newPS(), a.newStatus(), a.newEvents(),
+		a.newHost(), a.newRack(), a.newMDS(), a.newRGW(), a.newNFS(), a.newService(), a.newDaemon(), a.newPS(), a.newStatus(), a.newEvents(), a.newAudit(),
 		a.newCluster(), a.newToken(), a.newSSH(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
@@ -82,6 +84,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input, nothing changed;
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.source.ConfigFile, "config", "", "config file (default: $ORCHCTL_CONFIG, then the user's config folder, then the local socket)")
 	flags.StringVar(&a.source.Socket, "socket", "", "use a server's local socket, DATA_DIR/orchd.sock")
+	flags.BoolVar(&a.stale, "stale", false, "while there is no leader, read from one server's own copy of the state")
 	flags.VarP(&a.format, "output", "o", "table, json or yaml")
 	return root
 }
@@ -120,6 +123,14 @@ func (a *app) connected(cmd *cobra.Command, run action) *cobra.Command {
 			return usage(err)
 		}
 		defer c.Close()
+		var warning sync.Once
+		if a.stale {
+			c.AllowStale = func(server string) {
+				warning.Do(func() {
+					a.notef("warning: there is no leader; this is the copy that %s has, which may be out of date", server)
+				})
+			}
+		}
 		return run(cmd.Context(), c, args)
 	}
 	return cmd

@@ -38,7 +38,7 @@ func drawStatus(t *table, s apiv1.Status) {
 	for _, svc := range s.Services {
 		ready, wanted = ready+svc.Ready, wanted+svc.Wanted
 	}
-	t.row("servers", fmt.Sprintf("%d of %d healthy, led by %s", healthy, len(s.Cluster.Servers), s.Cluster.Leader))
+	t.row("servers", fmt.Sprintf("%d of %d healthy, led by %s", healthy, len(s.Cluster.Servers), cmp.Or(s.Cluster.Leader, "none")))
 	hosts := fmt.Sprintf("%d of %d online", s.HostsOnline, s.Hosts)
 	for _, status := range slices.Sorted(maps.Keys(s.HostsByStatus)) {
 		hosts += fmt.Sprintf(", %d %s", s.HostsByStatus[status], strings.Replace(status, "maintenance", "in maintenance", 1))

@@ -27,18 +27,22 @@ func (a *app) newToken() *cobra.Command {
 }
 
 type tokenOptions struct {
-	name, configOut string
-	ttl             time.Duration
-	servers         []string
+	name, role, configOut string
+	ttl                   time.Duration
+	servers               []string
 }
 
 func (a *app) newTokenCreate() *cobra.Command {
 	var o tokenOptions
 	cmd := &cobra.Command{
-		Use: "create", Short: "Make a token, which is root on every host",
+		Use: "create", Short: "Make a token",
+		Long: `Make a token. A viewer reads. An operator also changes hosts, services and secrets, and
+since a spec can run anything, is root on every host. An admin also manages tokens,
+servers, SSH keys and backups.`,
 		Example: "  sudo orchctl token create --name laptop --config-out orchctl.yaml", Args: arguments(0, 0),
 	}
-	cmd.Flags().StringVar(&o.name, "name", "", "what events call it")
+	cmd.Flags().StringVar(&o.name, "name", "", "what events and the audit trail call it")
+	cmd.Flags().StringVar(&o.role, "role", "admin", "viewer, operator or admin")
 	cmd.Flags().DurationVar(&o.ttl, "ttl", 0, "how long it is good for (default: until it is revoked)")
 	cmd.Flags().StringVar(&o.configOut, "config-out", "", "write a config file for orchctl instead of printing the token")
 	cmd.Flags().StringSliceVar(&o.servers, "server", nil, "address to put in that file; may be repeated (default: every server's)")
@@ -59,7 +63,7 @@ func (a *app) createToken(ctx context.Context, c *client.Client, o tokenOptions)
 		}
 		defer file.Cleanup() //nolint:errcheck // only a temporary file is at stake
 	}
-	token, err := c.CreateToken(ctx, apiv1.NewToken{Name: o.name, TTLSeconds: wholeSeconds(o.ttl)})
+	token, err := c.CreateToken(ctx, apiv1.NewToken{Name: o.name, Role: o.role, TTLSeconds: wholeSeconds(o.ttl)})
 	if err != nil {
 		return err
 	}

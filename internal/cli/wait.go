@@ -25,6 +25,9 @@ func serviceSettles(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
 	return svc.Progress, headline(svc)
 }
 
+// isDone is for a change that has happened once it is accepted.
+func isDone(string, apiv1.ServiceDetail) (spec.Progress, string) { return spec.Done, "" }
+
 // daemonStarts does not depend on the other daemons, unless this one was placed elsewhere after all.
 func daemonStarts(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
 	for _, d := range svc.Daemons {

@@ -21,6 +21,10 @@ type ChangeOptions struct {
 }
 
 func (c *Client) change(ctx context.Context, method, path string, body any, o ChangeOptions) (apiv1.Change, error) {
+	return call[apiv1.Change](ctx, c, request{method, path, o.query(), body})
+}
+
+func (o ChangeOptions) query() url.Values {
 	query := url.Values{}
 	for name, set := range map[string]bool{
 		"dry_run": o.DryRun, "yes": o.Yes, "accept_downtime": o.AcceptDowntime, "purge": o.Purge, "skip_hooks": o.SkipHooks, "host_is_fenced": o.HostIsFenced,
@@ -32,7 +36,7 @@ func (c *Client) change(ctx context.Context, method, path string, body any, o Ch
 	if o.Revision != 0 {
 		query.Set("to", strconv.Itoa(o.Revision))
 	}
-	return call[apiv1.Change](ctx, c, request{method, path, query, body})
+	return query
 }
 
 func get[Out any](ctx context.Context, c *Client, path string, query url.Values) (Out, error) {
@@ -116,56 +120,4 @@ func (c *Client) Events(ctx context.Context, service string, after uint64, wait 
 // Status sums everything up.
 func (c *Client) Status(ctx context.Context) (apiv1.Status, error) {
 	return get[apiv1.Status](ctx, c, "/v1/status", nil)
-}
-
-// Cluster lists the servers.
-func (c *Client) Cluster(ctx context.Context) (apiv1.Cluster, error) {
-	return get[apiv1.Cluster](ctx, c, "/v1/cluster", nil)
-}
-
-// Join trades the client's join token for the cluster's keys.
-func (c *Client) Join(ctx context.Context, r apiv1.JoinRequest) (apiv1.JoinGrant, error) {
-	return call[apiv1.JoinGrant](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/join", body: r})
-}
-
-// Announce asks for a server's place in Raft.
-func (c *Client) Announce(ctx context.Context, name string, a apiv1.Announcement) (apiv1.Announced, error) {
-	return call[apiv1.Announced](ctx, c, request{method: http.MethodPut, path: named("cluster/servers", name), body: a})
-}
-
-// CreateJoinToken makes a token for a new server.
-func (c *Client) CreateJoinToken(ctx context.Context, t apiv1.NewToken) (apiv1.IssuedToken, error) {
-	return call[apiv1.IssuedToken](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/join-tokens", body: t})
-}
-
-// CreateToken makes an API token.
-func (c *Client) CreateToken(ctx context.Context, t apiv1.NewToken) (apiv1.IssuedToken, error) {
-	return call[apiv1.IssuedToken](ctx, c, request{method: http.MethodPost, path: "/v1/tokens", body: t})
-}
-
-// Tokens lists the tokens.
-func (c *Client) Tokens(ctx context.Context) ([]apiv1.Token, error) {
-	return get[[]apiv1.Token](ctx, c, "/v1/tokens", nil)
-}
-
-// RevokeToken revokes a token by ID or name, and lists the rest.
-func (c *Client) RevokeToken(ctx context.Context, name string) ([]apiv1.Token, error) {
-	return call[[]apiv1.Token](ctx, c, request{method: http.MethodDelete, path: named("tokens", name)})
-}
-
-const sshKeysPath = "/v1/ssh/keys"
-
-// SSHKeys lists the login keys, the cluster's own first.
-func (c *Client) SSHKeys(ctx context.Context) ([]apiv1.SSHKey, error) {
-	return get[[]apiv1.SSHKey](ctx, c, sshKeysPath, nil)
-}
-
-// ImportSSHKey adds a login key, and lists them all.
-func (c *Client) ImportSSHKey(ctx context.Context, private []byte) ([]apiv1.SSHKey, error) {
-	return call[[]apiv1.SSHKey](ctx, c, request{method: http.MethodPost, path: sshKeysPath, body: apiv1.NewSSHKey{Private: string(private)}})
-}
-
-// RemoveSSHKey forgets an imported key, and lists the rest.
-func (c *Client) RemoveSSHKey(ctx context.Context, fingerprint string) ([]apiv1.SSHKey, error) {
-	return call[[]apiv1.SSHKey](ctx, c, request{method: http.MethodDelete, path: sshKeysPath, query: url.Values{"fingerprint": {fingerprint}}})
 }

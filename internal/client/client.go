@@ -4,20 +4,16 @@ package client
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
-	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/localsock"
 )
 
@@ -28,7 +24,7 @@ const (
 	pingTimeout = 3 * time.Second
 	// answerTimeout is above the longest that a server works on one request.
 	answerTimeout = 3 * time.Minute
-	// electionWait is how long to go round servers that have no leader; downWait is for when none answers at all.
+	// electionWait is how long to go round servers that are electing a leader; downWait is for when none answers, or has a quorum.
 	electionWait = 10 * time.Second
 	downWait     = 2 * time.Second
 	retryPause   = 100 * time.Millisecond
@@ -39,8 +35,9 @@ var ErrNoServer = errors.New("no server could take the request")
 
 // Error is a server's refusal.
 type Error struct {
-	Status  int
-	Message string
+	Status   int
+	Message  string
+	noQuorum bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -55,6 +52,9 @@ func StatusOf(err error) int {
 
 // Client is not safe for concurrent use: it remembers which server last answered.
 type Client struct {
+	// AllowStale, if it is set, lets a server with no leader answer reads, and is told its name.
+	AllowStale func(server string)
+
 	http    *http.Client
 	scheme  string
 	servers []string
@@ -99,96 +99,36 @@ type request struct {
 	body   any
 }
 
-// call goes round the servers until one takes the request. Every try has the
-// same idempotency key, so a write whose answer was lost is applied once.
+// call returns the JSON answer to a request.
 func call[Out any](ctx context.Context, c *Client, r request) (out Out, err error) {
+	err = c.stream(ctx, r, func(answer io.Reader) error {
+		data, err := io.ReadAll(answer)
+		if err != nil {
+			return err
+		}
+		return final(json.Unmarshal(data, &out))
+	})
+	return out, err
+}
+
+// stream calls read with the answer of each try, until one returns nil or a final error.
+func (c *Client) stream(ctx context.Context, r request, read func(io.Reader) error) (err error) {
 	var body []byte
 	if r.body != nil {
 		if body, err = json.Marshal(r.body); err != nil {
-			return out, err
+			return err
 		}
 	}
-	data, err := c.retry(ctx, func(server string, key string) (*http.Request, error) {
-		target := c.scheme + "://" + server + r.path + "?" + r.query.Encode()
-		req, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(body))
+	if c.AllowStale != nil && r.method == http.MethodGet {
+		query := url.Values{"stale": {"true"}}
+		maps.Copy(query, r.query)
+		r.query = query
+	}
+	return c.retry(ctx, read, func(server string) (*http.Request, error) {
+		req, err := http.NewRequestWithContext(ctx, r.method, c.scheme+"://"+server+r.path+"?"+r.query.Encode(), bytes.NewReader(body))
 		if err == nil && r.method != http.MethodGet {
 			req.Header.Set("Content-Type", "application/json")
-			req.Header.Set(apiv1.IdempotencyHeader, key)
 		}
 		return req, err
 	})
-	if err != nil {
-		return out, err
-	}
-	return out, json.Unmarshal(data, &out)
-}
-
-func (c *Client) retry(ctx context.Context, build func(server, key string) (*http.Request, error)) ([]byte, error) {
-	key, patience := rand.Text(), downWait
-	var firstFailure time.Time
-	for {
-		var causes []string
-		hopeless := true
-		for range c.servers {
-			req, err := build(c.servers[c.current], key)
-			if err != nil {
-				return nil, err
-			}
-			data, err := c.send(req)
-			switch status := StatusOf(err); {
-			case err != nil && ctx.Err() != nil:
-				return nil, context.Cause(ctx)
-			case status == http.StatusServiceUnavailable:
-				patience = electionWait
-			case err == nil || status != 0:
-				return data, err
-			}
-			if firstFailure.IsZero() {
-				firstFailure = time.Now()
-			}
-			_, foreign := errors.AsType[*tls.CertificateVerificationError](err)
-			hopeless = hopeless && (foreign || errors.Is(err, fs.ErrPermission))
-			causes = append(causes, fmt.Sprintf("\n  %s: %v", c.servers[c.current], err))
-			c.current = (c.current + 1) % len(c.servers)
-		}
-		if hopeless || time.Since(firstFailure) > patience {
-			return nil, fmt.Errorf("%w:%s", ErrNoServer, strings.Join(causes, ""))
-		}
-		time.Sleep(retryPause)
-	}
-}
-
-func (c *Client) send(req *http.Request) ([]byte, error) {
-	if c.token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the wrapper only repeats the URL
-	}
-	defer resp.Body.Close()
-	data, err := io.ReadAll(resp.Body)
-	if err != nil || resp.StatusCode < http.StatusBadRequest {
-		return data, err
-	}
-	return nil, &Error{Status: resp.StatusCode, Message: problemText(resp.Status, data)}
-}
-
-// problemText reads an RFC 9457 body.
-func problemText(status string, data []byte) string {
-	var problem struct {
-		Detail string `json:"detail"`
-		Errors []struct {
-			Location string `json:"location"`
-			Message  string `json:"message"`
-		} `json:"errors"`
-	}
-	if json.Unmarshal(data, &problem) != nil || problem.Detail == "" {
-		return "the server answered " + status
-	}
-	text := problem.Detail
-	for _, e := range problem.Errors {
-		text += "\n  " + e.Location + ": " + e.Message
-	}
-	return text
 }

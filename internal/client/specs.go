@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -32,7 +33,7 @@ func (c *Client) HasArtifact(ctx context.Context, hash string) (bool, error) {
 
 // UploadArtifact streams a file, from its start for each server that is tried.
 func (c *Client) UploadArtifact(ctx context.Context, hash, path string) error {
-	_, err := c.retry(ctx, func(server, _ string) (*http.Request, error) {
+	err := c.retry(ctx, func(io.Reader) error { return nil }, func(server string) (*http.Request, error) {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
@@ -81,7 +82,7 @@ func (c *Client) ActOnService(ctx context.Context, name, action string, o Change
 	return c.change(ctx, http.MethodPost, named("services", name)+"/"+action, nil, o)
 }
 
-// ActOnDaemon is restart or replace.
+// ActOnDaemon is restart, replace or adopt.
 func (c *Client) ActOnDaemon(ctx context.Context, name, action string, o ChangeOptions) (apiv1.Change, error) {
 	return c.change(ctx, http.MethodPost, named("daemons", name)+"/"+action, nil, o)
 }

@@ -51,6 +51,15 @@ type Host struct {
 	Before Status `json:"before,omitempty"`
 }
 
+// Checked is a host that has just been logged in to, and can be used.
+type Checked struct {
+	Host
+	// Machine is the same for two names of one machine, until that boots again.
+	Machine string
+	// Warnings are what may give trouble later, each with its fix.
+	Warnings []string
+}
+
 // Supervisor is what keeps daemons running on a host.
 type Supervisor string
 
@@ -83,10 +92,12 @@ const (
 type SSH struct {
 	User string `json:"user"`
 	Port int    `json:"port"`
-	// HostKey is the pinned public key, in authorized_keys form.
+	// HostKey is the pinned public key in authorized_keys form, or with "cert-authority" in front, the one that signs it.
 	HostKey string `json:"host_key,omitempty"`
 	// Jump lists the jump hosts, as ParseJump reads them.
 	Jump string `json:"jump,omitempty"`
+	// JumpKeys has a line for each of them, as HostKey is. It is text so that two logins can be compared.
+	JumpKeys string `json:"jump_keys,omitempty"`
 	// NoSudo has a user other than root run daemons as itself.
 	NoSudo bool `json:"no_sudo,omitempty"`
 }

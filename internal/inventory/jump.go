@@ -17,6 +17,8 @@ type Hop struct {
 	User string
 	Addr string
 	Port int
+	// HostKey is as SSH.HostKey. Only Host.Hops fills it in.
+	HostKey string
 }
 
 // ParseJump reads [USER@]HOST[:PORT], or several with commas between them, the nearest first.
@@ -68,10 +70,21 @@ func (h Hop) String() string { return strings.TrimPrefix(h.User+"@"+h.Endpoint()
 // Hops lists the way to the host: its jump hosts, and then itself. A jump host with no user has the host's.
 func (h Host) Hops() []Hop {
 	hops, _ := ParseJump(h.SSH.Jump) // Validate reports one that is malformed
+	keys := h.SSH.JumpKeys
 	for i := range hops {
 		hops[i].User = cmp.Or(hops[i].User, h.SSH.User)
+		hops[i].HostKey, keys, _ = strings.Cut(keys, "\n")
 	}
-	return append(hops, Hop{User: h.SSH.User, Addr: h.Addr, Port: h.SSH.Port})
+	return append(hops, Hop{User: h.SSH.User, Addr: h.Addr, Port: h.SSH.Port, HostKey: h.SSH.HostKey})
+}
+
+// Pin takes the keys of hops, which are the host's own.
+func (h *Host) Pin(hops []Hop) {
+	var keys []string
+	for _, hop := range hops {
+		keys = append(keys, hop.HostKey)
+	}
+	h.SSH.JumpKeys, h.SSH.HostKey = strings.Join(keys[:len(keys)-1], "\n"), keys[len(keys)-1]
 }
 
 // PathOf identifies the last of the hops. One address behind two bastions may be two machines.

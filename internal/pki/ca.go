@@ -81,13 +81,13 @@ func (s SealedCA) Open(sealing SealingKey) (*CA, error) {
 func (ca *CA) Cert() *x509.Certificate { return ca.cert }
 
 // issue makes a certificate, and its key, that is good for both ends of a connection.
-func (ca *CA) issue(name string, hosts []string, now time.Time) (*tls.Certificate, error) {
+func (ca *CA) issue(name, lineage string, hosts []string, now time.Time) (*tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: name},
+		Subject:   pkix.Name{CommonName: name, SerialNumber: lineage},
 		NotBefore: now.Add(-backdate), NotAfter: now.Add(certLifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},

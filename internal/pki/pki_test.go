@@ -21,7 +21,7 @@ func newIdentity(t *testing.T, now func() time.Time) *Identity {
 	require.NoError(t, err)
 	ca, err := sealed.Open(key)
 	require.NoError(t, err)
-	id, err := NewIdentity(ca, "s1", nil, now)
+	id, err := NewIdentity(ca, "s1", "", nil, now)
 	require.NoError(t, err)
 	return id
 }

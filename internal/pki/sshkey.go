@@ -8,7 +8,9 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/text/encoding/unicode"
@@ -25,6 +27,8 @@ type SSHKey struct {
 	// Public is in authorized_keys form.
 	Public  string `json:"public"`
 	Private Sealed `json:"private"`
+	// Certificate is a user certificate for it, in the same form.
+	Certificate string `json:"certificate,omitempty"`
 }
 
 // NewSSHKey generates an ed25519 key.
@@ -49,13 +53,40 @@ func SealSSHKey(sealing SealingKey, file []byte) (SSHKey, error) {
 	return SSHKey{Public: AuthorizedKey(signer.PublicKey()), Private: sealing.Seal(sshPurpose, file)}, nil
 }
 
-// Signer decrypts the key.
-func (k SSHKey) Signer(sealing SealingKey) (ssh.Signer, error) {
+// Signers decrypts the key, and returns it behind its certificate if it has one.
+func (k SSHKey) Signers(sealing SealingKey) ([]ssh.Signer, error) {
 	file, err := sealing.Open(sshPurpose, k.Private)
 	if err != nil {
 		return nil, err
 	}
-	return ssh.ParsePrivateKey(file)
+	plain, err := ssh.ParsePrivateKey(file)
+	if err != nil || k.Certificate == "" {
+		return []ssh.Signer{plain}, err
+	}
+	cert, err := ParseUserCertificate(k.Certificate)
+	if err != nil {
+		return nil, err
+	}
+	certified, err := ssh.NewCertSigner(cert, plain)
+	return []ssh.Signer{certified, plain}, err
+}
+
+// ParseUserCertificate reads the text of a -cert.pub file.
+func ParseUserCertificate(text string) (*ssh.Certificate, error) {
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text))
+	if cert, ok := key.(*ssh.Certificate); err == nil && ok && cert.CertType == ssh.UserCert {
+		return cert, nil
+	}
+	return nil, errors.New("not an SSH user certificate")
+}
+
+// ExpiryOf is when a certificate ends. It is zero for one that never does, and for anything else.
+func ExpiryOf(certificate string) time.Time {
+	cert, err := ParseUserCertificate(certificate)
+	if err != nil || cert.ValidBefore > math.MaxUint32<<4 {
+		return time.Time{}
+	}
+	return time.Unix(int64(cert.ValidBefore), 0).UTC()
 }
 
 // ReadSSHKeyFile turns a private key file, as an editor may have saved it,

@@ -15,18 +15,21 @@ const ServerName = "server.orchd.internal"
 // Identity is a server's certificate. It lives in memory only, and is issued
 // again when half of its life has passed.
 type Identity struct {
-	ca    *CA
-	name  string
-	hosts []string
-	now   func() time.Time
+	ca      *CA
+	name    string
+	lineage string
+	hosts   []string
+	now     func() time.Time
 
 	mu   sync.Mutex
 	cert *tls.Certificate
 }
 
-// NewIdentity issues a certificate for the named server, reached at hosts.
-func NewIdentity(ca *CA, name string, hosts []string, now func() time.Time) (*Identity, error) {
-	id := &Identity{ca: ca, name: name, hosts: hosts, now: now}
+// NewIdentity issues a certificate for the named server, reached at hosts. Servers take
+// each other for peers only if they have the same lineage: a revived cluster keeps the CA, and must
+// not be led by a server from before.
+func NewIdentity(ca *CA, name, lineage string, hosts []string, now func() time.Time) (*Identity, error) {
+	id := &Identity{ca: ca, name: name, lineage: lineage, hosts: hosts, now: now}
 	_, err := id.current()
 	return id, err
 }
@@ -36,7 +39,7 @@ func (id *Identity) current() (cert *tls.Certificate, err error) {
 	defer id.mu.Unlock()
 	now := id.now()
 	if id.cert == nil || now.Before(id.cert.Leaf.NotBefore) || id.cert.Leaf.NotAfter.Sub(now) < certLifetime/2 {
-		id.cert, err = id.ca.issue(id.name, id.hosts, now)
+		id.cert, err = id.ca.issue(id.name, id.lineage, id.hosts, now)
 	}
 	return id.cert, err
 }
@@ -44,16 +47,25 @@ func (id *Identity) current() (cert *tls.Certificate, err error) {
 // ServerTLS accepts clients without a certificate, and verifies any that is given.
 func (id *Identity) ServerTLS() *tls.Config {
 	return &tls.Config{
-		MinVersion:     tls.VersionTLS13,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.current() },
-		ClientAuth:     tls.VerifyClientCertIfGiven,
-		ClientCAs:      poolOf(id.ca.cert),
+		MinVersion:       tls.VersionTLS13,
+		GetCertificate:   func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.current() },
+		ClientAuth:       tls.VerifyClientCertIfGiven,
+		ClientCAs:        poolOf(id.ca.cert),
+		VerifyConnection: id.checkLineage,
 	}
+}
+
+func (id *Identity) checkLineage(state tls.ConnectionState) error {
+	if len(state.PeerCertificates) > 0 && state.PeerCertificates[0].Subject.SerialNumber != id.lineage {
+		return errors.New("one of the two servers is from before a restore or recovery, and has to join again with an empty data folder")
+	}
+	return nil
 }
 
 // PeerTLS connects to another server as a server.
 func (id *Identity) PeerTLS() *tls.Config {
 	config := ClientTLS(id.ca.cert)
+	config.VerifyConnection = id.checkLineage
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return id.current() }
 	return config
 }

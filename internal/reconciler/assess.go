@@ -20,13 +20,15 @@ func (r *Reconciler) assess(state store.State) *status.View {
 	facts := status.Facts{
 		Hosts: map[string]status.Host{}, Daemons: map[spec.DaemonID]status.Daemon{},
 		Refusals: map[string]string{}, Traits: map[string]services.Traits{}, Foreign: map[string]map[string]services.Health{},
-		Setups: r.assessSetups(state), MostLost: r.mostLost(),
+		MostLost: r.mostLost(),
 	}
 	for name, h := range r.hosts {
 		seen := h.status()
-		_, seen.Strays = r.unassigned(state, h)
+		seen.Leftovers, seen.Strays = r.unassigned(state, h)
 		facts.Hosts[name] = seen
 	}
+	r.strays = indexStrays(facts.Strays())
+	facts.Setups = r.assessSetups(state)
 	for kind, d := range r.drivers {
 		facts.Traits[kind], facts.Foreign[kind] = d.Traits(), maps.Clone(d.health)
 	}
@@ -97,6 +99,9 @@ func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 		}
 	}
 
+	if r.paused {
+		seen.Chore = r.foreseen(d)
+	}
 	v := r.judge(d, h, health)
 	switch {
 	case v.state == spec.DaemonRunning:

@@ -43,6 +43,11 @@ type daemon struct {
 	reported bool
 }
 
+type slot struct {
+	service string
+	ordinal int
+}
+
 // trackDaemons brings the loop's memory in line with the assignments.
 func (r *Reconciler) trackDaemons(state store.State) {
 	if r.world != nil && r.tracked == state.Version {
@@ -50,15 +55,15 @@ func (r *Reconciler) trackDaemons(state store.State) {
 	}
 	known := r.daemons
 	r.daemons, r.world, r.tracked = make(map[spec.DaemonID]*daemon, len(known)), status.World(state, r.cfg.Vault), state.Version
-	type slot struct {
-		service string
-		ordinal int
-	}
 	byName, bySlot := map[string]*daemon{}, map[slot]*daemon{}
 	for assigned := range state.Daemons.All() {
 		d := known[assigned.ID]
 		if d == nil {
 			d = &daemon{life: life{unreadySince: time.Now()}}
+			// One that has been adopted is on its host already.
+			if seen, found := r.hosts[assigned.Host].report.Find(assigned); found {
+				d.observed(seen, r.hosts[assigned.Host].began)
+			}
 		}
 		d.assign(assigned)
 		d.svc, _ = state.Services.Get(d.Service)

@@ -106,6 +106,9 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) 
 		case !d.gone || d.released || r.paused || d.svc.Paused:
 		case d.svc.SkipHooks:
 			d.released, r.wakeAt = true, time.Now()
+		case r.strays.byName[d.Name].ID != 0:
+			// What bears its name is the stray's.
+			d.released, r.wakeAt = true, time.Now()
 		case d.elder != nil && (d.elder.Name == d.Name || drv.Traits().Exclusive):
 			// It never started, and what bears its name or ordinal is the elder's.
 			d.released, r.wakeAt = true, time.Now()

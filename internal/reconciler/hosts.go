@@ -41,9 +41,9 @@ func (h *host) status() status.Host {
 	case h.lost():
 		return status.Host{State: status.HostOffline, Reason: h.err.Error()}
 	case h.err != nil:
-		return status.Host{State: status.HostError, Reason: advise(h.Host, h.err).Error()}
+		return status.Host{State: status.HostError, Reason: sshexec.Advise(h.Host, h.err).Error()}
 	}
-	seen := status.Host{State: status.HostOnline, Lacks: h.report.Lacks}
+	seen := status.Host{State: status.HostOnline, Lacks: h.report.Lacks, Machine: h.report.Machine}
 	if h.tidyErr != nil {
 		seen.Chore = h.tidyErr.Error()
 	}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
@@ -30,7 +32,7 @@ type chore struct {
 
 // whole reports whether the host has the install that the assignment calls for.
 func (d *daemon) whole() bool {
-	return d.seen.Digest.All != "" && d.seen.Revision == d.Revision && d.seen.Epoch == d.Epoch
+	return d.seen.Digest.All != "" && (d.seen.Revision == d.Revision || d.seen.Revision == d.Found) && d.seen.Epoch == d.Epoch
 }
 
 func (d *daemon) chore() (c chore) {
@@ -43,6 +45,10 @@ func (d *daemon) chore() (c chore) {
 		// A start now would cancel someone's stop, or the host's shutdown.
 	case !d.whole():
 		c.why, c.Stop = "its files are incomplete", true
+	case d.diverged() && seen.State == supervisor.Running:
+		// Its restart is the gate's to allow.
+	case d.diverged():
+		c.why, c.Stop = "it is down, with a spec that the state does not have", true
 	case d.reinstall:
 		c.why, c.repair = "an operator asked for another try", false
 	case len(seen.Drift) > 0:
@@ -57,6 +63,8 @@ func (d *daemon) chore() (c chore) {
 		c.why, c.repair = "it has ended", false
 	case d.described != nil && d.described.Err == nil && d.digest.All != seen.Digest.All:
 		c.why, c.Start, c.repair = "its files have changed", false, false
+	case seen.Revision != d.Revision:
+		c.why, c.Start, c.repair = "its manifest has another number for the same revision", false, false
 	}
 	// Starting a unit that is backing off would wait for the back-off.
 	c.Stop = c.Stop || c.Start && (seen.State == supervisor.Crashed || d.reinstall && d.down())
@@ -82,8 +90,11 @@ func (c *chore) complete(p spec.Process, d *daemon) {
 	}
 }
 
-// stale reports whether the daemon runs with an older text of a file that asks for a restart.
+// stale reports whether the daemon runs with an older text of a file that asks for a restart, or has diverged.
 func (d *daemon) stale() bool {
+	if d.diverged() {
+		return true
+	}
 	return d.described != nil && d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest.Restart
 }
 
@@ -101,7 +112,28 @@ func (r *Reconciler) held(d *daemon) string {
 	case d.Member == spec.Planned:
 		return "waiting for its turn to join"
 	}
-	return ""
+	return r.awaitsOthers(d)
+}
+
+// foreseen is the daemon's chore as a dry run shows it.
+func (r *Reconciler) foreseen(d *daemon) status.Chore {
+	h := r.hosts[d.Host]
+	switch {
+	case d.Going():
+		return status.Chore{Action: scheduler.Remove, Why: "its removal has passed the gate"}
+	case !h.usable() || h.Status == inventory.Maintenance || d.svc.Unmanaged && !d.Starting() || r.awaitsOthers(d) != "":
+		return status.Chore{}
+	}
+	switch c := d.chore(); {
+	case c.why == "":
+		return status.Chore{}
+	case d.seen.ID == 0:
+		return status.Chore{Action: scheduler.Add, Why: c.why}
+	case !c.Stop && d.seen.State == supervisor.Running:
+		return status.Chore{Action: scheduler.Update, Why: c.why + "; it is not restarted"}
+	default:
+		return status.Chore{Action: scheduler.Update, Why: c.why}
+	}
 }
 
 // choreDue returns a chore that may be done now, as far as the daemon goes.

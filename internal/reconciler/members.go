@@ -59,9 +59,13 @@ func (r *Reconciler) dispatchHooks(view *status.View) {
 			continue
 		}
 		site, found := view.HookSite(assigned)
+		_, usurped := r.strays.usurper(assigned)
 		switch {
 		case view.State.Paused(d.Service):
 			d.hook.since = time.Time{}
+		case usurped && d.Leaving && r.hosts[d.Host].usable() && d.seen.ID == 0:
+			// It has left since, and the hook would name its successor.
+			d.hook.done, r.wakeAt = true, time.Now()
 		case len(hook.Command) == 0 || d.Abandoned && view.Plan.For(d.Service).Wanted == 0 || d.Abandoned && !found && d.Fate != spec.Fenced:
 			// Nobody is left to be told.
 			d.hook.done, r.wakeAt = true, time.Now()

@@ -43,7 +43,7 @@ type Store interface {
 
 // Machine is a connection to a host, with the supervisor on it.
 type Machine interface {
-	Check(ctx context.Context) (inventory.Host, error)
+	Check(ctx context.Context) (inventory.Checked, error)
 	Observe(ctx context.Context, query supervisor.Query) (supervisor.Report, error)
 	Apply(ctx context.Context, batch supervisor.Batch, query supervisor.Query) (supervisor.Report, error)
 	Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
@@ -65,7 +65,9 @@ type Config struct {
 	Drivers map[string]services.Driver
 	// Connect returns a Machine behind this leader's fence, which calls onDrop when its connection ends.
 	Connect func(host inventory.Host, onDrop func()) Machine
-	Log     *slog.Logger
+	// Scan returns the host key to pin for the last of a route.
+	Scan func(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
+	Log  *slog.Logger
 }
 
 // Reconciler lasts for one term of leadership.
@@ -84,6 +86,7 @@ type Reconciler struct {
 	daemons map[spec.DaemonID]*daemon
 	gates   map[string]*gateAttempt
 	events  []store.Event
+	strays  strayIndex
 	// world is what templates see of the state whose version is tracked.
 	world   *generic.World
 	tracked uint64

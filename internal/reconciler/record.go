@@ -78,7 +78,7 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 		switch {
 		case d.released || d.gone && d.described != nil:
 			state.Forget(now, assigned)
-		case recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
+		case r.recordFound(state, d) || recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
 		case seen.State == spec.DaemonRunning && (assigned.Starting() || d.reported && seen.Progress != spec.Failed):
 			assigned.Phase, assigned.Restarting, d.reported = spec.PhaseDeployed, false, false
 			state.Daemons.Put(assigned)

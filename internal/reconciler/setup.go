@@ -42,7 +42,7 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 			r.setups[name] = s
 		}
 		switch {
-		case reached && s.done || svc.SkipHooks:
+		case reached && s.done || svc.SkipHooks || dismantle && r.strays.services[name]:
 		case reached && s.quiet:
 			due[name] = status.Setup{Progress: spec.Done}
 		case state.Paused(name):

@@ -8,35 +8,36 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
 // unassigned lists this cluster's daemons on the host that have no assignment: those
 // that can simply be removed, and those that may hold data or are newer than the state.
-func (r *Reconciler) unassigned(state store.State, h *host) (stateless, kept []spec.Volume) {
+func (r *Reconciler) unassigned(state store.State, h *host) (stateless []spec.Volume, kept []status.Stray) {
 	for name, seen := range h.report.Daemons {
 		if r.daemons[seen.ID] != nil {
 			continue
 		}
 		v := spec.Volume{ID: seen.ID, Daemon: name, Service: seen.Service, Ordinal: seen.Ordinal, Host: h.Name}
-		if seen.Stateless && seen.ID <= state.Counters.Daemon {
+		if seen.Stateless && state.Assigned(seen.ID) {
 			stateless = append(stateless, v)
 		} else if len(state.Volumes.Where(func(known spec.Volume) bool { return known.ID == v.ID && known.Fate != spec.Released })) == 0 {
 			v.Fate = spec.Released
-			kept = append(kept, v)
+			kept = append(kept, status.Stray{Volume: v, Revision: seen.Revision, Epoch: seen.Epoch, Slot: seen.Slot, Stateful: !seen.Stateless})
 		}
 	}
-	slices.SortFunc(kept, func(a, b spec.Volume) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(kept, func(a, b status.Stray) int { return cmp.Compare(a.ID, b.ID) })
 	return stateless, kept
 }
 
 // addTidying adds the work that belongs to no assignment.
-func (r *Reconciler) addTidying(batch *supervisor.Batch, state store.State, h *host, volumes []spec.Volume, usedArtifacts map[string]bool) {
+func (r *Reconciler) addTidying(batch *supervisor.Batch, view *status.View, h *host, volumes []spec.Volume, usedArtifacts map[string]bool) {
 	if !r.due(h.tidyAt) {
 		return
 	}
-	strays, _ := r.unassigned(state, h)
+	state, strays := view.State, slices.Clone(view.Hosts[h.Name].Leftovers)
 	for _, v := range volumes {
 		_, runs := h.report.Find(spec.Daemon{ID: v.ID, Name: v.Daemon})
 		switch {
@@ -116,6 +117,9 @@ func (r *Reconciler) recordDisposed(state *store.State, now time.Time) {
 			continue
 		}
 		state.Volumes.Delete(key)
+		if v.InOwnFolder() && v.Fate == spec.Fenced {
+			continue
+		}
 		event := store.Event{Type: "DataDeleted", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: v.Path}
 		if v.Fate == spec.Fenced {
 			v.Path, v.Fate = v.Aside(), spec.SetAside

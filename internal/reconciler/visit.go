@@ -38,7 +38,7 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 		var batch supervisor.Batch
 		if h.usable() && !r.paused {
 			batch = r.batchFor(view, h, onHost[name])
-			r.addTidying(&batch, view.State, h, volumes[name], used)
+			r.addTidying(&batch, view, h, volumes[name], used)
 		}
 		if !batch.Empty() || r.pollDue(&h.poller, h.interval(onHost[name])) {
 			r.visit(h, onHost[name], batch, programs)

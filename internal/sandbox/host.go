@@ -2,11 +2,14 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"net"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -20,7 +23,7 @@ type HostConfig struct {
 	// Home is the folder in which commands start, and Env their whole environment.
 	Home string
 	Env  []string
-	// Authorized is the one key that may log in, as any user.
+	// Authorized is written to Home's .ssh/authorized_keys if there is no such file. Its keys may log in as any user.
 	Authorized ssh.PublicKey
 	// NoForwarding refuses direct-tcpip channels, as sshd can be set to.
 	NoForwarding bool
@@ -42,6 +45,9 @@ func StartHost(config HostConfig) (*Host, error) {
 	if !config.Listen.Addr().IsLoopback() {
 		return nil, errors.New("a sandbox host listens on loopback only")
 	}
+	if err := authorize(config); err != nil {
+		return nil, err
+	}
 	_, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return nil, err
@@ -56,6 +62,30 @@ func StartHost(config HostConfig) (*Host, error) {
 	h.open, h.shut = context.WithCancel(context.Background())
 	h.serving.Go(h.accept)
 	return h, nil
+}
+
+const authorizedKeys = ".ssh/authorized_keys"
+
+func authorize(config HostConfig) error {
+	path := filepath.Join(config.Home, authorizedKeys)
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, ssh.MarshalAuthorizedKey(config.Authorized), 0o600)
+}
+
+func (h *Host) admits(offered ssh.PublicKey) bool {
+	text, err := os.ReadFile(filepath.Join(h.config.Home, authorizedKeys))
+	for err == nil {
+		var key ssh.PublicKey
+		if key, _, _, text, err = ssh.ParseAuthorizedKey(text); err == nil && bytes.Equal(key.Marshal(), offered.Marshal()) {
+			return true
+		}
+	}
+	return false
 }
 
 // Addr is where the host listens.
@@ -76,7 +106,7 @@ func (h *Host) Close() {
 
 func (h *Host) accept() {
 	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if ssh.FingerprintSHA256(key) != ssh.FingerprintSHA256(h.config.Authorized) {
+		if !h.admits(key) {
 			return nil, errors.New("unknown key")
 		}
 		return &ssh.Permissions{}, nil

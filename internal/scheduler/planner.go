@@ -102,6 +102,8 @@ func (p *planner) finish() ServicePlan {
 		case p.frozen():
 		case t.Revision != p.svc.Revision:
 			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: fmt.Sprintf("revision %d replaces %d", p.svc.Revision, t.Revision)})
+		case t.Stale && t.Found != 0:
+			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: fmt.Sprintf("it runs a spec that the state does not have, and gets revision %d", p.svc.Revision)})
 		case t.Stale:
 			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: "a file with on_change: restart has changed"})
 		}

@@ -19,6 +19,8 @@ const (
 	identityFormat = 1
 	identityFile   = "server.json"
 	sealingKeyFile = "sealing.key"
+	// leastRoom has to be free for a server to start. Without it, Raft could not even store a vote.
+	leastRoom = 1 << 20
 )
 
 // identity is what makes a data folder one server of one cluster.
@@ -28,12 +30,16 @@ type identity struct {
 	Name      string       `json:"name"`
 	Instance  string       `json:"instance"`
 	CA        pki.SealedCA `json:"ca"`
+	// Lineage is new with each restore or recovery, and the same on all of a cluster's servers.
+	Lineage string `json:"lineage,omitempty"`
 	// Seeds are the servers that it joined through. The first server has none.
 	Seeds []string `json:"seeds,omitempty"`
 	// HasLog is set once Raft has started. From then on a missing log is a loss, not a fresh start.
 	HasLog bool `json:"has_log"`
 
 	sealing pki.SealingKey
+	// found is the state as far as the folder has it.
+	found store.State
 }
 
 // dataDir is a data folder, locked against a second orchd.
@@ -91,7 +97,40 @@ func (d *dataDir) load() (*identity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s; copy it from another server of this cluster: %w", d.path(sealingKeyFile), err)
 	}
+	if id.HasLog {
+		if id.found, err = store.Inspect(d.path("")); err == nil {
+			err = id.matchesState()
+		}
+	}
+	switch {
+	case errors.Is(err, store.ErrNewerFormat):
+		return nil, fmt.Errorf("%s: %w", d.path(""), err)
+	case err != nil:
+		return nil, fmt.Errorf("%s is damaged, and is left as it is: %w; remove this server and have it join again with an empty folder, or restore a backup", d.path(""), err)
+	}
 	return &id, nil
+}
+
+func (id *identity) matchesState() error {
+	state := id.found
+	renamed := state.Servers.Where(func(s store.Server) bool { return s.Instance == id.Instance && s.Name != id.Name })
+	switch {
+	case state.Cluster.ID != "" && state.Cluster.ID != id.ClusterID || len(renamed) > 0:
+		return fmt.Errorf("%s does not belong with %s", identityFile, store.LogFile)
+	case state.Version == 0 && id.Lineage != "" && len(id.Seeds) == 0:
+		return fmt.Errorf("%s has no state", store.SnapshotFolder)
+	}
+	return nil
+}
+
+// checkRoom writes, since free space alone says nothing of quotas and reserves.
+func (d *dataDir) checkRoom() error {
+	probe := d.path("room")
+	defer os.Remove(probe)
+	if err := os.WriteFile(probe, make([]byte, leastRoom), 0o600); err != nil {
+		return fmt.Errorf("the data folder needs at least %d MiB free: %w", leastRoom>>20, err)
+	}
+	return nil
 }
 
 // save writes the identity last, since that is what marks the folder as taken.

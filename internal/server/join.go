@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -18,8 +19,8 @@ import (
 
 const (
 	// joinTimeout fits within the time that systemd allows a start.
-	joinTimeout   = time.Minute
-	announceRetry = 5 * time.Second
+	joinTimeout = time.Minute
+	seatCheck   = 3 * time.Second
 )
 
 // SettingError means that the server cannot start as configured, however often it is tried.
@@ -47,13 +48,10 @@ func identify(ctx context.Context, dir *dataDir, cfg Config) (*identity, error) 
 		return id, id.agreesWith(cfg, token)
 	}
 
-	hostname, _ := os.Hostname() // an empty name is refused below
-	short, _, _ := strings.Cut(hostname, ".")
-	id = &identity{Format: identityFormat, Name: cmp.Or(cfg.Name, short), Instance: pki.NewID(), Seeds: token.Servers}
-	if err := inventory.ValidateHostName(id.Name); err != nil {
-		return nil, badSetting("--name: %w", err)
+	if id, err = newIdentity(cfg.Name); err != nil {
+		return nil, err
 	}
-	if cfg.Join == "" {
+	if id.Seeds = token.Servers; cfg.Join == "" {
 		id.ClusterID, id.sealing = pki.NewID(), pki.NewSealingKey()
 		id.CA, err = pki.NewCA(id.sealing, id.ClusterID, time.Now())
 	} else {
@@ -63,6 +61,16 @@ func identify(ctx context.Context, dir *dataDir, cfg Config) (*identity, error) 
 		return nil, err
 	}
 	return id, dir.save(id)
+}
+
+func newIdentity(name string) (*identity, error) {
+	hostname, _ := os.Hostname() // an empty name is refused below
+	short, _, _ := strings.Cut(hostname, ".")
+	id := &identity{Format: identityFormat, Name: cmp.Or(name, short), Instance: pki.NewID()}
+	if err := inventory.ValidateHostName(id.Name); err != nil {
+		return nil, badSetting("--name: %w", err)
+	}
+	return id, nil
 }
 
 // agreesWith lets a join token stay in the settings after it has been used.
@@ -89,7 +97,7 @@ func (id *identity) redeem(ctx context.Context, token pki.JoinToken) error {
 	if err != nil {
 		return fmt.Errorf("cannot join: %w", err)
 	}
-	id.ClusterID, id.CA = grant.ClusterID, grant.CA
+	id.ClusterID, id.CA, id.Lineage = grant.ClusterID, grant.CA, grant.Lineage
 	id.sealing, err = pki.ParseSealingKey(grant.SealingKey)
 	return err
 }
@@ -97,9 +105,6 @@ func (id *identity) redeem(ctx context.Context, token pki.JoinToken) error {
 // takeSeat makes this server a voter at its address. It votes only once it has caught up.
 func (s *Server) takeSeat(ctx context.Context) error {
 	members := s.store.Members()
-	if slices.Contains(members, store.Member{Name: s.id.Name, Address: s.address, Voter: true}) {
-		return nil
-	}
 	addresses := slices.Clone(s.id.Seeds)
 	for _, m := range members {
 		if m.Name == s.id.Name {
@@ -129,13 +134,26 @@ func (s *Server) takeSeat(ctx context.Context) error {
 	return err
 }
 
-// keepSeat is takeSeat for a member that restarts, which has to serve even while there is no leader to ask.
+// keepSeat is takeSeat for a member, which has to serve even while there is no leader to ask.
+// It also asks when it has lost the leader, and so finds out that it has been removed.
 func (s *Server) keepSeat(ctx context.Context) {
-	for err := s.takeSeat(ctx); err != nil && ctx.Err() == nil; err = s.takeSeat(ctx) {
-		s.log.Warn("cannot announce this server's address yet", "error", err)
+	var lost bool
+	var warned string
+	for ctx.Err() == nil {
+		seated := slices.Contains(s.store.Members(), store.Member{Name: s.id.Name, Address: s.address, Voter: true})
+		wasLost := lost
+		if lost = s.store.Leader().Name == ""; !seated || lost && wasLost {
+			switch err := s.takeSeat(ctx); {
+			case client.StatusOf(err) == http.StatusForbidden:
+				s.stop(badSetting("%w: it has been removed; to join again, start with an empty data folder", err))
+			case err != nil && ctx.Err() == nil && err.Error() != warned:
+				warned = err.Error()
+				s.log.Warn("cannot announce this server to a leader", "error", err)
+			}
+		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(announceRetry):
+		case <-time.After(seatCheck):
 		}
 	}
 }

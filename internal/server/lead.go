@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -10,6 +11,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/reconciler"
+	"github.com/orchd/orchd/internal/rekey"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
@@ -37,11 +39,14 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	}
 	cluster := s.store.State().Cluster
 	fence := &supervisor.Fence{Cluster: cluster.ID, Generation: cluster.Generation, Term: term}
+	pool := sshexec.NewPool(s.SSHKeys)
+	var rotation sync.WaitGroup
+	defer rotation.Wait()
+	rotation.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log,
+		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
-			target := sshexec.Target{Endpoint: h.Endpoint(), User: h.SSH.User, HostKey: h.SSH.HostKey, Sudo: h.SSH.Sudo()}
-			conn := sshexec.NewConn(target, s.SSHKeys, onDrop)
+			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
 			return machine{supervisor.NewHost(supervisor.Config{Runner: conn, Host: h, Units: supervisor.SystemUnits, Fence: fence, Mask: s.vault.Mask}), conn}
 		},
 	})
@@ -74,12 +79,12 @@ func (s *Server) found(ctx context.Context) error {
 // SSHKeys returns the keys that the cluster logs in with.
 func (s *Server) SSHKeys() ([]ssh.Signer, error) {
 	var signers []ssh.Signer
-	for _, key := range s.store.State().Cluster.SSHKeys {
-		signer, err := key.Signer(s.id.sealing)
+	for _, key := range s.store.State().Cluster.LoginKeys() {
+		forms, err := key.Signers(s.id.sealing)
 		if err != nil {
 			return nil, err
 		}
-		signers = append(signers, signer)
+		signers = append(signers, forms...)
 	}
 	return signers, nil
 }

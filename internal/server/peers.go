@@ -34,7 +34,7 @@ func (p peers) Probe(ctx context.Context, address string) (healthy bool, err err
 	if err != nil {
 		return false, err
 	}
-	resp, err := p.anonymous.RoundTrip(req)
+	resp, err := p.trusted.RoundTrip(req)
 	if err != nil {
 		return false, err
 	}

@@ -95,11 +95,14 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if s.id, err = identify(ctx, dir, cfg); err != nil {
 		return err
 	}
+	if err := dir.checkRoom(); err != nil {
+		return err
+	}
 	ca, err := s.id.CA.Open(s.id.sealing)
 	if err != nil {
 		return err
 	}
-	if s.certs, err = pki.NewIdentity(ca, s.id.Name, []string{host}, time.Now); err != nil {
+	if s.certs, err = pki.NewIdentity(ca, s.id.Name, s.id.Lineage, []string{host}, time.Now); err != nil {
 		return err
 	}
 	network := store.NewNetwork(s.address, s.certs.PeerTLS())
@@ -114,6 +117,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
 	handler := s.withArtifacts(api.New(api.Config{
 		Name: s.id.Name, Store: s.store, Fleet: s.fleet, Peers: others, Artifacts: s.artifacts, Vault: s.vault, Sealing: s.id.sealing, CA: s.id.CA,
+		Lineage: s.id.Lineage, Log: s.log,
 	}))
 	if err := s.serve(handler, network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err
@@ -121,11 +125,12 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 
 	s.workers.Go(func() { s.store.Lead(s.running, s.lead) })
 	s.workers.Go(s.keepArtifacts)
-	if len(s.store.Members()) > 0 {
-		s.workers.Go(func() { s.keepSeat(s.running) })
-	} else if err := s.takeSeat(ctx); err != nil {
-		return fmt.Errorf("cannot join: %w", err)
+	if members := s.store.Members(); len(members) == 0 || members[0].Address == store.Unannounced {
+		if err := s.takeSeat(ctx); err != nil {
+			return fmt.Errorf("cannot join: %w", err)
+		}
 	}
+	s.workers.Go(func() { s.keepSeat(s.running) })
 	s.log.Info("serving", "name", s.id.Name, "address", s.address, "cluster", s.id.ClusterID, "data", cfg.DataDir)
 	return nil
 }
@@ -149,7 +154,7 @@ func advertised(cfg Config, listening net.Addr) (host, port string, err error) {
 
 func (s *Server) openStore(dir *dataDir, network *store.Network) (err error) {
 	founding := len(s.id.Seeds) == 0 && !s.id.HasLog
-	s.store, err = store.Open(store.Config{Dir: dir.path(""), Name: s.id.Name, Network: network, Bootstrap: founding, Log: s.log})
+	s.store, err = store.Open(store.Config{Dir: dir.path(""), Name: s.id.Name, Network: network, Bootstrap: founding, Found: s.id.found, Log: s.log})
 	if err != nil {
 		return err
 	}
@@ -201,8 +206,13 @@ func (s *Server) Wait(ctx context.Context) error {
 	}
 }
 
-// Close stops the server. Daemons on the hosts are not affected.
+// Close stops the server, once another has taken the lead from it. Daemons on the hosts are not affected.
 func (s *Server) Close() error {
+	if s.store != nil && s.running.Err() == nil {
+		if err := s.store.HandOver(); err != nil {
+			s.log.Warn("cannot hand over the lead", "error", err)
+		}
+	}
 	s.stop(store.ErrNotLeader)
 	// Stopping Raft frees any worker that waits on it.
 	defer s.workers.Wait()

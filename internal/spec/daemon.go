@@ -59,6 +59,10 @@ type Daemon struct {
 	Round    int `json:"round,omitempty"`
 	// Epoch rises with each restart that is not for a new revision.
 	Epoch int `json:"epoch,omitempty"`
+	// Unverified daemons come from a state that may be out of date, and their host has not been asked since.
+	Unverified bool `json:"unverified,omitempty"`
+	// Found is the revision on its host, if that was installed after such a state. It runs on until a restart passes the gate.
+	Found int `json:"found,omitempty"`
 	// Restarting is set from when a restart passes the gate until the daemon is ready.
 	Restarting bool `json:"restarting,omitempty"`
 
@@ -146,6 +150,9 @@ func (v Volume) HoldsOrdinal() bool { return v.Fate != SetAside && v.Fate != Lea
 
 // Key is the volume's identity in the store.
 func (v Volume) Key() string { return v.Host + ":" + v.Path }
+
+// InOwnFolder reports whether the data goes with its daemon's folder.
+func (v Volume) InOwnFolder() bool { return path.Base(v.Path) == OwnFolder+"-data" }
 
 // Key is the daemon's identity in the store.
 func (d Daemon) Key() string { return d.ID.Key() }

@@ -1,6 +1,7 @@
 package sshexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,10 @@ func (c *Conn) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	return forward(ctx, client, address)
+}
+
+func forward(ctx context.Context, client *ssh.Client, address string) (net.Conn, error) {
 	conn, err := client.DialContext(ctx, "tcp", address)
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
@@ -44,25 +49,45 @@ func (c *Conn) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return nil, fmt.Errorf("%w to %s: %s", ErrConnect, address, strings.ToLower(LastLine(refusal.Message)))
 }
 
-// Upload streams content to a file by SFTP, as the user who logs in.
+// Upload streams content to a file, as the user who logs in: by SFTP, or where that does not start, through cat.
 func (c *Conn) Upload(ctx context.Context, path string, content io.Reader) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stalled := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("%w: no progress for %v", errTimeout, stallTimeout)) })
 	defer stalled.Stop()
-	return c.withSession(ctx, func(session *ssh.Session) error {
-		client, err := startSFTP(session)
-		if err != nil {
-			return fmt.Errorf("cannot start SFTP; sshd needs its sftp subsystem: %w", err)
-		}
-		defer client.Close()
-		file, err := client.Create(path)
-		if err != nil {
-			return fmt.Errorf("create %s: %w", path, err)
-		}
-		_, err = file.ReadFromWithConcurrency(progress{content, stalled}, 0)
-		return errors.Join(err, file.Close())
-	})
+	content = progress{content, stalled}
+	err := c.withSession(ctx, func(session *ssh.Session) error { return uploadBySFTP(session, path, content) })
+	if errors.Is(err, errNoSFTP) {
+		err = c.withSession(ctx, func(session *ssh.Session) error { return uploadByCat(session, path, content) })
+	}
+	return err
+}
+
+// errNoSFTP means that none of the content has been read.
+var errNoSFTP = errors.New("cannot use SFTP")
+
+func uploadBySFTP(session *ssh.Session, path string, content io.Reader) error {
+	client, err := startSFTP(session)
+	if err != nil {
+		return errNoSFTP
+	}
+	defer client.Close()
+	file, err := client.Create(path)
+	if err != nil {
+		return errNoSFTP // it may be confined to another folder
+	}
+	_, err = file.ReadFromWithConcurrency(content, 0)
+	return errors.Join(err, file.Close())
+}
+
+// uploadByCat sends the path as the first line, so that the command is fixed and any login shell reads it alike.
+func uploadByCat(session *ssh.Session, path string, content io.Reader) error {
+	stderr := &bounded{session: session}
+	session.Stdin, session.Stderr = io.MultiReader(strings.NewReader(path+"\n"), content), stderr
+	if err := session.Run(`/bin/sh -c 'IFS= read -r path && exec cat >"$path"'`); err != nil {
+		return fmt.Errorf("write %s: %s", path, cmp.Or(LastLine(stderr.text.String()), err.Error()))
+	}
+	return nil
 }
 
 func startSFTP(session *ssh.Session) (*sftp.Client, error) {

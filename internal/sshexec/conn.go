@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,8 +36,10 @@ var (
 type Target struct {
 	Endpoint string
 	User     string
-	// HostKey is the only key accepted, in authorized_keys form.
+	// HostKey is the only key accepted, in authorized_keys form. With "cert-authority"
+	// in front, it has to have signed a certificate for the endpoint's host or for Name.
 	HostKey string
+	Name    string
 	// Sudo runs scripts under sudo -n.
 	Sudo bool
 }
@@ -48,12 +49,18 @@ type Keys func() ([]ssh.Signer, error)
 
 // Conn is one host's connection. It is dialled when needed and shared by all callers.
 type Conn struct {
-	target   Target
-	keys     Keys
-	onDrop   func()
+	target Target
+	// via is the nearest jump host's, if there is one.
+	via    *jump
+	keys   Keys
+	onDrop func()
+	open   context.Context
+	shut   context.CancelFunc
+
 	sessions chan struct{}
-	open     context.Context
-	shut     context.CancelFunc
+	// room is how many sessions sshd has turned out to allow at once, or 0. Any more go to spare.
+	room, active atomic.Int32
+	spare        func() *Conn
 
 	dialing sync.Mutex
 	client  *ssh.Client
@@ -63,13 +70,24 @@ type Conn struct {
 
 // NewConn does not dial yet. It calls onDrop whenever an open connection ends.
 func NewConn(target Target, keys Keys, onDrop func()) *Conn {
-	c := &Conn{target: target, keys: keys, onDrop: onDrop, sessions: make(chan struct{}, maxSessions)}
-	c.open, c.shut = context.WithCancel(context.Background())
+	return newConn(context.Background(), target, nil, keys, onDrop)
+}
+
+func newConn(parent context.Context, target Target, via *jump, keys Keys, onDrop func()) *Conn {
+	c := &Conn{target: target, via: via, keys: keys, onDrop: onDrop, sessions: make(chan struct{}, maxSessions)}
+	c.open, c.shut = context.WithCancel(parent)
+	c.spare = sync.OnceValue(func() *Conn { return newConn(c.open, target, via, keys, func() {}) })
 	return c
 }
 
 // Close ends the connection for good.
 func (c *Conn) Close() { c.shut() }
+
+// Login connects, and runs nothing.
+func (c *Conn) Login(ctx context.Context) error {
+	_, _, err := c.connect(ctx)
+	return err
+}
 
 // connect returns the open client, and whether it had to be dialled.
 func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err error) {
@@ -78,37 +96,20 @@ func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err
 	if c.client != nil {
 		return c.client, false, nil
 	}
-	config, err := c.config()
+	config, err := c.target.verifying()
 	if err != nil {
 		return nil, false, err
 	}
-	if c.client, err = dial(ctx, c.target.Endpoint, config); err != nil {
+	signers, err := c.keys()
+	if err != nil {
+		return nil, false, err
+	}
+	config.User, config.Auth = c.target.User, []ssh.AuthMethod{ssh.PublicKeys(signers...)}
+	if c.client, err = dial(ctx, c.via, c.target.Endpoint, config); err != nil {
 		return nil, false, err
 	}
 	go c.keepAlive(c.client)
 	return c.client, true, nil
-}
-
-func (c *Conn) config() (*ssh.ClientConfig, error) {
-	pinned, _, _, _, err := ssh.ParseAuthorizedKey([]byte(c.target.HostKey))
-	if err != nil {
-		return nil, fmt.Errorf("the pinned host key is malformed: %w", err)
-	}
-	signers, err := c.keys()
-	if err != nil {
-		return nil, err
-	}
-	return &ssh.ClientConfig{
-		User:              c.target.User,
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
-		HostKeyAlgorithms: algorithmsFor(pinned.Type()),
-		HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
-			if want, got := ssh.FingerprintSHA256(pinned), ssh.FingerprintSHA256(offered); want != got {
-				return &HostKeyError{Expected: want, Offered: got}
-			}
-			return nil
-		},
-	}, nil
 }
 
 func (c *Conn) drop(client *ssh.Client) {
@@ -142,13 +143,13 @@ func (c *Conn) keepAlive(client *ssh.Client) {
 	}
 }
 
-func dial(ctx context.Context, endpoint string, config *ssh.ClientConfig) (*ssh.Client, error) {
+func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientConfig) (*ssh.Client, error) {
+	tcp, err := via.dial(ctx, endpoint)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", endpoint)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
 	// The library puts no deadline on the handshake.
 	keep := context.AfterFunc(ctx, func() { tcp.Close() })
 	conn, channels, requests, err := ssh.NewClientConn(tcp, endpoint, config)
@@ -165,8 +166,11 @@ func explainHandshake(err error, user string) error {
 	if mismatch, ok := errors.AsType[*HostKeyError](err); ok {
 		return mismatch
 	}
+	if invalid, ok := errors.AsType[*certificateError](err); ok {
+		return invalid
+	}
 	if negotiation, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && negotiation.What == "host key" {
-		return fmt.Errorf("%w: the host has no key of the pinned type", ErrHostKey)
+		return fmt.Errorf("%w: the host has no key or certificate of the pinned type", ErrHostKey)
 	}
 	// The library has no error types for these.
 	if text := err.Error(); strings.Contains(text, "unable to authenticate") || strings.Contains(text, "authentication failures") {

@@ -1,11 +1,11 @@
 package sshexec
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -14,45 +14,78 @@ import (
 // fingerprint we print is the one that ssh prints.
 var keyTypes = []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSA}
 
+// certTypes are asked for where an authority is pinned.
+var certTypes = []string{
+	ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+}
+
+const authority = "cert-authority"
+
 // HostKeyError is an ErrHostKey with both fingerprints.
 type HostKeyError struct {
+	// Expected is empty if no key was known, and none may be trusted on first use.
 	Expected string
 	Offered  string
 }
 
 func (e *HostKeyError) Error() string {
+	if e.Expected == "" {
+		return fmt.Sprintf("its key %s is not known, and strict mode trusts none on first use", e.Offered)
+	}
 	return fmt.Sprintf("%v: expected %s, but the host offers %s", ErrHostKey, e.Expected, e.Offered)
 }
 
 func (e *HostKeyError) Unwrap() error { return ErrHostKey }
 
-// ScanHostKey returns the host's key with the fingerprint, or its preferred key
-// if the fingerprint is empty. It does not log in.
-func ScanHostKey(ctx context.Context, endpoint, fingerprint string) (ssh.PublicKey, error) {
-	var preferred string
-	for _, keyType := range keyTypes {
-		var key ssh.PublicKey
-		_, err := dial(ctx, endpoint, &ssh.ClientConfig{
-			HostKeyAlgorithms: algorithmsFor(keyType),
-			HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
-				key = offered
-				return ErrHostKey
-			},
-		})
-		switch {
-		case key == nil && !errors.Is(err, ErrHostKey):
-			return nil, err
-		case key == nil:
-		case fingerprint == "" || fingerprint == ssh.FingerprintSHA256(key):
-			return key, nil
-		default:
-			preferred = cmp.Or(preferred, ssh.FingerprintSHA256(key))
-		}
+// verifying returns a config that accepts only the pinned key, or what it has signed.
+func (t Target) verifying() (*ssh.ClientConfig, error) {
+	pinned, _, options, _, err := ssh.ParseAuthorizedKey([]byte(t.HostKey))
+	if err != nil {
+		return nil, fmt.Errorf("the pinned host key is malformed: %w", err)
 	}
-	if preferred == "" {
-		return nil, errors.New("the host has no ed25519, ECDSA or RSA host key")
+	algorithms, check := algorithmsFor(pinned.Type()), func(offered ssh.PublicKey) error { return sameKey(pinned, offered) }
+	if slices.Contains(options, authority) {
+		algorithms, check = certTypes, func(offered ssh.PublicKey) error { return t.checkCertificate(pinned, offered) }
 	}
-	return nil, &HostKeyError{Expected: fingerprint, Offered: preferred}
+	return &ssh.ClientConfig{
+		HostKeyAlgorithms: algorithms,
+		HostKeyCallback:   func(_ string, _ net.Addr, offered ssh.PublicKey) error { return check(offered) },
+	}, nil
+}
+
+func sameKey(pinned, offered ssh.PublicKey) error {
+	if want, got := ssh.FingerprintSHA256(pinned), ssh.FingerprintSHA256(offered); want != got {
+		return &HostKeyError{Expected: want, Offered: got}
+	}
+	return nil
+}
+
+// certificateError is an ErrHostKey for a certificate from the right authority.
+type certificateError struct{ cause error }
+
+func (e *certificateError) Error() string {
+	return "its host certificate is not valid: " + LastLine(strings.TrimPrefix(e.cause.Error(), "ssh: "))
+}
+
+func (e *certificateError) Unwrap() error { return ErrHostKey }
+
+func (t Target) checkCertificate(signer, offered ssh.PublicKey) (err error) {
+	cert, ok := offered.(*ssh.Certificate)
+	if !ok || cert.CertType != ssh.HostCert {
+		return &certificateError{errors.New("it is no host certificate")}
+	}
+	if err := sameKey(signer, cert.SignatureKey); err != nil {
+		return err
+	}
+	addr, _, _ := net.SplitHostPort(t.Endpoint)
+	principal := strings.ToLower(addr)
+	if t.Name != "" && slices.Contains(cert.ValidPrincipals, t.Name) {
+		principal = t.Name
+	}
+	if err := new(ssh.CertChecker).CheckCert(principal, cert); err != nil {
+		return &certificateError{err}
+	}
+	return nil
 }
 
 // algorithmsFor asks for a key of one type only; a host would otherwise offer another of its keys.

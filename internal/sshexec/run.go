@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -16,6 +17,7 @@ const maxReply = 8 << 20
 
 var (
 	errTimeout  = errors.New("timed out")
+	errNoRoom   = errors.New("sshd allows no more sessions on the connection")
 	errTooLarge = fmt.Errorf("the host printed more than %d MiB", maxReply>>20)
 )
 
@@ -45,22 +47,11 @@ func (c *Conn) withSession(ctx context.Context, use func(*ssh.Session) error) er
 	done := make(chan error, 1)
 	go func() {
 		defer func() { <-c.sessions }()
-		client, session, err := c.newSession(ctx)
-		if err != nil {
-			done <- err
-			return
+		err := c.session(ctx, use)
+		for spare := c; errors.Is(err, errNoRoom); err = spare.session(ctx, use) {
+			spare = spare.spare()
 		}
-		defer session.Close()
-		// sshd keeps an abandoned session's slot until its command ends, so a timeout costs the connection.
-		defer context.AfterFunc(ctx, func() {
-			if errors.Is(context.Cause(ctx), errTimeout) {
-				c.drop(client)
-			}
-			session.Close()
-		})()
-		if ctx.Err() == nil {
-			done <- use(session)
-		}
+		done <- err
 	}()
 	select {
 	case err := <-done:
@@ -72,6 +63,42 @@ func (c *Conn) withSession(ctx context.Context, use func(*ssh.Session) error) er
 	return fmt.Errorf("%w: %w", ErrInterrupted, context.Cause(ctx))
 }
 
+// session runs use in a session of this very connection, or returns errNoRoom.
+func (c *Conn) session(ctx context.Context, use func(*ssh.Session) error) error {
+	others := c.active.Add(1) - 1
+	defer c.active.Add(-1)
+	if room := c.room.Load(); room > 0 && others >= room {
+		return errNoRoom
+	}
+	client, session, err := c.newSession(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	// sshd keeps an abandoned session's slot until its command ends, so a timeout costs the connection.
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), errTimeout) {
+			c.drop(client)
+		}
+		session.Close()
+	})()
+	if ctx.Err() != nil {
+		return ErrInterrupted
+	}
+	return use(session)
+}
+
+// openSession asks again a few times, since sshd frees a slot a moment after its session has closed.
+func openSession(client *ssh.Client) (session *ssh.Session, refused bool, err error) {
+	for pause := time.Millisecond; ; pause *= 4 {
+		session, err = client.NewSession()
+		if _, refused = errors.AsType[*ssh.OpenChannelError](err); !refused || pause > 100*time.Millisecond {
+			return session, refused, err
+		}
+		time.Sleep(pause)
+	}
+}
+
 // newSession dials again if the pooled connection died while idle. Nothing has been sent by then.
 func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error) {
 	for {
@@ -79,13 +106,22 @@ func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error
 		if err != nil {
 			return nil, nil, err
 		}
-		session, err := client.NewSession()
+		session, refused, err := openSession(client)
 		if err == nil {
 			return client, session, nil
+		}
+		if others := c.active.Load() - 1; refused && others > 0 {
+			if room := c.room.Load(); room == 0 || others < room {
+				c.room.Store(others)
+			}
+			return nil, nil, errNoRoom
 		}
 		c.drop(client)
 		if c.silent.Load() == client {
 			return nil, nil, fmt.Errorf("%w: it has not answered for %v", ErrUnreachable, keepaliveTimeout)
+		}
+		if fresh && refused {
+			return nil, nil, fmt.Errorf("%w as %s: sshd refuses to open a session", ErrShell, c.target.User)
 		}
 		if fresh {
 			return nil, nil, fmt.Errorf("%w: open a session: %w", ErrUnreachable, err)

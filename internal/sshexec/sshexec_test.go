@@ -97,11 +97,11 @@ func TestAChangedHostKeyIsRefusedWithBothFingerprints(t *testing.T) {
 
 	_, err := run(t, conn, "")
 	assert.Equal(t, want, err)
-	_, err = ScanHostKey(t.Context(), host.Addr().String(), old)
+	_, err = NewPool(nil).Scan(t.Context(), Route{conn.target}, Trust{Keys: []string{old}})
 	assert.Equal(t, want, err)
-	key, err := ScanHostKey(t.Context(), host.Addr().String(), "")
+	key, err := NewPool(nil).Scan(t.Context(), Route{conn.target}, Trust{})
 	require.NoError(t, err)
-	assert.Equal(t, want.Offered, ssh.FingerprintSHA256(key))
+	assert.Equal(t, want.Offered, pki.Fingerprint(key))
 	assert.Zero(t, host.Logins())
 }
 
@@ -130,6 +130,6 @@ func TestAServerThatNeverSpeaksDoesNotHangTheCaller(t *testing.T) {
 	defer silent.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	_, err = ScanHostKey(ctx, silent.Addr().String(), "")
+	_, err = NewPool(nil).Scan(ctx, Route{{Endpoint: silent.Addr().String()}}, Trust{})
 	assert.ErrorIs(t, err, ErrUnreachable)
 }

@@ -37,6 +37,8 @@ type Facts struct {
 	Setups map[string]Setup
 	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
 	MostLost bool
+	// Leaderless facts come from no observation.
+	Leaderless bool
 }
 
 // Setup is how far that has come.
@@ -62,10 +64,20 @@ type Host struct {
 	State  HostState
 	Reason string
 	Lacks  []string
-	// Strays are this cluster's daemons that have no assignment and may hold data.
-	Strays []spec.Volume
+	// Machine is as inventory.Checked has it.
+	Machine string
+	// Strays are this cluster's daemons that have no assignment and are kept. Leftovers have none either, and are removed.
+	Strays    []Stray
+	Leftovers []spec.Volume
 	// Chore is why the last attempt to remove a stray or to delete data failed.
 	Chore string
+}
+
+// Stray is a daemon that may hold data or is newer than the state, as its manifest has it.
+type Stray struct {
+	spec.Volume
+	Revision, Epoch, Slot int
+	Stateful              bool
 }
 
 // Daemon is what was last seen of an assignment.
@@ -81,6 +93,8 @@ type Daemon struct {
 	Present bool
 	// Midway daemons may be counted on by their peers, and have yet to start. Cancelling one could cost a quorum.
 	Midway bool
+	// Chore is what the loop has to do on its host, once nothing holds it up.
+	Chore Chore
 	// Shaky daemons have died, and have not stayed up for long since.
 	Shaky bool
 	// Stale and Lost are as for the scheduler.
@@ -91,6 +105,12 @@ type Daemon struct {
 	Health    services.Health
 	// HealthKnown is false when its driver could not say, or has not since it was started.
 	HealthKnown bool
+}
+
+// Chore is work that follows from an assignment, and so is no step of the plan. Action is empty if there is none.
+type Chore struct {
+	Action scheduler.Action
+	Why    string
 }
 
 // Refusal is the gate's reason for not letting a daemon stop.
@@ -112,6 +132,23 @@ func NewView(state store.State, facts Facts) *View {
 	return v
 }
 
+// Unobserved is a view of the stored state alone, in which every host and daemon is unknown for the reason given.
+func Unobserved(state store.State, why string) *View {
+	facts := Facts{Hosts: map[string]Host{}, Daemons: map[spec.DaemonID]Daemon{}, Leaderless: true}
+	for h := range state.Hosts.All() {
+		facts.Hosts[h.Name] = Host{State: HostUnknown, Reason: why}
+	}
+	for d := range state.Daemons.All() {
+		facts.Daemons[d.ID] = Daemon{State: spec.DaemonUnknown, Progress: spec.Blocked, Reason: why, Installed: d.Phase == spec.PhaseDeployed, Unchecked: true}
+	}
+	v := NewView(state, facts)
+	for name, s := range v.Services {
+		s.Reason, s.Progress = why, spec.Blocked
+		v.Services[name] = s
+	}
+	return v
+}
+
 // Input is the scheduler's view of any state, stored or hypothetical.
 func (f Facts) Input(state store.State) scheduler.Input {
 	in := scheduler.Input{Volumes: slices.Collect(state.Volumes.All())}
@@ -127,7 +164,12 @@ func (f Facts) Input(state store.State) scheduler.Input {
 		default:
 			host.Unavailable = "not observed yet"
 		}
-		in.Hosts, in.Volumes = append(in.Hosts, host), append(in.Volumes, seen.Strays...)
+		in.Hosts = append(in.Hosts, host)
+		for _, stray := range seen.Strays {
+			if _, adopted := state.Daemons.Get(stray.ID.Key()); !adopted {
+				in.Volumes = append(in.Volumes, stray.Volume)
+			}
+		}
 	}
 	for svc := range state.Services.All() {
 		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: f.ProgramOf(svc), Exclusive: f.Traits[svc.Type].Exclusive})

@@ -95,8 +95,8 @@ func (s *State) Forget(now time.Time, d spec.Daemon) {
 // Restart commits a daemon to a restart, as its service's current revision. The caller has asked the gate.
 func (s *State) Restart(now time.Time, d spec.Daemon, reason string) {
 	svc, _ := s.Services.Get(d.Service)
-	if d.Revision == svc.Revision || svc.Unmanaged || d.Round != svc.Round {
-		d.Epoch++
+	if d.Revision == svc.Revision || svc.Unmanaged || d.Round != svc.Round || d.Found != 0 {
+		d.Epoch, d.Found = d.Epoch+1, 0
 	}
 	if !svc.Unmanaged {
 		d.Revision = svc.Revision

@@ -39,6 +39,8 @@ type change struct {
 	Secrets   delta[Secret]         `json:"secrets,omitzero"`
 	Events    delta[Event]          `json:"events,omitzero"`
 	Receipts  delta[Receipt]        `json:"receipts,omitzero"`
+	Trail     delta[AuditEntry]     `json:"audit,omitzero"`
+	Rekeys    delta[Rekey]          `json:"rekeys,omitzero"`
 }
 
 func (s State) export(whole bool) change {
@@ -55,6 +57,8 @@ func (s State) export(whole bool) change {
 		Secrets:   s.Secrets.export(whole),
 		Events:    s.Events.export(whole),
 		Receipts:  s.Receipts.export(whole),
+		Trail:     s.Trail.export(whole),
+		Rekeys:    s.Rekeys.export(whole),
 	}
 }
 
@@ -78,6 +82,8 @@ func (s State) with(c change) State {
 		Secrets:   s.Secrets.with(c.Secrets),
 		Events:    s.Events.with(c.Events),
 		Receipts:  s.Receipts.with(c.Receipts),
+		Trail:     s.Trail.with(c.Trail),
+		Rekeys:    s.Rekeys.with(c.Rekeys),
 	}
 }
 

@@ -27,11 +27,34 @@ func (s *Store) Members() []Member {
 
 // PutMember adds a server, or changes its address or gives it a vote. It never takes a vote away.
 func (s *Store) PutMember(m Member) error {
+	if slices.Contains(s.Members(), m) {
+		return nil
+	}
 	add := s.raft.AddNonvoter
 	if m.Voter {
 		add = s.raft.AddVoter
 	}
 	return translate(add(raft.ServerID(m.Name), raft.ServerAddress(m.Address), 0, enqueueTimeout).Error())
+}
+
+// RemoveMember takes a server out of Raft.
+func (s *Store) RemoveMember(name string) error {
+	return translate(s.raft.RemoveServer(raft.ServerID(name), 0, enqueueTimeout).Error())
+}
+
+// Transfer brings a voter up to date and has it stand for election. It returns once this server no longer leads.
+func (s *Store) Transfer(to Member) error {
+	return translate(s.raft.LeadershipTransferToServer(raft.ServerID(to.Name), raft.ServerAddress(to.Address)).Error())
+}
+
+// HandOver is Transfer to whichever voter takes it. It does nothing on a follower, or on a lone server.
+func (s *Store) HandOver() (err error) {
+	for _, m := range s.Members() {
+		if s.raft.State() == raft.Leader && m.Voter && m.Name != s.name && s.SilentSince(m.Name).IsZero() {
+			err = s.Transfer(m)
+		}
+	}
+	return err
 }
 
 // SilentSince is when a server last answered this one as leader, if it has stopped doing so.
@@ -48,6 +71,10 @@ func (s *Store) noteHeartbeat(o *raft.Observation) bool {
 	switch news := o.Data.(type) {
 	case raft.FailedHeartbeatObservation:
 		s.silentSince[news.PeerID] = news.LastContact.UTC()
+	case raft.LeaderObservation:
+		clear(s.silentSince)
+	case raft.PeerObservation:
+		delete(s.silentSince, news.Peer.ID)
 	case raft.ResumedHeartbeatObservation:
 		delete(s.silentSince, news.PeerID)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -31,6 +32,8 @@ type State struct {
 	Secrets   Table[Secret]
 	Events    Table[Event]
 	Receipts  Table[Receipt]
+	Trail     Table[AuditEntry]
+	Rekeys    Table[Rekey]
 }
 
 // Cluster is what the first leader sets up. Its ID is empty until then.
@@ -38,9 +41,16 @@ type Cluster struct {
 	ID string `json:"id"`
 	// Generation is the part of the fence that outranks the Raft term.
 	Generation uint64 `json:"generation"`
-	// SSHKeys are offered to hosts in turn. The first is the cluster's own.
+	// SSHKeys has the cluster's own key first.
 	SSHKeys []pki.SSHKey `json:"ssh_keys"`
-	Paused  bool         `json:"paused,omitempty"`
+	// RetiredKey is the cluster's former key, for as long as any account may still trust it.
+	RetiredKey *pki.SSHKey `json:"retired_key,omitempty"`
+	Paused     bool        `json:"paused,omitempty"`
+	// StrictKeys trusts no host key on first use.
+	StrictKeys bool `json:"strict_keys,omitempty"`
+	// Revived is set from a restore or recovery until an operator resumes. Each leaves one of the Gaps.
+	Revived bool  `json:"revived,omitempty"`
+	Gaps    []Gap `json:"gaps,omitempty"`
 }
 
 // Counters hold the last numbers handed out.
@@ -48,6 +58,7 @@ type Counters struct {
 	Daemon  spec.DaemonID `json:"daemon"`
 	Event   uint64        `json:"event"`
 	Receipt uint64        `json:"receipt"`
+	Audit   uint64        `json:"audit,omitempty"`
 }
 
 // Server admits one data folder, known by its Instance, to Raft under a name.
@@ -62,11 +73,19 @@ func (s Server) Key() string { return s.Name }
 // Role is what a token may do.
 type Role string
 
-// The roles.
+// The roles. A join token is good for joining only.
 const (
-	RoleAdmin Role = "admin"
-	RoleJoin  Role = "join"
+	RoleViewer   Role = "viewer"
+	RoleOperator Role = "operator"
+	RoleAdmin    Role = "admin"
+	RoleJoin     Role = "join"
 )
+
+// Includes reports whether the role may do all that the other may.
+func (r Role) Includes(other Role) bool {
+	ranks := []Role{RoleViewer, RoleOperator, RoleAdmin}
+	return r == other || slices.Contains(ranks, other) && slices.Index(ranks, r) > slices.Index(ranks, other)
+}
 
 // Token is a credential, without its secret.
 type Token struct {
@@ -116,6 +135,8 @@ type Receipt struct {
 	Services []string `json:"services,omitempty"`
 	// Rollouts are the services to which it gave another revision.
 	Rollouts []string `json:"rollouts,omitempty"`
+	// Idle is set if it found nothing to change.
+	Idle bool `json:"idle,omitempty"`
 }
 
 // Key implements Row.

@@ -7,17 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 )
-
-// LogFile is the Raft log's name in the data folder.
-const LogFile = "raft.db"
 
 const (
 	// Half of Raft's defaults, which halves the time to fail over.
@@ -41,7 +35,9 @@ type Config struct {
 	Network *Network
 	// Bootstrap makes this server a cluster of one, unless Dir has a log already.
 	Bootstrap bool
-	Log       *slog.Logger
+	// Found is what Inspect has returned for Dir.
+	Found State
+	Log   *slog.Logger
 }
 
 // Store is one server's copy of the state.
@@ -49,8 +45,11 @@ type Store struct {
 	name    string
 	raft    *raft.Raft
 	fsm     *fsm
-	db      *raftboltdb.BoltStore
+	db      *logFile
 	writing sync.Mutex
+	// found is Config.Found, and started the version with which the state machine began.
+	found   State
+	started uint64
 
 	silence     sync.Mutex
 	silentSince map[raft.ServerID]time.Time
@@ -58,12 +57,12 @@ type Store struct {
 
 // Open starts Raft on the data in cfg.Dir.
 func Open(cfg Config) (*Store, error) {
-	path := filepath.Join(cfg.Dir, LogFile)
-	db, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: fileLockTimeout}})
+	f := newFSM()
+	db, err := openLog(cfg.Dir, false, f.fail)
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, err
 	}
-	s := &Store{name: cfg.Name, fsm: newFSM(), db: db, silentSince: map[raft.ServerID]time.Time{}}
+	s := &Store{name: cfg.Name, fsm: f, db: db, found: cfg.Found, silentSince: map[raft.ServerID]time.Time{}}
 	if err := s.start(cfg); err != nil {
 		if cause := context.Cause(s.fsm.healthy); cause != nil {
 			err = cause
@@ -98,6 +97,7 @@ func (s *Store) start(cfg Config) error {
 	if err != nil {
 		return errors.Join(err, transport.Close())
 	}
+	s.started = s.State().Version
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, s.noteHeartbeat))
 	return nil
 }
@@ -107,13 +107,22 @@ func (s *Store) Close() error {
 	return errors.Join(s.raft.Shutdown().Error(), s.db.Close())
 }
 
-// Healthy ends, with the cause, when the store meets data that it cannot read.
+// Healthy ends, with the cause, when the store meets data that it cannot read, or cannot write its log.
 func (s *Store) Healthy() context.Context { return s.fsm.healthy }
 
 // State returns this server's latest state.
 func (s *Store) State() State {
 	state, _ := s.fsm.watch()
 	return state
+}
+
+// Stale is State for a server that has no leader. Raft replays a log only once a leader
+// has said how much of it is committed, so after a restart this has all that the log has.
+func (s *Store) Stale() State {
+	if state := s.State(); state.Version != s.started || s.found.Version < s.started {
+		return state
+	}
+	return s.found
 }
 
 // Watch is State, with a channel that closes at the next change.
@@ -152,7 +161,9 @@ func (s *Store) commit(c change) error {
 		return fmt.Errorf("refusing to store a change: %w", err)
 	}
 	future := s.raft.Apply(data, enqueueTimeout)
-	if err := future.Error(); err != nil {
+	if err := future.Error(); err != nil && s.fsm.healthy.Err() != nil {
+		return ErrNotLeader // it is about to stop, and another server may have room
+	} else if err != nil {
 		return translate(err)
 	}
 	err, _ = future.Response().(error)

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"path"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,8 +25,7 @@ const (
 	changeTimeout = 5 * time.Minute
 	siteTimeout   = 90 * time.Second
 	// maxHooks leaves the connection sessions for everything else.
-	maxHooks     = 3
-	maxAddresses = 64
+	maxHooks = 3
 
 	// SystemUnits is where systemd reads the units.
 	SystemUnits = "/etc/systemd/system"
@@ -82,32 +79,6 @@ type Host struct {
 
 // NewHost returns the supervisor of a host.
 func NewHost(cfg Config) *Host { return &Host{cfg: cfg, hooks: make(chan struct{}, maxHooks)} }
-
-// Check says why the host is unusable, or returns it with its Supervisor, Dir and Addresses filled in. It changes nothing.
-func (h *Host) Check(ctx context.Context) (inventory.Host, error) {
-	host := h.cfg.Host
-	if !host.SSH.Root() {
-		host.Supervisor = inventory.Process
-	}
-	reply, err := h.Read(ctx, sshexec.Script{
-		Functions: scripts("check"), Body: sshexec.Call("check_host", h.cfg.Fence.Cluster, string(host.Supervisor), inventory.UserDir), Timeout: observeTimeout,
-	})
-	if err := h.succeeded(reply, err); err != nil {
-		return host, err
-	}
-	addresses, found, _ := strings.Cut(strings.TrimSuffix(reply.Stdout, "\n"), "\n")
-	kind, dir, _ := strings.Cut(found, "\t")
-	host.Addresses = nil
-	for word := range strings.FieldsSeq(addresses) {
-		if addr, err := netip.ParseAddr(word); err == nil && len(host.Addresses) < maxAddresses {
-			host.Addresses = append(host.Addresses, addr)
-		}
-	}
-	if host.Supervisor, host.Dir = inventory.Supervisor(kind), path.Clean(dir); !path.IsAbs(dir) || strings.ContainsAny(dir, "\t\n") {
-		return host, fmt.Errorf("%q cannot be orchd's folder: the user needs a home", clip(dir))
-	}
-	return host, host.Validate()
-}
 
 // Observe reports the host's daemons. A command from before may still be on
 // its way, so only the report of Apply proves that a daemon is absent.

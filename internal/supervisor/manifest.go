@@ -41,6 +41,9 @@ func (h *Host) manifestText(in Install, digest Digest) string {
 		manifestFormat, h.cfg.Fence.Cluster, d.ID, d.Service, d.Ordinal, p.Stateful, d.Revision, d.Epoch)
 	text += fmt.Sprintf("hash=%s\nrestart=%s\nreload=%s\nuser=%s\nlimits=%d %s %s\n",
 		digest.All, digest.Restart, digest.Reload, p.User, p.Limits.OpenFiles, stop.Signal, seconds(time.Duration(stop.Timeout)))
+	if d.Slot > 0 {
+		text += fmt.Sprintf("slot=%d\n", d.Slot)
+	}
 	if len(p.Health.Command) > 0 && digest.All != "" {
 		text += fmt.Sprintf("check=%.3f\n", checkTimeout(p.Health).Seconds())
 	}
@@ -62,6 +65,8 @@ func (o *Observed) readManifest(line string) {
 		o.Revision = number
 	case "epoch":
 		o.Epoch = number
+	case "slot":
+		o.Slot = number
 	case "hash":
 		o.Digest.All = value
 	case "restart":

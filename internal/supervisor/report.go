@@ -25,7 +25,7 @@ type Query struct {
 }
 
 func (q Query) calls(cluster string) string {
-	return sshexec.Call("find_programs", q.Programs...) + sshexec.Call("observe", append([]string{cluster}, q.Logs...)...)
+	return sshexec.Call("show_machine") + sshexec.Call("find_programs", q.Programs...) + sshexec.Call("observe", append([]string{cluster}, q.Logs...)...)
 }
 
 // Report is what was found on a host.
@@ -36,6 +36,8 @@ type Report struct {
 	Failures map[string]Failure
 	// Stopping has those whose stop is taking a while. The rest of their work has to be sent again once it has ended.
 	Stopping map[string]bool
+	// Machine is as inventory.Checked has it.
+	Machine string
 	// Lacks lists the queried programs that the host does not have.
 	Lacks []string
 	// Artifacts has the hashes in its cache.
@@ -72,6 +74,7 @@ type Observed struct {
 	Stateless bool
 	Revision  int
 	Epoch     int
+	Slot      int
 	Digest    Digest
 	// Enabled daemons are meant to run.
 	Enabled bool
@@ -118,6 +121,8 @@ func (h *Host) readRecord(report *Report, r record) {
 	}
 	seen := report.Daemons[name]
 	switch tag {
+	case "machine":
+		report.Machine = name
 	case "lacks":
 		report.Lacks = append(report.Lacks, name)
 	case "stopping":

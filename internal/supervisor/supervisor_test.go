@@ -156,7 +156,8 @@ func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 	assert.Contains(t, apply(t, h, Batch{Install: []Install{namesake}}).Failures["a"].Message, "belongs to another daemon")
 
 	for range 2 {
-		assert.Equal(t, Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}, apply(t, h, remove(a)))
+		report := apply(t, h, remove(a))
+		assert.Equal(t, Report{Machine: report.Machine, Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}, report)
 	}
 	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
 	require.NoError(t, err)

@@ -9,6 +9,16 @@ import (
 // IdempotencyHeader carries a key that makes a write safe to send again.
 const IdempotencyHeader = "Idempotency-Key"
 
+// RetryHeader marks a write that may have been sent before. It is then remembered even
+// if it changes nothing, so that an earlier copy which arrives late does nothing either.
+const RetryHeader = "Orchd-Retry"
+
+// NoQuorumHeader marks a 503 from a server that reaches too few others for an election. It has not acted on the request.
+const NoQuorumHeader = "Orchd-No-Quorum"
+
+// StaleHeader names the server that has answered from its own copy, with no leader.
+const StaleHeader = "Orchd-Stale"
+
 // DefaultPort serves both the API and Raft.
 const DefaultPort = "7440"
 
@@ -34,6 +44,7 @@ type Server struct {
 // NewToken asks for a token.
 type NewToken struct {
 	Name       string `json:"name,omitempty" maxLength:"63" pattern:"^[A-Za-z0-9_.@-]*$" patternDescription:"letters, digits and _.@-"`
+	Role       string `json:"role,omitempty" enum:"viewer,operator,admin" doc:"For an API token; admin by default."`
 	TTLSeconds int64  `json:"ttl_seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"0 is never for an API token, and an hour for a join token."`
 }
 
@@ -41,7 +52,7 @@ type NewToken struct {
 type Token struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
-	Role    string    `json:"role" enum:"admin,join"`
+	Role    string    `json:"role" enum:"viewer,operator,admin,join"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 }
@@ -65,6 +76,24 @@ type JoinGrant struct {
 	ClusterID  string       `json:"cluster_id"`
 	SealingKey []byte       `json:"sealing_key"`
 	CA         pki.SealedCA `json:"ca"`
+	Lineage    string       `json:"lineage,omitempty"`
+}
+
+// Transfer names the next leader.
+type Transfer struct {
+	To string `json:"to,omitempty" maxLength:"300" doc:"By default, the first other voter that is healthy."`
+}
+
+// AuditEntry is one change that somebody asked for.
+type AuditEntry struct {
+	Seq     uint64    `json:"seq"`
+	Time    time.Time `json:"time"`
+	Actor   string    `json:"actor"`
+	Token   string    `json:"token" doc:"The ID of the caller's token, if it used one."`
+	Action  string    `json:"action" doc:"The operation's ID."`
+	Request string    `json:"request"`
+	Subject string    `json:"subject"`
+	Changes []string  `json:"changes"`
 }
 
 // Announcement is a server's request for its place in Raft.
@@ -81,12 +110,28 @@ type Announced struct {
 
 // SSHKey is the public half of a key that orchd logs in with.
 type SSHKey struct {
-	Public      string `json:"public"`
-	Fingerprint string `json:"fingerprint"`
-	Generated   bool   `json:"generated" doc:"True for the cluster's own key."`
+	Public      string    `json:"public"`
+	Fingerprint string    `json:"fingerprint"`
+	Generated   bool      `json:"generated" doc:"True for the cluster's own key."`
+	Certified   bool      `json:"certified,omitempty"`
+	Expires     time.Time `json:"expires,omitzero" doc:"When its certificate does."`
+	Retired     bool      `json:"retired,omitempty" doc:"True for its former key, until every host has the new one."`
+}
+
+// Rotation is how far the change of the cluster's key has come.
+type Rotation struct {
+	Key     SSHKey  `json:"key"`
+	Pending []Rekey `json:"pending" doc:"The old key is kept until there are none."`
+}
+
+// Rekey is a host or jump host that may still trust the old key.
+type Rekey struct {
+	Account string `json:"account"`
+	Failure string `json:"failure" doc:"Why the last try failed; empty while one is under way."`
 }
 
 // NewSSHKey imports a key.
 type NewSSHKey struct {
-	Private string `json:"private" maxLength:"32768" doc:"An unencrypted private key file."`
+	Private     string `json:"private,omitempty" maxLength:"32768" doc:"An unencrypted private key file."`
+	Certificate string `json:"certificate,omitempty" maxLength:"32768" doc:"A user certificate for it, or for a key that the cluster has."`
 }

@@ -28,6 +28,7 @@ type Host struct {
 type SSH struct {
 	User        string `json:"user"`
 	Port        int    `json:"port"`
+	Jump        string `json:"jump"`
 	Sudo        bool   `json:"sudo"`
 	Fingerprint string `json:"fingerprint" doc:"Of the pinned host key."`
 }
@@ -39,6 +40,8 @@ type HostEdit struct {
 	Datacenter *string  `json:"datacenter,omitempty"`
 	User       *string  `json:"user,omitempty"`
 	Port       *int     `json:"port,omitempty"`
+	Jump       *string  `json:"jump,omitempty" doc:"[USER@]HOST[:PORT], or several with commas; empty for none."`
+	Trust      Trust    `json:"trust,omitzero"`
 	NoSudo     *bool    `json:"no_sudo,omitempty" doc:"Run daemons as the user who logs in."`
 	Supervisor *string  `json:"supervisor,omitempty" enum:"systemd,process"`
 	HostKey    string   `json:"host_key,omitempty" doc:"The key to pin: a SHA256: fingerprint or a public key."`

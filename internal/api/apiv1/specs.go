@@ -11,6 +11,7 @@ const MaxSecret = 256 << 10
 type Apply struct {
 	Files           []SpecFile `json:"files" minItems:"1"`
 	SkipUnsupported bool       `json:"skip_unsupported,omitempty" doc:"Take the rest of files that have types or fields of cephadm's which orchd lacks."`
+	Trust           Trust      `json:"trust,omitzero"`
 	MaxRemove       *int       `json:"max_remove,omitempty" minimum:"0" doc:"Refuse if more daemons than this would go, and do not ask if fewer would."`
 }
 

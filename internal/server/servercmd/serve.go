@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -22,6 +23,29 @@ import (
 const defaultConfigFile = "/etc/orchd/orchd.yaml"
 
 func newServe() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run one server",
+		Long: `Run one server. With a new data folder and no --join, it starts a new cluster.
+
+Each setting is taken from its flag, else from a variable such as ORCHD_DATA_DIR,
+else from a key such as data_dir in the config file.`,
+		Args: cobra.NoArgs,
+	}
+	load := addSettings(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := load()
+		if err != nil {
+			return err
+		}
+		cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		return serve(cmd.Context(), cfg)
+	}
+	return cmd
+}
+
+// addSettings gives a command a flag for each setting but the unused ones, and returns a reader of them all.
+func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, error) {
 	var cfg server.Config
 	var configFile string
 	settings := pflag.NewFlagSet("settings", pflag.ContinueOnError)
@@ -31,25 +55,18 @@ func newServe() *cobra.Command {
 	settings.StringVar(&cfg.Advertise, "advertise", "", "HOST or HOST:PORT at which others reach this server (default: the host name)")
 	settings.StringVar(&cfg.Join, "join", "", "token from orchctl cluster join-token; ORCHD_JOIN keeps it out of the process list")
 
-	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run one server",
-		Long: `Run one server. With a new data folder and no --join, it starts a new cluster.
-
-Each setting is taken from its flag, else from a variable such as ORCHD_DATA_DIR,
-else from a key such as data_dir in the config file.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := fillSettings(settings, cmp.Or(configFile, os.Getenv("ORCHD_CONFIG"))); err != nil {
-				return &server.SettingError{Err: err}
-			}
-			cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			return serve(cmd.Context(), cfg)
-		},
-	}
-	cmd.Flags().AddFlagSet(settings)
+	settings.VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains(unused, flag.Name) {
+			cmd.Flags().AddFlag(flag)
+		}
+	})
 	cmd.Flags().StringVar(&configFile, "config", "", "config file (default "+defaultConfigFile+", if it exists)")
-	return cmd
+	return func() (server.Config, error) {
+		if err := fillSettings(settings, cmp.Or(configFile, os.Getenv("ORCHD_CONFIG"))); err != nil {
+			return cfg, &server.SettingError{Err: err}
+		}
+		return cfg, nil
+	}
 }
 
 // fillSettings gives each flag that was not set its value from the environment or the file.

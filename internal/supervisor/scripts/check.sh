@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154 # root and units come from fence.sh
 
 # check_host CLUSTER SUPERVISOR USER_DIR says what keeps orchd from using this host, and changes nothing.
-# An empty supervisor or root is chosen here. It prints the host's addresses, and then both.
+# An empty supervisor or root is chosen here. It prints both, and what else it finds.
 check_host() {
 	for tool in flock timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail; do
 		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils, util-linux and sed"
@@ -19,7 +19,10 @@ check_host() {
 	need_writable "$root"
 	check_owner "$1"
 	addresses=$(hostname -I 2>/dev/null || ip -o addr show scope global 2>/dev/null | sed 's/.* inet6* \([^/]*\).*/\1/' | tr '\n' ' ')
-	printf '%s\n%s\t%s\n' "$addresses" "${supervisor:-process}" "$root"
+	printf '%s\t%s\n' addresses "$addresses" supervisor "${supervisor:-process}" clock "$(date +%s)"
+	printf 'free\t%s\n' "$(stat -f -c '%a %S' "$folder")"
+	show_machine
+	printf 'root\t%s\n' "$root"
 }
 
 need_writable() {

@@ -75,3 +75,17 @@ raise_fence() {
 	{ echo "$*" >"$root/fence$lane.new" && sync "$root/fence$lane.new" && mv -f "$root/fence$lane.new" "$root/fence$lane"; } ||
 		die "cannot write $root/fence$lane"
 }
+
+# show_machine prints what two names share if they lead to one folder of one running system. Clones
+# have the same machine id and host keys, and containers the same boot id.
+show_machine() {
+	boot='' node='' init=''
+	{
+		read -r boot </proc/sys/kernel/random/boot_id
+		read -r node </proc/sys/kernel/hostname
+		read -r init </proc/1/stat
+	} 2>/dev/null
+	# shellcheck disable=SC2086 # the fields after the name are meant to split
+	set -- ${init##*) }
+	[ -z "$boot" ] || printf 'machine\t%s\n' "$boot $node ${20:-} $root"
+}

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+	"errors"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// staleStore is a server's own copy of the state, for reads while there is no leader.
+type staleStore struct{ Store }
+
+func (s staleStore) State() store.State { return s.Stale() }
+
+func (s staleStore) Watch() (store.State, <-chan struct{}) {
+	_, changed := s.Store.Watch()
+	return s.Stale(), changed
+}
+
+// staleFleet has seen no host. Only writes call the methods that it leaves out, and none comes here.
+type staleFleet struct {
+	Fleet
+	store Store
+}
+
+func (f staleFleet) View(context.Context) (*status.View, error) {
+	return status.Unobserved(f.store.Stale(), "not observed: there is no leader"), nil
+}
+
+// NextView has no news to wait for.
+func (f staleFleet) NextView(ctx context.Context, seen uint64) (*status.View, error) {
+	if seen != 0 {
+		return nil, store.ErrNotLeader
+	}
+	return f.View(ctx)
+}
+
+func (staleFleet) Refresh(context.Context, string) error { return nil }
+
+func (staleFleet) Logs(context.Context, spec.Daemon, int, string) ([]string, string, error) {
+	return nil, "", errors.New("only a leader logs in to hosts, and there is none")
+}

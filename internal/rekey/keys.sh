@@ -1,0 +1,54 @@
+# shellcheck shell=sh
+# Edits the authorized_keys of the user who logs in. A key is given as "TYPE BASE64".
+
+find_file() {
+	file=$(readlink -f "$HOME/.ssh/authorized_keys") && [ -f "$file" ]
+}
+
+has_key() {
+	while IFS= read -r line || [ -n "$line" ]; do
+		if is_key "$1"; then return 0; fi
+	done <"$file"
+	return 1
+}
+
+# is_key KEY tests the line, whatever blanks it has before the base64.
+is_key() {
+	case ${line#"${line%%[! 	]*}"} in '#'*) false ;; *[' 	']"${1#* }"*) true ;; *) false ;; esac
+}
+
+# rewrite FILTER ARGS... replaces the file in one step, with its owner and mode.
+rewrite() {
+	staged=$(mktemp "$file.orchd-XXXXXX") || exit
+	if ! { cp -p "$file" "$staged" && chmod u+w "$staged" && "$@" <"$file" >"$staged" &&
+		chmod "$(stat -c %a "$file")" "$staged" && sync "$staged" && mv -f "$staged" "$file" && sync "${file%/*}"; }; then
+		rm -f "$staged"
+		exit 1
+	fi
+}
+
+# with_new OLD NEW gives the new key the options and comment of the old one. Both have the same type.
+with_new() {
+	while IFS= read -r line || [ -n "$line" ]; do
+		printf '%s\n' "$line" || return
+		if is_key "$1"; then printf '%s\n' "${line%%"${1#* }"*}${2#* }${line#*"${1#* }"}" || return; fi
+	done
+}
+
+without() {
+	while IFS= read -r line || [ -n "$line" ]; do
+		is_key "$1" || printf '%s\n' "$line" || return
+	done
+}
+
+# add_key OLD NEW prints "had" if the file has the old key.
+add_key() {
+	find_file && has_key "$1" || return 0
+	echo had
+	has_key "$2" || rewrite with_new "$1" "$2"
+}
+
+# remove_key OLD
+remove_key() {
+	if find_file && has_key "$1"; then rewrite without "$1"; fi
+}

@@ -1,0 +1,34 @@
+package sshexec
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/orchd/orchd/internal/inventory"
+)
+
+// Advise adds the next step to an error from a host, or from one of its jump hosts.
+func Advise(h inventory.Host, err error) error {
+	cause, where, user, flag := err, h.Name, h.SSH.User, "--host-key"
+	jump, jumped := errors.AsType[*JumpError](err)
+	if jumped {
+		cause, where, user, flag = jump.Cause, "the jump host", jump.Target.User, "--jump-key"
+	}
+	var next string
+	mismatch, offers := errors.AsType[*HostKeyError](cause)
+	switch {
+	case offers:
+		next = fmt.Sprintf("check the key on %s itself, and accept it with orchctl host add %s %s %s", where, h.Name, flag, mismatch.Offered)
+	case errors.Is(cause, ErrHostKey):
+		next = fmt.Sprintf("mend that on %s, or pin one of its keys with orchctl host add %s %s FINGERPRINT", where, h.Name, flag)
+	case errors.Is(cause, ErrLogin):
+		next = fmt.Sprintf("add the output of orchctl ssh pubkey to ~%s/.ssh/authorized_keys on %s", user, where)
+	case errors.Is(cause, ErrNoForwarding):
+		next = fmt.Sprintf("set AllowTcpForwarding for user %s on %s", user, where)
+	case errors.Is(cause, ErrShell) && h.SSH.Sudo():
+		next = fmt.Sprintf(`add "%s ALL=(ALL) NOPASSWD: ALL" and "Defaults:%[1]s !requiretty" to sudoers on %s, or enrol it with --user root or --no-sudo`, user, where)
+	default:
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, next)
+}

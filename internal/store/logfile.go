@@ -1,0 +1,78 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+)
+
+// LogFile is the Raft log's name in the data folder.
+const LogFile = "raft.db"
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// logFile is Raft's log, with a checksum on each entry, which bbolt does not have.
+// The checksum is in the entry's Extensions on disk only.
+type logFile struct {
+	*raftboltdb.BoltStore
+	path string
+	// onFailure hears of each write that fails.
+	onFailure func(error)
+}
+
+func openLog(dir string, readOnly bool, onFailure func(error)) (*logFile, error) {
+	path := filepath.Join(dir, LogFile)
+	db, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: fileLockTimeout, ReadOnly: readOnly}})
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return &logFile{BoltStore: db, path: path, onFailure: onFailure}, nil
+}
+
+func checksum(entry *raft.Log) []byte {
+	header := fmt.Appendf(nil, "%d %d %d ", entry.Index, entry.Term, entry.Type)
+	return binary.BigEndian.AppendUint32(nil, crc32.Update(crc32.Checksum(header, castagnoli), castagnoli, entry.Data))
+}
+
+// GetLog takes an entry that was stored with no checksum as it is.
+func (l *logFile) GetLog(index uint64, entry *raft.Log) error {
+	*entry = raft.Log{}
+	if err := l.BoltStore.GetLog(index, entry); err != nil {
+		return err
+	}
+	if entry.Index != index || len(entry.Extensions) > 0 && !bytes.Equal(entry.Extensions, checksum(entry)) {
+		return fmt.Errorf("entry %d does not match its checksum", index)
+	}
+	entry.Extensions = nil
+	return nil
+}
+
+func (l *logFile) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
+
+func (l *logFile) StoreLogs(entries []*raft.Log) error {
+	summed := make([]*raft.Log, len(entries))
+	for i, entry := range entries {
+		summed[i] = new(*entry)
+		summed[i].Extensions = checksum(entry)
+	}
+	return l.written(l.BoltStore.StoreLogs(summed))
+}
+
+func (l *logFile) Set(key, value []byte) error { return l.written(l.BoltStore.Set(key, value)) }
+
+func (l *logFile) SetUint64(key []byte, value uint64) error {
+	return l.written(l.BoltStore.SetUint64(key, value))
+}
+
+func (l *logFile) written(err error) error {
+	if err != nil {
+		l.onFailure(fmt.Errorf("cannot write %s: %w", l.path, err))
+	}
+	return err
+}
