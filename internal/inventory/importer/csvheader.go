@@ -7,8 +7,11 @@ import (
 	"unicode"
 )
 
-// maxTitleLines is how many lines that are not blank may stand above the header.
-const maxTitleLines = 50
+const (
+	// maxTitleLines is how many lines that are not blank may stand above the header.
+	maxTitleLines = 50
+	maxHeaderSize = 16 << 10
+)
 
 // A role is what a column gives.
 type role string
@@ -57,7 +60,7 @@ type header struct {
 	titles    []string
 	// columns are in order of rank.
 	columns map[role][]column
-	// certain is set if the row could not be part of another format.
+	// certain is set if the row is neither a comment nor a setting.
 	certain bool
 }
 
@@ -82,7 +85,7 @@ func newCSVReader(text string, separator rune) *csv.Reader {
 func findHeader(lines []string, rackFrom string) (best header, found bool) {
 	passed, afterName := 0, false
 	for i, line := range lines {
-		if strings.Trim(line, ",; \t") == "" {
+		if strings.Trim(line, ",; \t") == "" || len(line) > maxHeaderSize {
 			continue
 		}
 		if passed++; passed > maxTitleLines {
@@ -91,12 +94,12 @@ func findHeader(lines []string, rackFrom string) (best header, found bool) {
 		for _, separator := range ",;\t|" {
 			h := parseHeader(line, separator, rackFrom)
 			h.line = i
-			switch isComment := strings.HasPrefix(strings.TrimSpace(line), "#"); {
+			switch isComment := isBlank(strings.TrimSpace(line)); {
 			case len(h.columns[roleName]) == 0 || len(h.columns) <= len(best.columns):
 			case len(h.titles) == 1 && (afterName || isComment || !isBareTitle(h.titles[0])):
 			case isComment && !nextRowHas(lines[i+1:], separator):
 			default:
-				h.certain = len(h.columns) > 1 && !isComment && !strings.ContainsAny(line, "{[")
+				h.certain = len(h.columns) > 1 && !isComment && !strings.ContainsAny(line, "{=")
 				best, found = h, true
 			}
 		}
@@ -110,7 +113,7 @@ func findHeader(lines []string, rackFrom string) (best header, found bool) {
 func isBareTitle(title string) bool { return !strings.ContainsAny(title, "-.:[") }
 
 func nextRowHas(lines []string, separator rune) bool {
-	i := slices.IndexFunc(lines, func(line string) bool { return listItem(line) != "" })
+	i := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" && line[0] != '#' })
 	return i >= 0 && strings.ContainsRune(lines[i], separator)
 }
 

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/inventory/importer/ansible"
@@ -35,9 +36,9 @@ const (
 var (
 	yamlStart = regexp.MustCompile(`^(---|%YAML|\{|-(\s|$)|\[\s*($|[{"\]])|[^\s=,;]+\s*:(\s|$))`)
 	// iniLine is a section's header, or a host with a variable.
-	iniLine = regexp.MustCompile(`^\[[^:\]]+(:\s*[A-Za-z]{2,}\s*)?\]\s*([#;].*)?$|^[^\s#;][^\s#]*\s+[A-Za-z_]\w*=`)
+	iniLine = regexp.MustCompile(`^\[[^:\]]+(:\s*[A-Za-z]{2,}\s*)?\]\s*([#;].*)?$|^[^\s#;,]+\s+[A-Za-z_]\w*=`)
 	// invisible are the marks that editors and web pages leave in text.
-	invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\x1a", "")
+	invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
 )
 
 // Options changes how a file is read.
@@ -105,6 +106,8 @@ type reader struct {
 	options ansible.Options
 	// labels has what became of each group or tag so far.
 	labels map[string]label
+	// labelCount is how many the rows of a table have given out.
+	labelCount int
 }
 
 func (r *reader) warnf(format string, args ...any) {
@@ -128,15 +131,18 @@ func decode(data []byte) (string, error) {
 	case !utf8.ValidString(text):
 		text, _ = charmap.Windows1252.NewDecoder().String(text) // every byte has a meaning
 	}
-	return invisible.Replace(text), nil
+	return norm.NFC.String(invisible.Replace(text)), nil
 }
 
 func (r *reader) read(text string) error {
 	lines := strings.Split(text, "\n")
 	first, isINI, hasUsers := "", false, false
-	for _, line := range lines {
+	for i, line := range lines {
 		if line = strings.TrimSpace(line); isBlank(line) {
 			continue
+		}
+		if first == "" && strings.HasPrefix(line, "```") {
+			return fmt.Errorf("%s: this line is a Markdown fence; delete it, and the one at the end", r.position(i+1))
 		}
 		if first == "" {
 			first = line
@@ -145,11 +151,13 @@ func (r *reader) read(text string) error {
 	}
 	header, isTable := findHeader(lines, r.options.RackFrom)
 	switch {
-	case isTable && header.certain:
-		return r.readCSV(lines, header)
 	case yamlStart.MatchString(first):
-		return r.readYAML(text)
-	case isTable && !isINI:
+		// "Exported: today" may be the title of a table.
+		if err := r.readYAML(text); r.Format != "" || !header.certain {
+			return err
+		}
+		return r.readCSV(lines, header)
+	case header.certain || isTable && !isINI:
 		return r.readCSV(lines, header)
 	case isINI || !hasUsers && isList(lines) && ansible.HasVars(r.options.Dir):
 		r.Format = AnsibleINI

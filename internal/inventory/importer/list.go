@@ -8,6 +8,8 @@ import (
 	"github.com/orchd/orchd/internal/inventory/importer/hostrange"
 )
 
+const maxLabels = 2_000_000
+
 // listItem is a line without its comment.
 func listItem(line string) string {
 	line, _, _ = strings.Cut(line, "#")
@@ -72,6 +74,9 @@ func (r *reader) addRange(d draft) error {
 	}
 	if len(r.Entries)+len(r.Problems)+len(names) > hostrange.MaxNames {
 		return fmt.Errorf("%s: the file has more than %d hosts; split it", d.position, hostrange.MaxNames)
+	}
+	if r.labelCount += len(names) * len(d.labels); r.labelCount > maxLabels {
+		return fmt.Errorf("%s: the hosts have more than %d labels in all; split the file", d.position, maxLabels)
 	}
 	if len(names) > 1 && d.addr.Text != "" {
 		r.Problems = append(r.Problems, Problem{d.position, "", "a range of names cannot share one address; give each host its own row"})

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -29,6 +30,9 @@ func (r *reader) readSpecs(documents []yamlfile.Node) {
 				r.Problems = append(r.Problems, Problem{item.Position(), "", "the document has no service_type; add service_type: host"})
 			case kind.Raw() == "host":
 				r.readSpec(item)
+			case gives(item, "hostname"):
+				message := fmt.Sprintf("the document has a hostname, but its service_type is %.80q; write service_type: host", kind.Raw())
+				r.Problems = append(r.Problems, Problem{item.Position(), "", message})
 			default:
 				r.warnf("%s: service_type %.80q is left out, because it is not host; orchctl apply takes services", item.Position(), kind.Raw())
 			}

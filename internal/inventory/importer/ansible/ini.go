@@ -15,6 +15,7 @@ const maxMistakes = 20
 var (
 	sectionLine = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:#.*)?$`)
 	childLine   = regexp.MustCompile(`^([^:\]\s]+)\s*(?:#.*)?$`)
+	comment     = regexp.MustCompile(`\s[#;]`)
 
 	// Ansible reads a value as a Python literal if it is one, and only then may a comment follow it.
 	pythonString = regexp.MustCompile(`^[uU]?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\s*(?:#.*)?$`)
@@ -173,6 +174,8 @@ func (v iniValue) read(keys []string) value {
 		text = match[1] + match[2]
 	} else if match := pythonWord.FindStringSubmatch(text); match != nil {
 		text = strings.TrimPrefix(match[1], "None")
+	} else if len(keys) == 0 && comment.MatchString(text) && !jinja.MatchString(text) && !pythonNested.MatchString(text) {
+		return value{text: text, flaw: commented, position: v.position}
 	}
 	// Python's dicts and lists of strings and numbers are YAML too.
 	if pythonNested.MatchString(text) {

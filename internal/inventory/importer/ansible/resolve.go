@@ -118,11 +118,13 @@ type remarks struct {
 	proxy        *value
 	proxied      []string
 	datacenter   *value
+	miscased     *value
 	rackWasFound bool
 }
 
 func (r *remarks) note(h Host, v *vars) {
 	r.rackWasFound = r.rackWasFound || v.first(chosenRack) != nil
+	r.miscased = cmp.Or(r.miscased, v[miscased])
 	if r.datacenter == nil && h.Datacenter.Text == "" {
 		r.datacenter = v.first(datacenter)
 	}
@@ -143,6 +145,9 @@ func (r *remarks) warn(inv *inventory) {
 	}
 	if r.datacenter != nil && inv.RackFrom != "datacenter" {
 		inv.warnf("%s: the variable datacenter is not copied; set it with orchctl host set HOST --datacenter", r.datacenter.position)
+	}
+	if r.miscased != nil {
+		inv.warnf("%s: %s is not read, as in Ansible; write it in lower case", r.miscased.position, r.miscased.variable)
 	}
 	if inv.RackFrom != "" && !r.rackWasFound {
 		inv.warnf("%s: no host has the variable %s, which --rack-from names", inv.name, inv.RackFrom)

@@ -26,6 +26,8 @@ const (
 	crushRack
 	crushDatacenter
 	datacenter
+	// miscased is a variable that would be needed if it were in lower case.
+	miscased
 	slots
 )
 
@@ -39,7 +41,10 @@ var plainSlots = map[string]slot{
 	"ansible_connection": connection, "rack": rack, "datacenter": datacenter,
 }
 
-var jinja = regexp.MustCompile(`\{[{%#]`)
+var (
+	jinja      = regexp.MustCompile(`\{[{%#]`)
+	jinjaBlock = regexp.MustCompile(`(?s)\{[{%].*?[%}]\}`)
+)
 
 // A flaw is why a value cannot be used. It completes a sentence about the variable.
 type flaw string
@@ -48,6 +53,7 @@ const (
 	encrypted flaw = "is encrypted with Ansible Vault; write it in clear, or enrol the host with orchctl host add"
 	templated flaw = "is a Jinja template, which orchd does not evaluate; write the value out, or enrol the host with orchctl host add"
 	compound  flaw = "is a list or a map; give it one value"
+	commented flaw = "has a comment after it, which Ansible takes as part of the value; move the comment to a line of its own"
 	notAMap   flaw = `is not a map; write it as "{'rack': 'r1'}", with both kinds of quotes`
 )
 
@@ -76,6 +82,8 @@ func (v *vars) set(name string, from source, rackFrom string) {
 	}
 	if s, needed := plainSlots[name]; needed {
 		keep(s)
+	} else if _, needed := plainSlots[strings.ToLower(name)]; needed && name != rackFrom {
+		v[miscased] = &value{variable: name, position: from.read(nil).position}
 	}
 	if name == crushVariable {
 		keep(crushRack, "rack")
@@ -129,8 +137,6 @@ func readText(text, position string, keys []string) value {
 	}
 	return value{position: position}
 }
-
-var jinjaBlock = regexp.MustCompile(`(?s)\{[{%].*?[%}]\}`)
 
 // yamlValue is a value in YAML or JSON.
 type yamlValue struct {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/orchd/orchd/internal/suggest"
 	"github.com/orchd/orchd/internal/yamlfile"
@@ -15,7 +16,7 @@ const maxNesting = 100
 var (
 	groupKeys = []string{"hosts", "children", "vars"}
 	// The parser quotes what follows a *, & or !, which may be a password that lacks its quotes.
-	quotingError = regexp.MustCompile(`not valid YAML: .*\b(anchor|alias|tag)\b.*`)
+	quotingError = regexp.MustCompile(`not valid YAML: .*\b(anchor|alias|tag|construct)\b.*`)
 )
 
 // Parse is yamlfile.Parse for a file that may hold passwords.
@@ -88,12 +89,12 @@ func (r yamlReader) readGroup(g *group, body yamlfile.Node, depth int) error {
 	case body.IsList() && r.listing:
 		return r.readSection(g, "hosts", body, depth)
 	case !body.IsMap() && !body.IsNull():
-		r.warnf("%s: %.80q is left out, because it is not a group with hosts, children or vars", body.Position(), g.name)
+		r.warnf("%s: %.80q is left out, because it is not a group with hosts, children or vars", body.Position(), keyName(g.name))
 	}
 	for _, section := range body.Pairs() {
 		if !slices.Contains(groupKeys, section.Key) {
 			r.warnf("%s: %.80q%s is left out, because a group has only hosts, children and vars; check its indentation",
-				section.At.Position(), section.Key, suggest.DidYouMean(section.Key, groupKeys))
+				section.At.Position(), keyName(section.Key), suggest.DidYouMean(section.Key, groupKeys))
 		} else if err := r.readSection(g, section.Key, section.Value, depth); err != nil {
 			return err
 		}
@@ -155,6 +156,9 @@ func (r yamlReader) readHost(g *group, entry yamlfile.Pair) error {
 	}
 	return at(position, err)
 }
+
+// keyName cuts off the value that a key has in it if the space after its colon was forgotten.
+func keyName(key string) string { return key[:strings.IndexAny(key+":", ":= ")] }
 
 func at(position string, err error) error {
 	if err != nil {
