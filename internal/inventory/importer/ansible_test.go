@@ -196,7 +196,7 @@ func TestAMalformedInventoryNamesTheLineAndNoValue(t *testing.T) {
 	for i := range 40 {
 		bomb += fmt.Sprintf("g%d: &g%[1]d {children: {a%[1]d: *g%d, b%[1]d: *g%d}}\n", i+1, i)
 	}
-	for text, want := range map[string]string{
+	for text, want := range map[string]string{ //nolint:gosec // the password is made up
 		"[a]\nh password='hunter2":                      "hosts:2: a quote is not closed",
 		"[a]\nh password=a hunter2":                     "hosts:2: word 3 is not NAME=VALUE",
 		"[a]\npassword=hunter2":                         "hosts:2: a variable stands where a host is expected",

@@ -84,11 +84,11 @@ i,192.0.2.11
 }
 
 func TestRackFromNamesAColumn(t *testing.T) {
-	files := tree{"hosts": "name,Rack,Cabinet No,Adress\nh1,r1,c1,192.0.2.1"}
+	files := tree{"hosts": "name,Rack,Cabinet No,Adrress\nh1,r1,c1,192.0.2.1"}
 	r, err := files.read(t, Options{RackFrom: "cabinet_no"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"h1 rack=c1"}, hosts(r))
-	assertStarts(t, r.Warnings, `hosts:1: column "Adress" is not read (did you mean`)
+	assertStarts(t, r.Warnings, `hosts:1: column "Adrress" is not read (did you mean`)
 
 	r, err = files.read(t, Options{RackFrom: "row"})
 	require.NoError(t, err)

@@ -70,7 +70,6 @@ func (r *reader) addRange(d draft) error {
 	names, err := hostrange.Expand(d.name)
 	if err != nil {
 		r.Problems = append(r.Problems, Problem{d.position, "", err.Error()})
-		return nil
 	}
 	if len(r.Entries)+len(r.Problems)+len(names) > hostrange.MaxNames {
 		return fmt.Errorf("%s: the file has more than %d hosts; split it", d.position, hostrange.MaxNames)

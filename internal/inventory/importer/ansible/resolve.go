@@ -147,7 +147,7 @@ func (r *remarks) warn(inv *inventory) {
 		inv.warnf("%s: the variable datacenter is not copied; set it with orchctl host set HOST --datacenter", r.datacenter.position)
 	}
 	if r.miscased != nil {
-		inv.warnf("%s: %s is not read, as in Ansible; write it in lower case", r.miscased.position, r.miscased.variable)
+		inv.warnf("%s: %s is not read, as in Ansible; write the names of such variables in lower case", r.miscased.position, r.miscased.variable)
 	}
 	if inv.RackFrom != "" && !r.rackWasFound {
 		inv.warnf("%s: no host has the variable %s, which --rack-from names", inv.name, inv.RackFrom)

@@ -89,11 +89,13 @@ func (v *vars) set(name string, from source, rackFrom string) {
 		keep(crushRack, "rack")
 		keep(crushDatacenter, "datacenter")
 	}
-	if first, rest, nested := strings.Cut(rackFrom, "."); nested && first == name {
+	switch first, rest, nested := strings.Cut(rackFrom, "."); {
+	case name == "" || name != first:
+	case nested:
 		keep(chosenRack, strings.Split(rest, ".")...)
-	} else if name == rackFrom && name == crushVariable {
+	case name == crushVariable:
 		v[chosenRack] = v[crushRack]
-	} else if name == rackFrom && name != "" {
+	default:
 		keep(chosenRack)
 	}
 }
