@@ -20,7 +20,8 @@ type Query struct {
 	Programs []string
 	// Logs names the daemons whose log is wanted. That of a crashed daemon always is.
 	Logs []string
-	// Checks are by daemon. A health command is not taken from here, but from the daemon's folder.
+	// Checks has every daemon that is assigned to the host, by name; what is reported of others is limited.
+	// A health command is not taken from here, but from the daemon's folder.
 	Checks map[string]spec.Check
 }
 
@@ -104,33 +105,64 @@ func (h *Host) report(ctx context.Context, query Query, reply sshexec.Reply, err
 	if err := h.succeeded(reply, err); err != nil {
 		return Report{}, err
 	}
-	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}
-	for line := range strings.Lines(reply.Stdout) {
-		h.readRecord(&report, record(strings.TrimSuffix(line, "\n")))
+	report, err := h.readReport(query, reply.Stdout)
+	if err != nil {
+		return Report{}, err
 	}
 	h.probeAll(ctx, query.Checks, report)
 	return report, nil
 }
 
-func (h *Host) readRecord(report *Report, r record) {
-	tag, name := r.next(), r.next()
-	rest := func() string { return clip(h.cfg.Mask(string(r))) }
-	var file string
-	if tag == "drift" {
-		name, file = h.ownerOf(name)
+func (h *Host) readReport(query Query, text string) (Report, error) {
+	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}
+	others, lacks := strangers{names: map[string]bool{}}, map[string]bool{}
+	for _, program := range query.Programs {
+		lacks[program] = false
 	}
+	for line := range strings.Lines(text) {
+		r := record(strings.TrimSuffix(line, "\n"))
+		tag, name := r.next(), r.next()
+		switch tag {
+		case "machine":
+			report.Machine = name
+			continue
+		case "lacks":
+			if listed, asked := lacks[name]; asked && !listed {
+				lacks[name], report.Lacks = true, append(report.Lacks, name)
+			}
+			continue
+		case "artifact":
+			if len(report.Artifacts) < maxArtifacts && spec.ValidateHash(name) == nil {
+				report.Artifacts[name] = true
+			}
+			continue
+		case "drift":
+			var file string
+			name, file = h.ownerOf(name)
+			r = record(file)
+		case "daemon", "state", "check", "log", "fail", "stopping":
+		default:
+			continue
+		}
+		if _, assigned := query.Checks[name]; !assigned {
+			if keep, err := others.admit(tag, name, len(line)); err != nil {
+				return Report{}, err
+			} else if !keep {
+				continue
+			}
+		}
+		h.readRecord(&report, tag, name, r)
+	}
+	return report, nil
+}
+
+// readRecord takes in a record about one daemon.
+func (h *Host) readRecord(report *Report, tag, name string, r record) {
+	rest := func() string { return clip(h.cfg.Mask(string(r))) }
 	seen := report.Daemons[name]
 	switch tag {
-	case "machine":
-		report.Machine = name
-	case "lacks":
-		report.Lacks = append(report.Lacks, name)
 	case "stopping":
 		report.Stopping[name] = true
-	case "artifact":
-		if spec.ValidateHash(name) == nil {
-			report.Artifacts[name] = true
-		}
 	case "fail":
 		report.Failures[name] = Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
 	case "daemon":
@@ -140,7 +172,9 @@ func (h *Host) readRecord(report *Report, r record) {
 			seen.readManifest(r.next())
 		}
 	case "drift":
-		seen.Drift = append(seen.Drift, file)
+		if len(seen.Drift) < maxDrift {
+			seen.Drift = append(seen.Drift, string(r))
+		}
 	case "state":
 		seen.State, seen.PID, seen.Deaths, seen.Ended = State(r.next()), r.number(), r.number(), r.next()
 	case "check":
