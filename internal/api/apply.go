@@ -70,13 +70,13 @@ func readFiles(request apiv1.Apply) (specfile.Set, error) {
 		}})
 	}
 	set, err := specfile.Read(sources...)
-	err = errors.Join(err, set.ForCluster())
+	errs := []error{err, set.ForCluster()}
 	for _, svc := range set.Services {
 		if text, _ := json.Marshal(svc.Value); len(text) > maxSpec {
-			err = errors.Join(err, fmt.Errorf("%s: the spec is over %d KiB; ship large files as artifacts", svc.Position, maxSpec>>10))
+			errs = append(errs, fmt.Errorf("%s: the spec is over %d KiB; ship large files as artifacts", svc.Position, maxSpec>>10))
 		}
 	}
-	return set, err
+	return set, errors.Join(errs...)
 }
 
 // apply does everything that may take time or fail before its one write.

@@ -14,6 +14,12 @@ const (
 	keyDatacenter = "datacenter"
 )
 
+// MaxLabels bounds the labels of one host.
+const MaxLabels = 256
+
+// ErrLabels is for a label past that.
+var ErrLabels = fmt.Errorf("a host is over the limit of %d labels", MaxLabels)
+
 const (
 	maxKey = 253
 	// word is Kubernetes' label syntax, widened to allow Ceph's "_admin".
@@ -98,6 +104,10 @@ func (ls Labels) Edit(edits []string) (Labels, error) {
 		default:
 			edited[label.Key] = label.Value
 		}
+	}
+	// A host that was stored with more can still be edited, as long as it gains none.
+	if len(edited) > max(MaxLabels, len(ls)) {
+		return nil, ErrLabels
 	}
 	if len(edited) == 0 {
 		edited = nil

@@ -18,6 +18,9 @@ const (
 	NoExecute        Effect = "NoExecute"
 )
 
+// MaxTaints bounds the taints of one host.
+const MaxTaints = 64
+
 var effects = []Effect{NoSchedule, PreferNoSchedule, NoExecute}
 
 var errEffect = errors.New("write KEY[=VALUE]:EFFECT, where EFFECT is NoSchedule, PreferNoSchedule or NoExecute")
@@ -54,6 +57,10 @@ func EditTaints(taints []Taint, edits []string) ([]Taint, error) {
 		})
 		if !remove {
 			edited = append(edited, Taint{Key: label.Key, Value: label.Value, Effect: effect})
+		}
+		// A host that was stored with more can still be edited, as long as it gains none.
+		if len(edited) > max(MaxTaints, len(taints)) {
+			return nil, fmt.Errorf("a host is over the limit of %d taints", MaxTaints)
 		}
 	}
 	slices.SortFunc(edited, func(a, b Taint) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Effect, b.Effect)) })

@@ -81,7 +81,7 @@ func (p *Placement) set(key, value string) (err error) {
 		if p.HostPattern.Pattern = value; key == Regex {
 			p.HostPattern.Type = Regex
 		}
-		if _, err = p.HostPattern.Compile(); value == "" {
+		if err = p.HostPattern.Validate(); value == "" {
 			err = errors.New("the regular expression is empty")
 		}
 	default:

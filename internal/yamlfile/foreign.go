@@ -39,7 +39,7 @@ func (n Node) flatten(depth int, visit func(Pair)) {
 		return
 	}
 	if depth > maxMergeDepth {
-		n.Failf("it merges itself, or more than %d maps in a chain", maxMergeDepth)
+		n.Failf("it merges more than the limit of %d maps in a chain", maxMergeDepth)
 		return
 	}
 	var own []Pair
@@ -71,9 +71,7 @@ func (n Node) Lookup(key string) (value Node, ok bool) {
 
 // Try returns the mistakes that read finds in a value, and keeps them from the rest of its file.
 func (n Node) Try(read func(Node)) error {
-	file := n.file
-	n.file = &File{name: file.name, budget: file.budget}
+	n.file = &File{name: n.file.name, batch: &Batch{stopped: n.Stopped()}}
 	read(n)
-	file.budget = n.file.budget
 	return n.file.Err()
 }

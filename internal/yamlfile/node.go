@@ -28,8 +28,7 @@ func (n Node) at(node *yaml.Node, path string) Node {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if n.file.budget -= 1 + len(node.Value) + len(node.Content); n.file.budget < 0 {
-		n.file.problems = []problem{{0, "its aliases expand to too much"}}
+	if n.file.batch.stopped {
 		node = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	}
 	return Node{file: n.file, node: node, path: path}
@@ -44,9 +43,22 @@ func (n Node) Failf(format string, args ...any) {
 	if n.path != "" {
 		text = n.path + ": " + text
 	}
-	if n.file.budget >= 0 {
-		n.file.problems = append(n.file.problems, problem{n.node.Line, text})
+	n.file.fail(n.node.Line, text)
+}
+
+// Stopf records that a limit has been passed at this value. Every value after it reads as empty.
+func (n Node) Stopf(format string, args ...any) { n.file.stop(n.node.Line, format, args...) }
+
+// Stopped reports whether a limit has ended the reading.
+func (n Node) Stopped() bool { return n.file.batch.stopped }
+
+// Len is the number of items in a list, or of keys in a map with those that it merges in.
+func (n Node) Len() (count int) {
+	if !n.IsMap() {
+		return len(n.node.Content)
 	}
+	n.Each(func(_, _ Node) { count++ })
+	return count
 }
 
 // Check records an error, or each of those that it joins.
@@ -116,7 +128,7 @@ func (n Node) Text(into encoding.TextUnmarshaler) {
 func (n Node) OneOf(choices ...string) string {
 	text := n.String()
 	if n.IsScalar() && !slices.Contains(choices, text) {
-		n.Failf("%q%s is not one of %s", text, suggest.DidYouMean(text, choices), strings.Join(choices, ", "))
+		n.Failf("%q%s is not one of %s", text, suggest.DidYouMean(Clip(text), choices), strings.Join(choices, ", "))
 	}
 	return text
 }
@@ -126,7 +138,7 @@ func (n Node) Items() []Node {
 	if n.node.Kind != yaml.SequenceNode {
 		return []Node{n}
 	}
-	var items []Node
+	items := make([]Node, 0, len(n.node.Content))
 	for _, item := range n.node.Content {
 		items = append(items, n.at(item, n.path))
 	}
@@ -161,11 +173,13 @@ func (n Node) Each(visit func(key, value Node)) { n.each(visit, map[string]bool{
 
 func (n Node) each(visit func(key, value Node), overridden map[string]bool, depth int) {
 	switch {
+	case n.Stopped():
+		return
 	case !n.IsMap():
 		n.Failf("expected keys with values")
 		return
 	case depth > maxMergeDepth:
-		n.Failf("it merges itself, or more than %d maps in a chain", maxMergeDepth)
+		n.Failf("it merges more than the limit of %d maps in a chain", maxMergeDepth)
 		return
 	}
 	lines := map[string]int{}
@@ -177,6 +191,9 @@ func (n Node) each(visit func(key, value Node), overridden map[string]bool, dept
 			continue
 		}
 		name := key.Literal()
+		if n.Stopped() {
+			return
+		}
 		if line, twice := lines[name]; twice {
 			key.Failf("key %q is given twice, first on line %d", name, line)
 		} else if lines[name] = key.node.Line; !overridden[name] {

@@ -12,22 +12,26 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const (
-	aliasAllowance = 4 << 20
-	maxMergeDepth  = 20
-	maxProblems    = 100
-)
+// Batch reads files that share one allowance of values and mistakes. The zero value is ready.
+type Batch struct {
+	values, aliasText, problems int
+	// stopped is set once a limit is passed. From then on nothing is read or recorded.
+	stopped bool
+}
 
 // File is a parsed file, and the mistakes found in it so far.
 type File struct {
 	name     string
+	batch    *Batch
 	problems []problem
-	// budget is how many more values may be read. It bounds what aliases can blow a file up to.
-	budget int
+	// last is why the reading stopped, if it did so in this file.
+	last    []problem
+	anchors map[*yaml.Node]size
 }
 
 type problem struct {
@@ -36,44 +40,70 @@ type problem struct {
 }
 
 // Parse returns the documents that are not empty. It takes UTF-8 and, with a byte order mark, UTF-16.
-func Parse(name string, data []byte) (*File, []Node) {
-	f := &File{name: name, budget: aliasAllowance + 20*len(data)}
+func Parse(name string, data []byte) (file *File, documents []Node) {
+	file = new(Batch).Read(name, data, func(document Node) { documents = append(documents, document) })
+	return file, documents
+}
+
+// Read is Parse for one document at a time, so that a file of many is never held whole.
+func (b *Batch) Read(name string, data []byte, visit func(document Node)) *File {
+	f := &File{name: Clip(name), batch: b, anchors: map[*yaml.Node]size{}}
 	// Files that were joined with cat each bring their own mark.
 	text := strings.ReplaceAll(ToUTF8(data), "\n\ufeff", "\n")
 	if !utf8.ValidString(text) {
-		line := 1 + slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
-		f.problems = []problem{{line, "it is not UTF-8; save the file in that encoding"}}
-		return f, nil
+		line := 1
+		for content := range strings.Lines(text) {
+			if !utf8.ValidString(content) {
+				break
+			}
+			line++
+		}
+		f.fail(line, "it is not UTF-8; save the file in that encoding")
+		return f
+	}
+	if line := crowdedLine(text); line > 0 {
+		f.stop(line, "the document is over the limit of %d entries; split it with ---", maxEntries)
+		return f
 	}
 	if json.Valid([]byte(text)) {
 		text = jsonAsYAML(text)
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	var documents []Node
-	for {
+	f.load(text, visit)
+	f.anchors = nil
+	return f
+}
+
+func (f *File) load(text string, visit func(Node)) {
+	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithV3Defaults(), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
+	for err == nil && !f.batch.stopped {
 		var document yaml.Node
-		err := decoder.Decode(&document)
-		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-			f.problems = append(f.problems, problem{syntax.Mark.Line, "not valid YAML: " + syntax.Message + hint(text, syntax.Mark.Line)})
-		} else if err != nil && !errors.Is(err, io.EOF) {
-			f.Failf("%v", err)
-		}
-		if err != nil {
-			return f, documents
-		}
+		err = loader.Load(&document)
 		for _, root := range document.Content {
+			f.measure(root)
 			if node := (Node{file: f}).at(root, ""); !node.IsNull() {
-				documents = append(documents, node)
+				visit(node)
 			}
 		}
+	}
+	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+		f.fail(syntax.Mark.Line, "not valid YAML: "+syntax.Message+hint(text, syntax.Mark.Line))
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		f.Failf("%v", err)
 	}
 }
 
 // hint names a cause of a syntax error that is hard to see. The parser may notice it one line late.
 func hint(text string, line int) string {
-	lines := strings.Split(text, "\n")
-	for n := min(line, len(lines)); n > max(line-2, 0); n-- {
-		switch start := strings.TrimLeft(lines[n-1], " "); {
+	var lines [2]string
+	count := 0
+	for content := range strings.SplitSeq(text, "\n") {
+		if count++; count > line {
+			break
+		}
+		lines[count%2] = content
+	}
+	for n := min(line, count); n > max(line-2, 0); n-- {
+		switch start := strings.TrimLeft(lines[n%2], " "); {
 		case strings.HasPrefix(start, "\t"):
 			return fmt.Sprintf("; line %d is indented with a tab, so use spaces", n)
 		case strings.ContainsRune(start, '\u00a0'):
@@ -106,17 +136,7 @@ func ReadSettings(path string, fields Fields) error {
 func (f *File) Err() error {
 	slices.SortStableFunc(f.problems, func(a, b problem) int { return a.line - b.line })
 	var errs []error
-	// A value may have been read more than once.
-	seen := map[problem]bool{}
-	f.problems = slices.DeleteFunc(f.problems, func(p problem) (again bool) {
-		again, seen[p] = seen[p], true
-		return again
-	})
-	for i, p := range f.problems {
-		if i == maxProblems {
-			errs = append(errs, fmt.Errorf("%s: and %d more", f.name, len(f.problems)-i))
-			break
-		}
+	for _, p := range slices.Concat(f.problems, f.last) {
 		if p.line == 0 {
 			errs = append(errs, fmt.Errorf("%s: %s", f.name, p.text))
 		} else {
@@ -127,8 +147,24 @@ func (f *File) Err() error {
 }
 
 // Failf records a mistake that belongs to no line.
-func (f *File) Failf(format string, args ...any) {
-	f.problems = append(f.problems, problem{0, fmt.Sprintf(format, args...)})
+func (f *File) Failf(format string, args ...any) { f.fail(0, fmt.Sprintf(format, args...)) }
+
+// fail records a mistake once, though its value may be read more often.
+func (f *File) fail(line int, text string) {
+	switch p := (problem{line, Clip(text)}); {
+	case f.batch.stopped || slices.Contains(f.problems, p):
+	case f.batch.problems == maxProblems:
+		f.stop(0, "and more; reading stops after %d mistakes", maxProblems)
+	default:
+		f.batch.problems++
+		f.problems = append(f.problems, p)
+	}
+}
+
+func (f *File) stop(line int, format string, args ...any) {
+	if !f.batch.stopped {
+		f.batch.stopped, f.last = true, []problem{{line, Clip(fmt.Sprintf(format, args...))}}
+	}
 }
 
 // ToUTF8 returns a file's text without its byte order mark.

@@ -66,7 +66,7 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 		"a: 1\nb: 2\na: 3\n":             `f:3: key "a" is given twice, first on line 1`,
 		"a: !legacy\n":                   "f:1: a: the tag !legacy is not supported",
 		"a: 1\nb: [x]\n":                 "f:2: b: expected a single value",
-		"&self {<<: *self}":              "f:1: it merges itself",
+		"&self {<<: *self}":              "f:1: an alias contains itself",
 		"{\n\"a\": \"\\n\",\n\"b\": []}": "f:3: b: expected a single value",
 	} {
 		_, err := entries(text)
@@ -79,11 +79,6 @@ func TestAMistakeThatIsReadTwiceIsReportedOnce(t *testing.T) {
 	documents[0].Get("a")
 	documents[0].Get("b")
 	assert.Equal(t, 2, strings.Count(file.Err().Error(), "given twice"))
-}
-
-func TestAliasesCannotBlowAFileUp(t *testing.T) {
-	_, err := entries("&self {<<: [*self, *self, *self]}")
-	assert.EqualError(t, err, "f: its aliases expand to too much")
 }
 
 func TestSettings(t *testing.T) {

@@ -216,8 +216,8 @@ func TestAMalformedInventoryNamesTheLineAndNoValue(t *testing.T) {
 		"all:\n  vars:\n    password: *hunter2":         "hosts:3: not valid YAML",
 		"all: {password:hunter2, host: {h: }}":          `hosts:1: "host" (did you mean`,
 		"a: &a {children: {b: *a}}":                     "an alias contains itself",
-		"a: &a {hosts: h, <<: *a}":                      "it merges itself",
-		bomb:                                            "its aliases expand to too much",
+		"a: &a {hosts: h, <<: *a}":                      "an alias contains itself",
+		bomb:                                            "limit of 3000000 values",
 	} {
 		_, err := tree{"hosts": text}.read(t, Options{})
 		assert.ErrorContains(t, err, want)

@@ -19,6 +19,15 @@ import (
 // maxArgument is Linux's limit on one argument or variable.
 const maxArgument = 128<<10 - 1
 
+// These bound all of one daemon's templates together. docs/limits.md lists them.
+const (
+	maxRendered = 8 * tmpl.MaxOutput
+	maxSteps    = 2 * tmpl.MaxSteps
+	// maxLookups bounds the names that are given to members, which a Description keeps.
+	maxLookups    = 1000
+	maxLookupName = 255
+)
+
 // Description is what a daemon runs, or why that cannot be said.
 type Description struct {
 	Process spec.Process
@@ -30,6 +39,8 @@ type Description struct {
 	dir     string
 	members map[string]stamp
 	secrets map[string]string
+	// steps is what it cost.
+	steps tmpl.Budget
 }
 
 // Describe returns previous itself if nothing that it was made from has changed.
@@ -75,8 +86,12 @@ func (w *World) holds(made *Description, d spec.Daemon) bool {
 // Hook renders one of the service's hooks for the daemon. It gets the daemon's environment.
 func (w *World) Hook(d spec.Daemon, name string, argv []string) (spec.Hook, error) {
 	r := w.newRenderer(d)
-	hook := spec.Hook{Command: r.argv(name, argv), Env: r.env(w.services[d.Service].revisions[d.Revision])}
+	hook := r.hook(name, argv)
 	return hook, r.Err
+}
+
+func (r *renderer) hook(name string, argv []string) spec.Hook {
+	return spec.Hook{Command: r.argv(name, argv), Env: r.env(r.world.services[r.daemon.Service].revisions[r.daemon.Revision])}
 }
 
 // UsesOf lists the secrets and services that a spec's templates name.
@@ -100,16 +115,24 @@ type renderer struct {
 	world      *World
 	data       tmpl.Data
 	usedSecret bool
+	rendered   int
 }
 
 func (w *World) newRenderer(d spec.Daemon) *renderer {
 	r := &renderer{world: w, data: w.data(d)}
 	r.Description = &Description{daemon: d, self: r.data.Member, dir: r.data.Dir, members: map[string]stamp{}, secrets: map[string]string{}}
+	r.steps.Limit = maxSteps
 	r.membersOf(d.Service)
 	return r
 }
 
 func (r *renderer) membersOf(service string) (peers []tmpl.Member) {
+	if _, known := r.members[service]; !known && len(r.members) > maxLookups {
+		r.failf("its templates list the members of more than the limit of %d services", maxLookups)
+		return nil
+	} else if len(service) > maxLookupName {
+		return nil // no service has such a name
+	}
 	peers, r.members[service] = r.world.peersOf(service)
 	return peers
 }
@@ -127,13 +150,17 @@ func (r *renderer) failf(format string, args ...any) {
 }
 
 func (r *renderer) text(where, template string, allowSecrets bool) string {
-	lookups := tmpl.Lookups{Members: r.membersOf}
+	lookups := tmpl.Lookups{Members: r.membersOf, Budget: &r.steps}
 	if allowSecrets {
 		lookups.Secret = r.secret
 	}
 	text, err := tmpl.Render(template, r.data, lookups)
 	if err != nil {
 		r.failf("%s: %w", where, err)
+	}
+	if r.rendered += len(text); r.rendered > maxRendered {
+		r.failf("%s: its templates together produce more than the limit of %d MiB; use an artifact", where, maxRendered>>20)
+		return ""
 	}
 	return text
 }

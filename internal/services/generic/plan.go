@@ -15,6 +15,9 @@ import (
 // maxTried bounds the work for one service, whose every daemon may list all the others.
 const maxTried = 200
 
+// maxTriedSteps bounds that for all the services. Past it, a mistake shows only when its daemon is started.
+const maxTriedSteps = 10 * tmpl.MaxSteps
+
 // Planned is the world as the plan leaves it, with every daemon joined and on its
 // service's current spec. It fills in the input's Revisions and Daemons.
 func Planned(in Input, plan scheduler.Plan) *World {
@@ -44,6 +47,7 @@ func TryPlan(in Input, plan scheduler.Plan, names []string) (warnings []string, 
 	for svc := range in.Services {
 		specs[svc.Name()] = svc.Generic()
 	}
+	trials := &tmpl.Budget{Limit: maxTriedSteps}
 	for _, name := range names {
 		for _, other := range UsesOf(specs[name]).Services {
 			if _, known := specs[other]; !known {
@@ -53,8 +57,11 @@ func TryPlan(in Input, plan scheduler.Plan, names []string) (warnings []string, 
 		}
 		planned := plan.For(name).Daemons
 		for _, d := range planned[:min(len(planned), maxTried)] {
+			if trials.Exhausted() {
+				return append(warnings, fmt.Sprintf("the templates of %s and of the daemons after it were not tried: the limit is %d steps", d.Name, maxTriedSteps)), err
+			}
 			// A list that is too short may yet grow.
-			if mistake := w.try(settled(d), specs[name].Hooks); mistake != nil && !errors.Is(mistake, tmpl.ErrOutOfRange) {
+			if mistake := w.try(settled(d), specs[name].Hooks, trials); mistake != nil && !errors.Is(mistake, tmpl.ErrOutOfRange) {
 				err = errors.Join(err, fmt.Errorf("%s: %w", d.Name, mistake))
 				break
 			}
@@ -68,12 +75,16 @@ func settled(d spec.Daemon) spec.Daemon {
 	return d
 }
 
-func (w *World) try(d spec.Daemon, hooks spec.Hooks) error {
-	err := w.Describe(d, nil).Err
+func (w *World) try(d spec.Daemon, hooks spec.Hooks, trials *tmpl.Budget) error {
+	made := w.Describe(d, nil)
+	trials.Spent += made.steps.Spent
 	for _, hook := range hooks.All() {
-		if err == nil {
-			_, err = w.Hook(d, hook.Name, hook.Command)
+		if made.Err == nil && len(hook.Command) > 0 {
+			r := w.newRenderer(d)
+			r.hook(hook.Name, hook.Command)
+			made = r.Description
+			trials.Spent += made.steps.Spent
 		}
 	}
-	return err
+	return made.Err
 }

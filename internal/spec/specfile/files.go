@@ -2,6 +2,7 @@ package specfile
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 	"unicode"
@@ -86,12 +87,17 @@ func (g *genericReader) claim(n yamlfile.Node, file string) string {
 		n.Failf("it names no file")
 	}
 	for _, other := range g.paths {
-		if strings.HasPrefix(file+"/", other+"/") || strings.HasPrefix(other, file+"/") {
+		if within(file, other) || within(other, file) {
 			n.Failf("%q clashes with %q", file, other)
 		}
 	}
 	g.paths = append(g.paths, file)
 	return file
+}
+
+func within(file, folder string) bool {
+	rest, ok := strings.CutPrefix(file, folder)
+	return ok && (rest == "" || rest[0] == '/')
 }
 
 func readDataDir(n yamlfile.Node) string {
@@ -104,6 +110,9 @@ func readDataDir(n yamlfile.Node) string {
 }
 
 func plainPath(text string) error {
+	if len(text) > maxPath {
+		return fmt.Errorf("the path is over the limit of %d bytes", maxPath)
+	}
 	if strings.ContainsFunc(text, unicode.IsControl) || strings.Contains(text, "{{") {
 		return errors.New("a path cannot hold a template or a control character")
 	}

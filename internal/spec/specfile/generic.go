@@ -30,23 +30,24 @@ var (
 type genericReader struct {
 	spec.Generic
 	source Source
+	steps  *tmpl.Budget
 	// paths has those of the files and of the artifacts that are not unpacked.
 	paths []string
 }
 
 func (r *reader) generic(n yamlfile.Node) *spec.Generic {
-	g := &genericReader{source: r.source}
+	g := &genericReader{source: r.source, steps: r.steps}
 	// Templates are checked against the ports, wherever those stand.
 	if ports, ok := n.Get("ports"); ok {
-		g.ports(ports)
+		limited(maxPorts, g.ports)(ports)
 	}
 	n.Map(yamlfile.Fields{
 		"ports":         ignore,
 		"command":       g.argv(&g.Command),
 		"env":           g.env,
 		"user":          checked(&g.User, inventory.ValidateUser),
-		"files":         g.files,
-		"artifacts":     g.artifacts,
+		"files":         limited(maxFiles, g.files),
+		"artifacts":     limited(maxArtifacts, g.artifacts),
 		"reload_signal": signal(&g.ReloadSignal),
 		"stop":          nested(yamlfile.Fields{"signal": signal(&g.Stop.Signal), "timeout": atMost(&g.Stop.Timeout, maxStopTimeout)}),
 		"limits": nested(yamlfile.Fields{
@@ -67,7 +68,9 @@ func (r *reader) generic(n yamlfile.Node) *spec.Generic {
 
 // template returns the text as it is, once it has been tried.
 func (g *genericReader) template(n yamlfile.Node, text string, allowSecrets bool) string {
-	n.Check(new(tmpl.Uses).Check(text, g.Ports, allowSecrets))
+	if uses := (tmpl.Uses{Budget: g.steps}); !g.steps.Exhausted() {
+		n.Check(uses.Check(text, g.Ports, allowSecrets))
+	}
 	return text
 }
 

@@ -22,14 +22,14 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 		"addr":         checked(&h.Addr, alone(func(h *inventory.Host, addr string) { h.Addr = cmp.Or(addr, h.Name) })),
 		"location":     func(v yamlfile.Node) { readLocation(v, &h) },
 		"labels":       func(v yamlfile.Node) { readLabels(v, &h) },
-		"taints": func(v yamlfile.Node) {
+		"taints": limited(inventory.MaxTaints, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				taints, err := inventory.EditTaints(h.Taints, []string{item.String()})
 				if item.Check(err); err == nil && !isRemoval(item, item.String()) {
 					h.Taints = taints
 				}
 			}
-		},
+		}),
 		"ssh": nested(yamlfile.Fields{
 			"user":     checked(&h.SSH.User, inventory.ValidateUser),
 			"port":     number(&h.SSH.Port, 1, 65535),
@@ -105,6 +105,10 @@ func putLabel(n yamlfile.Node, h *inventory.Host, text string) {
 	}
 	if old, ok := h.Labels[label.Key]; ok && old != label.Value {
 		n.Failf("label %s is given as both %q and %q", label.Key, old, label.Value)
+	}
+	if _, has := h.Labels[label.Key]; !has && len(h.Labels) == inventory.MaxLabels {
+		n.Stopf("%v", inventory.ErrLabels)
+		return
 	}
 	if h.Labels == nil {
 		h.Labels = inventory.Labels{}

@@ -17,26 +17,25 @@ func (r *reader) placement(n yamlfile.Node) (p spec.Placement) {
 		n.Check(err)
 		return short
 	}
-	selector := func(text string) error { _, err := spec.CompileSelector(text); return err }
 	n.Map(yamlfile.Fields{
 		"count":          func(v yamlfile.Node) { p.Count = new(v.Int(0, spec.MaxCount)) },
 		"count_per_host": number(&p.CountPerHost, 1, spec.MaxCount),
 		"label":          parsed(&p.Label),
-		"selector":       checked(&p.Selector, selector),
-		"prefer":         checked(&p.Prefer, selector),
-		"hosts": func(v yamlfile.Node) {
+		"selector":       checked(&p.Selector, spec.ValidateSelector),
+		"prefer":         checked(&p.Prefer, spec.ValidateSelector),
+		"hosts": limited(maxHosts, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				p.Hosts = append(p.Hosts, r.placedHost(item))
 			}
-		},
+		}),
 		"host_pattern": func(v yamlfile.Node) { p.HostPattern = readHostPattern(v) },
-		"racks":        each(&p.Racks, inventory.ValidateRack),
-		"avoid":        each(&p.Avoid, func(name string) error { _, err := spec.NewService(name); return err }),
-		"tolerations": func(v yamlfile.Node) {
+		"racks":        limited(maxNames, each(&p.Racks, inventory.ValidateRack)),
+		"avoid":        limited(maxNames, each(&p.Avoid, func(name string) error { _, err := spec.NewService(name); return err })),
+		"tolerations": limited(maxTolerations, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				p.Tolerations = append(p.Tolerations, readToleration(item))
 			}
-		},
+		}),
 		"max_per_host": number(&p.MaxPerHost, 1, spec.MaxCount),
 		"max_per_rack": number(&p.MaxPerRack, 1, spec.MaxCount),
 		"max_skew":     number(&p.MaxSkew, 1, spec.MaxCount),
@@ -86,8 +85,7 @@ func readHostPattern(n yamlfile.Node) (pattern spec.HostPattern) {
 			pattern = spec.HostPattern{Pattern: regex, Type: spec.Regex}
 		}
 	}
-	_, err := pattern.Compile()
-	n.Check(err)
+	n.Check(pattern.Validate())
 	return pattern
 }
 

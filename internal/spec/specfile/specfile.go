@@ -7,6 +7,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/tmpl"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -56,17 +57,14 @@ const (
 
 // Read returns the documents, or every mistake in them.
 func Read(sources ...Source) (Set, error) {
-	r := reader{defined: map[string]string{}}
+	if len(sources) > maxSources {
+		return Set{}, fmt.Errorf("there are %d files, and the limit is %d", len(sources), maxSources)
+	}
+	r := reader{defined: map[string]string{}, steps: &tmpl.Budget{Limit: maxSteps}}
+	var batch yamlfile.Batch
 	var errs []error
 	for _, r.source = range sources {
-		file, documents := yamlfile.Parse(r.source.Name, r.source.Text)
-		for _, document := range documents {
-			// A list of documents is what export writes as JSON.
-			for _, item := range document.Items() {
-				r.document(item)
-			}
-		}
-		errs = append(errs, file.Err())
+		errs = append(errs, batch.Read(r.source.Name, r.source.Text, r.documentsIn).Err())
 	}
 	return r.set, errors.Join(errs...)
 }
@@ -76,6 +74,21 @@ type reader struct {
 	source Source
 	// defined has the position of each host and service so far.
 	defined map[string]string
+
+	documents, totalCount int
+	steps                 *tmpl.Budget
+}
+
+// documentsIn also takes a list of documents, which is what export writes as JSON.
+func (r *reader) documentsIn(n yamlfile.Node) {
+	for _, item := range n.Items() {
+		if item.Stopped() {
+			return
+		}
+		r.documents++
+		r.document(item)
+		r.checkTotals(item)
+	}
 }
 
 func (r *reader) document(n yamlfile.Node) {
@@ -100,6 +113,9 @@ func (r *reader) document(n yamlfile.Node) {
 		}
 		svc := r.service(n, kind)
 		r.define(n, "service "+svc.Name())
+		if count := svc.Placement.Count; count != nil {
+			r.totalCount += *count
+		}
 		r.set.Services = append(r.set.Services, At[spec.Service]{svc, n.Position()})
 	}
 }
@@ -126,14 +142,14 @@ func readDaemon(n yamlfile.Node) Daemon {
 	return d
 }
 
-// ForCluster refuses what only a simulation can take.
+// ForCluster refuses what only a simulation can take, and names the first of each kind.
 func (s Set) ForCluster() (err error) {
-	for _, d := range s.Daemons {
-		err = errors.Join(err, fmt.Errorf("%s: a daemon document is only for orchctl simulate", d.Position))
+	if len(s.Daemons) > 0 {
+		err = fmt.Errorf("%s: a daemon document is only for orchctl simulate", s.Daemons[0].Position)
 	}
 	for _, h := range s.Hosts {
 		if h.Value.Status == inventory.Offline {
-			err = errors.Join(err, fmt.Errorf("%s: status offline is only for orchctl simulate", h.Position))
+			return errors.Join(err, fmt.Errorf("%s: status offline is only for orchctl simulate", h.Position))
 		}
 	}
 	return err

@@ -31,9 +31,12 @@ var serviceGaps = []gap{
 
 // unsupported refuses something, or lists it as skipped.
 func (r *reader) unsupported(n yamlfile.Node, what, why string) {
-	if r.source.SkipUnsupported {
-		r.set.Skipped = append(r.set.Skipped, fmt.Sprintf("%s: %s, because %s", n.Position(), what, why))
-	} else {
+	switch {
+	case len(r.set.Skipped) == maxSkipped:
+		n.Stopf("more than the limit of %d things would be skipped", maxSkipped)
+	case r.source.SkipUnsupported:
+		r.set.Skipped = append(r.set.Skipped, fmt.Sprintf("%s: %s, because %s", n.Position(), yamlfile.Clip(what), why))
+	default:
 		n.Failf("%s is not supported, because %s; --skip-unsupported takes the rest", what, why)
 	}
 }

@@ -13,10 +13,12 @@ import (
 
 var missingKey = regexp.MustCompile(`no entry for key "([^"]*)"`)
 
-// Uses lists the secrets and other services that a template asks for.
+// Uses lists the secrets and other services that templates ask for, each once for a template.
 type Uses struct {
 	Secrets  []string
 	Services []string
+	// Budget, if there is one, is charged with the steps of each Check.
+	Budget *Budget
 }
 
 // Check finds the mistakes that show without a fleet, by rendering the template
@@ -27,37 +29,41 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 		return nil
 	}
 	var others []Member
-	var keys []string
+	keys, noted := map[string]bool{}, map[*[]string]map[string]bool{&u.Secrets: {}, &u.Services: {}}
 	// A name that the text does not hold was computed from made-up data.
 	note := func(into *[]string, names ...string) {
 		for _, name := range names {
-			if slices.Contains(keys, name) && !slices.Contains(*into, name) {
-				*into = append(*into, name)
+			if keys[name] && !noted[into][name] {
+				noted[into][name], *into = true, append(*into, name)
 			}
 		}
 	}
-	lookups := Lookups{Members: func(service string) []Member { note(&u.Services, service); return others }}
+	lookups := Lookups{Budget: u.Budget, Members: func(service string) []Member { note(&u.Services, service); return others }}
 	if allowSecrets {
 		lookups.Secret = func(name string) (string, error) { note(&u.Secrets, name); return "<secret>", nil }
 	}
-	parsed, err := compile(text, lookups)
+	parsed, m, err := compile(text, lookups)
 	if err != nil {
 		return explain(err, text)
 	}
-	keys = keysOf(parsed)
+	for _, key := range keysOf(parsed) {
+		keys[key] = true
+	}
 	// A trial takes only some branches, so names are also looked for in the text.
 	note(&u.Secrets, argumentsOf(parsed, "secret")...)
 	note(&u.Services, argumentsOf(parsed, "members")...)
 
 	labels, anyPorts := map[string]string{}, map[string]int{}
-	for _, key := range keys {
+	for key := range keys {
 		labels[key], anyPorts[key] = "<value>", 1
 	}
 	peers := madeUp(labels, ports)
 	others = madeUp(labels, anyPorts)
+	m.attach(parsed)
 	// Two rounds take most conditions both ways.
 	for _, peers := range [][]Member{peers[:1], peers} {
-		err := parsed.Execute(new(bounded), Data{Member: peers[len(peers)-1], Peers: peers, Seeds: peers, Bootstrap: len(peers) == 1})
+		m.restart()
+		err := parsed.Execute(m, Data{Member: peers[len(peers)-1], Peers: peers, Seeds: peers, Bootstrap: len(peers) == 1})
 		// How long a list or a name is, and what a computed key comes to, only a fleet can tell.
 		if err == nil || errors.Is(err, ErrOutOfRange) || strings.Contains(err.Error(), "error calling slice") {
 			continue
@@ -66,7 +72,7 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 		if missing == nil {
 			return explain(err, text)
 		}
-		if slices.Contains(keys, missing[1]) {
+		if keys[missing[1]] {
 			return fmt.Errorf("%w%s", explain(err, text), suggest.DidYouMean(missing[1], slices.Sorted(maps.Keys(ports))))
 		}
 	}

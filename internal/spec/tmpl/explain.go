@@ -1,6 +1,7 @@
 package tmpl
 
 import (
+	"errors"
 	"reflect"
 	"regexp"
 	"strings"
@@ -27,6 +28,9 @@ func (e *renderError) Unwrap() error { return e.cause }
 
 // explain rewords an error from the template whose text is source.
 func explain(err error, source string) error {
+	if limit, ok := errors.AsType[limitError](err); ok {
+		return limit
+	}
 	where := ""
 	if strings.Contains(strings.TrimSpace(source), "\n") {
 		where = "line $1 of the template: "

@@ -13,17 +13,9 @@ import (
 	"unicode/utf8"
 )
 
-// MaxOutput bounds what one template may produce.
-const MaxOutput = 1 << 20
-
-// maxWrites ends a loop that would hold a server up.
-const maxWrites = 4 * MaxOutput
-
 var (
 	// ErrSecretExposed is for a secret anywhere but in env and files.
 	ErrSecretExposed = errors.New("a secret here would show in the host's process list or in messages; put it in env or a file")
-	errTooLong       = fmt.Errorf("the result is over %d MiB; use an artifact", MaxOutput>>20)
-	errEndless       = errors.New("it loops too often")
 	// ErrOutOfRange is for an index past the end of a list.
 	ErrOutOfRange = errors.New("out of range")
 )
@@ -66,6 +58,8 @@ type Lookups struct {
 	Members func(service string) []Member
 	// Secret is nil where none may be used.
 	Secret func(name string) (string, error)
+	// Budget, if there is one, is charged with the steps.
+	Budget *Budget
 }
 
 // Render executes a template. A key that is missing is an error.
@@ -73,42 +67,30 @@ func Render(text string, data Data, lookups Lookups) (string, error) {
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
-	var out bounded
-	parsed, err := compile(text, lookups)
+	parsed, m, err := compile(text, lookups)
 	if err == nil {
-		err = parsed.Execute(&out, data)
+		m.attach(parsed)
+		err = parsed.Execute(m, data)
 	}
 	if err != nil {
 		return "", explain(err, text)
 	}
-	return out.text.String(), nil
+	return m.out.String(), nil
 }
 
-func compile(text string, lookups Lookups) (*template.Template, error) {
-	funcs := template.FuncMap{"members": lookups.Members, "index": index, "hostport": hostport, "quote": quote}
+// compile returns a template, and the meter that has to be attached before it runs.
+func compile(text string, lookups Lookups) (*template.Template, *meter, error) {
+	m := &meter{shared: lookups.Budget}
+	if err := m.admit(text); err != nil {
+		return nil, nil, err
+	}
+	funcs := m.builders()
+	funcs["members"], funcs["index"] = lookups.Members, index
 	if lookups.Secret != nil {
-		funcs["secret"] = lookups.Secret
+		funcs["secret"] = func(name string) (string, error) { return m.built(lookups.Secret(name)) }
 	}
 	parsed, err := template.New("").Option("missingkey=error").Funcs(funcs).Parse(text)
-	if err == nil {
-		meter(parsed)
-	}
-	return parsed, err
-}
-
-type bounded struct {
-	text   strings.Builder
-	writes int
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.writes++; b.writes > maxWrites {
-		return 0, errEndless
-	}
-	if b.text.Len()+len(p) > MaxOutput {
-		return 0, errTooLong
-	}
-	return b.text.Write(p)
+	return parsed, m, err
 }
 
 // index replaces the built-in one, which gives a zero for a missing key.

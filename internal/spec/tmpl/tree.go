@@ -14,7 +14,12 @@ func walk(t *template.Template, visit func(parse.Node)) {
 
 func walkNode(node parse.Node, visit func(parse.Node)) {
 	visit(node)
-	var children []parse.Node
+	for _, child := range children(node) {
+		walkNode(child, visit)
+	}
+}
+
+func children(node parse.Node) (children []parse.Node) {
 	branch := func(b parse.BranchNode) {
 		if children = []parse.Node{b.Pipe, b.List}; b.ElseList != nil {
 			children = append(children, b.ElseList)
@@ -44,9 +49,7 @@ func walkNode(node parse.Node, visit func(parse.Node)) {
 	case *parse.WithNode:
 		branch(n.BranchNode)
 	}
-	for _, child := range children {
-		walkNode(child, visit)
-	}
+	return children
 }
 
 // keysOf lists every word by which the template could look something up.
@@ -90,13 +93,4 @@ func argumentsOf(t *template.Template, function string) (names []string) {
 		}
 	})
 	return names
-}
-
-// meter has every body make an empty write, so that the writer can end a loop that prints nothing.
-func meter(t *template.Template) {
-	walk(t, func(node parse.Node) {
-		if list, ok := node.(*parse.ListNode); ok {
-			list.Nodes = append([]parse.Node{&parse.TextNode{NodeType: parse.NodeText}}, list.Nodes...)
-		}
-	})
 }

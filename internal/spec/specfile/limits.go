@@ -1,0 +1,52 @@
+package specfile
+
+import (
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/tmpl"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+// These hold for one Read, and so never for what is stored already. docs/limits.md lists them.
+const (
+	maxSources    = 10_000
+	maxDocuments  = 250_000
+	maxHosts      = 50_000
+	maxServices   = 10_000
+	maxSkipped    = 50_000
+	maxTotalCount = 3 * spec.MaxCount
+	maxSteps      = 5 * tmpl.MaxSteps
+
+	maxFiles       = 256
+	maxArtifacts   = 64
+	maxPorts       = 64
+	maxTolerations = 64
+	maxNames       = 1000
+	maxPath        = 1024
+)
+
+// limited reads a list or map only if it has at most so many entries.
+func limited(most int, read field) field {
+	return func(n yamlfile.Node) {
+		if n.Len() > most {
+			n.Failf("it has %d entries, and the limit is %d", n.Len(), most)
+			return
+		}
+		read(n)
+	}
+}
+
+// checkTotals ends the reading at the document that is one too many.
+func (r *reader) checkTotals(n yamlfile.Node) {
+	switch {
+	case r.documents > maxDocuments:
+		n.Stopf("the files are over the limit of %d documents", maxDocuments)
+	case len(r.set.Hosts) > maxHosts:
+		n.Stopf("the files are over the limit of %d hosts", maxHosts)
+	case len(r.set.Services) > maxServices:
+		n.Stopf("the files are over the limit of %d services", maxServices)
+	case r.totalCount > maxTotalCount:
+		n.Stopf("the services' counts add up to more than the limit of %d", maxTotalCount)
+	case r.steps.Exhausted():
+		n.Stopf("the rest is not read, since the templates are over their limit")
+	}
+}
