@@ -71,7 +71,7 @@ func (n *node) local(args ...string) clitest.Result {
 func word(t require.TestingT, r clitest.Result) string { return strings.TrimSpace(r.OK(t)) }
 
 // request calls the API as any HTTP client would.
-func (n *node) request(method, path, token, key, body string) (status int, text string) {
+func (n *node) request(method, path, token, key, body string, flags ...string) (status int, text string) {
 	ca, err := pki.ParseCert(n.id.CA.CertPEM)
 	require.NoError(n.t, err)
 	transport := client.NewTransport(pki.ClientTLS(ca))
@@ -80,6 +80,9 @@ func (n *node) request(method, path, token, key, body string) (status int, text 
 	require.NoError(n.t, err)
 	req.Header.Set("Authorization", "Bearer "+token)
 	req.Header.Set(apiv1.IdempotencyHeader, key)
+	for _, header := range flags {
+		req.Header.Set(header, "true")
+	}
 	resp, err := transport.RoundTrip(req)
 	require.NoError(n.t, err)
 	defer resp.Body.Close()

@@ -1,0 +1,156 @@
+package dev
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
+	"github.com/orchd/orchd/internal/server"
+)
+
+// backUp returns a function that puts a server restored from the backup in the running one's place.
+func (f *fleet) backUp() (restore func()) {
+	file := filepath.Join(f.t.TempDir(), "backup")
+	f.ok("cluster backup " + file)
+	return func() {
+		address, lost := f.server.Address(), filepath.Join(f.t.TempDir(), "lost")
+		require.NoError(f.t, f.server.Close())
+		require.NoError(f.t, os.Rename(f.dataDir(), lost))
+		_, err := server.Restore(server.Revival{DataDir: f.dataDir()}, "dev", file, filepath.Join(lost, "sealing.key"))
+		require.NoError(f.t, err)
+		f.server, err = server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log})
+		require.NoError(f.t, err)
+		clitest.Eventually(f.t, func(c *assert.CollectT) {
+			assert.Equal(c, f.cfg.Hosts, clitest.JSON[apiv1.Status](c, f.Ctl, "status").HostsOnline)
+		})
+	}
+}
+
+func (f *fleet) foreseen() (steps []string, warnings string) {
+	plan := clitest.JSON[apiv1.Plan](f.t, f.Ctl, "resume", "--dry-run")
+	for _, step := range plan.Steps {
+		steps = append(steps, step.Action+" "+step.Daemon)
+	}
+	return steps, strings.Join(plan.Warnings, "\n")
+}
+
+func TestARestoreLeavesAloneWhatMatchesAndWhatIsNewer(t *testing.T) {
+	f := newFleet(t, 4)
+	f.apply(noting("web", "{count: 2, hosts: [h1, h2, h3]}", "w1", quick)).OK(t)
+	f.apply(noting("db", "{count: 1, hosts: [h1, h2]}", "d1", "  stateful: true\n"+quick)).OK(t)
+	f.apply(noting("moved", "{count: 1, hosts: [h3]}", "m1", quick)).OK(t)
+	restore := f.backUp()
+
+	f.ok("daemon restart " + f.names("web")[0])
+	f.ok("service update web --count 3")
+	f.ok("service update db --count 2")
+	f.ok("service update moved --placement h4 --count 1")
+	f.apply(noting("young", "{count: 1}", "y1", quick)).OK(t)
+	running := map[string]int{}
+	for _, service := range []string{"web", "db", "moved", "young"} {
+		maps.Copy(running, f.pids(t, service))
+	}
+	newWeb, newDB, young := f.names("web")[2], f.names("db")[1], f.names("young")[0]
+	f.notes()
+	restore()
+
+	assert.Contains(t, f.ok("status"), "paused, since its state was restored")
+	steps, warnings := f.foreseen()
+	assert.Empty(t, steps, "the daemon that has moved is not started a second time")
+	for _, stray := range []string{newWeb, newDB, young, "moved.h4.0"} {
+		assert.Contains(t, warnings, stray)
+	}
+	f.fails("resume", 2, "4 warnings", "--yes")
+	f.fails("daemon adopt "+young, 2, "apply its spec first")
+	f.apply(noting("young", "{count: 1}", "y1", quick), "--detach").OK(t)
+	f.ok("service update moved --placement h4 --count 1 --detach")
+	for _, name := range []string{young, young, newDB, "moved.h4.0"} {
+		f.ok("daemon adopt " + name)
+	}
+	f.ok("resume --yes")
+
+	// A new daemon gets neither the ID nor the ordinal of the one that has not been adopted.
+	f.ok("service update web --count 3")
+	assert.Equal(t, 3, f.Daemons(t, "web")[2].Ordinal)
+	assert.Len(t, f.notes(), 1)
+	f.ok("daemon adopt " + newWeb)
+	for service, wanted := range map[string]int{"web": 4, "db": 2, "moved": 1, "young": 1} {
+		clitest.Eventually(t, func(c *assert.CollectT) { assert.Len(c, f.pids(c, service), wanted) })
+		assert.Equal(t, wanted, f.service(service).Wanted)
+	}
+	for name, pid := range running {
+		assert.True(t, alive(pid, name), name)
+	}
+	assert.Empty(t, f.notes())
+	assert.Contains(t, f.ok("status"), "no problems")
+}
+
+func TestARolloutThatABackupLacksIsTakenBackThroughTheGateOrKept(t *testing.T) {
+	f := newFleet(t, 2)
+	for _, name := range []string{"back", "kept"} {
+		f.apply(noting(name, "{count: 2}", name+"1", quick)).OK(t)
+	}
+	restore := f.backUp()
+	f.apply(noting("back", "{count: 2}", "back2", quick)).OK(t)
+	for _, version := range []string{"kept2", "kept3"} {
+		f.apply(noting("kept", "{count: 2}", version, quick)).OK(t)
+	}
+	f.notes()
+	restore()
+
+	steps, _ := f.foreseen()
+	assert.ElementsMatch(t, []string{"update back.h1.0", "update back.h2.1", "update kept.h1.0", "update kept.h2.1"}, steps)
+	f.apply(noting("kept", "{count: 2}", "kept3", quick), "--detach").OK(t)
+	assert.Empty(t, f.notes())
+	f.ok("resume --yes")
+	assert.Equal(t, []string{"-h1 back2", "+h1 back1", "-h2 back2", "+h2 back1"}, f.notes())
+
+	f.apply(noting("kept", "{count: 2}", "kept4", quick)).OK(t)
+	assert.Len(t, f.notes(), 4, "revision 3 is a new one, whatever the manifests once called so")
+}
+
+func TestANewerDaemonCanBeRemovedInstead(t *testing.T) {
+	f := newFleet(t, 2)
+	f.apply(noting("web", "{count: 1, hosts: [h1]}", "1", quick)).OK(t)
+	restore := f.backUp()
+	f.ok("service update web --placement h2 --count 1")
+	f.notes()
+	restore()
+	f.fails("resume --yes", 3, "web.h2.0 on h2 has its place")
+	assert.Empty(t, f.notes())
+	f.ok("daemon rm web.h2.0")
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, f.pids(c, "web"), "web.h1.0") })
+	assert.Equal(t, []string{"-h2 1", "+h1 1"}, f.notes())
+	assert.Empty(t, f.service("web").Data)
+}
+
+func TestTheKeyIsRotatedWhileAHostIsDown(t *testing.T) {
+	f := newFleet(t, 3)
+	trusted := func(i int) string {
+		text, err := os.ReadFile(filepath.Join(f.home(i), ".ssh/authorized_keys"))
+		require.NoError(t, err)
+		return strings.TrimSpace(string(text)) + " orchd\n"
+	}
+	old := f.ok("ssh pubkey")
+	f.hosts[2].Close()
+	rotated := f.Run("ssh", "rotate")
+	rotated.Fails(t, 3, "the old key is kept")
+	assert.Regexp(t, `h3 +unreachable`, rotated.Stdout)
+	fresh := f.ok("ssh pubkey")
+	assert.NotEqual(t, old, fresh)
+	assert.Equal(t, []string{fresh, fresh, old}, []string{trusted(0), trusted(1), trusted(2)})
+	f.fails("ssh rotate", 3)
+	assert.Equal(t, fresh, f.ok("ssh pubkey"), "it goes on with the same key")
+
+	f.reconnect(2)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Len(c, clitest.JSON[[]apiv1.SSHKey](c, f.Ctl, "ssh", "ls"), 1) })
+	assert.Equal(t, fresh, trusted(2))
+	f.ok("host check")
+}
