@@ -131,9 +131,11 @@ func (r *run) play(rng *rand.Rand, hand []fault) (story []string) {
 	for _, heal := range slices.Backward(heals) {
 		heal()
 	}
+	healed := time.Now()
 	stop()
 	round.asides.Wait()
 	r.check()
+	round.say("checked %.1f s after healing", time.Since(healed).Seconds())
 	return round.story
 }
 

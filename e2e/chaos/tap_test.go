@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	// The fence is raised, and nothing else is done yet.
-	beforeInstall = snare{scaled, "stop_queued", "start_later"}
+	// The fence is raised and the removals, which would make room on a full disk, are done.
+	beforeInstall = snare{scaled, "prune", "start_later"}
 	// The files are in place, and the daemon is not started.
 	beforeStart = snare{scaled, "start_queued", "start_later"}
 	// The daemon is stopped, and its files are still there.
