@@ -127,6 +127,10 @@ func (r *run) printEvidence(since time.Time) {
 			break
 		}
 	}
+	for _, s := range r.servers {
+		show(s, "goroutines that have waited a minute or more", `pid=$(pgrep -x orchd); kill -QUIT "$pid"; tail -s 0.1 --pid "$pid" -f /dev/null; journalctl --sync
+			journalctl -q -o cat _PID="$pid" | awk '/^goroutine / { old = /minutes/ } old && /^(goroutine|github)/ { sub(/\([^(]*\)$/, ""); print }'`)
+	}
 	for _, h := range r.hosts {
 		show(h, "processes, fence and ledger", fmt.Sprintf(`pgrep -a -x chaos-daemon || :; cat %s/fence || :
 			tail -n 25 %s | while read -r micros rest; do echo "$(date -d "@${micros%%??????}.${micros#??????????}" +%%T.%%3N) $rest"; done`, hostFolder, ledgerFile))
