@@ -39,6 +39,9 @@ func forEachSeed(t *testing.T, check func(history)) {
 func forEachChange(t *testing.T, check func(history)) {
 	forEachSeed(t, func(h history) {
 		h.populate(2 + h.IntN(7))
+		if h.oneIn(4) {
+			h.crowd(5)
+		}
 		for range 10 {
 			for range 1 + h.IntN(4) {
 				h.change()

@@ -1,31 +1,48 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
 
 // findMisplaced works out which daemons may not stay: by their host alone, and then as the excess over a cap.
 func (p *planner) findMisplaced() {
-	p.misplaced = map[*tenant]obstacle{}
+	avoided := p.avoidedNeighbours()
 	for _, t := range p.live {
-		s := t.seat
-		if i := slices.IndexFunc(s.tenants, func(other *tenant) bool { return other != t && staying(other) && p.avoids(other) && other.of != p }); i >= 0 {
-			p.misplaced[t] = has("a daemon of "+s.tenants[i].Service+", which it avoids", "")
-		}
-		if !t.Installed && slices.Contains(s.Lacks, p.svc.Program) {
-			p.misplaced[t] = lacksProgram(p.svc.Program)
-		}
-		if t.Lost {
-			p.misplaced[t] = has("been unreachable for longer than replace_after", "")
-		}
-		if !s.notStay.none() {
-			p.misplaced[t] = s.notStay
+		switch s := t.seat; {
+		case !s.notStay.none():
+			t.misplaced = s.notStay.one
+		case t.Lost:
+			t.misplaced = "has been unreachable for longer than replace_after"
+		case !t.Installed && slices.Contains(s.Lacks, p.svc.Program):
+			t.misplaced = lacksProgram(p.svc.Program).one
+		case avoided[s] != nil:
+			t.misplaced = "has a daemon of " + avoided[s].Service + ", which it avoids"
+		default:
+			t.misplaced = ""
 		}
 	}
-	limit := p.hostLimit()
-	markExcess(p, limit, has(fmt.Sprintf("more than its limit of %d", limit), ""), func(t *tenant) *seat { return t.seat })
-	markExcess(p, p.placement.MaxPerRack, is("in a rack that is over max_per_rack", ""), func(t *tenant) *rack { return t.seat.rack })
+	if limit := p.hostLimit(); limit > 0 {
+		markExcess(p, limit, fmt.Sprintf("has more than its limit of %d", limit), func(s *seat) (*seat, int) { return s, s.count })
+	}
+	if limit := p.placement.MaxPerRack; limit > 0 {
+		markExcess(p, limit, "is in a rack that is over max_per_rack", func(s *seat) (*rack, int) { return s.rack, s.rack.count })
+	}
+}
+
+// avoidedNeighbours has, for each seat, the first daemon there of another service that this one avoids.
+func (p *planner) avoidedNeighbours() map[*seat]*tenant {
+	if len(p.placement.Avoid) == 0 {
+		return nil
+	}
+	avoided := map[*seat]*tenant{}
+	for _, s := range p.seats {
+		if i := slices.IndexFunc(s.tenants, func(t *tenant) bool { return t.of != p && staying(t) && p.avoids(t) }); i >= 0 {
+			avoided[s] = s.tenants[i]
+		}
+	}
+	return avoided
 }
 
 // hostLimit is the cap on a host, or 1 for a service that avoids itself.
@@ -37,43 +54,37 @@ func (p *planner) hostLimit() int {
 }
 
 // markExcess marks what each group has over the limit, in the order of a shrink.
-func markExcess[Group comparable](p *planner, limit int, why obstacle, groupOf func(*tenant) Group) {
-	if limit == 0 {
-		return
-	}
+func markExcess[Group comparable](p *planner, limit int, why string, groupOf func(*seat) (_ Group, count int)) {
 	groups := map[Group][]*tenant{}
 	for _, t := range p.live {
-		if _, misplaced := p.misplaced[t]; !misplaced {
-			groups[groupOf(t)] = append(groups[groupOf(t)], t)
+		if group, count := groupOf(t.seat); count > limit && t.mayStay() {
+			groups[group] = append(groups[group], t)
 		}
 	}
 	for _, group := range groups {
-		var excess []*tenant
-		for len(group) > limit {
-			t := slices.MinFunc(group, p.goesBefore)
-			group, excess = slices.DeleteFunc(group, func(other *tenant) bool { return other == t }), append(excess, t)
-			t.depart()
+		if len(group) <= limit {
+			continue
 		}
-		for _, t := range excess {
+		for _, t := range p.departFirst(group, len(group)-limit) {
 			t.arrive()
-			p.misplaced[t] = why
+			t.misplaced = why
 		}
 	}
 }
 
 // movable is false once a daemon may have data, and for one that this plan has just placed.
 func (p *planner) movable(t *tenant) bool {
-	return t.ID != 0 && (!p.svc.Generic().Stateful || !t.Introduced())
+	return t.ID != 0 && (!p.stateful || !t.Introduced())
 }
 
 // moveMisplaced first moves the daemons that can keep their rack. The others go
 // one at a time, since each that finds no host still counts where it is.
 func (p *planner) moveMisplaced() (moved bool) {
 	p.findMisplaced()
-	p.weighRacks()
+	defer p.stopChoosing()
 	var movers, others []*tenant
 	for _, t := range p.live {
-		if _, misplaced := p.misplaced[t]; misplaced && p.movable(t) {
+		if !t.mayStay() && p.movable(t) {
 			movers = append(movers, t)
 			t.depart()
 		}
@@ -98,23 +109,26 @@ func (p *planner) moveMisplaced() (moved bool) {
 			t.arrive()
 		}
 	}
+	p.live = slices.DeleteFunc(p.live, leaving)
 	return moved
 }
 
 // move is for a daemon that has departed its seat.
 func (p *planner) move(t *tenant, to *seat) {
-	reason := fmt.Sprintf("moved from %s, which %s", t.Host, p.misplaced[t].one)
+	reason := fmt.Sprintf("moved from %s, which %s", t.Host, t.misplaced)
 	successor := p.add(to, p.newcomer(to, t.Ordinal, t.GivenName), reason, nil)
-	p.remove(t, "moves to "+to.Name, &successor)
+	p.remove(t, "moves to "+to.Name, successor)
 }
 
-// finishMoves removes the daemons that earlier plans gave a successor.
+// finishMoves removes the daemons that earlier plans gave a successor. The live ones have to be in order.
 func (p *planner) finishMoves() {
 	for _, t := range p.outgoing {
-		step := Step{Action: Remove, Daemon: t.Daemon.Daemon, Reason: "surplus"}
-		if i := slices.IndexFunc(p.live, func(l *tenant) bool { return l.Ordinal == t.Ordinal }); i >= 0 {
-			step.Reason, step.Successor = "moves to "+p.live[i].Host, &p.live[i].Daemon.Daemon
+		if i, found := slices.BinarySearchFunc(p.live, t, byOrdinal); found {
+			p.remove(t, "moves to "+p.live[i].Host, p.live[i])
+		} else {
+			p.remove(t, "surplus", nil)
 		}
-		p.step(step)
 	}
 }
+
+func byOrdinal(a, b *tenant) int { return cmp.Compare(a.Ordinal, b.Ordinal) }

@@ -6,37 +6,52 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // planner holds one service's part of the plan. Where a daemon goes is in
-// grow.go, which one leaves in shrink.go, and which may not stay in move.go.
+// choose.go, which one leaves in shrink.go, and which may not stay in move.go.
 type planner struct {
 	*fleet
-	svc          Service
-	name         string
-	placement    spec.Placement
-	defaultLabel string
-	hostCap      int
-	ports        []int
-	// shy services avoid another, or are avoided.
-	shy bool
+	svc                                *Service
+	name                               string
+	placement                          *spec.Placement
+	view                               *view
+	hostCap                            int
+	ports                              []int
+	stateful, joinsInTurn, onEveryHost bool
+	// rivals are the services that it avoids, or that avoid it.
+	rivals []*planner
 
 	hostFull, rackFull, unlabelled, rackless, tooUneven obstacle
 
-	seats []*seat
-	racks []*rack
-	// live has one daemon for each ordinal that counts toward wanted.
+	seats       map[*machine]*seat
+	cells       map[*bay]*cell
+	racks       map[*zone]*rack
+	datacenters map[string]*int
+	// counted and levels are empty unless the spread is strict.
+	counted map[inventory.RackID]bool
+	levels  levels
+	chooser *chooser
+
+	// live has one daemon for each ordinal that counts toward wanted. A stage drops those that it removed when it ends.
 	live []*tenant
 	// outgoing daemons have a successor, from a move that is under way.
 	outgoing []*tenant
 	retired  []retired
-	// misplaced says why a live daemon may not stay where it is.
-	misplaced map[*tenant]obstacle
-	// taken includes the ordinals of retired daemons and of those still being removed.
-	taken       map[int]bool
+	// taken has the ordinals from nextOrdinal on that are not free, ascending: those of retired daemons too, and of those still being removed.
+	taken       []int
 	nextOrdinal int
+	steps       []step
 	plan        ServicePlan
+}
+
+// step is a Step, which is large, before it is written out.
+type step struct {
+	action            Action
+	tenant, successor *tenant
+	reason            string
 }
 
 // retired is an ordinal whose data waits on a host.
@@ -48,19 +63,34 @@ type retired struct {
 	stopping *tenant
 }
 
-func newPlanner(f *fleet, svc Service, daemons []Daemon, volumes []spec.Volume) *planner {
+func newPlanner(f *fleet, svc *Service) *planner {
+	generic, filter := svc.Generic(), f.filterOf(*svc)
 	p := &planner{
-		fleet: f, svc: svc, name: svc.Name(), placement: svc.Placement, hostCap: svc.HostCap(),
-		ports: slices.Sorted(maps.Values(svc.Generic().Ports)), taken: map[int]bool{},
+		fleet: f, svc: svc, name: svc.Name(), placement: &svc.Placement, view: f.viewOf(filter), hostCap: svc.HostCap(),
+		ports:    slices.Sorted(maps.Values(generic.Ports)),
+		stateful: generic.Stateful, joinsInTurn: generic.JoinsInTurn(), onEveryHost: svc.Placement.OnEveryHost(),
 	}
-	p.defaultLabel = p.findDefaultLabel()
+	p.plan = ServicePlan{Service: p.name, removes: map[spec.DaemonID]bool{}}
 	p.phraseObstacles()
-	p.makeSeats()
+	if p.placement.Spread == spec.Strict {
+		// A rack counts whether or not it has the default label.
+		filter.defaultLabel = ""
+		p.counted = f.viewOf(filter).counted
+		p.levels.racks = map[int]int{0: len(p.counted)}
+	}
+	return p
+}
 
-	slices.SortFunc(daemons, func(a, b Daemon) int { return cmp.Or(byOrdinal(a.Daemon, b.Daemon), cmp.Compare(b.ID, a.ID)) })
-	for _, d := range daemons {
-		t := &tenant{Daemon: d, of: p, seat: p.seat(d.Host), leaving: true}
-		t.seat.tenants, p.taken[d.Ordinal] = append(t.seat.tenants, t), true
+func (p *planner) seatDaemons(daemons []*Daemon) {
+	hosts, racks := min(len(daemons), len(p.machines)), min(len(daemons), len(p.view.zones))
+	p.seats, p.cells, p.racks = make(map[*machine]*seat, hosts), make(map[*bay]*cell, racks), make(map[*zone]*rack, racks)
+	p.datacenters, p.live, p.taken = map[string]*int{}, make([]*tenant, 0, len(daemons)), make([]int, len(daemons))
+	slices.SortFunc(daemons, func(a, b *Daemon) int { return cmp.Or(cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(b.ID, a.ID)) })
+	tenants := make([]tenant, len(daemons))
+	for i, d := range daemons {
+		t := &tenants[i]
+		*t = tenant{Daemon: d, of: p, seat: p.seat(d.Host), leaving: true}
+		t.seat.tenants, p.taken[i] = append(t.seat.tenants, t), d.Ordinal
 		switch {
 		case d.Phase == spec.PhaseRemoving && d.Fate == spec.Retire:
 			p.retired = append(p.retired, retired{d.Ordinal, d.Host, d.Bootstrap, t})
@@ -72,93 +102,115 @@ func newPlanner(f *fleet, svc Service, daemons []Daemon, volumes []spec.Volume) 
 			t.arrive()
 		}
 	}
-	// Of two volumes with one ordinal, the newer counts.
-	slices.SortFunc(volumes, func(a, b spec.Volume) int { return cmp.Or(cmp.Compare(b.ID, a.ID), cmp.Compare(a.Key(), b.Key())) })
-	for _, v := range volumes {
-		// Data that is about to be deleted holds its ordinal too, or a newcomer's could go with it.
-		if v.Fate == spec.Retire && !p.taken[v.Ordinal] {
-			p.retired = append(p.retired, retired{ordinal: v.Ordinal, host: v.Host, bootstrap: v.Bootstrap})
-		}
-		p.taken[v.Ordinal] = p.taken[v.Ordinal] || v.HoldsOrdinal()
-	}
-	slices.SortFunc(p.retired, func(a, b retired) int { return cmp.Compare(a.ordinal, b.ordinal) })
-	p.plan = ServicePlan{Service: p.name, Wanted: p.wanted(), removes: map[spec.DaemonID]bool{}}
-	return p
 }
 
-func (t *tenant) arrive() { t.leaving = false; t.seat.take(t.Ordinal) }
-func (t *tenant) depart() { t.leaving = true; t.seat.vacate(t.Ordinal) }
+// holdOrdinals follows seatDaemons.
+func (p *planner) holdOrdinals(volumes []spec.Volume) {
+	// Of two volumes with one ordinal, the newer counts.
+	slices.SortFunc(volumes, func(a, b spec.Volume) int {
+		if a.ID != b.ID {
+			return cmp.Compare(b.ID, a.ID)
+		}
+		return cmp.Compare(a.Key(), b.Key())
+	})
+	held := map[int]bool{}
+	for _, v := range volumes {
+		// Data that is about to be deleted holds its ordinal too, or a newcomer's could go with it.
+		if _, assigned := slices.BinarySearch(p.taken, v.Ordinal); assigned || held[v.Ordinal] || !v.HoldsOrdinal() {
+			continue
+		}
+		if held[v.Ordinal] = true; v.Fate == spec.Retire {
+			p.retired = append(p.retired, retired{ordinal: v.Ordinal, host: v.Host, bootstrap: v.Bootstrap})
+		}
+	}
+	p.taken = slices.AppendSeq(p.taken, maps.Keys(held))
+	slices.Sort(p.taken)
+	slices.SortFunc(p.retired, func(a, b retired) int { return cmp.Compare(a.ordinal, b.ordinal) })
+}
 
 func (p *planner) frozen() bool { return p.svc.Unmanaged && !p.svc.Deleting }
 
 func (p *planner) finish() ServicePlan {
-	slices.SortFunc(p.live, func(a, b *tenant) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	slices.SortFunc(p.live, byOrdinal)
 	p.finishMoves()
+	p.plan.Daemons = slices.Grow(p.plan.Daemons, len(p.live))
 	for _, t := range p.live {
 		p.plan.Daemons = append(p.plan.Daemons, t.Daemon.Daemon)
-		switch {
-		case t.Round != p.svc.Round:
-			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: "an operator asked for a restart"})
-		case p.frozen():
-		case t.Revision != p.svc.Revision:
-			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: fmt.Sprintf("revision %d replaces %d", p.svc.Revision, t.Revision)})
-		case t.Stale && t.Found != 0:
-			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: fmt.Sprintf("it runs a spec that the state does not have, and gets revision %d", p.svc.Revision)})
-		case t.Stale:
-			p.step(Step{Action: Update, Daemon: t.Daemon.Daemon, Reason: "a file with on_change: restart has changed"})
+		if reason := p.whyUpdate(t); reason != "" {
+			p.steps = append(p.steps, step{action: Update, tenant: t, reason: reason})
 		}
 	}
+	p.writeSteps()
 	if p.plan.Pending = p.plan.Wanted - len(p.live); p.plan.Pending > 0 {
-		p.explainNoHost()
+		p.explainPending()
 	}
 	p.warn()
 	return p.plan
 }
 
-func (p *planner) step(s Step) {
-	s.Exclusive = s.Successor != nil && (p.svc.Exclusive || s.Successor.Name == s.Daemon.Name)
-	p.plan.Steps = append(p.plan.Steps, s)
-	if s.Action == Remove {
-		p.plan.removes[s.Daemon.ID] = true
+func (p *planner) whyUpdate(t *tenant) string {
+	switch {
+	case t.Round != p.svc.Round:
+		return "an operator asked for a restart"
+	case p.frozen():
+	case t.Revision != p.svc.Revision:
+		return fmt.Sprintf("revision %d replaces %d", p.svc.Revision, t.Revision)
+	case t.Stale && t.Found != 0:
+		return fmt.Sprintf("it runs a spec that the state does not have, and gets revision %d", p.svc.Revision)
+	case t.Stale:
+		return "a file with on_change: restart has changed"
+	}
+	return ""
+}
+
+func (p *planner) writeSteps() {
+	p.plan.Steps = slices.Grow(p.plan.Steps, len(p.steps))
+	for _, s := range p.steps {
+		out := Step{Action: s.action, Daemon: s.tenant.Daemon.Daemon, Reason: s.reason}
+		if s.successor != nil {
+			out.Successor, out.Exclusive = new(s.successor.Daemon.Daemon), p.svc.Exclusive || s.successor.Name == s.tenant.Name
+		}
+		if s.action == Add && s.tenant.waitsFor != nil {
+			out.WaitsFor = new(s.tenant.waitsFor.Daemon.Daemon)
+		}
+		if s.action == Remove {
+			p.plan.removes[s.tenant.ID] = true
+		}
+		p.plan.Steps = append(p.plan.Steps, out)
 	}
 }
 
 func (p *planner) newcomer(s *seat, ordinal int, givenName string) spec.Daemon {
 	d := spec.NewDaemon(p.name, ordinal, s.Host.Host, givenName)
-	if p.svc.Generic().JoinsInTurn() {
+	if p.joinsInTurn {
 		d.Member = spec.Planned
 	}
 	return d
 }
 
-func (p *planner) add(s *seat, d spec.Daemon, reason string, waitsFor *tenant) spec.Daemon {
+func (p *planner) add(s *seat, d spec.Daemon, reason string, waitsFor *tenant) *tenant {
 	d.Revision, d.Round, d.Why = p.svc.Revision, p.svc.Round, reason
-	d.Slot, _ = p.freeSlot(s, staying)
-	step := Step{Action: Add, Daemon: d, Reason: reason}
-	if waitsFor = cmp.Or(waitsFor, p.inTheWay(s, d)); waitsFor != nil {
-		step.WaitsFor = &waitsFor.Daemon.Daemon
-	}
-	t := &tenant{Daemon: Daemon{Daemon: d}, of: p, seat: s}
+	d.Slot, _ = p.freeSlot(s.machine)
+	t := &tenant{Daemon: &Daemon{Daemon: d}, of: p, seat: s}
+	t.waitsFor = cmp.Or(waitsFor, p.inTheWay(t))
 	s.tenants, p.live = append(s.tenants, t), append(p.live, t)
 	t.arrive()
-	p.step(step)
-	return d
+	p.steps = append(p.steps, step{action: Add, tenant: t, reason: reason})
+	return t
 }
 
 // remove is for a daemon that has departed its seat.
-func (p *planner) remove(t *tenant, reason string, successor *spec.Daemon) {
-	if why, misplaced := p.misplaced[t]; misplaced {
-		reason += ": " + t.Host + " " + why.one
-		delete(p.misplaced, t)
+func (p *planner) remove(t *tenant, reason string, successor *tenant) {
+	if !t.mayStay() {
+		reason += ": " + t.Host + " " + t.misplaced
 	}
-	p.live = slices.DeleteFunc(p.live, func(l *tenant) bool { return l == t })
-	p.step(Step{Action: Remove, Daemon: t.Daemon.Daemon, Reason: reason, Successor: successor})
+	p.steps = append(p.steps, step{Remove, t, successor, reason})
 }
 
 func (p *planner) takeOrdinal() int {
-	for p.taken[p.nextOrdinal] {
-		p.nextOrdinal++
+	for ; len(p.taken) > 0 && p.taken[0] <= p.nextOrdinal; p.taken = p.taken[1:] {
+		p.nextOrdinal = max(p.nextOrdinal, p.taken[0]+1)
 	}
-	p.taken[p.nextOrdinal] = true
-	return p.nextOrdinal
+	p.nextOrdinal++
+	return p.nextOrdinal - 1
 }

@@ -4,7 +4,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -79,23 +78,24 @@ func Pin(in Input, service, host, givenName string) (spec.Daemon, error) {
 	s := p.seat(host)
 	why := p.whyNotReceive(s)
 	if why.none() {
-		why = p.whySkewed(s, p.least())
+		why = p.whySkewed(s.cell, p.levels.least)
 	}
 	if !why.none() {
 		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: it %s", host, service, why.one)
 	}
 	const reason = "an operator put it there"
+	var t *tenant
 	if i := slices.IndexFunc(p.retired, func(r retired) bool { return r.host == host }); i >= 0 {
-		p.revive(p.retired[i], givenName)
+		t = p.revive(p.retired[i], givenName)
 	} else {
-		p.add(s, p.newcomer(s, p.takeOrdinal(), givenName), reason, nil)
+		t = p.add(s, p.newcomer(s, p.takeOrdinal(), givenName), reason, nil)
 	}
-	step := p.plan.Steps[len(p.plan.Steps)-1]
-	if step.WaitsFor != nil {
-		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s until %s is gone", host, service, step.WaitsFor.Name)
+	if t.waitsFor != nil {
+		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s until %s is gone", host, service, t.waitsFor.Name)
 	}
-	step.Daemon.Pinned, step.Daemon.Why = true, reason
-	return step.Daemon, nil
+	d := t.Daemon.Daemon
+	d.Pinned, d.Why = true, reason
+	return d, nil
 }
 
 // Replace returns a successor for the daemon, on another host. That of a stateful daemon has a fresh ordinal.
@@ -109,22 +109,17 @@ func Replace(in Input, d spec.Daemon) (spec.Daemon, error) {
 		return spec.Daemon{}, fmt.Errorf("%s is on its way out already", d.Name)
 	}
 	old, ordinal, givenName := p.live[i], d.Ordinal, d.GivenName
-	if p.svc.Generic().Stateful {
+	if p.stateful {
 		ordinal, givenName = p.takeOrdinal(), ""
 	}
-	p.weighRacks()
 	old.depart()
 	to := p.chooseSeat(old.seat)
 	if to == nil {
-		old.seat.notReceive = is("the one that it leaves", "")
-		p.explainNoHost()
-		return spec.Daemon{}, fmt.Errorf("%s has nowhere to go: %s", d.Name, p.plan.PendingReasons[0])
+		return spec.Daemon{}, fmt.Errorf("%s has nowhere to go: %s", d.Name, p.explainNoHost(old.seat).reasons[0])
 	}
 	successor := p.add(to, p.newcomer(to, ordinal, givenName), "it replaces "+d.Name, nil)
-	if waitsFor := p.plan.Steps[len(p.plan.Steps)-1].WaitsFor; waitsFor != nil {
-		return spec.Daemon{}, fmt.Errorf("%s has to be gone from %s first", waitsFor.Name, to.Name)
+	if successor.waitsFor != nil {
+		return spec.Daemon{}, fmt.Errorf("%s has to be gone from %s first", successor.waitsFor.Name, to.Name)
 	}
-	return successor, nil
+	return successor.Daemon.Daemon, nil
 }
-
-func byOrdinal(a, b spec.Daemon) int { return cmp.Compare(a.Ordinal, b.Ordinal) }

@@ -1,128 +1,143 @@
 package scheduler
 
 import (
-	"slices"
+	"container/heap"
 
 	"github.com/orchd/orchd/internal/inventory"
 )
 
-// seat is a machine as one service sees it.
+// seat is a site with one service's count. Seats, cells and racks are made when
+// they are first asked for, so the service has no daemon where it has none of them.
 type seat struct {
-	*machine
-	rack *rack
-	// datacenter and count are of this service's daemons.
-	datacenter *int
-	count      int
-
-	// What no step of the plan changes: why a daemon may not stay, why the host
-	// may not receive one, and how much it is liked.
-	notStay, notReceive obstacle
-	labelled, preferred bool
-	softTaints          int
-	// racked is false for a host that has no rack of its own.
-	racked bool
-	// order is its rack's place in the placement's list.
-	order int
+	*site
+	*cell
+	count int
 }
 
-// rack is a rack, or with spread_by, one value of that label.
+// cell is a bay with one service's counts.
+type cell struct {
+	*bay
+	rack       *rack
+	datacenter *int
+}
+
+// rack is a zone with one service's count.
 type rack struct {
-	id    inventory.RackID
-	seats []*seat
+	*zone
+	cells []*cell
 	// counted racks are those among which strict spread looks for the emptiest.
 	counted bool
-	// ordinals are this service's, ascending.
-	ordinals []int
-	// hosts counts those that match the placement, and load the daemons of any service on them.
-	hosts, load int
+	count   int
+	// lastTurn is the highest ordinal in the rack, or -1.
+	lastTurn int
+	turns    turns
 }
 
-// lastTurn is the highest ordinal in the rack, or -1.
-func (r *rack) lastTurn() int {
-	if len(r.ordinals) == 0 {
-		return -1
-	}
-	return r.ordinals[len(r.ordinals)-1]
+// turns is a heap of a rack's tenants, the highest ordinal on top. One that is leaving is dropped when it gets there.
+type turns []*tenant
+
+func (h turns) Len() int           { return len(h) }
+func (h turns) Less(i, j int) bool { return h[i].Ordinal > h[j].Ordinal }
+func (h turns) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *turns) Push(t any)        { *h = append(*h, t.(*tenant)) }
+
+func (h *turns) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }
 
-func (s *seat) matches() bool { return s.notStay.none() && s.labelled }
-
-func (s *seat) take(ordinal int) {
-	i, _ := slices.BinarySearch(s.rack.ordinals, ordinal)
-	s.rack.ordinals = slices.Insert(s.rack.ordinals, i, ordinal)
-	s.tally(1)
+// levels counts the counted racks by how many daemons they have. least is the lowest level that has any.
+type levels struct {
+	racks map[int]int
+	least int
 }
 
-func (s *seat) vacate(ordinal int) {
-	i, _ := slices.BinarySearch(s.rack.ordinals, ordinal)
-	s.rack.ordinals = slices.Delete(s.rack.ordinals, i, i+1)
-	s.tally(-1)
-}
-
-func (s *seat) tally(change int) {
-	s.count += change
-	s.load += change
-	*s.datacenter += change
-	if s.matches() {
-		s.rack.load += change
+// shift takes a rack to the next level, up or down.
+func (l *levels) shift(from, to int) {
+	l.racks[from]--
+	l.racks[to]++
+	if to < l.least || l.racks[l.least] == 0 {
+		l.least = to
 	}
 }
 
-func (p *planner) makeSeats() {
-	rules := compile(p.svc)
-	racks, datacenters := map[inventory.RackID]*rack{}, map[string]*int{}
-	p.seats = make([]*seat, len(p.machines))
-	for i, m := range p.machines {
-		id, named := m.RackID(), m.Rack != ""
-		if key := p.placement.SpreadBy; key != "" && key != "rack" {
-			id.Datacenter = ""
-			id.Name, named = m.Label(key)
-			if !named {
-				id = inventory.RackID{Name: inventory.DefaultRack, Datacenter: "no " + key}
-			}
-		}
-		if racks[id] == nil {
-			racks[id] = &rack{id: id}
-			p.racks = append(p.racks, racks[id])
-		}
-		if datacenters[m.Datacenter] == nil {
-			datacenters[m.Datacenter] = new(int)
-		}
-		_, labelled := m.Labels[p.defaultLabel]
-		s := &seat{
-			machine: m, rack: racks[id], racked: named, datacenter: datacenters[m.Datacenter],
-			notStay: rules.whyNotStay(m), labelled: labelled || p.defaultLabel == "",
-			preferred:  rules.prefer != nil && rules.prefer(m.Host.Host),
-			softTaints: len(m.Untolerated(inventory.PreferNoSchedule, p.placement.Tolerations)),
-			order:      slices.Index(p.placement.Racks, m.RackID().Name),
-		}
-		if s.notReceive = s.notStay; s.notStay.none() {
-			s.notReceive = rules.whyNotReceive(m)
-			s.rack.counted = s.rack.counted || named && rules.whyTainted(m, inventory.NoSchedule).none()
-		}
-		p.seats[i], s.rack.seats = s, append(s.rack.seats, s)
+func (t *tenant) arrive() {
+	t.leaving = false
+	heap.Push(&t.seat.rack.turns, t)
+	t.of.tally(t.seat, 1)
+}
+
+func (t *tenant) depart() {
+	t.leaving = true
+	t.of.departures++
+	t.of.tally(t.seat, -1)
+}
+
+// tally is the one place where counts change, and tells every index.
+func (p *planner) tally(s *seat, by int) {
+	r := s.rack
+	s.count += by
+	s.load += by
+	r.count += by
+	*s.datacenter += by
+	for len(r.turns) > 0 && r.turns[0].leaving {
+		heap.Pop(&r.turns)
+	}
+	if r.lastTurn = -1; len(r.turns) > 0 {
+		r.lastTurn = r.turns[0].Ordinal
+	}
+	if r.counted {
+		p.levels.shift(r.count-by, r.count)
+	}
+	if p.watched {
+		p.changes = append(p.changes, change{s.machine, by})
+	}
+	if p.chooser != nil {
+		p.chooser.reconsider(s)
 	}
 }
 
 // seat returns a stand-in for a host that is gone from the inventory.
 func (p *planner) seat(host string) *seat {
 	if m, ok := p.byName[host]; ok {
-		return p.seats[m.index]
+		return p.seatOn(m)
 	}
 	gone := is("gone from the inventory", "")
-	m := &machine{Host: Host{Host: inventory.Host{Name: host}, Unavailable: "gone"}}
-	return &seat{machine: m, rack: &rack{}, datacenter: new(int), notStay: gone, notReceive: gone}
+	m := &machine{Host: &Host{Host: inventory.Host{Name: host}, Unavailable: "gone"}}
+	b := &bay{traits: traits{zone: &zone{}, notStay: gone, notReceive: gone}}
+	c := &cell{bay: b, rack: &rack{zone: b.zone}, datacenter: new(int)}
+	c.rack.cells = []*cell{c}
+	return &seat{site: &site{machine: m, in: b}, cell: c}
 }
 
-// weighRacks takes in what the other services have done since it was last called.
-func (p *planner) weighRacks() {
-	for _, r := range p.racks {
-		r.hosts, r.load = 0, 0
+func (p *planner) seatOn(m *machine) *seat {
+	s := p.seats[m]
+	if s == nil {
+		s = new(p.emptySeat(m))
+		p.seats[m] = s
 	}
-	for _, s := range p.seats {
-		if s.matches() {
-			s.rack.hosts++
-			s.rack.load += s.load
-		}
+	return s
+}
+
+func (p *planner) emptySeat(m *machine) seat {
+	site := p.view.siteOf(m)
+	return seat{site: site, cell: p.cellOf(site.in)}
+}
+
+func (p *planner) cellOf(b *bay) *cell {
+	if c, known := p.cells[b]; known {
+		return c
 	}
+	c := &cell{bay: b, rack: p.racks[b.zone], datacenter: p.datacenters[b.datacenterName]}
+	if c.rack == nil {
+		c.rack = &rack{zone: b.zone, counted: p.counted[b.zone.id], lastTurn: -1}
+		p.racks[b.zone] = c.rack
+	}
+	if c.datacenter == nil {
+		c.datacenter = new(int)
+		p.datacenters[b.datacenterName] = c.datacenter
+	}
+	p.cells[b], c.rack.cells = c, append(c.rack.cells, c)
+	return c
 }

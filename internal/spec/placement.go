@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/orchd/orchd/internal/inventory"
 )
@@ -117,6 +118,24 @@ func CompileSelector(text string) (Matcher, error) {
 		return nil, fmt.Errorf("selector %q is malformed: %w", text, err)
 	}
 	return func(h inventory.Host) bool { return selector.Matches(hostLabels{&h}) }, nil
+}
+
+// SelectorNeedsOneOf returns labels of which every host that matches the selector has one, or nil if it can name none.
+func SelectorNeedsOneOf(text string) (needed []inventory.Label) {
+	requirements, _ := labels.ParseToRequirements(text) // a malformed selector names none
+	for _, r := range requirements {
+		switch r.Operator() {
+		case selection.Equals, selection.DoubleEquals, selection.In:
+			needed = nil
+			for _, value := range r.ValuesUnsorted() {
+				needed = append(needed, inventory.Label{Key: r.Key(), Value: value, HasValue: true})
+			}
+			return needed
+		case selection.Exists:
+			needed = []inventory.Label{{Key: r.Key()}}
+		}
+	}
+	return needed
 }
 
 // hostLabels implements labels.Labels.
