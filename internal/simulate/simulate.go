@@ -38,6 +38,7 @@ func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 	}
 	f.out.Warnings = append(f.out.Warnings, plan.Warnings...)
 	var generics []string
+	f.reserve(plan)
 	for _, svc := range plan.Services {
 		f.out.AddService(svc, func(host string) string { return f.hosts[host].RackID().Name })
 		if f.services[svc.Service].Spec != nil {
@@ -57,7 +58,17 @@ type fleet struct {
 	out      apiv1.Plan
 }
 
-func (f *fleet) read(set specfile.Set) (err error) {
+// reserve makes room for the plan in the output at once, which for a large one saves copying it many times.
+func (f *fleet) reserve(plan scheduler.Plan) {
+	var steps, daemons int
+	for _, svc := range plan.Services {
+		steps, daemons = steps+len(svc.Steps), daemons+len(svc.Daemons)
+	}
+	f.out.Steps, f.out.Daemons = slices.Grow(f.out.Steps, steps), slices.Grow(f.out.Daemons, daemons)
+}
+
+func (f *fleet) read(set specfile.Set) error {
+	f.Hosts, f.Daemons = make([]scheduler.Host, 0, len(set.Hosts)), make([]scheduler.Daemon, 0, len(set.Daemons))
 	for _, at := range set.Hosts {
 		h := scheduler.Host{Host: at.Value}
 		if h.Dir = inventory.SystemDir; h.Status == inventory.Offline {
@@ -69,19 +80,24 @@ func (f *fleet) read(set specfile.Set) (err error) {
 		f.Services, f.services[at.Value.Name()] = append(f.Services, scheduler.Service{Service: at.Value}), at.Value
 	}
 	// Slots go by ordinal, so that the order of the documents does not matter.
-	daemons := slices.SortedStableFunc(slices.Values(set.Daemons), func(a, b specfile.At[specfile.Daemon]) int {
+	daemons := slices.Clone(set.Daemons)
+	slices.SortStableFunc(daemons, func(a, b specfile.At[specfile.Daemon]) int {
 		return cmp.Or(cmp.Compare(a.Value.Service, b.Value.Service), cmp.Compare(a.Value.Ordinal, b.Value.Ordinal))
 	})
-	slots := map[[2]string]int{}
+	slots, names := map[[2]string]int{}, slices.Sorted(maps.Keys(f.services))
+	var mistakes []error
+	var hint string
 	for i, at := range daemons {
 		given := at.Value
 		svc, known := f.services[given.Service]
 		switch {
 		case !known:
-			err = errors.Join(err, fmt.Errorf("%s: no document describes service %q%s", at.Position, given.Service,
-				suggest.DidYouMean(given.Service, slices.Sorted(maps.Keys(f.services)))))
+			if i == 0 || daemons[i-1].Value.Service != given.Service {
+				hint = suggest.DidYouMean(given.Service, names)
+			}
+			mistakes = append(mistakes, fmt.Errorf("%s: no document describes service %q%s", at.Position, given.Service, hint))
 		case i > 0 && daemons[i-1].Value.Service == given.Service && daemons[i-1].Value.Ordinal == given.Ordinal:
-			err = errors.Join(err, fmt.Errorf("%s: ordinal %d of %s is given twice, first at %s", at.Position, given.Ordinal, given.Service, daemons[i-1].Position))
+			mistakes = append(mistakes, fmt.Errorf("%s: ordinal %d of %s is given twice, first at %s", at.Position, given.Ordinal, given.Service, daemons[i-1].Position))
 		case given.State == specfile.Retired && svc.Generic().Stateful:
 			f.Volumes = append(f.Volumes, spec.Volume{Service: given.Service, Ordinal: given.Ordinal, Host: given.Host, Fate: spec.Retire})
 		case given.State != specfile.Retired:
@@ -91,7 +107,7 @@ func (f *fleet) read(set specfile.Set) (err error) {
 			f.run(d, given.State == specfile.Running, given.Active)
 		}
 	}
-	return err
+	return errors.Join(mistakes...)
 }
 
 func (f *fleet) run(d spec.Daemon, healthy, active bool) {
@@ -101,20 +117,23 @@ func (f *fleet) run(d spec.Daemon, healthy, active bool) {
 
 // lose carries out the plan, and then takes the hosts away. They stay in the inventory, as dead hosts do.
 func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
-	lost, err := inventory.InRacks(slices.Collect(maps.Values(f.hosts)), loss.Racks)
+	inRacks, err := inventory.InRacks(slices.Collect(maps.Values(f.hosts)), loss.Racks)
 	for _, name := range loss.Hosts {
 		if _, known := f.hosts[name]; !known {
 			err = errors.Join(err, fmt.Errorf("unknown host %q%s", name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(f.hosts)))))
 		}
 	}
-	lost = append(lost, loss.Hosts...)
+	lost := map[string]bool{}
+	for _, name := range slices.Concat(inRacks, loss.Hosts) {
+		lost[name] = true
+	}
 	for i, h := range f.Hosts {
-		if slices.Contains(lost, h.Name) {
+		if lost[h.Name] {
 			f.Hosts[i].Unavailable = "lost"
 		}
 	}
 	// A successor takes a fresh ordinal, so data holds its ordinal and is not revived.
-	f.Daemons = nil
+	f.Daemons = f.Daemons[:0]
 	for i := range f.Volumes {
 		f.Volumes[i].Fate = spec.Fenced
 	}
@@ -131,7 +150,7 @@ func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
 			}
 		}
 		for _, d := range svc.Daemons {
-			if !slices.Contains(lost, d.Host) {
+			if !lost[d.Host] {
 				f.run(d, true, false)
 				continue
 			}
