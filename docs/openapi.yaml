@@ -1669,6 +1669,13 @@ paths:
           schema:
             description: Only daemons of this service type, with their roles read afresh.
             type: string
+        - description: Look at every host first.
+          explode: false
+          in: query
+          name: refresh
+          schema:
+            description: Look at every host first.
+            type: boolean
       responses:
         "200":
           content:

@@ -44,6 +44,7 @@ type Fleet interface {
 	View(ctx context.Context) (*status.View, error)
 	NextView(ctx context.Context, seen uint64) (*status.View, error)
 	Refresh(ctx context.Context, kind string) error
+	ObserveAll(ctx context.Context) error
 	Retry(ctx context.Context, services []string) error
 	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error)
@@ -98,6 +99,7 @@ type API struct {
 	stale *API
 	// seating keeps changes of membership apart, since each is judged on the members before it.
 	seating sync.Mutex
+	folds   folds
 }
 
 func init() { huma.DefaultArrayNullable = false }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/spec/specfile"
@@ -29,38 +28,6 @@ func (a *API) routeAudit() {
 				return apiv1.AuditEntry(e)
 			}), nil
 		})
-}
-
-// commit is the one way from a request to the store. It runs edit once, however often the request is
-// sent, and puts its receipt and its audit entry in the same log entry as what it has written.
-func (a *API) commit(ctx context.Context, edit func(*store.State) (apiv1.Change, error)) (out apiv1.Change, err error) {
-	c := callOf(ctx)
-	var entry store.AuditEntry
-	err = a.cfg.Store.Update(ctx, func(state *store.State) (err error) {
-		var done bool
-		entry = store.AuditEntry{}
-		if out, done = replayed(ctx, *state); done {
-			return nil
-		}
-		base := *state
-		if out, err = edit(state); err != nil {
-			return err
-		}
-		changed := state.Differs(base)
-		if changed {
-			entry = state.Audit(time.Now(), store.AuditEntry{
-				Actor: c.actor, Token: c.token, Action: c.action, Request: c.line, Subject: out.Subject, Changes: a.changesSince(base, *state, c.actor),
-			})
-		}
-		if c.request != "" && (changed || c.retried) {
-			state.Remember(store.Receipt{Request: c.request, Subject: out.Subject, Services: out.Services, Rollouts: out.Rollouts, Idle: !changed})
-		}
-		return nil
-	})
-	if err == nil && entry.Seq != 0 {
-		a.cfg.Log.Info("audit", "seq", entry.Seq, "actor", entry.Actor, "token", entry.Token, "action", entry.Action, "subject", entry.Subject, "request", entry.Request)
-	}
-	return out, err
 }
 
 // changesSince has a write's events, and the lines that it changed in the services' specs.

@@ -45,22 +45,26 @@ func replayed(ctx context.Context, state store.State) (apiv1.Change, bool) {
 
 // change runs edit on the latest state, plans the result, and commits it unless this is a dry run.
 func (a *API) change(ctx context.Context, params ChangeParams, edit func(*draft) error) (out apiv1.Change, err error) {
-	c := callOf(ctx)
-	view, err := c.fleet.View(ctx)
+	view, err := callOf(ctx).fleet.View(ctx)
 	if err != nil {
 		return out, err
 	}
-	apply := func(state *store.State) (apiv1.Change, error) {
-		d := &draft{
-			State: state, params: params, view: view, facts: view.Facts, sealing: a.cfg.Sealing, vault: a.vaultOf(state), vaultBefore: a.cfg.Vault,
-			before: scheduler.Schedule(view.Input(*state)), actor: c.actor, now: time.Now(),
-		}
-		return d.run(edit)
-	}
+	apply := func(state *store.State) (apiv1.Change, error) { return a.newDraft(ctx, params, view, state).run(edit) }
 	if params.DryRun {
 		return apply(new(a.cfg.Store.State()))
 	}
 	return a.commit(ctx, apply)
+}
+
+func (a *API) newDraft(ctx context.Context, params ChangeParams, view *status.View, state *store.State) *draft {
+	d := &draft{
+		State: state, params: params, view: view, facts: view.Facts, sealing: a.cfg.Sealing, vault: a.vaultOf(state), vaultBefore: a.cfg.Vault,
+		before: view.Plan, actor: callOf(ctx).actor, now: time.Now(),
+	}
+	if state.Version != view.State.Version {
+		d.before = scheduler.Schedule(view.Input(*state))
+	}
+	return d
 }
 
 // vaultOf has the secrets of a state that is still being written.

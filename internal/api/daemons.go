@@ -18,6 +18,7 @@ type daemonQuery struct {
 	Service string `query:"service"`
 	Host    string `query:"host"`
 	Type    string `query:"type" doc:"Only daemons of this service type, with their roles read afresh."`
+	Refresh bool   `query:"refresh" doc:"Look at every host first."`
 }
 
 type daemonInput struct {
@@ -38,6 +39,11 @@ func (a *API) routeDaemons() {
 
 func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
 	fleet := callOf(ctx).fleet
+	if in.Refresh {
+		if err := fleet.ObserveAll(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if in.Type != "" {
 		if err := fleet.Refresh(ctx, in.Type); err != nil {
 			return nil, err

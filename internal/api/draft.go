@@ -149,10 +149,7 @@ func diffSpecs(base, state store.State) []string {
 
 // diffTable covers the rows that are new or changed.
 func diffTable[T store.Row](prefix string, base, now store.Table[T], document func(T) specfile.Document) (lines []string) {
-	if now.Same(base) {
-		return nil
-	}
-	for row := range now.All() {
+	for _, row := range now.ChangedFrom(base) {
 		before := ""
 		if old, existed := base.Get(row.Key()); existed && reflect.DeepEqual(old, row) {
 			continue

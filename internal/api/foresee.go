@@ -24,6 +24,11 @@ func templateInput(state store.State, vault *store.Vault) generic.Input {
 // tryTemplates renders the daemons that a new spec, count or host would give other text, so that a missing key changes nothing.
 func (d *draft) tryTemplates(base store.State, plan scheduler.Plan) error {
 	var changed, moved []string
+	relabelled := map[string]bool{}
+	for _, h := range d.Hosts.ChangedFrom(base.Hosts) {
+		before, existed := base.Hosts.Get(h.Name)
+		relabelled[h.Name] = existed && !maps.Equal(before.Labels, h.Labels)
+	}
 	for svc := range d.Services.All() {
 		name := svc.Name()
 		was, _ := base.Services.Get(name)
@@ -31,23 +36,22 @@ func (d *draft) tryTemplates(base store.State, plan scheduler.Plan) error {
 		case svc.Spec == nil:
 		case slices.Contains(d.services, name) && (!reflect.DeepEqual(was.Spec, svc.Spec) || len(daemons) > len(d.before.For(name).Daemons)):
 			changed = append(changed, name)
-		case slices.ContainsFunc(daemons, func(daemon spec.Daemon) bool {
-			before, after := hostOf(base, daemon), hostOf(*d.State, daemon)
-			return before.Name != "" && !maps.Equal(before.Labels, after.Labels)
-		}):
+		case slices.ContainsFunc(daemons, func(daemon spec.Daemon) bool { return relabelled[daemon.Host] }):
 			moved = append(moved, name)
 		}
 	}
-	for _, name := range moved {
-		// A service that is broken already does not keep its hosts from being edited.
-		if _, err := generic.TryPlan(templateInput(base, d.vaultBefore), d.before, []string{name}); err == nil {
-			changed = append(changed, name)
-		}
-	}
-	if len(changed) == 0 {
+	if len(changed)+len(moved) == 0 {
 		return nil
 	}
-	warnings, err := generic.TryPlan(templateInput(*d.State, d.vault), plan, changed)
+	warnings, err := generic.TryPlan(templateInput(*d.State, d.vault), plan, slices.Concat(changed, moved))
+	if err != nil && len(moved) > 0 {
+		// A service that is broken already does not keep its hosts from being edited.
+		moved = slices.DeleteFunc(moved, func(name string) bool {
+			_, err := generic.TryPlan(templateInput(base, d.vaultBefore), d.before, []string{name})
+			return err != nil
+		})
+		warnings, err = generic.TryPlan(templateInput(*d.State, d.vault), plan, slices.Concat(changed, moved))
+	}
 	if d.warnings = append(d.warnings, warnings...); err != nil {
 		return errors.New(d.vault.Mask(err.Error()))
 	}

@@ -76,6 +76,12 @@ func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (out apiv
 	if err != nil {
 		return out, err
 	}
+	if e := in.Body; !enrol && reflect.DeepEqual(e, apiv1.HostEdit{Labels: e.Labels, Taints: e.Taints}) {
+		return a.fold(ctx, in.ChangeParams, func(d *draft) error {
+			d.subject = in.Name
+			return d.editHost(given, checkedHost{}, false)
+		})
+	}
 	checker, err := newChecker(ctx, state, in.Body.Trust)
 	if err != nil {
 		return out, err

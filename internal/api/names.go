@@ -36,6 +36,9 @@ func (n *names) claim(h inventory.Checked) error {
 }
 
 func (d *draft) checkNames(h checkedHost) error {
+	if !h.online {
+		return nil // it is reached as before
+	}
 	if d.names == nil {
 		d.names = namesIn(*d.State, d.facts)
 	}

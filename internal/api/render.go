@@ -16,7 +16,11 @@ import (
 // renderPlan starts with the assignments that the write itself made, restarted or dismissed.
 func renderPlan(base, state store.State, plan scheduler.Plan, show func(service string) bool) apiv1.Plan {
 	out := apiv1.NewPlan()
-	for d := range state.Daemons.All() {
+	edited := state.Daemons.ChangedFrom(base.Daemons)
+	if slices.ContainsFunc(state.Hosts.ChangedFrom(base.Hosts), func(h inventory.Host) bool { return h.Status == inventory.Maintenance }) {
+		edited = slices.Collect(state.Daemons.All())
+	}
+	for _, d := range edited {
 		switch old, existed := base.Daemons.Get(d.Key()); {
 		case !existed && d.Phase == spec.PhaseDeployed: // adopted
 		case !existed:

@@ -39,6 +39,8 @@ func (f staleFleet) NextView(ctx context.Context, seen uint64) (*status.View, er
 
 func (staleFleet) Refresh(context.Context, string) error { return nil }
 
+func (staleFleet) ObserveAll(context.Context) error { return store.ErrNotLeader }
+
 func (staleFleet) Logs(context.Context, spec.Daemon, int, string) ([]string, string, error) {
 	return nil, "", errors.New("only a leader logs in to hosts, and there is none")
 }

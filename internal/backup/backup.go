@@ -105,7 +105,11 @@ func Open(file io.ReaderAt, size int64) (*File, error) {
 	if size < 0 {
 		return nil, ErrDamaged
 	}
-	if _, err := fmt.Fscanf(io.NewSectionReader(file, size, trailerSize), trailerFormat, &f.SHA256, &f.signature); err != nil {
+	trailer, err := io.ReadAll(io.NewSectionReader(file, size, trailerSize))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := fmt.Sscanf(string(trailer), trailerFormat, &f.SHA256, &f.signature); err != nil || fmt.Sprintf(trailerFormat, f.SHA256, f.signature) != string(trailer) {
 		return nil, ErrDamaged
 	}
 	hash := sha256.New()
@@ -116,7 +120,7 @@ func Open(file io.ReaderAt, size int64) (*File, error) {
 		return nil, fmt.Errorf("%w: it does not match its checksum", ErrDamaged)
 	}
 	f.archive = tar.NewReader(io.NewSectionReader(file, 0, size))
-	err := f.next(headerName)
+	err = f.next(headerName)
 	if err == nil {
 		err = json.NewDecoder(io.LimitReader(f.archive, maxHeader)).Decode(&f.Header)
 	}

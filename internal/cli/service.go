@@ -73,6 +73,7 @@ func (a *app) newPS() *cobra.Command {
 	cmd := &cobra.Command{Use: "ps", Short: "List the daemons", Args: arguments(0, 0)}
 	cmd.Flags().StringVar(&filter.Service, "service", "", "only those of this service")
 	cmd.Flags().StringVar(&filter.Host, "host", "", "only those on this host")
+	cmd.Flags().BoolVar(&filter.Refresh, "refresh", false, "look at every host first, which also finds drift")
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		daemons, err := c.Daemons(ctx, filter)
 		if err != nil {

@@ -94,11 +94,15 @@ func (c *Client) RemoveService(ctx context.Context, name string, o ChangeOptions
 }
 
 // DaemonFilter narrows a list of daemons; an empty field lets all through.
-type DaemonFilter struct{ Service, Host, Type string }
+type DaemonFilter struct {
+	Service, Host, Type string
+	// Refresh has every host looked at first.
+	Refresh bool
+}
 
 // Daemons lists the daemons.
 func (c *Client) Daemons(ctx context.Context, f DaemonFilter) ([]apiv1.Daemon, error) {
-	return get[[]apiv1.Daemon](ctx, c, "/v1/daemons", url.Values{"service": {f.Service}, "host": {f.Host}, "type": {f.Type}})
+	return get[[]apiv1.Daemon](ctx, c, "/v1/daemons", url.Values{"service": {f.Service}, "host": {f.Host}, "type": {f.Type}, "refresh": {strconv.FormatBool(f.Refresh)}})
 }
 
 // AddDaemon puts one more daemon of a service on a host.

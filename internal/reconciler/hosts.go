@@ -18,6 +18,12 @@ type host struct {
 	inventory.Host
 	machine Machine
 	report  supervisor.Report
+	// daemons are its assignments as of the last pass.
+	daemons []*daemon
+	// lookAt is when it is next observed. It is zero while that is for the next pass to say.
+	lookAt time.Time
+	// looking is set if what keeps it busy only repeats an observation, and wanted if a pass has had work for it meanwhile.
+	looking, wanted bool
 	// err is why the last round trip failed, and failures how many have in a row.
 	err      error
 	failures int

@@ -33,6 +33,10 @@ const (
 	stopPoll    = 500 * time.Millisecond
 	idlePoll    = 5 * time.Second
 	maxBackoff  = time.Minute
+	// After a pass, the loop gathers news for restFactor times as long as the pass took to work out. So a large
+	// fleet has fewer and larger passes and commits, and a small one does not wait.
+	restFactor  = 4
+	longestRest = 2 * time.Second
 )
 
 // Store is the replicated state.
@@ -100,7 +104,10 @@ type Reconciler struct {
 	setups     map[string]*setup
 	// afterPass is closed once the work in the inbox has shown in a view.
 	afterPass chan struct{}
-	wakeAt    time.Time
+	// A pass is due at wakeAt, or if stale is set, at restUntil.
+	wakeAt, restUntil time.Time
+	stale             bool
+	rounds            rounds
 }
 
 // New returns a reconciler that works until term ends.
@@ -110,7 +117,7 @@ func New(term context.Context, cfg Config) *Reconciler {
 		setups: map[string]*setup{}, hooking: map[string]bool{}, disposed: map[string]spec.Volume{},
 		fleet: newFleet(cfg.Store, cfg.Vault), views: newViews(), afterPass: make(chan struct{}),
 		hosts: map[string]*host{}, drivers: map[string]*driver{},
-		daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
+		rounds: rounds{begun: map[*host]time.Time{}}, daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
 	}
 	for kind, d := range cfg.Drivers {
 		r.drivers[kind] = &driver{Driver: d, poller: poller{born: time.Now()}}
@@ -122,18 +129,32 @@ func New(term context.Context, cfg Config) *Reconciler {
 func (r *Reconciler) Run() {
 	defer r.jobs.Wait()
 	defer r.trackHosts(store.State{})
+	var changed <-chan struct{}
 	for r.term.Err() == nil {
-		_, changed := r.cfg.Store.Watch()
-		r.pass()
+		if now := time.Now(); !now.Before(r.nextPass()) {
+			changed, r.stale = r.pass(), false
+		}
+		wake := r.nextPass()
+		if next := r.makeRounds(); next.Before(wake) {
+			wake = next
+		}
 		select {
 		case <-r.term.Done():
 		case <-changed:
-		case <-time.After(time.Until(r.wakeAt)):
+			changed, r.stale = nil, true
+		case <-time.After(time.Until(wake)):
 		case work := <-r.inbox:
 			work()
 		}
 		r.drainInbox()
 	}
+}
+
+func (r *Reconciler) nextPass() time.Time {
+	if r.stale || r.wakeAt.Before(r.restUntil) {
+		return r.restUntil
+	}
+	return r.wakeAt
 }
 
 func (r *Reconciler) drainInbox() {
@@ -148,12 +169,17 @@ func (r *Reconciler) drainInbox() {
 }
 
 // pass commits what follows from the latest facts, and then starts the work that is due.
-func (r *Reconciler) pass() {
+// It returns a channel that closes at the first change which it has not seen.
+func (r *Reconciler) pass() (changed <-chan struct{}) {
 	r.wakeAt = time.Now().Add(idlePoll)
 	var view *status.View
 	var warming bool
+	var took time.Duration
+	defer func() { r.restUntil = time.Now().Add(min(restFactor*took, longestRest)) }()
 	for wrote := true; wrote; {
 		err := r.cfg.Store.Update(r.term, func(state *store.State) error {
+			defer func(began time.Time) { took += time.Since(began) }(time.Now())
+			changed = r.changeAfter(state.Version)
 			view = r.assess(*state)
 			if warming = r.warmingUp(view); !warming {
 				r.record(state, view)
@@ -166,7 +192,7 @@ func (r *Reconciler) pass() {
 				r.cfg.Log.Error("cannot store the plan", "error", err)
 			}
 			r.wakeAt = time.Now().Add(time.Second)
-			return
+			return changed
 		}
 		if !warming {
 			r.events = nil
@@ -182,6 +208,16 @@ func (r *Reconciler) pass() {
 		close(r.afterPass)
 		r.afterPass = make(chan struct{})
 	}
+	return changed
+}
+
+// changeAfter allows for a write with an unknown outcome, which may land at any time.
+func (r *Reconciler) changeAfter(version uint64) <-chan struct{} {
+	state, changed := r.cfg.Store.Watch()
+	if state.Version != version {
+		r.wakeAt = time.Now()
+	}
+	return changed
 }
 
 func (r *Reconciler) warmingUp(view *status.View) bool {
@@ -216,6 +252,11 @@ func (r *Reconciler) spawn(job func() (apply func())) {
 }
 
 func (r *Reconciler) post(work func()) {
+	r.whisper(func() { r.stale = true; work() })
+}
+
+// whisper is post for work that sets stale itself, if it has news.
+func (r *Reconciler) whisper(work func()) {
 	select {
 	case r.inbox <- work:
 	case <-r.term.Done():

@@ -230,3 +230,24 @@ func TestAServiceCanBeDeletedWithoutItsDriver(t *testing.T) {
 		assert.Len(t, w.takeLog(), 2)
 	})
 }
+
+func TestAFleetAtRestIsObservedWithoutAPlanForEachLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hosts []string
+		for i := range 100 {
+			hosts = append(hosts, fmt.Sprint("h", i))
+		}
+		w := newWorld(t, hosts...)
+		w.place("100")
+		require.Equal(t, 100, w.after(time.Minute).Ready)
+		views := func() uint64 { view, _ := w.loop.views.watch(); return view.Seq }
+		before := views()
+		time.Sleep(time.Minute)
+		assert.Less(t, views()-before, uint64(60), "there have been 1,200 looks")
+
+		w.takeLog()
+		w.with(func() { clear(w.running["h7"]) })
+		w.after(idlePoll + time.Second)
+		assert.Len(t, w.takeLog(), 1, "a look that finds something is acted on")
+	})
+}

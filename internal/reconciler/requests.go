@@ -113,6 +113,23 @@ func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 	return r.onLoop(ctx, func() {})
 }
 
+// ObserveAll returns once the views reflect a new look at every host that answers in time.
+func (r *Reconciler) ObserveAll(ctx context.Context) error {
+	var answers []<-chan struct{}
+	err := r.onLoop(ctx, func() {
+		for _, h := range r.hosts {
+			if answer := h.ask(); h.usable() {
+				answers = append(answers, answer)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	r.awaitBriefly(ctx, answers, gateRefreshWait)
+	return r.onLoop(ctx, func() {})
+}
+
 // Retry ends the back-off of the services' failed daemons and of their turns at the gate.
 func (r *Reconciler) Retry(ctx context.Context, services []string) error {
 	return r.onLoop(ctx, func() {
@@ -187,7 +204,7 @@ func (r *Reconciler) observeNow(ctx context.Context, kind string) error {
 func (r *Reconciler) onLoop(ctx context.Context, work func()) error {
 	passed := make(chan (<-chan struct{}), 1)
 	select {
-	case r.inbox <- func() { work(); passed <- r.afterPass }:
+	case r.inbox <- func() { work(); r.stale, r.restUntil = true, time.Time{}; passed <- r.afterPass }:
 		return r.await(ctx, <-passed)
 	case <-ctx.Done():
 		return context.Cause(ctx)

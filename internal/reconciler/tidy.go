@@ -13,6 +13,9 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
+// maxStrayEvents keeps a host that makes strays up from flooding the events.
+const maxStrayEvents = 20
+
 // unassigned lists this cluster's daemons on the host that have no assignment: those
 // that can simply be removed, and those that may hold data or are newer than the state.
 func (r *Reconciler) unassigned(state store.State, h *host) (stateless []spec.Volume, kept []status.Stray) {
@@ -59,7 +62,6 @@ func (r *Reconciler) addTidying(batch *supervisor.Batch, view *status.View, h *h
 	for _, hash := range slices.Sorted(maps.Keys(h.report.Artifacts)) {
 		if !usedArtifacts[hash] {
 			batch.Prune = append(batch.Prune, hash)
-			delete(h.sent, hash)
 		}
 	}
 }
@@ -67,7 +69,7 @@ func (r *Reconciler) addTidying(batch *supervisor.Batch, view *status.View, h *h
 // tidied takes in the outcome of that work.
 func (r *Reconciler) tidied(h *host, batch supervisor.Batch) {
 	var failure error
-	tried := len(batch.Prune) > 0
+	tried, removed := len(batch.Prune) > 0, 0
 	done := func(v spec.Volume, name string) {
 		if h.report.Stopping[name] {
 			h.tidyAt = time.Now().Add(idlePoll)
@@ -86,8 +88,13 @@ func (r *Reconciler) tidied(h *host, batch supervisor.Batch) {
 		if v.Fate != "" {
 			r.disposed[v.Key()] = v
 		}
-		if name == v.Daemon {
+		if name != v.Daemon {
+			return
+		}
+		if removed++; removed <= maxStrayEvents {
 			r.events = append(r.events, store.Event{Type: "StrayRemoved", Service: v.Service, Daemon: v.Daemon, Host: h.Name, Message: "it had no assignment"})
+		} else {
+			h.tidyAt = time.Now().Add(maxBackoff)
 		}
 	}
 	for _, v := range batch.Remove {

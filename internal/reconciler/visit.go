@@ -3,6 +3,7 @@ package reconciler
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func (r *Reconciler) dispatchHosts(view *status.View) {
-	onHost, volumes := map[string][]*daemon{}, map[string][]spec.Volume{}
+	onHost, volumes := make(map[string][]*daemon, len(r.hosts)), map[string][]spec.Volume{}
 	for d := range view.State.Daemons.All() {
 		onHost[d.Host] = append(onHost[d.Host], r.daemons[d.ID])
 	}
@@ -28,26 +29,38 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 	for _, traits := range view.Traits {
 		programs = append(programs, traits.Program)
 	}
-	programs = slices.DeleteFunc(spec.SortedSet(programs), func(program string) bool { return program == "" })
+	r.rounds.programs = slices.DeleteFunc(spec.SortedSet(programs), func(program string) bool { return program == "" })
 	used := view.State.Artifacts()
 	for name, h := range r.hosts {
-		r.sendArtifacts(h, onHost[name])
-		if h.busy {
+		h.daemons = onHost[name]
+		r.sendArtifacts(h, h.daemons)
+		if h.busy && !h.looking {
 			continue
 		}
 		var batch supervisor.Batch
+		var repairs []store.Event
 		if h.usable() && !r.paused {
-			batch = r.batchFor(view, h, onHost[name])
+			batch, repairs = r.batchFor(view, h)
 			r.addTidying(&batch, view, h, volumes[name], used)
 		}
-		if !batch.Empty() || r.pollDue(&h.poller, h.interval(onHost[name])) {
-			r.visit(h, onHost[name], batch, programs)
+		if h.busy {
+			h.wanted = !batch.Empty() || h.asked != nil
+			continue
+		}
+		if r.events = append(r.events, repairs...); len(repairs) > 0 {
+			r.wakeAt = time.Now()
+		}
+		// A host that is in trouble may keep its look for long, so it waits for no turn.
+		if !batch.Empty() || h.asked != nil || !h.usable() && r.pollDue(&h.poller, h.interval(h.daemons)) {
+			r.visit(h, batch)
+		} else if h.usable() {
+			r.schedule(h)
 		}
 	}
 }
 
-func (r *Reconciler) batchFor(view *status.View, h *host, daemons []*daemon) (batch supervisor.Batch) {
-	for _, d := range daemons {
+func (r *Reconciler) batchFor(view *status.View, h *host) (batch supervisor.Batch, repairs []store.Event) {
+	for _, d := range h.daemons {
 		c, due := r.choreDue(d)
 		switch {
 		case d.svc.Paused || d.stopping:
@@ -57,13 +70,12 @@ func (r *Reconciler) batchFor(view *status.View, h *host, daemons []*daemon) (ba
 			batch.Park = append(batch.Park, d.Name)
 		case due && d.process() != nil && (!c.Unpack || h.lacking(c.Process.Artifacts) == "") && !doomed(view, d):
 			if c.repair && d.attempts == 0 {
-				r.events = append(r.events, store.DaemonEvent(d.Daemon, "DaemonRepairing", c.why))
-				r.wakeAt = time.Now()
+				repairs = append(repairs, store.DaemonEvent(d.Daemon, "DaemonRepairing", c.why))
 			}
 			batch.Install = append(batch.Install, c.Install)
 		}
 	}
-	return batch
+	return batch, repairs
 }
 
 // doomed daemons are not started only to be removed. One that has served is kept up until it goes.
@@ -76,16 +88,20 @@ func (d *daemon) parked() bool {
 }
 
 // visit makes one round trip to the host. It raises the fence unless it only repeats an observation.
-func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, programs []string) {
-	query := supervisor.Query{Programs: programs, Checks: map[string]spec.Check{}}
+func (r *Reconciler) visit(h *host, batch supervisor.Batch) {
+	daemons, query := h.daemons, supervisor.Query{Programs: r.rounds.programs, Checks: map[string]spec.Check{}}
 	for _, d := range daemons {
 		if !d.unreadySince.IsZero() && d.seen.ID != 0 && d.passingSince.IsZero() {
 			query.Logs = append(query.Logs, d.Name)
 		}
 		query.Checks[d.Name] = d.check
 	}
-	end, machine, routine := h.begin(), h.machine, h.usable() && batch.Empty()
-	r.spawn(func() func() {
+	end, machine, routine, before := h.begin(), h.machine, h.usable() && batch.Empty(), h.report
+	h.lookAt, h.looking, h.wanted = time.Time{}, routine, false
+	for _, hash := range batch.Prune {
+		delete(h.sent, hash)
+	}
+	r.jobs.Go(func() {
 		var report supervisor.Report
 		var err error
 		if routine {
@@ -93,10 +109,16 @@ func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, p
 		} else {
 			report, err = machine.Apply(r.term, batch, query)
 		}
-		return func() {
+		same := routine && err == nil && reflect.DeepEqual(report, before)
+		r.whisper(func() {
 			end()
 			if r.hosts[h.Name] != h {
 				return
+			}
+			if same && h.atRest() && !h.wanted {
+				r.schedule(h)
+			} else {
+				r.stale = true
 			}
 			r.fleet.put(h.Name, h.machine, err)
 			if h.err = err; err != nil {
@@ -108,7 +130,7 @@ func (r *Reconciler) visit(h *host, daemons []*daemon, batch supervisor.Batch, p
 			for _, d := range daemons {
 				r.visited(h, d, batch)
 			}
-		}
+		})
 	})
 }
 

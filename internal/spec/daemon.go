@@ -21,7 +21,10 @@ func IsDaemonName(name string) bool { return namePattern.MatchString(name) }
 type DaemonID uint64
 
 // Key is the ID as a store key that sorts by age.
-func (id DaemonID) Key() string { return fmt.Sprintf("%020d", uint64(id)) }
+func (id DaemonID) Key() string {
+	digits := strconv.FormatUint(uint64(id), 10)
+	return "00000000000000000000"[len(digits):] + digits
+}
 
 // Phase is how far an assignment has come.
 type Phase string

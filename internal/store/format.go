@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -62,6 +63,13 @@ func (s State) export(whole bool) change {
 	}
 }
 
+func (s State) lastWrites() []*touch {
+	return []*touch{
+		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
+		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
+	}
+}
+
 func (s State) with(c change) State {
 	if c.Cluster != nil {
 		s.Cluster = *c.Cluster
@@ -100,8 +108,7 @@ func (s State) changeFrom(base State) (c change, changed bool) {
 
 // Differs reports whether anything was written to s since it was copied from base.
 func (s State) Differs(base State) bool {
-	_, changed := s.changeFrom(base)
-	return changed
+	return !slices.Equal(s.lastWrites(), base.lastWrites()) || !reflect.DeepEqual(s.Cluster, base.Cluster)
 }
 
 func (s State) snapshot() change {

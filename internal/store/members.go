@@ -51,10 +51,21 @@ func (s *Store) Transfer(to Member) error {
 func (s *Store) HandOver() (err error) {
 	for _, m := range s.Members() {
 		if s.raft.State() == raft.Leader && m.Voter && m.Name != s.name && s.SilentSince(m.Name).IsZero() {
-			err = s.Transfer(m)
+			if err = s.Transfer(m); err == nil {
+				s.awaitSuccessor()
+			}
 		}
 	}
 	return err
+}
+
+// awaitSuccessor stays for the election, which may need this server's vote.
+func (s *Store) awaitSuccessor() {
+	for end := time.Now().Add(4 * heartbeatTimeout); time.Now().Before(end); time.Sleep(heartbeatTimeout / 50) {
+		if leader := s.Leader().Name; leader != "" && leader != s.name {
+			return
+		}
+	}
 }
 
 // SilentSince is when a server last answered this one as leader, if it has stopped doing so.

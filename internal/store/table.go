@@ -43,7 +43,12 @@ func (t Table[T]) rows() *iradix.Tree[T] {
 func (t Table[T]) Len() int { return t.rows().Len() }
 
 // Get returns the row with the key.
-func (t Table[T]) Get(key string) (T, bool) { return t.rows().Get([]byte(key)) }
+func (t Table[T]) Get(key string) (row T, found bool) {
+	if t.tree == nil {
+		return row, false
+	}
+	return t.tree.Get([]byte(key))
+}
 
 // All yields the rows in order of key, as they were when it was called.
 func (t Table[T]) All() iter.Seq[T] {
@@ -98,12 +103,19 @@ func (t *Table[T]) Delete(key string) {
 }
 
 // export returns the uncommitted writes, or with whole set, every row.
-func (t Table[T]) export(whole bool) (d delta[T]) {
+func (t Table[T]) export(whole bool) delta[T] {
 	if whole {
 		return delta[T]{Put: slices.Collect(t.All())}
 	}
+	return t.since(nil)
+}
+
+// ChangedFrom lists the rows that have been put since the table was copied from base, in order of key.
+func (t Table[T]) ChangedFrom(base Table[T]) []T { return t.since(base.touched).Put }
+
+func (t Table[T]) since(oldest *touch) (d delta[T]) {
 	var keys []string
-	for at := t.touched; at != nil; at = at.previous {
+	for at := t.touched; at != oldest && at != nil; at = at.previous {
 		keys = append(keys, at.key)
 	}
 	slices.Sort(keys)

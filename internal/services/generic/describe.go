@@ -6,11 +6,12 @@ import (
 	"maps"
 	"net"
 	"net/url"
-	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/tmpl"
@@ -28,6 +29,10 @@ const (
 	maxLookupName = 255
 )
 
+// mayListPeers errs toward yes: it finds the two fields, and any dot or $ that could stand for all of the data.
+// A daemon whose templates have none is not rendered again each time that its service grows.
+var mayListPeers = regexp.MustCompile(`Peers|Seeds|[.$]([^A-Za-z0-9{]|$)`)
+
 // Description is what a daemon runs, or why that cannot be said.
 type Description struct {
 	Process spec.Process
@@ -35,8 +40,8 @@ type Description struct {
 
 	// What it was made from.
 	daemon  spec.Daemon
-	self    tmpl.Member
-	dir     string
+	host    inventory.Host
+	ports   map[string]int
 	members map[string]stamp
 	secrets map[string]string
 	// steps is what it cost.
@@ -67,7 +72,7 @@ func (w *World) Describe(d spec.Daemon, previous *Description) *Description {
 }
 
 func (w *World) holds(made *Description, d spec.Daemon) bool {
-	if made.Err != nil || made.daemon != d || made.dir != d.Dir(w.hosts[d.Host]) || !reflect.DeepEqual(made.self, w.member(d)) {
+	if made.Err != nil || made.daemon != d || !looksAlike(made.host, w.hosts[d.Host]) || !maps.Equal(made.ports, w.services[d.Service].ports) {
 		return false
 	}
 	for name, was := range made.members {
@@ -120,9 +125,8 @@ type renderer struct {
 
 func (w *World) newRenderer(d spec.Daemon) *renderer {
 	r := &renderer{world: w, data: w.data(d)}
-	r.Description = &Description{daemon: d, self: r.data.Member, dir: r.data.Dir, members: map[string]stamp{}, secrets: map[string]string{}}
+	r.Description = &Description{daemon: d, host: w.hosts[d.Host], ports: w.services[d.Service].ports, members: map[string]stamp{}, secrets: map[string]string{}}
 	r.steps.Limit = maxSteps
-	r.membersOf(d.Service)
 	return r
 }
 
@@ -150,6 +154,10 @@ func (r *renderer) failf(format string, args ...any) {
 }
 
 func (r *renderer) text(where, template string, allowSecrets bool) string {
+	if r.data.Peers == nil && strings.Contains(template, "{{") && mayListPeers.MatchString(template) {
+		r.data.Peers, r.data.Seeds = r.world.around(r.daemon)
+		_, r.members[r.daemon.Service] = r.world.peersOf(r.daemon.Service)
+	}
 	lookups := tmpl.Lookups{Members: r.membersOf, Budget: &r.steps}
 	if allowSecrets {
 		lookups.Secret = r.secret

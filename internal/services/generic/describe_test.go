@@ -88,7 +88,7 @@ func TestADescriptionIsKeptUntilAnInputChanges(t *testing.T) {
 		"a peer goes":             {func(f *fleet) { f.daemons[1].Phase = spec.PhaseRemoving }, false},
 		"a listed service's port": {func(f *fleet) { f.daemons[2].Slot = 1 }, false},
 	} {
-		f := newFleet(t, database+printing("cache", "")+printing("web", ""))
+		f := newFleet(t, strings.Replace(database, "[db, ", `[db, "{{len .Peers}}", `, 1)+printing("cache", "")+printing("web", ""))
 		f.hosts[1].Rack = "row 1"
 		f.add("db", 0, 1)
 		f.add("cache", 2)
@@ -96,6 +96,20 @@ func TestADescriptionIsKeptUntilAnInputChanges(t *testing.T) {
 		require.NoError(t, before.Err)
 		try.change(f)
 		assert.Equal(t, try.kept, f.describe(0, before) == before, name)
+	}
+}
+
+func TestOnlyTemplatesThatCanSeeThePeersDependOnThem(t *testing.T) {
+	for template, sees := range map[string]bool{
+		"{{.Name}}.{{.Host.Addr}}": false, "$1 and a dot.": false,
+		"{{len .Seeds}}": true, "{{len $.Peers}}": true, `{{printf "%v" .}}`: true, `{{$all := $}}{{printf "%v" $all}}`: true, `{{len (members "web")}}`: true,
+	} {
+		f := newFleet(t, printing("web", template))
+		f.add("web", 0)
+		before := f.describe(0, nil)
+		require.NoError(t, before.Err, template)
+		f.add("web", 1, 2, 3)
+		assert.Equal(t, sees, f.describe(0, before) != before, template)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -35,7 +36,13 @@ type World struct {
 type service struct {
 	revisions map[int]spec.Generic
 	// ports has every revision's, so that in a rollout old and new daemons can each render the other.
-	ports        map[string]int
+	ports map[string]int
+	// daemons are its peers, from which members works out the rest once a template asks.
+	daemons []spec.Daemon
+	members func() membership
+}
+
+type membership struct {
 	peers, seeds []tmpl.Member
 	stamp        stamp
 }
@@ -58,12 +65,18 @@ func NewWorld(in Input) *World {
 	}
 	for d := range in.Daemons {
 		if s := w.services[d.Service]; d.Peer() {
-			s.peers = append(s.peers, w.member(d))
+			s.daemons = append(s.daemons, d)
 		}
 	}
 	for _, s := range w.services {
-		s.peers, s.seeds = arrange(s.peers)
-		s.stamp = sha256.Sum256(fmt.Appendf(nil, "%#v", s.peers))
+		s.members = sync.OnceValue(func() (m membership) {
+			for _, d := range s.daemons {
+				m.peers = append(m.peers, w.member(d))
+			}
+			m.peers, m.seeds = arrange(m.peers)
+			m.stamp = sha256.Sum256(fmt.Appendf(nil, "%#v", m.peers))
+			return m
+		})
 	}
 	return w
 }
@@ -80,6 +93,11 @@ func (w *World) member(d spec.Daemon) tmpl.Member {
 	}
 }
 
+// looksAlike reports whether templates see the same of two versions of a host.
+func looksAlike(a, b inventory.Host) bool {
+	return a.Addr == b.Addr && a.RackID() == b.RackID() && a.Dir == b.Dir && maps.Equal(a.Labels, b.Labels)
+}
+
 // arrange puts members in order of ordinal, and picks the first in each rack.
 func arrange(members []tmpl.Member) (peers, seeds []tmpl.Member) {
 	slices.SortStableFunc(members, func(a, b tmpl.Member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
@@ -92,22 +110,24 @@ func arrange(members []tmpl.Member) (peers, seeds []tmpl.Member) {
 	return members, seeds
 }
 
-// data always has the daemon among its own peers.
+// data has no Peers or Seeds.
 func (w *World) data(d spec.Daemon) tmpl.Data {
 	s, h := w.services[d.Service], w.hosts[d.Host]
-	data := tmpl.Data{
-		Member: w.member(d), Dir: d.Dir(h), DataDir: s.revisions[d.Revision].DataPath(d, h),
-		Bootstrap: d.Bootstrap, Peers: s.peers, Seeds: s.seeds,
+	return tmpl.Data{Member: w.member(d), Dir: d.Dir(h), DataDir: s.revisions[d.Revision].DataPath(d, h), Bootstrap: d.Bootstrap}
+}
+
+// around always has the daemon among its own peers.
+func (w *World) around(d spec.Daemon) (peers, seeds []tmpl.Member) {
+	m := w.services[d.Service].members()
+	if d.Peer() {
+		return m.peers, m.seeds
 	}
-	if !d.Peer() {
-		data.Peers, data.Seeds = arrange(append(slices.Clone(s.peers), data.Member))
-	}
-	return data
+	return arrange(append(slices.Clone(m.peers), w.member(d)))
 }
 
 func (w *World) peersOf(name string) ([]tmpl.Member, stamp) {
 	if s, ok := w.services[name]; ok {
-		return s.peers, s.stamp
+		return s.members().peers, s.members().stamp
 	}
 	return nil, stamp{}
 }

@@ -1,0 +1,98 @@
+//go:build e2e
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	sshHosts = 50
+	unit     = `[Unit]
+Description=nap
+[Service]
+Type=exec
+ExecStart=/bin/sleep 4321
+Restart=always
+[Install]
+WantedBy=multi-user.target
+`
+	floorDeploy = `echo 'length = 4321' >/etc/nap.conf
+printf %s '` + unit + `' >/etc/systemd/system/nap.service
+ln -s ../nap.service /etc/systemd/system/multi-user.target.wants/
+systemctl start nap`
+	floorRemove = `systemctl stop nap
+rm /etc/nap.conf /etc/systemd/system/nap.service /etc/systemd/system/multi-user.target.wants/nap.service`
+	napSpec = `service_type: nap
+placement: {host_pattern: "*", count_per_host: %d}
+spec: {command: [sleep, "4321"], files: [{path: nap.conf, content: "length = 4321\n"}]}
+update: {min_ready: 0s}
+`
+)
+
+var skipAnsible = flag.Bool("skip-ansible", false, "leave Ansible out")
+
+// BenchmarkSSH has the contenders take turns on the same hosts.
+func BenchmarkSSH(b *testing.B) {
+	c := newCluster(b)
+	f := newFleet(b, sshHosts, c.ctl("", "ssh", "pubkey"))
+	hosts := "name,addr,rack\n"
+	for i, addr := range f.addrs {
+		hosts += fmt.Sprintf("h%d,%s,r%d\n", i+1, addr, i%5+1)
+	}
+	c.ctl(hosts, "host", "import", "-")
+	for range *repeats {
+		c.stop()
+		timed("deploy: floor", func() { f.run(floorDeploy) })
+		f.verify(1)
+		timed("drift: floor", func() { f.run("systemctl show -p ActiveState nap") })
+		timed("remove: floor", func() { f.run(floorRemove) })
+		f.verify(0)
+
+		c.start()
+		timed("deploy: orchd", func() { c.ctl(fmt.Sprintf(napSpec, 1), "apply", "-f", "-") })
+		f.verify(1)
+		timed("drift: orchd", func() { c.ctl("", "ps", "--refresh") })
+		timed("remove: orchd", func() { c.ctl("", "service", "rm", "nap", "--yes") })
+		f.verify(0)
+	}
+	for range *repeats {
+		before := f.changes()
+		timed("ten a host: deploy", func() { c.ctl(fmt.Sprintf(napSpec, 10), "apply", "-f", "-") })
+		record("ten a host: round trips a host", "", float64(f.changes()-before)/sshHosts)
+		f.verify(10)
+		c.ctl("", "service", "rm", "nap", "--yes")
+		f.verify(0)
+	}
+	showDriftIsFound(b, c, f)
+	c.stop()
+	if !*skipAnsible {
+		runAnsible(b, f)
+	}
+	for _, g := range []goal{
+		{Figure: "deploy: orchd", Per: "deploy: floor", Bound: 2},
+		{Figure: "deploy: Ansible", Per: "deploy: orchd", Bound: 15, AtLeast: true},
+		{Figure: "deploy: Ansible with Mitogen", Per: "deploy: orchd", Bound: 15, AtLeast: true},
+		{Figure: "remove: orchd", Per: "remove: floor", Bound: 2},
+		{Figure: "drift: orchd", Per: "drift: floor", Bound: 1.5},
+		{Figure: "ten a host: round trips a host", Bound: 1},
+	} {
+		judge(g)
+	}
+}
+
+// showDriftIsFound makes sure that the command which is timed as a check for drift is one.
+func showDriftIsFound(b *testing.B, c *cluster, f *fleet) {
+	c.ctl(fmt.Sprintf(napSpec, 1), "apply", "-f", "-")
+	c.ctl("", "pause")
+	f.run("sed -i s/4321/1/ /var/lib/orchd-host/daemons/*/nap.conf")
+	require.Equal(b, sshHosts, strings.Count(c.ctl("", "ps", "--refresh"), "nap.conf was changed"))
+	c.ctl("", "resume")
+	f.verify(1)
+	c.ctl("", "service", "rm", "nap", "--yes")
+}
