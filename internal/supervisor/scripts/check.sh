@@ -1,11 +1,11 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154 # root and units come from fence.sh
+# shellcheck disable=SC2154 # root, units and timer come from fence.sh
 
 # check_host CLUSTER SUPERVISOR USER_DIR says what keeps orchd from using this host, and changes nothing.
 # An empty supervisor or root is chosen here. It prints both, and what else it finds.
 check_host() {
-	for tool in flock timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail; do
-		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils, util-linux and sed"
+	for tool in timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail; do
+		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils and sed, or BusyBox"
 	done
 	supervisor=$2 root=${root:-$HOME/$3}
 	if [ -z "$supervisor" ] && [ -d /run/systemd/system ]; then supervisor=systemd; fi
@@ -35,5 +35,5 @@ need_writable() {
 ask_site() {
 	[ -e "$1" ] || return 0
 	echo asked
-	timeout -k 1 60 "$@" >&2
+	${timer:+sh -c "$timer"} timeout -k 1 60 "$@" >&2
 }

@@ -53,6 +53,11 @@ read_manifest() {
 select_user() {
 	user=${1:-${USER:-}} home=${HOME:-/} switch=''
 	[ -n "$1" ] && [ "$1" != "$(id -un)" ] || return 0
+	if [ -n "$busybox" ] && ! setpriv --help 2>&1 | grep -q reuid; then
+		home=$(awk -F: -v user="$1" '$1 == user { print $6 }' /etc/passwd)
+		switch="busybox start-stop-daemon -S -p /dev/null -c $1 -x env --"
+		return
+	fi
 	home=$(getent passwd "$1" | cut -d: -f6)
 	switch="setpriv --reuid=$(id -u "$1") --regid=$(id -g "$1") --init-groups"
 }

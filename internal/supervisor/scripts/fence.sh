@@ -12,6 +12,11 @@ setup() {
 	export PATH LC_ALL
 	umask 022
 	cd / || exit 1
+	# BusyBox's timeout signals one process, and has no status of its own. Run by timer, it acts as GNU's does.
+	busybox='' timer=''
+	# shellcheck disable=SC2016,SC2034,SC3013 # for an inner shell and the other scripts; every shell has -ef
+	[ ! /bin/sh -ef /bin/busybox ] || busybox=yes timer='exec 7<&0; trap : TERM; setsid "$0" "$@" <&7 7<&- & wait $! 2>/dev/null
+		status=$?; case $status in 137 | 143) kill -KILL -$! 2>/dev/null; exit 124 ;; esac; exit $status'
 }
 
 die() {
@@ -54,6 +59,40 @@ drivers_lane() {
 	if [ -e "$root/fence$lane" ] && read -r owner _ <"$root/fence$lane" && [ "$owner" != "$1" ]; then rm -f "$root/fence$lane"; fi
 }
 
+# take_lock FILE DESCRIPTOR SECONDS locks the open file until this shell ends.
+take_lock() {
+	if command -v flock >/dev/null; then
+		flock -n "$2" || { [ "$3" != 0 ] && timeout "$3" flock "$2"; }
+		return
+	fi
+	# Without flock, a process puts down a claim, and then looks for others. Of two, the later sees the earlier.
+	read -r lock_boot </proc/sys/kernel/random/boot_id && name_process self || return
+	lock_claim=$1:$lock_name lock_tries=$(($3 * 20))
+	until true >"$lock_claim" && is_sole_claim "$1"; do
+		rm -f "$lock_claim"
+		[ $((lock_tries -= 1)) -gt 0 ] || return 1
+		sleep "0.0$(($$ % 5 + 3))"
+	done
+}
+
+# is_sole_claim FILE deletes the claims of processes that have ended. No later one can have the same name.
+is_sole_claim() {
+	for lock_other in "$1":*; do
+		[ "$lock_other" != "$lock_claim" ] || continue
+		if name_process "${lock_other##*.}" && [ "$lock_other" = "$1:$lock_name" ]; then return 1; fi
+		rm -f "$lock_other"
+	done
+}
+
+# name_process PID sets lock_name to its boot, start time and pid, if it runs.
+name_process() {
+	{ read -r lock_name <"/proc/$1/stat"; } 2>/dev/null || return
+	# shellcheck disable=SC2086 # the fields after the name are meant to split
+	set -- "${lock_name%% *}" ${lock_name##*) }
+	lock_name=$lock_boot.${21}.$1
+	[ "$2" != Z ]
+}
+
 # raise_fence CLUSTER GENERATION TERM SEQ takes the host's lock, on descriptor 9,
 # and ends the script unless its fence is above every one before it.
 raise_fence() {
@@ -63,7 +102,7 @@ raise_fence() {
 	[ -d "$root/run" ] || mkdir "$root/run" || exit 1
 	exec 9>>"$root/lock$lane"
 	umask 022
-	flock -n 9 || timeout 60 flock 9 || die "an earlier command still holds $root/lock$lane"
+	take_lock "$root/lock$lane" 9 60 || die "an earlier command still holds $root/lock$lane"
 	check_owner "$1"
 	if [ "$2" -ne "$fence_generation" ]; then
 		[ "$2" -gt "$fence_generation" ]

@@ -16,7 +16,7 @@ run_daemon() {
 	pid=$(setsid sh -c "$become" orchd "$run" "$dir" "$open_files" "$@")
 	status=$?
 	# Whoever stops a daemon gives its children time to end.
-	[ -e "$run:stopping" ] || kill -s KILL -- "-$pid" 2>/dev/null
+	[ -e "$run:stopping" ] || kill -KILL "-$pid" 2>/dev/null
 	[ -e "$run:stopping" ] || [ ! -e "$run:pid" ] || echo "$status" >"$run:exit"
 }
 

@@ -76,7 +76,7 @@ run_check() {
 	select_user "$manifest_user"
 	cd "$dir" || return
 	# shellcheck disable=SC2016,SC2086 # for the inner shell; switch is meant to split
-	output=$(cleanly timeout -s KILL "$manifest_check" sh -c '{ "$@"; printf "\t%s" $?; } 2>&1 | tail -c 3000' - $switch sh .orchd/check 2>/dev/null)
+	output=$(cleanly ${timer:+sh -c "$timer"} timeout -s KILL "$manifest_check" sh -c '{ "$@"; printf "\t%s" $?; } 2>&1 | tail -c 3000' - $switch sh .orchd/check 2>/dev/null)
 	printf 'check\t%s\t%s\t%s\n' "$name" "${output##*	}" "$(printf '%s' "${output%	*}" | tail -n 1)"
 } 2>/dev/null
 

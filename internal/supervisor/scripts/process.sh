@@ -36,7 +36,7 @@ main_pid() {
 
 # group_lives does not count zombies, which nothing may be there to reap.
 group_lives() {
-	kill -s 0 -- "-$pid" 2>/dev/null && grep -qs ") [^Z] [0-9]* $pid " /proc/[0-9]*/stat
+	kill -0 "-$pid" 2>/dev/null && grep -qs ") [^Z] [0-9]* $pid " /proc/[0-9]*/stat
 }
 
 # clock sets now, in hundredths of a second.
@@ -50,7 +50,7 @@ is_stopping() {
 	[ -n "$pid" ] && { read -r due <"$run:stopping"; } 2>/dev/null || return 1
 	group_lives || { : >"$run:stopping" && return 1; }
 	clock
-	[ "$now" -lt "$due" ] || kill -s KILL -- "-$pid" 2>/dev/null
+	[ "$now" -lt "$due" ] || kill -KILL "-$pid" 2>/dev/null
 	return 0
 }
 
@@ -90,7 +90,7 @@ stop_daemons() {
 		select_daemon "$each"
 		if is_alive && [ ! -s "$run:stopping" ]; then
 			echo $((now + patience * 100)) >"$run:stopping"
-			kill -s "$signal" -- "-$pid" && kill -s CONT -- "-$pid"
+			kill "-$signal" "-$pid" && kill -CONT "-$pid"
 		elif is_known; then
 			: >>"$run:stopping"
 		fi 2>/dev/null

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # shellcheck disable=SC2154 # variables come from fence.sh and daemon.sh
+# shellcheck disable=SC2094 # a lock is not read
 # Takes a daemon off its host. Each function but remove_queued acts on the selected one.
 
 to_remove='' namesakes=' '
@@ -20,7 +21,7 @@ remove_later() {
 
 # end_hook trusts the pid only while the hook holds its lock.
 end_hook() {
-	if [ -s "$run:hook-pid" ] && ! flock -n "$run:hook-lock" true && read -r hook <"$run:hook-pid"; then kill "$hook" 2>/dev/null; fi
+	if [ -s "$run:hook-pid" ] && ! (take_lock "$run:hook-lock" 8 0) 8>>"$run:hook-lock" && read -r hook <"$run:hook-pid"; then kill "$hook" 2>/dev/null; fi
 }
 
 # remove_queued follows stop_queued.
@@ -57,7 +58,7 @@ halt_all() {
 	# shellcheck disable=SC2034 # for stop_daemons
 	stop_wait=3600
 	# A start that is under way ends first.
-	[ ! -f "$root/lock" ] || timeout 30 flock "$root/lock" true
+	[ ! -f "$root/lock" ] || (take_lock "$root/lock" 9 30) 9>>"$root/lock"
 	for folder in "$root"/daemons/*; do
 		select_daemon "${folder##*/}"
 		if read_manifest; then stop_later; fi
