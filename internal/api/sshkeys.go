@@ -163,8 +163,13 @@ func (a *API) removeSSHKey(ctx context.Context, in *sshKeyQuery) ([]apiv1.SSHKey
 			return nil
 		case i < 0:
 			return unknown("key", in.Fingerprint, nil)
-		case i == 0:
+		case i == 0 && d.Cluster.SSHKeys[0].Certificate == "":
 			return invalidf("the cluster's own key cannot be removed")
+		case i == 0:
+			d.Cluster.SSHKeys = slices.Clone(d.Cluster.SSHKeys)
+			d.Cluster.SSHKeys[0].Certificate = ""
+			d.record(store.Event{Type: "SSHKeyRemoved", Message: "the certificate of " + in.Fingerprint})
+			return nil
 		}
 		d.Cluster.SSHKeys = slices.Delete(slices.Clone(d.Cluster.SSHKeys), i, i+1)
 		d.record(store.Event{Type: "SSHKeyRemoved", Message: in.Fingerprint})

@@ -31,7 +31,7 @@ the cluster has, such as its own.`,
 		a.newRotate(), a.newStrict(),
 		a.connected(&cobra.Command{Use: "ls", Short: "List the keys", Args: arguments(0, 0)},
 			func(ctx context.Context, c *client.Client, _ []string) error { return a.printKeys(c.SSHKeys(ctx)) }),
-		a.connected(&cobra.Command{Use: "rm FINGERPRINT", Short: "Forget an imported key, or a retired one", Args: arguments(1, 1)},
+		a.connected(&cobra.Command{Use: "rm FINGERPRINT", Short: "Forget an imported or retired key, or the certificate of the cluster's own", Args: arguments(1, 1)},
 			func(ctx context.Context, c *client.Client, args []string) error {
 				return a.printKeys(c.RemoveSSHKey(ctx, args[0]))
 			}),

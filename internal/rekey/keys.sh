@@ -5,8 +5,14 @@ find_file() {
 	file=$(readlink -f "$HOME/.ssh/authorized_keys") && [ -f "$file" ]
 }
 
+# next_line sets line and end, which is empty for a last line that has no newline.
+next_line() {
+	end='\n'
+	IFS= read -r line || { end='' && [ -n "$line" ]; }
+}
+
 has_key() {
-	while IFS= read -r line || [ -n "$line" ]; do
+	while next_line; do
 		if is_key "$1"; then return 0; fi
 	done <"$file"
 	return 1
@@ -29,15 +35,16 @@ rewrite() {
 
 # with_new OLD NEW gives the new key the options and comment of the old one. Both have the same type.
 with_new() {
-	while IFS= read -r line || [ -n "$line" ]; do
-		printf '%s\n' "$line" || return
-		if is_key "$1"; then printf '%s\n' "${line%%"${1#* }"*}${2#* }${line#*"${1#* }"}" || return; fi
+	while next_line; do
+		printf %s "$line" || return
+		if is_key "$1"; then printf '\n%s' "${line%%"${1#* }"*}${2#* }${line#*"${1#* }"}" || return; fi
+		printf %b "$end" || return
 	done
 }
 
 without() {
-	while IFS= read -r line || [ -n "$line" ]; do
-		is_key "$1" || printf '%s\n' "$line" || return
+	while next_line; do
+		is_key "$1" || printf %s%b "$line" "$end" || return
 	done
 }
 

@@ -32,6 +32,8 @@ var (
 	ErrShell       = errors.New("cannot run /bin/sh")
 )
 
+var errNoSuchKey = fmt.Errorf("%w: the host has no key or certificate of the pinned type", ErrHostKey)
+
 // Target is a host to log in to.
 type Target struct {
 	Endpoint string
@@ -105,7 +107,13 @@ func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err
 		return nil, false, err
 	}
 	config.User, config.Auth = c.target.User, []ssh.AuthMethod{ssh.PublicKeys(signers...)}
-	if c.client, err = dial(ctx, c.via, c.target.Endpoint, config); err != nil {
+	c.client, err = dial(ctx, c.via, c.target.Endpoint, config)
+	if errors.Is(err, errNoSuchKey) {
+		// This fails too, and finds out which key the host has now.
+		config.HostKeyAlgorithms = anyKey()
+		c.client, err = dial(ctx, c.via, c.target.Endpoint, config)
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	go c.keepAlive(c.client)
@@ -138,9 +146,14 @@ func (c *Conn) keepAlive(client *ssh.Client) {
 		case <-time.After(keepaliveEvery):
 		}
 		giveUp := time.AfterFunc(keepaliveTimeout, func() { c.silent.Store(client); client.Close() })
-		_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil) // a failure shows as ended
+		_ = ping(client) // a failure shows as ended
 		giveUp.Stop()
 	}
+}
+
+func ping(client *ssh.Client) error {
+	_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
+	return err
 }
 
 func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientConfig) (*ssh.Client, error) {
@@ -170,7 +183,7 @@ func explainHandshake(err error, user string) error {
 		return invalid
 	}
 	if negotiation, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && negotiation.What == "host key" {
-		return fmt.Errorf("%w: the host has no key or certificate of the pinned type", ErrHostKey)
+		return errNoSuchKey
 	}
 	// The library has no error types for these.
 	if text := err.Error(); strings.Contains(text, "unable to authenticate") || strings.Contains(text, "authentication failures") {

@@ -71,7 +71,10 @@ func (e *certificateError) Unwrap() error { return ErrHostKey }
 
 func (t Target) checkCertificate(signer, offered ssh.PublicKey) (err error) {
 	cert, ok := offered.(*ssh.Certificate)
-	if !ok || cert.CertType != ssh.HostCert {
+	if !ok {
+		return &HostKeyError{Expected: "a certificate from " + ssh.FingerprintSHA256(signer), Offered: ssh.FingerprintSHA256(offered)}
+	}
+	if cert.CertType != ssh.HostCert {
 		return &certificateError{errors.New("it is no host certificate")}
 	}
 	if err := sameKey(signer, cert.SignatureKey); err != nil {
@@ -86,6 +89,13 @@ func (t Target) checkCertificate(signer, offered ssh.PublicKey) (err error) {
 		return &certificateError{err}
 	}
 	return nil
+}
+
+func anyKey() (algorithms []string) {
+	for _, keyType := range keyTypes {
+		algorithms = append(algorithms, algorithmsFor(keyType)...)
+	}
+	return algorithms
 }
 
 // algorithmsFor asks for a key of one type only; a host would otherwise offer another of its keys.

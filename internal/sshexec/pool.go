@@ -1,6 +1,7 @@
 package sshexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -164,6 +165,23 @@ func (j *jump) dial(ctx context.Context, endpoint string) (net.Conn, error) {
 		if j.conn.drop(client); fresh {
 			return nil, &JumpError{j.conn.target, err}
 		}
+	}
+}
+
+// blame returns the jump host's trouble, if it has any, in place of an error that would count as the loss of a host behind it.
+func (j *jump) blame(err error) error {
+	if j == nil || !errors.Is(err, ErrUnreachable) && !errors.Is(err, ErrInterrupted) {
+		return err
+	}
+	for {
+		client, fresh, failure := j.connect()
+		if failure != nil || fresh {
+			return cmp.Or(failure, err)
+		}
+		if ping(client) == nil {
+			return err
+		}
+		j.conn.drop(client)
 	}
 }
 

@@ -51,7 +51,7 @@ func (c *Conn) withSession(ctx context.Context, use func(*ssh.Session) error) er
 		for spare := c; errors.Is(err, errNoRoom); err = spare.session(ctx, use) {
 			spare = spare.spare()
 		}
-		done <- err
+		done <- c.via.blame(err)
 	}()
 	select {
 	case err := <-done:
