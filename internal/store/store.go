@@ -83,7 +83,10 @@ func (s *Store) start(cfg Config) error {
 	config.Logger = logger
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
 	config.SnapshotThreshold, config.TrailingLogs = snapshotEvery, snapshotEvery
-	transport := raft.NewNetworkTransportWithLogger(cfg.Network, 3, rpcTimeout, logger)
+	// With more in flight, a deposed leader's pipeline can block for good, and Shutdown with it. Writes take turns anyway.
+	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: cfg.Network, MaxPool: 3, MaxRPCsInFlight: 1, Timeout: rpcTimeout, Logger: logger,
+	})
 
 	if cfg.Bootstrap {
 		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: transport.LocalAddr()}}}
