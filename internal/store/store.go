@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
@@ -83,10 +84,7 @@ func (s *Store) start(cfg Config) error {
 	config.Logger = logger
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
 	config.SnapshotThreshold, config.TrailingLogs = snapshotEvery, snapshotEvery
-	// With more in flight, a deposed leader's pipeline can block for good, and Shutdown with it. Writes take turns anyway.
-	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: cfg.Network, MaxPool: 3, MaxRPCsInFlight: 1, Timeout: rpcTimeout, Logger: logger,
-	})
+	transport := newTransport(cfg.Network, logger)
 
 	if cfg.Bootstrap {
 		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: transport.LocalAddr()}}}
@@ -103,6 +101,11 @@ func (s *Store) start(cfg Config) error {
 	s.started = s.State().Version
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, s.noteHeartbeat))
 	return nil
+}
+
+// newTransport does not pipeline: a deposed leader's pipeline can block for good, and Shutdown with it. Writes take turns anyway.
+func newTransport(network *Network, logger hclog.Logger) *raft.NetworkTransport {
+	return raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: network, MaxPool: 3, MaxRPCsInFlight: 1, Timeout: rpcTimeout, Logger: logger})
 }
 
 // Close stops Raft and releases the data folder.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -175,4 +176,20 @@ func TestEveryTableSurvivesASnapshot(t *testing.T) {
 	for _, i := range tables {
 		assert.EqualValues(t, 1, restored.Field(i).MethodByName("Len").Call(nil)[0].Int(), fields.Type().Field(i).Name)
 	}
+}
+
+func TestAppendsAreNotPipelined(t *testing.T) {
+	transport := newTransport(NewNetwork("127.0.0.1:1", &tls.Config{MinVersion: tls.VersionTLS13}), hclog.NewNullLogger())
+	defer transport.Close()
+	_, err := transport.AppendEntriesPipeline("s2", "127.0.0.1:1")
+	assert.ErrorIs(t, err, raft.ErrPipelineReplicationNotSupported)
+}
+
+func TestAServerThatCannotWriteItsLogGivesUp(t *testing.T) {
+	s := openLeader(t, t.TempDir())
+	require.NoError(t, s.db.Close())
+	err := s.Update(t.Context(), func(state *State) error { state.Cluster.ID = "c"; return nil })
+	require.ErrorIs(t, err, ErrNotLeader, "the client goes on to another server")
+	assert.ErrorContains(t, context.Cause(s.Healthy()), "cannot write")
+	require.NoError(t, s.raft.Shutdown().Error())
 }

@@ -31,6 +31,7 @@ func PurgeName(v spec.Volume) string { return fmt.Sprint("volume:", v.ID) }
 
 func (h *Host) batchCalls(batch Batch) string {
 	var s script
+	s.call("drop_unborn")
 	for _, v := range batch.Remove {
 		s.call("select_daemon", v.Daemon)
 		s.call("remove_later", h.cfg.Fence.Cluster, fmt.Sprint(v.ID))
@@ -62,6 +63,7 @@ func (h *Host) batchCalls(batch Batch) string {
 	for _, install := range batch.Install {
 		h.write(&s, install)
 	}
+	s.call("drop_unborn")
 	s.call("start_queued")
 	return s.String()
 }

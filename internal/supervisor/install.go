@@ -81,21 +81,26 @@ func (h *Host) write(s *script, in Install) {
 			s.call("make_data", p.DataDir, p.User)
 		}
 	}
+	whole := func(file string) string {
+		if path.IsAbs(file) {
+			return file
+		}
+		return path.Join(dir, file)
+	}
 	var staged []string
 	var sums strings.Builder
 	for _, a := range p.Artifacts {
-		target := path.Join(dir, a.Path)
 		switch {
 		case in.Unpack && a.Extract:
 			makeFolders(s, a.Path)
 			s.call("unpack", a.SHA256, a.Path)
 		case in.Unpack:
 			makeFolders(s, path.Dir(a.Path))
-			s.call("stage_artifact", target, fmt.Sprintf("%o", cmp.Or(a.Mode, 0o755)), p.User, a.SHA256)
-			staged = append(staged, target)
+			s.call("stage_artifact", a.Path, fmt.Sprintf("%o", cmp.Or(a.Mode, 0o755)), p.User, a.SHA256)
+			staged = append(staged, a.Path)
 		}
 		if !a.Extract {
-			fmt.Fprintf(&sums, "artifact  %s\n", target)
+			fmt.Fprintf(&sums, "artifact  %s\n", whole(a.Path))
 		}
 	}
 	for _, f := range p.Files {
@@ -107,19 +112,19 @@ func (h *Host) write(s *script, in Install) {
 	}
 	for _, f := range files {
 		stage(f)
-		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256([]byte(f.Content)), f.Path)
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256([]byte(f.Content)), whole(f.Path))
 		if f.Mode&0o077 == 0 {
-			fmt.Fprintf(&sums, "mode  %s\n", f.Path)
+			fmt.Fprintf(&sums, "mode  %s\n", whole(f.Path))
 		}
 	}
-	stage(spec.File{Path: path.Join(dir, sumsFile), Content: sums.String(), Mode: 0o600})
+	stage(spec.File{Path: sumsFile, Content: sums.String(), Mode: 0o600})
 	// The manifest comes last: it says that the rest has been done.
 	if in.Reload {
 		s.call("publish", staged...)
 		s.call("reload", cmp.Or(p.ReloadSignal, "HUP"))
 		staged = nil
 	}
-	stage(spec.File{Path: path.Join(dir, manifestFile), Content: h.manifestText(in, in.Digest), Mode: 0o600})
+	stage(spec.File{Path: manifestFile, Content: h.manifestText(in, in.Digest), Mode: 0o600})
 	s.call("publish", staged...)
 	if in.Reread {
 		stamp = "matches-no-unit"
@@ -130,21 +135,18 @@ func (h *Host) write(s *script, in Install) {
 	}
 }
 
-// files returns the daemon's and the supervisor's, with whole paths, and the unit's stamp if there is one.
+// files returns the daemon's and the supervisor's, and the unit's stamp if there is one. Only the unit's path is whole.
 func (h *Host) files(in Install) (files []spec.File, stamp string) {
-	p, dir := in.Process, in.Daemon.Dir(h.cfg.Host)
+	p := in.Process
 	files = append(slices.Clone(p.Files), spec.File{Path: runFile, Content: runText(p.Env, p.Command), Mode: 0o400, Owner: p.User})
 	if len(p.Health.Command) > 0 {
 		files = append(files, spec.File{Path: checkFile, Content: runText(p.Env, p.Health.Command), Mode: 0o400, Owner: p.User})
 	}
-	starter := spec.File{Path: paceFile, Content: scripts("pace"), Mode: 0o600}
+	starter := spec.File{Path: paceFile, Content: scriptText("pace"), Mode: 0o600}
 	if h.cfg.Host.Supervisor == inventory.Process {
-		starter.Path, starter.Content = keeperFile, scripts("keeper")
+		starter.Path, starter.Content = keeperFile, scriptText("keeper")
 	}
 	files = append(files, starter)
-	for i := range files {
-		files[i].Path = path.Join(dir, files[i].Path)
-	}
 	if h.cfg.Host.Supervisor == inventory.Systemd {
 		unit := spec.File{Path: path.Join(h.cfg.Units, unitName(in.Daemon.Name)), Mode: 0o644}
 		unit.Content, stamp = unitText(in.Daemon, h.cfg.Host, p)

@@ -120,7 +120,7 @@ func (h *Host) readReport(query Query, text string) (Report, error) {
 		lacks[program] = false
 	}
 	for line := range strings.Lines(text) {
-		r := record(strings.TrimSuffix(line, "\n"))
+		r := asRecord(strings.TrimSuffix(line, "\n"))
 		tag, name := r.next(), r.next()
 		switch tag {
 		case "machine":
@@ -194,6 +194,21 @@ func (h *Host) ownerOf(file string) (daemon, rest string) {
 		return daemon, rest
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(path.Base(file), "orchd-"), ".service"), file
+}
+
+// asRecord turns what sha256sum and stat say of a file that is not as it was written into a record of drift.
+func asRecord(line string) record {
+	if found, ok := strings.CutPrefix(line, "mode\t"); ok {
+		if mode, file, _ := strings.Cut(found, "\t"); len(mode) != 3 || mode[1:] != "00" {
+			return record("drift\t" + file)
+		}
+	}
+	if file := strings.TrimPrefix(line, `\`); strings.HasPrefix(file, "/") && !strings.HasSuffix(file, ": OK") {
+		if at := strings.LastIndex(file, ": FAILED"); at >= 0 {
+			return record("drift\t" + file[:at])
+		}
+	}
+	return record(line)
 }
 
 // record is the unread part of a line of tab-separated fields.

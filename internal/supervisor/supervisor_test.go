@@ -3,8 +3,10 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -191,4 +193,25 @@ func TestGarbageFromAHostMakesNoDaemon(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, report.Daemons, 1)
 	assert.Len(t, report.Daemons["z"].Log, maxLogLines)
+}
+
+func TestAnInstallThatFailsHalfwayLeavesNothing(t *testing.T) {
+	r := newRig(t)
+	broken := install(1, "a", "true")
+	broken.Process.Files = []spec.File{{Path: "key", Content: "hunter-two", Mode: 0o600}, {Path: strings.Repeat("x", 300), Mode: 0o644}}
+	// An earlier one was cut short.
+	require.NoError(t, os.MkdirAll(r.Path("root/new/b/.orchd"), 0o700))
+	require.NoError(t, os.WriteFile(r.Path("root/new/b/stale"), nil, 0o600))
+	report := apply(t, r.leader("c", 1, 1), Batch{Install: []Install{broken, install(2, "b", "true")}})
+
+	assert.Contains(t, report.Failures["a"].Step, "write xxx")
+	assert.Equal(t, []string{"b"}, slices.Collect(maps.Keys(report.Daemons)))
+	assert.Empty(t, report.Daemons["b"].Drift)
+	assert.NoDirExists(t, r.Path("root/new/a"))
+	assert.NoFileExists(t, r.Path("root/daemons/b/stale"))
+	for file, mode := range map[string]int{"": 0o755, ".orchd": 0o755, runFile: 0o400, manifestFile: 0o600, "../../../units/orchd-b.service": 0o644} {
+		info, err := os.Stat(r.Path("root/daemons/b", file))
+		require.NoError(t, err)
+		assert.EqualValues(t, mode, info.Mode().Perm(), file)
+	}
 }

@@ -4,12 +4,15 @@
 # other steps are skipped and the rest of the batch goes on.
 
 failures=' '
+# A daemon that is new to the host is put together in a folder apart, and moved into place whole.
+unborn=' '
 # A stop is waited for this many seconds. One that takes longer goes on, and must not hold up the host.
 stop_wait=3
 
 # select_daemon NAME
 select_daemon() {
-	name=$1 dir=$root/daemons/$1 run=$root/run/$1 failed=''
+	name=$1 dir=$root/daemons/$1 run=$root/run/$1 failed='' apart=''
+	case $unborn in *" $1 "*) dir=$root/new/$1 apart=yes ;; esac
 	case $failures in *" $1 "*) failed=yes ;; esac
 }
 

@@ -37,22 +37,27 @@ claim() {
 		[ "$manifest_cluster $manifest_id" = "$1 $2" ] || fail "claim the folder" "$dir belongs to another daemon"
 	elif is_foreign; then
 		fail "claim the unit" "$unit exists, and orchd did not write it"
+	elif [ ! -e "$dir" ] && [ ! -L "$dir" ] && ! is_known; then
+		unborn="$unborn$name "
+		select_daemon "$name"
+		try "make the folder" mkdir -p "$dir/.orchd" && stage .orchd/born 644 '' ''
 	else
 		# A daemon whose folder was deleted under it cannot go on.
 		if is_known; then stop_later; fi
-		try "make the folder" mkdir -p "$dir/.orchd" && : >"$dir/.orchd/born"
+		try "make the folder" mkdir -p "$dir/.orchd" && true >"$dir/.orchd/born"
 		put_manifest "$3"
 	fi
 }
 
 # put_manifest TEXT
 put_manifest() {
-	stage "$dir/.orchd/manifest" 600 '' "$1"
-	publish "$dir/.orchd/manifest"
+	[ -z "$apart" ] || return 0
+	stage .orchd/manifest 600 '' "$1"
+	publish .orchd/manifest
 }
 
 stop_later() {
-	[ -n "$failed" ] || to_stop="$to_stop $name"
+	[ -n "$failed$apart" ] || to_stop="$to_stop $name"
 }
 
 stop_queued() {
@@ -84,18 +89,41 @@ make_folder() {
 
 # make_data PATH OWNER changes no folder that belongs to its owner already.
 make_data() {
-	[ -d "$1" ] || { try "make the data folder" mkdir -p "${1%/*}" && try "make the data folder" mkdir -m 700 "$1"; }
+	case $1 in "$root/daemons/$name/"*) set -- "$dir/${1##*/}" "$2" ;; esac
+	[ -d "${1%/*}" ] || try "make the data folder" mkdir -p "${1%/*}"
+	[ -d "$1" ] || try "make the data folder" mkdir -m 700 "$1"
 	[ -z "$2" ] || [ -n "$failed" ] || [ "$(stat -L -c %U "$1")" = "$2" ] || try "give $2 the data folder" chown -hR "$2:" "$1/."
 }
 
-# stage PATH MODE OWNER CONTENT writes a file beside its target. CONTENT has printf's %b escapes.
+# select_staged PATH sets staged to where a file is written first. A relative PATH is in the daemon's folder.
+select_staged() {
+	case $1 in
+	/*) staged=$1.orchd-new ;;
+	*) if [ -n "$apart" ]; then staged=$dir/$1; else staged=$dir/$1.orchd-new; fi ;;
+	esac
+}
+
+# stage PATH MODE OWNER CONTENT writes a file for publish. CONTENT has printf's %b escapes.
 stage() {
-	try "write ${1##*/}" write_file "$1.orchd-new" "$2" "$3" printf %b "$4"
+	select_staged "$1"
+	if [ -n "$apart" ] && [ -z "$failed$3" ] && write_new "$2" "$4" 2>/dev/null; then return; fi
+	try "write ${1##*/}" write_file "$staged" "$2" "$3" printf %b "$4"
+}
+
+# write_new MODE CONTENT starts no process. It fails where a umask cannot give the file its mode.
+write_new() {
+	[ $((0$1 & ~0666)) = 0 ] && [ ! -e "$staged" ] && [ ! -L "$staged" ] || return 1
+	umask "$((~0$1 >> 6 & 7))$((~0$1 >> 3 & 7))$((~0$1 & 7))"
+	printf %b "$2" >"$staged"
+	set -- $?
+	umask 022
+	return "$1"
 }
 
 # stage_artifact PATH MODE OWNER HASH
 stage_artifact() {
-	try "copy ${1##*/}" write_file "$1.orchd-new" "$2" "$3" cat "$root/artifacts/$4"
+	select_staged "$1"
+	try "copy ${1##*/}" write_file "$staged" "$2" "$3" cat "$root/artifacts/$4"
 }
 
 # write_file PATH MODE OWNER COMMAND...
@@ -121,19 +149,34 @@ unpack_archive() {
 	cp -alf . "$dir/$3" && cd / && rm -rf "$2" && sync -f "$dir"
 }
 
-# publish PATH... syncs the staged files and renames them, in order.
+# publish PATH... syncs the staged files and renames them, in order. A folder that is apart goes first, whole.
 publish() {
-	try "put the files in place" rename_staged "$@"
+	try "put the files in place" rename_staged "$@" || return
+	[ -z "$apart" ] || unborn="${unborn%%" $name "*} ${unborn#*" $name "}"
+	select_daemon "$name"
 }
 
 rename_staged() {
 	for path; do
 		shift
-		set -- "$@" "$path.orchd-new"
+		select_staged "$path"
+		set -- "$@" "$staged"
 	done
-	sync "$@" || return
+	if [ -n "$apart" ]; then
+		sync "$@" "$dir/.orchd" "$dir" && mv -T "$dir" "$root/daemons/$name"
+	else
+		sync "$@"
+	fi || return
 	for path; do
-		mv -fT "$path" "${path%.orchd-new}" || return
+		case $path in "$root/new/"*) ;; *) mv -fT "$path" "${path%.orchd-new}" || return ;; esac
+	done
+}
+
+# drop_unborn deletes what an install that failed, or was cut short, has left apart.
+drop_unborn() {
+	unborn=' '
+	for folder in "$root"/new/*; do
+		[ ! -e "$folder" ] || rm -rf -- "$units/orchd-${folder##*/}.service.orchd-new" "$folder"
 	done
 }
 
@@ -146,9 +189,18 @@ reload() {
 
 # start_later queues the selected daemon for start_queued.
 start_later() {
-	try "sync the folder" sync "$dir/.orchd" "$dir" "$root/daemons" && to_start="$to_start $name"
+	[ -n "$failed" ] || to_start="$to_start $name"
 }
 
+# start_queued makes the renames and links of them all last, before any starts.
 start_queued() {
-	[ -z "$to_start" ] || start_daemons $to_start
+	[ -n "$to_start" ] || return 0
+	set -- "$root/daemons"
+	[ -z "${link:-}" ] || set -- "$@" "$units" "${link%/*}"
+	for each in $to_start; do set -- "$@" "$root/daemons/$each/.orchd" "$root/daemons/$each"; done
+	if trouble=$(sync "$@" 2>&1); then
+		start_daemons $to_start
+	else
+		for each in $to_start; do select_daemon "$each" && fail "sync the folder" "$trouble"; done
+	fi
 }

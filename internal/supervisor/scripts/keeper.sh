@@ -1,20 +1,23 @@
 #!/bin/sh
 # keeper.sh RUN DIR OPEN_FILES COMMAND... runs a daemon once, in a session of its own.
 # It keeps RUN:pid, RUN:exit and a bounded RUN:log. Nothing is started with "&",
-# which would have the daemon ignore INT and QUIT.
+# which would have the daemon ignore INT and QUIT. Instead this shell, which only
+# waits for its pipeline, is killed once the pid is written, and so its caller goes on.
 run=$1 dir=$2 open_files=$3
 shift 3
 
 # shellcheck disable=SC2016 # for the inner shell
 become='read -r stat </proc/$$/stat
-printf "%s\n" "$stat" >"$1:pid"
+printf "%s\n" "$stat" >"$1:pid" || exit
+kill -KILL "$4"
 echo $$
 exec >&2
-cd "$2" && { [ "$3" = 0 ] || ulimit -n "$3"; } && shift 3 && exec "$@"'
+cd "$2" && { [ "$3" = 0 ] || ulimit -n "$3"; } && shift 4 && exec "$@"'
 
 run_daemon() {
-	pid=$(setsid sh -c "$become" orchd "$run" "$dir" "$open_files" "$@")
+	pid=$(setsid sh -c "$become" orchd "$run" "$dir" "$open_files" $$ "$@")
 	status=$?
+	[ -n "$pid" ] || return
 	# Whoever stops a daemon gives its children time to end.
 	[ -e "$run:stopping" ] || kill -KILL "-$pid" 2>/dev/null
 	[ -e "$run:stopping" ] || [ ! -e "$run:pid" ] || echo "$status" >"$run:exit"

@@ -5,7 +5,7 @@
 observe() {
 	cluster=$1
 	shift
-	want_logs=" $* "
+	want_logs=" $* " to_check=''
 	set --
 	for folder in "$root"/daemons/*; do
 		select_daemon "${folder##*/}"
@@ -14,6 +14,7 @@ observe() {
 			if is_enabled; then enabled=yes; fi
 			printf 'daemon\t%s\t%s\t%s%s\n' "$name" "$manifest_id" "$enabled" "$manifest_state"
 			set -- "$@" "$name"
+			[ -z "$manifest_check" ] || [ -z "$enabled" ] || to_check="$to_check $name"
 		fi
 	done
 	for file in "$root"/artifacts/*; do
@@ -22,10 +23,9 @@ observe() {
 	[ $# -gt 0 ] || return 0
 	show_daemons "$@"
 	find_drift "$@"
-	find_loosened "$@"
-	for each; do
+	for each in $to_check; do
 		select_daemon "$each"
-		if read_manifest && [ -n "$manifest_check" ] && is_enabled; then run_check & fi
+		if read_manifest; then run_check & fi
 	done
 	wait
 }
@@ -38,9 +38,12 @@ show_state() {
 	esac
 }
 
-# find_drift NAME... hashes the small files of all the daemons at once. An artifact is known by its age.
+# find_drift NAME... hashes the small files of all the daemons at once, and compares the modes of
+# those that only their owner may read. An artifact is known by its age.
 find_drift() {
+	sums=''
 	for each; do
+		shift
 		select_daemon "$each"
 		[ -f "$dir/.orchd/sums" ] || continue
 		# shellcheck disable=SC2094 # it is only read
@@ -48,28 +51,16 @@ find_drift() {
 			file=${line#*  }
 			# shellcheck disable=SC3013 # every shell has -nt
 			case $line in
-			artifact*) [ -f "$file" ] && [ ! "$file" -nt "$dir/.orchd/sums" ] || printf 'drift\t%s\n' "$file" >&3 ;;
-			mode*) ;;
-			*) printf '%s\n' "$line" ;;
+			artifact*) [ -f "$file" ] && [ ! "$file" -nt "$dir/.orchd/sums" ] || printf 'drift\t%s\n' "$file" ;;
+			mode*) set -- "$@" "$file" ;;
+			*) sums="$sums$line
+" ;;
 			esac
 		done <"$dir/.orchd/sums"
-	done | sha256sum -c 2>/dev/null | sed -n 's/^\\\{0,1\}\(.*\): FAILED.*/drift	\1/p'
-} 3>&1
-
-# find_loosened NAME... compares the modes of the files that only their owner may read.
-find_loosened() {
-	for each; do
-		shift
-		select_daemon "$each"
-		[ -f "$dir/.orchd/sums" ] || continue
-		while IFS= read -r line; do
-			case $line in mode*) set -- "$@" "${line#*  }" ;; esac
-		done <"$dir/.orchd/sums"
 	done
-	[ $# -eq 0 ] || stat -c '%a %n' -- "$@" 2>/dev/null | while IFS= read -r line; do
-		case $line in ?00\ *) ;; *) printf 'drift\t%s\n' "${line#* }" ;; esac
-	done
-}
+	[ -z "$sums" ] || printf %s "$sums" | sha256sum -c
+	[ $# -eq 0 ] || stat -c 'mode	%a	%n' -- "$@"
+} 2>/dev/null
 
 # run_check prints the health command's status and last line, or no status if it timed out.
 run_check() {

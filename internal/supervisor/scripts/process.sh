@@ -36,6 +36,10 @@ main_pid() {
 
 # group_lives does not count zombies, which nothing may be there to reap.
 group_lives() {
+	kill -0 "-$pid" 2>/dev/null || return 1
+	# Reading every process is the last resort.
+	if parse_stat "/proc/$pid/stat" && [ "$stat_state" != Z ]; then return 0; fi
+	sleep 0.01
 	kill -0 "-$pid" 2>/dev/null && grep -qs ") [^Z] [0-9]* $pid " /proc/[0-9]*/stat
 }
 
@@ -60,14 +64,6 @@ start_daemons() {
 		select_daemon "$each"
 		if ! is_alive && read_manifest; then try "start the process" launch; fi
 	done
-	clock
-	until=$((now + 1000))
-	for each; do
-		select_daemon "$each"
-		while [ -z "$failed" ] && [ ! -s "$run:pid" ]; do
-			if clock && [ "$now" -lt "$until" ]; then sleep 0.005; else fail "start the process" "it did not come up"; fi
-		done
-	done
 }
 
 launch() {
@@ -75,10 +71,11 @@ launch() {
 	[ ! -e "$run:stopping" ] || starts=0
 	# shellcheck disable=SC2086 # open files, stop signal and timeout
 	set -- $manifest_limits
-	rm -f "$run:pid" "$run:exit" "$run:stopping" && echo "$boot $((starts + 1)) $2 $3" >"$run:started" || return
-	# The second setsid leads a group, so it forks and the first returns.
+	{ [ ! -e "$run:pid" ] && [ ! -e "$run:exit" ] && [ ! -e "$run:stopping" ] || rm -f "$run:pid" "$run:exit" "$run:stopping"; } &&
+		echo "$boot $((starts + 1)) $2 $3" >"$run:started" || return
 	# shellcheck disable=SC2086 # switch is meant to split
-	cleanly setsid setsid sh "$dir/.orchd/keeper" "$run" "$dir" "$1" $switch sh "$dir/.orchd/run" </dev/null >/dev/null 2>&1
+	{ cleanly setsid sh "$dir/.orchd/keeper" "$run" "$dir" "$1" $switch sh "$dir/.orchd/run"; } </dev/null >/dev/null 2>&1
+	[ -s "$run:pid" ] || die "it did not come up"
 }
 
 # stop_daemons NAME... notes in RUN:stopping when each is to be killed. Once a

@@ -42,9 +42,7 @@ enable_daemon() {
 	select_unit
 	[ ! -e "$run:pace" ] || rm -f "$run:pace"
 	[ -d "${link%/*}" ] || try "enable the unit" mkdir -p "${link%/*}"
-	try "enable the unit" ln -sfn "$unit" "$link" &&
-		try "enable the unit" sync "$units" "${link%/*}" &&
-		stamps="$stamps $1"
+	try "enable the unit" ln -sfn "$unit" "$link" && stamps="$stamps $1"
 }
 
 # park_daemon keeps a stopped daemon from starting at boot.
