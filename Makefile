@@ -7,7 +7,7 @@ CHAOS := go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build examples demo test e2e chaos bench lint generate testbed testbed-down demo-ceph clean
+.PHONY: build examples demo test e2e chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -34,7 +34,12 @@ FENCE ?= on
 chaos:
 	$(CHAOS) -rounds $(ROUNDS) -seed $(SEED) -fence $(FENCE) -faults '$(FAULTS)'
 
+# BENCH is a pattern for the parts, and BENCHFLAGS has such as -repeats 1 and -skip-ansible.
+BENCH ?= .
 bench: build
+	go test -tags e2e -count=1 -timeout 0 -run '^$$' -bench '$(BENCH)' -benchtime 1x -v ./e2e/bench -json-out $(CURDIR)/bench.json $(BENCHFLAGS)
+
+bench-testbed: build
 	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e
 
 lint: $(LINT)

@@ -20,7 +20,7 @@ import (
 var (
 	repeats = flag.Int("repeats", 5, "how often each figure is measured")
 	idle    = flag.Duration("idle", 5*time.Minute, "how long the large fleet is left alone")
-	output  = flag.String("json", "", "file for the medians")
+	output  = flag.String("json-out", "", "file for the medians")
 )
 
 // figure is one thing that is measured.

@@ -1,0 +1,67 @@
+//go:build e2e
+
+package bench
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/scheduler/schedulertest"
+)
+
+const (
+	plannedHosts   = 10_000
+	plannedRacks   = 100
+	plannedDaemons = 100_000
+	manyServices   = 1000
+)
+
+func BenchmarkPlanner(b *testing.B) {
+	for _, services := range []int{1, manyServices} {
+		name := map[int]string{1: "planner, one service", manyServices: "planner, many services"}[services]
+		fleets := map[string]scheduler.Input{
+			name:               schedulertest.Fleet(plannedHosts, plannedRacks, services, plannedDaemons),
+			name + ", a tenth": schedulertest.Fleet(plannedHosts/10, plannedRacks, max(services/10, 1), plannedDaemons/10),
+		}
+		for range *repeats {
+			for _, figure := range slices.Sorted(maps.Keys(fleets)) {
+				var plan scheduler.Plan
+				runtime.GC()
+				timed(figure, func() { plan = scheduler.Schedule(fleets[figure]) })
+				placed := 0
+				for _, svc := range plan.Services {
+					placed += len(svc.Steps)
+				}
+				require.Equal(b, 10*len(fleets[figure].Hosts), placed)
+			}
+		}
+		judge(goal{Figure: name, Bound: 1})
+		judge(goal{Figure: name, Per: name + ", a tenth", Bound: 15})
+	}
+}
+
+func BenchmarkSimulate(b *testing.B) {
+	fleet := schedulertest.Fleet(plannedHosts, plannedRacks, manyServices, plannedDaemons)
+	for _, try := range []struct {
+		name  string
+		fleet scheduler.Input
+	}{{"simulate", fleet}, {"simulate, with every daemon as a document", schedulertest.Settled(fleet)}} {
+		file := filepath.Join(b.TempDir(), "fleet.yaml")
+		require.NoError(b, os.WriteFile(file, schedulertest.YAML(try.fleet), 0o600))
+		for range *repeats {
+			var output string
+			timed(try.name, func() { output = command(b, "", checkout+"/bin/orchctl", "simulate", "-f", file, "-o", "json") })
+			require.Len(b, clitest.Decode[apiv1.Plan](b, output).Daemons, plannedDaemons)
+		}
+		judge(goal{Figure: try.name, Bound: 5})
+	}
+}
