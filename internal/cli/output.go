@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -49,9 +50,11 @@ func (a *app) print(value any, draw func(*table)) error {
 		}
 		return err
 	}
-	t := &table{tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)}
+	// A tabwriter writes each cell and its padding apart.
+	buffered := bufio.NewWriter(a.Stdout)
+	t := &table{tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)}
 	draw(t)
-	return t.out.Flush()
+	return cmp.Or(t.out.Flush(), buffered.Flush())
 }
 
 // table aligns the cells of consecutive rows.
