@@ -50,7 +50,10 @@ func (p *planner) chooseSeat(from *seat) *seat {
 			best = near
 		}
 	}
-	return p.seatOn(best.machine)
+	if s, known := p.seats[best.machine]; known {
+		return s
+	}
+	return p.newSeat(best)
 }
 
 func (p *planner) stopChoosing() {
@@ -65,7 +68,7 @@ func (p *planner) stopChoosing() {
 }
 
 func newChooser(p *planner) *chooser {
-	c := &chooser{p: p, cells: make([]*cell, len(p.view.open))}
+	c := &chooser{p: p, cells: make([]*cell, len(p.view.open)), borrowed: make([]*site, 0, len(p.view.open))}
 	p.view.catchUp()
 	for i, b := range p.view.open {
 		c.cells[i] = p.cellOf(b)

@@ -94,7 +94,7 @@ func (p *planner) tallyObstacles(from *seat) (tally map[obstacle]int, helps map[
 	}
 	for m := range p.contested() {
 		if site := p.view.sites[m]; site != nil && site.in.isOpen() && p.seats[m] == nil {
-			ask(new(p.emptySeat(m)))
+			ask(&seat{site: site, cell: p.cellOf(site.in)})
 		}
 	}
 	for _, b := range p.view.bays {

@@ -9,6 +9,9 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
+// usualTenants is how many daemons a machine has room for from the start.
+const usualTenants = 12
+
 // fleet is the input, indexed, as the plan so far leaves it.
 type fleet struct {
 	// machines and planners are in order of name.
@@ -21,6 +24,7 @@ type fleet struct {
 	// lacked programs are missing on some host.
 	lacked map[string]bool
 	views  map[filterKey]*view
+	slabs  slabs
 
 	// changes lists every change of a host's load since watched was set, for the views to catch up on.
 	changes []change
@@ -34,9 +38,11 @@ type fleet struct {
 	byPort    map[int][]*machine
 }
 
+// change has the site of the view through which it was made.
 type change struct {
-	machine *machine
-	load    int
+	view *view
+	site *site
+	load int
 }
 
 // machine is a host with the daemons of every service on it.
@@ -97,8 +103,10 @@ func newFleet(in Input) *fleet {
 func (f *fleet) indexHosts(hosts []Host) {
 	f.machines, f.byName = make([]*machine, len(hosts)), make(map[string]*machine, len(hosts))
 	f.byLabel, f.byRack, f.lacked = map[inventory.Label][]*machine{}, map[string][]*machine{}, map[string]bool{}
+	machines := make([]machine, len(hosts))
 	for i := range hosts {
-		f.machines[i] = &machine{Host: &hosts[i]}
+		machines[i] = machine{Host: &hosts[i], tenants: f.slabs.tenantLists.list(usualTenants)}
+		f.machines[i] = &machines[i]
 	}
 	slices.SortFunc(f.machines, func(a, b *machine) int { return cmp.Compare(a.Name, b.Name) })
 	for i, m := range f.machines {

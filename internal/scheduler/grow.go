@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -43,8 +44,11 @@ func (p *planner) grow() (grew bool) {
 		if s == nil {
 			break
 		}
-		reason := fmt.Sprintf("%s had %d of its daemons and %s %s had %d; no host that fitted had fewer",
-			s.Name, s.count, p.rackWord(), s.rack.id.Name, s.rack.count)
+		if !grew {
+			p.reserve(p.plan.Wanted - len(p.live))
+		}
+		reason := s.Name + " had " + strconv.Itoa(s.count) + " of its daemons and " +
+			p.rackWord() + " " + s.rack.id.Name + " had " + strconv.Itoa(s.rack.count) + "; no host that fitted had fewer"
 		p.add(s, p.newcomer(s, p.takeOrdinal(), ""), reason, nil)
 		grew = true
 	}
@@ -52,6 +56,17 @@ func (p *planner) grow() (grew bool) {
 		p.refused[needs] = p.departures
 	}
 	return grew
+}
+
+// reserve makes room for so many adds, or for as many as the caps allow.
+func (p *planner) reserve(adds int) {
+	if p.hostCap > 0 {
+		adds = min(adds, min(p.hostCap, adds)*len(p.view.matching))
+	}
+	if limit := p.placement.MaxPerRack; limit > 0 {
+		adds = min(adds, min(limit, adds)*p.view.openZones)
+	}
+	p.live, p.steps, p.changes = slices.Grow(p.live, adds), slices.Grow(p.steps, adds), slices.Grow(p.changes, adds)
 }
 
 // needs is all that decides which hosts fit a service that has no daemon, and

@@ -82,13 +82,16 @@ func newPlanner(f *fleet, svc *Service) *planner {
 }
 
 func (p *planner) seatDaemons(daemons []*Daemon) {
-	hosts, racks := min(len(daemons), len(p.machines)), min(len(daemons), len(p.view.zones))
+	racks := min(len(daemons), len(p.view.zones))
+	if count := p.placement.Count; count != nil && *count > len(daemons) {
+		racks = max(racks, p.view.openZones) // a chooser looks at each
+	}
+	hosts := max(min(len(daemons), len(p.machines)), racks)
 	p.seats, p.cells, p.racks = make(map[*machine]*seat, hosts), make(map[*bay]*cell, racks), make(map[*zone]*rack, racks)
 	p.datacenters, p.live, p.taken = map[string]*int{}, make([]*tenant, 0, len(daemons)), make([]int, len(daemons))
 	slices.SortFunc(daemons, func(a, b *Daemon) int { return cmp.Or(cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(b.ID, a.ID)) })
-	tenants := make([]tenant, len(daemons))
 	for i, d := range daemons {
-		t := &tenants[i]
+		t := p.slabs.tenants.one()
 		*t = tenant{Daemon: d, of: p, seat: p.seat(d.Host), leaving: true}
 		t.seat.tenants, p.taken[i] = append(t.seat.tenants, t), d.Ordinal
 		switch {
@@ -191,7 +194,9 @@ func (p *planner) newcomer(s *seat, ordinal int, givenName string) spec.Daemon {
 func (p *planner) add(s *seat, d spec.Daemon, reason string, waitsFor *tenant) *tenant {
 	d.Revision, d.Round, d.Why = p.svc.Revision, p.svc.Round, reason
 	d.Slot, _ = p.freeSlot(s.machine)
-	t := &tenant{Daemon: &Daemon{Daemon: d}, of: p, seat: s}
+	t := p.slabs.tenants.one()
+	t.Daemon, t.of, t.seat = p.slabs.daemons.one(), p, s
+	t.Daemon.Daemon = d
 	t.waitsFor = cmp.Or(waitsFor, p.inTheWay(t))
 	s.tenants, p.live = append(s.tenants, t), append(p.live, t)
 	t.arrive()

@@ -62,6 +62,7 @@ func Schedule(in Input) Plan {
 		again = f.each((*planner).reviveRetired) || f.each((*planner).moveMisplaced) || f.each((*planner).grow)
 	}
 	plan := Plan{Warnings: f.rackWarnings()}
+	plan.Services = slices.Grow(plan.Services, len(f.planners))
 	for _, p := range f.planners {
 		plan.Services = append(plan.Services, p.finish())
 	}

@@ -34,12 +34,17 @@ type rack struct {
 }
 
 // turns is a heap of a rack's tenants, the highest ordinal on top. One that is leaving is dropped when it gets there.
-type turns []*tenant
+type turns []turn
+
+type turn struct {
+	ordinal int
+	*tenant
+}
 
 func (h turns) Len() int           { return len(h) }
-func (h turns) Less(i, j int) bool { return h[i].Ordinal > h[j].Ordinal }
+func (h turns) Less(i, j int) bool { return h[i].ordinal > h[j].ordinal }
 func (h turns) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *turns) Push(t any)        { *h = append(*h, t.(*tenant)) }
+func (h *turns) Push(t any)        { *h = append(*h, t.(turn)) }
 
 func (h *turns) Pop() any {
 	last := (*h)[len(*h)-1]
@@ -64,7 +69,9 @@ func (l *levels) shift(from, to int) {
 
 func (t *tenant) arrive() {
 	t.leaving = false
-	heap.Push(&t.seat.rack.turns, t)
+	r := t.seat.rack
+	r.turns = append(r.turns, turn{t.Ordinal, t})
+	heap.Fix(&r.turns, len(r.turns)-1)
 	t.of.tally(t.seat, 1)
 }
 
@@ -85,13 +92,13 @@ func (p *planner) tally(s *seat, by int) {
 		heap.Pop(&r.turns)
 	}
 	if r.lastTurn = -1; len(r.turns) > 0 {
-		r.lastTurn = r.turns[0].Ordinal
+		r.lastTurn = r.turns[0].ordinal
 	}
 	if r.counted {
 		p.levels.shift(r.count-by, r.count)
 	}
 	if p.watched {
-		p.changes = append(p.changes, change{s.machine, by})
+		p.changes = append(p.changes, change{p.view, s.site, by})
 	}
 	if p.chooser != nil {
 		p.chooser.reconsider(s)
@@ -112,26 +119,30 @@ func (p *planner) seat(host string) *seat {
 }
 
 func (p *planner) seatOn(m *machine) *seat {
-	s := p.seats[m]
-	if s == nil {
-		s = new(p.emptySeat(m))
-		p.seats[m] = s
+	if s, known := p.seats[m]; known {
+		return s
 	}
-	return s
+	return p.newSeat(p.view.siteOf(m))
 }
 
-func (p *planner) emptySeat(m *machine) seat {
-	site := p.view.siteOf(m)
-	return seat{site: site, cell: p.cellOf(site.in)}
+func (p *planner) newSeat(at *site) *seat {
+	s := p.slabs.seats.one()
+	s.site, s.cell, p.seats[at.machine] = at, p.cellOf(at.in), s
+	return s
 }
 
 func (p *planner) cellOf(b *bay) *cell {
 	if c, known := p.cells[b]; known {
 		return c
 	}
-	c := &cell{bay: b, rack: p.racks[b.zone], datacenter: p.datacenters[b.datacenterName]}
+	c := p.slabs.cells.one()
+	*c = cell{bay: b, rack: p.racks[b.zone], datacenter: p.datacenters[b.datacenterName]}
 	if c.rack == nil {
-		c.rack = &rack{zone: b.zone, counted: p.counted[b.zone.id], lastTurn: -1}
+		c.rack = p.slabs.racks.one()
+		*c.rack = rack{
+			zone: b.zone, counted: p.counted[b.zone.id], lastTurn: -1,
+			cells: p.slabs.cellLists.list(1), turns: p.slabs.turns.list(1),
+		}
 		p.racks[b.zone] = c.rack
 	}
 	if c.datacenter == nil {

@@ -92,7 +92,8 @@ func (v *view) siteOf(m *machine) *site {
 		return s
 	}
 	b := v.bayOf(m)
-	s := &site{
+	s := v.fleet.slabs.sites.one()
+	*s = site{
 		machine: m, in: b, place: len(b.sites),
 		softTaints: len(m.Untolerated(inventory.PreferNoSchedule, v.tolerations)),
 		preferred:  v.preferred != nil && v.preferred(m.Host.Host),
@@ -145,7 +146,11 @@ func (v *view) catchUp() {
 		return
 	}
 	for _, c := range changes {
-		if s := v.sites[c.machine]; s != nil && s.in.matches() {
+		s := c.site
+		if c.view != v {
+			s = v.sites[s.machine]
+		}
+		if s != nil && s.in.matches() {
 			if s.in.zone.load += c.load; s.in.isOpen() {
 				s.in.queue.set(s.place, s)
 			}
