@@ -127,7 +127,7 @@ func TestEnrollingWithAnExistingKeyAndASudoUser(t *testing.T) {
 
 	keyFile := filepath.Join(t.TempDir(), "id_rsa")
 	require.NoError(t, os.WriteFile(keyFile, []byte(private), 0o600))
-	ctl("ssh", "import", keyFile).OK(t)
+	importKey(t, keyFile)
 	ctl(add...).Fails(t, 1, "password is required", "NOPASSWD")
 	ctl("host", "add", "h4", "--port", "1").Fails(t, 1, "unreachable", "connection refused")
 	ctl("host", "show", "h4").Fails(t, 2, "unknown host")

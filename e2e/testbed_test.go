@@ -5,6 +5,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -57,6 +58,10 @@ func start(stdin string, argv ...string) (wait func() clitest.Result) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = checkout, strings.NewReader(stdin), &stdout, &stderr
 	cmd.Env = append(os.Environ(), "ORCHCTL_CONFIG=.testbed/orchctl.yaml", "ORCHCTL_TOKEN=")
+	if argv[0] != "docker" {
+		// orchctl would read the ~/.ssh of whoever runs the tests.
+		cmd.Env = append(cmd.Env, "HOME=.testbed")
+	}
 	err := cmd.Start()
 	return func() clitest.Result {
 		defer cancel()
@@ -96,7 +101,8 @@ var containers = sync.OnceValue(func() map[string]string {
 	return ids
 })
 
-func container(service string) string { return containers()[service] }
+// container also finds those that a test has booted for itself.
+func container(service string) string { return cmp.Or(containers()[service], extra+"-"+service) }
 
 // sh runs a script in a container.
 func sh(service, script string) clitest.Result {

@@ -104,7 +104,7 @@ start_servers() {
 	(umask 077 && on orchd1 cat /root/orchctl.yaml >"$work/orchctl.yaml")
 }
 
-orchctl() { env -u ORCHCTL_TOKEN "$top/bin/orchctl" --config "$work/orchctl.yaml" "$@"; }
+orchctl() { env -u ORCHCTL_TOKEN HOME="$work" "$top/bin/orchctl" --config "$work/orchctl.yaml" "$@"; }
 
 enrol() {
 	orchctl ssh pubkey | on "$1" sh -c 'cat >/root/.ssh/authorized_keys'
@@ -112,6 +112,8 @@ enrol() {
 }
 
 down() {
+	# Tests boot hosts of their own, and leave them behind if they are killed.
+	docker ps -aq -f "label=$project-extra" | xargs -r docker rm -f >/dev/null
 	quietly compose down --volumes --remove-orphans --timeout 0
 	docker image prune --force --filter "label=$project" >/dev/null
 	rm -rf "$work"

@@ -1,0 +1,154 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
+)
+
+// oddHosts has the script that makes each one odd. Where the oddity could fail to take, the script checks it.
+var oddHosts = map[string]string{
+	// Without SFTP, an upload goes through the login shell too.
+	"odd-fish":     `sudoer ops -s /usr/bin/fish; no_sftp`,
+	"odd-tcsh":     `sudoer ops -s /usr/bin/tcsh; no_sftp`,
+	"odd-profile":  `sudoer ops; echo 'echo Welcome; printf "no newline"; echo "no tty" >&2' >~ops/.bashrc; configure 'Banner /etc/issue'`,
+	"odd-nosftp":   `no_sftp`,
+	"odd-noexec":   `for folder in /tmp /var/tmp; do mount -t tmpfs -o noexec none $folder; done`,
+	"odd-umask":    `sudoer ops; echo 'umask 077' >~ops/.bashrc; echo 'Defaults umask=077' >/etc/sudoers.d/umask`,
+	"odd-sessions": `configure 'MaxSessions 1'`,
+	// The testbed's network has no IPv6, so this one is its own jump host.
+	"odd-ipv6":   `second_sshd 2222 -o ListenAddress=::1`,
+	"odd-sudo":   `sudoer ops; configure 'PermitRootLogin no'`,
+	"odd-nosudo": `account ops; rm /usr/bin/sudo; configure 'PermitRootLogin no'`,
+	"odd-locale": `localedef -i de_DE -f UTF-8 de_DE.UTF-8; echo 'export LC_ALL=de_DE.UTF-8 LANGUAGE=de' >~/.bashrc
+		. ~/.bashrc; dd count=0 2>&1 | grep Datensätze`,
+}
+
+const oddInventory = `service_type: host
+hostname: odd-locale
+supervisor: process
+labels: [odd]
+---
+{service_type: host, hostname: odd-nosudo, labels: [own], ssh: {user: ops, sudo: false}}
+---
+{service_type: host, hostname: odd-ipv6, labels: [odd], addr: "::1", ssh: {port: 2222, jump: odd-ipv6}}
+`
+
+const oddService = `service_type: %[1]s
+placement: {label: %[1]s}
+spec:
+  command: [sh, -c, 'GREETING="$(id -un) $(cat etc/greeting "$ORCH_DATA_DIR/hook")" exec bin/web --listen "$0"', "{{hostport .Host.Addr 8080}}"]
+  user: %[2]s
+  files: [{path: etc/greeting, content: "grüße "}]
+  artifacts: [{source: examples/bin/web, path: bin/web}]
+  hooks: {before_add: [sh, -c, 'printf hooked >"$ORCH_DATA_DIR/hook"']}
+  health: {http: "http://{{hostport .Host.Addr 8080}}/"}
+---
+`
+
+func TestOddHostsRunDaemons(t *testing.T) {
+	fresh(t)
+	bootBusyBox(t, "odd-busybox")
+	before := lastEvent(t)
+	boot(t, oddHosts)
+	inventory := oddInventory
+	for user, names := range map[string]string{"ops": "fish tcsh profile umask sudo", "root": "nosftp noexec sessions busybox"} {
+		for name := range strings.FieldsSeq(names) {
+			inventory += fmt.Sprintf("---\n{service_type: host, hostname: odd-%s, labels: [odd], ssh: {user: %s}}\n", name, user)
+		}
+	}
+	start(inventory, "bin/orchctl", "host", "import", "-")().OK(t)
+	removeLater(t, "odd")
+	removeLater(t, "own")
+	apply(fmt.Sprintf(oddService, "odd", "nobody") + fmt.Sprintf(oddService, "own", "ops")).OK(t)
+
+	daemons := append(inProcess.Daemons(t, "odd"), inProcess.Daemons(t, "own")...)
+	require.Len(t, daemons, len(oddHosts)+1)
+	running, gone := cases{}, cases{}
+	for _, d := range daemons {
+		h := ctlJSON[apiv1.Host](t, "host", "show", d.Host)
+		address, user := net.JoinHostPort(h.Addr, "8080"), map[string]string{"odd": "nobody", "own": "ops"}[d.Service]
+		running[d.Host+"-runs"] = func(t *testing.T) {
+			page := sh(d.Host, fmt.Sprintf("%s/daemons/%s/bin/web --get %s", h.Dir, d.Name, quote("http://"+address))).OK(t)
+			assert.Contains(t, page, user+" grüße hooked from "+d.Name)
+			assert.Contains(t, ctl("daemon", "logs", d.Name).OK(t), "listening on "+address)
+		}
+		gone[d.Host+"-is-clean"] = func(t *testing.T) {
+			assert.Empty(t, sh(d.Host, fmt.Sprintf(`cd %s; find daemons run -mindepth 1; find /etc -name 'orchd-*'; grep -sx web /proc/[0-9]*/comm || :`, h.Dir)).OK(t))
+		}
+	}
+	running["one-session"] = aHookHoldsUpNothingWithOneSession
+	running["direct-ipv6"] = aServerDialsAnIPv6Address
+	together(t, running)
+	requireAll(t, []func() clitest.Result{startCtl("service", "rm", "odd", "--yes"), startCtl("service", "rm", "own", "--yes")})
+	together(t, gone)
+	assert.Empty(t, troubleSince(t, before, "odd-", "HostOffline", "HostError"))
+}
+
+func aHookHoldsUpNothingWithOneSession(t *testing.T) {
+	const host = "odd-sessions"
+	removeLater(t, "waits")
+	applied := start(`{service_type: waits, placement: odd-sessions, spec: {command: [sleep, 600],
+  hooks: {before_add: [sh, -c, 'touch /run/hooked; until [ -e /run/go ]; do sleep 0.1; done']}}}`, "bin/orchctl", "apply", "-f", "-")
+	clitest.Eventually(t, func(c *assert.CollectT) { sh(host, "test -e /run/hooked").OK(c) })
+
+	// Only an observation finds this, and only a change mends it.
+	const file = hostRoot + "/daemons/odd.*/etc/greeting"
+	sh(host, "rm "+file).OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { sh(host, "cat "+file).OK(c) })
+	sh(host, "pgrep -f /run/hooked; touch /run/go").OK(t)
+	applied().OK(t)
+}
+
+// aServerDialsAnIPv6Address starts a cluster of its own on the host that has one.
+func aServerDialsAnIPv6Address(t *testing.T) {
+	const machine = "odd-ipv6"
+	for _, program := range []string{"bin/orchd", "bin/orchctl"} {
+		start("", "docker", "cp", program, container(machine)+":/usr/bin")().OK(t)
+	}
+	sh(machine, "systemd-run -q -p User=root orchd serve").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { sh(machine, "orchctl ssh pubkey").OK(c) })
+	assert.Equal(t, "sleep\n", admin(t, machine, `key=$(orchctl ssh pubkey); account direct
+		orchctl host add direct ::1 --port 2222 --user direct --no-sudo >&2
+		echo '{service_type: direct, spec: {command: [sleep, 600], health: {tcp: 2222}}}' | orchctl apply -f - >&2
+		ps -o comm= -u direct | grep sleep`))
+}
+
+func TestBusyBoxKeepsTheContract(t *testing.T) {
+	fresh(t)
+	const host = "bare"
+	bootBusyBox(t, host)
+	sh(host, "for tool in flock getent bash; do if command -v $tool; then exit 1; fi; done").OK(t)
+	ctl("host", "add", host).OK(t)
+	together(t, cases{"lock": func(t *testing.T) { theLockHoldsWithoutFlock(t, host) }, "contract": func(t *testing.T) { runContract(t, host, "root") }})
+
+	// BusyBox's own timeout would leave the child, which holds the output open.
+	removeLater(t, "hangs")
+	apply(`{service_type: hangs, placement: bare, update: {deadline: 2s},
+  spec: {command: [sleep, 600], health: {command: [sh, -c, 'sleep 777; :'], timeout: 1s}}}`).Fails(t, 1, "the health command timed out")
+	ctl("service", "rm", "hangs", "--yes").OK(t)
+	assert.NotContains(t, sh(host, "ps").OK(t), "sleep 777")
+}
+
+func theLockHoldsWithoutFlock(t *testing.T, host string) {
+	functions, err := os.ReadFile(checkout + "/internal/supervisor/scripts/fence.sh")
+	require.NoError(t, err)
+	assert.Equal(t, "refused\n8\n", sh(host, "cd /tmp; printf %s "+quote(string(functions))+` >fence.sh; echo 0 >count
+		sh -c '. ./fence.sh; take_lock /tmp/lock 9 0 && : >held && exec sleep 600' & holder=$!
+		until [ -e held ]; do sleep 0.05; done
+		sh -c '. ./fence.sh; take_lock /tmp/lock 9 0' || echo refused
+		for _ in 1 2 3 4 5 6 7 8; do
+			sh -c '. ./fence.sh; take_lock /tmp/lock 9 60 && read -r n <count && sleep 0.1 && echo $((n + 1)) >count' &
+		done
+		kill -KILL $holder; wait; cat count`).OK(t))
+}
