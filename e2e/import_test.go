@@ -79,7 +79,7 @@ func hostCheckFindsEachFault(t *testing.T) {
 	boot(t, map[string]string{
 		"check1": "sudoer ops; account plain; second_sshd 2222",
 		"check2": "unshare --uts sh -ec 'hostname other; /usr/sbin/sshd -p 2222 -o PidFile=/run/other.pid'; await_port 2222",
-		"check3": "",
+		"check3": withSystemd,
 	})
 	for _, host := range []string{"check1 --user ops", "check1-plain check1 --port 2222 --user plain --no-sudo", "check2", "check2-twin check2 --port 2222", "check3"} {
 		ctl(strings.Fields("host add " + host)...).OK(t)

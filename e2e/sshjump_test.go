@@ -65,17 +65,13 @@ func everyHopIsVerified(t *testing.T) {
 func TestFiftyHostsShareOneConnectionToTheirBastion(t *testing.T) {
 	fresh(t)
 	const bastion, count = "fleet", 50
-	// The second sshd stands for fifty machines that only the bastion reaches. With -r, it forks without loading itself again.
-	boot(t, map[string]string{bastion: `account gate; configure 'LogLevel VERBOSE'; sshd -T | grep -x 'maxstartups 10:30:100'
+	// The second sshd stands for fifty machines that only the bastion reaches. They share its CPU, so they get
+	// a lower priority, no disk, and with -r, an sshd that forks without loading itself again.
+	boot(t, map[string]string{bastion: `configure 'LogLevel VERBOSE'; sshd -T | grep -x 'maxstartups 10:30:100'
+		mount -t tmpfs -o mode=755 none /home; account gate
 		for i in $(seq 50); do echo "u$i:*:$((2000 + i)):100::/home/u$i:/bin/sh"; install -d -o $((2000 + i)) /home/u$i; done >>/etc/passwd
 		echo "$key" >/etc/ssh/everyone
-		cat >/etc/systemd/system/behind.service <<-END
-			[Service]
-			ExecStart=/usr/sbin/sshd -D -r -f /dev/null -E /var/log/behind -p 2222 -o MaxStartups=200 -o AuthorizedKeysFile=/etc/ssh/everyone -o AllowUsers=*@127.*
-			RuntimeDirectory=sshd
-			RuntimeDirectoryPreserve=yes
-		END
-		systemctl start behind; await_port 2222`})
+		renice -n 10 $$; second_sshd 2222 -r -f /dev/null -o MaxStartups=200 -o AuthorizedKeysFile=/etc/ssh/everyone -o 'AllowUsers=*@127.*'`})
 	list := sh(bastion, `for i in $(seq 50); do echo "fleet$i ansible_host=127.0.1.$i ansible_port=2222 ansible_user=u$i"; done`).OK(t)
 	awaitAll := func(status string) {
 		t.Helper()

@@ -67,7 +67,7 @@ func aBrokenSudoIsNotHammered(t *testing.T) {
 
 func aSilentServerIsGivenUp(t *testing.T) {
 	// The kernel goes on accepting connections for a stopped sshd.
-	boot(t, map[string]string{"silent": "kill -STOP $(systemctl show --value -p MainPID ssh)"})
+	boot(t, map[string]string{"silent": "kill -STOP $(cat /run/sshd.pid)"})
 	ctl("host", "add", "silent").Fails(t, 1, "silent:22 accepted the connection but did not finish the SSH handshake")
 	sh("silent", "pkill -CONT -x sshd").OK(t)
 	ctl("host", "add", "silent").OK(t)
@@ -91,7 +91,7 @@ func aDeadConnectionIsReplaced(t *testing.T) {
 }
 
 func sshdLog(t require.TestingT, machine string) string {
-	return sh(machine, "journalctl --sync; journalctl -o cat -t sshd").OK(t)
+	return sh(machine, "cat /var/log/sshd").OK(t)
 }
 
 // requireLogin enrols an account of a machine as a host of its own, and sees the leader use it.

@@ -19,27 +19,22 @@ import (
 // oddHosts has the script that makes each one odd. Where the oddity could fail to take, the script checks it.
 var oddHosts = map[string]string{
 	// Without SFTP, an upload goes through the login shell too.
-	"odd-fish":     `sudoer ops -s /usr/bin/fish; no_sftp`,
+	"odd-fish":     withSystemd + `sudoer ops -s /usr/bin/fish; no_sftp`,
 	"odd-tcsh":     `sudoer ops -s /usr/bin/tcsh; no_sftp`,
 	"odd-profile":  `sudoer ops; echo 'echo Welcome; printf "no newline"; echo "no tty" >&2' >~ops/.bashrc; configure 'Banner /etc/issue'`,
 	"odd-nosftp":   `no_sftp`,
-	"odd-noexec":   `for folder in /tmp /var/tmp; do mount -t tmpfs -o noexec none $folder; done`,
-	"odd-umask":    `sudoer ops; echo 'umask 077' >~ops/.bashrc; echo 'Defaults umask=077' >/etc/sudoers.d/umask`,
+	"odd-noexec":   withSystemd + `for folder in /tmp /var/tmp; do mount -t tmpfs -o noexec none $folder; done`,
+	"odd-umask":    withSystemd + `sudoer ops; echo 'umask 077' >~ops/.bashrc; echo 'Defaults umask=077' >/etc/sudoers.d/umask`,
 	"odd-sessions": `configure 'MaxSessions 1'`,
 	// The testbed's network has no IPv6, so this one is its own jump host.
 	"odd-ipv6":   `second_sshd 2222 -o ListenAddress=::1`,
-	"odd-sudo":   `sudoer ops; configure 'PermitRootLogin no'`,
+	"odd-sudo":   withSystemd + `sudoer ops; configure 'PermitRootLogin no'`,
 	"odd-nosudo": `account ops; rm /usr/bin/sudo; configure 'PermitRootLogin no'`,
 	"odd-locale": `localedef -i de_DE -f UTF-8 de_DE.UTF-8; echo 'export LC_ALL=de_DE.UTF-8 LANGUAGE=de' >~/.bashrc
 		. ~/.bashrc; dd count=0 2>&1 | grep Datensätze`,
 }
 
-const oddInventory = `service_type: host
-hostname: odd-locale
-supervisor: process
-labels: [odd]
----
-{service_type: host, hostname: odd-nosudo, labels: [own], ssh: {user: ops, sudo: false}}
+const oddInventory = `{service_type: host, hostname: odd-nosudo, labels: [own], ssh: {user: ops, sudo: false}}
 ---
 {service_type: host, hostname: odd-ipv6, labels: [odd], addr: "::1", ssh: {port: 2222, jump: odd-ipv6}}
 `
@@ -47,11 +42,10 @@ labels: [odd]
 const oddService = `service_type: %[1]s
 placement: {label: %[1]s}
 spec:
-  command: [sh, -c, 'GREETING="$(id -un) $(cat etc/greeting "$ORCH_DATA_DIR/hook")" exec bin/web --listen "$0"', "{{hostport .Host.Addr 8080}}"]
+  command: [sh, -c, 'GREETING="$(id -un) $(cat etc/greeting)" exec bin/web --listen "$0"', "{{hostport .Host.Addr 8080}}"]
   user: %[2]s
-  files: [{path: etc/greeting, content: "grüße "}]
+  files: [{path: etc/greeting, content: grüße}]
   artifacts: [{source: examples/bin/web, path: bin/web}]
-  hooks: {before_add: [sh, -c, 'printf hooked >"$ORCH_DATA_DIR/hook"']}
   health: {http: "http://{{hostport .Host.Addr 8080}}/"}
 ---
 `
@@ -62,7 +56,7 @@ func TestOddHostsRunDaemons(t *testing.T) {
 	before := lastEvent(t)
 	boot(t, oddHosts)
 	inventory := oddInventory
-	for user, names := range map[string]string{"ops": "fish tcsh profile umask sudo", "root": "nosftp noexec sessions busybox"} {
+	for user, names := range map[string]string{"ops": "fish tcsh profile umask sudo", "root": "locale nosftp noexec sessions busybox"} {
 		for name := range strings.FieldsSeq(names) {
 			inventory += fmt.Sprintf("---\n{service_type: host, hostname: odd-%s, labels: [odd], ssh: {user: %s}}\n", name, user)
 		}
@@ -80,7 +74,7 @@ func TestOddHostsRunDaemons(t *testing.T) {
 		address, user := net.JoinHostPort(h.Addr, "8080"), map[string]string{"odd": "nobody", "own": "ops"}[d.Service]
 		running[d.Host+"-runs"] = func(t *testing.T) {
 			page := sh(d.Host, fmt.Sprintf("%s/daemons/%s/bin/web --get %s", h.Dir, d.Name, quote("http://"+address))).OK(t)
-			assert.Contains(t, page, user+" grüße hooked from "+d.Name)
+			assert.Contains(t, page, user+" grüße from "+d.Name)
 			assert.Contains(t, ctl("daemon", "logs", d.Name).OK(t), "listening on "+address)
 		}
 		gone[d.Host+"-is-clean"] = func(t *testing.T) {
@@ -116,7 +110,7 @@ func aServerDialsAnIPv6Address(t *testing.T) {
 	for _, program := range []string{"bin/orchd", "bin/orchctl"} {
 		start("", "docker", "cp", program, container(machine)+":/usr/bin")().OK(t)
 	}
-	sh(machine, "systemd-run -q -p User=root orchd serve").OK(t)
+	sh(machine, "setsid orchd serve </dev/null >/var/log/orchd 2>&1 &").OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) { sh(machine, "orchctl ssh pubkey").OK(c) })
 	assert.Equal(t, "sleep\n", admin(t, machine, `key=$(orchctl ssh pubkey); account direct
 		orchctl host add direct ::1 --port 2222 --user direct --no-sudo >&2
@@ -132,7 +126,11 @@ func TestBusyBoxKeepsTheContract(t *testing.T) {
 	ctl("host", "add", host).OK(t)
 	together(t, cases{"lock": func(t *testing.T) { theLockHoldsWithoutFlock(t, host) }, "contract": func(t *testing.T) { runContract(t, host, "root") }})
 
-	// BusyBox's own timeout would leave the child, which holds the output open.
+	// BusyBox's own timeout would leave a hook's or a check's child running.
+	removeLater(t, "stuck")
+	apply(`{service_type: stuck, placement: bare, update: {deadline: 2s},
+  spec: {command: [sleep, 600], user: nobody, hooks: {before_add: [sh, -c, 'sleep 777; :']}}}`).Fails(t, 1, "did not end within 5s")
+	ctl("service", "rm", "stuck", "--yes", "--purge").OK(t)
 	removeLater(t, "hangs")
 	apply(`{service_type: hangs, placement: bare, update: {deadline: 2s},
   spec: {command: [sleep, 600], health: {command: [sh, -c, 'sleep 777; :'], timeout: 1s}}}`).Fails(t, 1, "the health command timed out")

@@ -90,16 +90,23 @@ func forget(t *testing.T, prefix string) {
 	removals.Wait()
 }
 
-// boot starts hosts like the testbed's, on which root trusts the cluster's key, and runs each one's script.
+// withSystemd starts the script of a host that has to boot as the testbed's do. The others run only sshd.
+const withSystemd = "await_systemd\n"
+
+// boot starts hosts on which root trusts the cluster's key, and runs each one's script.
 func boot(t *testing.T, scripts map[string]string) {
 	t.Helper()
 	var started, prepared []func() clitest.Result
-	for name := range scripts {
-		started = append(started, startMachine(t, name, hostImage))
+	for name, script := range scripts {
+		image := []string{hostImage}
+		if !strings.HasPrefix(script, withSystemd) {
+			image = append(image, "sh", "-c", hostFunctions+"run_sshd")
+		}
+		started = append(started, startMachine(t, name, image...))
 	}
 	requireAll(t, started)
 	for name, script := range scripts {
-		prepared = append(prepared, startAdmin(t, name, "await_boot; trust root \"$key\"\n"+script))
+		prepared = append(prepared, startAdmin(t, name, "await_sshd; trust root \"$key\"\n"+script))
 	}
 	requireAll(t, prepared)
 }

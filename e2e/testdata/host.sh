@@ -2,7 +2,21 @@
 # shellcheck disable=SC2154 # key, the cluster's public key, comes from the test
 # What the SSH tests may call on a host that they have booted.
 
-await_boot() {
+# run_sshd is pid 1 of a host that has no systemd, which takes far less to start.
+run_sshd() {
+	for type in ed25519 ecdsa; do
+		[ -e /etc/ssh/ssh_host_${type}_key ] || new_key $type /etc/ssh/ssh_host_${type}_key
+	done
+	mkdir /run/sshd
+	/usr/sbin/sshd -E /var/log/sshd
+	while :; do sleep 600 & wait; done
+}
+
+await_sshd() {
+	until [ -s /run/sshd.pid ]; do sleep 0.05; done
+}
+
+await_systemd() {
 	until systemctl is-system-running 2>/dev/null | grep -q 'running\|degraded'; do sleep 0.2; done
 }
 
@@ -26,8 +40,14 @@ sudoer() {
 }
 
 restart_sshd() {
-	systemctl reset-failed ssh
-	systemctl restart ssh
+	if [ -d /run/systemd/system ]; then
+		systemctl restart ssh
+		return
+	fi
+	kill "$(cat /run/sshd.pid)"
+	while [ -e /run/sshd.pid ]; do sleep 0.05; done
+	/usr/sbin/sshd -E /var/log/sshd
+	await_sshd
 }
 
 # configure LINE... adds to sshd's settings.
