@@ -137,6 +137,7 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 	case !a.Terminal:
 		return accepted, usage(fmt.Errorf("%w; add --yes to go ahead", err))
 	}
+	a.endLive()
 	fmt.Fprintf(a.Stderr, "%s. Go ahead? [y/N] ", printable(err.Error()))
 	answer := make(chan string, 1)
 	go func() {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -104,7 +103,7 @@ func (a *app) followLogs(ctx context.Context, c *client.Client, daemon string, l
 func (a *app) printLines(lines []string) {
 	for _, line := range lines {
 		if a.format != formatTable {
-			_ = json.NewEncoder(a.Stdout).Encode(line) // a closed pipe ends the process
+			_ = a.printJSON(line, "") // a closed pipe ends the process
 			continue
 		}
 		cells := strings.Split(strings.TrimSuffix(line, "\r"), "\t")

@@ -94,13 +94,17 @@ func countOK(checks []apiv1.HostCheck) (good int) {
 func (a *app) countChecks(total int) func(apiv1.HostCheck) {
 	var shown time.Time
 	failed := map[string]bool{}
+	a.showLive(meter(0, total, fmt.Sprintf("checking %d hosts", total)))
 	return func(check apiv1.HostCheck) {
-		if failed[check.Name] = !check.OK; len(failed) < total && time.Since(shown) < progressEvery {
+		failed[check.Name] = !check.OK
+		bad := len(slices.DeleteFunc(slices.Collect(maps.Values(failed)), func(failed bool) bool { return !failed }))
+		text := fmt.Sprintf("checked %d of %d hosts, %d failed", len(failed), total, bad)
+		if len(failed) < total && (a.showLive(meter(len(failed), total, text)) || time.Since(shown) < progressEvery) {
 			return
 		}
-		bad := len(slices.DeleteFunc(slices.Collect(maps.Values(failed)), func(failed bool) bool { return !failed }))
 		shown = time.Now()
-		a.notef("checked %d of %d hosts, %d failed", len(failed), total, bad)
+		a.endLive()
+		a.notef("%s", text)
 	}
 }
 

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -149,59 +146,4 @@ func (a *app) newHostRemove() *cobra.Command {
 			return c.ActOnHosts(ctx, append(hosts, args...), "retire", o)
 		},
 	})
-}
-
-// rack is one rack, and how many daemons of each service it has.
-type rack struct {
-	Name       string         `json:"name"`
-	Datacenter string         `json:"datacenter"`
-	Hosts      []string       `json:"hosts"`
-	Daemons    map[string]int `json:"daemons"`
-}
-
-func (a *app) newRack() *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Short: "List the racks, with their hosts and daemons", Args: arguments(0, 0)}
-	list := a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		hosts, err := c.Hosts(ctx)
-		if err != nil {
-			return err
-		}
-		daemons, err := c.Daemons(ctx, client.DaemonFilter{})
-		if err != nil {
-			return err
-		}
-		racks := racksOf(hosts, daemons)
-		return a.print(racks, func(t *table) {
-			t.row("RACK", "HOSTS", "DAEMONS")
-			for _, r := range racks {
-				var counts []string
-				for _, service := range slices.Sorted(maps.Keys(r.Daemons)) {
-					counts = append(counts, fmt.Sprintf("%d %s", r.Daemons[service], service))
-				}
-				t.row(inventory.RackID{Datacenter: r.Datacenter, Name: r.Name}, strings.Join(r.Hosts, ","), strings.Join(counts, ", "))
-			}
-		})
-	})
-	return group("rack", "Act on every host of a rack", append(a.statusCommands(rackScope), list)...)
-}
-
-func racksOf(hosts []apiv1.Host, daemons []apiv1.Daemon) []*rack {
-	byName, byHost := map[string]*rack{}, map[string]*rack{}
-	for _, h := range hosts {
-		if byName[rackOf(h)] == nil {
-			byName[rackOf(h)] = &rack{Name: cmp.Or(h.Rack, inventory.DefaultRack), Datacenter: h.Datacenter, Daemons: map[string]int{}}
-		}
-		r := byName[rackOf(h)]
-		r.Hosts, byHost[h.Name] = append(r.Hosts, h.Name), r
-	}
-	for _, d := range daemons {
-		if r := byHost[d.Host]; r != nil {
-			r.Daemons[d.Service]++
-		}
-	}
-	racks := []*rack{}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		racks = append(racks, byName[name])
-	}
-	return racks
 }

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/orchd/orchd/internal/yamlfile"
 )
@@ -37,12 +39,10 @@ func (f *format) Set(text string) error {
 
 // print writes a result to stdout: the value itself, or what draw makes of it for people.
 func (a *app) print(value any, draw func(*table)) error {
+	a.endLive()
 	switch a.format {
 	case formatJSON:
-		encoder := json.NewEncoder(a.Stdout)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
+		return a.printJSON(value, "  ")
 	case formatYAML:
 		text, err := yamlfile.Marshal(value)
 		if err == nil {
@@ -52,13 +52,45 @@ func (a *app) print(value any, draw func(*table)) error {
 	}
 	// A tabwriter writes each cell and its padding apart.
 	buffered := bufio.NewWriter(a.Stdout)
-	t := &table{tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)}
+	t := newTable(buffered, a.screenOf(a.Stdout))
 	draw(t)
 	return cmp.Or(t.out.Flush(), buffered.Flush())
 }
 
+// printJSON writes one line if indent is empty. It escapes what encoding/json leaves raw: DEL, C1 controls and bidi overrides.
+func (a *app) printJSON(value any, indent string) error {
+	var raw, safe strings.Builder
+	encoder := json.NewEncoder(&raw)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range raw.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	_, err := io.WriteString(a.Stdout, safe.String())
+	return err
+}
+
 // table aligns the cells of consecutive rows.
-type table struct{ out *tabwriter.Writer }
+type table struct {
+	out    *tabwriter.Writer
+	screen screen
+}
+
+func newTable(out io.Writer, s screen) *table {
+	return &table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), s}
+}
+
+// styled shows a line that is laid out already.
+func (t *table) styled(line spans) { fmt.Fprintln(t.out, t.screen.render(line)) }
 
 // row shows an empty cell as "-", except the last.
 func (t *table) row(cells ...any) {
@@ -81,7 +113,11 @@ func (t *table) text(lines string) {
 // notef writes progress, a warning or an error to stderr.
 func (a *app) notef(format string, args ...any) {
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
-		fmt.Fprintln(a.Stderr, printable(line))
+		if a.live != nil {
+			a.live.above(printable(line) + "\n")
+		} else {
+			fmt.Fprintln(a.Stderr, printable(line))
+		}
 	}
 }
 

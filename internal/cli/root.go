@@ -40,6 +40,8 @@ type app struct {
 	stale  bool
 	// parsed is set once the command line has been found well-formed.
 	parsed bool
+	// live is the progress on the terminal, while there is any.
+	live *live
 }
 
 // Main runs orchctl and returns its exit code.
@@ -48,7 +50,7 @@ func Main(ctx context.Context, args []string, env Env) int {
 	root := a.newRoot()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	if a.endLive(); err == nil {
 		return exitDone
 	}
 	a.notef("orchctl: %v", err)
@@ -64,7 +66,7 @@ func (a *app) newRoot() *cobra.Command {
 		a.newApply(), a.newExport(), a.newSimulate(), a.newSecret(),
 		a.newFleetAction("pause", "Have all changes wait; observation goes on", "paused"), a.newFleetAction("resume", "End a pause", "resumed"),
 		a.newHost(), a.newRack(), a.newMDS(), a.newRGW(), a.newNFS(), a.newService(), a.newDaemon(), a.newPS(), a.newStatus(), a.newEvents(), a.newAudit(),
-		a.newCluster(), a.newToken(), a.newSSH(),
+		a.newCluster(), a.newToken(), a.newSSH(), a.newUI(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			RunE: func(*cobra.Command, []string) error {

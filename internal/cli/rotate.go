@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ then exits 3. Until all have it, running this again retries them and makes no fu
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		rotation, err := c.RotateSSHKey(ctx)
 		for err == nil && slices.ContainsFunc(rotation.Pending, func(r apiv1.Rekey) bool { return r.Failure == "" }) {
+			a.showLive(spans{{fmt.Sprintf("%d accounts have yet to get the new key", len(rotation.Pending)), unstyled}})
 			time.Sleep(rotationPoll)
 			rotation, err = c.Rotation(ctx)
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -86,7 +85,7 @@ func (a *app) followEvents(ctx context.Context, c *client.Client, service string
 		}
 		for _, e := range events {
 			if last = e.Seq; a.format == formatJSON {
-				err = json.NewEncoder(a.Stdout).Encode(e)
+				err = a.printJSON(e, "")
 			} else {
 				err = a.printEvents([]apiv1.Event{e})
 			}

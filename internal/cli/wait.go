@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,7 @@ func (a *app) await(ctx context.Context, c *client.Client, accepted apiv1.Change
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v", timeout))
 		defer cancel()
 	}
+	defer a.endLive()
 	services := []apiv1.ServiceDetail{}
 	var errs []error
 	for _, name := range accepted.Services {
@@ -131,7 +133,7 @@ func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
 		case err != nil && client.StatusOf(err) != http.StatusNotFound:
 			return err
 		}
-		w.showDaemons(svc.Daemons)
+		w.showDaemons(svc.Daemons, w.showLive(progressOf(svc)...))
 		if w.last = svc; svc.Name == "" {
 			return nil // the service has been deleted
 		}
@@ -148,15 +150,43 @@ func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
 	}
 }
 
-// showDaemons leaves out those that were running all along.
-func (w *watcher) showDaemons(daemons []apiv1.Daemon) {
+// progressOf is the service's meter, and a line for each daemon that is not simply running.
+func progressOf(svc apiv1.ServiceDetail) []spans {
+	current := 0
+	var busy, waiting []spans
+	for _, d := range svc.Daemons {
+		line := spans{{"  ", unstyled}, signs[d.State], {" " + d.Name + " on " + d.Host + "  ", unstyled}, {cmp.Or(d.Reason, string(d.State)), faint}}
+		switch {
+		case d.State == spec.DaemonRunning && d.Revision == svc.Revision:
+			current++
+		case d.State == spec.DaemonRunning:
+		case d.Progress == spec.Working:
+			busy = append(busy, line)
+		default:
+			waiting = append(waiting, line)
+		}
+	}
+	text := fmt.Sprintf("%s: %d ready, %d wanted", svc.State, svc.Ready, svc.Wanted)
+	if current < svc.Ready {
+		text += fmt.Sprintf(", %d at revision %d", current, svc.Revision)
+	}
+	// Daemons that have yet to go count against the bar too.
+	head := append(spans{{svc.Name + " ", bold}}, meter(min(current, svc.Wanted), max(svc.Wanted, len(svc.Daemons)), text)...)
+	return slices.Concat([]spans{head}, busy, waiting)
+}
+
+// showDaemons leaves out those that were running all along and, above a live block, the states that pass.
+func (w *watcher) showDaemons(daemons []apiv1.Daemon, live bool) {
 	delete(w.shown, "waiting")
 	gone := maps.Clone(w.shown)
 	for _, d := range daemons {
 		subject := d.Name + " on " + d.Host
 		delete(gone, subject)
-		if w.shown[subject] != "" || d.State != spec.DaemonRunning {
-			w.show(subject, strings.TrimSuffix(fmt.Sprintf("%s (%s)", d.State, d.Reason), " ()"))
+		switch text := strings.TrimSuffix(fmt.Sprintf("%s (%s)", d.State, d.Reason), " ()"); {
+		case live && d.State != spec.DaemonRunning && d.State != spec.DaemonFailed:
+			w.shown[subject] = text
+		case w.shown[subject] != "" || d.State != spec.DaemonRunning:
+			w.show(subject, text)
 		}
 	}
 	for _, subject := range slices.Sorted(maps.Keys(gone)) {

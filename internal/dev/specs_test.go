@@ -21,7 +21,7 @@ func TestTheProcessSupervisorKeepsTheContract(t *testing.T) {
 
 func TestASandboxStopsItsDaemonsAndStartsThemAgain(t *testing.T) {
 	f := newFleet(t, 4)
-	assert.Regexp(t, `r1 +h1,h4 *\nr2 +h2 *\nr3 +h3`, f.ok("rack ls"))
+	assert.Regexp(t, `^r1 +r2 +r3\n.*\nh1 +h2 +h3\nh4\n$`, f.ok("rack ls"))
 	f.apply(noting("a", "2", "1", quick)).OK(t)
 	before := f.pids(t, "a")
 	require.Len(t, before, 2)
@@ -110,7 +110,7 @@ func TestRebalanceMovesTheFewestAndExplainSaysWhy(t *testing.T) {
 	assert.Contains(t, f.ok("status"), "the spread is skewed")
 	assert.Len(t, clitest.JSON[apiv1.Plan](t, f.Ctl, "service", "rebalance", "a", "--dry-run").Steps, 4)
 	f.ok("service rebalance a")
-	assert.Regexp(t, `r1 .* 1 a\nr2 .* 1 a\nr3 .* 1 a\n`, f.ok("rack ls"))
+	assert.Regexp(t, `SERVICE +r1 +r2 +r3\n(.*\n)*a +1 +1 +1\n`, f.ok("rack ls"))
 	assert.Equal(t, 2, strings.Count(f.ok("service explain a"), "rebalanced from"))
 	assert.NotContains(t, f.ok("status"), "skewed")
 
