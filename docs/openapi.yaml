@@ -649,6 +649,26 @@ components:
       required:
         - endpoint
       type: object
+    Link:
+      additionalProperties: false
+      properties:
+        expires:
+          format: date-time
+          type: string
+        secret:
+          type: string
+        server:
+          description: The address of the server that made it. Any other takes it too.
+          type: string
+        session_expires:
+          format: date-time
+          type: string
+      required:
+        - secret
+        - server
+        - expires
+        - session_expires
+      type: object
     Logs:
       additionalProperties: false
       properties:
@@ -662,6 +682,182 @@ components:
       required:
         - lines
         - cursor
+      type: object
+    Map:
+      additionalProperties: false
+      properties:
+        cluster:
+          $ref: "#/components/schemas/Cluster"
+        events:
+          description: The newest, oldest first.
+          items:
+            $ref: "#/components/schemas/Event"
+          type: array
+        problems:
+          items:
+            $ref: "#/components/schemas/Problem"
+          type: array
+        racks:
+          items:
+            $ref: "#/components/schemas/MapRack"
+          type: array
+        services:
+          items:
+            $ref: "#/components/schemas/MapService"
+          type: array
+        warnings:
+          items:
+            type: string
+          type: array
+      required:
+        - cluster
+        - racks
+        - services
+        - problems
+        - warnings
+        - events
+      type: object
+    MapDaemon:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        ordinal:
+          format: int64
+          type: integer
+        reason:
+          type: string
+        revision:
+          format: int64
+          type: integer
+        role:
+          type: string
+        service:
+          type: string
+        state:
+          enum:
+            - Creating
+            - Running
+            - Failed
+            - Stopped
+            - Unknown
+            - Removing
+          type: string
+      required:
+        - name
+        - service
+        - ordinal
+        - state
+        - revision
+      type: object
+    MapHost:
+      additionalProperties: false
+      properties:
+        addr:
+          type: string
+        daemons:
+          items:
+            $ref: "#/components/schemas/MapDaemon"
+          type: array
+        name:
+          type: string
+        reach:
+          enum:
+            - unknown
+            - online
+            - offline
+            - error
+          type: string
+        reason:
+          type: string
+        status:
+          description: What an operator has set.
+          type: string
+      required:
+        - name
+        - addr
+        - reach
+        - daemons
+      type: object
+    MapRack:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            $ref: "#/components/schemas/MapHost"
+          type: array
+        name:
+          description: RACK, or DATACENTER/RACK.
+          type: string
+      required:
+        - name
+        - hosts
+      type: object
+    MapService:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        paused:
+          type: boolean
+        pending:
+          items:
+            $ref: "#/components/schemas/Pending"
+          type: array
+        placement:
+          type: string
+        progress:
+          description: Only working changes by itself.
+          enum:
+            - done
+            - working
+            - blocked
+            - failed
+          type: string
+        ready:
+          format: int64
+          type: integer
+        reason:
+          type: string
+        revision:
+          format: int64
+          type: integer
+        rolled_back:
+          $ref: "#/components/schemas/Rollback"
+        since:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - New
+            - Creating
+            - Running
+            - Pending
+            - Updating
+            - Degraded
+            - Failed
+            - Deleting
+          type: string
+        wanted:
+          format: int64
+          type: integer
+        warnings:
+          items:
+            type: string
+          type: array
+      required:
+        - pending
+        - warnings
+        - name
+        - state
+        - reason
+        - since
+        - progress
+        - wanted
+        - ready
+        - revision
+        - placement
+        - paused
       type: object
     NamedHost:
       additionalProperties: false
@@ -685,6 +881,16 @@ components:
           type: string
       required:
         - host
+      type: object
+    NewLink:
+      additionalProperties: false
+      properties:
+        ttl_seconds:
+          description: How long the browser stays logged in; 0 is 30 days.
+          format: int64
+          maximum: 31622400
+          minimum: 0
+          type: integer
       type: object
     NewSSHKey:
       additionalProperties: false
@@ -1176,6 +1382,18 @@ components:
             - 3 label:mds
           type: string
       type: object
+    Session:
+      additionalProperties: false
+      properties:
+        expires:
+          format: date-time
+          type: string
+        secret:
+          type: string
+      required:
+        - secret
+        - expires
+      type: object
     SpecFile:
       additionalProperties: false
       properties:
@@ -1254,6 +1472,48 @@ components:
         - daemon
         - host
         - reason
+      type: object
+    Target:
+      additionalProperties: false
+      properties:
+        labels:
+          $ref: "#/components/schemas/TargetLabels"
+        targets:
+          items:
+            type: string
+          type: array
+      required:
+        - targets
+        - labels
+      type: object
+    TargetLabels:
+      additionalProperties: false
+      properties:
+        __meta_orchd_daemon:
+          type: string
+        __meta_orchd_datacenter:
+          type: string
+        __meta_orchd_host:
+          type: string
+        __meta_orchd_host_status:
+          type: string
+        __meta_orchd_ordinal:
+          type: string
+        __meta_orchd_port_name:
+          type: string
+        __meta_orchd_rack:
+          type: string
+        __meta_orchd_service:
+          type: string
+      required:
+        - __meta_orchd_service
+        - __meta_orchd_daemon
+        - __meta_orchd_ordinal
+        - __meta_orchd_port_name
+        - __meta_orchd_host
+        - __meta_orchd_host_status
+        - __meta_orchd_rack
+        - __meta_orchd_datacenter
       type: object
     Token:
       additionalProperties: false
@@ -1983,6 +2243,20 @@ paths:
           name: service
           schema:
             type: string
+        - explode: false
+          in: query
+          name: host
+          schema:
+            type: string
+        - description: Only this many, the newest; 0 for all.
+          explode: false
+          in: query
+          name: last
+          schema:
+            description: Only this many, the newest; 0 for all.
+            format: int64
+            minimum: 0
+            type: integer
         - description: Only events with a higher seq.
           explode: false
           in: query
@@ -2719,6 +2993,51 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Check a host, and enrol or change it
+  /v1/map:
+    get:
+      description: Needs role viewer.
+      operationId: get-map
+      parameters:
+        - description: The ETag of the last answer.
+          in: header
+          name: If-None-Match
+          schema:
+            description: The ETag of the last answer.
+            type: string
+        - in: header
+          name: Accept-Encoding
+          schema:
+            type: string
+        - description: If the map still has that ETag, wait a while for it to change.
+          explode: false
+          in: query
+          name: wait
+          schema:
+            description: If the map still has that ETag, wait a while for it to change.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Map"
+          description: OK
+          headers:
+            Cache-Control:
+              schema:
+                type: string
+            Content-Encoding:
+              schema:
+                type: string
+            Content-Type:
+              schema:
+                type: string
+            ETag:
+              schema:
+                type: string
+        "304":
+          description: It has not changed.
+      summary: Show racks, hosts, daemons, services and problems, as the web page does
   /v1/pause:
     post:
       description: Needs role operator.
@@ -2766,6 +3085,23 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Have all changes wait, or go on
+  /v1/ready:
+    get:
+      operationId: get-ready
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Answer 200 if this server can take requests, and 503 if not; needs no token
   /v1/resume:
     post:
       description: Needs role operator.
@@ -3680,6 +4016,41 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Sum up servers, hosts, services and problems
+  /v1/targets:
+    get:
+      description: Needs role viewer.
+      operationId: list-targets
+      parameters:
+        - description: Only this service's daemons.
+          explode: false
+          in: query
+          name: service
+          schema:
+            description: Only this service's daemons.
+            type: string
+        - description: Only ports of this name. A Ceph gateway's is named rgw or nfs.
+          explode: false
+          in: query
+          name: port
+          schema:
+            description: Only ports of this name. A Ceph gateway's is named rgw or nfs.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/Target"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List each port of each daemon, for Prometheus's http_sd
   /v1/tokens:
     get:
       description: Needs role admin.
@@ -3765,5 +4136,55 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Revoke a token by ID or name, and list the rest
+  /v1/ui/links:
+    post:
+      description: Needs role viewer.
+      operationId: create-link
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewLink"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Link"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Make a link that logs a browser in; answers without a leader too
+  /v1/ui/sessions:
+    post:
+      description: Needs role viewer.
+      operationId: create-session
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Trade a link or a token for a read-only session; answers without a leader too
 security:
   - token: []

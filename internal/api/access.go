@@ -29,7 +29,7 @@ func roleFor(method, path string) store.Role {
 		return store.RoleJoin
 	case strings.HasPrefix(path, "/v1/tokens") || strings.HasPrefix(path, clusterPath+"/"):
 		return store.RoleAdmin
-	case method == http.MethodGet:
+	case method == http.MethodGet || path == linksPath || path == sessionsPath:
 		return store.RoleViewer
 	case strings.HasPrefix(path, "/v1/ssh/"):
 		return store.RoleAdmin
@@ -41,6 +41,8 @@ func roleFor(method, path string) store.Role {
 type call struct {
 	// actor names the caller in events, and token is the ID of its token.
 	actor, token string
+	// pass is set if the caller has that in place of the token itself.
+	pass pass
 	// trusted callers hold a server's certificate or came through its socket.
 	trusted bool
 	// action and line are the operation's ID and the request's method and URL.
@@ -86,6 +88,12 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 		c.actor = "the administrator of " + name
 	case c.trusted:
 		c.actor = "the administrator of " + a.cfg.Name
+	case passIn(r) != "":
+		p, err := a.admitPass(state, r, op.role, time.Now())
+		if err != nil {
+			return c, err
+		}
+		c.actor, c.token, c.pass = "a browser with token "+p.token, p.token, p
 	default:
 		token, err := findToken(state, r, op.role)
 		if err != nil {

@@ -86,6 +86,8 @@ type Config struct {
 	CA        pki.SealedCA
 	Lineage   string
 	Log       *slog.Logger
+	// Page serves the web page's files, and Metrics a scrape whose token has been checked.
+	Page, Metrics http.Handler
 }
 
 // API is an http.Handler for any server: a follower passes requests on to the leader.
@@ -136,6 +138,10 @@ func newRoutes(cfg Config) *API {
 	a.routeAudit()
 	a.routeTokens()
 	a.routeSSHKeys()
+	a.routeMap()
+	a.routePasses()
+	a.routeReadiness()
+	a.routeDiscovery()
 	return a
 }
 
@@ -160,7 +166,7 @@ func (a *API) describe(method, path, id, summary string) huma.Operation {
 	op := operation{id: id, role: roleFor(method, path)}
 	a.operations[method+" "+path] = op
 	described := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: time.Minute}
-	if path != healthPath {
+	if !needsNoToken(path) {
 		described.Description = "Needs role " + string(op.role) + "."
 	}
 	return described

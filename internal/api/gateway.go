@@ -29,8 +29,7 @@ const (
 )
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == healthPath {
-		a.mux.ServeHTTP(w, r)
+	if a.serveOwn(w, r) {
 		return
 	}
 	patience := leaderWait
@@ -45,7 +44,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	case leader.Name != "" && r.Header.Get(forwardedHeader) == "":
 		a.forward(w, r, leader)
-	case stale || r.URL.Path == clusterPath:
+	case stale || needsNoLeader(r.URL.Path):
 		w.Header().Set(apiv1.StaleHeader, a.cfg.Name)
 		// This server may not have seen a token yet, so it cannot call one wrong.
 		if err := a.stale.serve(w, r, staleFleet{store: a.cfg.Store}); err != nil {

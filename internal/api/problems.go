@@ -138,7 +138,8 @@ func (p *problems) nextForLost(svc spec.Service, d spec.Daemon) string {
 	case p.view.Daemons[d.ID].Lost:
 		return ""
 	case ends && !p.view.MostLost && !svc.Unmanaged:
-		return fmt.Sprintf("wait about %v, or orchctl daemon replace %s", max(time.Until(outage.Since.Add(grace)), 0).Round(time.Second), d.Name)
+		// In minutes, or the map would be sent again every second.
+		return fmt.Sprintf("wait about %.0f min, or orchctl daemon replace %s", max(time.Until(outage.Since.Add(grace)).Minutes(), 1), d.Name)
 	}
 	return "orchctl daemon replace " + d.Name
 }

@@ -13,6 +13,8 @@ import (
 
 type eventQuery struct {
 	Service string `query:"service"`
+	Host    string `query:"host"`
+	Last    int    `query:"last" minimum:"0" doc:"Only this many, the newest; 0 for all."`
 	After   uint64 `query:"after" doc:"Only events with a higher seq."`
 	Wait    bool   `query:"wait" doc:"If there are none, wait a while for one."`
 }
@@ -27,8 +29,12 @@ func (a *API) getStatus(ctx context.Context, _ *struct{}) (out apiv1.Status, err
 	if err != nil {
 		return out, err
 	}
-	out = apiv1.Status{
-		Cluster: a.probeCluster(ctx), Hosts: view.State.Hosts.Len(), HostsByStatus: map[string]int{},
+	return a.sumUp(view, a.probeCluster(ctx)), nil
+}
+
+func (a *API) sumUp(view *status.View, cluster apiv1.Cluster) apiv1.Status {
+	out := apiv1.Status{
+		Cluster: cluster, Hosts: view.State.Hosts.Len(), HostsByStatus: map[string]int{},
 		Services: renderServices(view), Warnings: notNil(view.Plan.Warnings),
 	}
 	found := problems{view: view, silentSince: a.cfg.Store.SilentSince}
@@ -50,7 +56,7 @@ func (a *API) getStatus(ctx context.Context, _ *struct{}) (out apiv1.Status, err
 		}
 	}
 	out.Problems = notNil(found.list)
-	return out, nil
+	return out
 }
 
 func (a *API) listEvents(ctx context.Context, in *eventQuery) ([]apiv1.Event, error) {
@@ -58,9 +64,14 @@ func (a *API) listEvents(ctx context.Context, in *eventQuery) ([]apiv1.Event, er
 	for {
 		state, changed := a.cfg.Store.Watch()
 		events := list(
-			state.Events.Where(func(e store.Event) bool { return e.Seq > in.After && (in.Service == "" || e.Service == in.Service) }),
+			state.Events.Where(func(e store.Event) bool {
+				return e.Seq > in.After && (in.Service == "" || e.Service == in.Service) && (in.Host == "" || e.Host == in.Host)
+			}),
 			func(e store.Event) apiv1.Event { return apiv1.Event(e) },
 		)
+		if in.Last > 0 {
+			events = events[max(0, len(events)-in.Last):]
+		}
 		if len(events) > 0 || !in.Wait {
 			return events, nil
 		}

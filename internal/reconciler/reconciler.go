@@ -72,6 +72,8 @@ type Config struct {
 	// Scan returns the host key to pin for the last of a route.
 	Scan func(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	Log  *slog.Logger
+	// Passed, if it is set, hears how long each pass took and how many plans it made.
+	Passed func(took time.Duration, plans int)
 }
 
 // Reconciler lasts for one term of leadership.
@@ -176,11 +178,16 @@ func (r *Reconciler) pass() (changed <-chan struct{}) {
 	var warming bool
 	var took time.Duration
 	defer func() { r.restUntil = time.Now().Add(min(restFactor*took, longestRest)) }()
+	var plans int
+	if r.cfg.Passed != nil {
+		defer func(began time.Time) { r.cfg.Passed(time.Since(began), plans) }(time.Now())
+	}
 	for wrote := true; wrote; {
 		err := r.cfg.Store.Update(r.term, func(state *store.State) error {
 			defer func(began time.Time) { took += time.Since(began) }(time.Now())
 			changed = r.changeAfter(state.Version)
 			view = r.assess(*state)
+			plans++
 			if warming = r.warmingUp(view); !warming {
 				r.record(state, view)
 			}

@@ -46,6 +46,8 @@ type ServicePlan struct {
 	// Fixes are what would give them one.
 	Fixes    []string
 	Warnings []string
+	// Skew is the end state's fullest rack less the emptiest that could take a daemon; 0 for a service on every host.
+	Skew int
 
 	removes map[spec.DaemonID]bool
 }

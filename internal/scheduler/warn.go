@@ -85,7 +85,7 @@ func (p *planner) warnOfBalance(adds bool) {
 	if unused > 0 {
 		least = 0
 	}
-	if most-least > p.maxSkew() {
+	if p.plan.Skew = max(most-least, 0); p.plan.Skew > p.maxSkew() {
 		p.warnf("the spread is skewed: one %s has %d daemons and another %d; see orchctl service rebalance %s --dry-run", p.rackWord(), most, least, p.name)
 	}
 	if !adds {

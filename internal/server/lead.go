@@ -29,6 +29,8 @@ var drivers = map[string]services.Driver{
 
 // lead runs the reconciler for one term.
 func (s *Server) lead(ctx context.Context, term uint64) {
+	logged := s.store.State().Counters.Event
+	s.workers.Go(func() { s.logEvents(ctx, logged) })
 	for err := s.found(ctx); err != nil; err = s.found(ctx) {
 		s.log.Error("cannot set up the cluster", "error", err)
 		select {
@@ -39,15 +41,15 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	}
 	cluster := s.store.State().Cluster
 	fence := &supervisor.Fence{Cluster: cluster.ID, Generation: cluster.Generation, Term: term}
-	pool := sshexec.NewPool(s.SSHKeys)
+	pool := sshexec.NewPool(s.keysForLogin)
 	var rotation sync.WaitGroup
 	defer rotation.Wait()
 	rotation.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan,
+		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
 			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
-			return machine{supervisor.NewHost(supervisor.Config{Runner: conn, Host: h, Units: supervisor.SystemUnits, Fence: fence, Mask: s.vault.Mask}), conn}
+			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Mask: s.vault.Mask}), conn}
 		},
 	})
 	s.log.Info("leading", "term", term)

@@ -21,9 +21,11 @@ import (
 	"github.com/orchd/orchd/internal/api"
 	"github.com/orchd/orchd/internal/artifact"
 	"github.com/orchd/orchd/internal/localsock"
+	"github.com/orchd/orchd/internal/metrics"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/reconciler"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/ui"
 )
 
 const (
@@ -53,6 +55,7 @@ type Server struct {
 	store     *store.Store
 	vault     *store.Vault
 	artifacts *artifact.Cluster
+	metrics   *metrics.Metrics
 	loop      atomic.Pointer[reconciler.Reconciler]
 
 	running context.Context
@@ -115,9 +118,10 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 		return err
 	}
 	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
+	s.metrics = metrics.New(scraped{s})
 	handler := s.withArtifacts(api.New(api.Config{
 		Name: s.id.Name, Store: s.store, Fleet: s.fleet, Peers: others, Artifacts: s.artifacts, Vault: s.vault, Sealing: s.id.sealing, CA: s.id.CA,
-		Lineage: s.id.Lineage, Log: s.log,
+		Lineage: s.id.Lineage, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
 	}))
 	if err := s.serve(handler, network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err

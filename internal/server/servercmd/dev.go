@@ -3,7 +3,6 @@ package servercmd
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -17,13 +16,14 @@ import (
 
 func newDev() *cobra.Command {
 	var cfg dev.Config
+	var logs logSettings
 	cmd := &cobra.Command{
 		Use: "dev --dir DIR", Short: "Run a sandbox: one server and embedded SSH hosts, on loopback",
 		Long: `Run a sandbox: one server and embedded SSH hosts h1, h2 and so on, each on its own
 loopback address. It needs neither root nor Docker. The daemons are real processes
 that run as you, with nothing to confine them, and are stopped when it ends.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if cfg.Dir == "" || cfg.Hosts < 1 || cfg.Hosts > dev.MaxHosts || cfg.Racks < 1 {
 				return &server.SettingError{Err: fmt.Errorf("give --dir, --hosts from 1 to %d, and --racks of at least 1", dev.MaxHosts)}
 			}
@@ -35,7 +35,9 @@ that run as you, with nothing to confine them, and are stopped when it ends.`,
 				ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
 			}
 			defer stop()
-			cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError}))
+			if cfg.Log, err = logs.logger(cmd.ErrOrStderr()); err != nil {
+				return err
+			}
 			fleet, err := dev.Start(ctx, cfg)
 			if err != nil {
 				return err
@@ -47,5 +49,6 @@ that run as you, with nothing to confine them, and are stopped when it ends.`,
 	cmd.Flags().StringVar(&cfg.Dir, "dir", "", "folder for the server's and the hosts' files")
 	cmd.Flags().IntVar(&cfg.Hosts, "hosts", 6, "how many hosts")
 	cmd.Flags().IntVar(&cfg.Racks, "racks", 3, "how many racks they are dealt to")
+	logs.addTo(cmd.Flags(), "error")
 	return cmd
 }

@@ -13,7 +13,7 @@ import (
 
 // reviving gives a command the settings of serve, so that it finds the same folder.
 func reviving(cmd *cobra.Command, run func(server.Revival, server.Config, []string) (server.Revived, error)) *cobra.Command {
-	load := addSettings(cmd, "listen", "advertise", "join")
+	load := addSettings(cmd, "listen", "advertise", "join", "log-format", "log-level")
 	generation := cmd.Flags().Uint64("generation", 0, "take at least this generation, if hosts answer \"fenced\" because a clock was wrong")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg, err := load()

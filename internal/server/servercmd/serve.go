@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -38,7 +37,6 @@ else from a key such as data_dir in the config file.`,
 		if err != nil {
 			return err
 		}
-		cfg.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		return serve(cmd.Context(), cfg)
 	}
 	return cmd
@@ -48,12 +46,14 @@ else from a key such as data_dir in the config file.`,
 func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, error) {
 	var cfg server.Config
 	var configFile string
+	var logs logSettings
 	settings := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	settings.StringVar(&cfg.DataDir, "data-dir", localsock.DefaultDataDir(), "folder for the state, the keys and the local socket")
 	settings.StringVar(&cfg.Name, "name", "", "this server's name, fixed at its first start (default: the short host name)")
 	settings.StringVar(&cfg.Listen, "listen", ":"+apiv1.DefaultPort, "address for the API and Raft")
 	settings.StringVar(&cfg.Advertise, "advertise", "", "HOST or HOST:PORT at which others reach this server (default: the host name)")
 	settings.StringVar(&cfg.Join, "join", "", "token from orchctl cluster join-token; ORCHD_JOIN keeps it out of the process list")
+	logs.addTo(settings, "info")
 
 	settings.VisitAll(func(flag *pflag.Flag) {
 		if !slices.Contains(unused, flag.Name) {
@@ -61,11 +61,12 @@ func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, er
 		}
 	})
 	cmd.Flags().StringVar(&configFile, "config", "", "config file (default "+defaultConfigFile+", if it exists)")
-	return func() (server.Config, error) {
+	return func() (_ server.Config, err error) {
 		if err := fillSettings(settings, cmp.Or(configFile, os.Getenv("ORCHD_CONFIG"))); err != nil {
 			return cfg, &server.SettingError{Err: err}
 		}
-		return cfg, nil
+		cfg.Log, err = logs.logger(cmd.ErrOrStderr())
+		return cfg, err
 	}
 }
 

@@ -1,0 +1,88 @@
+// The header, the problems and the list of services.
+
+import { age, byId, count, el, fill, link, mark, toneOf } from './dom.js';
+
+const shownProblems = 50;
+const foldFrom = 3;
+const contacts = { live: ['good', 'Live'], stale: ['warn', 'Stale'], lost: ['bad', 'No contact'] };
+const urgency = ['bad', 'warn', 'busy', 'going', 'idle', 'good'];
+
+const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+
+// verdictOf never says that all is well unless the answer is live.
+function verdictOf(fleet, contact) {
+  if (contact === 'lost') return ['bad', 'No contact'];
+  if (contact === 'stale') return ['warn', 'No leader'];
+  if (fleet.problems.length > 0) return ['bad', count(fleet.problems.length, 'problem')];
+  const changing = fleet.services.filter((svc) => svc.progress === 'working').length;
+  return changing > 0 ? ['busy', `${count(changing, 'service')} changing`] : ['good', 'All well'];
+}
+
+function total(have, want, label) {
+  return el('p', 'total', el('b', have < want ? 'short' : '', have.toLocaleString('en')), ` / ${want.toLocaleString('en')}`, el('small', '', label));
+}
+
+export function drawHeader(fleet, contact) {
+  const [tone, verdict] = verdictOf(fleet, contact);
+  fill(byId('verdict'), el('span', `mark ${tone}`, verdict));
+  fill(byId('contact'), el('span', `mark ${contacts[contact][0]}`, contacts[contact][1]));
+  document.title = `${verdict} · orchd`;
+  if (!fleet) return;
+  const hosts = fleet.racks.flatMap((rack) => rack.hosts);
+  const { servers, leader } = fleet.cluster;
+  fill(byId('totals'),
+    total(sum(fleet.services, (svc) => svc.ready), sum(fleet.services, (svc) => svc.wanted), 'daemons ready'),
+    total(sum(hosts, (host) => host.reach === 'online'), hosts.length, 'hosts online'),
+    total(sum(servers, (server) => server.healthy), servers.length, leader ? `servers, led by ${leader}` : 'servers, no leader'));
+}
+
+function problemRow(problem, now) {
+  const [kind, name] = problem.subject.split(' ');
+  const subject = kind === 'service' || kind === 'host' ? link(kind, name, 'mark bad', problem.subject) : el('b', 'mark bad', problem.subject);
+  const row = el('div', 'problem', subject, el('time', '', problem.since && age(problem.since, now)), el('span', 'cause', problem.message), el('code', '', problem.next));
+  row.title = `${problem.message}\nnext: ${problem.next}`;
+  return row;
+}
+
+// foldHosts makes one problem of those of many hosts in one rack.
+function foldHosts(problems, racks) {
+  const rackOf = new Map(racks.flatMap((rack) => rack.hosts.map((host) => [`host ${host.name}`, rack])));
+  return [...Map.groupBy(problems, ({ subject }) => rackOf.get(subject))].flatMap(([rack, alike]) => {
+    const troubled = new Set(alike.map(({ subject }) => subject)).size;
+    if (!rack || troubled < foldFrom) return alike;
+    const [first] = alike;
+    return { ...first, subject: `rack ${rack.name}`, message: `${troubled} of its ${rack.hosts.length} hosts, such as ${first.subject}: ${first.message}` };
+  });
+}
+
+// Hosts come last, or many of them would push what they have broken out of sight.
+export function drawProblems(fleet, now) {
+  const ofHost = (problem) => problem.subject.startsWith('host ');
+  const problems = foldHosts(fleet.problems, fleet.racks).sort((a, b) => ofHost(a) - ofHost(b));
+  const more = problems.length - shownProblems;
+  fill(byId('problems'), problems.slice(0, shownProblems).map((problem) => problemRow(problem, now)),
+    more > 0 && el('p', 'more', `and ${more} more, which orchctl status lists`));
+}
+
+export function drawServices(fleet, chosen) {
+  const rank = (svc) => urgency.indexOf(toneOf(svc.state));
+  const rows = fleet.services.toSorted((a, b) => rank(a) - rank(b)).map((svc) => {
+    const row = link('service', svc.name, `service ${toneOf(svc.state)}`,
+      el('b', `mark ${toneOf(svc.state)}`, svc.name), el('span', 'figure', `${svc.ready}/${svc.wanted}`),
+      meter(svc.ready, svc.wanted), el('small', '', svc.state, svc.paused && ', paused'));
+    if (svc.name === chosen) {
+      row.ariaCurrent = 'true';
+      row.href = '#';
+    }
+    return row;
+  });
+  fill(byId('services'), rows, rows.length === 0 && el('p', 'empty', 'None yet. ', el('code', '', 'orchctl apply'), ' adds one.'));
+}
+
+export function meter(value, max) {
+  return Object.assign(el('progress'), { max: Math.max(max, 1), value });
+}
+
+export function drawLegend() {
+  fill(byId('legend'), ['Running', 'Creating', 'Failed', 'Unknown', 'Stopped', 'Removing'].map(mark));
+}
