@@ -1,0 +1,88 @@
+# Prometheus alert rules for orchd. They expect one job for each cluster, whose name starts with "orchd".
+# "max by" carries an alert across a change of leader, after which its series come from another instance.
+groups:
+  - name: orchd
+    rules:
+      - alert: OrchdServerDown
+        expr: up{job=~"orchd.*"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped; see orchctl cluster status"
+
+      - alert: OrchdNoLeader
+        expr: max by (job) (up{job=~"orchd.*"}) unless on (job) orchd_leader == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No server is known to lead, so nothing is repaired; start a majority of them
+
+      - alert: OrchdServerCutOff
+        expr: max by (job) (orchd_servers_unreachable) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Servers that do not answer the leader: {{ $value }}; see orchctl cluster status"
+
+      - alert: OrchdReconcilerStalled
+        expr: orchd_leader == 1 unless (orchd_hosts and increase(orchd_plans_total[5m]) > 0)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} leads but does not plan; see its log, or run orchctl cluster transfer-leader"
+
+      - alert: OrchdPaused
+        expr: max by (job) (orchd_paused) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The fleet is paused, so nothing is repaired; run orchctl resume
+
+      - alert: OrchdHostsUnreachable
+        expr: max by (job) (orchd_hosts_unreachable + orchd_hosts_unusable) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hosts that cannot be worked on: {{ $value }}; see orchctl status"
+
+      - alert: OrchdServiceDown
+        expr: max by (job, service) (orchd_service_ready == 0 and orchd_service_wanted > 0) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service }} has no ready daemon; see orchctl service show {{ $labels.service }}"
+
+      - alert: OrchdServiceShort
+        expr: max by (job, service) (orchd_service_wanted - orchd_service_in_maintenance - (orchd_service_ready > 0)) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} is {{ $value }} short; see orchctl service explain {{ $labels.service }}"
+
+      - alert: OrchdServiceFailed
+        expr: max by (job, service) (orchd_service_state{state="Failed"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has failed; see orchctl service show {{ $labels.service }}"
+
+      - alert: OrchdRackSkew
+        expr: max by (job, service) (orchd_service_rack_skew > orchd_service_max_skew)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has a skew of {{ $value }}; see orchctl service rebalance {{ $labels.service }} --dry-run"
+
+      - alert: OrchdSSHSlow
+        expr: histogram_quantile(0.9, sum by (job, le) (rate(orchd_ssh_round_trip_seconds_bucket[5m]))) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A tenth of the SSH round trips take over 5 s; --log-level debug names the hosts
+
+      - alert: OrchdReconcileSlow
+        expr: histogram_quantile(0.9, sum by (job, le) (rate(orchd_reconcile_seconds_bucket[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A tenth of the reconciler's passes take over 1 s; check the leader's CPU and the servers' disks

@@ -1,0 +1,128 @@
+# promtool test rules deployments/alerts_test.yml
+rule_files: [alerts.yml]
+tests:
+  - name: a server goes, and then the lead with it
+    interval: 1m
+    input_series:
+      - {series: 'up{job="orchd", instance="a"}', values: 1x9 0x10}
+      - {series: 'up{job="orchd", instance="b"}', values: 1x20}
+      - {series: 'orchd_leader{job="orchd", instance="a"}', values: 1x9 stale}
+      - {series: 'orchd_leader{job="orchd", instance="b"}', values: 0x20}
+      - {series: 'orchd_servers_unreachable{job="orchd", instance="a"}', values: 1x9 stale}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: OrchdNoLeader}
+      - {eval_time: 11m, alertname: OrchdServerDown}
+      - eval_time: 9m
+        alertname: OrchdServerCutOff
+        exp_alerts:
+          - exp_labels: {job: orchd, severity: warning}
+            exp_annotations: {summary: "Servers that do not answer the leader: 1; see orchctl cluster status"}
+      - eval_time: 12m
+        alertname: OrchdServerDown
+        exp_alerts:
+          - exp_labels: {job: orchd, instance: a, severity: warning}
+            exp_annotations: {summary: a cannot be scraped; see orchctl cluster status}
+      - eval_time: 12m
+        alertname: OrchdNoLeader
+        exp_alerts:
+          - exp_labels: {job: orchd, severity: critical}
+            exp_annotations: {summary: "No server is known to lead, so nothing is repaired; start a majority of them"}
+
+  - name: a change of leader does not start the wait again
+    interval: 1m
+    input_series:
+      - {series: 'orchd_hosts_unreachable{job="orchd", instance="a"}', values: 2x2 stale}
+      - {series: 'orchd_hosts_unusable{job="orchd", instance="a"}', values: 1x2 stale}
+      - {series: 'orchd_hosts_unreachable{job="orchd", instance="b"}', values: _x3 2x5}
+      - {series: 'orchd_hosts_unusable{job="orchd", instance="b"}', values: _x3 1x5}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: OrchdHostsUnreachable}
+      - eval_time: 5m
+        alertname: OrchdHostsUnreachable
+        exp_alerts:
+          - exp_labels: {job: orchd, severity: warning}
+            exp_annotations: {summary: "Hosts that cannot be worked on: 3; see orchctl status"}
+
+  - name: maintenance and a count of 0 are no fault, and a service that is down is not also short
+    interval: 1m
+    input_series:
+      - {series: 'orchd_service_wanted{service="down"}', values: 3x20}
+      - {series: 'orchd_service_ready{service="down"}', values: 0x20}
+      - {series: 'orchd_service_in_maintenance{service="down"}', values: 0x20}
+      - {series: 'orchd_service_state{service="down", state="Failed"}', values: 1x20}
+      - {series: 'orchd_service_wanted{service="short"}', values: 3x20}
+      - {series: 'orchd_service_ready{service="short"}', values: 2x20}
+      - {series: 'orchd_service_in_maintenance{service="short"}', values: 0x20}
+      - {series: 'orchd_service_state{service="short", state="Degraded"}', values: 1x20}
+      - {series: 'orchd_service_wanted{service="parked"}', values: 3x20}
+      - {series: 'orchd_service_ready{service="parked"}', values: 2x20}
+      - {series: 'orchd_service_in_maintenance{service="parked"}', values: 1x20}
+      - {series: 'orchd_service_wanted{service="off"}', values: 0x20}
+      - {series: 'orchd_service_ready{service="off"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: OrchdServiceDown
+        exp_alerts:
+          - exp_labels: {service: down, severity: critical}
+            exp_annotations: {summary: down has no ready daemon; see orchctl service show down}
+      - eval_time: 16m
+        alertname: OrchdServiceShort
+        exp_alerts:
+          - exp_labels: {service: short, severity: warning}
+            exp_annotations: {summary: short is 1 short; see orchctl service explain short}
+      - eval_time: 16m
+        alertname: OrchdServiceFailed
+        exp_alerts:
+          - exp_labels: {service: down, severity: warning}
+            exp_annotations: {summary: down has failed; see orchctl service show down}
+
+  - name: skew is judged by each placement, and a pause gets an hour
+    interval: 1m
+    input_series:
+      - {series: 'orchd_service_rack_skew{service="web"}', values: 2x60}
+      - {series: 'orchd_service_max_skew{service="web"}', values: 1x60}
+      - {series: 'orchd_service_rack_skew{service="loose"}', values: 2x60}
+      - {series: 'orchd_service_max_skew{service="loose"}', values: 2x60}
+      - {series: orchd_paused, values: 1x60}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: OrchdPaused}
+      - eval_time: 1h
+        alertname: OrchdPaused
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The fleet is paused, so nothing is repaired; run orchctl resume"}
+      - eval_time: 1h
+        alertname: OrchdRackSkew
+        exp_alerts:
+          - exp_labels: {service: web, severity: warning}
+            exp_annotations: {summary: web has a skew of 2; see orchctl service rebalance web --dry-run}
+
+  - name: the leader is slow, and then stops planning
+    interval: 1m
+    input_series:
+      - {series: 'orchd_leader{instance="a"}', values: 1x40}
+      - {series: 'orchd_hosts{instance="a"}', values: 6x40}
+      - {series: 'orchd_plans_total{instance="a"}', values: 0+10x20 200x20}
+      - {series: 'orchd_ssh_round_trip_seconds_bucket{le="5"}', values: 0+5x20}
+      - {series: 'orchd_ssh_round_trip_seconds_bucket{le="10"}', values: 0+10x20}
+      - {series: 'orchd_ssh_round_trip_seconds_bucket{le="+Inf"}', values: 0+10x20}
+      - {series: 'orchd_reconcile_seconds_bucket{le="1"}', values: 0+5x20}
+      - {series: 'orchd_reconcile_seconds_bucket{le="2.5"}', values: 0+10x20}
+      - {series: 'orchd_reconcile_seconds_bucket{le="+Inf"}', values: 0+10x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OrchdReconcilerStalled}
+      - eval_time: 20m
+        alertname: OrchdSSHSlow
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A tenth of the SSH round trips take over 5 s; --log-level debug names the hosts}
+      - eval_time: 20m
+        alertname: OrchdReconcileSlow
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A tenth of the reconciler's passes take over 1 s; check the leader's CPU and the servers' disks"}
+      - eval_time: 35m
+        alertname: OrchdReconcilerStalled
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations: {summary: "a leads but does not plan; see its log, or run orchctl cluster transfer-leader"}
