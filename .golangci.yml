@@ -19,6 +19,7 @@ linters:
           deny:
             - {pkg: github.com/orchd/orchd/internal/store, desc: orchctl does not link Raft}
             - {pkg: github.com/orchd/orchd/internal/reconciler, desc: orchctl does not link the reconciler}
+            - {pkg: github.com/prometheus, desc: orchctl does not link Prometheus}
         api:
           files: ["**/internal/api/*.go", "!$test"]
           deny:

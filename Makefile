@@ -25,6 +25,7 @@ test:
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 e2e: build examples
 	go test -tags e2e -count=1 -timeout 32m -v ./e2e $(if $(RUN),-run '$(RUN)')
+	go test -tags e2e -count=1 -v ./e2e/ui $(if $(RUN),-run '$(RUN)')
 	$(if $(RUN),,$(CHAOS) -seed 1)
 
 # SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail.
@@ -46,6 +47,8 @@ lint: $(LINT)
 	$(LINT) run ./...
 	go vet -tags e2e ./...
 	shellcheck .ci/run $$(find deployments e2e examples internal -name '*.sh')
+	promtool check rules deployments/alerts.yml
+	promtool test rules deployments/alerts_test.yml
 
 $(LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

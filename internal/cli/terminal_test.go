@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,4 +95,18 @@ func TestTheLiveBlockFitsTheScreenAndLeavesOnlyNotesBehind(t *testing.T) {
 	assert.Contains(t, out.String(), erase+"kept\n")
 	assert.True(t, strings.HasSuffix(out.String(), erase), "%q", out.String())
 	assert.NotRegexp(t, `\x1b\[\d+m`, out.String())
+}
+
+func TestOnlyATerminalGetsColourAndLiveProgress(t *testing.T) {
+	terminal, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	require.NoError(t, err)
+	defer terminal.Close()
+	for _, try := range []struct {
+		stream           io.Writer
+		variable, value  string
+		redraws, colours bool
+	}{{terminal, "", "", true, true}, {terminal, "NO_COLOR", "1", true, false}, {terminal, "TERM", "dumb", false, false}, {new(bytes.Buffer), "", "", false, false}} {
+		a := &app{Env: Env{Getenv: func(name string) string { return map[string]string{try.variable: try.value}[name] }}}
+		assert.Equal(t, screen{defaultWidth, defaultHeight, try.redraws, try.colours}, a.screenOf(try.stream), try.variable)
+	}
 }

@@ -1,6 +1,6 @@
 // The side panel: the chosen service or host, and events.
 
-import { age, byId, clock, el, fill, hostState, link, mark, toneOf } from './dom.js';
+import { age, byId, clock, count, el, fill, hostState, link, mark, toneOf } from './dom.js';
 import { meter } from './overview.js';
 
 const shownDaemons = 12;
@@ -38,7 +38,7 @@ function spread(fleet, daemons) {
   const racks = fleet.racks.map(({ name }) => ({ name, n: byRack.get(name)?.length ?? 0 }));
   if (racks.length <= shownRacks) {
     const most = Math.max(...racks.map(({ n }) => n));
-    return section('Spread', racks.map(({ name, n }) => bar(name, n, most, String(n))));
+    return section('Spread', racks.map(({ name, n }) => bar(name, n, most, count(n, 'daemon'))));
   }
   const groups = [...Map.groupBy(racks, ({ n }) => n)].sort(([a], [b]) => b - a);
   return section('Spread', groups.map(([n, alike]) => bar(`${n} each`, alike.length, racks.length, alike.length === 1 ? alike[0].name : `${alike.length} racks`)));

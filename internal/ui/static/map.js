@@ -6,14 +6,14 @@ import { byId, count, el, hostState, link, toneOf } from './dom.js';
 // To save layouts, one is not tried with more hosts and daemons than `most`.
 const layouts = [
   { density: 'named', size: 1.5, column: 10, most: 100 },
-  { density: 'named', size: 1.25, column: 10, most: 200 },
+  { density: 'named', size: 1.2, column: 10, most: 200 },
   { density: 'named', size: 1.05, column: 11, most: 400 },
   { density: 'named', size: 0.88, column: 11, most: 800 },
   { density: 'compact', size: 1.1, column: 11, most: 1500 },
   { density: 'compact', size: 0.82, column: 11, most: 4000 },
-  { density: 'dense', size: 0.9, column: 5.5, most: 4000 },
-  { density: 'dense', size: 0.72, column: 5.5, most: 8000 },
-  { density: 'dense', size: 0.6, column: 5.5, most: Infinity },
+  { density: 'dense', size: 0.9, column: 5.8, most: 4000 },
+  { density: 'dense', size: 0.69, column: 5.8, most: 8000 },
+  { density: 'dense', size: 0.58, column: 5.8, most: Infinity },
 ];
 
 let racks = new Map();
