@@ -1,4 +1,5 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+# Go takes the version from Git. Set this in a tree that is not a clone.
+VERSION :=
 LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
 TESTBED := deployments/testbed/testbed.sh
 # Each wait in a round has a limit of its own.
@@ -6,11 +7,21 @@ CHAOS := go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos
 
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
+NFPM_VERSION := v2.48.0
+NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build examples demo test e2e chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
+.PHONY: build dist examples demo test e2e chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist: build $(NFPM)
+	LDFLAGS='$(LDFLAGS)' deployments/packaging/dist.sh $(NFPM) $(PLATFORMS)
+
+$(NFPM):
+	CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	mv .tools/nfpm $@
 
 # The program that examples/web.yaml ships.
 examples:
@@ -56,6 +67,7 @@ $(LINT):
 
 generate:
 	go test ./internal/api -run TestOpenAPI -update
+	go run ./deployments/packaging/manual markdown >docs/cli.md
 
 testbed: build
 	$(TESTBED) up
@@ -71,4 +83,4 @@ demo-ceph: testbed
 	$(TESTBED) compose exec -T ceph ceph fs dump | grep '^\[mds'
 
 clean:
-	rm -rf bin examples/bin .tools
+	rm -rf bin dist examples/bin .tools

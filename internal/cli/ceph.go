@@ -12,6 +12,9 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
+// typeAnnotation marks a group of commands that is for one type of service.
+const typeAnnotation = "service_type"
+
 // cephType is what differs between the commands of the built-in types.
 type cephType struct {
 	kind, short string
@@ -97,12 +100,14 @@ func (a *app) newCephType(t cephType) *cobra.Command {
 	if strings.HasPrefix(t.id, "[") {
 		args = arguments(0, 1)
 	}
-	return group(t.kind, t.short,
+	cmd := group(t.kind, t.short,
 		a.updating(&cobra.Command{Use: "update " + t.id, Short: update, Long: update + ".\n\n" + t.long, Example: t.example, Args: args}, t.service, t.flags),
 		a.adding(&cobra.Command{Use: "add " + t.id + " --host HOST", Short: "Add one daemon on a host, and raise the count", Args: args}, t.service),
 		a.removing(&cobra.Command{Use: "rm DAEMON", Short: "Remove one daemon, and lower the count", Args: arguments(1, 1)},
 			func(name string) string { return t.kind + "." + strings.TrimPrefix(name, t.kind+".") }),
 		a.newCephList(t))
+	cmd.Annotations = map[string]string{typeAnnotation: t.kind}
+	return cmd
 }
 
 func (a *app) newCephList(t cephType) *cobra.Command {

@@ -61,6 +61,9 @@ func Main(ctx context.Context, args []string, env Env) int {
 	return exitCode(err)
 }
 
+// Command is the tree of commands, for the manual and the shells.
+func Command() *cobra.Command { return (&app{Env: SystemEnv(), format: formatTable}).newRoot() }
+
 func (a *app) newRoot() *cobra.Command {
 	root := group("orchctl", "Tell orchd which daemons to keep running, and see how they are doing",
 		a.newApply(), a.newExport(), a.newSimulate(), a.newSecret(),
@@ -88,6 +91,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input, nothing changed;
 	flags.StringVar(&a.source.Socket, "socket", "", "use a server's local socket, DATA_DIR/orchd.sock")
 	flags.BoolVar(&a.stale, "stale", false, "while there is no leader, read from one server's own copy of the state")
 	flags.VarP(&a.format, "output", "o", "table, json or yaml")
+	a.addCompletions(root)
 	return root
 }
 
@@ -114,13 +118,17 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 // action is the work of a command that talks to the cluster.
 type action func(ctx context.Context, c *client.Client, args []string) error
 
+func (a *app) open() (*client.Client, error) {
+	source := a.source
+	source.ConfigFile, source.Token = cmp.Or(source.ConfigFile, a.Getenv("ORCHCTL_CONFIG")), a.Getenv("ORCHCTL_TOKEN")
+	return client.Open(source)
+}
+
 // connected gives a command its action.
 func (a *app) connected(cmd *cobra.Command, run action) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		a.parsed = true
-		source := a.source
-		source.ConfigFile, source.Token = cmp.Or(source.ConfigFile, a.Getenv("ORCHCTL_CONFIG")), a.Getenv("ORCHCTL_TOKEN")
-		c, err := client.Open(source)
+		c, err := a.open()
 		if err != nil {
 			return usage(err)
 		}

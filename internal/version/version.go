@@ -3,10 +3,10 @@ package version
 
 import "runtime/debug"
 
-// stamped is set by the Makefile.
+// stamped is set by "make VERSION=...", for a tree that is not a Git clone.
 var stamped string
 
-// String is the Makefile's version, or else the one that Go recorded.
+// String is the version that Go took from Git: the commit's tag, or else its time and hash.
 func String() string {
 	if info, ok := debug.ReadBuildInfo(); ok && stamped == "" {
 		return info.Main.Version

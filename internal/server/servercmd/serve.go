@@ -48,7 +48,8 @@ func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, er
 	var configFile string
 	var logs logSettings
 	settings := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	settings.StringVar(&cfg.DataDir, "data-dir", localsock.DefaultDataDir(), "folder for the state, the keys and the local socket")
+	settings.StringVar(&cfg.DataDir, "data-dir", localsock.DefaultDataDir(), "folder for the state, the keys and the local socket (default: "+localsock.SystemDataDir+" for root, else ~/.local/state/orchd)")
+	settings.Lookup("data-dir").DefValue = "" // the help is the same for every user
 	settings.StringVar(&cfg.Name, "name", "", "this server's name, fixed at its first start (default: the short host name)")
 	settings.StringVar(&cfg.Listen, "listen", ":"+apiv1.DefaultPort, "address for the API and Raft")
 	settings.StringVar(&cfg.Advertise, "advertise", "", "HOST or HOST:PORT at which others reach this server (default: the host name)")
