@@ -4028,12 +4028,12 @@ paths:
           schema:
             description: Only this service's daemons.
             type: string
-        - description: Only ports of this name. A Ceph gateway's is named rgw or nfs.
+        - description: Only ports of this name. A Ceph gateway's is named http or nfs.
           explode: false
           in: query
           name: port
           schema:
-            description: Only ports of this name. A Ceph gateway's is named rgw or nfs.
+            description: Only ports of this name. A Ceph gateway's is named http or nfs.
             type: string
       responses:
         "200":

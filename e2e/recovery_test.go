@@ -41,7 +41,8 @@ func TestTheRunbooksForALostQuorumAndForARestore(t *testing.T) {
 	ctl("mds", "update", "--count", "1").OK(t)
 	sh("orchd1", "orchctl cluster backup /root/orchd.backup; cp /var/lib/orchd/sealing.key /root/").OK(t)
 	ctl("service", "update", "nap", "--count", "3").OK(t)
-	ctl("mds", "update", "--count", "2").OK(t)
+	const tuned = "{service_type: mds, service_id: myfs, placement: {count: 2}, config: {mds_max_caps_per_client: '500000'}}"
+	apply(tuned).OK(t)
 	before, running := ctlJSON[[]apiv1.Daemon](t, "ps"), sleepers(t)
 	require.Len(t, running, 3)
 	unchanged := func() {
@@ -70,14 +71,17 @@ func TestTheRunbooksForALostQuorumAndForARestore(t *testing.T) {
 	clitest.Eventually(t, func(c *assert.CollectT) {
 		plan := ctlJSON[apiv1.Plan](c, "resume", "--dry-run")
 		assert.Empty(c, plan.Steps)
-		assert.Len(c, plan.Warnings, 2)
+		assert.Len(c, plan.Warnings, 3)
 		assert.Equal(c, 2, strings.Count(strings.Join(plan.Warnings, ""), "has no assignment"))
+		assert.Contains(c, strings.Join(plan.Warnings, ""), "option mds_max_caps_per_client is taken back")
 	})
+	apply(tuned, "--detach").OK(t)
 	for _, d := range before {
 		ctl("daemon", "adopt", d.Name).OK(t)
 	}
 	ctl("resume").OK(t)
 	rejoin(t, "orchd1", servers[1:]...)
 	unchanged()
+	assert.Equal(t, "500000\n", sh("ceph", "ceph config get mds.myfs mds_max_caps_per_client").OK(t))
 	assert.Len(t, ctlJSON[apiv1.Cluster](t, "cluster", "status").Servers, 3)
 }

@@ -55,7 +55,13 @@ func aBrokenSudoIsNotHammered(t *testing.T) {
 	sh(host, "echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops").OK(t)
 	assert.Regexp(t, "a password is required.*NOPASSWD", awaitHostStatus(t, host, "error"))
 	var times []string
-	clitest.Eventually(t, func(c *assert.CollectT) { times = refusals(c); assert.GreaterOrEqual(c, len(times), 4) })
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		// No read hastens a login.
+		inProcess.Run("ps", "--refresh").OK(c)
+		inProcess.Run("nfs", "ls").OK(c)
+		times = refusals(c)
+		assert.GreaterOrEqual(c, len(times), 4)
+	})
 	sh(host, rule).OK(t)
 	for i, least := range []float64{1, 2, 4} {
 		earlier, _ := strconv.ParseFloat(times[i], 64)

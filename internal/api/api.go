@@ -44,11 +44,13 @@ type Fleet interface {
 	View(ctx context.Context) (*status.View, error)
 	NextView(ctx context.Context, seen uint64) (*status.View, error)
 	Refresh(ctx context.Context, kind string) error
+	RefreshRoles(ctx context.Context, kind string) error
 	ObserveAll(ctx context.Context) error
 	Retry(ctx context.Context, services []string) error
 	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error)
 	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
+	Foresee(ctx context.Context, svc spec.Service) ([]string, error)
 	AdmitName(ctx context.Context, daemon string) error
 	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)

@@ -16,6 +16,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -156,7 +157,7 @@ func (d *draft) apply(set specfile.Set, hosts []checkedHost) error {
 	if len(errs) > 0 {
 		return invalid(errors.Join(errs...))
 	}
-	d.subject = fmt.Sprintf("%d hosts and %d services", len(hosts), len(set.Services))
+	d.subject = words.Count(len(hosts), "host") + " and " + words.Count(len(set.Services), "service")
 	return nil
 }
 
@@ -210,4 +211,50 @@ func (a *API) admitAll(ctx context.Context, given []specfile.At[spec.Service], d
 		}
 	}
 	return joinErrors(errs)
+}
+
+// putSpec stores a service whose Spec may be new, unless that would strand data or lacks a secret.
+func (d *draft) putSpec(svc spec.Service) error {
+	name, g := svc.Name(), svc.Generic()
+	old, _ := d.Services.Get(name)
+	var errs []error
+	if was := old.Generic(); len(d.DaemonsOf(name)) > 0 && (was.Stateful != g.Stateful || was.DataDir != g.DataDir) {
+		errs = append(errs, fmt.Errorf("stateful and data_dir cannot change while %s has daemons, since their data would be left behind", name))
+	}
+	if slices.ContainsFunc(d.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Retire && (!g.Stateful || v.Base != g.DataDir) }) {
+		errs = append(errs, fmt.Errorf("%s has data from a spec with another stateful or data_dir; restore those, or run orchctl service rm %[1]s --purge", name))
+	}
+	for _, secret := range secretsOf(svc) {
+		_, err := d.vault.Value(secret)
+		errs = append(errs, err)
+	}
+	if svc.Type == spec.NFS {
+		errs = append(errs, d.checkNamespace(svc))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if svc = d.Revise(d.now, svc, d.actor); svc.Revision != old.Revision {
+		svc.RolledBack, svc.Ungated, d.rollouts = nil, false, append(d.rollouts, name)
+	}
+	d.putService(svc)
+	return nil
+}
+
+// checkNamespace refuses two NFS services in one grace table, where their ordinals would clash.
+func (d *draft) checkNamespace(svc spec.Service) error {
+	pool, namespace := svc.RADOS()
+	for other := range d.Services.All() {
+		switch otherPool, otherNamespace := other.RADOS(); {
+		case other.Type != spec.NFS || other.ID == svc.ID:
+		case otherPool == pool && otherNamespace == namespace:
+			return fmt.Errorf("%s uses namespace %s of pool %s already", other.Name(), namespace, pool)
+		case other.ExportID() == svc.ExportID():
+			return fmt.Errorf("namespace %s happens to give the same export id as that of %s; choose another", namespace, other.Name())
+		}
+	}
+	if svc.Ceph.FS == "" && len(d.DaemonsOf(svc.Name())) == 0 {
+		d.warnf("%s names no file system, so it exports only what the object conf-%[1]s says", svc.Name())
+	}
+	return nil
 }

@@ -41,7 +41,7 @@ func (a *API) routeArtifacts() {
 	route(a, http.MethodPut, one, "upload-artifact", "Store the request's body as an artifact",
 		func(_ context.Context, in *artifactInput) (apiv1.Artifact, error) {
 			err := a.cfg.Artifacts.Put(in.SHA256, in.content)
-			if errors.Is(err, artifact.ErrMismatch) {
+			if errors.Is(err, artifact.ErrMismatch) || errors.Is(err, artifact.ErrTooLarge) {
 				err = invalid(err)
 			}
 			return apiv1.Artifact{SHA256: in.SHA256}, err

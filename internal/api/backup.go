@@ -42,7 +42,11 @@ func (a *API) backUp(ctx context.Context, _ *struct{}) (*huma.StreamResponse, er
 	for _, hash := range slices.Sorted(maps.Keys(state.Artifacts())) {
 		err := a.cfg.Artifacts.Fetch(ctx, hash)
 		size, missing := a.cfg.Artifacts.Size(hash)
-		if err := cmp.Or(err, missing); err != nil {
+		if err = cmp.Or(err, missing); err != nil && !state.NeedsArtifact(hash) {
+			a.cfg.Log.Warn("a backup lacks the artifact of an old revision", "sha256", hash, "error", err)
+			continue
+		}
+		if err != nil {
 			return nil, huma.Error502BadGateway(fmt.Sprintf("artifact %s: %v; apply its spec again", hash, err))
 		}
 		artifacts = append(artifacts, backup.Artifact{SHA256: hash, Size: size, Open: func() (io.ReadCloser, error) { return a.cfg.Artifacts.Open(hash) }})

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
@@ -78,11 +79,20 @@ func (a *API) gated(ctx context.Context, params ChangeParams, daemons []spec.Dae
 	if _, done := replayed(ctx, a.cfg.Store.State()); done || params.AcceptDowntime || len(daemons) == 0 {
 		return change()
 	}
+	passed := false
 	err = callOf(ctx).fleet.Gate(ctx, daemons, whyNot, func() (err error) {
+		passed = true
 		out, err = change()
 		return err
 	})
+	if _, refused := errors.AsType[*status.Refusal](err); refused && !passed {
+		err = overridable(err)
+	}
 	return out, err
+}
+
+func overridable(why error) error {
+	return &status.Refusal{Reason: why.Error() + "\n  --accept-downtime overrides this"}
 }
 
 // retry follows a change that has been made: what had failed in its services is tried again at once.

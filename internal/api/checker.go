@@ -25,11 +25,14 @@ type checkedHost struct {
 	online bool
 	// repinned is set if one of its jump hosts has been given another key.
 	repinned bool
+	// offered are the keys with which it may have let orchd in.
+	offered []pki.SSHKey
 }
 
 // checker pins keys and logs in, for all the hosts of one request. The write that follows must not wait on a host.
 type checker struct {
 	fleet  Fleet
+	keys   []pki.SSHKey
 	strict bool
 	// known is by endpoint, and accepted has the fingerprints given for jump hosts.
 	known    map[string]apiv1.KnownHost
@@ -42,7 +45,7 @@ type checker struct {
 
 func newChecker(ctx context.Context, state store.State, trust apiv1.Trust) (*checker, error) {
 	c := &checker{
-		fleet: callOf(ctx).fleet, strict: trust.Strict || state.Cluster.StrictKeys,
+		fleet: callOf(ctx).fleet, keys: state.Cluster.LoginKeys(), strict: trust.Strict || state.Cluster.StrictKeys,
 		known: map[string]apiv1.KnownHost{}, pinned: map[string]string{}, jumps: map[string]func() (string, error){},
 	}
 	for _, known := range trust.Known {
@@ -98,7 +101,7 @@ func (c *checker) check(ctx context.Context, old, h inventory.Host, hostKey stri
 	if err != nil {
 		return checkedHost{}, hostError(fmt.Errorf("%s: %w", h.Name, sshexec.Advise(h, err)))
 	}
-	out.online = true
+	out.online, out.offered = true, c.keys
 	return out, nil
 }
 

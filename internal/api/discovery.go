@@ -15,7 +15,7 @@ import (
 
 type targetQuery struct {
 	Service string `query:"service" doc:"Only this service's daemons."`
-	Port    string `query:"port" doc:"Only ports of this name. A Ceph gateway's is named rgw or nfs."`
+	Port    string `query:"port" doc:"Only ports of this name. A Ceph gateway's is named http or nfs."`
 }
 
 func (a *API) routeDiscovery() {
@@ -38,7 +38,6 @@ func targetsOf(state store.State, d spec.Daemon, only string) (targets []apiv1.T
 	revision, _ := state.Revision(d.Service, d.Revision)
 	addr, ports := host.Addr, revision.Spec.PortsAt(d.Slot)
 	if svc.Ceph = revision.Ceph; svc.GatewayPort() != 0 {
-		ports[svc.Type] = svc.GatewayPort() + d.Slot
 		if bound, ok := host.AddrIn(svc.Ceph.Networks); ok {
 			addr = bound.String()
 		}

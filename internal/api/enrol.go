@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"reflect"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/words"
 )
 
 type enrolInput struct {
@@ -117,7 +117,7 @@ func (a *API) enrolHosts(ctx context.Context, in *enrolInput, tell progress) (ou
 				good++
 			}
 		}
-		d.subject = fmt.Sprintf("%d hosts", good)
+		d.subject = words.Count(good, "host")
 		return nil
 	})
 	return out, err

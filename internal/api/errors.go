@@ -12,7 +12,7 @@ import (
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // toHTTP picks the status, which is all that a client needs to tell errors apart. docs/api.md lists them.
@@ -53,7 +53,7 @@ func invalid(err error) error { return huma.Error400BadRequest(err.Error()) }
 func invalidf(format string, args ...any) error { return invalid(fmt.Errorf(format, args...)) }
 
 func unknown(kind, name string, known []string) error {
-	return huma.Error404NotFound(fmt.Sprintf("unknown %s %q%s", kind, name, suggest.DidYouMean(name, known)))
+	return huma.Error404NotFound(fmt.Sprintf("unknown %s %q%s", kind, name, words.DidYouMean(name, known)))
 }
 
 // joinErrors reports all of them, with the status of the first.

@@ -43,15 +43,18 @@ func (a *API) fold(ctx context.Context, params ChangeParams, edit func(*draft) e
 	a.folds.waiting = append(a.folds.waiting, mine)
 	a.folds.mu.Unlock()
 
-	a.folds.turn.Lock()
-	if !mine.taken {
-		a.commitBurst(ctx)
-	}
-	a.folds.turn.Unlock()
-	if mine.made {
+	if a.awaitBurst(ctx, mine); mine.made {
 		return mine.out, nil
 	}
 	return a.change(ctx, params, edit)
+}
+
+func (a *API) awaitBurst(ctx context.Context, mine *folded) {
+	a.folds.turn.Lock()
+	defer a.folds.turn.Unlock()
+	if !mine.taken {
+		a.commitBurst(ctx)
+	}
 }
 
 // commitBurst waits for more edits for as long as a plan takes, which in a small fleet is no time at all.
@@ -62,15 +65,19 @@ func (a *API) commitBurst(ctx context.Context) {
 	burst := a.folds.waiting
 	a.folds.waiting = nil
 	a.folds.mu.Unlock()
+	committed := false
+	defer func() {
+		for _, f := range burst {
+			f.taken, f.made = true, f.made && committed
+		}
+	}()
 	if err == nil {
 		err = a.update(ctx, func(l *ledger) error {
 			defer func(began time.Time) { a.folds.cost = time.Since(began) }(time.Now())
 			return a.draftBurst(ctx, view, l, burst)
 		})
 	}
-	for _, f := range burst {
-		f.taken, f.made = true, f.made && err == nil
-	}
+	committed = err == nil
 }
 
 func (a *API) draftBurst(ctx context.Context, view *status.View, l *ledger, burst []*folded) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -120,8 +121,12 @@ func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Membe
 			}
 		}
 	}()
+	trusted := isTrusted(r)
+	if pki.IsPeer(r.TLS) {
+		_, trusted = a.cfg.Store.State().Servers.Get(r.TLS.PeerCertificates[0].Subject.CommonName)
+	}
 	proxy := httputil.ReverseProxy{
-		Transport: a.cfg.Peers.Transport(isTrusted(r)), ErrorLog: slog.NewLogLogger(a.cfg.Log.Handler(), slog.LevelDebug),
+		Transport: a.cfg.Peers.Transport(trusted), ErrorLog: slog.NewLogLogger(a.cfg.Log.Handler(), slog.LevelDebug),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(&url.URL{Scheme: "https", Host: leader.Address})
 			p.Out.Header.Set(forwardedHeader, a.cfg.Name)

@@ -102,6 +102,11 @@ func (d *draft) editHost(given apiv1.NamedHost, checked checkedHost, enrol bool)
 	if err != nil {
 		return err
 	}
+	for _, key := range checked.offered {
+		if !slices.ContainsFunc(d.Cluster.LoginKeys(), func(now pki.SSHKey) bool { return now.Public == key.Public }) {
+			return invalidf("the cluster gave up an SSH key while %s was being checked; run this again", edited.Name)
+		}
+	}
 	if checked.online {
 		edited.Addr, edited.SSH, edited.Supervisor, edited.Dir = checked.Addr, checked.SSH, checked.Supervisor, checked.Dir
 		edited.Addresses = checked.Addresses

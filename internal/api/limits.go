@@ -10,7 +10,6 @@ import (
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
-// docs/limits.md lists these.
 const (
 	// maxJSONValues is needed because huma holds every value of a body, and an error for each, before a handler runs.
 	maxJSONValues = 500_000

@@ -115,6 +115,9 @@ func (a *API) enterMaintenance(ctx context.Context, in *hostsInput) (apiv1.Chang
 	}
 	return a.changeParking(ctx, in.ChangeParams, parking, func(d *draft) error {
 		return d.eachHost(in.Body.Hosts, func(h inventory.Host) error {
+			if err := d.checkMove(h); err != nil {
+				return invalid(err)
+			}
 			d.setStatus(h.Name, inventory.Maintenance)
 			d.watchHost(h.Name)
 			return nil
@@ -130,7 +133,7 @@ func (a *API) changeParking(ctx context.Context, params ChangeParams, hosts []st
 	state := a.cfg.Store.State()
 	warnings, veto := askSites(ctx, hosts)
 	if veto != nil && !params.AcceptDowntime {
-		return out, &status.Refusal{Reason: veto.Error()}
+		return out, overridable(veto)
 	}
 	warnings = append(warnings, a.serversOn(state, hosts)...)
 	daemons := slices.DeleteFunc(daemonsOn(state, hosts...), spec.Daemon.Going)

@@ -11,6 +11,7 @@ import (
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // certificateNotice is how long before its end a login certificate is a problem.
@@ -53,7 +54,7 @@ func (p *problems) ofFleet(cluster apiv1.Cluster) {
 		}
 	}
 	if n := p.view.State.Rekeys.Len(); n > 0 {
-		p.add("SSH key", fmt.Sprintf("%d accounts may still trust the old one", n), p.lastEvent("SSHKeyRotating", ""), "orchctl ssh rotate, which lists them and tries again")
+		p.add("SSH key", words.Count(n, "account")+" may still trust the old one", p.lastEvent("SSHKeyRotating", ""), "orchctl ssh rotate, which lists them and tries again")
 	}
 	if p.view.State.Cluster.Revived {
 		p.add("fleet", "it is paused, since its state was restored or recovered", p.lastEvent("ClusterRevived", ""), "orchctl resume --dry-run, and then orchctl resume")
@@ -82,8 +83,8 @@ func (p *problems) ofHost(h inventory.Host) {
 		p.add(subject, seen.Reason, outage.Since, "orchctl host add %s, which checks it again", h.Name)
 	case seen.Machine != "" && p.names.byMachine[seen.Machine] != h.Name:
 		p.add(subject, "it is the same machine as "+p.names.byMachine[seen.Machine], time.Time{}, "orchctl host drain %s, and then orchctl host rm %[1]s", h.Name)
-	case seen.Chore != "":
-		p.add(subject, seen.Chore, time.Time{}, "orchctl host show %s", h.Name)
+	case seen.TidyFailure != "":
+		p.add(subject, seen.TidyFailure, time.Time{}, "orchctl host show %s", h.Name)
 	}
 	for _, stray := range seen.Strays {
 		p.add(subject, stray.Daemon+" is there with no assignment: it may hold data, or is newer than the state", time.Time{}, "orchctl daemon adopt %s, or orchctl daemon rm %[1]s", stray.Daemon)

@@ -9,6 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // What an operator needs when the hosts are ahead of the state, after a restore or recovery.
@@ -23,12 +24,12 @@ func (a *API) adoptDaemon(ctx context.Context, in *NamedChange) (apiv1.Change, e
 		if _, err := findDaemon(*d.State, in.Name); err == nil {
 			return nil
 		}
-		return unknown("daemon with no assignment", in.Name, list(d.view.Strays(), func(s status.Stray) string { return s.Daemon }))
+		return unknown("daemon with no assignment", in.Name, list(d.view.Strays(), func(s store.Stray) string { return s.Daemon }))
 	})
 }
 
 // adopt gives the stray the place of any older assignment of its ordinal, or else raises the count as far as it has to.
-func (d *draft) adopt(stray status.Stray) error {
+func (d *draft) adopt(stray store.Stray) error {
 	svc, known := d.Services.Get(stray.Service)
 	host, _ := d.Hosts.Get(stray.Host)
 	daemon := spec.NewDaemon(stray.Service, stray.Ordinal, host, "")
@@ -68,6 +69,9 @@ func (d *draft) adopt(stray status.Stray) error {
 		svc.SetCount(have)
 		d.putService(svc)
 	}
+	if scheduler.Schedule(d.facts.Input(*d.State)).For(stray.Service).Removes(daemon.ID) {
+		return invalidf("%s may not stay on %s, as the state has it; first give the host its labels and the service its placement, with --detach", stray.Daemon, host.Name)
+	}
 	d.services, d.explicit = []string{stray.Service}, true
 	d.record(store.DaemonEvent(daemon, "DaemonAdopted", "it runs on as it is"))
 	return nil
@@ -75,6 +79,20 @@ func (d *draft) adopt(stray status.Stray) error {
 
 // maxAdoptedLead keeps a manifest with a made-up ID from using up the cluster's.
 const maxAdoptedLead = 1 << 48
+
+// foreseeDrivers has a warning for each thing that a driver would put back as the state has it.
+func foreseeDrivers(ctx context.Context, state store.State) (warnings []string) {
+	for svc := range state.Services.All() {
+		changes, err := callOf(ctx).fleet.Foresee(ctx, svc)
+		if err != nil {
+			changes = []string{"its options may be newer than the state: " + err.Error()}
+		}
+		for _, change := range changes {
+			warnings = append(warnings, svc.Name()+": "+change)
+		}
+	}
+	return warnings
+}
 
 // foreseeResume lists what the loop will do besides the plan, and what it cannot know or will leave alone.
 // After a revival it asks, unless there is nothing to say.
@@ -107,5 +125,5 @@ func (d *draft) foreseeResume() error {
 	if steps += len(d.chores.Steps); steps+len(d.warnings) == 0 {
 		return nil
 	}
-	return d.confirm("the state may be older than the hosts: orchctl resume --dry-run has %d steps and %d warnings", steps, len(d.warnings))
+	return d.confirm("the state may be older than the hosts: orchctl resume --dry-run has %s and %s", words.Count(steps, "step"), words.Count(len(d.warnings), "warning"))
 }

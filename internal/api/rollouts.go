@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -36,52 +34,6 @@ func (a *API) routeRollouts() {
 				return a.pauseFleet(ctx, *in, paused)
 			})
 	}
-}
-
-// putSpec stores a service whose Spec may be new, unless that would strand data or lacks a secret.
-func (d *draft) putSpec(svc spec.Service) error {
-	name, g := svc.Name(), svc.Generic()
-	old, _ := d.Services.Get(name)
-	var errs []error
-	if was := old.Generic(); len(d.DaemonsOf(name)) > 0 && (was.Stateful != g.Stateful || was.DataDir != g.DataDir) {
-		errs = append(errs, fmt.Errorf("stateful and data_dir cannot change while %s has daemons, since their data would be left behind", name))
-	}
-	if slices.ContainsFunc(d.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Retire && (!g.Stateful || v.Base != g.DataDir) }) {
-		errs = append(errs, fmt.Errorf("%s has data from a spec with another stateful or data_dir; restore those, or run orchctl service rm %[1]s --purge", name))
-	}
-	for _, secret := range secretsOf(svc) {
-		_, err := d.vault.Value(secret)
-		errs = append(errs, err)
-	}
-	if svc.Type == spec.NFS {
-		errs = append(errs, d.checkNamespace(svc))
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	if svc = d.Revise(d.now, svc, d.actor); svc.Revision != old.Revision {
-		svc.RolledBack, svc.Ungated, d.rollouts = nil, false, append(d.rollouts, name)
-	}
-	d.putService(svc)
-	return nil
-}
-
-// checkNamespace refuses two NFS services in one grace table, where their ordinals would clash.
-func (d *draft) checkNamespace(svc spec.Service) error {
-	pool, namespace := svc.RADOS()
-	for other := range d.Services.All() {
-		switch otherPool, otherNamespace := other.RADOS(); {
-		case other.Type != spec.NFS || other.ID == svc.ID:
-		case otherPool == pool && otherNamespace == namespace:
-			return fmt.Errorf("%s uses namespace %s of pool %s already", other.Name(), namespace, pool)
-		case other.ExportID() == svc.ExportID():
-			return fmt.Errorf("namespace %s happens to give the same export id as that of %s; choose another", namespace, other.Name())
-		}
-	}
-	if svc.Ceph.FS == "" && len(d.DaemonsOf(svc.Name())) == 0 {
-		d.warnf("%s names no file system, so it exports only what the object conf-%[1]s says", svc.Name())
-	}
-	return nil
 }
 
 func (a *API) listRevisions(_ context.Context, in *NameParam) ([]apiv1.Revision, error) {
@@ -179,47 +131,5 @@ func (a *API) rebalance(ctx context.Context, in *NamedChange) (out apiv1.Change,
 			d.Assign(d.now, successor, successor.Why+", by "+d.actor)
 		}
 		return nil
-	})
-}
-
-func pauseEvent(service string, paused bool) store.Event {
-	if paused {
-		return store.Event{Type: "Paused", Service: service, Message: "changes wait"}
-	}
-	return store.Event{Type: "Resumed", Service: service, Message: "changes go on"}
-}
-
-func (a *API) pauseService(ctx context.Context, in *NamedChange, paused bool) (apiv1.Change, error) {
-	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		svc, err := findService(*d.State, in.Name)
-		if d.subject = in.Name; err == nil && svc.Paused != paused {
-			svc.Paused = paused
-			d.Services.Put(svc)
-			d.record(pauseEvent(in.Name, paused))
-		}
-		if !paused {
-			d.services = []string{in.Name}
-		}
-		return err
-	})
-}
-
-// pauseFleet, on resuming, names the services that have something to catch up on.
-func (a *API) pauseFleet(ctx context.Context, params ChangeParams, paused bool) (apiv1.Change, error) {
-	return a.change(ctx, params, func(d *draft) error {
-		if d.subject = "the fleet"; d.Cluster.Paused == paused {
-			return nil
-		}
-		d.Cluster.Paused = paused
-		d.record(pauseEvent("", paused))
-		if paused {
-			return nil
-		}
-		for svc := range d.Services.All() {
-			if !svc.Paused && d.view.Services[svc.Name()].Progress != spec.Done {
-				d.services = append(d.services, svc.Name())
-			}
-		}
-		return d.foreseeResume()
 	})
 }

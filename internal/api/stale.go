@@ -37,7 +37,7 @@ func (f staleFleet) NextView(ctx context.Context, seen uint64) (*status.View, er
 	return f.View(ctx)
 }
 
-func (staleFleet) Refresh(context.Context, string) error { return nil }
+func (staleFleet) RefreshRoles(context.Context, string) error { return nil }
 
 func (staleFleet) ObserveAll(context.Context) error { return store.ErrNotLeader }
 

@@ -27,6 +27,9 @@ const (
 // ErrMismatch means that content is not what its hash says.
 var ErrMismatch = errors.New("the content does not match its hash")
 
+// ErrTooLarge means that the content is over MaxSize.
+var ErrTooLarge = fmt.Errorf("it is over the limit of %d GiB", MaxSize>>30)
+
 // Folder is one server's artifacts.
 type Folder struct {
 	dir string
@@ -66,7 +69,7 @@ func (f *Folder) Put(hash string, content io.Reader) error {
 	case err != nil:
 		return err
 	case size > MaxSize:
-		return fmt.Errorf("it is over the limit of %d GiB", MaxSize>>30)
+		return ErrTooLarge
 	case hex.EncodeToString(sum.Sum(nil)) != hash:
 		return fmt.Errorf("%w: it has %x, not %s", ErrMismatch, sum.Sum(nil), hash)
 	}

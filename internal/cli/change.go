@@ -131,7 +131,7 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 	accepted, err := send(o)
 	switch status := client.StatusOf(err); {
 	case status == http.StatusConflict:
-		return accepted, fmt.Errorf("%w\n  nothing was changed; --accept-downtime overrides this", err)
+		return accepted, fmt.Errorf("%w\n  nothing was changed", err)
 	case status != http.StatusPreconditionRequired:
 		return accepted, err
 	case !a.Terminal:

@@ -16,6 +16,7 @@ import (
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/inventory/importer"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // progressEvery spaces out the lines that say how many hosts have been checked.
@@ -94,7 +95,7 @@ func countOK(checks []apiv1.HostCheck) (good int) {
 func (a *app) countChecks(total int) func(apiv1.HostCheck) {
 	var shown time.Time
 	failed := map[string]bool{}
-	a.showLive(meter(0, total, fmt.Sprintf("checking %d hosts", total)))
+	a.showLive(meter(0, total, "checking "+words.Count(total, "host")))
 	return func(check apiv1.HostCheck) {
 		failed[check.Name] = !check.OK
 		bad := len(slices.DeleteFunc(slices.Collect(maps.Values(failed)), func(failed bool) bool { return !failed }))

@@ -180,7 +180,7 @@ func rackOf(h apiv1.Host) string {
 func labelsOf(h apiv1.Host) string { return strings.Join(inventory.Labels(h.Labels).Strings(), ",") }
 
 func statusOf(h apiv1.Host) string {
-	if h.Status != h.Reach && h.Reach != "online" {
+	if h.Status != h.Reach && h.Reach != apiv1.ReachOnline {
 		h.Status += ", " + h.Reach
 	}
 	return strings.TrimSuffix(h.Status+": "+h.Reason, ": ")

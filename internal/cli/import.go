@@ -111,7 +111,7 @@ func (r *hostImport) printHosts() error {
 		if h, err := given.Edit.Apply(inventory.NewHost(given.Name)); err != nil {
 			r.reject(given.Name, err.Error())
 		} else {
-			hosts = append(hosts, apiv1.NewHost(h, "unknown"))
+			hosts = append(hosts, apiv1.NewHost(h, apiv1.ReachUnknown))
 		}
 	}
 	var problems []error

@@ -63,6 +63,7 @@ func (l *logins) first(what string) bool {
 }
 
 // complete gives a new host what the ssh config has for it and the edit has not, and looks up its keys.
+// An address that is given may be an alias, for an enrolled host too.
 func (l *logins) complete(name string, edit *apiv1.HostEdit) error {
 	stored, enrolled := l.enrolled[name]
 	alias := cmp.Or(valueOf(edit.Addr), name)
@@ -73,7 +74,7 @@ func (l *logins) complete(name string, edit *apiv1.HostEdit) error {
 		}
 		edit.Jump = &resolved
 	}
-	if !enrolled {
+	if !enrolled || edit.Addr != nil {
 		settings, err := l.files.Resolve(alias)
 		if err != nil {
 			return err
@@ -84,8 +85,10 @@ func (l *logins) complete(name string, edit *apiv1.HostEdit) error {
 			}
 		}
 		edit.Addr = cmp.Or(unlessZero(settings.HostName), edit.Addr)
-		edit.User, edit.Port = cmp.Or(edit.User, unlessZero(settings.User)), cmp.Or(edit.Port, unlessZero(settings.Port))
-		edit.Jump = cmp.Or(edit.Jump, unlessZero(settings.ProxyJump))
+		if !enrolled {
+			edit.User, edit.Port = cmp.Or(edit.User, unlessZero(settings.User)), cmp.Or(edit.Port, unlessZero(settings.Port))
+			edit.Jump = cmp.Or(edit.Jump, unlessZero(settings.ProxyJump))
+		}
 	}
 	return l.lookUp(alias, inventory.Host{
 		Addr: cmp.Or(valueOf(edit.Addr), stored.Addr, name),

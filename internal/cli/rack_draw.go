@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -66,7 +67,7 @@ func (h *rackHost) chips() (chips []spans) {
 	if h.Status != h.Reach {
 		chips = append(chips, spans{{"[" + h.Status + "]", yellow}})
 	}
-	if h.Reach != "online" && h.Status != string(inventory.Maintenance) {
+	if h.Reach != apiv1.ReachOnline && h.Status != string(inventory.Maintenance) {
 		chips = append(chips, spans{{"[" + h.Reach + "]", red}})
 	}
 	for _, d := range h.daemons {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/orchd/orchd/internal/client"
-	"github.com/orchd/orchd/internal/suggest"
 	"github.com/orchd/orchd/internal/version"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // Env is what orchctl uses of its surroundings.
@@ -107,7 +107,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 			for _, sub := range cmd.Commands() {
 				known = append(known, sub.Name())
 			}
-			return fmt.Errorf("unknown command %q%s", args[0], suggest.DidYouMean(args[0], known))
+			return fmt.Errorf("unknown command %q%s", args[0], words.DidYouMean(args[0], known))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}

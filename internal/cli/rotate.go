@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/words"
 )
 
 const rotationPoll = 200 * time.Millisecond
@@ -25,7 +25,7 @@ then exits 3. Until all have it, running this again retries them and makes no fu
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		rotation, err := c.RotateSSHKey(ctx)
 		for err == nil && slices.ContainsFunc(rotation.Pending, func(r apiv1.Rekey) bool { return r.Failure == "" }) {
-			a.showLive(spans{{fmt.Sprintf("%d accounts have yet to get the new key", len(rotation.Pending)), unstyled}})
+			a.showLive(spans{{"the new key has yet to reach " + words.Count(len(rotation.Pending), "account"), unstyled}})
 			time.Sleep(rotationPoll)
 			rotation, err = c.Rotation(ctx)
 		}

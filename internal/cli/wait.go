@@ -13,6 +13,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -117,7 +118,7 @@ type watcher struct {
 func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
 	w.shown = map[string]string{}
 	for _, step := range plan.Steps {
-		if step.Service == w.name && step.Action == "remove" {
+		if step.Service == w.name && step.Action == string(scheduler.Remove) {
 			w.shown[step.Daemon+" on "+step.Host] = ""
 		}
 	}

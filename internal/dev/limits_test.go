@@ -18,12 +18,12 @@ import (
 
 // noisy restarts a host, and returns a function that sets shell for it to run near the end of each report.
 func (f *fleet) noisy(i int) (say func(script string)) {
-	sed, err := exec.LookPath("sed")
+	stat, err := exec.LookPath("stat")
 	require.NoError(f.t, err)
 	bin := f.t.TempDir()
-	// The search for drift ends in a sed whose output goes straight into the report.
-	wrapper := fmt.Sprintf("#!/bin/sh\n%s \"$@\" || exit\ncase $* in *FAILED*) . \"${0%%/*}/noise\" ;; esac\n", sed)
-	require.NoError(f.t, os.WriteFile(filepath.Join(bin, "sed"), []byte(wrapper), 0o700)) //nolint:gosec // it has to be executable
+	// The search for drift ends in a stat whose output goes straight into the report.
+	wrapper := fmt.Sprintf("#!/bin/sh\n%s \"$@\" || exit\ncase $* in *mode*) . \"${0%%/*}/noise\" ;; esac\n", stat)
+	require.NoError(f.t, os.WriteFile(filepath.Join(bin, "stat"), []byte(wrapper), 0o700)) //nolint:gosec // it has to be executable
 	say = func(script string) {
 		require.NoError(f.t, os.WriteFile(filepath.Join(bin, "noise"), []byte(script), 0o600))
 	}

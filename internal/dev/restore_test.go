@@ -1,6 +1,8 @@
 package dev
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -153,4 +155,88 @@ func TestTheKeyIsRotatedWhileAHostIsDown(t *testing.T) {
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Len(c, clitest.JSON[[]apiv1.SSHKey](c, f.Ctl, "ssh", "ls"), 1) })
 	assert.Equal(t, fresh, trusted(2))
 	f.ok("host check")
+}
+
+// restartServer leaves the new leader with nothing but the stored state.
+func (f *fleet) restartServer() {
+	address := f.server.Address()
+	require.NoError(f.t, f.server.Close())
+	var err error
+	f.server, err = server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log})
+	require.NoError(f.t, err)
+}
+
+func TestANewLeaderThatCannotReachANewerDaemonKeepsItsOrdinal(t *testing.T) {
+	f := newFleet(t, 3)
+	f.apply(noting("web", "{count: 1, hosts: [h1]}", "1", quick)).OK(t)
+	restore := f.backUp()
+	f.ok("service update web --placement h2 --count 2")
+	f.notes()
+	restore()
+	f.fails("resume --yes", 3, "web.h2.0 on h2 has its place")
+
+	f.hosts[1].Close()
+	f.restartServer()
+	f.fails("service update web --placement h1,h3 --count 2", 3, "web.h2.0 on h2 has its place")
+	assert.Equal(t, []string{"web.h1.0", "web.h3.2"}, f.names("web"))
+	assert.Equal(t, []string{"+h3 1"}, f.notes())
+	f.reconnect(1)
+}
+
+func TestResumeForeseesAMaintenanceThatHasEndedSince(t *testing.T) {
+	f := newFleet(t, 2)
+	f.apply(noting("web", "{count: 2}", "1", quick)).OK(t)
+	f.ok("host maintenance enter h1")
+	restore := f.backUp()
+	f.ok("host maintenance exit h1")
+	f.notes()
+	restore()
+	steps, _ := f.foreseen()
+	assert.Equal(t, []string{"update web.h1.0"}, steps)
+	f.fails("resume", 2, "1 step and 0 warnings")
+	f.ok("host maintenance exit h1 --detach")
+	f.ok("resume")
+	assert.Empty(t, f.notes())
+}
+
+func TestOldDataIsNotPurgedUnderANewerDaemon(t *testing.T) {
+	f := newFleet(t, 2)
+	f.apply(noting("db", "{count: 2}", "1", "  stateful: true\n"+quick)).OK(t)
+	f.ok("service update db --count 1")
+	restore := f.backUp()
+	f.ok("service update db --count 2")
+	restore()
+	f.fails("service rm db --purge --yes", 2, "db.h2.1 on h2 runs on", "daemon adopt or rm")
+	assert.Len(t, f.pids(t, "db"), 1)
+}
+
+func TestADaemonIsNotAdoptedOnlyToBeMoved(t *testing.T) {
+	f := newFleet(t, 2)
+	f.ok("host label h1 web")
+	f.apply(noting("web", "{label: web}", "1", quick)).OK(t)
+	restore := f.backUp()
+	f.ok("host label h2 web")
+	f.notes()
+	restore()
+	f.fails("daemon adopt web.h2.1", 2, "may not stay on h2")
+	f.ok("host label h2 web --detach")
+	f.ok("daemon adopt web.h2.1")
+	f.ok("resume")
+	assert.Empty(t, f.notes())
+	assert.NotContains(t, f.ok("export web"), "count")
+}
+
+func TestABackupNeedsOnlyTheArtifactsThatAreInUse(t *testing.T) {
+	f := newFleet(t, 1)
+	stored := map[string]string{}
+	for _, version := range []string{"old", "new"} {
+		source := filepath.Join(f.notebook, version)
+		require.NoError(t, os.WriteFile(source, []byte(version), 0o600))
+		f.apply(noting("web", "{count: 1}", version, "  artifacts: [{source: "+source+", path: a}]\n"+quick)).OK(t)
+		stored[version] = filepath.Join(f.dataDir(), "artifacts", fmt.Sprintf("%x", sha256.Sum256([]byte(version))))
+	}
+	require.NoError(t, os.Remove(stored["old"]))
+	f.ok("cluster backup " + f.notebook + "/backup")
+	require.NoError(t, os.Remove(stored["new"]))
+	f.fails("cluster backup "+f.notebook+"/backup", 1, "apply its spec again")
 }

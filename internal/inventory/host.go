@@ -94,7 +94,7 @@ type SSH struct {
 	Port int    `json:"port"`
 	// HostKey is the pinned public key in authorized_keys form, or with "cert-authority" in front, the one that signs it.
 	HostKey string `json:"host_key,omitempty"`
-	// Jump lists the jump hosts, as ParseJump reads them.
+	// Jump lists the jump hosts, as parseJump reads them.
 	Jump string `json:"jump,omitempty"`
 	// JumpKeys has a line for each of them, as HostKey is. It is text so that two logins can be compared.
 	JumpKeys string `json:"jump_keys,omitempty"`
@@ -158,9 +158,9 @@ func (h Host) AddrIn(networks []string) (addr netip.Addr, found bool) {
 // Label looks a key up in the host's location, then in its labels.
 func (h Host) Label(key string) (value string, ok bool) {
 	switch {
-	case key == keyRack && h.Rack != "":
+	case key == KeyRack && h.Rack != "":
 		return h.Rack, true
-	case key == keyDatacenter && h.Datacenter != "":
+	case key == KeyDatacenter && h.Datacenter != "":
 		return h.Datacenter, true
 	}
 	value, ok = h.Labels[key]
@@ -169,11 +169,11 @@ func (h Host) Label(key string) (value string, ok bool) {
 
 // Validate reports every field of the host's name, address and location that is malformed.
 func (h Host) Validate() error {
-	problems := []error{ValidateHostName(h.Name), validatePlace(keyRack, h.Rack), validatePlace(keyDatacenter, h.Datacenter)}
+	problems := []error{ValidateHostName(h.Name), validatePlace(KeyRack, h.Rack), validatePlace(KeyDatacenter, h.Datacenter)}
 	if _, err := netip.ParseAddr(h.Addr); err != nil && h.Addr != h.Name && ValidateHostName(strings.TrimSuffix(h.Addr, ".")) != nil {
 		problems = append(problems, fmt.Errorf("address %q is neither an IP address nor a DNS name; give a user or port with --user and --port", h.Addr))
 	}
-	_, badJump := ParseJump(h.SSH.Jump)
+	_, badJump := parseJump(h.SSH.Jump)
 	problems = append(problems, ValidateUser(h.SSH.User), badJump)
 	if h.Supervisor != "" && h.Supervisor != Systemd && h.Supervisor != Process {
 		problems = append(problems, fmt.Errorf("supervisor %q is neither systemd nor process", h.Supervisor))
@@ -215,5 +215,5 @@ func ValidateRack(name string) error {
 	if name == "" {
 		return errors.New("a rack's name is empty")
 	}
-	return validatePlace(keyRack, name)
+	return validatePlace(KeyRack, name)
 }

@@ -21,8 +21,8 @@ type Hop struct {
 	HostKey string
 }
 
-// ParseJump reads [USER@]HOST[:PORT], or several with commas between them, the nearest first.
-func ParseJump(text string) (hops []Hop, err error) {
+// parseJump reads [USER@]HOST[:PORT], or several with commas between them, the nearest first.
+func parseJump(text string) (hops []Hop, err error) {
 	if text == "" {
 		return nil, nil
 	}
@@ -64,12 +64,12 @@ func (h Hop) Endpoint() string {
 	return net.JoinHostPort(h.Addr, strconv.Itoa(cmp.Or(h.Port, DefaultPort)))
 }
 
-// String is the hop with its port, as ParseJump reads it.
+// String is the hop with its port, as parseJump reads it.
 func (h Hop) String() string { return strings.TrimPrefix(h.User+"@"+h.Endpoint(), "@") }
 
 // Hops lists the way to the host: its jump hosts, and then itself. A jump host with no user has the host's.
 func (h Host) Hops() []Hop {
-	hops, _ := ParseJump(h.SSH.Jump) // Validate reports one that is malformed
+	hops, _ := parseJump(h.SSH.Jump) // Validate reports one that is malformed
 	keys := h.SSH.JumpKeys
 	for i := range hops {
 		hops[i].User = cmp.Or(hops[i].User, h.SSH.User)

@@ -10,8 +10,8 @@ import (
 
 // The keys under which a host's location can be selected.
 const (
-	keyRack       = "rack"
-	keyDatacenter = "datacenter"
+	KeyRack       = "rack"
+	KeyDatacenter = "datacenter"
 )
 
 // MaxLabels bounds the labels of one host.
@@ -99,7 +99,7 @@ func (ls Labels) Edit(edits []string) (Labels, error) {
 			if !label.HasValue || edited[label.Key] == label.Value {
 				delete(edited, label.Key)
 			}
-		case label.Value != "" && (label.Key == keyRack || label.Key == keyDatacenter):
+		case label.Value != "" && (label.Key == KeyRack || label.Key == KeyDatacenter):
 			return nil, fmt.Errorf("label %q would not move the host: use orchctl host set HOST --%s %s", text, label.Key, label.Value)
 		default:
 			edited[label.Key] = label.Value

@@ -121,5 +121,5 @@ func (g gauges) ofService(view *status.View, svc spec.Service) {
 	g.set(resting, inMaintenance, name)
 	g.set(state, 1, name, string(stored.State))
 	g.set(skew, plan.Skew, name)
-	g.set(skewLimit, max(svc.Placement.MaxSkew, 1), name)
+	g.set(skewLimit, svc.Placement.AllowedSkew(), name)
 }

@@ -43,6 +43,16 @@ func (r *Reconciler) assess(state store.State) *status.View {
 		facts.Daemons[id] = seen
 		delete(facts.Foreign[spec.TypeOf(d.Service)], d.Name)
 	}
+	for id, d := range r.daemons {
+		if !d.Leaving || r.pausedFor(d) {
+			continue
+		}
+		if _, found := facts.HookSite(d.Daemon, state.DaemonsOf(d.Service)); !found {
+			seen := facts.Daemons[id]
+			seen.Progress, seen.Reason = spec.Blocked, "before_remove needs its host, or a ready peer"
+			facts.Daemons[id] = seen
+		}
+	}
 	return status.NewView(state, facts)
 }
 

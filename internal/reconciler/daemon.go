@@ -43,7 +43,7 @@ type daemon struct {
 	reported bool
 }
 
-type slot struct {
+type ordinalOf struct {
 	service string
 	ordinal int
 }
@@ -55,7 +55,7 @@ func (r *Reconciler) trackDaemons(state store.State) {
 	}
 	known := r.daemons
 	r.daemons, r.world, r.tracked = make(map[spec.DaemonID]*daemon, len(known)), status.World(state, r.cfg.Vault), state.Version
-	byName, bySlot := map[string]*daemon{}, map[slot]*daemon{}
+	byName, byOrdinal := map[string]*daemon{}, map[ordinalOf]*daemon{}
 	for assigned := range state.Daemons.All() {
 		d := known[assigned.ID]
 		if d == nil {
@@ -69,9 +69,9 @@ func (r *Reconciler) trackDaemons(state store.State) {
 		d.svc, _ = state.Services.Get(d.Service)
 		d.elder = byName[d.Name]
 		if driver := r.driverOf(assigned); driver != nil {
-			d.elder, d.check = cmp.Or(d.elder, bySlot[slot{d.Service, d.Ordinal}]), driver.Check(asOf(state, d), services.Target{Daemon: assigned, Host: r.hosts[d.Host].Host})
+			d.elder, d.check = cmp.Or(d.elder, byOrdinal[ordinalOf{d.Service, d.Ordinal}]), driver.Check(asOf(state, d), services.Target{Daemon: assigned, Host: r.hosts[d.Host].Host})
 			if d.Abandoned || driver.Traits().Exclusive {
-				bySlot[slot{d.Service, d.Ordinal}] = d
+				byOrdinal[ordinalOf{d.Service, d.Ordinal}] = d
 			}
 		} else if described := r.world.Describe(assigned, d.described); described != d.described {
 			d.described, d.digest, d.check = described, supervisor.DigestOf(described.Process), described.Process.Health

@@ -103,7 +103,7 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) 
 	var gone []services.Gone
 	for _, d := range daemons {
 		switch {
-		case !d.gone || d.released || r.paused || d.svc.Paused:
+		case !d.gone || d.released || r.pausedFor(d):
 		case d.svc.SkipHooks:
 			d.released, r.wakeAt = true, time.Now()
 		case r.strays.byName[d.Name].ID != 0:
@@ -113,7 +113,8 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) 
 			// It never started, and what bears its name or ordinal is the elder's.
 			d.released, r.wakeAt = true, time.Now()
 		case (len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service) && r.due(d.retryAt):
-			succeeded := slices.ContainsFunc(daemons, func(other *daemon) bool {
+			_, usurped := r.strays.usurper(d.Daemon)
+			succeeded := usurped || slices.ContainsFunc(daemons, func(other *daemon) bool {
 				return other.Service == d.Service && other.Ordinal == d.Ordinal && !other.Going()
 			})
 			batch, gone = append(batch, d), append(gone, services.Gone{Daemon: d.Daemon, Succeeded: succeeded})

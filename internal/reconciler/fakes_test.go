@@ -229,6 +229,10 @@ func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (er
 	return err
 }
 
+func (fakeDriver) Foresee(context.Context, services.Fleet, spec.Service) ([]string, error) {
+	return nil, nil
+}
+
 func (d fakeDriver) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	return d.Configure(ctx, fleet, svc)
 }

@@ -137,7 +137,7 @@ func (r *Reconciler) askHook(ctx context.Context, view *status.View, d spec.Daem
 	if len(hook.Command) == 0 {
 		return nil
 	}
-	site, found := view.HookSite(d)
+	site, found := view.HookSite(d, view.Services[d.Service].Members)
 	if !found {
 		return errors.New("ok_to_stop needs its host, or a ready peer")
 	}

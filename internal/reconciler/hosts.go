@@ -18,6 +18,8 @@ type host struct {
 	inventory.Host
 	machine Machine
 	report  supervisor.Report
+	// reported is set once there is a report.
+	reported bool
 	// daemons are its assignments as of the last pass.
 	daemons []*daemon
 	// lookAt is when it is next observed. It is zero while that is for the next pass to say.
@@ -51,7 +53,7 @@ func (h *host) status() status.Host {
 	}
 	seen := status.Host{State: status.HostOnline, Lacks: h.report.Lacks, Machine: h.report.Machine}
 	if h.tidyErr != nil {
-		seen.Chore = h.tidyErr.Error()
+		seen.TidyFailure = h.tidyErr.Error()
 	}
 	return seen
 }

@@ -98,12 +98,14 @@ func (d *daemon) stale() bool {
 	return d.described != nil && d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest.Restart
 }
 
+func (r *Reconciler) pausedFor(d *daemon) bool { return r.paused || d.svc.Paused }
+
 // held says what keeps orchd from installing or repairing the daemon, other than its host being out of reach.
 func (r *Reconciler) held(d *daemon) string {
 	switch {
 	case r.hosts[d.Host].Status == inventory.Maintenance:
 		return "its host is in maintenance"
-	case r.paused || d.svc.Paused:
+	case r.pausedFor(d):
 		return "changes are paused"
 	case d.svc.Unmanaged && !d.Starting() && d.seen.State != supervisor.Dead:
 		return "its service is unmanaged"
@@ -121,6 +123,8 @@ func (r *Reconciler) foreseen(d *daemon) status.Chore {
 	switch {
 	case d.Going():
 		return status.Chore{Action: scheduler.Remove, Why: "its removal has passed the gate"}
+	case h.usable() && h.Status == inventory.Maintenance && !d.parked():
+		return status.Chore{Action: scheduler.Update, Why: "it stops, since its host is in maintenance"}
 	case !h.usable() || h.Status == inventory.Maintenance || d.svc.Unmanaged && !d.Starting() || r.awaitsOthers(d) != "":
 		return status.Chore{}
 	}

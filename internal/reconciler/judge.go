@@ -72,10 +72,8 @@ func judgeFailure(state spec.DaemonState, failure error) verdict {
 
 func (r *Reconciler) judgeRemoval(d *daemon, h *host) verdict {
 	switch {
-	case r.paused || d.svc.Paused:
+	case r.pausedFor(d):
 		return verdict{spec.DaemonRemoving, spec.Blocked, "changes are paused"}
-	case d.Leaving && !r.hasHookSite(d):
-		return verdict{spec.DaemonRemoving, spec.Blocked, "before_remove needs its host, or a ready peer"}
 	case d.Leaving:
 		return r.judgeHook(spec.DaemonRemoving, d)
 	case !d.gone && !h.usable():
@@ -88,23 +86,13 @@ func (r *Reconciler) judgeRemoval(d *daemon, h *host) verdict {
 	return verdict{spec.DaemonRemoving, spec.Working, "stopping"}
 }
 
-// hasHookSite foresees the view's HookSite.
-func (r *Reconciler) hasHookSite(d *daemon) bool {
-	for _, other := range r.daemons {
-		if other.Service == d.Service && r.hosts[other.Host].usable() && (other == d && d.seen.ID != 0 || other.proven && !other.Going()) {
-			return true
-		}
-	}
-	return false
-}
-
 func (r *Reconciler) judgeParked(d *daemon, h *host) verdict {
 	switch {
 	case !h.usable() || d.parked():
 		return verdict{spec.DaemonStopped, spec.Blocked, r.held(d)}
 	case d.failure != nil:
 		return judgeFailure(spec.DaemonStopped, d.failure)
-	case r.paused || d.svc.Paused:
+	case r.pausedFor(d):
 		return verdict{spec.DaemonUnknown, spec.Blocked, "it stops for maintenance once changes are resumed"}
 	}
 	return verdict{spec.DaemonStopped, spec.Working, "stopping for maintenance"}
@@ -150,7 +138,7 @@ func (r *Reconciler) judgeHook(state spec.DaemonState, d *daemon) verdict {
 	switch {
 	case d.hook.gaveUp:
 		return judgeFailure(state, d.hook.err)
-	case r.paused || d.svc.Paused:
+	case r.pausedFor(d):
 		return verdict{state, spec.Blocked, "changes are paused"}
 	case d.hook.err != nil:
 		return verdict{state, spec.Working, "trying again: " + d.hook.err.Error()}

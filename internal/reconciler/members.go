@@ -58,7 +58,7 @@ func (r *Reconciler) dispatchHooks(view *status.View) {
 		if hook.Name == "" || r.hooking[d.Service] || d.hook.done || d.hook.gaveUp {
 			continue
 		}
-		site, found := view.HookSite(assigned)
+		site, found := view.HookSite(assigned, view.Services[d.Service].Members)
 		_, usurped := r.strays.usurper(assigned)
 		switch {
 		case view.State.Paused(d.Service):

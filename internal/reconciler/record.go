@@ -20,6 +20,7 @@ func (r *Reconciler) record(state *store.State, view *status.View) {
 	r.recordOutages(state, now)
 	r.recordDaemons(state, view, now)
 	r.recordDisposed(state, now)
+	recordSightings(state, view)
 	budget := maxSteps
 	for svc := range view.State.Services.All() {
 		summary := view.Services[svc.Name()]

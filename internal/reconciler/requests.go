@@ -81,6 +81,14 @@ func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service,
 	return driver.Admit(ctx, r.fleet, svc, nil)
 }
 
+// Foresee lists what the service's driver would change outside the hosts.
+func (r *Reconciler) Foresee(ctx context.Context, svc spec.Service) ([]string, error) {
+	if driver := r.cfg.Drivers[svc.Type]; driver != nil {
+		return driver.Foresee(ctx, r.fleet, svc)
+	}
+	return nil, nil
+}
+
 // AdmitName has the driver check a name that an operator chose for a daemon.
 func (r *Reconciler) AdmitName(ctx context.Context, daemon string) error {
 	if driver := r.cfg.Drivers[spec.TypeOf(daemon)]; driver != nil {
@@ -93,11 +101,10 @@ func (r *Reconciler) AdmitName(ctx context.Context, daemon string) error {
 // trouble, which may have been mended, and the roles of a type's daemons.
 func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 	var answers []<-chan struct{}
-	var troubled bool
 	err := r.onLoop(ctx, func() {
 		for _, h := range r.hosts {
 			if h.err != nil || len(h.report.Lacks) > 0 {
-				answers, troubled = append(answers, h.ask()), troubled || h.err != nil
+				answers = append(answers, h.ask())
 			}
 		}
 	})
@@ -105,7 +112,13 @@ func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 		return err
 	}
 	r.awaitBriefly(ctx, answers, hostRefreshWait)
-	if driver := r.cfg.Drivers[kind]; driver != nil && (!driver.Traits().Checked || troubled) {
+	return r.RefreshRoles(ctx, kind)
+}
+
+// RefreshRoles is the part of Refresh that a read may ask for. Reads come often, and sshd bans a source whose logins keep failing.
+func (r *Reconciler) RefreshRoles(ctx context.Context, kind string) error {
+	state, _ := r.cfg.Store.Watch()
+	if driver := r.cfg.Drivers[kind]; driver != nil && (!driver.Traits().Checked || state.Outages.Len() > 0) {
 		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
 		defer cancel()
 		_ = r.observeNow(briefly, kind)
@@ -118,8 +131,8 @@ func (r *Reconciler) ObserveAll(ctx context.Context) error {
 	var answers []<-chan struct{}
 	err := r.onLoop(ctx, func() {
 		for _, h := range r.hosts {
-			if answer := h.ask(); h.usable() {
-				answers = append(answers, answer)
+			if h.usable() {
+				answers = append(answers, h.ask())
 			}
 		}
 	})

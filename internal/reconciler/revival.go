@@ -2,7 +2,6 @@ package reconciler
 
 import (
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
 )
@@ -51,25 +50,25 @@ func (r *Reconciler) recordFound(state *store.State, d *daemon) bool {
 
 // strayIndex finds the daemons with no assignment that an assignment would collide with.
 type strayIndex struct {
-	byName    map[string]status.Stray
-	byOrdinal map[slot]status.Stray
+	byName    map[string]store.Stray
+	byOrdinal map[ordinalOf]store.Stray
 	services  map[string]bool
 }
 
-func indexStrays(strays []status.Stray) strayIndex {
-	index := strayIndex{map[string]status.Stray{}, map[slot]status.Stray{}, map[string]bool{}}
+func indexStrays(strays []store.Stray) strayIndex {
+	index := strayIndex{map[string]store.Stray{}, map[ordinalOf]store.Stray{}, map[string]bool{}}
 	for _, s := range strays {
-		index.byName[s.Daemon], index.byOrdinal[slot{s.Service, s.Ordinal}], index.services[s.Service] = s, s, true
+		index.byName[s.Daemon], index.byOrdinal[ordinalOf{s.Service, s.Ordinal}], index.services[s.Service] = s, s, true
 	}
 	return index
 }
 
 // usurper returns the stray that has the daemon's name or ordinal.
-func (index strayIndex) usurper(d spec.Daemon) (status.Stray, bool) {
+func (index strayIndex) usurper(d spec.Daemon) (store.Stray, bool) {
 	if stray, found := index.byName[d.Name]; found {
 		return stray, true
 	}
-	stray, found := index.byOrdinal[slot{d.Service, d.Ordinal}]
+	stray, found := index.byOrdinal[ordinalOf{d.Service, d.Ordinal}]
 	return stray, found
 }
 

@@ -13,12 +13,23 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
-// maxStrayEvents keeps a host that makes strays up from flooding the events.
-const maxStrayEvents = 20
+// These keep a host that makes strays up from flooding the events and the state.
+const (
+	maxStrayEvents = 20
+	maxSighted     = 100
+	maxStrayNames  = 512
+)
 
 // unassigned lists this cluster's daemons on the host that have no assignment: those
 // that can simply be removed, and those that may hold data or are newer than the state.
-func (r *Reconciler) unassigned(state store.State, h *host) (stateless []spec.Volume, kept []status.Stray) {
+func (r *Reconciler) unassigned(state store.State, h *host) (stateless []spec.Volume, kept []store.Stray) {
+	unclaimed := func(id spec.DaemonID) bool {
+		return len(state.Volumes.Where(func(known spec.Volume) bool { return known.ID == id && known.Fate != spec.Released })) == 0
+	}
+	if !h.reported {
+		last, _ := state.Sightings.Get(h.Name)
+		return nil, slices.DeleteFunc(slices.Clone(last.Strays), func(s store.Stray) bool { return r.daemons[s.ID] != nil || !unclaimed(s.ID) })
+	}
 	for name, seen := range h.report.Daemons {
 		if r.daemons[seen.ID] != nil {
 			continue
@@ -26,13 +37,30 @@ func (r *Reconciler) unassigned(state store.State, h *host) (stateless []spec.Vo
 		v := spec.Volume{ID: seen.ID, Daemon: name, Service: seen.Service, Ordinal: seen.Ordinal, Host: h.Name}
 		if seen.Stateless && state.Assigned(seen.ID) {
 			stateless = append(stateless, v)
-		} else if len(state.Volumes.Where(func(known spec.Volume) bool { return known.ID == v.ID && known.Fate != spec.Released })) == 0 {
+		} else if unclaimed(v.ID) {
 			v.Fate = spec.Released
-			kept = append(kept, status.Stray{Volume: v, Revision: seen.Revision, Epoch: seen.Epoch, Slot: seen.Slot, Stateful: !seen.Stateless})
+			kept = append(kept, store.Stray{Volume: v, Revision: seen.Revision, Epoch: seen.Epoch, Slot: seen.Slot, Stateful: !seen.Stateless})
 		}
 	}
-	slices.SortFunc(kept, func(a, b status.Stray) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(kept, func(a, b store.Stray) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Daemon, b.Daemon)) })
 	return stateless, kept
+}
+
+// recordSightings stores the strays for the next leader.
+func recordSightings(state *store.State, view *status.View) {
+	for _, host := range state.Sightings.Keys() {
+		if _, enrolled := state.Hosts.Get(host); !enrolled {
+			state.Sightings.Delete(host)
+		}
+	}
+	for _, host := range state.Hosts.Keys() {
+		strays := slices.DeleteFunc(slices.Clone(view.Hosts[host].Strays), func(s store.Stray) bool { return len(s.Daemon)+len(s.Service) > maxStrayNames })
+		if len(strays) > 0 {
+			state.Sightings.Put(store.Sighting{Host: host, Strays: strays[:min(len(strays), maxSighted)]})
+		} else {
+			state.Sightings.Delete(host)
+		}
+	}
 }
 
 // addTidying adds the work that belongs to no assignment.
@@ -46,7 +74,6 @@ func (r *Reconciler) addTidying(batch *supervisor.Batch, view *status.View, h *h
 		switch {
 		case r.disposed[v.Key()] == v:
 		case v.Fate == spec.Fenced:
-			v.Fate = spec.SetAside
 			strays = append(strays, v)
 		case v.Fate == spec.Purge && runs:
 			strays = append(slices.DeleteFunc(strays, func(stray spec.Volume) bool { return stray.ID == v.ID }), v)
@@ -81,9 +108,6 @@ func (r *Reconciler) tidied(h *host, batch supervisor.Batch) {
 		}
 		if tried, failure = true, cmp.Or(failure, err); err != nil {
 			return
-		}
-		if v.Fate == spec.SetAside {
-			v.Fate = spec.Fenced
 		}
 		if v.Fate != "" {
 			r.disposed[v.Key()] = v

@@ -125,7 +125,7 @@ func (r *Reconciler) visit(h *host, batch supervisor.Batch) {
 				h.failures++
 				return
 			}
-			h.failures, h.report = 0, report
+			h.failures, h.report, h.reported = 0, report, true
 			r.tidied(h, batch)
 			for _, d := range daemons {
 				r.visited(h, d, batch)

@@ -19,7 +19,7 @@ func (p *planner) phraseObstacles() {
 	p.rackFull = is(fmt.Sprintf("in a %s at its limit of %d", rack, p.placement.MaxPerRack), "add a "+rack+", or raise max_per_rack")
 	p.unlabelled = lacksLabel(p.view.defaultLabel)
 	p.rackless = has("no "+rack+", which strict spread needs", "give a host a "+rack)
-	p.tooUneven = is(fmt.Sprintf("in a %s that would pass max_skew %d", rack, p.maxSkew()), "make room in the emptiest "+rack+", or raise max_skew")
+	p.tooUneven = is(fmt.Sprintf("in a %s that would pass max_skew %d", rack, p.placement.AllowedSkew()), "make room in the emptiest "+rack+", or raise max_skew")
 }
 
 // explanation is a plan's PendingReasons and Fixes.

@@ -184,7 +184,7 @@ func (r *rules) whyTainted(m *machine, effect inventory.Effect) obstacle {
 
 // rackOf returns the host's rack or what stands in for it, and whether it has one of its own.
 func (r *rules) rackOf(m *machine) (id inventory.RackID, racked bool) {
-	if r.spreadBy == "" || r.spreadBy == "rack" {
+	if r.spreadBy == "" || r.spreadBy == inventory.KeyRack {
 		return m.RackID(), m.Rack != ""
 	}
 	if value, found := m.Label(r.spreadBy); found {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // usualTenants is how many daemons a machine has room for from the start.
@@ -115,8 +116,8 @@ func (f *fleet) indexHosts(hosts []Host) {
 		for key := range m.Labels {
 			f.indexLabel(m, key)
 		}
-		f.indexLabel(m, "rack")
-		f.indexLabel(m, "datacenter")
+		f.indexLabel(m, inventory.KeyRack)
+		f.indexLabel(m, inventory.KeyDatacenter)
 		for _, program := range m.Lacks {
 			f.lacked[program] = true
 		}
@@ -156,5 +157,5 @@ func (f *fleet) rackWarnings() []string {
 	if len(rackless) == 0 || len(rackless) == len(f.machines) {
 		return nil
 	}
-	return []string{fmt.Sprintf("hosts without a rack count as rack %q: %s", inventory.DefaultRack, abridge(rackless))}
+	return []string{fmt.Sprintf("hosts without a rack count as rack %q: %s", inventory.DefaultRack, words.Abridge(rackless, 5))}
 }

@@ -83,7 +83,7 @@ func (p *planner) bestLayout(seats []*seat) *layout {
 	var best *layout
 	if p.placement.Spread == spec.Strict {
 		for floor := len(p.live) / max(len(p.counted), 1); floor >= 0; floor-- {
-			if l := p.fill(seats, room, floor, floor+p.maxSkew()); l != nil && (best == nil || l.cost().less(best.cost())) {
+			if l := p.fill(seats, room, floor, floor+p.placement.AllowedSkew()); l != nil && (best == nil || l.cost().less(best.cost())) {
 				best = l
 			}
 		}

@@ -68,13 +68,11 @@ func (p *planner) whySkewed(c *cell, least int) obstacle {
 	case p.placement.Spread != spec.Strict:
 	case !c.racked:
 		return p.rackless
-	case c.rack.count+1-least > p.maxSkew():
+	case c.rack.count+1-least > p.placement.AllowedSkew():
 		return p.tooUneven
 	}
 	return obstacle{}
 }
-
-func (p *planner) maxSkew() int { return max(p.placement.MaxSkew, 1) }
 
 func (p *planner) wanted() int {
 	switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // warn notes what an operator may not expect of the end state.
@@ -60,10 +61,10 @@ func (p *planner) warnOfDaemons() {
 		}
 	}
 	if len(unlabelled) > 0 {
-		p.warnf("not on a host labelled %s: %s; orchctl service rebalance %s moves them", p.view.defaultLabel, abridge(unlabelled), p.name)
+		p.warnf("not on a host labelled %s: %s; orchctl service rebalance %s moves them", p.view.defaultLabel, words.Abridge(unlabelled, 5), p.name)
 	}
 	if len(unlimited) > 0 {
-		p.warnf("memory and cpu limits need systemd, and do not hold on %s", abridge(unlimited))
+		p.warnf("memory and cpu limits need systemd, and do not hold on %s", words.Abridge(unlimited, 5))
 	}
 	for _, r := range p.retired {
 		if why := p.whyNotReceive(p.seat(r.host)); !why.none() && r.ordinal < p.nextOrdinal {
@@ -85,7 +86,7 @@ func (p *planner) warnOfBalance(adds bool) {
 	if unused > 0 {
 		least = 0
 	}
-	if p.plan.Skew = max(most-least, 0); p.plan.Skew > p.maxSkew() {
+	if p.plan.Skew = max(most-least, 0); p.plan.Skew > p.placement.AllowedSkew() {
 		p.warnf("the spread is skewed: one %s has %d daemons and another %d; see orchctl service rebalance %s --dry-run", p.rackWord(), most, least, p.name)
 	}
 	if !adds {
@@ -98,18 +99,10 @@ func (p *planner) warnOfBalance(adds bool) {
 		}
 	}
 	if slices.Sort(crowded); len(crowded) > 0 {
-		p.warnf("more than one daemon will run on %s", abridge(crowded))
+		p.warnf("more than one daemon will run on %s", words.Abridge(crowded, 5))
 	}
 }
 
 func (p *planner) warnf(format string, args ...any) {
 	p.plan.Warnings = append(p.plan.Warnings, p.name+": "+fmt.Sprintf(format, args...))
-}
-
-func abridge(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -72,6 +72,9 @@ func (d *dataDir) has(name string) bool {
 func (d *dataDir) load() (*identity, error) {
 	data, err := os.ReadFile(d.path(identityFile))
 	if errors.Is(err, fs.ErrNotExist) && !d.has(store.LogFile) {
+		if d.has(sealingKeyFile) || d.has(store.SnapshotFolder) {
+			return nil, badSetting("the data folder is incomplete: %s has no %s, but is not empty; restore a backup into it, or move it away", d.path(""), identityFile)
+		}
 		return nil, nil
 	}
 	if err != nil {

@@ -84,6 +84,9 @@ func Restore(to Revival, name, backupPath, keyPath string) (out Revived, err err
 	if err == nil {
 		out, err = revive(dir, id, to, "restored from the backup of "+saved.Created.Format(time.RFC3339))
 	}
+	if err == nil {
+		err = dir.giveToOwner()
+	}
 	if out.AsOf = saved.Created; err != nil {
 		for _, name := range made {
 			err = errors.Join(err, os.RemoveAll(dir.path(name)))
@@ -137,6 +140,7 @@ func Recover(to Revival) (out Revived, err error) {
 	if err := dir.checkRoom(); err != nil {
 		return out, err
 	}
+	defer func() { err = errors.Join(err, dir.giveToOwner()) }()
 	// It leaves the old cluster first, so that one whose recovery is cut short cannot be led by it.
 	id.Lineage, id.Seeds = pki.NewID(), nil
 	if err := dir.save(id); err != nil {
@@ -167,7 +171,7 @@ func revive(dir *dataDir, id *identity, to Revival, how string) (out Revived, er
 			out.Missing = append(out.Missing, hash)
 		}
 	}
-	return out, dir.giveToOwner()
+	return out, nil
 }
 
 // giveToOwner hands what root has written to the folder's owner, which is the user that the server runs as.

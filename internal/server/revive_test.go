@@ -26,9 +26,9 @@ import (
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			files[path] = fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(path))))
+			files[path] = fmt.Sprintf("%x", sha256.Sum256(must(fs.ReadFile(os.DirFS(dir), path))))
 		} else if err == nil && entry.IsDir() {
 			files[path] = "folder"
 		}
@@ -128,7 +128,7 @@ func TestADamagedDataFolderIsRefusedAndLeftAsItWas(t *testing.T) {
 		"an empty log":       {store.LogFile, func([]byte) []byte { return nil }},
 		"half a log":         {store.LogFile, func(data []byte) []byte { return data[:len(data)/4] }},
 		"zeroed pages":       {store.LogFile, func(data []byte) []byte { clear(data[2*4096:]); return data }},
-		"garbled pages":      {store.LogFile, func(data []byte) []byte { rand.NewChaCha8([32]byte{}).Read(data[2*4096:]); return data }},
+		"garbled pages":      {store.LogFile, func(data []byte) []byte { must(rand.NewChaCha8([32]byte{}).Read(data[2*4096:])); return data }},
 		"no log at all":      {store.LogFile, func(data []byte) []byte { return bytes.Repeat([]byte("x"), len(data)) }},
 		"a changed entry":    {store.LogFile, replacing(`"name":"later"`, `"name":"lager"`)},
 		"a changed snapshot": {snapshot + "state.bin", replacing(`"sleep"`, `"sheep"`)},
@@ -144,6 +144,25 @@ func TestADamagedDataFolderIsRefusedAndLeftAsItWas(t *testing.T) {
 			require.ErrorContains(t, n.tryStart(), "is damaged, and is left as it is")
 			_, err := Recover(Revival{DataDir: n.cfg.DataDir})
 			require.ErrorContains(t, err, "is damaged")
+			assert.Equal(t, before, contents(t, n.cfg.DataDir))
+		})
+	}
+}
+
+func TestNoNewClusterIsFoundedOnWhatIsLeftOfAnother(t *testing.T) {
+	t.Parallel()
+	for name, lost := range map[string][]string{
+		"its identity": {identityFile}, "its log": {store.LogFile}, "both": {identityFile, store.LogFile},
+		"all but the key": {identityFile, store.LogFile, store.SnapshotFolder, artifactFolder},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newNode(t, "", "")
+			n.cfg.DataDir = unpack(t) + "/server"
+			for _, file := range lost {
+				require.NoError(t, os.RemoveAll(filepath.Join(n.cfg.DataDir, file)))
+			}
+			before := contents(t, n.cfg.DataDir)
+			require.ErrorContains(t, n.tryStart(), "the data folder is incomplete")
 			assert.Equal(t, before, contents(t, n.cfg.DataDir))
 		})
 	}

@@ -34,6 +34,8 @@ type Driver interface {
 	AdmitName(ctx context.Context, fleet Fleet, daemon string) error
 	// Configure puts the service's Config into effect, and undoes what an earlier one set.
 	Configure(ctx context.Context, fleet Fleet, svc spec.Service) error
+	// Foresee lists, for people, what Configure would change.
+	Foresee(ctx context.Context, fleet Fleet, svc spec.Service) ([]string, error)
 	// Prepare makes what the daemons need before they start, and returns what each runs. svc is as of their revision.
 	Prepare(ctx context.Context, fleet Fleet, svc spec.Service, targets []Target) ([]spec.Process, error)
 	// Check returns a daemon's http or tcp health check, if the type's Traits say that it has one. It does no I/O.

@@ -14,7 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // Loss names the racks and hosts to do without.
@@ -93,7 +93,7 @@ func (f *fleet) read(set specfile.Set) error {
 		switch {
 		case !known:
 			if i == 0 || daemons[i-1].Value.Service != given.Service {
-				hint = suggest.DidYouMean(given.Service, names)
+				hint = words.DidYouMean(given.Service, names)
 			}
 			mistakes = append(mistakes, fmt.Errorf("%s: no document describes service %q%s", at.Position, given.Service, hint))
 		case i > 0 && daemons[i-1].Value.Service == given.Service && daemons[i-1].Value.Ordinal == given.Ordinal:
@@ -120,7 +120,7 @@ func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
 	inRacks, err := inventory.InRacks(slices.Collect(maps.Values(f.hosts)), loss.Racks)
 	for _, name := range loss.Hosts {
 		if _, known := f.hosts[name]; !known {
-			err = errors.Join(err, fmt.Errorf("unknown host %q%s", name, suggest.DidYouMean(name, slices.Sorted(maps.Keys(f.hosts)))))
+			err = errors.Join(err, fmt.Errorf("unknown host %q%s", name, words.DidYouMean(name, slices.Sorted(maps.Keys(f.hosts)))))
 		}
 	}
 	lost := map[string]bool{}

@@ -97,7 +97,7 @@ func (c Ceph) Validate(kind string) (err error) {
 		}
 	}
 	for _, network := range slices.Concat(c.Networks, c.Clients) {
-		err = errors.Join(err, ValidateNetwork(network))
+		err = errors.Join(err, validateNetwork(network))
 	}
 	switch {
 	case c.Shared && kind != MDS:
@@ -120,8 +120,8 @@ func ValidateCephName(what, name string) error {
 	return nil
 }
 
-// ValidateNetwork accepts a subnet, such as 192.0.2.0/24.
-func ValidateNetwork(network string) error {
+// validateNetwork accepts a subnet, such as 192.0.2.0/24.
+func validateNetwork(network string) error {
 	if _, err := netip.ParsePrefix(network); err != nil {
 		return fmt.Errorf("%q is not a subnet such as 192.0.2.0/24", network)
 	}

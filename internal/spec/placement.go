@@ -147,3 +147,6 @@ func (h hostLabels) Get(key string) string            { value, _ := h.Lookup(key
 
 // SortedSet returns the names in order, each once.
 func SortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// AllowedSkew is MaxSkew, or its default.
+func (p Placement) AllowedSkew() int { return max(p.MaxSkew, 1) }

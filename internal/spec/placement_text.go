@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 var placementKeys = []string{"count", "count-per-host", "label", "regex"}
@@ -50,7 +50,7 @@ func (p *Placement) parseWord(word string, given map[string]bool) (err error) {
 		key, value = "host pattern", word
 	default:
 		if name, _, paired := strings.Cut(word, "="); paired {
-			return fmt.Errorf("%q is not a host name%s; a key is followed by a colon", word, suggest.DidYouMean(name, placementKeys))
+			return fmt.Errorf("%q is not a host name%s; a key is followed by a colon", word, words.DidYouMean(name, placementKeys))
 		}
 		p.Hosts = append(p.Hosts, word)
 		return inventory.ValidateHostName(word)
@@ -85,7 +85,7 @@ func (p *Placement) set(key, value string) (err error) {
 			err = errors.New("the regular expression is empty")
 		}
 	default:
-		err = fmt.Errorf("%q is not a known key%s; the keys are %s", key, suggest.DidYouMean(key, placementKeys), strings.Join(placementKeys, ", "))
+		err = fmt.Errorf("%q is not a known key%s; the keys are %s", key, words.DidYouMean(key, placementKeys), strings.Join(placementKeys, ", "))
 	}
 	return err
 }

@@ -45,12 +45,12 @@ func (v *View) nextToJoin(s *Service, plan scheduler.ServicePlan) (next *spec.Da
 }
 
 // HookSite returns the daemon in whose folder a hook about d runs: d itself, or else a ready peer.
-func (v *View) HookSite(d spec.Daemon) (site spec.Daemon, found bool) {
-	if v.Daemons[d.ID].Present {
+func (f Facts) HookSite(d spec.Daemon, members []spec.Daemon) (site spec.Daemon, found bool) {
+	if f.Daemons[d.ID].Present {
 		return d, true
 	}
-	for _, peer := range v.Services[d.Service].Members {
-		if v.Daemons[peer.ID].State == spec.DaemonRunning {
+	for _, peer := range members {
+		if f.Daemons[peer.ID].State == spec.DaemonRunning {
 			return peer, true
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// WhyPaused says how to end a pause that holds up the service, or returns "".
-func (v *View) WhyPaused(service string) string {
+// whyPaused says how to end a pause that holds up the service, or returns "".
+func (v *View) whyPaused(service string) string {
 	switch {
 	case v.State.Cluster.Paused:
 		return "the fleet is paused; orchctl resume goes on"
@@ -23,7 +23,7 @@ func (v *View) WhyPaused(service string) string {
 
 // sortSteps finds the steps that can be taken now, and returns what holds up the others.
 func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePlan, unchecked bool) (obstacle string) {
-	if paused := v.WhyPaused(plan.Service); paused != "" {
+	if paused := v.whyPaused(plan.Service); paused != "" {
 		if len(plan.Steps) > 0 || svc.Deleting {
 			s.Progress = s.Progress.And(spec.Blocked)
 		}
@@ -113,8 +113,8 @@ func (v *View) awaitPurge(s *Service, svc spec.Service) (obstacle string) {
 		case volume.Fate != spec.Purge:
 		case host.State != HostOnline || v.State.Paused(svc.Name()):
 			obstacle, s.Progress = fmt.Sprintf("data waits to be deleted on %s: %s", volume.Host, host.Reason), s.Progress.And(spec.Blocked)
-		case host.Chore != "":
-			obstacle, s.Progress = volume.Host+": "+host.Chore, s.Progress.And(spec.Failed)
+		case host.TidyFailure != "":
+			obstacle, s.Progress = volume.Host+": "+host.TidyFailure, s.Progress.And(spec.Failed)
 		default:
 			s.Progress = spec.Working
 		}

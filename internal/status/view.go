@@ -67,17 +67,10 @@ type Host struct {
 	// Machine is as inventory.Checked has it.
 	Machine string
 	// Strays are this cluster's daemons that have no assignment and are kept. Leftovers have none either, and are removed.
-	Strays    []Stray
+	Strays    []store.Stray
 	Leftovers []spec.Volume
-	// Chore is why the last attempt to remove a stray or to delete data failed.
-	Chore string
-}
-
-// Stray is a daemon that may hold data or is newer than the state, as its manifest has it.
-type Stray struct {
-	spec.Volume
-	Revision, Epoch, Slot int
-	Stateful              bool
+	// TidyFailure is why the last attempt to remove a stray or to delete data failed.
+	TidyFailure string
 }
 
 // Daemon is what was last seen of an assignment.

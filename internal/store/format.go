@@ -42,6 +42,7 @@ type change struct {
 	Receipts  delta[Receipt]        `json:"receipts,omitzero"`
 	Trail     delta[AuditEntry]     `json:"audit,omitzero"`
 	Rekeys    delta[Rekey]          `json:"rekeys,omitzero"`
+	Sightings delta[Sighting]       `json:"sightings,omitzero"`
 }
 
 func (s State) export(whole bool) change {
@@ -60,6 +61,7 @@ func (s State) export(whole bool) change {
 		Receipts:  s.Receipts.export(whole),
 		Trail:     s.Trail.export(whole),
 		Rekeys:    s.Rekeys.export(whole),
+		Sightings: s.Sightings.export(whole),
 	}
 }
 
@@ -67,6 +69,7 @@ func (s State) lastWrites() []*touch {
 	return []*touch{
 		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
 		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
+		s.Sightings.touched,
 	}
 }
 
@@ -92,6 +95,7 @@ func (s State) with(c change) State {
 		Receipts:  s.Receipts.with(c.Receipts),
 		Trail:     s.Trail.with(c.Trail),
 		Rekeys:    s.Rekeys.with(c.Rekeys),
+		Sightings: s.Sightings.with(c.Sightings),
 	}
 }
 

@@ -53,3 +53,13 @@ func (s State) Artifacts() map[string]bool {
 	}
 	return used
 }
+
+// NeedsArtifact reports whether a service or a daemon has it now, and not only a revision that could be rolled back to.
+func (s State) NeedsArtifact(hash string) bool {
+	has := func(service string, number int) bool {
+		r, _ := s.Revision(service, number)
+		return slices.ContainsFunc(r.Spec.Artifacts, func(a spec.Artifact) bool { return a.SHA256 == hash })
+	}
+	return len(s.Services.Where(func(svc spec.Service) bool { return has(svc.Name(), svc.Revision) })) > 0 ||
+		len(s.Daemons.Where(func(d spec.Daemon) bool { return has(d.Service, d.Revision) })) > 0
+}

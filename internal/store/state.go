@@ -34,6 +34,7 @@ type State struct {
 	Receipts  Table[Receipt]
 	Trail     Table[AuditEntry]
 	Rekeys    Table[Rekey]
+	Sightings Table[Sighting]
 }
 
 // Cluster is what the first leader sets up. Its ID is empty until then.

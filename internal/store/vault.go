@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/orchd/orchd/internal/pki"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 const (
@@ -43,7 +43,7 @@ func (v *Vault) Value(name string) (string, error) {
 	v.refresh()
 	value, ok := v.values[name]
 	if !ok {
-		return "", fmt.Errorf("there is no secret %q%s; store it with orchctl secret set", name, suggest.DidYouMean(name, v.opened.Keys()))
+		return "", fmt.Errorf("there is no secret %q%s; store it with orchctl secret set", name, words.DidYouMean(name, v.opened.Keys()))
 	}
 	return value, nil
 }

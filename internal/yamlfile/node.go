@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // Node is one value in a File. Reading it as the wrong kind records a mistake and gives the zero value.
@@ -128,7 +128,7 @@ func (n Node) Text(into encoding.TextUnmarshaler) {
 func (n Node) OneOf(choices ...string) string {
 	text := n.String()
 	if n.IsScalar() && !slices.Contains(choices, text) {
-		n.Failf("%q%s is not one of %s", text, suggest.DidYouMean(Clip(text), choices), strings.Join(choices, ", "))
+		n.Failf("%q%s is not one of %s", text, words.DidYouMean(Clip(text), choices), strings.Join(choices, ", "))
 	}
 	return text
 }
@@ -149,7 +149,7 @@ func (n Node) Items() []Node {
 func (n Node) Map(fields Fields) {
 	n.Each(func(key, value Node) {
 		if read, known := fields[key.String()]; !known {
-			key.Failf("unknown key %q%s", key.String(), suggest.DidYouMean(key.String(), slices.Sorted(maps.Keys(fields))))
+			key.Failf("unknown key %q%s", key.String(), words.DidYouMean(key.String(), slices.Sorted(maps.Keys(fields))))
 		} else if !value.IsNull() {
 			read(value)
 		}

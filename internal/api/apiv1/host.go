@@ -39,3 +39,9 @@ func (e HostEdit) Apply(old inventory.Host) (inventory.Host, error) {
 	h.Taints, taintErr = inventory.EditTaints(h.Taints, e.Taints)
 	return h, errors.Join(h.Validate(), labelErr, taintErr)
 }
+
+// The values of Reach that clients tell apart.
+const (
+	ReachUnknown = "unknown"
+	ReachOnline  = "online"
+)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/inventory/importer/hostrange"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 var (
@@ -71,7 +71,7 @@ func (r *reader) checkHeader(h header) {
 	}
 	lacking = slices.DeleteFunc(lacking, func(title string) bool { return len(title) < len(roleRack) })
 	for _, title := range h.titles {
-		if hint := suggest.DidYouMean(fold(title), lacking); hint != "" && len(parseHeader(title, h.separator, r.options.RackFrom).columns) == 0 {
+		if hint := words.DidYouMean(fold(title), lacking); hint != "" && len(parseHeader(title, h.separator, r.options.RackFrom).columns) == 0 {
 			r.warnf("%s: column %.80q is not read%s", r.position(h.line+1), title, hint)
 		}
 	}

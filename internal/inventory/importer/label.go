@@ -53,7 +53,7 @@ func (d *draft) checkLabels() (labels inventory.Labels) {
 		old, twice := labels[l.Key]
 		switch {
 		case l.Key == "":
-		case l.Value != "" && (l.Key == "rack" || l.Key == "datacenter"):
+		case l.Value != "" && (l.Key == inventory.KeyRack || l.Key == inventory.KeyDatacenter):
 			d.failf("label %s would not place the host; put it in a column named %s", l, l.Key)
 		case twice && old != l.Value:
 			d.failf("label %s is given as both %q and %q; keep one", l.Key, old, l.Value)

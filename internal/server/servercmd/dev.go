@@ -12,6 +12,7 @@ import (
 
 	"github.com/orchd/orchd/internal/dev"
 	"github.com/orchd/orchd/internal/server"
+	"github.com/orchd/orchd/internal/words"
 )
 
 func newDev() *cobra.Command {
@@ -42,7 +43,7 @@ that run as you, with nothing to confine them, and are stopped when it ends.`,
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%d hosts are enrolled; Ctrl-C stops them. In another shell:\n  export ORCHCTL_CONFIG=%s\n", cfg.Hosts, shellescape.Quote(fleet.Config()))
+			fmt.Fprintf(cmd.OutOrStdout(), "The sandbox runs, with %s; Ctrl-C stops it. In another shell:\n  export ORCHCTL_CONFIG=%s\n", words.Count(cfg.Hosts, "host"), shellescape.Quote(fleet.Config()))
 			return errors.Join(fleet.Wait(ctx), fleet.Close())
 		},
 	}

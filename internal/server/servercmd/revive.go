@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orchd/orchd/internal/server"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // reviving gives a command the settings of serve, so that it finds the same folder.
@@ -34,7 +35,8 @@ func reviving(cmd *cobra.Command, run func(server.Revival, server.Config, []stri
 
 func describe(out io.Writer, dir string, r server.Revived) {
 	fmt.Fprintf(out, "%s is now server %s, the only one of cluster %s, with generation %d.\n", dir, r.Server, r.ClusterID, r.Generation)
-	fmt.Fprintf(out, "It has %d hosts, %d services and %d daemons, as of %s.\n", r.Hosts, r.Services, r.Daemons, r.AsOf.Local().Format(time.DateTime))
+	fmt.Fprintf(out, "It has %s, %s and %s, as of %s.\n",
+		words.Count(r.Hosts, "host"), words.Count(r.Services, "service"), words.Count(r.Daemons, "daemon"), r.AsOf.Local().Format(time.DateTime))
 	for _, hash := range r.Missing {
 		fmt.Fprintf(out, "warning: artifact %s is missing; apply its spec again\n", hash)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -44,62 +43,6 @@ func entity(name string) string {
 		return name
 	}
 	return "client." + name
-}
-
-// admit makes the checks that all types share, and then the type's own. Those
-// of a stored service are skipped while Ceph cannot be asked, so that it can still be scaled.
-func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored *spec.Service, check func(context.Context) error) error {
-	if len(fleet.Labelled(adminLabel)) == 0 {
-		return &services.SpecError{Err: errNoAdmin}
-	}
-	if stored != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, recheckWait)
-		defer cancel()
-	}
-	err := svc.Ceph.Validate(svc.Type)
-	if err == nil {
-		err = check(ctx)
-	}
-	if err == nil {
-		err = checkOwnership(ctx, fleet, *svc)
-	}
-	switch {
-	case errors.Is(err, services.ErrUnavailable) && stored != nil:
-		return nil
-	case err != nil && !errors.Is(err, services.ErrUnavailable):
-		return &services.SpecError{Err: err}
-	}
-	return err
-}
-
-// checkOwnership refuses a service that cephadm manages, and an option that Ceph does not have.
-// It reads cephadm's own records from the monitors, which answer even while no manager does.
-func checkOwnership(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
-	key := "mgr/cephadm/spec." + svc.Name()
-	commands := []command{{"config", "dump"}, {"config-key", "dump", key}}
-	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
-		commands = append(commands, command{"config", "help", name})
-	}
-	var options []option
-	var records map[string]string
-	if err := askCeph(ctx, fleet, commands, &options, &records); err != nil {
-		if _, refused := errors.AsType[*refusal](err); refused {
-			return unknownOption(ctx, fleet, svc, err)
-		}
-		return err
-	}
-	var record struct {
-		Spec struct {
-			Unmanaged bool `json:"unmanaged"`
-		} `json:"spec"`
-	}
-	_ = json.Unmarshal([]byte(records[key]), &record) // a record that cannot be read counts as managed
-	active := slices.ContainsFunc(options, func(o option) bool { return o.Name == "mgr/orchestrator/orchestrator" && o.Value == "cephadm" })
-	if active && records[key] != "" && !record.Spec.Unmanaged {
-		return fmt.Errorf("cephadm manages %s; mark it unmanaged there, or choose another name", svc.Name())
-	}
-	return nil
 }
 
 // prepared is Ceph's minimal config, and a key for each entity.
@@ -173,7 +116,7 @@ func foreground(t services.Target, program string, identity ...string) []string 
 	})
 }
 
-// deleteKeys runs the commands after that.
+// deleteKeys deletes the daemons' keys, and then runs the commands.
 func deleteKeys(ctx context.Context, fleet services.Fleet, daemons []services.Gone, then ...command) error {
 	var commands []command
 	for _, d := range daemons {
@@ -181,25 +124,6 @@ func deleteKeys(ctx context.Context, fleet services.Fleet, daemons []services.Go
 	}
 	if _, err := runCeph(ctx, fleet, fleet.Change, append(commands, then...)...); err != nil {
 		return fmt.Errorf("cannot delete the key in Ceph: %w", err)
-	}
-	return nil
-}
-
-// listenOn returns a gateway's port, the address that it is limited to, if any, and one at which it answers.
-func listenOn(svc spec.Service, t services.Target) (port int, only, reach string) {
-	port, reach = svc.GatewayPort()+t.Daemon.Slot, t.Host.Addr
-	if addr, ok := t.Host.AddrIn(svc.Ceph.Networks); ok {
-		only, reach = addr.String(), addr.String()
-	}
-	return port, only, reach
-}
-
-// checkNetworks keeps a gateway that has stayed on a host outside its networks from listening everywhere.
-func checkNetworks(svc spec.Service, targets []services.Target) error {
-	for _, t := range targets {
-		if _, only, _ := listenOn(svc, t); only == "" && len(svc.Ceph.Networks) > 0 {
-			return fmt.Errorf("%s has no address in %s", t.Host.Name, strings.Join(svc.Ceph.Networks, ", "))
-		}
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // fsMap is the part of "ceph fs dump" that we use.
@@ -56,7 +56,7 @@ func (m fsMap) resolve(name string) (string, error) {
 	case len(names) == 0:
 		return "", fmt.Errorf("unknown file system %q: Ceph has none; make one with ceph fs new", name)
 	case name != "":
-		return "", fmt.Errorf("unknown file system %q%s: Ceph has %s", name, suggest.DidYouMean(name, names), strings.Join(names, ", "))
+		return "", fmt.Errorf("unknown file system %q%s: Ceph has %s", name, words.DidYouMean(name, names), strings.Join(names, ", "))
 	case len(names) > 1:
 		return "", fmt.Errorf("name the file system: Ceph has %s", strings.Join(names, ", "))
 	}

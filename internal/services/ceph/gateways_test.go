@@ -42,7 +42,11 @@ func (c *cluster) Change(ctx context.Context, host string, script sshexec.Script
 func TestAnOptionThatIsDroppedGetsItsOldValueBack(t *testing.T) {
 	c := newCluster([2]string{"config dump", `[{"section":"client.rgw.e","name":"new","value":"theirs"}]
 		{"orchd/rgw.e/options":"{\"had\":\"old\",\"lacked\":null}"}`})
-	require.NoError(t, RGW{}.Configure(t.Context(), c, spec.Service{Type: "rgw", ID: "e", Config: map[string]string{"new": "1"}}))
+	svc := spec.Service{Type: "rgw", ID: "e", Config: map[string]string{"new": "1"}}
+	foreseen, err := RGW{}.Foresee(t.Context(), c, svc)
+	require.NoError(t, err)
+	assert.Regexp(t, "^option new is set.*;option had is taken back.*;option lacked is taken back", strings.Join(foreseen, ";"))
+	require.NoError(t, RGW{}.Configure(t.Context(), c, svc))
 	assert.Equal(t, []string{
 		"ceph_batch 14 config-key set orchd/rgw.e/options {had:old,lacked:null,new:theirs};",
 		"ceph_batch 18 config set client.rgw.e new 1 config set client.rgw.e had old config rm client.rgw.e lacked;",

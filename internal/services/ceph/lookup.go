@@ -19,7 +19,7 @@ const (
 	opLookup, opPutRootFH     = 15, 24
 )
 
-func words(numbers ...int) (xdr []byte) {
+func xdrWords(numbers ...int) (xdr []byte) {
 	for _, n := range numbers {
 		xdr = binary.BigEndian.AppendUint32(xdr, uint32(n)) //nolint:gosec // each is a constant or a short length
 	}
@@ -30,19 +30,19 @@ func words(numbers ...int) (xdr []byte) {
 func lookUp(path string) spec.Exchange {
 	const xid, credentialSize = 1, 20
 	names := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
-	call := words(
+	call := xdrWords(
 		xid, rpcCall, rpcVersion, nfsRPCProgram, nfsVersion, procCompound,
 		authSys, credentialSize, 0, 0, 0, 0, 0, // stamp, machine name, uid, gid and groups
 		authNone, 0,
 		0, 0, 1+len(names), opPutRootFH, // tag, minor version and operations
 	)
 	for _, name := range names {
-		call = append(append(call, words(opLookup, len(name))...), name+"\x00\x00\x00"[:-len(name)&3]...)
+		call = append(append(call, xdrWords(opLookup, len(name))...), name+"\x00\x00\x00"[:-len(name)&3]...)
 	}
 	return spec.Exchange{
-		Request: string(words(lastFragment|len(call))) + string(call),
+		Request: string(xdrWords(lastFragment|len(call))) + string(call),
 		// After the record's length: accepted, with no verifier, carried out, and NFS4_OK.
-		Skip: 4, Answer: string(words(xid, rpcReply, 0, authNone, 0, 0, 0)),
+		Skip: 4, Answer: string(xdrWords(xid, rpcReply, 0, authNone, 0, 0, 0)),
 		Failure: "it does not export " + path,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -205,4 +206,10 @@ func (n *NFS) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Serv
 		return fmt.Errorf("cannot delete the shared configuration: %w", err)
 	}
 	return n.base.Dismantle(ctx, fleet, svc)
+}
+
+func hasPool(ctx context.Context, fleet services.Fleet, name string) (bool, error) {
+	var pools []string
+	err := askCeph(ctx, fleet, []command{{"osd", "pool", "ls"}}, &pools)
+	return slices.Contains(pools, name), err
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // option is a line of "ceph config dump".
@@ -24,27 +24,65 @@ type option struct {
 // It is kept in Ceph and written first, so that whoever leads can put everything back.
 type ledger map[string]*string
 
-// Configure implements services.Driver.
-func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
-	section, key := entity(svc.Name()), "orchd/"+svc.Name()+"/options"
-	var current []option
+// options is what Ceph has for one service.
+type options struct {
+	section, key string
+	current      []option
+	ledger       ledger
+}
+
+func readOptions(ctx context.Context, fleet services.Fleet, svc spec.Service) (options, error) {
+	o := options{section: entity(svc.Name()), key: "orchd/" + svc.Name() + "/options", ledger: ledger{}}
 	var records map[string]string
-	if err := askCeph(ctx, fleet, []command{{"config", "dump"}, {"config-key", "dump", key}}, &current, &records); err != nil {
-		return fmt.Errorf("cannot read Ceph's options: %w", err)
+	if err := askCeph(ctx, fleet, []command{{"config", "dump"}, {"config-key", "dump", o.key}}, &o.current, &records); err != nil {
+		return o, fmt.Errorf("cannot read Ceph's options: %w", err)
 	}
-	before := ledger{}
-	if text := records[key]; text != "" {
-		if err := json.Unmarshal([]byte(text), &before); err != nil {
-			return fmt.Errorf("config-key %s is damaged: %w", key, err)
+	if text := records[o.key]; text != "" {
+		if err := json.Unmarshal([]byte(text), &o.ledger); err != nil {
+			return o, fmt.Errorf("config-key %s is damaged: %w", o.key, err)
 		}
 	}
+	return o, nil
+}
+
+// valueOf returns nil for an option that is not set.
+func (o options) valueOf(name string) *string {
+	if i := slices.IndexFunc(o.current, func(c option) bool { return c.Section == o.section && c.Name == name && c.Mask == "" }); i >= 0 {
+		return &o.current[i].Value
+	}
+	return nil
+}
+
+// Foresee implements services.Driver. It names no value, since one may be a secret, and Ceph may spell a value its own way.
+func (base) Foresee(ctx context.Context, fleet services.Fleet, svc spec.Service) (changes []string, err error) {
+	o, err := readOptions(ctx, fleet, svc)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
+		if value := o.valueOf(name); value == nil || *value != svc.Config[name] {
+			changes = append(changes, "option "+name+" is set as the spec has it")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.ledger)) {
+		if _, wanted := svc.Config[name]; !wanted {
+			changes = append(changes, "option "+name+" is taken back, since the spec does not have it")
+		}
+	}
+	return changes, nil
+}
+
+// Configure implements services.Driver.
+func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	o, err := readOptions(ctx, fleet, svc)
+	if err != nil {
+		return err
+	}
+	section, key, before := o.section, o.key, maps.Clone(o.ledger)
 	var changes []command
 	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
 		if _, noted := before[name]; !noted {
-			before[name] = nil
-			if i := slices.IndexFunc(current, func(o option) bool { return o.Section == section && o.Name == name && o.Mask == "" }); i >= 0 {
-				before[name] = &current[i].Value
-			}
+			before[name] = o.valueOf(name)
 		}
 		changes = append(changes, command{"config", "set", section, name, svc.Config[name]})
 	}
@@ -60,7 +98,7 @@ func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Servic
 		}
 	}
 	// A batch goes on after a failure, so each step that must not has its own.
-	for _, batch := range [][]command{before.store(key, records[key]), changes, after.store(key, before.text())} {
+	for _, batch := range [][]command{before.store(key, o.ledger.text()), changes, after.store(key, before.text())} {
 		if len(batch) == 0 {
 			continue
 		}
@@ -105,7 +143,7 @@ func unknownOption(ctx context.Context, fleet services.Fleet, svc spec.Service, 
 	}
 	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("config: Ceph has no option %s%s", name, suggest.DidYouMean(name, known))
+			return fmt.Errorf("config: Ceph has no option %s%s", name, words.DidYouMean(name, known))
 		}
 	}
 	return refused

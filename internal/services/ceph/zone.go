@@ -11,7 +11,7 @@ import (
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 const (
@@ -77,7 +77,7 @@ func findSite(ctx context.Context, fleet services.Fleet, want spec.Ceph) (s site
 	case want.Zone != "" && !slices.Contains(zones.Names, want.Zone):
 		alone := site{realm: cmp.Or(want.Realm, want.Zone), zonegroup: cmp.Or(want.Zonegroup, want.Zone), zone: want.Zone}
 		return s, fmt.Errorf("there is no zone %s%s: Ceph has %s. To make one that stands alone, run:\n  %s\nTo mirror another, see %s zone create --help",
-			want.Zone, suggest.DidYouMean(want.Zone, zones.Names), strings.Join(zones.Names, ", "), alone.recipe(), rgwAdmin)
+			want.Zone, words.DidYouMean(want.Zone, zones.Names), strings.Join(zones.Names, ", "), alone.recipe(), rgwAdmin)
 	}
 	if s, err = locate(ctx, fleet, want.Zone, zones.Default); err != nil {
 		return s, err
@@ -166,10 +166,4 @@ func (s site) settings() []string {
 		settings = append(settings, "rgw_realm = "+s.realm)
 	}
 	return settings
-}
-
-func hasPool(ctx context.Context, fleet services.Fleet, name string) (bool, error) {
-	var pools []string
-	err := askCeph(ctx, fleet, []command{{"osd", "pool", "ls"}}, &pools)
-	return slices.Contains(pools, name), err
 }

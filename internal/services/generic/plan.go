@@ -9,7 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/tmpl"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // maxTried bounds the work for one service, whose every daemon may list all the others.
@@ -52,7 +52,7 @@ func TryPlan(in Input, plan scheduler.Plan, names []string) (warnings []string, 
 		for _, other := range UsesOf(specs[name]).Services {
 			if _, known := specs[other]; !known {
 				warnings = append(warnings, fmt.Sprintf("%s: its templates list the members of %s%s, which is no service", name, other,
-					suggest.DidYouMean(other, slices.Sorted(maps.Keys(specs)))))
+					words.DidYouMean(other, slices.Sorted(maps.Keys(specs)))))
 			}
 		}
 		planned := plan.For(name).Daemons

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -56,7 +56,7 @@ func need(n yamlfile.Node, keys ...string) {
 }
 
 func hintType(key yamlfile.Node) {
-	if hint := suggest.DidYouMean(key.String(), []string{"service_type"}); hint != "" && key.String() != "service_type" {
+	if hint := words.DidYouMean(key.String(), []string{"service_type"}); hint != "" && key.String() != "service_type" {
 		key.Failf("unknown key %q%s", key.String(), hint)
 	}
 }

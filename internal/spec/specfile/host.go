@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
 // places are the keys of a location that placement spreads over.
-var places = []string{"rack", "datacenter"}
+var places = []string{inventory.KeyRack, inventory.KeyDatacenter}
 
 // host leaves the host key as it was written, which may be a fingerprint.
 func (r *reader) host(n yamlfile.Node) inventory.Host {
@@ -72,12 +72,12 @@ func alone(set func(*inventory.Host, string)) func(string) error {
 func readLocation(n yamlfile.Node, h *inventory.Host) {
 	n.Each(func(key, value yamlfile.Node) {
 		switch key.String() {
-		case "rack":
+		case inventory.KeyRack:
 			checked(&h.Rack, alone(func(h *inventory.Host, rack string) { h.Rack = rack }))(value)
-		case "datacenter":
+		case inventory.KeyDatacenter:
 			checked(&h.Datacenter, alone(func(h *inventory.Host, name string) { h.Datacenter = name }))(value)
 		default:
-			if hint := suggest.DidYouMean(strings.ToLower(key.String()), places); hint != "" {
+			if hint := words.DidYouMean(strings.ToLower(key.String()), places); hint != "" {
 				key.Failf("unknown key %q%s; if it is meant, make it a label", key.String(), hint)
 			}
 			putLabel(value, h, key.String()+"="+value.String())

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -21,7 +21,7 @@ func (r *reader) service(n, kind yamlfile.Node) spec.Service {
 	n.Map(r.withGaps(n, svc.Name(), fields, serviceGaps...))
 	if wellNamed && svc.Spec == nil {
 		known := slices.Concat(spec.BuiltIn, []string{"host", "daemon"}, foreignTypes)
-		kind.Failf("%q%s is not built in, so it needs spec.command", svc.Type, suggest.DidYouMean(svc.Type, known))
+		kind.Failf("%q%s is not built in, so it needs spec.command", svc.Type, words.DidYouMean(svc.Type, known))
 	}
 	return svc
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -81,7 +81,7 @@ func (r *reader) foreign(n, kind yamlfile.Node) bool {
 func hasCommand(document yamlfile.Node) (found bool) {
 	if body, ok := document.Get("spec"); ok && body.IsMap() {
 		body.Each(func(key, _ yamlfile.Node) {
-			found = found || suggest.DidYouMean(key.String(), []string{"command"}) != ""
+			found = found || words.DidYouMean(key.String(), []string{"command"}) != ""
 		})
 	}
 	return found

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 var missingKey = regexp.MustCompile(`no entry for key "([^"]*)"`)
@@ -73,7 +73,7 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 			return explain(err, text)
 		}
 		if keys[missing[1]] {
-			return fmt.Errorf("%w%s", explain(err, text), suggest.DidYouMean(missing[1], slices.Sorted(maps.Keys(ports))))
+			return fmt.Errorf("%w%s", explain(err, text), words.DidYouMean(missing[1], slices.Sorted(maps.Keys(ports))))
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 )
 
 var (
@@ -40,11 +40,11 @@ func explain(err error, source string) error {
 		if match[1] == "secret" {
 			return ErrSecretExposed
 		}
-		text += suggest.DidYouMean(match[1], functionNames)
+		text += words.DidYouMean(match[1], functionNames)
 	}
 	if match := unknownField.FindStringSubmatch(text); match != nil {
 		known := fieldsOf(match[2])
-		text = strings.Replace(text, match[0], "there is no "+match[1]+suggest.DidYouMean(match[1], known)+"; the keys are "+strings.Join(known, ", "), 1)
+		text = strings.Replace(text, match[0], "there is no "+match[1]+words.DidYouMean(match[1], known)+"; the keys are "+strings.Join(known, ", "), 1)
 	}
 	if strings.Contains(text, "bad character U+002D") {
 		text += `; write a key with a dash as (index .Ports "a-b")`

@@ -43,7 +43,7 @@ dispose() {
 	[ -z "$failed" ] && [ -e "$2" ] || return 0
 	case $1 in
 	purge) try "delete the data" rm -rf -- "$2" ;;
-	set-aside) try "set the data aside" mv -T -- "$2" "$3" && sync "${2%/*}" ;;
+	set-aside | fenced) try "set the data aside" mv -T -- "$2" "$3" && sync "${2%/*}" ;;
 	*) rmdir "$2" 2>/dev/null ;;
 	esac
 }

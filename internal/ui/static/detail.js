@@ -5,7 +5,7 @@ import { meter } from './overview.js';
 
 const shownDaemons = 12;
 const shownRacks = 12;
-const alarming = /Failed|Crashed|Offline|Error|Refused|RolledBack|Degraded/;
+const alarming = /Failed|Crashed|Offline|Error|Refused|RolledBack|Degraded|DowntimeAccepted/;
 
 const section = (title, ...children) => el('section', '', el('h2', '', title), ...children);
 const bar = (label, value, max, figure) => el('div', 'bar', el('span', '', label), meter(value, max), el('span', 'figure', figure));

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/orchd/orchd/internal/words"
 )
 
 var (
@@ -138,10 +140,10 @@ func (r *remarks) note(h Host, v *vars) {
 
 func (r *remarks) warn(inv *inventory) {
 	if len(r.vaults) > 0 {
-		inv.warnf("%s: encrypted with Ansible Vault and not read; if that hides an address, user, port or rack, import the output of ansible-inventory --list instead", some(r.vaults))
+		inv.warnf("%s: encrypted with Ansible Vault and not read; if that hides an address, user, port or rack, import the output of ansible-inventory --list instead", words.Abridge(r.vaults, 3))
 	}
 	if r.proxy != nil {
-		inv.warnf("%s: the ProxyJump or ProxyCommand in %s is not copied, for %s; give the jump host with --jump", r.proxy.position, r.proxy.variable, some(r.proxied))
+		inv.warnf("%s: the ProxyJump or ProxyCommand in %s is not copied, for %s; give the jump host with --jump", r.proxy.position, r.proxy.variable, words.Abridge(r.proxied, 3))
 	}
 	if r.datacenter != nil && inv.RackFrom != "datacenter" {
 		inv.warnf("%s: the variable datacenter is not copied; set it with orchctl host set HOST --datacenter", r.datacenter.position)
@@ -152,13 +154,4 @@ func (r *remarks) warn(inv *inventory) {
 	if inv.RackFrom != "" && !r.rackWasFound {
 		inv.warnf("%s: no host has the variable %s, which --rack-from names", inv.name, inv.RackFrom)
 	}
-}
-
-// some lists the first few names.
-func some(names []string) string {
-	const few = 3
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }

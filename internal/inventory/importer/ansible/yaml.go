@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orchd/orchd/internal/suggest"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -94,7 +94,7 @@ func (r yamlReader) readGroup(g *group, body yamlfile.Node, depth int) error {
 	for _, section := range body.Pairs() {
 		if !slices.Contains(groupKeys, section.Key) {
 			r.warnf("%s: %.80q%s is left out, because a group has only hosts, children and vars; check its indentation",
-				section.At.Position(), keyName(section.Key), suggest.DidYouMean(section.Key, groupKeys))
+				section.At.Position(), keyName(section.Key), words.DidYouMean(section.Key, groupKeys))
 		} else if err := r.readSection(g, section.Key, section.Value, depth); err != nil {
 			return err
 		}

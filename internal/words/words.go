@@ -1,7 +1,9 @@
-// Package suggest finds the word that was meant.
-package suggest
+// Package words puts the parts of messages together.
+package words
 
 import (
+	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
@@ -23,4 +25,20 @@ func DidYouMean(typed string, known []string) string {
 		return ""
 	}
 	return " (did you mean " + best + "?)"
+}
+
+// Count is "1 host" or "2 hosts".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Abridge lists the first few names, and says how many more there are.
+func Abridge(names []string, shown int) string {
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -1,0 +1,69 @@
+package ceph
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// admit makes the checks that all types share, and then the type's own. Those
+// of a stored service are skipped while Ceph cannot be asked, so that it can still be scaled.
+func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored *spec.Service, check func(context.Context) error) error {
+	if len(fleet.Labelled(adminLabel)) == 0 {
+		return &services.SpecError{Err: errNoAdmin}
+	}
+	if stored != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, recheckWait)
+		defer cancel()
+	}
+	err := svc.Ceph.Validate(svc.Type)
+	if err == nil {
+		err = check(ctx)
+	}
+	if err == nil {
+		err = checkOwnership(ctx, fleet, *svc)
+	}
+	switch {
+	case errors.Is(err, services.ErrUnavailable) && stored != nil:
+		return nil
+	case err != nil && !errors.Is(err, services.ErrUnavailable):
+		return &services.SpecError{Err: err}
+	}
+	return err
+}
+
+// checkOwnership refuses a service that cephadm manages, and an option that Ceph does not have.
+// It reads cephadm's own records from the monitors, which answer even while no manager does.
+func checkOwnership(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	key := "mgr/cephadm/spec." + svc.Name()
+	commands := []command{{"config", "dump"}, {"config-key", "dump", key}}
+	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
+		commands = append(commands, command{"config", "help", name})
+	}
+	var options []option
+	var records map[string]string
+	if err := askCeph(ctx, fleet, commands, &options, &records); err != nil {
+		if _, refused := errors.AsType[*refusal](err); refused {
+			return unknownOption(ctx, fleet, svc, err)
+		}
+		return err
+	}
+	var record struct {
+		Spec struct {
+			Unmanaged bool `json:"unmanaged"`
+		} `json:"spec"`
+	}
+	_ = json.Unmarshal([]byte(records[key]), &record) // a record that cannot be read counts as managed
+	active := slices.ContainsFunc(options, func(o option) bool { return o.Name == "mgr/orchestrator/orchestrator" && o.Value == "cephadm" })
+	if active && records[key] != "" && !record.Spec.Unmanaged {
+		return fmt.Errorf("cephadm manages %s; mark it unmanaged there, or choose another name", svc.Name())
+	}
+	return nil
+}
