@@ -17,9 +17,8 @@ const longestGathering = time.Second
 type folds struct {
 	mu      sync.Mutex
 	waiting []*folded
-	// turn is held by whoever commits for the others. It guards cost, the time that the last fold took to plan.
+	// turn is held by whoever commits for the others.
 	turn sync.Mutex
-	cost time.Duration
 }
 
 // folded is one request in a burst. Whoever holds the turn sets the last three.
@@ -59,8 +58,10 @@ func (a *API) awaitBurst(ctx context.Context, mine *folded) {
 
 // commitBurst waits for more edits for as long as a plan takes, which in a small fleet is no time at all.
 func (a *API) commitBurst(ctx context.Context) {
-	time.Sleep(min(a.folds.cost, longestGathering))
 	view, err := callOf(ctx).fleet.View(ctx)
+	if err == nil {
+		time.Sleep(min(view.Cost, longestGathering))
+	}
 	a.folds.mu.Lock()
 	burst := a.folds.waiting
 	a.folds.waiting = nil
@@ -73,7 +74,6 @@ func (a *API) commitBurst(ctx context.Context) {
 	}()
 	if err == nil {
 		err = a.update(ctx, func(l *ledger) error {
-			defer func(began time.Time) { a.folds.cost = time.Since(began) }(time.Now())
 			return a.draftBurst(ctx, view, l, burst)
 		})
 	}

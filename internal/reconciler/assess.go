@@ -18,7 +18,7 @@ func (r *Reconciler) assess(state store.State) *status.View {
 	r.trackHosts(state)
 	r.trackDaemons(state)
 	facts := status.Facts{
-		Hosts: map[string]status.Host{}, Daemons: map[spec.DaemonID]status.Daemon{},
+		Hosts: make(map[string]status.Host, len(r.hosts)), Daemons: make(map[spec.DaemonID]status.Daemon, len(r.daemons)),
 		Refusals: map[string]string{}, Traits: map[string]services.Traits{}, Foreign: map[string]map[string]services.Health{},
 		MostLost: r.mostLost(),
 	}

@@ -55,7 +55,7 @@ func (r *Reconciler) trackDaemons(state store.State) {
 	}
 	known := r.daemons
 	r.daemons, r.world, r.tracked = make(map[spec.DaemonID]*daemon, len(known)), status.World(state, r.cfg.Vault), state.Version
-	byName, byOrdinal := map[string]*daemon{}, map[ordinalOf]*daemon{}
+	byName, byOrdinal := make(map[string]*daemon, len(known)), map[ordinalOf]*daemon{}
 	for assigned := range state.Daemons.All() {
 		d := known[assigned.ID]
 		if d == nil {

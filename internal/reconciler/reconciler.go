@@ -184,9 +184,11 @@ func (r *Reconciler) pass() (changed <-chan struct{}) {
 	}
 	for wrote := true; wrote; {
 		err := r.cfg.Store.Update(r.term, func(state *store.State) error {
-			defer func(began time.Time) { took += time.Since(began) }(time.Now())
+			began := time.Now()
+			defer func() { took += time.Since(began) }()
 			changed = r.changeAfter(state.Version)
 			view = r.assess(*state)
+			view.Cost = time.Since(began)
 			plans++
 			if warming = r.warmingUp(view); !warming {
 				r.record(state, view)

@@ -5,6 +5,7 @@ package status
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
@@ -22,6 +23,8 @@ type View struct {
 	Facts
 	Plan     scheduler.Plan
 	Services map[string]Service
+	// Cost is how long the leader took to work it out.
+	Cost time.Duration
 }
 
 // Facts are the observations, which live in the leader's memory only.
@@ -144,7 +147,9 @@ func Unobserved(state store.State, why string) *View {
 
 // Input is the scheduler's view of any state, stored or hypothetical.
 func (f Facts) Input(state store.State) scheduler.Input {
-	in := scheduler.Input{Volumes: slices.Collect(state.Volumes.All())}
+	in := scheduler.Input{
+		Hosts: make([]scheduler.Host, 0, state.Hosts.Len()), Daemons: make([]scheduler.Daemon, 0, state.Daemons.Len()), Volumes: slices.Collect(state.Volumes.All()),
+	}
 	for h := range state.Hosts.All() {
 		seen := f.Hosts[h.Name]
 		host := scheduler.Host{Host: h, Lacks: seen.Lacks}
