@@ -1,6 +1,7 @@
 # Go takes the version from Git. Set this in a tree that is not a clone.
 VERSION :=
 LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
+BUILD := -trimpath -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false) -ldflags '$(LDFLAGS)'
 TESTBED := deployments/testbed/testbed.sh
 # Each wait in a round has a limit of its own.
 CHAOS := go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos
@@ -13,11 +14,11 @@ NFPM := .tools/nfpm-$(NFPM_VERSION)
 .PHONY: build dist examples demo test e2e chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build $(BUILD) -o bin/ ./cmd/...
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist: build $(NFPM)
-	LDFLAGS='$(LDFLAGS)' deployments/packaging/dist.sh $(NFPM) $(PLATFORMS)
+	deployments/packaging/dist.sh $(NFPM) '$(PLATFORMS)' $(BUILD)
 
 $(NFPM):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)

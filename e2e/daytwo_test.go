@@ -193,7 +193,8 @@ func TestUnitsAreRepairedAndOnlyOurStraysRemoved(t *testing.T) {
 	})
 	assert.Equal(t, before, requireRunning(t, "a", 2))
 	assert.Contains(t, ctl("status").OK(t), "stateful is there with no assignment")
-	ctl("daemon", "rm", "stateful").OK(t)
+	ctl("daemon", "rm", "stateful", "--purge", "--yes").Fails(t, 2, "says where the data")
+	ctl("daemon", "rm", "stateful").Fails(t, 0, "stays on h2 as it is")
 	clitest.Eventually(t, func(c *assert.CollectT) {
 		sh("h2", "cd "+hostRoot+"/daemons; test ! -e stateful; rm -r foreign unknown").OK(c)
 	})

@@ -50,7 +50,8 @@ func freshClone(t *testing.T) string {
 
 func TestGoInstallGivesBinariesThatNeedNoCheckout(t *testing.T) {
 	clone, bin, elsewhere := freshClone(t), t.TempDir(), t.TempDir()
-	inFolder(t, clone, "GOBIN="+quote(bin)+" go install ./cmd/...")
+	// The flag is Go's default, which GOFLAGS may have changed.
+	inFolder(t, clone, "GOBIN="+quote(bin)+" go install -buildvcs=auto ./cmd/...")
 	require.NoError(t, os.RemoveAll(clone))
 	run := func(script string) string {
 		return inFolder(t, elsewhere, "export ORCHCTL_TOKEN= ORCHCTL_CONFIG=fleet/orchctl.yaml PATH="+quote(bin)+":$PATH; "+script)

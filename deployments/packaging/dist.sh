@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# dist.sh NFPM OS/ARCH... replaces dist/ with the archives, packages and checksums. "make dist" runs it, after "make build".
+# dist.sh NFPM "OS/ARCH..." BUILD-FLAG... replaces dist/ with the archives, packages and checksums. "make dist" runs it, after "make build".
 set -euo pipefail
 umask 022
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cd "$here/../.."
-nfpm=$(realpath "$1")
-shift
+nfpm=$(realpath "$1") targets=$2
+shift 2
 
 version=$(bin/orchd version)
 version=${version#orchd }
@@ -22,14 +22,14 @@ mkdir "$work/dist"
 go run -trimpath ./deployments/packaging/manual share "$work/share"
 gzip -9n "$work"/share/man/*/*
 
-for target; do
+for target in $targets; do
 	os=${target%/*} arch=${target#*/} programs=./cmd/... name=orchd
 	if [ "$os" != linux ]; then programs=./cmd/orchctl name=orchctl; fi
 	name+=_${VERSION}_${os}_$arch
 	tree=$work/$name
 	echo "dist: $name" >&2
 
-	GOOS=$os GOARCH=$arch go build -trimpath -ldflags "$LDFLAGS" -o "$tree/bin/" "$programs"
+	GOOS=$os GOARCH=$arch go build "$@" -o "$tree/bin/" "$programs"
 	cp -R "$work/share" "$tree"
 	install -m 644 LICENSE "$tree"
 	if [ "$os" = linux ]; then

@@ -95,8 +95,11 @@ func (d *draft) removeRemains(in *removeInput, unknown error) error {
 		if known := slices.IndexFunc(volumes, func(v spec.Volume) bool { return v.ID == stray.ID }); known >= 0 {
 			v = volumes[known]
 		}
-		if stray.Stateful && v.InOwnFolder() {
+		switch unplaced := stray.Stateful && v.InOwnFolder(); {
+		case unplaced && in.Purge:
 			return invalidf("only the spec of %s says where the data of %s is; apply it first, with count 0", stray.Service, in.Name)
+		case unplaced:
+			d.warnf("no spec says where the data of %s is, so that stays on %s as it is; move it away before %s runs there again", in.Name, stray.Host, stray.Service)
 		}
 		if v.Fate = spec.Fenced; !in.Purge {
 			d.Volumes.Put(v)
