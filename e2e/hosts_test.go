@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,6 +63,22 @@ func TestAUnitTextThatSystemdStillHoldsIsReloaded(t *testing.T) {
 	require.Contains(t, sh("h2", "systemctl show -p ExecStart orchd-mds.myfs.h2.0").OK(t), "sleep 600")
 	ctl("mds", "update", "myfs", "--count", "1").OK(t)
 	requireMDS(t, 1)
+}
+
+func TestANameThatSystemdStillHoldsNeverStartsUnderItsOldUnit(t *testing.T) {
+	fresh(t)
+	const spec = "{service_type: who, placement: h2, spec: {command: [sh, -c, 'id -un >>/run/who; trap \"exit 9\" TERM; sleep 600 & wait']%s}}"
+	sh("h2", "install -m 666 /dev/null /run/who").OK(t)
+	failedUnits := func() string { return sh("h2", "systemctl list-units --failed --no-legend 'orchd-*'").OK(t) }
+	for _, reload := range []string{"true", "systemctl daemon-reload"} {
+		apply(fmt.Sprintf(spec, "")).OK(t)
+		sh("h2", reload).OK(t)
+		ctl("service", "rm", "who", "--yes").OK(t)
+		assert.Empty(t, failedUnits(), "after "+reload)
+	}
+	require.Equal(t, "loaded\n", sh("h2", "systemctl show --value -p LoadState orchd-who.h2.0").OK(t))
+	apply(fmt.Sprintf(spec, ", user: nobody")).OK(t)
+	assert.Equal(t, "root\nroot\nnobody\n", sh("h2", "cat /run/who").OK(t))
 }
 
 func TestAStoppedDaemonIsStartedAgain(t *testing.T) {

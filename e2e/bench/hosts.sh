@@ -11,8 +11,10 @@ up() {
 	keys=$(cat)
 	"$here/../../deployments/testbed/testbed.sh" host-image "$name:host" >&2
 	docker network create "$name" >&2
+	# Volumes keep Docker's storage driver, which may be FUSE, out of the figures.
 	for i in $(seq "$1"); do
 		docker run -d --name "$name-$i" --hostname "h$i" --label "orchd-bench=$name" --network "$name" \
+			-v "$name:/usr:ro" -v /etc -v /var -v /root \
 			--cap-add SYS_ADMIN --security-opt apparmor=unconfined --tmpfs /run --tmpfs /run/lock "$name:host" >&2
 	done
 	for i in $(seq "$1"); do
@@ -23,7 +25,9 @@ up() {
 
 sweep() {
 	cat
-	docker ps -aq -f "label=orchd-bench=$name" | xargs -r docker rm -f
+	# Removed together, they can leave Docker with a wrong count of the network's endpoints.
+	docker ps -aq -f "label=orchd-bench=$name" | xargs -r -n 1 docker rm -fv
+	docker volume rm "$name"
 	docker network rm "$name"
 	docker rmi "$name:host"
 }

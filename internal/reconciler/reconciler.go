@@ -107,9 +107,10 @@ type Reconciler struct {
 	// afterPass is closed once the work in the inbox has shown in a view.
 	afterPass chan struct{}
 	// A pass is due at wakeAt, or if stale is set, at restUntil.
-	wakeAt, restUntil time.Time
-	stale             bool
-	rounds            rounds
+	wakeAt, restUntil  time.Time
+	stale              bool
+	rounds             rounds
+	changes, greetings turns
 }
 
 // New returns a reconciler that works until term ends.
@@ -119,7 +120,8 @@ func New(term context.Context, cfg Config) *Reconciler {
 		setups: map[string]*setup{}, hooking: map[string]bool{}, disposed: map[string]spec.Volume{},
 		fleet: newFleet(cfg.Store, cfg.Vault), views: newViews(), afterPass: make(chan struct{}),
 		hosts: map[string]*host{}, drivers: map[string]*driver{},
-		rounds: rounds{begun: map[*host]time.Time{}}, daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
+		rounds: rounds{turns: newTurns(slowLook)}, changes: newTurns(slowChange), greetings: newTurns(slowGreeting),
+		daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
 	}
 	for kind, d := range cfg.Drivers {
 		r.drivers[kind] = &driver{Driver: d, poller: poller{born: time.Now()}}

@@ -2,7 +2,6 @@ package reconciler
 
 import (
 	"hash/crc32"
-	"maps"
 	"slices"
 	"time"
 
@@ -26,7 +25,7 @@ type rounds struct {
 	// queue has the hosts that were due at the last scan, the most overdue first.
 	queue  []*host
 	scanAt time.Time
-	begun  map[*host]time.Time
+	turns  turns
 }
 
 // schedule sets when the host is next looked at. Each has a period of its own, so that they drift apart.
@@ -58,13 +57,12 @@ func (r *Reconciler) makeRounds() (next time.Time) {
 		slices.SortFunc(rs.queue, func(a, b *host) int { return a.lookAt.Compare(b.lookAt) })
 		rs.scanAt = slices.MaxFunc([]time.Time{rs.scanAt, now.Add(scanEvery)}, time.Time.Compare)
 	}
-	maps.DeleteFunc(rs.begun, func(h *host, began time.Time) bool { return !h.busy || now.Sub(began) >= slowLook })
+	rs.turns.expire()
 	for ; len(rs.queue) > 0; rs.queue = rs.queue[1:] {
-		if len(rs.begun) >= max(leastRound, len(r.hosts)/roundShare) {
-			return slices.MinFunc(slices.Collect(maps.Values(rs.begun)), time.Time.Compare).Add(slowLook)
-		}
 		if h := rs.queue[0]; waits(h) && !h.lookAt.After(now) {
-			rs.begun[h] = now
+			if taken, free := rs.turns.take(h, max(leastRound, len(r.hosts)/roundShare)); !taken {
+				return free
+			}
 			r.visit(h, supervisor.Batch{})
 		}
 	}

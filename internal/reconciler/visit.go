@@ -14,6 +14,14 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
+// At most maxTurns hosts are being changed, and as many greeted for the first time. That bounds the
+// leader's memory, and leaves it the processor time to keep its lead.
+const (
+	maxTurns     = 64
+	slowChange   = 15 * time.Second
+	slowGreeting = 2 * time.Second
+)
+
 func (r *Reconciler) dispatchHosts(view *status.View) {
 	onHost, volumes := make(map[string][]*daemon, len(r.hosts)), map[string][]spec.Volume{}
 	for d := range view.State.Daemons.All() {
@@ -31,6 +39,8 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 	}
 	r.rounds.programs = slices.DeleteFunc(spec.SortedSet(programs), func(program string) bool { return program == "" })
 	used := view.State.Artifacts()
+	r.changes.expire()
+	r.greetings.expire()
 	for name, h := range r.hosts {
 		h.daemons = onHost[name]
 		r.sendArtifacts(h, h.daemons)
@@ -47,6 +57,12 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 			h.wanted = !batch.Empty() || h.asked != nil
 			continue
 		}
+		if !h.checked && !r.takeTurn(r.greetings, h) {
+			continue
+		}
+		if !batch.Empty() && !r.takeTurn(r.changes, h) {
+			batch, repairs = supervisor.Batch{}, nil
+		}
 		if r.events = append(r.events, repairs...); len(repairs) > 0 {
 			r.wakeAt = time.Now()
 		}
@@ -57,6 +73,14 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 			r.schedule(h)
 		}
 	}
+}
+
+func (r *Reconciler) takeTurn(t turns, h *host) bool {
+	taken, free := t.take(h, maxTurns)
+	if !taken && r.due(free) {
+		r.wakeAt = free
+	}
+	return taken
 }
 
 func (r *Reconciler) batchFor(view *status.View, h *host) (batch supervisor.Batch, repairs []store.Event) {
@@ -112,6 +136,9 @@ func (r *Reconciler) visit(h *host, batch supervisor.Batch) {
 		same := routine && err == nil && reflect.DeepEqual(report, before)
 		r.whisper(func() {
 			end()
+			r.rounds.turns.end(h)
+			r.changes.end(h)
+			r.greetings.end(h)
 			if r.hosts[h.Name] != h {
 				return
 			}

@@ -83,7 +83,7 @@ func NewHost(cfg Config) *Host { return &Host{cfg: cfg, hooks: make(chan struct{
 // Observe reports the host's daemons. A command from before may still be on
 // its way, so only the report of Apply proves that a daemon is absent.
 func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
-	reply, err := h.Read(ctx, sshexec.Script{Functions: h.functions("observe"), Body: query.calls(h.cfg.Fence.Cluster), Timeout: observeTimeout})
+	reply, err := h.Read(ctx, sshexec.Script{Functions: h.functions("observe"), Body: query.calls(h.cfg.Fence.Cluster), Timeout: observeTimeout, Returns: true})
 	return h.report(ctx, query, reply, err)
 }
 
@@ -92,7 +92,7 @@ func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
 func (h *Host) Apply(ctx context.Context, batch Batch, query Query) (Report, error) {
 	reply, err := h.change(ctx, &h.changing, "", sshexec.Script{
 		Functions: h.functions("install", "remove", "observe"), Body: h.batchCalls(batch) + query.calls(h.cfg.Fence.Cluster),
-		Timeout: changeTimeout,
+		Timeout: changeTimeout, Returns: true,
 	})
 	return h.report(ctx, query, reply, err)
 }

@@ -61,7 +61,11 @@ func (h *Host) claim(s *script, in Install) {
 	for _, user := range slices.Sorted(maps.Keys(users)) {
 		s.call("need_user", user)
 	}
-	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, Digest{}))
+	ownData := ""
+	if path.Dir(p.DataDir) == in.Daemon.Dir(h.cfg.Host) {
+		ownData = path.Base(p.DataDir)
+	}
+	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, Digest{}), ownData)
 	if in.Stop {
 		s.call("stop_later")
 	}
@@ -150,7 +154,7 @@ func (h *Host) files(in Install) (files []spec.File, stamp string) {
 	if h.cfg.Host.Supervisor == inventory.Systemd {
 		unit := spec.File{Path: path.Join(h.cfg.Units, unitName(in.Daemon.Name)), Mode: 0o644}
 		unit.Content, stamp = unitText(in.Daemon, h.cfg.Host, p)
-		files = append(files, unit)
+		files = append(files, spec.File{Path: stampFile(stamp), Mode: 0o644}, unit)
 	}
 	return files, stamp
 }

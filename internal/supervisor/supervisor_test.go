@@ -26,7 +26,10 @@ import (
 const fakeSystemctl = `echo "$*" >>"$HOME/calls"
 case $* in
 "show -p Environment"*) cat "$HOME"/units/*.service ;;
-"show -p Id"*) shift 4; gap=; for u; do printf "${gap}MainPID=7\nId=$u\nActiveState=active\nSubState=running\nNRestarts=0\nJob=\n"; gap='\n'; done ;;
+"show -p Id"*) shift 4; gap=; for u; do
+	printf "${gap}MainPID=7\nId=$u\nActiveState=active\nSubState=running\nNRestarts=0\nJob=\n"; gap='\n'
+	grep -s ^Environment= "$HOME/units/$u" || :
+done ;;
 esac`
 
 type rig struct {

@@ -24,6 +24,7 @@ Wants=network-online.target
 After=network-online.target
 ConditionPathExists=%[2]s/%[3]s
 StartLimitIntervalSec=0
+CollectMode=inactive-or-failed
 
 [Install]
 WantedBy=multi-user.target
@@ -52,6 +53,9 @@ TasksMax=infinity
 	if p.Limits.CPU > 0 {
 		text += fmt.Sprintf("CPUQuota=%d%%\n", p.Limits.CPU)
 	}
-	stamp = fmt.Sprintf("ORCHD_UNIT=%.8x", sha256.Sum256([]byte(text)))
-	return text + "Environment=" + stamp + "\n", stamp
+	stamp = fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+	return text + fmt.Sprintf("Environment=ORCHD_UNIT=%s\n\n[Unit]\nAssertPathExists=%s/%s\n", stamp, d.Dir(host), stampFile(stamp)), stamp
 }
+
+// stampFile has to be in a daemon's folder for the unit with that stamp to start.
+func stampFile(stamp string) string { return spec.OwnFolder + "/unit-" + stamp }

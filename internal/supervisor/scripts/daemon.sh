@@ -36,6 +36,15 @@ try() {
 	output=$("$@" 2>&1) || fail "$step" "$output"
 }
 
+# try_tool STEP PROGRAM... is try for a program that may be repeated. Catching its words takes a fork where the shell
+# can otherwise vfork, so that is left to a second run. The step has failed however that one ends.
+try_tool() {
+	[ -z "$failed" ] || return 1
+	step=$1
+	shift
+	"$@" >/dev/null 2>&1 || fail "$step" "$("$@" 2>&1 && echo "$1 failed at first")"
+}
+
 # read_manifest succeeds if the selected daemon has one.
 read_manifest() {
 	manifest_cluster='' manifest_id='' manifest_state='' manifest_user='' manifest_check='' manifest_limits=''

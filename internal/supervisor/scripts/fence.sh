@@ -111,8 +111,12 @@ raise_fence() {
 	else
 		[ "$4" -gt "$fence_seq" ]
 	fi || die "fenced: a later command ($fence_generation.$fence_term.$fence_seq) came before this one ($2.$3.$4)"
-	{ echo "$*" >"$root/fence$lane.new" && sync "$root/fence$lane.new" && mv -f "$root/fence$lane.new" "$root/fence$lane"; } ||
-		die "cannot write $root/fence$lane"
+	if [ "$2 $3" = "$fence_generation $fence_term" ]; then
+		# Only the last number changes, within one sector and to no fewer digits. Those who read without the lock ignore it.
+		echo "$*" 1<>"$root/fence$lane" && sync "$root/fence$lane"
+	else
+		echo "$*" >"$root/fence$lane.new" && sync "$root/fence$lane.new" && mv -f "$root/fence$lane.new" "$root/fence$lane"
+	fi || die "cannot write $root/fence$lane"
 }
 
 # show_machine prints what two names share if they lead to one folder of one running system. Clones

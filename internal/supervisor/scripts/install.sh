@@ -3,11 +3,15 @@
 # shellcheck disable=SC2086 # the queues hold daemon names, which have no spaces or patterns
 # Puts a daemon in its folder. The folder is never writable by the daemon's user.
 
-to_stop='' to_start=''
+to_stop='' to_start='' newborn=' '
 
 # need_program NAME [PATH]
 need_program() {
-	[ -n "$failed" ] || (PATH=${2:-$PATH} && command -v "$1" >/dev/null) || fail "find the program" "$1 is not installed"
+	own_path=$PATH PATH=${2:-$PATH}
+	command -v "$1" >/dev/null
+	set -- "$1" $?
+	PATH=$own_path
+	[ -n "$failed" ] || [ "$2" = 0 ] || fail "find the program" "$1 is not installed"
 }
 
 # need_library FILE PACKAGE
@@ -29,7 +33,7 @@ need_user() {
 	fi
 }
 
-# claim CLUSTER ID MANIFEST writes a manifest before anything else, so that
+# claim CLUSTER ID MANIFEST [OWN_DATA] writes a manifest before anything else, so that
 # whatever a broken install leaves behind is known to be ours.
 claim() {
 	[ -z "$failed" ] || return 1
@@ -40,11 +44,13 @@ claim() {
 	elif [ ! -e "$dir" ] && [ ! -L "$dir" ] && ! is_known; then
 		unborn="$unborn$name "
 		select_daemon "$name"
-		try "make the folder" mkdir -p "$dir/.orchd" && stage .orchd/born 644 '' ''
+		# The mode is for the last part alone.
+		if [ -n "${4:-}" ]; then set -- -m 700 "$dir/.orchd/../$4"; else set -- "$dir/.orchd"; fi
+		try_tool "make the folder" mkdir -p "$@" && stage .orchd/born 644 '' ''
 	else
 		# A daemon whose folder was deleted under it cannot go on.
 		if is_known; then stop_later; fi
-		try "make the folder" mkdir -p "$dir/.orchd" && true >"$dir/.orchd/born"
+		try_tool "make the folder" mkdir -p "$dir/.orchd" && true >"$dir/.orchd/born"
 		put_manifest "$3"
 	fi
 }
@@ -84,14 +90,14 @@ make_folder() {
 	if [ -z "$failed" ] && [ -L "$dir/$1" ]; then
 		fail "make $1" "it is a link, which could leave the daemon's folder"
 	fi
-	[ -d "$dir/$1" ] || try "make $1" mkdir "$dir/$1"
+	[ -d "$dir/$1" ] || try_tool "make $1" mkdir "$dir/$1"
 }
 
 # make_data PATH OWNER changes no folder that belongs to its owner already.
 make_data() {
 	case $1 in "$root/daemons/$name/"*) set -- "$dir/${1##*/}" "$2" ;; esac
-	[ -d "${1%/*}" ] || try "make the data folder" mkdir -p "${1%/*}"
-	[ -d "$1" ] || try "make the data folder" mkdir -m 700 "$1"
+	[ -d "${1%/*}" ] || try_tool "make the data folder" mkdir -p "${1%/*}"
+	[ -d "$1" ] || try_tool "make the data folder" mkdir -m 700 "$1"
 	[ -z "$2" ] || [ -n "$failed" ] || [ "$(stat -L -c %U "$1")" = "$2" ] || try "give $2 the data folder" chown -hR "$2:" "$1/."
 }
 
@@ -151,8 +157,8 @@ unpack_archive() {
 
 # publish PATH... syncs the staged files and renames them, in order. A folder that is apart goes first, whole.
 publish() {
-	try "put the files in place" rename_staged "$@" || return
-	[ -z "$apart" ] || unborn="${unborn%%" $name "*} ${unborn#*" $name "}"
+	rename_staged "$@" || return
+	[ -z "$apart" ] || unborn="${unborn%%" $name "*} ${unborn#*" $name "}" newborn="$newborn$name "
 	select_daemon "$name"
 }
 
@@ -163,12 +169,12 @@ rename_staged() {
 		set -- "$@" "$staged"
 	done
 	if [ -n "$apart" ]; then
-		sync "$@" "$dir/.orchd" "$dir" && mv -T "$dir" "$root/daemons/$name"
+		try_tool "sync the files" sync "$@" "$dir/.orchd" "$dir" && try_tool "put the files in place" mv -T "$dir" "$root/daemons/$name"
 	else
-		sync "$@"
+		try_tool "sync the files" sync "$@"
 	fi || return
 	for path; do
-		case $path in "$root/new/"*) ;; *) mv -fT "$path" "${path%.orchd-new}" || return ;; esac
+		case $path in "$root/new/"*) ;; *) try_tool "put the files in place" mv -fT "$path" "${path%.orchd-new}" || return ;; esac
 	done
 }
 
@@ -198,9 +204,10 @@ start_queued() {
 	set -- "$root/daemons"
 	[ -z "${link:-}" ] || set -- "$@" "$units" "${link%/*}"
 	for each in $to_start; do set -- "$@" "$root/daemons/$each/.orchd" "$root/daemons/$each"; done
-	if trouble=$(sync "$@" 2>&1); then
+	if sync "$@" 2>/dev/null; then
 		start_daemons $to_start
 	else
+		trouble=$(sync "$@" 2>&1 && echo "sync failed at first")
 		for each in $to_start; do select_daemon "$each" && fail "sync the folder" "$trouble"; done
 	fi
 }

@@ -39,11 +39,12 @@ show_state() {
 }
 
 # find_drift NAME... hashes the small files of all the daemons at once, and compares the modes of
-# those that only their owner may read. An artifact is known by its age.
+# those that only their owner may read. An artifact is known by its age. What this script has just written is left out.
 find_drift() {
 	sums=''
 	for each; do
 		shift
+		case ${newborn:-} in *" $each "*) continue ;; esac
 		select_daemon "$each"
 		[ -f "$dir/.orchd/sums" ] || continue
 		# shellcheck disable=SC2094 # it is only read
@@ -58,9 +59,18 @@ find_drift() {
 			esac
 		done <"$dir/.orchd/sums"
 	done
-	[ -z "$sums" ] || printf %s "$sums" | sha256sum -c
+	[ -z "$sums" ] || compare_sums
 	[ $# -eq 0 ] || stat -c 'mode	%a	%n' -- "$@"
 } 2>/dev/null
+
+# compare_sums takes a pipe, and so another process, only if the shell needs a file for a here-document and has no room.
+compare_sums() {
+	compared=''
+	{ sha256sum -c; compared=yes; } <<END
+${sums%?}
+END
+	[ -n "$compared" ] || printf %s "$sums" | sha256sum -c
+}
 
 # run_check prints the health command's status and last line, or no status if it timed out.
 run_check() {

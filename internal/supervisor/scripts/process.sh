@@ -8,7 +8,8 @@ is_known() { [ -f "$run:started" ]; }
 is_enabled() { is_known && [ ! -e "$run:parked" ]; }
 enable_daemon() { [ ! -e "$run:parked" ] || rm -f "$run:parked"; }
 park_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
-forget_daemon() { try "forget the process" rm -f "$run:started" "$run:pid"; }
+forget_daemon() { try_tool "delete its files" rm -rf -- "$run:started" "$@"; }
+sync_removals() { sync "$1"; }
 
 # parse_stat FILE reads a line of /proc/PID/stat.
 parse_stat() {

@@ -29,11 +29,10 @@ remove_queued() {
 	[ -n "$to_remove" ] || return 0
 	for each in $to_remove; do
 		select_daemon "$each"
-		forget_daemon
 		# The manifest goes last, so that a removal that is cut short is tried again.
-		try "delete the folder" rm -rf -- "$run:"* "$dir"/* "$dir/.orchd-data" "$dir"
+		forget_daemon "$run:"* "$dir"/* "$dir/.orchd-data" "$dir"
 	done
-	sync "$root/daemons"
+	sync_removals "$root/daemons"
 }
 
 # dispose FATE PATH ASIDE deals with the data of a daemon that is gone. That of a

@@ -35,49 +35,64 @@ on_units() {
 	$patiently systemctl $command -- "$@"
 }
 
-stamps='' patiently=''
+stamps='' patiently='' unasked=''
 
 # enable_daemon STAMP. The stamp is in the unit's text and changes with it.
 enable_daemon() {
 	select_unit
 	[ ! -e "$run:pace" ] || rm -f "$run:pace"
-	[ -d "${link%/*}" ] || try "enable the unit" mkdir -p "${link%/*}"
-	try "enable the unit" ln -sfn "$unit" "$link" && stamps="$stamps $1"
+	[ -d "${link%/*}" ] || try_tool "enable the unit" mkdir -p "${link%/*}"
+	try_tool "enable the unit" ln -sfn "$unit" "$link" && stamps="$stamps $1"
 }
 
 # park_daemon keeps a stopped daemon from starting at boot.
 park_daemon() {
 	select_unit
-	try "disable the unit" rm -f -- "$link" && sync "${link%/*}"
+	try_tool "disable the unit" rm -f -- "$link" && sync "${link%/*}"
 }
 
 main_pid() {
 	systemctl show -p MainPID --value "orchd-$name.service"
 }
 
-# start_daemons NAME... reloads only if systemd still holds another text for one
-# of the units, which it does for a name that was enabled at the last reload.
+# start_daemons NAME... reloads only if systemd still holds another text for one of the units, which it
+# does for a name that was enabled at the last reload. For new folders it is not asked first: no other text
+# of orchd's starts without its stamp file, and show_daemons finds a text that someone else wrote.
 start_daemons() {
-	loaded=$(on_units "show -p Environment" "$@")
-	for stamp in $stamps; do
-		case $loaded in
-		*"$stamp"*) ;;
-		*)
-			systemctl daemon-reload
-			break
-			;;
-		esac
+	unasked=$*
+	for each; do
+		case $newborn in *" $each "*) ;; *) unasked='' ;; esac
 	done
+	[ -n "$unasked" ] || reload_if_stale "$(on_units "show -p Environment" "$@")"
 	on_units start "$@" 2>/dev/null && return
+	if [ -n "$unasked" ] && reload_if_stale "$(on_units "show -p Environment" "$@")"; then on_units restart "$@" 2>/dev/null; fi
+	unasked=''
 	for each; do
 		select_daemon "$each"
 		systemctl is-active -q "orchd-$name.service" || try "start the unit" systemctl start "orchd-$name.service"
 	done
 }
 
+# reload_if_stale PROPERTIES succeeds if a stamp is missing from them.
+reload_if_stale() {
+	for stamp in $stamps; do
+		case $1 in
+		*"$stamp"*) ;;
+		*)
+			systemctl daemon-reload
+			return 0
+			;;
+		esac
+	done
+	return 1
+}
+
 # stop_daemons NAME... skips the other steps of those that it is not sure have stopped.
 stop_daemons() {
-	(patiently="timeout $stop_wait" && on_units stop "$@" 2>/dev/null) || for each; do
+	patiently="timeout $stop_wait"
+	on_units stop "$@" 2>/dev/null
+	stopped=$? patiently=''
+	[ "$stopped" = 0 ] || for each; do
 		select_daemon "$each"
 		state=$(systemctl show -p ActiveState --value "orchd-$name.service" 2>&1)
 		case $state in
@@ -86,23 +101,62 @@ stop_daemons() {
 		*) fail "stop the unit" "it is $state" ;;
 		esac
 	done
-	on_units reset-failed "$@" 2>/dev/null
+	for each; do
+		is_collected "$each" || { on_units reset-failed "$@" 2>/dev/null; break; }
+	done
 }
 
+# is_collected NAME succeeds for a daemon that is being removed, and whose unit systemd forgets by itself even
+# if it has failed. It does unless it has read the unit's link, at a boot or a reload; both touch /run/systemd.
+is_collected() {
+	case "$to_remove " in *" $1 "*) ;; *) return 1 ;; esac
+	# A folder with no stamp file has a unit with no CollectMode.
+	set -- "$root/daemons/$1/.orchd/born" "$root/daemons/$1/.orchd/unit-"*
+	# shellcheck disable=SC3013 # every shell has -nt
+	[ $# = 2 ] && [ "$1" -nt /run/systemd ] && [ -e "$2" ] && [ "$2" -nt /run/systemd ]
+}
+
+# forget_daemon PATH... deletes the unit, and then the paths.
 forget_daemon() {
 	select_unit
-	try "delete the unit" rm -f -- "$link" "$unit" "$unit.orchd-new" && sync "$units"
+	try_tool "delete its files" rm -rf -- "$link" "$unit" "$unit.orchd-new" "$@"
+}
+
+# sync_removals FOLDER
+sync_removals() {
+	sync "$units" "$1"
 }
 
 # show_daemons NAME... reports each unit's state.
 show_daemons() {
-	shown=$(on_units "show -p Id,ActiveState,SubState,MainPID,NRestarts,Job,ExecMainCode,ExecMainStatus" "$@") ||
-		die "systemd does not answer"
-	printf '%s\n\n' "$shown" | read_properties
+	for each; do
+		shift
+		set -- "$@" "orchd-$each.service"
+	done
+	properties=Id,ActiveState,SubState,MainPID,NRestarts,Job,ExecMainCode,ExecMainStatus
+	shown=$(systemctl show -p "$properties${unasked:+,Environment}" -- "$@") || die "systemd does not answer"
+	if [ -n "$unasked" ] && reload_if_stale "$shown"; then
+		# shellcheck disable=SC2086 # daemon names have no spaces
+		on_units restart $unasked 2>/dev/null
+		shown=$(systemctl show -p "$properties" -- "$@") || die "systemd does not answer"
+	fi
+	IFS='
+'
+	set -f
+	# shellcheck disable=SC2086 # it is split into lines, for which a pipe would take two processes
+	set -- $shown
+	set +f
+	unset IFS
+	read_properties "$@"
 }
 
+# read_properties KEY=VALUE... takes a key that comes again as the start of the next unit.
 read_properties() {
-	while IFS='=' read -r key value; do
+	keys=' '
+	for property; do
+		key=${property%%=*} value=${property#*=}
+		case $keys in *" $key "*) show_daemon; keys=' ' ;; esac
+		keys="$keys$key "
 		case $key in
 		Id) value=${value#orchd-} && select_daemon "${value%.service}" ;;
 		ActiveState) active=$value ;;
@@ -112,9 +166,9 @@ read_properties() {
 		Job) job=$value ;;
 		ExecMainCode) code=$value ;;
 		ExecMainStatus) status=$value ;;
-		'') show_daemon ;;
 		esac
 	done
+	show_daemon
 }
 
 show_daemon() {

@@ -1,0 +1,53 @@
+package reconciler
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+func TestOnlySoManyHostsAreWorkedOnAtOnceAndHungOnesGiveWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hosts []string
+		for i := range 2*maxTurns + 1 {
+			hosts = append(hosts, fmt.Sprint("h", i))
+		}
+		w := newWorld(t, hosts...)
+		w.place("0")
+		w.after(time.Minute)
+		underWay := func(after time.Duration) (n int) {
+			time.Sleep(after)
+			assert.NoError(t, w.loop.onLoop(t.Context(), func() {
+				for _, h := range w.loop.hosts {
+					if h.busy && !h.looking {
+						n++
+					}
+				}
+			}))
+			return n
+		}
+		assert.NoError(t, w.loop.ObserveAll(t.Context()))
+		for _, host := range hosts {
+			w.fault("hang "+host, sshexec.ErrInterrupted)
+		}
+		w.place(fmt.Sprint(len(hosts)))
+		assert.Equal(t, maxTurns, underWay(4*time.Second))
+
+		for _, host := range hosts {
+			w.fault("hang "+host, nil)
+		}
+		assert.Equal(t, len(hosts), w.after(10*time.Minute).Ready)
+
+		for _, host := range hosts {
+			w.fault("hang "+host, sshexec.ErrInterrupted)
+		}
+		w.elect()
+		assert.Equal(t, 2*maxTurns, underWay(warmUp+slowGreeting/4))
+		assert.Equal(t, len(hosts), underWay(slowGreeting))
+	})
+}
