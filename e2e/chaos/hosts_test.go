@@ -63,9 +63,9 @@ func rebootHost(r *round) func() {
 	}
 }
 
-// fillHost fills the disk under a command, either before or after it has written the fence.
+// fillHost fills the disk under a command, after its removals, which would make room.
 func fillHost(r *round) func() {
-	c := r.catch(pick(r.rng, []snare{inTransit, beforeInstall}))
+	c := r.catch(beforeInstall)
 	empty := r.fill(c.host, hostFolder)
 	// dash reports any failed write as an I/O error.
 	require.Regexp(r.t, "No space left on device|I/O error", r.release(c), "the command did not run out of room")

@@ -27,8 +27,7 @@ var (
 	// The daemon is stopped, and its files are still there.
 	beforeDelete = snare{scaled, "remove_queued", "remove_later"}
 	// The script is on its way, as far as the host knows.
-	inTransit = snare{scaled, unrun, "start_later"}
-	midway    = []snare{beforeInstall, beforeStart, beforeDelete}
+	midway = []snare{beforeInstall, beforeStart, beforeDelete}
 )
 
 // held is a script that the tap has caught.

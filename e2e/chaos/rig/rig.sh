@@ -47,7 +47,7 @@ sweep() {
 	cat
 	# A container that was being made at a Ctrl-C may appear after the first try.
 	for _ in 1 2 3; do
-		docker ps -a "${mine[@]}" | xargs -r docker rm -f &&
+		docker ps -a "${mine[@]}" | xargs -r -n 1 docker rm -f &&
 			docker volume ls "${mine[@]}" | xargs -r docker volume rm &&
 			docker network ls "${mine[@]}" | xargs -r docker network rm &&
 			docker images "$name" --format '{{.Repository}}:{{.Tag}}' | sort -r | xargs -r docker rmi &&
