@@ -26,8 +26,7 @@ var (
 	beforeStart = snare{scaled, "start_queued", "start_later"}
 	// The daemon is stopped, and its files are still there.
 	beforeDelete = snare{scaled, "remove_queued", "remove_later"}
-	// The script is on its way, as far as the host knows.
-	midway = []snare{beforeInstall, beforeStart, beforeDelete}
+	midway       = []snare{beforeInstall, beforeStart, beforeDelete}
 )
 
 // held is a script that the tap has caught.
