@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"net/netip"
@@ -22,7 +23,10 @@ import (
 
 const daemonsPerHost = 5
 
-var largeFleet = flag.Int("hosts", 1000, "the size of the large sandbox fleet; the small one is a tenth")
+var (
+	largeFleet   = flag.Int("hosts", 1000, "the size of the large sandbox fleet; the small one is a tenth")
+	largeRepeats = flag.Int("large-repeats", 0, "how often the large fleet converges, if not as often as -repeats says")
+)
 
 // sandboxFleet is SSH hosts in this process, apart from the servers'.
 type sandboxFleet struct {
@@ -79,10 +83,10 @@ func (f *sandboxFleet) logins() (total float64) {
 }
 
 // converge leaves the last round's daemons running.
-func (f *sandboxFleet) converge(name string) {
+func (f *sandboxFleet) converge(name string, times int) {
 	count := daemonsPerHost * len(f.hosts)
 	specs := fmt.Sprintf("{service_type: nap, placement: {count: %d}, spec: {command: [sleep, '%s']}, update: {min_ready: 0s}}", count, f.marker)
-	for i := range *repeats {
+	for i := range times {
 		if i > 0 {
 			f.ctl("", "service", "rm", "nap", "--yes")
 		}
@@ -93,14 +97,15 @@ func (f *sandboxFleet) converge(name string) {
 }
 
 func BenchmarkScale(b *testing.B) {
-	b.Run("small", func(b *testing.B) { newSandboxFleet(b, *largeFleet/10).converge("small fleet: converge") })
+	b.Run("small", func(b *testing.B) { newSandboxFleet(b, *largeFleet/10).converge("small fleet: converge", *repeats) })
 	b.Run("large", func(b *testing.B) {
 		f := newSandboxFleet(b, *largeFleet)
 		leader := f.leader()
-		f.converge("large fleet: converge")
+		f.converge("large fleet: converge", cmp.Or(*largeRepeats, *repeats))
 		f.rest(leader)
 		require.Equal(b, leader, f.leader())
 		record("large fleet: the leader's peak memory", "MB", f.megabytes(leader, "VmHWM"))
+		record("large fleet: logins a host", "", f.logins()/float64(len(f.hosts)))
 	})
 	for _, g := range []goal{
 		{Figure: "large fleet: converge", Per: "small fleet: converge", Bound: 12},
