@@ -3,8 +3,6 @@ VERSION :=
 LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
 BUILD := -trimpath -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false) -ldflags '$(LDFLAGS)'
 TESTBED := deployments/testbed/testbed.sh
-# Each wait in a round has a limit of its own.
-CHAOS := go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos
 
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
@@ -35,17 +33,17 @@ test:
 	go test -race ./...
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
+# The web page's tests and the chaos rounds take turns beside the testbed's, which mostly wait.
 e2e: build examples
-	go test -tags e2e -count=1 -timeout 32m -v ./e2e $(if $(RUN),-run '$(RUN)')
-	go test -tags e2e -count=1 -v ./e2e/ui $(if $(RUN),-run '$(RUN)')
-	$(if $(RUN),,$(CHAOS) -seed 1)
+	$(TESTBED) base-image
+	go test -tags e2e -count=1 -timeout 35m -p 2 -v $(if $(RUN),-run '$(RUN)') ./e2e ./e2e/ui ./e2e/chaos
 
-# SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail.
+# SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail. Each wait in a round has a limit of its own.
 ROUNDS ?= 200
 SEED ?= 0
 FENCE ?= on
 chaos:
-	$(CHAOS) -rounds $(ROUNDS) -seed $(SEED) -fence $(FENCE) -faults '$(FAULTS)'
+	go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED) -fence $(FENCE) -faults '$(FAULTS)'
 
 # BENCH is a pattern for the parts, and BENCHFLAGS has such as -repeats 1 and -skip-ansible.
 BENCH ?= .

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# testbed.sh up|down|compose ARGS...|host-image TAG
+# testbed.sh up|down|compose ARGS...|base-image|host-image TAG
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 set -euo pipefail
 
@@ -60,14 +60,17 @@ build_base() {
 	quietly docker import "$rootfs" "$1"
 }
 
-# host-image TAG builds the hosts' image, and leaves any testbed alone.
-host-image() {
-	local base
+base-image() {
 	base=$project-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
 	if ! have_image "$base"; then
 		say "building the base image, once; this takes a few minutes"
 		build_base "$base"
 	fi
+}
+
+# host-image TAG builds the hosts' image, and leaves any testbed alone.
+host-image() {
+	base-image
 	quietly docker build -t "$1" --build-arg "BASE=$base" -f "$here/host.Dockerfile" "$here"
 }
 
@@ -139,6 +142,6 @@ up() {
 
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
-up | down | compose | host-image) "$@" ;;
-*) die "usage: testbed.sh up|down|compose ARGS...|host-image TAG" ;;
+up | down | compose | base-image | host-image) "$@" ;;
+*) die "usage: testbed.sh up|down|compose ARGS...|base-image|host-image TAG" ;;
 esac

@@ -20,7 +20,7 @@ import (
 
 var (
 	roundsFlag = flag.Int("rounds", 0, "how many rounds to run; 0 is one for each kind of fault")
-	seedFlag   = flag.Uint64("seed", 0, "decides the faults, their victims and the requests; 0 picks one")
+	seedFlag   = flag.Uint64("seed", 1, "decides the faults, their victims and the requests; 0 picks one")
 	fenceFlag  = flag.String("fence", "on", "off builds orchd without the fence")
 	faultsFlag = flag.String("faults", "", "deal only the faults that match this pattern")
 )

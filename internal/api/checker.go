@@ -25,7 +25,7 @@ type checkedHost struct {
 	online bool
 	// repinned is set if one of its jump hosts has been given another key.
 	repinned bool
-	// offered are the keys with which it may have let orchd in.
+	// offered are the cluster's own keys at the time, with one of which it may have let orchd in.
 	offered []pki.SSHKey
 }
 
@@ -45,7 +45,7 @@ type checker struct {
 
 func newChecker(ctx context.Context, state store.State, trust apiv1.Trust) (*checker, error) {
 	c := &checker{
-		fleet: callOf(ctx).fleet, keys: state.Cluster.LoginKeys(), strict: trust.Strict || state.Cluster.StrictKeys,
+		fleet: callOf(ctx).fleet, keys: state.Cluster.OwnKeys(), strict: trust.Strict || state.Cluster.StrictKeys,
 		known: map[string]apiv1.KnownHost{}, pinned: map[string]string{}, jumps: map[string]func() (string, error){},
 	}
 	for _, known := range trust.Known {

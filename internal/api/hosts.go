@@ -103,8 +103,8 @@ func (d *draft) editHost(given apiv1.NamedHost, checked checkedHost, enrol bool)
 		return err
 	}
 	for _, key := range checked.offered {
-		if !slices.ContainsFunc(d.Cluster.LoginKeys(), func(now pki.SSHKey) bool { return now.Public == key.Public }) {
-			return invalidf("the cluster gave up an SSH key while %s was being checked; run this again", edited.Name)
+		if !slices.ContainsFunc(d.Cluster.OwnKeys(), func(now pki.SSHKey) bool { return now.Public == key.Public }) {
+			return invalidf("the cluster's SSH key was rotated while %s was being checked; run this again", edited.Name)
 		}
 	}
 	if checked.online {

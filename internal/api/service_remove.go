@@ -27,7 +27,7 @@ func (a *API) removeService(ctx context.Context, in *removeInput) (apiv1.Change,
 		}
 		d.subject, d.services, d.explicit = in.Name, []string{in.Name}, true
 		if daemons := len(d.before.For(in.Name).Daemons); in.Purge && !svc.Purge {
-			err = d.confirm("this would delete %s, its %s and all its data", in.Name, words.Count(daemons, "daemon"))
+			err = d.confirm("this would delete %s, its %s and all their data", in.Name, words.Count(daemons, "daemon"))
 		} else if !svc.Deleting {
 			err = d.confirm("this would delete %s and its %s", in.Name, words.Count(daemons, "daemon"))
 		}

@@ -34,6 +34,15 @@ func (c Cluster) LoginKeys() []pki.SSHKey {
 	return slices.Insert(slices.Clone(c.SSHKeys), 1, *c.RetiredKey)
 }
 
+// OwnKeys are those that the cluster has made, and not imported.
+func (c Cluster) OwnKeys() []pki.SSHKey {
+	own := slices.Clone(c.SSHKeys[:min(1, len(c.SSHKeys))])
+	if c.RetiredKey != nil {
+		own = append(own, *c.RetiredKey)
+	}
+	return own
+}
+
 // OweRekey notes that the host and its jump hosts may still trust the retired key, if there is one.
 func (s *State) OweRekey(h inventory.Host) {
 	hops := h.Hops()
