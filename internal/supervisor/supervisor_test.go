@@ -101,6 +101,16 @@ func TestABatchTakesOneRoundTripAndOneFailureSparesTheRest(t *testing.T) {
 	assert.NoDirExists(t, r.Path("root/daemons/b"))
 }
 
+func TestAFolderThatIsDeletedInMidBatchFailsNoOtherDaemon(t *testing.T) {
+	r := newRig(t)
+	r.Program(t, "sync", `case $* in *daemons/a/.orchd*) rm -rf "$HOME/root/daemons/a" ;; esac; ls -d "$@" >/dev/null`)
+	report := apply(t, r.leader("c", 1, 1), Batch{Install: []Install{install(1, "a", "true"), install(2, "b", "true")}})
+	assert.Len(t, report.Failures, 1)
+	assert.Contains(t, report.Failures, "a")
+	assert.Contains(t, r.read(t, "calls"), "start -- orchd-b.service\n")
+	assert.NotContains(t, r.read(t, "calls"), "daemon-reload")
+}
+
 func TestTextReachesTheProcessByteForByteAndNotTheUnit(t *testing.T) {
 	r := newRig(t)
 	const text = "a 'b' \"c\" $HOME %i `id`;\nExecStart=é"

@@ -208,6 +208,17 @@ start_queued() {
 		start_daemons $to_start
 	else
 		trouble=$(sync "$@" 2>&1 && echo "sync failed at first")
-		for each in $to_start; do select_daemon "$each" && fail "sync the folder" "$trouble"; done
+		# A folder that someone has just deleted fails no other daemon.
+		intact=''
+		for each in $to_start; do
+			select_daemon "$each"
+			if [ -d "$dir/.orchd" ]; then intact="$intact $each"; else fail "sync the folder" "it has been deleted"; fi
+		done
+		if [ "$intact" != "$to_start" ]; then
+			to_start=$intact
+			start_queued
+		else
+			for each in $to_start; do select_daemon "$each" && fail "sync the folder" "$trouble"; done
+		fi
 	fi
 }

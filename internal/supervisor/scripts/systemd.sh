@@ -42,7 +42,7 @@ enable_daemon() {
 	select_unit
 	[ ! -e "$run:pace" ] || rm -f "$run:pace"
 	[ -d "${link%/*}" ] || try_tool "enable the unit" mkdir -p "${link%/*}"
-	try_tool "enable the unit" ln -sfn "$unit" "$link" && stamps="$stamps $1"
+	try_tool "enable the unit" ln -sfn "$unit" "$link" && stamps="$stamps $name:$1"
 }
 
 # park_daemon keeps a stopped daemon from starting at boot.
@@ -76,8 +76,9 @@ start_daemons() {
 # reload_if_stale PROPERTIES succeeds if a stamp is missing from them.
 reload_if_stale() {
 	for stamp in $stamps; do
+		case $failures in *" ${stamp%:*} "*) continue ;; esac
 		case $1 in
-		*"$stamp"*) ;;
+		*"${stamp##*:}"*) ;;
 		*)
 			systemctl daemon-reload
 			return 0
