@@ -132,6 +132,13 @@ func BenchmarkBurst(b *testing.B) {
 			return view.Services["extra"].Ready == count && view.Services["extra"].Progress == spec.Done
 		}
 	}
+	timed("burst: a new leader sees every host", func() {
+		await(b, "every host to be seen", func() bool {
+			view, err := loop.View(b.Context())
+			require.NoError(b, err)
+			return !slices.ContainsFunc(slices.Collect(maps.Values(view.Hosts)), func(h status.Host) bool { return h.State != status.HostOnline })
+		})
+	})
 	await(b, "a first plan", running(0))
 	names := slices.Sorted(maps.Keys(hosts))
 	for round := range *repeats {

@@ -15,9 +15,11 @@ import (
 )
 
 // At most maxTurns hosts are being changed, and as many greeted for the first time. That bounds the
-// leader's memory, and leaves it the processor time to keep its lead.
+// leader's memory, and leaves it the processor time to keep its lead. Each wave waits for a pass, so
+// a fleet that would need more than maxWaves has larger ones.
 const (
 	maxTurns     = 64
+	maxWaves     = 16
 	slowChange   = 15 * time.Second
 	slowGreeting = 2 * time.Second
 )
@@ -76,7 +78,7 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 }
 
 func (r *Reconciler) takeTurn(t turns, h *host) bool {
-	taken, free := t.take(h, maxTurns)
+	taken, free := t.take(h, max(maxTurns, len(r.hosts)/maxWaves))
 	if !taken && r.due(free) {
 		r.wakeAt = free
 	}
