@@ -110,7 +110,7 @@ type Reconciler struct {
 	wakeAt, restUntil  time.Time
 	stale              bool
 	rounds             rounds
-	changes, greetings turns
+	changes, greetings *turns
 }
 
 // New returns a reconciler that works until term ends.

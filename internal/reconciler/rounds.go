@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	// At most one host in roundShare, or leastRound hosts, are being looked at for no reason but the time. One
-	// that takes longer than slowLook no longer counts, so the whole fleet is seen within their product.
+	// At most one host in roundShare, or leastRound hosts, are being looked at for no reason but the time.
 	roundShare = 32
 	leastRound = 16
 	slowLook   = time.Second
@@ -25,7 +24,7 @@ type rounds struct {
 	// queue has the hosts that were due at the last scan, the most overdue first.
 	queue  []*host
 	scanAt time.Time
-	turns  turns
+	turns  *turns
 }
 
 // schedule sets when the host is next looked at. Each has a period of its own, so that they drift apart.

@@ -51,3 +51,24 @@ func TestOnlySoManyHostsAreWorkedOnAtOnceAndHungOnesGiveWay(t *testing.T) {
 		assert.Equal(t, len(hosts), underWay(slowGreeting))
 	})
 }
+
+func TestWhenEveryHostIsSlowNoMoreTurnsAreGiven(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		turns, h := newTurns(time.Second), &host{}
+		lapses := func(err error) bool {
+			turns.expire()
+			turns.take(h, 1)
+			time.Sleep(5 * time.Second)
+			turns.expire()
+			defer turns.end(h, err)
+			return turns.counted == 0
+		}
+		for range 10 {
+			assert.True(t, lapses(errFault), "a host that hangs and fails says nothing of the others")
+		}
+		for range 10 {
+			lapses(nil)
+		}
+		assert.False(t, lapses(nil))
+	})
+}

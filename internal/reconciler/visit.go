@@ -77,7 +77,7 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 	}
 }
 
-func (r *Reconciler) takeTurn(t turns, h *host) bool {
+func (r *Reconciler) takeTurn(t *turns, h *host) bool {
 	taken, free := t.take(h, max(maxTurns, len(r.hosts)/maxWaves))
 	if !taken && r.due(free) {
 		r.wakeAt = free
@@ -138,9 +138,9 @@ func (r *Reconciler) visit(h *host, batch supervisor.Batch) {
 		same := routine && err == nil && reflect.DeepEqual(report, before)
 		r.whisper(func() {
 			end()
-			r.rounds.turns.end(h)
-			r.changes.end(h)
-			r.greetings.end(h)
+			r.rounds.turns.end(h, err)
+			r.changes.end(h, err)
+			r.greetings.end(h, err)
 			if r.hosts[h.Name] != h {
 				return
 			}
