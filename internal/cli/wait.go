@@ -17,6 +17,12 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
+// Each answer has every daemon of the service, so a large one is asked for less often.
+const (
+	restPerDaemon = 300 * time.Microsecond
+	longestRest   = 2 * time.Second
+)
+
 // goal reads from a service how far a change to subject has come, and why.
 type goal func(subject string, svc apiv1.ServiceDetail) (spec.Progress, string)
 
@@ -141,6 +147,7 @@ func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
 		var progress spec.Progress
 		switch progress, why = w.goal(w.subject, svc); progress {
 		case spec.Working:
+			time.Sleep(min(time.Duration(len(svc.Daemons))*restPerDaemon, longestRest))
 		case spec.Done:
 			return nil
 		case spec.Blocked:

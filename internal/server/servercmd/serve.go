@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -19,7 +20,11 @@ import (
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
-const defaultConfigFile = "/etc/orchd/orchd.yaml"
+const (
+	defaultConfigFile = "/etc/orchd/orchd.yaml"
+	// gcPercent is half of Go's: most of a leader's heap is connections that live for long, and need no room to double.
+	gcPercent = 50
+)
 
 func newServe() *cobra.Command {
 	cmd := &cobra.Command{
@@ -94,6 +99,9 @@ func fillSettings(settings *pflag.FlagSet, configFile string) error {
 }
 
 func serve(ctx context.Context, cfg server.Config) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	s, err := server.Start(ctx, cfg)
 	if err != nil {
 		return err
