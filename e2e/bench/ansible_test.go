@@ -27,6 +27,7 @@ const (
 `
 	ansibleConfig = `[defaults]
 forks = 50
+timeout = 120
 host_key_checking = false
 interpreter_python = /usr/bin/python3
 remote_user = root

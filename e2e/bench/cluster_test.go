@@ -83,9 +83,16 @@ func (c *cluster) serve(i int, listen, join string) {
 		"--name", name, "--data-dir", filepath.Join(c.dir, name), "--listen", listen, "--join", join)
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: true}
 	require.NoError(c.b, server.Start())
-	// Real servers do not queue for a processor behind their hosts. Where Linux shares time out by session, root can say so.
-	_ = os.WriteFile(fmt.Sprint("/proc/", server.Process.Pid, "/autogroup"), []byte("-15"), 0)
+	favour(server.Process.Pid, favoured)
 	c.servers = append(c.servers, server)
+}
+
+const favoured = "-10"
+
+// favour sets the niceness of a process's session. Linux may share time out by session, and each host command has its own,
+// so a server would queue behind its whole fleet. Without root or such sharing, it does nothing.
+func favour(pid int, nice string) {
+	_ = os.WriteFile(fmt.Sprint("/proc/", pid, "/autogroup"), []byte(nice), 0)
 }
 
 // stop keeps the servers' observations out of another contender's time.

@@ -45,7 +45,16 @@ func newSandboxFleet(b *testing.B, size int) *sandboxFleet {
 		for _, pid := range f.daemons() {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
 		}
+		// Each keeper writes its daemon's exit status.
+		for range 100 {
+			if os.RemoveAll(dir) == nil {
+				break
+			}
+		}
 	})
+	// This process is every host's sshd.
+	favour(os.Getpid(), favoured)
+	b.Cleanup(func() { favour(os.Getpid(), "0") })
 	f.cluster = newCluster(b)
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(f.ctl("", "ssh", "pubkey")))
 	require.NoError(b, err)
