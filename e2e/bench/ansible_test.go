@@ -51,7 +51,7 @@ func runAnsible(b *testing.B, f *fleet) {
 	}
 	for _, contender := range [][2]string{{"deploy: Ansible", "linear"}, {"deploy: Ansible with Mitogen", "mitogen_linear"}} {
 		for range ansibleRepeats {
-			timed(contender[0], func() {
+			timedAtRest(b, contender[0], func() {
 				command(b, "", "env", "LC_ALL=C.UTF-8", "ANSIBLE_CONFIG="+dir+"/ansible.cfg", "ANSIBLE_STRATEGY="+contender[1], "ansible-playbook", "-i", dir+"/hosts", dir+"/play.yaml")
 			})
 			f.verify(1)

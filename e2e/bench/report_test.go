@@ -15,6 +15,10 @@ import (
 	"testing"
 	"text/tabwriter"
 	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
 var (
@@ -70,6 +74,22 @@ func timed(name string, work func()) {
 	began := time.Now()
 	work()
 	record(name, "s", time.Since(began).Seconds())
+}
+
+// timedAtRest first lets what came before die down: systemd and the servers catch up after a busy spell.
+func timedAtRest(b *testing.B, name string, work func()) {
+	const window, tick, calm = 500 * time.Millisecond, 10 * time.Millisecond, 0.6
+	idleTime := func() time.Duration {
+		text, err := os.ReadFile("/proc/stat")
+		require.NoError(b, err)
+		return clitest.Decode[time.Duration](b, strings.Fields(string(text))[4]) * tick
+	}
+	await(b, "the processors to be mostly idle", func() bool {
+		before := idleTime()
+		time.Sleep(window)
+		return (idleTime() - before).Seconds() >= calm*window.Seconds()*float64(runtime.NumCPU())
+	})
+	timed(name, work)
 }
 
 // judge leaves out a goal whose figures have not been measured.

@@ -48,17 +48,17 @@ func BenchmarkSSH(b *testing.B) {
 	c.ctl(hosts, "host", "import", "-")
 	for range *repeats {
 		c.stop()
-		timed("deploy: floor", func() { f.run(floorDeploy) })
+		timedAtRest(b, "deploy: floor", func() { f.run(floorDeploy) })
 		f.verify(1)
-		timed("drift: floor", func() { f.run("systemctl show -p ActiveState nap") })
-		timed("remove: floor", func() { f.run(floorRemove) })
+		timedAtRest(b, "drift: floor", func() { f.run("systemctl show -p ActiveState nap") })
+		timedAtRest(b, "remove: floor", func() { f.run(floorRemove) })
 		f.verify(0)
 
 		c.start()
-		timed("deploy: orchd", func() { c.ctl(fmt.Sprintf(napSpec, 1), "apply", "-f", "-") })
+		timedAtRest(b, "deploy: orchd", func() { c.ctl(fmt.Sprintf(napSpec, 1), "apply", "-f", "-") })
 		f.verify(1)
-		timed("drift: orchd", func() { c.ctl("", "ps", "--refresh") })
-		timed("remove: orchd", func() { c.ctl("", "service", "rm", "nap", "--yes") })
+		timedAtRest(b, "drift: orchd", func() { c.ctl("", "ps", "--refresh") })
+		timedAtRest(b, "remove: orchd", func() { c.ctl("", "service", "rm", "nap", "--yes") })
 		f.verify(0)
 	}
 	for range *repeats {

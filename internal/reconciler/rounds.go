@@ -10,6 +10,7 @@ import (
 
 const (
 	// At most one host in roundShare, or leastRound hosts, are being looked at for no reason but the time.
+	// It is a quarter of that while changes wait for a turn.
 	roundShare = 32
 	leastRound = 16
 	slowLook   = time.Second
@@ -57,9 +58,13 @@ func (r *Reconciler) makeRounds() (next time.Time) {
 		rs.scanAt = slices.MaxFunc([]time.Time{rs.scanAt, now.Add(scanEvery)}, time.Time.Compare)
 	}
 	rs.turns.expire()
+	limit := max(leastRound, len(r.hosts)/roundShare)
+	if r.changes.refused {
+		limit /= 4
+	}
 	for ; len(rs.queue) > 0; rs.queue = rs.queue[1:] {
 		if h := rs.queue[0]; waits(h) && !h.lookAt.After(now) {
-			if taken, free := rs.turns.take(h, max(leastRound, len(r.hosts)/roundShare)); !taken {
+			if taken, free := rs.turns.take(h, limit); !taken {
 				return free
 			}
 			r.visit(h, supervisor.Batch{})

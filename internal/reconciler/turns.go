@@ -12,6 +12,8 @@ type turns struct {
 	// counted is how many are not slow, and free when the first of them will be.
 	counted int
 	free    time.Time
+	// refused is whether a host has been turned away since expire.
+	refused bool
 }
 
 func newTurns(slow time.Duration) *turns { return &turns{slow: slow, begun: map[*host]time.Time{}} }
@@ -26,7 +28,7 @@ func (t *turns) count(began time.Time) {
 
 // expire frees the turns of those that have ended or are slow.
 func (t *turns) expire() {
-	t.counted = 0
+	t.counted, t.refused = 0, false
 	for _, began := range t.begun {
 		t.count(began)
 	}
@@ -35,6 +37,7 @@ func (t *turns) expire() {
 // take gives the host a turn unless limit are taken, and then says when one will be free at the latest.
 func (t *turns) take(h *host, limit int) (taken bool, free time.Time) {
 	if t.counted >= limit {
+		t.refused = true
 		return false, t.free
 	}
 	t.begun[h] = time.Now()

@@ -20,11 +20,12 @@ func TestOnlySoManyHostsAreWorkedOnAtOnceAndHungOnesGiveWay(t *testing.T) {
 		w := newWorld(t, hosts...)
 		w.place("0")
 		w.after(time.Minute)
-		underWay := func(after time.Duration) (n int) {
+		const work, looks = false, true
+		underWay := func(kind bool, after time.Duration) (n int) {
 			time.Sleep(after)
 			assert.NoError(t, w.loop.onLoop(t.Context(), func() {
 				for _, h := range w.loop.hosts {
-					if h.busy && !h.looking {
+					if h.busy && h.looking == kind {
 						n++
 					}
 				}
@@ -36,7 +37,8 @@ func TestOnlySoManyHostsAreWorkedOnAtOnceAndHungOnesGiveWay(t *testing.T) {
 			w.fault("hang "+host, sshexec.ErrInterrupted)
 		}
 		w.place(fmt.Sprint(len(hosts)))
-		assert.Equal(t, maxTurns, underWay(4*time.Second))
+		assert.Equal(t, maxTurns, underWay(work, 4*time.Second))
+		assert.Equal(t, leastRound/4, underWay(looks, idlePoll+slowLook/2-4*time.Second), "looks give way to changes that wait")
 
 		for _, host := range hosts {
 			w.fault("hang "+host, nil)
@@ -47,8 +49,8 @@ func TestOnlySoManyHostsAreWorkedOnAtOnceAndHungOnesGiveWay(t *testing.T) {
 			w.fault("hang "+host, sshexec.ErrInterrupted)
 		}
 		w.elect()
-		assert.Equal(t, 2*maxTurns, underWay(warmUp+slowGreeting/4))
-		assert.Equal(t, len(hosts), underWay(slowGreeting))
+		assert.Equal(t, 2*maxTurns, underWay(work, warmUp+slowGreeting/4))
+		assert.Equal(t, len(hosts), underWay(work, slowGreeting))
 	})
 }
 
