@@ -42,6 +42,23 @@ func TestTheProcessSupervisorKeepsTheContractWithoutRoot(t *testing.T) {
 	runContract(t, "h2", "plain")
 }
 
+func TestAStopThatIsSlowToBeginIsNoFailure(t *testing.T) {
+	for name, delay := range map[string]string{
+		"the host is too busy to ask in time": `printf '%s\n' '#!/bin/sh' '[ "$1" != stop ] || sleep 4' 'exec /bin/systemctl "$@"' >/usr/local/bin/systemctl
+			chmod +x /usr/local/bin/systemctl`,
+		"another unit has to stop first": `systemd-run -q -G -p Requires=orchd-a.h1.0.service -p After=orchd-a.h1.0.service -p 'ExecStop=/bin/sleep 6' sleep 600`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			fresh(t)
+			t.Cleanup(func() { sh("h1", "rm -f /usr/local/bin/systemctl").OK(t) })
+			apply("{service_type: a, placement: h1, spec: {command: [sleep, 4321]}, update: {min_ready: 0s}}").OK(t)
+			sh("h1", delay).OK(t)
+			ctl("service", "rm", "a", "--yes").OK(t)
+			assert.Empty(t, sh("h1", "pgrep -fx 'sleep 4321' || ls "+hostRoot+"/daemons").OK(t))
+		})
+	}
+}
+
 func TestUsersAndLimitsHold(t *testing.T) {
 	ctl("host", "set", "h4", "--supervisor", "process").OK(t)
 	t.Cleanup(func() { ctl("host", "set", "h4", "--supervisor", "systemd").OK(t) })

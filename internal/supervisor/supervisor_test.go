@@ -183,7 +183,7 @@ func TestADaemonThatWillNotStopKeepsItsFiles(t *testing.T) {
 	r := newRig(t)
 	h, a := r.leader("c", 1, 1), install(1, "a", "true")
 	apply(t, h, Batch{Install: []Install{a}})
-	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo active; exit ;; esac`+"\n"+fakeSystemctl)
+	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo ActiveState=active; echo Job=; exit ;; esac`+"\n"+fakeSystemctl)
 
 	report := apply(t, h, remove(a))
 	assert.Equal(t, "cannot stop the unit: it is active", report.Failures["a"].String())

@@ -93,17 +93,25 @@ stop_daemons() {
 	patiently="timeout $stop_wait"
 	on_units stop "$@" 2>/dev/null
 	stopped=$? patiently=''
-	[ "$stopped" = 0 ] || for each; do
-		select_daemon "$each"
-		state=$(systemctl show -p ActiveState --value "orchd-$name.service" 2>&1)
-		case $state in
-		inactive | failed) ;;
-		deactivating) still_stopping ;;
-		*) fail "stop the unit" "it is $state" ;;
-		esac
-	done
+	[ "$stopped" = 0 ] || queue_stops "$@"
 	for each; do
 		is_collected "$each" || { on_units reset-failed "$@" 2>/dev/null; break; }
+	done
+}
+
+# queue_stops NAME... asks again with no time limit, since on a busy host the wait can end before systemd has been
+# asked. A unit stays active while its stop waits for those that are ordered after it.
+queue_stops() {
+	on_units "stop --no-block" "$@" 2>/dev/null
+	for each; do
+		select_daemon "$each"
+		state=$(systemctl show -p ActiveState -p Job "orchd-$name.service" 2>&1)
+		case $state in
+		*Job=[0-9]* | *ActiveState=deactivating*) still_stopping ;;
+		*ActiveState=inactive* | *ActiveState=failed*) ;;
+		*ActiveState=*) state=${state#*ActiveState=} && fail "stop the unit" "it is ${state%%[!a-z]*}" ;;
+		*) fail "stop the unit" "$state" ;;
+		esac
 	done
 }
 
@@ -174,7 +182,7 @@ read_properties() {
 
 show_daemon() {
 	case $active:$sub:$job in
-	active:*) state=running ;;
+	active:*:) state=running ;;
 	*:auto-restart:*) state=crashed restarts=$((restarts + 1)) ;;
 	*:auto-restart-queued:*) state=crashed ;;
 	*:start-pre:*) if [ "$restarts" = 0 ]; then state=changing; else state=crashed; fi ;;
