@@ -97,7 +97,7 @@ func (h *Host) Apply(ctx context.Context, batch Batch, query Query) (Report, err
 	return h.report(ctx, query, reply, err)
 }
 
-// Halt stops every daemon, whatever the fence says. It is for a sandbox that shuts down.
+// Halt stops every daemon of the process supervisor, whatever the fence says. It is for a sandbox that shuts down.
 func (h *Host) Halt(ctx context.Context) error {
 	return h.succeeded(h.Read(ctx, sshexec.Script{Functions: h.functions("install", "remove"), Body: sshexec.Call("halt_all"), Timeout: changeTimeout}))
 }

@@ -65,6 +65,20 @@ func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	}
 }
 
+func TestNothingIsWrittenAfterAHalt(t *testing.T) {
+	r, h := newProcessRig(t)
+	const outlive = `echo begun; while grep -qs ') [^Z]' /proc/$0/stat; do sleep 0.05; done; sleep 0.3; echo last words`
+	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" $$ & exec sleep 600`, outlive)
+	apply(t, h, Batch{Install: []Install{a}})
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		lines, _, err := h.Logs(t.Context(), a.Daemon, 1, "")
+		assert.NoError(c, err)
+		assert.Equal(c, []string{"begun"}, lines)
+	}, time.Minute, 50*time.Millisecond)
+	require.NoError(t, h.Halt(t.Context()))
+	assert.Contains(t, r.read(t, "root/run/a:log"), "last words\n")
+}
+
 func TestAnArtifactThatArrivesDamagedIsNotKept(t *testing.T) {
 	_, h := newProcessRig(t)
 	apply(t, h, Batch{})

@@ -103,6 +103,16 @@ stop_daemons() {
 	done
 }
 
+# await_keepers gives the keepers of stopped daemons a moment to end, since they write the rest of the logs.
+await_keepers() {
+	clock
+	until=$((now + 500))
+	while [ "$now" -lt "$until" ] && grep -qsF "$root/run/" /proc/[0-9]*/cmdline; do
+		sleep 0.02
+		clock
+	done
+}
+
 # show_daemons NAME...
 show_daemons() {
 	for each; do

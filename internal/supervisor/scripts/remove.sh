@@ -52,7 +52,7 @@ prune() {
 	for hash; do rm -f "$root/artifacts/$hash"; done
 }
 
-# halt_all stops every daemon, and leaves its files.
+# halt_all stops every daemon of the process supervisor, and leaves its files.
 halt_all() {
 	# shellcheck disable=SC2034 # for stop_daemons
 	stop_wait=3600
@@ -63,4 +63,5 @@ halt_all() {
 		if read_manifest; then stop_later; fi
 	done
 	stop_queued
+	await_keepers
 }
