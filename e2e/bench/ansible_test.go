@@ -25,11 +25,13 @@ const (
     - copy: {dest: /etc/systemd/system/nap.service, content: %q}
     - systemd: {name: nap, enabled: true, state: started}
 `
+	// Mitogen ignores interpreter_python in the config. Without the variable it looks for Python on each host, which doubles its time.
+	inventoryVars = "\n[all:vars]\nansible_python_interpreter=/usr/bin/python3\n"
 	ansibleConfig = `[defaults]
 forks = 50
 timeout = 120
 host_key_checking = false
-interpreter_python = /usr/bin/python3
+display_failed_stderr = true
 remote_user = root
 private_key_file = %s
 strategy_plugins = %s
@@ -45,7 +47,9 @@ func runAnsible(b *testing.B, f *fleet) {
 	require.DirExists(b, *mitogenPlugins, "install ansible and ansible-mitogen, or give -skip-ansible")
 	dir := b.TempDir()
 	for name, text := range map[string]string{
-		"hosts": strings.Join(f.addrs, "\n"), "play.yaml": fmt.Sprintf(playbook, unit), "ansible.cfg": fmt.Sprintf(ansibleConfig, f.keyFile, *mitogenPlugins, dir),
+		"hosts":       strings.Join(f.addrs, "\n") + inventoryVars,
+		"play.yaml":   fmt.Sprintf(playbook, unit),
+		"ansible.cfg": fmt.Sprintf(ansibleConfig, f.keyFile, *mitogenPlugins, dir),
 	} {
 		require.NoError(b, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
