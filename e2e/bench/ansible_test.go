@@ -24,6 +24,11 @@ const (
     - copy: {dest: /etc/nap.conf, content: "length = 4321\n"}
     - copy: {dest: /etc/systemd/system/nap.service, content: %q}
     - systemd: {name: nap, enabled: true, state: started}
+      # On a busy host Ansible 2.14 can lose what a slow systemctl printed, and then finds no unit.
+      register: start
+      until: start is succeeded
+      retries: 2
+      delay: 0
 `
 	// Mitogen ignores interpreter_python in the config. Without the variable it looks for Python on each host, which doubles its time.
 	inventoryVars = "\n[all:vars]\nansible_python_interpreter=/usr/bin/python3\n"
