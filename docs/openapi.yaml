@@ -154,6 +154,10 @@ components:
     Cluster:
       additionalProperties: false
       properties:
+        format:
+          description: The format in which the state is written.
+          format: int64
+          type: integer
         leader:
           description: Empty while there is none.
           type: string
@@ -163,6 +167,7 @@ components:
           type: array
       required:
         - leader
+        - format
         - servers
       type: object
     Daemon:
@@ -1215,6 +1220,10 @@ components:
       properties:
         address:
           type: string
+        format:
+          description: The newest format of the state that it reads, if it has just said so.
+          format: int64
+          type: integer
         healthy:
           type: boolean
         name:

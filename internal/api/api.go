@@ -71,8 +71,8 @@ type Artifacts interface {
 type Peers interface {
 	// Transport connects as a server of the cluster if trusted is set, and as nobody otherwise.
 	Transport(trusted bool) http.RoundTripper
-	// Probe returns whether the server at the address knows a leader.
-	Probe(ctx context.Context, address string) (healthy bool, err error)
+	// Probe returns whether the server at the address knows a leader, and the newest format that it reads.
+	Probe(ctx context.Context, address string) (healthy bool, format int, err error)
 }
 
 // Config is what the API works with.

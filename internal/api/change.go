@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,10 +52,16 @@ func (a *API) change(ctx context.Context, params ChangeParams, edit func(*draft)
 		return out, err
 	}
 	apply := func(state *store.State) (apiv1.Change, error) { return a.newDraft(ctx, params, view, state).run(edit) }
-	if params.DryRun {
-		return apply(new(a.cfg.Store.State()))
-	}
-	return a.commit(ctx, apply)
+	err = a.withNewestFormat(ctx, func() (err error) {
+		if !params.DryRun {
+			out, err = a.commit(ctx, apply)
+			return err
+		}
+		state := a.cfg.Store.State()
+		out, err = apply(&state)
+		return cmp.Or(err, state.CheckFormat())
+	})
+	return out, err
 }
 
 func (a *API) newDraft(ctx context.Context, params ChangeParams, view *status.View, state *store.State) *draft {

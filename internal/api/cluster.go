@@ -48,11 +48,11 @@ func (a *API) probeMembers(ctx context.Context) []probed {
 	var probes sync.WaitGroup
 	for i := range members {
 		if m := &members[i]; m.Name == a.cfg.Name {
-			m.Healthy, m.answers = a.cfg.Store.Leader().Name != "", true
+			m.Healthy, m.Format, m.answers = a.cfg.Store.Leader().Name != "", store.Format, true
 		} else {
 			probes.Go(func() {
-				healthy, err := a.cfg.Peers.Probe(ctx, m.Address)
-				m.Healthy, m.answers = healthy, err == nil
+				healthy, format, err := a.cfg.Peers.Probe(ctx, m.Address)
+				m.Healthy, m.Format, m.answers = healthy, format, err == nil
 			})
 		}
 	}
@@ -61,7 +61,8 @@ func (a *API) probeMembers(ctx context.Context) []probed {
 }
 
 func (a *API) probeCluster(ctx context.Context) apiv1.Cluster {
-	return apiv1.Cluster{Leader: a.cfg.Store.Leader().Name, Servers: list(a.probeMembers(ctx), func(m probed) apiv1.Server { return m.Server })}
+	servers := list(a.probeMembers(ctx), func(m probed) apiv1.Server { return m.Server })
+	return apiv1.Cluster{Leader: a.cfg.Store.Leader().Name, Format: a.cfg.Store.State().Format(), Servers: servers}
 }
 
 func (a *API) join(ctx context.Context, in *joinInput) (apiv1.JoinGrant, error) {
@@ -97,8 +98,12 @@ func (a *API) announce(ctx context.Context, in *announceInput) (out apiv1.Announ
 			return out, invalidf("%s is the address of server %s; set --advertise", m.Address, m.Name)
 		}
 	}
-	if _, err := a.cfg.Peers.Probe(ctx, in.Body.Address); err != nil {
+	_, format, err := a.cfg.Peers.Probe(ctx, in.Body.Address)
+	if err != nil {
 		return out, huma.Error502BadGateway(fmt.Sprintf("the leader cannot reach %s at %s; set --advertise: %v", in.Name, in.Body.Address, err))
+	}
+	if format < state.Format() {
+		return out, invalidf("%s reads only format %d, and the cluster has format %d; upgrade it first", in.Name, format, state.Format())
 	}
 	seat := store.Member{Name: in.Name, Address: in.Body.Address, Voter: in.Body.Voter}
 	before := a.cfg.Store.Members()

@@ -3,11 +3,13 @@ package api
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/store"
 )
 
 const (
@@ -27,6 +29,7 @@ func needsNoLeader(path string) bool {
 func (a *API) serveOwn(w http.ResponseWriter, r *http.Request) bool {
 	switch path := r.URL.Path; {
 	case needsNoToken(path):
+		w.Header().Set(apiv1.FormatHeader, strconv.Itoa(store.Format))
 		a.mux.ServeHTTP(w, r)
 	case path == "/" || path+"/" == pagePath:
 		http.Redirect(w, r, pagePath, http.StatusFound)

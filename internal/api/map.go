@@ -70,7 +70,7 @@ func (a *API) routeMap() {
 
 func (a *API) drawMap(ctx context.Context, view *status.View) apiv1.Map {
 	// A leader knows from its heartbeats, and need not wait for a probe of a frozen server.
-	cluster := apiv1.Cluster{Leader: a.cfg.Name, Servers: list(a.cfg.Store.Members(), func(m store.Member) apiv1.Server {
+	cluster := apiv1.Cluster{Leader: a.cfg.Name, Format: view.State.Format(), Servers: list(a.cfg.Store.Members(), func(m store.Member) apiv1.Server {
 		return apiv1.Server{Name: m.Name, Address: m.Address, Voter: m.Voter, Healthy: a.cfg.Store.SilentSince(m.Name).IsZero()}
 	})}
 	if view.Leaderless {

@@ -107,19 +107,6 @@ func (a *API) admit(ctx context.Context, name string, edit apiv1.CephEdit) (spec
 	return fleet.Admit(ctx, svc)
 }
 
-func editCeph(c spec.Ceph, edit apiv1.CephEdit) spec.Ceph {
-	setIfGiven(&c.Port, edit.Port)
-	setIfGiven(&c.Shared, edit.Shared)
-	setIfGiven(&c.Realm, edit.Realm)
-	setIfGiven(&c.Zonegroup, edit.Zonegroup)
-	setIfGiven(&c.Zone, edit.Zone)
-	setIfGiven(&c.TLSSecret, edit.TLSSecret)
-	setIfGiven(&c.Pool, edit.Pool)
-	setIfGiven(&c.Namespace, edit.Namespace)
-	setIfGiven(&c.FS, edit.FS)
-	return c
-}
-
 // serviceOr returns the stored service of the same name as fresh, or else fresh. Removals
 // that a failing hook has stopped get another try.
 func (d *draft) serviceOr(fresh spec.Service) (svc spec.Service, err error) {

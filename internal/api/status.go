@@ -37,6 +37,7 @@ func (a *API) sumUp(view *status.View, cluster apiv1.Cluster) apiv1.Status {
 		Cluster: cluster, Hosts: view.State.Hosts.Len(), HostsByStatus: map[string]int{},
 		Services: renderServices(view), Warnings: notNil(view.Plan.Warnings),
 	}
+	out.Warnings = append(out.Warnings, formatWarnings(view.State, cluster)...)
 	found := problems{view: view, silentSince: a.cfg.Store.SilentSince}
 	found.ofFleet(out.Cluster)
 	found.names = namesIn(view.State, view.Facts)

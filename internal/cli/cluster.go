@@ -37,9 +37,13 @@ func (a *app) printCluster(cluster apiv1.Cluster, err error) error {
 		return err
 	}
 	return a.print(cluster, func(t *table) {
-		t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER")
+		t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER", "READS FORMAT")
 		for _, s := range cluster.Servers {
-			t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader)
+			format := ""
+			if s.Format != 0 {
+				format = fmt.Sprint(s.Format)
+			}
+			t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader, format)
 		}
 	})
 }

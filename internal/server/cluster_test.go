@@ -30,7 +30,7 @@ func TestAnyServerAnswersAndTheNextIsTriedWhenOneIsDown(t *testing.T) {
 	cluster := clitest.Decode[apiv1.Cluster](t, config.Run("cluster", "status", "-o", "json").OK(t))
 	assert.Contains(t, []string{"s2", "s3"}, cluster.Leader)
 	for i, server := range cluster.Servers {
-		assert.Equal(t, apiv1.Server{Name: nodes[i].cfg.Name, Address: nodes[i].Address(), Voter: true, Healthy: i > 0}, server)
+		assert.Equal(t, apiv1.Server{Name: nodes[i].cfg.Name, Address: nodes[i].Address(), Voter: true, Healthy: i > 0, Format: store.Format}, server)
 	}
 
 	nodes[1].stop()

@@ -20,6 +20,9 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
+// formatCheck is how often the servers are asked for their formats during an upgrade.
+const formatCheck = 2 * time.Second
+
 // drivers has one line for each built-in type of service.
 var drivers = map[string]services.Driver{
 	spec.MDS: ceph.MDS{},
@@ -42,9 +45,10 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	cluster := s.store.State().Cluster
 	fence := &supervisor.Fence{Cluster: cluster.ID, Generation: cluster.Generation, Term: term}
 	pool := sshexec.NewPool(s.keysForLogin)
-	var rotation sync.WaitGroup
-	defer rotation.Wait()
-	rotation.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	tasks.Go(func() { s.upgradeFormat(ctx) })
+	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
 		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
@@ -59,6 +63,17 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	loop.Run()
 }
 
+// upgradeFormat asks the servers again and again, until all read the newest format and the cluster has moved to it.
+func (s *Server) upgradeFormat(ctx context.Context) {
+	for s.api.UpgradeFormat(ctx) != nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(formatCheck):
+		}
+	}
+}
+
 type machine struct {
 	*supervisor.Host
 	*sshexec.Conn
@@ -71,7 +86,7 @@ func (s *Server) found(ctx context.Context) error {
 			return nil
 		}
 		key, err := pki.NewSSHKey(s.id.sealing)
-		state.Cluster = store.Cluster{ID: s.id.ClusterID, Generation: 1, SSHKeys: []pki.SSHKey{key}}
+		state.Cluster = store.Cluster{ID: s.id.ClusterID, Format: store.Format, Generation: 1, SSHKeys: []pki.SSHKey{key}}
 		state.Servers.Put(store.Server{Name: s.id.Name, Instance: s.id.Instance})
 		state.Record(time.Now(), store.Event{Type: "ClusterCreated", Message: "cluster " + s.id.ClusterID + ", on server " + s.id.Name})
 		return err

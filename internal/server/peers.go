@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
@@ -27,21 +29,25 @@ func (p peers) Transport(trusted bool) http.RoundTripper {
 	return p.anonymous
 }
 
-func (p peers) Probe(ctx context.Context, address string) (healthy bool, err error) {
+func (p peers) Probe(ctx context.Context, address string) (healthy bool, format int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+"/v1/health", nil)
 	if err != nil {
-		return false, err
+		return false, 0, err
 	}
 	resp, err := p.trusted.RoundTrip(req)
 	if err != nil {
-		return false, err
+		return false, 0, err
 	}
 	defer resp.Body.Close()
 	var health apiv1.Health
-	err = json.NewDecoder(resp.Body).Decode(&health)
-	return health.Healthy, err
+	if err := json.NewDecoder(resp.Body).Decode(&health); err != nil {
+		return false, 0, err
+	}
+	// A server that reads only format 1 does not say so.
+	format, err = strconv.Atoi(cmp.Or(resp.Header.Get(apiv1.FormatHeader), "1"))
+	return health.Healthy, format, err
 }
 
 func (p peers) Close() error {

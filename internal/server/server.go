@@ -56,6 +56,7 @@ type Server struct {
 	vault     *store.Vault
 	artifacts *artifact.Cluster
 	metrics   *metrics.Metrics
+	api       *api.API
 	loop      atomic.Pointer[reconciler.Reconciler]
 
 	running context.Context
@@ -119,11 +120,11 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	}
 	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
 	s.metrics = metrics.New(scraped{s})
-	handler := s.withArtifacts(api.New(api.Config{
+	s.api = api.New(api.Config{
 		Name: s.id.Name, Store: s.store, Fleet: s.fleet, Peers: others, Artifacts: s.artifacts, Vault: s.vault, Sealing: s.id.sealing, CA: s.id.CA,
 		Lineage: s.id.Lineage, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
-	}))
-	if err := s.serve(handler, network, listener, localsock.Path(cfg.DataDir)); err != nil {
+	})
+	if err := s.serve(s.withArtifacts(s.api), network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err
 	}
 

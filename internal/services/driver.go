@@ -37,6 +37,7 @@ type Driver interface {
 	// Foresee lists, for people, what Configure would change.
 	Foresee(ctx context.Context, fleet Fleet, svc spec.Service) ([]string, error)
 	// Prepare makes what the daemons need before they start, and returns what each runs. svc is as of their revision.
+	// It is also called for daemons that run, whose files are then replaced, and for those that keep crashing.
 	Prepare(ctx context.Context, fleet Fleet, svc spec.Service, targets []Target) ([]spec.Process, error)
 	// Check returns a daemon's http or tcp health check, if the type's Traits say that it has one. It does no I/O.
 	Check(svc spec.Service, target Target) spec.Check
@@ -48,6 +49,19 @@ type Driver interface {
 	Release(ctx context.Context, fleet Fleet, svc spec.Service, daemons []Gone) error
 	// Dismantle undoes all the rest, for a deleted service that has no daemons left.
 	Dismantle(ctx context.Context, fleet Fleet, svc spec.Service) error
+}
+
+// Follower is a Driver whose daemons' files hold settings from outside orchd, such as the addresses of Ceph's monitors.
+type Follower interface {
+	// Settings returns a digest of them: the one that Prepare would now put in Process.Settings.
+	// A daemon that has another is prepared again and gets the new files, with no restart.
+	Settings(ctx context.Context, fleet Fleet) (string, error)
+}
+
+// Parker is a Driver whose daemons' peers have to hear of a stop that may last.
+type Parker interface {
+	// Park is called for daemons that have stopped for maintenance. Prepare has to undo it.
+	Park(ctx context.Context, fleet Fleet, svc spec.Service, daemons []spec.Daemon) error
 }
 
 // Gone is a daemon to be released.

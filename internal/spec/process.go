@@ -20,6 +20,8 @@ type Process struct {
 	Libraries []Library
 	// Stateful daemons are never removed for want of an assignment.
 	Stateful bool
+	// Settings is a digest of what its driver has read outside orchd, in letters and digits.
+	Settings string
 }
 
 // Library is a file below one of a host's library folders, and the package that has it.

@@ -81,6 +81,15 @@ type Update struct {
 	MinReady       *Duration `json:"min_ready,omitempty"`
 	Deadline       Duration  `json:"deadline,omitempty"`
 	AutoRollback   *bool     `json:"auto_rollback,omitempty"`
+	Monitor        *Duration `json:"monitor,omitempty" since:"2"`
+}
+
+// MonitorFor is how long after its rollout a revision can still turn out bad.
+func (u Update) MonitorFor() time.Duration {
+	if u.Monitor == nil {
+		return 2 * time.Minute
+	}
+	return time.Duration(*u.Monitor)
 }
 
 // Budget is how many daemons may be down for a restart to go ahead, itself included.

@@ -12,8 +12,8 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// Format is the newest version of log entries and snapshots that this orchd reads, and the one it writes.
-const Format = 1
+// Format is the newest version of log entries and snapshots that this orchd reads. It writes State.Format.
+const Format = 2
 
 // ErrNewerFormat means that the data was written by a later release.
 var ErrNewerFormat = errors.New("it was written by a newer orchd; upgrade this server")
@@ -106,7 +106,7 @@ func (s State) changeFrom(base State) (c change, changed bool) {
 		c.Cluster = &s.Cluster
 	}
 	changed = !reflect.ValueOf(c).IsZero()
-	c.Format, c.Version, c.Counters = Format, base.Version+1, s.Counters
+	c.Format, c.Version, c.Counters = s.Format(), base.Version+1, s.Counters
 	return c, changed
 }
 
@@ -117,7 +117,7 @@ func (s State) Differs(base State) bool {
 
 func (s State) snapshot() change {
 	c := s.export(true)
-	c.Format, c.Version, c.Cluster, c.Counters = Format, s.Version, &s.Cluster, s.Counters
+	c.Format, c.Version, c.Cluster, c.Counters = s.Format(), s.Version, &s.Cluster, s.Counters
 	return c
 }
 

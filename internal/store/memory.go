@@ -29,6 +29,9 @@ func (m *Memory) Update(ctx context.Context, edit func(*State) error) error {
 	if err := edit(&next); err != nil {
 		return err
 	}
+	if err := next.CheckFormat(); err != nil {
+		return err
+	}
 	if c, changed := next.changeFrom(base); changed {
 		m.fsm.publish(base.with(c))
 	}

@@ -40,6 +40,8 @@ type State struct {
 // Cluster is what the first leader sets up. Its ID is empty until then.
 type Cluster struct {
 	ID string `json:"id"`
+	// Format is empty for format 1.
+	Format int `json:"format,omitempty" since:"2"`
 	// Generation is the part of the fence that outranks the Raft term.
 	Generation uint64 `json:"generation"`
 	// SSHKeys has the cluster's own key first.

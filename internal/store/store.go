@@ -146,6 +146,9 @@ func (s *Store) Update(ctx context.Context, edit func(*State) error) error {
 		if err := edit(&next); err != nil {
 			return err
 		}
+		if err := next.CheckFormat(); err != nil {
+			return err
+		}
 		c, changed := next.changeFrom(base)
 		if !changed {
 			return nil

@@ -19,6 +19,9 @@ const NoQuorumHeader = "Orchd-No-Quorum"
 // StaleHeader names the server that has answered from its own copy, with no leader.
 const StaleHeader = "Orchd-Stale"
 
+// FormatHeader has the newest format of the state that a server reads, in its answers about its own health.
+const FormatHeader = "Orchd-Format"
+
 // DefaultPort serves both the API and Raft.
 const DefaultPort = "7440"
 
@@ -30,6 +33,7 @@ type Health struct {
 // Cluster lists the servers.
 type Cluster struct {
 	Leader  string   `json:"leader" doc:"Empty while there is none."`
+	Format  int      `json:"format" doc:"The format in which the state is written."`
 	Servers []Server `json:"servers"`
 }
 
@@ -39,6 +43,7 @@ type Server struct {
 	Address string `json:"address"`
 	Voter   bool   `json:"voter"`
 	Healthy bool   `json:"healthy"`
+	Format  int    `json:"format,omitempty" doc:"The newest format of the state that it reads, if it has just said so."`
 }
 
 // NewToken asks for a token.

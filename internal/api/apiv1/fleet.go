@@ -97,19 +97,6 @@ type ServiceEdit struct {
 	Ceph      CephEdit `json:"ceph,omitzero"`
 }
 
-// CephEdit changes the fields of a built-in service that it has.
-type CephEdit struct {
-	Port      *int    `json:"port,omitempty"`
-	Shared    *bool   `json:"shared,omitempty"`
-	Realm     *string `json:"realm,omitempty"`
-	Zonegroup *string `json:"zonegroup,omitempty"`
-	Zone      *string `json:"zone,omitempty" doc:"For a new service, its ID by default."`
-	TLSSecret *string `json:"tls_secret,omitempty"`
-	Pool      *string `json:"pool,omitempty"`
-	Namespace *string `json:"namespace,omitempty"`
-	FS        *string `json:"fs,omitempty"`
-}
-
 // Daemon is a daemon and how it is doing.
 type Daemon struct {
 	Placed
@@ -140,15 +127,6 @@ type Placed struct {
 type NewDaemon struct {
 	Host string `json:"host"`
 	Name string `json:"name,omitempty" doc:"Names it SERVICE.NAME."`
-}
-
-// Change is the answer to a write. The work on the hosts goes on after it.
-type Change struct {
-	Changed  bool     `json:"changed"`
-	Subject  string   `json:"subject" doc:"The host, service or daemon that was written."`
-	Services []string `json:"services" doc:"The services to watch for the outcome."`
-	Rollouts []string `json:"rollouts" doc:"Those of them that it gave another revision."`
-	Plan     Plan     `json:"plan" doc:"For those services; in a dry run, for all. Empty in the answer to a retry."`
 }
 
 // Event is one thing that happened.

@@ -46,6 +46,7 @@ func (r *reader) commonFields(svc *spec.Service) yamlfile.Fields {
 		"update": nested(yamlfile.Fields{
 			"max_unavailable": number(&svc.Update.MaxUnavailable, 1, spec.MaxCount),
 			"min_ready":       func(v yamlfile.Node) { svc.Update.MinReady = new(spec.Duration); v.Text(svc.Update.MinReady) },
+			"monitor":         func(v yamlfile.Node) { svc.Update.Monitor = new(spec.Duration); v.Text(svc.Update.Monitor) },
 			"deadline":        positive(&svc.Update.Deadline),
 			"auto_rollback":   func(v yamlfile.Node) { svc.Update.AutoRollback = new(v.Bool()) },
 		}),

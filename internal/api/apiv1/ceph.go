@@ -1,0 +1,14 @@
+package apiv1
+
+// CephEdit changes the fields of a built-in service that it has.
+type CephEdit struct {
+	Port      *int    `json:"port,omitempty"`
+	Shared    *bool   `json:"shared,omitempty"`
+	Realm     *string `json:"realm,omitempty"`
+	Zonegroup *string `json:"zonegroup,omitempty"`
+	Zone      *string `json:"zone,omitempty" doc:"For a new service, its ID by default."`
+	TLSSecret *string `json:"tls_secret,omitempty"`
+	Pool      *string `json:"pool,omitempty"`
+	Namespace *string `json:"namespace,omitempty"`
+	FS        *string `json:"fs,omitempty"`
+}

@@ -1,0 +1,35 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// putSpec stores a service whose Spec may be new, unless that would strand data or lacks a secret.
+func (d *draft) putSpec(svc spec.Service) error {
+	name, g := svc.Name(), svc.Generic()
+	old, _ := d.Services.Get(name)
+	var errs []error
+	if was := old.Generic(); len(d.DaemonsOf(name)) > 0 && (was.Stateful != g.Stateful || was.DataDir != g.DataDir) {
+		errs = append(errs, fmt.Errorf("stateful and data_dir cannot change while %s has daemons, since their data would be left behind", name))
+	}
+	if slices.ContainsFunc(d.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Retire && (!g.Stateful || v.Base != g.DataDir) }) {
+		errs = append(errs, fmt.Errorf("%s has data from a spec with another stateful or data_dir; restore those, or run orchctl service rm %[1]s --purge", name))
+	}
+	for _, secret := range secretsOf(svc) {
+		_, err := d.vault.Value(secret)
+		errs = append(errs, err)
+	}
+	errs = append(errs, d.checkCeph(svc))
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if svc = d.Revise(d.now, svc, d.actor); svc.Revision != old.Revision {
+		svc.RolledBack, svc.Ungated, d.rollouts = nil, false, append(d.rollouts, name)
+	}
+	d.putService(svc)
+	return nil
+}
