@@ -10,7 +10,7 @@ RUN rm -f /etc/ssh/ssh_host_* /etc/machine-id /var/lib/dbus/machine-id \
       sys-kernel-tracing.mount ceph-crash.service apt-daily.timer apt-daily-upgrade.timer \
       fstrim.timer e2scrub_all.timer e2scrub_reap.service etcd.service nats-server.service haproxy.service \
       nfs-ganesha.service nfs-ganesha-lock.service nfs-ganesha-config.service rpcbind.service rpcbind.socket \
-      nfs-client.target run-rpc_pipefs.mount proc-fs-nfsd.mount \
+      nfs-client.target run-rpc_pipefs.mount proc-fs-nfsd.mount nvmf-autoconnect.service \
  && systemctl set-default multi-user.target \
  && install -d -m 0700 /root/.ssh
 ENV container=docker

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # testbed.sh up|down|compose ARGS...|base-image|host-image TAG
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
+# SUITE is the Debian release in the containers, and with it the release of Ceph.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -8,6 +9,7 @@ top=$(cd "$here/../.." && pwd)
 work=$top/.testbed
 project=orchd-testbed
 ports=${ORCHD_TESTBED_PORTS:-1744}
+suite=${SUITE:-bookworm}
 hosts=(h1 h2 h3 h4 h5 h6)
 export DOCKER_BUILDKIT=0
 
@@ -42,28 +44,34 @@ have_image() { docker image inspect "$1" >/dev/null 2>&1; }
 
 build_base() {
 	if ! command -v mmdebstrap >/dev/null; then
-		if timeout 120 docker pull debian:bookworm >/dev/null 2>&1; then
-			quietly docker build -t "$1" -f "$here/base.Dockerfile" "$here"
+		if timeout 120 docker pull "debian:$suite" >/dev/null 2>&1; then
+			quietly docker build -t "$1" --build-arg "SUITE=$suite" -f "$here/base.Dockerfile" "$here"
 			return
 		fi
 		if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
-			die "debian:bookworm cannot be pulled; install mmdebstrap, which builds it from Debian's packages"
+			die "debian:$suite cannot be pulled; install mmdebstrap, which builds it from Debian's packages"
 		fi
 		say "no image can be pulled, so installing mmdebstrap"
 		apt-get update >/dev/null 2>&1 || true # one broken source need not stop the install
 		quietly env DEBIAN_FRONTEND=noninteractive apt-get install -y mmdebstrap
 	fi
+	# mmdebstrap ignores this machine's apt settings. A mirror that serves snapshots needs this one.
+	local check_expiry=true
+	if command -v apt-config >/dev/null; then eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"; fi
 	rootfs=$(mktemp --suffix .tar)
 	trap 'rm -f "$rootfs"' EXIT
 	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$here/packages.txt")" \
-		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io bookworm "$rootfs"
+		--aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" \
+		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io "$suite" "$rootfs"
 	quietly docker import "$rootfs" "$1"
 }
 
+# base-image builds the suite's image, unless there is one with the same packages.
 base-image() {
 	base=$project-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
+	[ "$suite" = bookworm ] || base=$base-$suite
 	if ! have_image "$base"; then
-		say "building the base image, once; this takes a few minutes"
+		say "building the base image for $suite, once; this takes a few minutes"
 		build_base "$base"
 	fi
 }
@@ -140,6 +148,10 @@ up() {
 	say "ready: export ORCHCTL_CONFIG=.testbed/orchctl.yaml"
 }
 
+case $suite in
+bookworm | trixie | forky) ;;
+*) die "SUITE is $suite; choose bookworm, trixie or forky" ;;
+esac
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
 up | down | compose | base-image | host-image) "$@" ;;
