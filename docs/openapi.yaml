@@ -92,7 +92,13 @@ components:
     CephEdit:
       additionalProperties: false
       properties:
+        clients:
+          description: The subnets that may mount the export, or only * for anyone. A new export needs them.
+          items:
+            type: string
+          type: array
         fs:
+          description: The file system to export, or empty for none.
           type: string
         namespace:
           type: string
@@ -105,6 +111,9 @@ components:
           type: string
         shared:
           type: boolean
+        squash:
+          description: root, the default of a new export, or none.
+          type: string
         tls_secret:
           type: string
         zone:

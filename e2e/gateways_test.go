@@ -113,7 +113,7 @@ status: {running: 0}`, survivor, addr, pem)).OK(t)
 }
 
 func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
-	update := []string{"nfs", "update", "home", "--namespace", "home", "--fs", "myfs", "--pool"}
+	update := []string{"nfs", "update", "home", "--namespace", "home", "--fs", "myfs", "--clients", "*", "--pool"}
 	ctl(append(update, "typo")...).Fails(t, 2, "there is no pool typo")
 	const library = "/usr/lib/*/ganesha/"
 	sh("h2", "cd "+library+"; mv libfsalceph.so hidden").OK(t)
@@ -143,7 +143,7 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 	requireNFS(t, "nfs.home.h2.0", "nfs.home.h3.1", "nfs.home.h5.2")
 
 	// A second service on the same file system has a node 0 too, and must not evict the first one's.
-	other := []string{"nfs", "update", "other", "--fs", "myfs", "--placement", "h1"}
+	other := []string{"nfs", "update", "other", "--fs", "myfs", "--clients", "*", "--placement", "h1"}
 	sh("ceph", "ganesha-rados-grace --pool .nfs --ns other add 0").OK(t)
 	ctl(other...).Fails(t, 2, "has nodes already: 0")
 	sh("ceph", "ganesha-rados-grace --pool .nfs --ns other remove 0").OK(t)

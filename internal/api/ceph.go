@@ -16,16 +16,38 @@ func editCeph(c spec.Ceph, edit apiv1.CephEdit) spec.Ceph {
 	setIfGiven(&c.TLSSecret, edit.TLSSecret)
 	setIfGiven(&c.Pool, edit.Pool)
 	setIfGiven(&c.Namespace, edit.Namespace)
+	return editExport(c, edit)
+}
+
+// editExport leaves an export of format 1 as it is unless the edit changes it, so that it can be scaled during an upgrade.
+func editExport(c spec.Ceph, edit apiv1.CephEdit) spec.Ceph {
+	changesFS := edit.FS != nil && *edit.FS != c.FS
+	if !changesFS && edit.Clients == nil && edit.Squash == nil {
+		return c
+	}
+	c = c.WithExplicitExport()
 	setIfGiven(&c.FS, edit.FS)
-	return c
+	if c.FS == "" {
+		c.Pseudo, c.Clients, c.Squash = "", nil, ""
+	}
+	setIfGiven(&c.Clients, edit.Clients)
+	setIfGiven(&c.Squash, edit.Squash)
+	if len(c.Clients) == 0 {
+		c.Clients = nil // as it reads back from the store, so that revisions compare equal
+	}
+	return c.WithDefaultSquash()
 }
 
 // checkCeph has the rules for a Ceph service that depend on the rest of the state.
 func (d *draft) checkCeph(svc spec.Service) error {
-	if svc.Type == spec.NFS {
-		return d.checkNamespace(svc)
+	if svc.Type != spec.NFS {
+		return nil
 	}
-	return nil
+	stored, _ := d.Services.Get(svc.Name())
+	if stored.Ceph.WithExplicitExport().Squash == spec.SquashNone && svc.Ceph.Squash == spec.SquashRoot {
+		d.warnf("%s squashes root from now on, so a client's root loses its rights; squash: none keeps them", svc.Name())
+	}
+	return d.checkNamespace(svc)
 }
 
 // checkNamespace refuses two NFS services in one grace table, where their ordinals would clash.

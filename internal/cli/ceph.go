@@ -64,15 +64,21 @@ func (a *app) newRGW() *cobra.Command {
 func (a *app) newNFS() *cobra.Command {
 	return a.newCephType(cephType{
 		kind: spec.NFS, short: "Run NFS-Ganesha in front of CephFS", id: "NAME",
-		long:    "The file system is exported as /FS, for reading and writing, to any client that reaches\nthe port. A spec file can limit the clients.",
-		example: "  orchctl nfs update home --fs myfs --count 2",
+		long: "The file system is exported as /FS, for reading and writing, to the clients that you name.\nTheir root is squashed unless you give --squash none.",
+		example: `  orchctl nfs update home --fs myfs --clients 192.0.2.0/24 --count 2
+  orchctl nfs update scratch --fs myfs --clients '*' --squash none`,
 		flags: func(cmd *cobra.Command) func() apiv1.CephEdit {
 			pool := textFlag(cmd, "pool", "pool for the shared configuration and recovery state (default "+spec.DefaultNFSPool+")")
 			namespace := textFlag(cmd, "namespace", "namespace in that pool (default: NAME)")
 			fs := textFlag(cmd, "fs", "the file system to export")
+			clients := cmd.Flags().StringSlice("clients", nil, "the subnets that may mount it, as CIDR,...; '*' for anyone who reaches the port")
+			squash := textFlag(cmd, "squash", "root, to map a client's root to the anonymous user, or none (default root)")
 			port := cmd.Flags().Int("port", 0, "the first port on each host (default 2049)")
 			return func() apiv1.CephEdit {
-				return apiv1.CephEdit{Pool: pool(), Namespace: namespace(), FS: fs(), Port: given(cmd, "port", port)}
+				return apiv1.CephEdit{
+					Pool: pool(), Namespace: namespace(), Port: given(cmd, "port", port),
+					FS: fs(), Clients: given(cmd, "clients", clients), Squash: squash(),
+				}
 			}
 		},
 		column: "PORT", cell: portOf("nfs"),

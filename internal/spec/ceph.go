@@ -54,6 +54,8 @@ type Ceph struct {
 	FS        string   `json:"fs,omitempty"`
 	Pseudo    string   `json:"pseudo,omitempty"`
 	Clients   []string `json:"clients,omitempty"`
+	// Squash is SquashRoot or SquashNone. Only an export of format 1 has neither; see WithExplicitExport.
+	Squash string `json:"squash,omitempty" since:"2"`
 }
 
 // IsBuiltIn reports whether the service has a driver of its own.
@@ -96,20 +98,21 @@ func (c Ceph) Validate(kind string) (err error) {
 			err = errors.Join(err, ValidateCephName(f.name, f.value))
 		}
 	}
-	for _, network := range slices.Concat(c.Networks, c.Clients) {
+	for _, network := range c.Networks {
 		err = errors.Join(err, validateNetwork(network))
+	}
+	for _, client := range c.Clients {
+		if client != AnyClient {
+			err = errors.Join(err, validateNetwork(client))
+		}
 	}
 	switch {
 	case c.Shared && kind != MDS:
 		err = errors.Join(err, errors.New("only an mds service can be shared"))
 	case c.Port < 0 || c.Port > 65535 || c.Port != 0 && kind != RGW && kind != NFS:
 		err = errors.Join(err, fmt.Errorf("port %d is not that of a gateway, from 1 to 65535", c.Port))
-	case c.FS == "" && (c.Pseudo != "" || len(c.Clients) > 0):
-		err = errors.Join(err, errors.New("pseudo and clients describe the export of a file system, so they need fs"))
-	case c.Pseudo != "" && !pseudoPattern.MatchString(c.Pseudo):
-		err = errors.Join(err, fmt.Errorf("pseudo %q is not an absolute path of letters, digits and _.-", c.Pseudo))
 	}
-	return err
+	return errors.Join(err, c.validateExport())
 }
 
 // ValidateCephName accepts the names that are safe in Ceph's capabilities and in config files.

@@ -22,13 +22,17 @@ func pseudoPath(c spec.Ceph) string { return cmp.Or(c.Pseudo, "/"+c.FS) }
 
 // exportText stays out of the shared objects, since it names the daemon's own cephx user, by which it alone can be fenced.
 func exportText(svc spec.Service, user string) string {
-	c := svc.Ceph
+	c := svc.Ceph.WithExplicitExport()
 	if c.FS == "" {
 		return ""
 	}
 	access := "Access_Type = RW;"
-	if len(c.Clients) > 0 {
+	if !c.OpenToAll() {
 		access = "Access_Type = None;\n\tCLIENT { Clients = " + strings.Join(c.Clients, ", ") + "; " + access + " }"
+	}
+	squash := "Root_Squash"
+	if c.Squash == spec.SquashNone {
+		squash = "None"
 	}
 	return fmt.Sprintf(`EXPORT {
 	Export_Id = %d;
@@ -36,11 +40,11 @@ func exportText(svc spec.Service, user string) string {
 	Pseudo = %q;
 	Protocols = 4;
 	Transports = TCP;
-	Squash = None;
+	Squash = %s;
 	%s
 	FSAL { Name = CEPH; Filesystem = %q; User_Id = %q; }
 }
-`, svc.ExportID(), pseudoPath(c), access, c.FS, user)
+`, svc.ExportID(), pseudoPath(c), squash, access, c.FS, user)
 }
 
 // ganeshaText holds only validated names and numbers.

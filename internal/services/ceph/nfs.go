@@ -151,7 +151,7 @@ func nfsCaps(svc spec.Service) []string {
 func (*NFS) Check(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
 	check := spec.Check{TCP: net.JoinHostPort(reach, strconv.Itoa(port))}
-	if svc.Ceph.FS != "" && len(svc.Ceph.Clients) == 0 {
+	if svc.Ceph.OpenToAll() {
 		check.Exchange = lookUp(pseudoPath(svc.Ceph))
 	}
 	return check

@@ -42,8 +42,9 @@ func (r *reader) builtIn(n yamlfile.Node, svc *spec.Service, common yamlfile.Fie
 	if svc.Type == spec.RGW {
 		c.tls()
 	}
-	// What is left to find is an export without its file system.
-	for _, key := range []string{"clients", "pseudo"} {
+	svc.Ceph = svc.Ceph.WithDefaultSquash()
+	// What is left to find is an export without its file system or its clients.
+	for _, key := range []string{"squash", "pseudo", "fs", "clients"} {
 		if v, ok := c.given[key]; ok {
 			n = v
 		}
@@ -81,6 +82,13 @@ func (c *cephReader) nfsFields() yamlfile.Fields {
 		"fs":        c.text(func(to *spec.Ceph, fs string) { to.FS = fs }),
 		"pseudo":    c.text(func(to *spec.Ceph, path string) { to.Pseudo = path }),
 		"clients":   c.items(func(to *spec.Ceph, network string) { to.Clients = append(to.Clients, network) }),
+		"squash": func(v yamlfile.Node) {
+			if v.OneOf(spec.SquashRoot, spec.SquashNone) == spec.SquashNone {
+				c.svc.Ceph.Squash = spec.SquashNone
+			} else {
+				c.svc.Ceph.Squash = spec.SquashRoot
+			}
+		},
 	}
 }
 

@@ -43,7 +43,7 @@ func TestCephFieldsLandInTheirPlace(t *testing.T) {
 		Config: map[string]string{"rgw_exit_timeout_secs": "120"},
 	}, {
 		Type: "nfs", ID: "home", Revision: 1,
-		Ceph: spec.Ceph{Port: 12049, Pool: "p", Namespace: "ns", FS: "myfs", Pseudo: "/home", Clients: []string{"2001:db8::/32"}},
+		Ceph: spec.Ceph{Port: 12049, Pool: "p", Namespace: "ns", FS: "myfs", Pseudo: "/home", Clients: []string{"2001:db8::/32"}, Squash: "root"},
 	}}, services)
 }
 
@@ -125,6 +125,12 @@ func TestSkippingHidesNoMistakeAndWidensNoAccess(t *testing.T) {
 		{anNFS + "pool: p\nspec:\n  pool: q", "f:5: .*first at f:3"},
 		{anNFS + "spec:\n  port: 1\n  pool: a b", `^f:5: spec.pool: pool "a b" is malformed[^\n]*$`},
 		{anNFS + "spec:\n  port: 1\n  pseudo: /a", "^f:5: .*need fs$"},
+		{anNFS + "spec:\n  port: 1\n  fs: a", "^f:5: .*an export needs clients.*'\\*' for anyone[^\n]*$"},
+		{anNFS + "spec:\n  fs: a\n  clients: []\n  squash: none", "^f:4: .*an export needs clients"},
+		{anNFS + "spec:\n  fs: a\n  clients: ['*', 192.0.2.0/24]", "^f:5: .*give one or the other$"},
+		{anNFS + "spec:\n  fs: a\n  clients: '*'\n  squash: all", "^f:6: .*not one of root, none$"},
+		{anNFS + "spec:\n  port: 1\n  squash: none", "^f:5: .*need fs$"},
+		{anNFS + "networks: ['*']", "^f:3: .*not a subnet"},
 		{anNFS + "spec:\n  fs: a\n  pseudo: a", "^f:5: .*not an absolute path[^\n]*$"},
 		{anRGW + "networks:\n- 192.0.2.0/24\n- lan", "^f:5: .*not a subnet[^\n]*$"},
 		{anMDS + "config:\n  a/b: 1", "f:4: .*not the name of a Ceph option"},

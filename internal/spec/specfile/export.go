@@ -60,6 +60,7 @@ type cephFields struct {
 	FS        string   `json:"fs,omitempty"`
 	Pseudo    string   `json:"pseudo,omitempty"`
 	Clients   []string `json:"clients,omitempty"`
+	Squash    string   `json:"squash,omitempty"`
 }
 
 // ForHost leaves out the host's status.
@@ -90,10 +91,10 @@ func ownFields(s spec.Service) any {
 	if s.Spec != nil {
 		return s.Spec
 	}
-	c := s.Ceph
+	c := s.Ceph.WithExplicitExport()
 	fields := cephFields{
 		Shared: c.Shared, Realm: c.Realm, Zonegroup: c.Zonegroup, Zone: c.Zone, SSL: c.TLSSecret != "", TLSSecret: c.TLSSecret,
-		Port: c.Port, Pool: c.Pool, Namespace: c.Namespace, FS: c.FS, Pseudo: c.Pseudo, Clients: c.Clients,
+		Port: c.Port, Pool: c.Pool, Namespace: c.Namespace, FS: c.FS, Pseudo: c.Pseudo, Clients: c.Clients, Squash: c.Squash,
 	}
 	if s.Type == spec.RGW {
 		fields.FrontendPort, fields.Port = c.Port, 0

@@ -79,7 +79,8 @@ func (d dice) builtIn() spec.Service {
 	case spec.RGW:
 		svc.Ceph = spec.Ceph{Port: port, Realm: name(), Zonegroup: name(), Zone: name(), TLSSecret: name()}
 	case spec.NFS:
-		svc.Ceph = pick(d, spec.Ceph{}, spec.Ceph{FS: d.word(), Pseudo: pick(d, "", "/a"), Clients: pick(d, nil, []string{"::1/128"})})
+		clients := []string{pick(d, spec.AnyClient, "::1/128")}
+		svc.Ceph = pick(d, spec.Ceph{}, spec.Ceph{FS: d.word(), Pseudo: pick(d, "", "/a"), Clients: clients, Squash: pick(d, spec.SquashRoot, spec.SquashNone)})
 		svc.Ceph.Port, svc.Ceph.Pool, svc.Ceph.Namespace = port, name(), name()
 	}
 	svc.Ceph.Networks = pick(d, nil, []string{"::1/128", "127.0.0.0/8"})
