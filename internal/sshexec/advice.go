@@ -23,6 +23,8 @@ func Advise(h inventory.Host, err error) error {
 		next = fmt.Sprintf("mend that on %s, or pin one of its keys with orchctl host add %s %s FINGERPRINT", where, h.Name, flag)
 	case errors.Is(cause, ErrLogin):
 		next = fmt.Sprintf("add the output of orchctl ssh pubkey to ~%s/.ssh/authorized_keys on %s", user, where)
+	case errors.Is(cause, ErrHandshake):
+		next = fmt.Sprintf("see sshd's log on %s, and its PerSourcePenalties, MaxStartups, KexAlgorithms and Ciphers", where)
 	case errors.Is(cause, ErrUnreachable):
 		next = fmt.Sprintf("check the address and port, and that sshd runs on %s", where)
 	case errors.Is(cause, ErrNoForwarding):

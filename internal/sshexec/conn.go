@@ -29,6 +29,7 @@ var (
 	ErrInterrupted = errors.New("no complete reply")
 	ErrHostKey     = errors.New("the host key has changed")
 	ErrLogin       = errors.New("login refused")
+	ErrHandshake   = errors.New("the host answers, but the SSH handshake fails")
 	ErrShell       = errors.New("cannot run /bin/sh")
 )
 
@@ -165,17 +166,18 @@ func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientCon
 	defer cancel()
 	// The library puts no deadline on the handshake.
 	keep := context.AfterFunc(ctx, func() { tcp.Close() })
-	conn, channels, requests, err := ssh.NewClientConn(tcp, endpoint, config)
+	server := &greetingConn{Conn: tcp}
+	conn, channels, requests, err := ssh.NewClientConn(server, endpoint, config)
 	if !keep() {
 		return nil, fmt.Errorf("%w: %s accepted the connection but did not finish the SSH handshake", ErrUnreachable, endpoint)
 	}
 	if err != nil {
-		return nil, explainHandshake(err, config.User)
+		return nil, explainHandshake(err, config.User, server)
 	}
 	return ssh.NewClient(conn, channels, requests), nil
 }
 
-func explainHandshake(err error, user string) error {
+func explainHandshake(err error, user string, server *greetingConn) error {
 	if mismatch, ok := errors.AsType[*HostKeyError](err); ok {
 		return mismatch
 	}
@@ -189,5 +191,13 @@ func explainHandshake(err error, user string) error {
 	if text := err.Error(); strings.Contains(text, "unable to authenticate") || strings.Contains(text, "authentication failures") {
 		return fmt.Errorf("%w for user %s", ErrLogin, user)
 	}
-	return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	greeting, answered := server.greeting()
+	switch {
+	case !answered:
+		// A proxy in front of a dead host also accepts a connection and closes it.
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	case !strings.HasPrefix(greeting, "SSH-"):
+		return fmt.Errorf("%w: it says %q", ErrHandshake, greeting)
+	}
+	return fmt.Errorf("%w: %s", ErrHandshake, LastLine(strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")))
 }
