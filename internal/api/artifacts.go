@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 
@@ -43,6 +44,8 @@ func (a *API) routeArtifacts() {
 			err := a.cfg.Artifacts.Put(in.SHA256, in.content)
 			if errors.Is(err, artifact.ErrMismatch) || errors.Is(err, artifact.ErrTooLarge) {
 				err = invalid(err)
+			} else if err != nil {
+				err = fmt.Errorf("server %s: %w", a.cfg.Name, err)
 			}
 			return apiv1.Artifact{SHA256: in.SHA256}, err
 		})

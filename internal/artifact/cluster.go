@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/singleflight"
@@ -15,6 +16,10 @@ import (
 
 // PeerPath is where servers reach each other's Cluster, by mutual TLS only.
 const PeerPath = "/peer/artifacts/"
+
+// sizeHeader lets a peer refuse an artifact before it copies any. It is not Content-Length, so that
+// the answer ends only after the sender has found out whether its copy is damaged.
+const sizeHeader = "Orchd-Artifact-Size"
 
 // ErrMissing means that no server that answers has the artifact.
 var ErrMissing = errors.New("no server that answers has it")
@@ -52,11 +57,17 @@ func (c *Cluster) fetch(hash string) error {
 	}
 	var failure error
 	for _, peer := range c.Peers() {
-		if body, err := c.call(http.MethodGet, peer, hash); err == nil {
-			failure = c.Put(hash, body)
-			if body.Close(); failure == nil {
-				return nil
-			}
+		resp, err := c.call(http.MethodGet, peer, hash)
+		if err != nil {
+			continue
+		}
+		size, _ := strconv.ParseInt(resp.Header.Get(sizeHeader), 10, 64) // without it, Put finds out on the way
+		if failure = c.checkRoom(size); failure == nil {
+			failure = c.Put(hash, resp.Body)
+		}
+		resp.Body.Close()
+		if failure == nil || errors.Is(failure, ErrNoRoom) {
+			return failure
 		}
 	}
 	if failure != nil {
@@ -67,10 +78,20 @@ func (c *Cluster) fetch(hash string) error {
 
 // Read opens the artifact, from a peer if need be.
 func (c *Cluster) Read(ctx context.Context, hash string) (io.ReadCloser, error) {
-	if err := c.Fetch(ctx, hash); err != nil {
+	err := c.Fetch(ctx, hash)
+	if err == nil {
+		return c.Open(hash)
+	}
+	if !errors.Is(err, ErrNoRoom) {
 		return nil, err
 	}
-	return c.Open(hash)
+	// With no room for a copy, a peer's is passed on. The host that receives it checks the hash.
+	for _, peer := range c.Peers() {
+		if resp, err := c.call(http.MethodGet, peer, hash); err == nil { //nolint:bodyclose // the caller closes it
+			return resp.Body, nil
+		}
+	}
+	return nil, err
 }
 
 // Replicate returns once a majority of the voters, this one included, have the artifact on disk.
@@ -86,9 +107,9 @@ func (c *Cluster) Replicate(ctx context.Context, hash string) error {
 		}
 		others++
 		go func() {
-			body, err := c.call(http.MethodPost, peer, hash)
+			resp, err := c.call(http.MethodPost, peer, hash)
 			if err == nil {
-				body.Close()
+				resp.Body.Close()
 			}
 			results <- err
 		}()
@@ -109,7 +130,7 @@ func (c *Cluster) Replicate(ctx context.Context, hash string) error {
 	return nil
 }
 
-func (c *Cluster) call(method string, peer Peer, hash string) (io.ReadCloser, error) {
+func (c *Cluster) call(method string, peer Peer, hash string) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(c.Running, method, "https://"+peer.Address+PeerPath+hash, nil) //nolint:gosec // the address is a server's, and fetch has checked the hash
 	if err != nil {
 		return nil, err
@@ -123,7 +144,7 @@ func (c *Cluster) call(method string, peer Peer, hash string) (io.ReadCloser, er
 		text, _ := io.ReadAll(io.LimitReader(resp.Body, 1000)) // the status will do
 		return nil, fmt.Errorf("%s: %s: %s", peer.Address, resp.Status, strings.TrimSpace(string(text)))
 	}
-	return resp.Body, nil
+	return resp, nil
 }
 
 // ServeHTTP answers a peer: GET reads this server's copy, and POST has it fetch one.
@@ -142,5 +163,8 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer content.Close()
 	w.Header().Set("Content-Type", "application/octet-stream")
+	if size, err := c.Size(hash); err == nil {
+		w.Header().Set(sizeHeader, strconv.FormatInt(size, 10))
+	}
 	_, _ = io.Copy(w, content) // the peer checks the hash
 }

@@ -32,7 +32,10 @@ var ErrTooLarge = fmt.Errorf("it is over the limit of %d GiB", MaxSize>>30)
 
 // Folder is one server's artifacts.
 type Folder struct {
-	dir string
+	dir      string
+	statDisk func(dir string) (diskSpace, error)
+	// writing keeps two uploads from both counting on the same free space.
+	writing sync.Mutex
 
 	mu sync.Mutex
 	// unusedSince is not stored, so a server that has just started, and may be behind, deletes nothing.
@@ -50,10 +53,10 @@ func OpenFolder(dir string) (*Folder, error) {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
 		}
 	}
-	return &Folder{dir: dir, unusedSince: map[string]time.Time{}}, err
+	return &Folder{dir: dir, statDisk: statDisk, unusedSince: map[string]time.Time{}}, err
 }
 
-// Put streams content to disk, and keeps it only if it has the hash.
+// Put streams content to disk, and keeps it only if it has the hash. It returns ErrNoRoom rather than fill the disk.
 func (f *Folder) Put(hash string, content io.Reader) error {
 	if err := spec.ValidateHash(hash); err != nil {
 		return err
@@ -65,7 +68,7 @@ func (f *Folder) Put(hash string, content io.Reader) error {
 	defer os.Remove(file.Name())
 	defer file.Close()
 	sum := sha256.New()
-	switch size, err := io.Copy(io.MultiWriter(file, sum), io.LimitReader(content, MaxSize+1)); {
+	switch size, err := io.Copy(io.MultiWriter(reservingWriter{f, file}, sum), io.LimitReader(content, MaxSize+1)); {
 	case err != nil:
 		return err
 	case size > MaxSize:
