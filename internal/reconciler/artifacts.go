@@ -2,13 +2,40 @@ package reconciler
 
 import (
 	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// maxSends bounds the memory and bandwidth that artifacts take.
-const maxSends = 8
+const (
+	// maxSends bounds the memory and bandwidth that artifacts take.
+	maxSends = 8
+	// A transfer that makes no progress for sendStall takes no bandwidth, so it does not count against maxSends.
+	sendStall = 3 * time.Second
+)
+
+// transfer is the content of one artifact on its way to one host.
+type transfer struct {
+	io.ReadCloser
+	// progressed is when it was opened or last read. It is nil while the server is still fetching it.
+	progressed atomic.Pointer[time.Time]
+}
+
+func (t *transfer) Read(buffer []byte) (int, error) {
+	t.progressed.Store(new(time.Now()))
+	return t.ReadCloser.Read(buffer)
+}
+
+// stallsAt is when the transfer stops counting, unless it makes progress before.
+func (t *transfer) stallsAt() time.Time {
+	if last := t.progressed.Load(); last != nil {
+		return last.Add(sendStall)
+	}
+	return time.Now().Add(sendStall)
+}
 
 // sender is the loop's memory of the artifacts on their way to one host.
 type sender struct {
@@ -38,7 +65,7 @@ func (h *host) lacking(artifacts []spec.Artifact) string {
 // sendArtifacts sends one that a daemon needs now, or will when its turn in a rollout comes.
 func (r *Reconciler) sendArtifacts(h *host, daemons []*daemon) {
 	for _, d := range daemons {
-		if h.sending || r.sends == maxSends || !h.usable() || r.paused {
+		if h.sending || !h.usable() || r.paused {
 			return
 		}
 		if d.described == nil || d.Going() || d.svc.Paused {
@@ -48,25 +75,43 @@ func (r *Reconciler) sendArtifacts(h *host, daemons []*daemon) {
 		if hash == "" {
 			hash = h.lacking(d.svc.Generic().Artifacts)
 		}
-		if hash != "" && r.due(h.unsent[hash].retryAt) {
+		if hash != "" && r.due(h.unsent[hash].retryAt) && r.due(r.nextSendAt()) {
 			r.send(h, hash)
 		}
 	}
 }
 
+// nextSendAt is the zero time if another transfer may begin now, and otherwise the earliest that one may stall.
+func (r *Reconciler) nextSendAt() time.Time {
+	var stalls []time.Time
+	now := time.Now()
+	for _, t := range r.sends {
+		if at := t.stallsAt(); at.After(now) {
+			stalls = append(stalls, at)
+		}
+	}
+	if len(stalls) < maxSends {
+		return time.Time{}
+	}
+	return slices.MinFunc(stalls, time.Time.Compare)
+}
+
 func (r *Reconciler) send(h *host, hash string) {
 	h.sending = true
-	r.sends++
+	t := &transfer{}
+	r.sends = append(r.sends, t)
 	machine := h.machine
 	r.spawn(func() func() {
 		content, err := r.cfg.OpenArtifact(r.term, hash)
 		if err == nil {
-			err = machine.Send(r.term, hash, content)
+			t.ReadCloser = content
+			t.progressed.Store(new(time.Now()))
+			err = machine.Send(r.term, hash, t)
 			content.Close()
 		}
 		return func() {
 			h.sending = false
-			r.sends--
+			r.sends = slices.DeleteFunc(r.sends, func(other *transfer) bool { return other == t })
 			if err == nil {
 				h.sent[hash] = time.Now().Add(time.Nanosecond)
 				delete(h.unsent, hash)

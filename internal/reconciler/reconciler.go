@@ -97,9 +97,9 @@ type Reconciler struct {
 	world   *generic.World
 	tracked uint64
 	paused  bool
-	// hooking has the services with a hook running, and sends counts the artifacts on their way.
+	// hooking has the services with a hook running, and sends the artifacts on their way.
 	hooking map[string]bool
-	sends   int
+	sends   []*transfer
 	// disposed has the volumes that have been deleted or set aside, until that is stored.
 	disposed   map[string]spec.Volume
 	mostLostAt time.Time
