@@ -30,6 +30,8 @@ const (
 )
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	done := a.limitAnonymousBody(w, r)
+	defer done()
 	if a.serveOwn(w, r) {
 		return
 	}

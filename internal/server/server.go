@@ -186,7 +186,9 @@ func (s *Server) serve(handler http.Handler, network *store.Network, listener ne
 	web := &http.Server{
 		Handler: handler, Protocols: &protocols, TLSConfig: config.Clone(),
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+		// The built-in handler of "OPTIONS *" reads a body with no token and no deadline.
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		TLSNextProto: map[string]func(*http.Server, *tls.Conn, http.Handler){
 			store.Protocol: func(_ *http.Server, conn *tls.Conn, _ http.Handler) { network.Serve(conn) },
 		},
