@@ -16,7 +16,8 @@ spec:
     ETCD_ADVERTISE_CLIENT_URLS: "http://{{hostport .Host.Addr .Ports.client}}"
     ETCD_INITIAL_ADVERTISE_PEER_URLS: "http://{{hostport .Host.Addr .Ports.peer}}"
     # etcd reads these two only while its data folder is empty.
-    ETCD_INITIAL_CLUSTER_STATE: "{{if .Bootstrap}}new{{else}}existing{{end}}"
+    # A sole member that is restarted with --accept-data-loss has no cluster to join, so it founds one.
+    ETCD_INITIAL_CLUSTER_STATE: "{{if or .Bootstrap (eq (len .Peers) 1)}}new{{else}}existing{{end}}"
     ETCD_INITIAL_CLUSTER: "{{range $i, $p := .Peers}}{{if $i}},{{end}}{{.Name}}=http://{{hostport .Host.Addr .Ports.peer}}{{end}}"
     ETCD_PRE_VOTE: "true"
     # The other members, for the hooks.
@@ -24,7 +25,7 @@ spec:
   health:
     http: "http://127.0.0.1:{{.Ports.client}}/health"
   hooks:
-    before_add: [sh, members.sh, add]
+    before_add: [sh, members.sh, add, "{{.Bootstrap}}"]
     before_remove: [sh, members.sh, remove]
     ok_to_stop: [sh, members.sh, ok-to-stop]
   files:
@@ -32,7 +33,11 @@ spec:
       content: |
         # Each action may be run again, and on another member's host.
         set -eu
-        [ -n "$OTHERS" ] || exit 0
+        if [ -z "$OTHERS" ]; then
+          # A new member can be alone and yet not the first: the others are scaled away or released, and have the data.
+          [ "$1:${2-}" != add:false ] || { echo "no other member runs, and $ETCD_NAME would found a second cluster"; exit 1; }
+          exit 0
+        fi
         ETCDCTL_ENDPOINTS=$(echo $OTHERS | tr ' ' ,)
         export ETCDCTL_ENDPOINTS
         url=$ETCD_INITIAL_ADVERTISE_PEER_URLS
@@ -43,7 +48,8 @@ spec:
           exit 0
         fi
         members=$(etcdctl member list)
-        id=$(echo "$members" | grep -F ", $url," | cut -d, -f1)
+        # By name, since a host's address can change. A member that has never started has no name yet.
+        id=$(echo "$members" | grep -F -e ", started, $ETCD_NAME," -e ", unstarted, , $url," | cut -d, -f1)
         case $1:$id in
         add:) etcdctl member add "$ETCD_NAME" --peer-urls "$url" ;;
         remove:?*) etcdctl member remove "$id" ;;
