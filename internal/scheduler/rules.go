@@ -75,15 +75,5 @@ func (p *planner) whySkewed(c *cell, least int) obstacle {
 }
 
 func (p *planner) wanted() int {
-	switch {
-	case p.svc.Deleting:
-		return 0
-	case p.svc.Unmanaged:
-		return len(p.live)
-	case p.placement.Count != nil:
-		return *p.placement.Count
-	case !p.onEveryHost:
-		return p.svc.DefaultCount()
-	}
-	return min(len(p.view.matching)*p.placement.PerHost(), spec.MaxCount)
+	return wantedOf(p.svc, len(p.live), func() int { return len(p.view.matching) })
 }

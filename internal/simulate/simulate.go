@@ -26,7 +26,10 @@ func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 	for _, skipped := range set.Skipped {
 		f.out.Warnings = append(f.out.Warnings, "skipped "+skipped)
 	}
-	if err := f.read(set); err != nil {
+	if err := errors.Join(set.CheckSizes(), f.read(set)); err != nil {
+		return f.out, err
+	}
+	if err := scheduler.CheckWanted(f.Input, nil); err != nil {
 		return f.out, err
 	}
 	plan := scheduler.Schedule(f.Input)

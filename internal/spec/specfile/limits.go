@@ -1,6 +1,11 @@
 package specfile
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/tmpl"
 	"github.com/orchd/orchd/internal/yamlfile"
@@ -16,6 +21,9 @@ const (
 	maxTotalCount = 3 * spec.MaxCount
 	maxSteps      = 5 * tmpl.MaxSteps
 
+	// maxSpec keeps a service's entry in Raft small.
+	maxSpec = 512 << 10
+
 	maxFiles       = 256
 	maxArtifacts   = 64
 	maxPorts       = 64
@@ -23,6 +31,27 @@ const (
 	maxNames       = 1000
 	maxPath        = 1024
 )
+
+// CheckSizes refuses each service whose spec is too large to store.
+func (s Set) CheckSizes() error {
+	var errs []error
+	for _, svc := range s.Services {
+		if storedSize(svc.Value) > maxSpec {
+			errs = append(errs, fmt.Errorf("%s: the spec is over %d KiB; ship large files as artifacts", svc.Position, maxSpec>>10))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// storedSize counts a hash for every artifact, also in a simulation, which hashes none.
+func storedSize(svc spec.Service) int {
+	text, _ := json.Marshal(svc) // it holds only what has been read from YAML
+	size := len(text)
+	for _, artifact := range svc.Generic().Artifacts {
+		size += 2*sha256.Size - len(artifact.SHA256)
+	}
+	return size
+}
 
 // limited reads a list or map only if it has at most so many entries.
 func limited(most int, read field) field {
