@@ -127,6 +127,16 @@ components:
       properties:
         changed:
           type: boolean
+        claims:
+          description: What it asks of them. Left out of the answer to a retry.
+          items:
+            $ref: "#/components/schemas/Claim"
+          type: array
+        last_event:
+          description: Events with a higher seq came after it.
+          format: int64
+          minimum: 0
+          type: integer
         plan:
           $ref: "#/components/schemas/Plan"
           description: For those services; in a dry run, for all. Empty in the answer to a retry.
@@ -159,6 +169,30 @@ components:
           $ref: "#/components/schemas/HostsReport"
         refused:
           $ref: "#/components/schemas/Refusal"
+      type: object
+    Claim:
+      additionalProperties: false
+      properties:
+        daemon:
+          description: Any placement will do that keeps this daemon.
+          type: string
+        deleted:
+          description: The service is to be gone. Otherwise it is to exist.
+          type: boolean
+        placement:
+          description: As the service shows it. Left out if any will do.
+          type: string
+        revision:
+          description: Left out if any will do.
+          format: int64
+          type: integer
+        service:
+          type: string
+        whole_spec:
+          description: Any later SpecChanged event of the service supersedes the write.
+          type: boolean
+      required:
+        - service
       type: object
     Cluster:
       additionalProperties: false

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,11 +17,6 @@ import (
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
-)
-
-const (
-	// maxSpec keeps a service's entry in Raft small.
-	maxSpec = 512 << 10
 )
 
 type applyInput struct {
@@ -71,17 +65,15 @@ func readFiles(request apiv1.Apply) (specfile.Set, error) {
 		}})
 	}
 	set, err := specfile.Read(sources...)
-	errs := []error{err, set.ForCluster()}
-	for _, svc := range set.Services {
-		if text, _ := json.Marshal(svc.Value); len(text) > maxSpec {
-			errs = append(errs, fmt.Errorf("%s: the spec is over %d KiB; ship large files as artifacts", svc.Position, maxSpec>>10))
-		}
-	}
-	return set, errors.Join(errs...)
+	return set, errors.Join(err, set.ForCluster(), set.CheckSizes())
 }
 
-// apply does everything that may take time or fail before its one write.
-func (a *API) apply(ctx context.Context, in *applyInput) (out apiv1.Change, err error) {
+func (a *API) apply(ctx context.Context, in *applyInput) (apiv1.Change, error) {
+	return repeatIfOutdated(func() (apiv1.Change, error) { return a.checkAndApply(ctx, in) })
+}
+
+// checkAndApply does everything that may take time or fail before its one write.
+func (a *API) checkAndApply(ctx context.Context, in *applyInput) (out apiv1.Change, err error) {
 	state := a.cfg.Store.State()
 	if out, done := replayed(ctx, state); done {
 		return out, nil
@@ -111,6 +103,12 @@ func (a *API) apply(ctx context.Context, in *applyInput) (out apiv1.Change, err 
 }
 
 func (d *draft) apply(set specfile.Set, hosts []checkedHost) error {
+	for _, h := range hosts {
+		if err := d.whyOutdated(h.Name, h); err != nil {
+			return err
+		}
+	}
+	d.scope = claimsWholeSpec
 	var errs []error
 	at := func(position string, err error) {
 		if err != nil {

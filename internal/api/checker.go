@@ -27,6 +27,8 @@ type checkedHost struct {
 	repinned bool
 	// offered are the cluster's own keys at the time, with one of which it may have let orchd in.
 	offered []pki.SSHKey
+	// basis is nil for an edit that has nothing to do with the login.
+	basis *checkBasis
 }
 
 // checker pins keys and logs in, for all the hosts of one request. The write that follows must not wait on a host.
@@ -46,7 +48,7 @@ type checker struct {
 func newChecker(ctx context.Context, state store.State, trust apiv1.Trust) (*checker, error) {
 	c := &checker{
 		fleet: callOf(ctx).fleet, keys: state.Cluster.OwnKeys(), strict: trust.Strict || state.Cluster.StrictKeys,
-		known: map[string]apiv1.KnownHost{}, pinned: map[string]string{}, jumps: map[string]func() (string, error){},
+		known: map[string]apiv1.KnownHost{}, pinned: pinnedKeys(state), jumps: map[string]func() (string, error){},
 	}
 	for _, known := range trust.Known {
 		c.known[strings.ToLower(known.Endpoint)] = known
@@ -58,16 +60,22 @@ func newChecker(ctx context.Context, state store.State, trust apiv1.Trust) (*che
 		}
 		c.accepted = append(c.accepted, fingerprint)
 	}
+	return c, nil
+}
+
+// pinnedKeys has the stored key of each host and jump host, by inventory.PathOf.
+func pinnedKeys(state store.State) map[string]string {
+	pinned := map[string]string{}
 	for h := range state.Hosts.All() {
 		hops := h.Hops()
 		for i, hop := range hops {
 			// A jump host that is enrolled too has its own key on record, until it has one as a jump host.
-			if path := inventory.PathOf(hops[:i+1]); i < len(hops)-1 || c.pinned[path] == "" {
-				c.pinned[path] = hop.HostKey
+			if path := inventory.PathOf(hops[:i+1]); i < len(hops)-1 || pinned[path] == "" {
+				pinned[path] = hop.HostKey
 			}
 		}
 	}
-	return c, nil
+	return pinned
 }
 
 // inParallel calls check with each index below n.
@@ -89,8 +97,10 @@ func (c *checker) check(ctx context.Context, old, h inventory.Host, hostKey stri
 	if fingerprint != "" && fingerprint != pki.Fingerprint(h.SSH.HostKey) {
 		h.SSH.HostKey = ""
 	}
+	out.basis = &checkBasis{host: old, pinned: c.pinned}
 	if !always && h.Addr == old.Addr && h.SSH == old.SSH && h.Supervisor == old.Supervisor && len(c.accepted) == 0 {
-		return checkedHost{Checked: inventory.Checked{Host: h}}, nil
+		out.Host = h
+		return out, nil
 	}
 	if h.SSH.User != old.SSH.User || h.SSH.Root() != old.SSH.Root() {
 		h.Dir = ""

@@ -32,8 +32,11 @@ type draft struct {
 	vault, vaultBefore *store.Vault
 	// before is the plan without the write.
 	before scheduler.Plan
-	actor  string
-	now    time.Time
+	// base is the state without the write, and basePins its pinnedKeys, once they are needed.
+	base     store.State
+	basePins map[string]string
+	actor    string
+	now      time.Time
 
 	// ownsHosts is set once facts.Hosts is a copy, and names once a host has been checked for a second name.
 	ownsHosts bool
@@ -43,6 +46,9 @@ type draft struct {
 	subject            string
 	services, rollouts []string
 	warnings           []string
+	// questions need a yes before the write is made.
+	questions []string
+	scope     claimScope
 	// chores are steps that the edit sets going and the planner does not have.
 	chores apiv1.Plan
 	// An explicit edit asks for fewer daemons in so many words. A routine one may cost stateless daemons without asking.
@@ -70,10 +76,15 @@ func (d *draft) confirm(format string, args ...any) error {
 
 func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	base := *d.State
+	d.base = base
 	if err := edit(d); err != nil {
 		return out, err
 	}
-	after := scheduler.Schedule(d.facts.Input(*d.State))
+	input := d.facts.Input(*d.State)
+	if err := scheduler.CheckWanted(input, func() scheduler.Input { return d.facts.Input(base) }); err != nil {
+		return out, invalid(err)
+	}
+	after := scheduler.Schedule(input)
 	touched := []string{}
 	for _, plan := range after.Services {
 		before := d.before.For(plan.Service)
@@ -84,13 +95,17 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	if err := errors.Join(d.tryTemplates(base, after), d.checkPorts(base, after)); err != nil {
 		return out, invalid(err)
 	}
-	if err := d.confirmTakeover(base, after); err != nil {
+	d.askAboutTakeover(base, after)
+	d.askAboutCrowding(after)
+	d.askAboutAddresses()
+	d.askAboutCephAdmin()
+	if err := d.askAboutLosses(after, touched); err != nil {
 		return out, err
 	}
-	if err := d.confirmLosses(after, touched); err != nil {
+	if err := d.confirmQuestions(); err != nil {
 		return out, err
 	}
-	out = apiv1.Change{Subject: d.subject, Services: touched, Rollouts: notNil(d.rollouts)}
+	out = apiv1.Change{Subject: d.subject, Services: touched, Rollouts: notNil(d.rollouts), Claims: d.claims(after), LastEvent: d.Counters.Event}
 	out.Plan = renderPlan(base, *d.State, after, func(service string) bool { return d.params.DryRun || slices.Contains(touched, service) })
 	out.Plan.Steps, out.Plan.Warnings = append(out.Plan.Steps, d.chores.Steps...), append(out.Plan.Warnings, d.warnings...)
 	if d.params.DryRun {
@@ -106,7 +121,8 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	return out, nil
 }
 
-func (d *draft) confirmLosses(after scheduler.Plan, touched []string) error {
+// askAboutLosses asks before services lose daemons, or with maxRemove, refuses more than that.
+func (d *draft) askAboutLosses(after scheduler.Plan, touched []string) error {
 	var losses []string
 	total := 0
 	for _, name := range touched {
@@ -119,7 +135,7 @@ func (d *draft) confirmLosses(after scheduler.Plan, touched []string) error {
 	case d.maxRemove != nil && total > *d.maxRemove:
 		return invalidf("this would leave %s, and --max-remove is %d", strings.Join(losses, " and "), *d.maxRemove)
 	case d.maxRemove == nil && total > 0:
-		return d.confirm("this would leave %s", strings.Join(losses, " and "))
+		d.ask("this would leave %s", strings.Join(losses, " and "))
 	}
 	return nil
 }

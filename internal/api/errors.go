@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/orchd/orchd/internal/artifact"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
@@ -26,12 +27,14 @@ func toHTTP(err error) huma.StatusError {
 	switch {
 	case errors.Is(err, store.ErrNotLeader):
 		code = http.StatusServiceUnavailable
-	case refused:
+	case refused || errors.Is(err, errOutdatedCheck):
 		code = http.StatusConflict
 	case badSpec:
 		code = http.StatusBadRequest
 	case errors.Is(err, services.ErrUnavailable):
 		code = http.StatusBadGateway
+	case errors.Is(err, artifact.ErrNoRoom):
+		code = http.StatusInsufficientStorage
 	}
 	return huma.NewError(code, err.Error())
 }

@@ -87,8 +87,8 @@ func (d *draft) checkPorts(base store.State, plan scheduler.Plan) error {
 	return nil
 }
 
-// confirmTakeover lists the daemons that orchd did not start, and asks before new ones would take their work.
-func (d *draft) confirmTakeover(base store.State, plan scheduler.Plan) error {
+// askAboutTakeover lists the daemons that orchd did not start, and asks before new ones would take their work.
+func (d *draft) askAboutTakeover(base store.State, plan scheduler.Plan) {
 	var displaced []string
 	for _, name := range spec.SortedSet(d.services) {
 		svc, _ := d.Services.Get(name)
@@ -97,9 +97,7 @@ func (d *draft) confirmTakeover(base store.State, plan scheduler.Plan) error {
 		grows := plan.For(name).Wanted > d.before.For(name).Wanted || !existed && svc.Placement.OnEveryHost() || was.Ceph.Shared && !svc.Ceph.Shared
 		binds := grows && svc.IsBuiltIn() && !d.facts.Traits[svc.Type].Checked && !svc.Ceph.Shared
 		if binds && d.facts.Foreign[svc.Type] == nil && len(base.DaemonsOf(name)) == 0 {
-			if err := d.confirm("Ceph did not say whether the daemons of %s would displace one that orchd did not start", name); err != nil {
-				return err
-			}
+			d.ask("Ceph did not say whether the daemons of %s would displace one that orchd did not start", name)
 		}
 		for _, other := range renderForeign(d.view, svc.Type) {
 			if binds && d.facts.Foreign[svc.Type][other.Name].Yields && other.Service == name {
@@ -110,10 +108,10 @@ func (d *draft) confirmTakeover(base store.State, plan scheduler.Plan) error {
 			}
 		}
 	}
-	if d.warnings = slices.Compact(d.warnings); len(displaced) == 0 {
-		return nil
+	d.warnings = slices.Compact(d.warnings)
+	if len(displaced) > 0 {
+		d.ask("the new daemons would displace %s, which orchd did not start, with a failover", strings.Join(displaced, ", "))
 	}
-	return d.confirm("the new daemons would displace %s, which orchd did not start, with a failover", strings.Join(displaced, ", "))
 }
 
 // addFileRestarts adds the restarts that files with on_change: restart would ask for.

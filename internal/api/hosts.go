@@ -70,7 +70,11 @@ func findHost(state store.State, name string) (inventory.Host, error) {
 	return host, nil
 }
 
-func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (out apiv1.Change, err error) {
+func (a *API) editHost(ctx context.Context, in *hostInput, enrol bool) (apiv1.Change, error) {
+	return repeatIfOutdated(func() (apiv1.Change, error) { return a.checkAndEditHost(ctx, in, enrol) })
+}
+
+func (a *API) checkAndEditHost(ctx context.Context, in *hostInput, enrol bool) (out apiv1.Change, err error) {
 	state, given := a.cfg.Store.State(), apiv1.NamedHost{Name: in.Name, Edit: in.Body}
 	old, host, err := editedHost(state, given, enrol)
 	if err != nil {
@@ -102,10 +106,8 @@ func (d *draft) editHost(given apiv1.NamedHost, checked checkedHost, enrol bool)
 	if err != nil {
 		return err
 	}
-	for _, key := range checked.offered {
-		if !slices.ContainsFunc(d.Cluster.OwnKeys(), func(now pki.SSHKey) bool { return now.Public == key.Public }) {
-			return invalidf("the cluster's SSH key was rotated while %s was being checked; run this again", edited.Name)
-		}
+	if err := d.whyOutdated(edited.Name, checked); err != nil {
+		return err
 	}
 	if checked.online {
 		edited.Addr, edited.SSH, edited.Supervisor, edited.Dir = checked.Addr, checked.SSH, checked.Supervisor, checked.Dir

@@ -27,9 +27,7 @@ func (a *API) removeHost(ctx context.Context, in *NamedChange) (apiv1.Change, er
 				return invalidf("%s still has %s; move them with orchctl host drain %[1]s, or if it is dead, add --offline", h.Name, namesOf(daemons))
 			}
 			for _, v := range d.Volumes.Where(func(v spec.Volume) bool { return v.Host == h.Name && v.Fate == spec.Retire }) {
-				if err := d.confirm("this would forget the data of %s in %s", v.Daemon, v.Key()); err != nil {
-					return err
-				}
+				d.ask("this would forget the data of %s in %s", v.Daemon, v.Key())
 			}
 			d.ForgetHost(h.Name)
 			d.record(store.Event{Type: "HostRemoved", Host: h.Name, Message: "removed"})
@@ -76,7 +74,7 @@ func (a *API) retireHosts(ctx context.Context, in *hostsInput) (out apiv1.Change
 			return nil
 		})
 		if daemons := daemonsOn(*d.State, in.Body.Hosts...); err == nil && len(daemons) > 0 {
-			err = d.confirm("this would give up %s", namesOf(daemons))
+			d.ask("this would give up %s", namesOf(daemons))
 		}
 		return err
 	})
@@ -97,10 +95,8 @@ func (a *API) releaseHosts(ctx context.Context, in *hostsInput) (out apiv1.Chang
 			released = append(released, h)
 			return d.release(h)
 		})
-		if err != nil {
-			return err
-		}
-		return d.confirm("this would leave the daemons on %s running, with nothing looking after them", d.subject)
+		d.ask("this would leave the daemons on %s running, with nothing looking after them", d.subject)
+		return err
 	})
 	if err != nil || in.DryRun {
 		return out, err

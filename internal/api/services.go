@@ -169,6 +169,7 @@ func (a *API) updateService(ctx context.Context, in *serviceInput) (out apiv1.Ch
 			return invalid(err)
 		}
 		d.subject, d.explicit = svc.Name(), given.Count != nil
+		d.scope = claimsPlacement
 		if svc.Ceph = editCeph(svc.Ceph, in.Body.Ceph); svc.Unmanaged {
 			d.warnf("%s is unmanaged, so only daemon add and daemon rm change its daemons", svc.Name())
 		}

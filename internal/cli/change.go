@@ -32,6 +32,8 @@ type change struct {
 	plain bool
 	// goal says when it has happened. By default, when its services have.
 	goal goal
+	// verify, if there is one, has the last word once the goal is reached in each service.
+	verify func(ctx context.Context, c *client.Client) error
 	// report prints the result. By default, the state of its services.
 	report func(ctx context.Context, c *client.Client, out outcome) error
 	// shortfall, if there is one, says what part of an accepted change was left out.
@@ -75,7 +77,7 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 	var f changeFlags
 	flags := cmd.Flags()
 	flags.BoolVar(&f.DryRun, "dry-run", false, "show the plan and change nothing")
-	flags.BoolVarP(&f.Yes, "yes", "y", false, "do not ask before removing daemons")
+	flags.BoolVarP(&f.Yes, "yes", "y", false, "do not ask first")
 	flags.BoolVar(&f.AcceptDowntime, "accept-downtime", false, "stop daemons even if the gate would refuse; this is recorded")
 	flags.BoolVar(&f.detach, "detach", false, "return once the change is accepted")
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait once it is accepted; 0 for no limit")
@@ -109,6 +111,9 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 		out := outcome{Changed: accepted.Changed, Subject: accepted.Subject, Plan: accepted.Plan, Services: []apiv1.ServiceDetail{}}
 		if !f.detach {
 			out.Services, err = a.await(ctx, c, accepted, ch.goal, f.timeout)
+			if err == nil && ch.verify != nil {
+				err = ch.verify(ctx, c)
+			}
 		}
 		if ctx.Err() != nil || errors.Is(err, client.ErrNoServer) {
 			return err

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -49,6 +51,8 @@ type hostAction struct {
 	verb, route, short, done string
 	// judge says how far one daemon on them has come. Without it, the services have to settle.
 	judge func(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string)
+	// endsReady is set if all of their daemons have to be ready in the end.
+	endsReady bool
 }
 
 func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
@@ -59,6 +63,9 @@ func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
 			return apiv1.Change{}, err
 		}
 		return c.ActOnHosts(ctx, hosts, action.route, o)
+	}
+	if action.endsReady {
+		ch.verify = func(ctx context.Context, c *client.Client) error { return checkReady(ctx, c, hosts) }
 	}
 	if action.judge != nil {
 		ch.goal = func(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
@@ -85,14 +92,41 @@ func (a *app) statusCommands(s scope) []*cobra.Command {
 			a.actingOn(s, hostAction{verb: "enter", route: "enter-maintenance", short: "Ask the gate, and stop the daemons", done: "in maintenance", judge: parks}),
 			a.actingOn(s, hostAction{
 				verb: "exit", route: "exit-maintenance", short: "Start the daemons, and wait until they are ready", done: "out of maintenance",
+				endsReady: true,
 				judge: func(d apiv1.Daemon, _ apiv1.ServiceDetail) (spec.Progress, string) {
-					if d.State == spec.DaemonUnknown && time.Since(began) < bootWait {
-						return spec.Working, d.Reason
-					}
-					return d.Progress, d.Reason
+					return becomesReady(d, time.Since(began) < bootWait)
 				},
 			})),
 	}
+}
+
+// becomesReady judges a daemon whose maintenance has ended. The maintenance is over whatever
+// becomes of the daemon, so one that fails leaves the goal unreached, and fails no command.
+func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
+	switch {
+	case d.Progress == spec.Working || d.State == spec.DaemonUnknown && mayBeBooting:
+		return spec.Working, d.Reason
+	case d.State == spec.DaemonRunning:
+		return spec.Done, ""
+	}
+	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
+}
+
+// checkReady looks at the hosts' daemons all at once, since one may have died while those of another service were awaited.
+func checkReady(ctx context.Context, c *client.Client, hosts []string) error {
+	var unready []error
+	for _, host := range spec.SortedSet(hosts) {
+		daemons, err := c.Daemons(ctx, client.DaemonFilter{Host: host})
+		if err != nil {
+			return err
+		}
+		for _, d := range daemons {
+			if d.State != spec.DaemonRunning && d.State != spec.DaemonRemoving {
+				unready = append(unready, notReached(fmt.Errorf("%s is not ready: %s", d.Name, d.Reason)))
+			}
+		}
+	}
+	return errors.Join(unready...)
 }
 
 // drains is never done for a daemon that is still there.
@@ -106,6 +140,9 @@ func drains(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string) {
 func parks(d apiv1.Daemon, _ apiv1.ServiceDetail) (spec.Progress, string) {
 	if d.State == spec.DaemonStopped && d.Progress == spec.Blocked {
 		return spec.Done, ""
+	}
+	if d.State == spec.DaemonRunning && d.Progress == spec.Done {
+		return spec.Blocked, "it runs, since a later change has ended the maintenance; orchctl audit shows whose"
 	}
 	return d.Progress, d.Reason
 }

@@ -80,10 +80,14 @@ func (a *app) await(ctx context.Context, c *client.Client, accepted apiv1.Change
 	defer a.endLive()
 	services := []apiv1.ServiceDetail{}
 	var errs []error
+	claims := map[string]*apiv1.Claim{}
+	for _, claim := range accepted.Claims {
+		claims[claim.Service] = &claim
+	}
 	for _, name := range accepted.Services {
-		w := watcher{app: a, client: c, name: name, subject: accepted.Subject, goal: reached}
-		err := w.follow(ctx, accepted.Plan)
-		if back := w.last.RolledBack; back != nil && slices.Contains(accepted.Rollouts, name) {
+		w := watcher{app: a, client: c, name: name, accepted: accepted, claim: claims[name], goal: reached}
+		err := w.follow(ctx)
+		if w.claim != nil && isRolledBack(*w.claim, w.last) {
 			err = rolledBack(w.last, err)
 		}
 		errs = append(errs, err)
@@ -92,6 +96,9 @@ func (a *app) await(ctx context.Context, c *client.Client, accepted apiv1.Change
 		}
 	}
 	err := errors.Join(errs...)
+	if err == nil {
+		return services, checkSpecsStand(ctx, c, accepted)
+	}
 	if slices.ContainsFunc(errs, func(err error) bool { return err != nil && exitCode(err) == exitFailed }) {
 		err = &exitError{err, exitFailed} // a failure in one service outranks a wait in another
 	}
@@ -114,16 +121,37 @@ func rolledBack(svc apiv1.ServiceDetail, wayBack error) error {
 // watcher follows one service and shows what changes in it.
 type watcher struct {
 	*app
-	client        *client.Client
-	name, subject string
-	goal          goal
-	last          apiv1.ServiceDetail
-	shown         map[string]string
+	client   *client.Client
+	name     string
+	accepted apiv1.Change
+	// claim is nil if the change asks nothing of this service's spec.
+	claim *apiv1.Claim
+	goal  goal
+	last  apiv1.ServiceDetail
+	shown map[string]string
 }
 
-func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
+// checkClaim returns an error if a later write has superseded the change.
+func (w *watcher) checkClaim(ctx context.Context, svc apiv1.ServiceDetail) error {
+	if w.claim == nil && slices.Contains(w.accepted.Rollouts, w.name) {
+		// The answer to a retry has no claims, nor has that of an earlier release. The revision that is first seen stands in.
+		w.claim = &apiv1.Claim{Service: w.name, Revision: svc.Revision}
+		if svc.RolledBack != nil {
+			w.claim.Revision = svc.RolledBack.Revision
+		}
+	}
+	if w.claim == nil {
+		return nil
+	}
+	if why := whySuperseded(*w.claim, svc); why != "" {
+		return supersededError(ctx, w.client, w.accepted, w.name, why)
+	}
+	return nil
+}
+
+func (w *watcher) follow(ctx context.Context) error {
 	w.shown = map[string]string{}
-	for _, step := range plan.Steps {
+	for _, step := range w.accepted.Plan.Steps {
 		if step.Service == w.name && step.Action == string(scheduler.Remove) {
 			w.shown[step.Daemon+" on "+step.Host] = ""
 		}
@@ -141,11 +169,15 @@ func (w *watcher) follow(ctx context.Context, plan apiv1.Plan) error {
 			return err
 		}
 		w.showDaemons(svc.Daemons, w.showLive(progressOf(svc)...))
-		if w.last = svc; svc.Name == "" {
+		w.last = svc
+		if err := w.checkClaim(ctx, svc); err != nil {
+			return err
+		}
+		if svc.Name == "" {
 			return nil // the service has been deleted
 		}
 		var progress spec.Progress
-		switch progress, why = w.goal(w.subject, svc); progress {
+		switch progress, why = w.goal(w.accepted.Subject, svc); progress {
 		case spec.Working:
 			time.Sleep(min(time.Duration(len(svc.Daemons))*restPerDaemon, longestRest))
 		case spec.Done:
