@@ -87,7 +87,7 @@ func (c *Cluster) Read(ctx context.Context, hash string) (io.ReadCloser, error) 
 	}
 	// With no room for a copy, a peer's is passed on. The host that receives it checks the hash.
 	for _, peer := range c.Peers() {
-		if resp, err := c.call(http.MethodGet, peer, hash); err == nil { //nolint:bodyclose // the caller closes it
+		if resp, err := c.call(http.MethodGet, peer, hash); err == nil {
 			return resp.Body, nil
 		}
 	}

@@ -111,7 +111,7 @@ func (f *Folder) Open(hash string) (io.ReadCloser, error) {
 
 // Size is that of this server's copy.
 func (f *Folder) Size(hash string) (int64, error) {
-	info, err := os.Stat(filepath.Join(f.dir, hash))
+	info, err := os.Stat(filepath.Join(f.dir, hash)) //nolint:gosec // a peer gets here only once Open has checked the hash
 	if err != nil {
 		return 0, err
 	}

@@ -12,15 +12,15 @@ import (
 )
 
 // gatedWeb is a service whose daemons are ready only while NOTES/ready-VERSION exists.
-func gatedWeb(count int, version, update string) string {
+func gatedWeb(version, update string) string {
 	return fmt.Sprintf(`service_type: web
-placement: {count: %d}
+placement: {count: 2}
 update: {min_ready: 0s, %s}
 spec:
   env: {V: %s}
   command: [sleep, 600]
-  health: {command: [test, -e, NOTES/ready-%[3]s]}
-`, count, update, version)
+  health: {command: [test, -e, NOTES/ready-%[2]s]}
+`, update, version)
 }
 
 // inBackground starts a command, and returns a function that waits for its end.
@@ -48,14 +48,14 @@ func TestAWaitingApplyNamesWhoSupersededIt(t *testing.T) {
 		"a rollback":       {command: "service rollback web"},
 		"another count":    {command: "service update web --count 1"},
 		"a deletion":       {command: "service rm web --yes"},
-		"another revision": {specs: gatedWeb(2, "v3", "")},
-		"other settings":   {specs: gatedWeb(2, "v2", "max_unavailable: 2")},
+		"another revision": {specs: gatedWeb("v3", "")},
+		"other settings":   {specs: gatedWeb("v2", "max_unavailable: 2")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t, 2)
 			f.sh("touch ready-v1 ready-v3").OK(t)
-			f.apply(gatedWeb(2, "v1", "")).OK(t)
-			waiting := inBackground(func() clitest.Result { return f.apply(gatedWeb(2, "v2", "")) })
+			f.apply(gatedWeb("v1", "")).OK(t)
+			waiting := inBackground(func() clitest.Result { return f.apply(gatedWeb("v2", "")) })
 			f.awaitRevision("web", 2)
 
 			if bob := f.clientOf("bob"); rival.specs != "" {
@@ -77,8 +77,8 @@ func TestTwoIdenticalAppliesShareTheirOutcome(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t, 2)
 			f.sh("touch ready-v1").OK(t)
-			f.apply(gatedWeb(2, "v1", "")).OK(t)
-			second := gatedWeb(2, "v2", "deadline: 10s")
+			f.apply(gatedWeb("v1", "")).OK(t)
+			second := gatedWeb("v2", "deadline: 10s")
 			first := inBackground(func() clitest.Result { return f.apply(second) })
 			f.awaitRevision("web", 2)
 			again := inBackground(func() clitest.Result { return f.apply(second) })
