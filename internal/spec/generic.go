@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"path"
 	"strings"
 	"time"
@@ -79,17 +80,15 @@ type Check struct {
 	TCP     string   `json:"tcp,omitempty"`
 	Command []string `json:"command,omitempty"`
 	Timeout Duration `json:"timeout,omitempty"`
-	// Exchange goes with TCP. Only drivers set it.
-	Exchange Exchange `json:"-"`
+	// HostHeader goes with HTTP, and Exchange with TCP. Only drivers set them.
+	HostHeader string   `json:"-"`
+	Exchange   Exchange `json:"-"`
 }
 
-// Exchange is a request in some protocol, and the answer of a healthy daemon.
-type Exchange struct {
-	Request string
-	// Answer is expected after Skip bytes. Otherwise, Failure is the reason.
-	Skip    int
-	Answer  string
-	Failure string
+// Exchange is a check in a daemon's own protocol.
+type Exchange interface {
+	// Run returns why the daemon is not healthy, or else anything that people should know about it.
+	Run(conn io.ReadWriter) (note string, err error)
 }
 
 // Given reports whether there is a check.

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -68,15 +67,16 @@ func (h *Host) probe(ctx context.Context, check spec.Check) Health {
 	timeout := checkTimeout(check)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	var note string
 	var err error
 	if check.HTTP != "" {
-		err = h.get(ctx, check.HTTP)
+		err = h.get(ctx, check.HTTP, check.HostHeader)
 	} else {
-		err = h.exchange(ctx, check.TCP, check.Exchange)
+		note, err = h.exchange(ctx, check.TCP, check.Exchange)
 	}
 	switch {
 	case err == nil:
-		return Health{Known: true, Passed: true}
+		return Health{Known: true, Passed: true, Detail: note}
 	case errors.Is(err, errCannotCheck):
 		return Health{Detail: clip(err.Error())}
 	case ctx.Err() != nil:
@@ -85,33 +85,28 @@ func (h *Host) probe(ctx context.Context, check spec.Check) Health {
 	return Health{Known: true, Detail: clip(h.cfg.Mask(err.Error()))}
 }
 
-func (h *Host) exchange(ctx context.Context, address string, e spec.Exchange) error {
+// exchange passes once it has connected, unless there is more to ask.
+func (h *Host) exchange(ctx context.Context, address string, e spec.Exchange) (note string, err error) {
 	conn, err := h.dial(ctx, address)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer conn.Close()
-	if e.Request == "" {
-		return nil
+	if e == nil {
+		return "", nil
 	}
 	// A forwarded connection takes no deadline.
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	answer := make([]byte, e.Skip+len(e.Answer))
-	if _, err = io.WriteString(conn, e.Request); err == nil {
-		_, err = io.ReadFull(conn, answer)
-	}
-	if err != nil || string(answer[e.Skip:]) != e.Answer {
-		return errors.New(e.Failure)
-	}
-	return nil
+	return e.Run(conn)
 }
 
 // get passes on any status from 200 to 399. It follows no redirect, and sends nothing that a certificate would protect.
-func (h *Host) get(ctx context.Context, url string) error {
+func (h *Host) get(ctx context.Context, url, hostHeader string) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errCannotCheck, err)
 	}
+	req.Host = cmp.Or(hostHeader, req.Host)
 	conn, err := h.dial(ctx, net.JoinHostPort(req.URL.Hostname(), cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])))
 	if err != nil {
 		return err

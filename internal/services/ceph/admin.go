@@ -58,13 +58,18 @@ func (unavailable) Is(target error) bool { return target == services.ErrUnavaila
 
 // runCeph runs the commands in one batch, and returns their JSON.
 func runCeph(ctx context.Context, fleet services.Fleet, run runner, commands ...command) (string, error) {
+	return runCephAfter(ctx, fleet, run, "", commands)
+}
+
+// runCephAfter is runCeph with calls of the script's own before the batch, which saves a round trip.
+func runCephAfter(ctx context.Context, fleet services.Fleet, run runner, calls string, commands []command) (string, error) {
 	limit := batchTimeout + commandTimeout*time.Duration(len(commands))
 	args := []string{strconv.Itoa(int(limit.Seconds()))}
 	for _, c := range commands {
 		args = append(args, shellescape.QuoteCommand(c))
 	}
 	// A batch exits 0 whatever its commands do, so any other status is the host's failure.
-	reply, err := onAdmin(ctx, fleet, run, sshexec.Call("ceph_batch", args...), limit, func(int) bool { return false })
+	reply, err := onAdmin(ctx, fleet, run, calls+sshexec.Call("ceph_batch", args...), limit, func(int) bool { return false })
 	if err != nil {
 		return "", err
 	}

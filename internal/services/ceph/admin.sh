@@ -21,3 +21,9 @@ mon_sessions() {
 	shift
 	for monitor; do tool "$seconds" ceph --connect-timeout 5 --format json tell "mon.$monitor" sessions || exit; done
 }
+
+# print_marked MARK FILE prints each line after the mark, or nothing if there is no such file.
+print_marked() {
+	[ -r "$2" ] || return 0
+	while IFS= read -r line || [ -n "$line" ]; do printf '%s%s\n' "$1" "$line"; done <"$2"
+}

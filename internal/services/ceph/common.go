@@ -22,6 +22,11 @@ const (
 	recheckWait = 6 * time.Second
 )
 
+var (
+	_ services.Follower = base{}
+	_ services.Parker   = &NFS{}
+)
+
 // base has the methods that are the same for all of Ceph's types.
 type base struct{}
 
@@ -45,37 +50,35 @@ func entity(name string) string {
 	return "client." + name
 }
 
-// prepared is Ceph's minimal config, and a key for each entity.
+// prepared is the cluster's config, and a key for each entity.
 type prepared struct {
-	conf string
+	conf clusterConf
 	keys map[string]string
 }
 
 // prepare runs the commands, and makes sure that each target has a key with the capabilities.
 func prepare(ctx context.Context, fleet services.Fleet, targets []services.Target, caps []string, commands ...command) (prepared, error) {
-	commands = append(commands, command{"config", "generate-minimal-conf"})
 	for _, t := range targets {
 		// Asking for both at once would fail for a key that an earlier revision gave other capabilities.
 		name := entity(t.Daemon.Name)
 		commands = append(commands, command{"auth", "get-or-create", name}, append(command{"auth", "caps", name}, caps...))
 	}
-	out, err := runCeph(ctx, fleet, fleet.Change, commands...)
+	conf, out, err := readConf(ctx, fleet, fleet.Change, commands...)
 	if err != nil {
 		return prepared{}, fmt.Errorf("cannot get keys and config from Ceph: %w", err)
 	}
-	p := parsePrepared(out)
+	p := prepared{conf: conf, keys: parseKeys(out)}
 	for _, t := range targets {
-		if p.keys[entity(t.Daemon.Name)] == "" || !strings.Contains(p.conf, "[global]") {
+		if p.keys[entity(t.Daemon.Name)] == "" {
 			return p, fmt.Errorf("ceph printed no key or no config for %s", t.Daemon.Name)
 		}
 	}
 	return p, nil
 }
 
-// parsePrepared splits a batch's output. Keys come as lines of JSON; the
-// config is the only output that ignores the format.
-func parsePrepared(out string) prepared {
-	p := prepared{keys: map[string]string{}}
+// parseKeys finds the keys in a batch's output, by entity. Each comes as a line of JSON.
+func parseKeys(out string) map[string]string {
+	keys := map[string]string{}
 	for line := range strings.Lines(out) {
 		var entries []struct {
 			Entity string `json:"entity"`
@@ -83,24 +86,23 @@ func parsePrepared(out string) prepared {
 		}
 		if json.Unmarshal([]byte(line), &entries) == nil {
 			for _, e := range entries {
-				p.keys[e.Entity] = e.Key
+				keys[e.Entity] = e.Key
 			}
-		} else if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "{") {
-			p.conf += line
 		}
 	}
-	return p
+	return keys
 }
 
 // process returns a daemon's ceph.conf and keyring, with no command yet. The settings go in its own section.
 func (p prepared) process(t services.Target, owner string, settings ...string) spec.Process {
 	name := entity(t.Daemon.Name)
-	conf := p.conf + "[" + name + "]\n"
-	for _, setting := range append(settings, "keyring = "+path.Join(t.Dir(), "keyring")) {
+	conf := p.conf.minimal + "[" + name + "]\n"
+	keyring := "keyring = " + path.Join(t.Dir(), "keyring")
+	for _, setting := range slices.Concat(p.conf.settingsFor(t.Host), settings, []string{keyring}) {
 		conf += "\t" + setting + "\n"
 	}
 	return spec.Process{
-		Env: t.Env(t.Dir()), Limits: spec.Limits{OpenFiles: openFiles},
+		Env: t.Env(t.Dir()), Limits: spec.Limits{OpenFiles: openFiles}, Settings: p.conf.digest(),
 		Files: []spec.File{
 			{Path: "ceph.conf", Content: conf, Mode: 0o644},
 			{Path: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, p.keys[name]), Mode: 0o600, Owner: owner},

@@ -19,9 +19,12 @@ import (
 // cluster answers a script by the first text that it contains, and notes the changes.
 type cluster struct {
 	admins
-	answers [][2]string
-	changes []string
+	answers  [][2]string
+	changes  []string
+	services []spec.Service
 }
+
+func (c *cluster) Services(string) []spec.Service { return c.services }
 
 func newCluster(answers ...[2]string) *cluster { return &cluster{admins: admins{{}}, answers: answers} }
 

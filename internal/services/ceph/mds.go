@@ -32,9 +32,14 @@ func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, st
 			if err != nil {
 				return err
 			}
-			if svc.ID, err = m.resolve(svc.ID); err != nil {
+			fs, err := m.resolve(svc.ID)
+			if err != nil && svc.ID != "" {
+				return fmt.Errorf("%w\n  for standbys that are bound to no file system, give spec: {shared: true} or --shared", err)
+			}
+			if err != nil {
 				return err
 			}
+			svc.ID = fs
 		}
 		switch _, err := spec.NewService(svc.Name()); {
 		case svc.ID == "":
@@ -92,11 +97,20 @@ func (MDS) OkToStop(ctx context.Context, fleet services.Fleet, daemons []spec.Da
 
 // Release implements services.Driver. Failing the MDS blocklists one that could not say goodbye.
 func (MDS) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, daemons []services.Gone) error {
-	var fail []command
-	for _, d := range daemons {
-		fail = append(fail, command{"mds", "fail", mdsID(d.Daemon)})
+	fail := func(flags ...string) (commands []command) {
+		for _, d := range daemons {
+			commands = append(commands, append(command{"mds", "fail", mdsID(d.Daemon)}, flags...))
+		}
+		return commands
 	}
-	return deleteKeys(ctx, fleet, daemons, fail...)
+	err := deleteKeys(ctx, fleet, daemons, fail()...)
+	// From 18 on, Ceph wants a confirmation while MDS_TRIM or MDS_CACHE_OVERSIZED is raised, since the takeover will be slow.
+	// These daemons are gone, so there is no other way on. Earlier releases refuse the flag.
+	const confirm = "--yes-i-really-mean-it"
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == "EPERM" {
+		return deleteKeys(ctx, fleet, daemons, fail(confirm)...)
+	}
+	return err
 }
 
 func mdsID(d spec.Daemon) string { return strings.TrimPrefix(d.Name, spec.MDS+".") }

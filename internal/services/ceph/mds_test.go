@@ -3,6 +3,7 @@ package ceph
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,4 +85,30 @@ func TestADaemonWithoutItsKeyIsNotPrepared(t *testing.T) {
 
 	_, err = MDS{}.Prepare(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets)
 	assert.EqualError(t, err, "ceph printed no key or no config for mds.fs.b")
+}
+
+func TestAnIDThatIsNoFileSystemPointsToSharedPools(t *testing.T) {
+	_, err := MDS{}.Admit(t.Context(), admins{{Stdout: dump}}, spec.Service{Type: "mds", ID: "mds"}, nil)
+	assert.ErrorContains(t, err, "spec: {shared: true}")
+}
+
+// warnedCluster is Ceph 18 or later while MDS_TRIM is raised.
+type warnedCluster struct{ *cluster }
+
+func (c warnedCluster) Change(ctx context.Context, host string, script sshexec.Script) (sshexec.Reply, error) {
+	reply, err := c.cluster.Change(ctx, host, script)
+	if !strings.Contains(script.Body, "--yes-i-really-mean-it") {
+		reply.Stderr = "Error EPERM: MDS has one of two health warnings which could extend recovery\n"
+	}
+	return reply, err
+}
+
+func TestFailingAnMDSIsConfirmedOnlyIfCephAsks(t *testing.T) {
+	gone := []services.Gone{{Daemon: spec.Daemon{Name: "mds.fs.a"}}}
+	const plain = "ceph_batch 16 auth rm mds.fs.a mds fail fs.a"
+	calm, warned := newCluster(), warnedCluster{newCluster()}
+	require.NoError(t, MDS{}.Release(t.Context(), calm, spec.Service{}, gone))
+	assert.Equal(t, []string{plain + ";"}, calm.changes)
+	require.NoError(t, MDS{}.Release(t.Context(), warned, spec.Service{}, gone))
+	assert.Equal(t, []string{plain + ";", plain + " --yes-i-really-mean-it;"}, warned.changes)
 }

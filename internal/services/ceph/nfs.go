@@ -5,10 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"net"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/orchd/orchd/internal/services"
@@ -17,7 +14,8 @@ import (
 )
 
 const (
-	nfsProgram = "ganesha.nfsd"
+	nfsProgram  = "ganesha.nfsd"
+	ganeshaFile = "ganesha.conf"
 	// blockedFor outlasts any ticket that a fenced daemon holds, in seconds.
 	blockedFor = "86400"
 )
@@ -25,10 +23,11 @@ const (
 //go:embed nfs.sh
 var nfsScript string
 
-// NFS drives NFS-Ganesha. A daemon's node id in the grace table is its ordinal.
+// NFS drives NFS-Ganesha.
 type NFS struct {
 	base
 	clients clients
+	graces  graceTimer
 }
 
 // Traits implements services.Driver.
@@ -91,30 +90,39 @@ func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) erro
 }
 
 // Prepare implements services.Driver.
-func (*NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
+func (n *NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	if err := checkNetworks(svc, targets); err != nil {
 		return nil, err
+	}
+	hosts := make([]ganeshaHost, len(targets))
+	for i, t := range targets {
+		if hosts[i], err = readGaneshaHost(ctx, fleet, t); err != nil {
+			return nil, err
+		}
 	}
 	if err := makeDefaultPool(ctx, fleet, svc); err != nil {
 		return nil, err
 	}
-	var nodes []string
-	for _, t := range targets {
-		nodes = append(nodes, strconv.Itoa(t.Daemon.Ordinal))
-	}
-	calls := sshexec.Call("share", operatorsObject(svc), commonObject(svc), commonText) + sshexec.Call("enter", nodes...)
-	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, calls); err != nil {
-		return nil, fmt.Errorf("cannot write the shared configuration and the grace table: %w", err)
-	}
 	keys, err := prepare(ctx, fleet, targets, nfsCaps(svc))
-	for _, t := range targets {
+	if err != nil {
+		return nil, err
+	}
+	table, err := shareConfig(ctx, fleet, svc, keys.conf.fsid())
+	if err != nil {
+		return nil, err
+	}
+	nodeIDs, err := n.enterGraceTable(ctx, fleet, svc, targets, hosts, table)
+	if err != nil {
+		return nil, err
+	}
+	n.graces.restart(svc.Name())
+	for i, t := range targets {
 		p := keys.process(t, "")
-		p.Command = []string{nfsProgram, "-F", "-L", "STDERR", "-f", path.Join(t.Dir(), "ganesha.conf"), "-p", path.Join(t.Dir(), "ganesha.pid")}
-		p.Files = append(p.Files, spec.File{Path: "ganesha.conf", Content: ganeshaText(svc, t), Mode: 0o644})
-		p.Libraries = []spec.Library{{File: "ganesha/libfsalceph.so", Package: "nfs-ganesha-ceph"}}
+		p.Command, p.Libraries = hosts[i].command(t), hosts[i].libraries()
+		p.Files = append(p.Files, spec.File{Path: ganeshaFile, Content: ganeshaText(svc, t, hosts[i], nodeIDs[i]), Mode: 0o644})
 		processes = append(processes, p)
 	}
-	return processes, err
+	return processes, nil
 }
 
 // makeDefaultPool makes the one pool whose name is no typo. It stays when the service goes, as other services may share it.
@@ -146,17 +154,6 @@ func nfsCaps(svc spec.Service) []string {
 	return caps
 }
 
-// Check implements services.Driver. Ganesha listens even if its export did not
-// load, so that is looked up, unless only certain clients may see it.
-func (*NFS) Check(svc spec.Service, t services.Target) spec.Check {
-	port, _, reach := listenOn(svc, t)
-	check := spec.Check{TCP: net.JoinHostPort(reach, strconv.Itoa(port))}
-	if svc.Ceph.OpenToAll() {
-		check.Exchange = lookUp(pseudoPath(svc.Ceph))
-	}
-	return check
-}
-
 // OkToStop implements services.Driver. Its clients wait for a daemon to return, and Ceph has no say.
 func (*NFS) OkToStop(context.Context, services.Fleet, []spec.Daemon) error { return nil }
 
@@ -164,8 +161,7 @@ func (*NFS) OkToStop(context.Context, services.Fleet, []spec.Daemon) error { ret
 // so those of a daemon that was not seen to stop are blocklisted too.
 func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []services.Gone) error {
 	var block []command
-	var nodes []string
-	var evictions string
+	var leaving, stopped []spec.Daemon
 	for _, d := range daemons {
 		if d.Abandoned {
 			addrs, err := n.clients.of(ctx, fleet, d.Name)
@@ -177,19 +173,16 @@ func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Servic
 			}
 		}
 		if !d.Succeeded {
-			nodes = append(nodes, strconv.Itoa(d.Ordinal))
+			leaving = append(leaving, d.Daemon)
 		}
-		// Ganesha leaves its CephFS session behind. Other clients would wait on it, and a successor,
-		// which has another key, may not take it over. With no MDS, there is none to evict.
-		if svc.Ceph.FS != "" {
-			evictions += sshexec.Call("evict", svc.Ceph.FS, d.Name)
-		}
+		stopped = append(stopped, d.Daemon)
+		n.graces.forget(d.Daemon)
 	}
 	if err := deleteKeys(ctx, fleet, daemons, block...); err != nil {
 		return err
 	}
-	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, sshexec.Call("leave", nodes...)+evictions); err != nil {
-		return fmt.Errorf("cannot take it out of the grace table: %w", err)
+	if err := leaveGraceTable(ctx, fleet, svc, leaving, stopped); err != nil {
+		return err
 	}
 	n.clients.forget(daemons)
 	return nil

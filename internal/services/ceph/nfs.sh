@@ -29,9 +29,9 @@ print_nodes() {
 	printf '%s\n' "$nodes"
 }
 
-# is_node NODE follows read_nodes. Later releases of Ganesha put "node" before a number.
+# is_node NODE follows read_nodes.
 is_node() {
-	printf '%s\n' "$nodes" | grep -qx -e "$1" -e "node$1"
+	printf '%s\n' "$nodes" | grep -qxF "$1"
 }
 
 # share OPERATORS_OBJECT COMMON_OBJECT COMMON_TEXT changes neither once it exists.
@@ -40,17 +40,39 @@ share() {
 	exists "$2" || printf '%s' "$3" | objects put "$2" - || exit
 }
 
-# enter NODE...
-enter() {
+# change_nodes add|remove NODE reads the table afterwards, since only that shows whether it worked:
+# Ganesha 9's tool sometimes crashes after the change. It also reads a number N as "nodeN".
+change_nodes() {
+	grace "$@"
+	changed=$?
 	read_nodes
-	for node; do is_node "$node" || grace add "$node" || exit; done
 }
 
-# leave NODE...
+# unchanged ends the script after a change_nodes that had no effect.
+unchanged() { exit "$((changed ? changed : 1))"; }
+
+# rename_node FROM TO FLAGS bypasses the tool. FLAGS is a byte, in which 1 is "needs grace" and 2 is "enforcing".
+rename_node() {
+	printf '%b' "\\0$3" | objects setomapval grace "$2" || exit
+	objects rmomapkey grace "$1" || exit
+	read_nodes
+}
+
+# enter NODE adds one that is not in the table.
+enter() {
+	change_nodes add "$1"
+	if ! is_node "$1" && is_node "node$1"; then rename_node "node$1" "$1" 2; fi
+	is_node "$1" || unchanged
+}
+
+# leave ORDINAL... removes their nodes, under either name. The tool has to do that, since it also ends the grace period.
 leave() {
 	read_nodes
-	for node; do
-		if is_node "$node"; then grace remove "$node" || exit; fi
+	for ordinal; do
+		if is_node "$ordinal"; then change_nodes remove "$ordinal"; fi
+		if is_node "$ordinal"; then rename_node "$ordinal" "node$ordinal" 3; fi
+		if is_node "node$ordinal"; then change_nodes remove "node$ordinal"; fi
+		if is_node "node$ordinal"; then unchanged; fi
 	done
 }
 
@@ -76,7 +98,7 @@ unshare_objects() {
 	done
 }
 
-# evict FS USER does what it can.
+# evict FS USER does what it can. With no MDS, there is no session to evict.
 evict() {
 	timeout 8 ceph tell "mds.$1:0" client evict "auth_name=$2" >/dev/null 2>&1 || :
 }

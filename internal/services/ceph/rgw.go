@@ -97,13 +97,14 @@ func frontend(svc spec.Service, t services.Target) string {
 }
 
 // Check implements services.Driver. An anonymous request gets an empty list of buckets.
+// A gateway that has DNS names takes any other name in the Host header for a bucket, but never an IP address.
 func (RGW) Check(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
 	scheme := "http://"
 	if svc.Ceph.TLSSecret != "" {
 		scheme = "https://"
 	}
-	return spec.Check{HTTP: scheme + net.JoinHostPort(reach, strconv.Itoa(port)) + "/"}
+	return spec.Check{HTTP: scheme + net.JoinHostPort(reach, strconv.Itoa(port)) + "/", HostHeader: "127.0.0.1"}
 }
 
 // Observe implements services.Driver. The managers drop a gateway from their map after a minute of silence.

@@ -1,0 +1,89 @@
+package ceph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+// A daemon's node id in the grace table is its ordinal. Ganesha 6 takes the id "0" as it is, and 9 reads it as "node0".
+// All versions take "node0" as it is, so that is used on any after lastPlainNumbers.
+const lastPlainNumbers = 6
+
+// enterGraceTable makes sure that each target has a node, and returns their ids. table lists the nodes that there are.
+// A daemon keeps the id that it has wherever it can, since its clients' recovery state is stored under that.
+func (n *NFS) enterGraceTable(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target, hosts []ganeshaHost, table []string) (ids []string, err error) {
+	var calls string
+	for i, t := range targets {
+		number := strconv.Itoa(t.Daemon.Ordinal)
+		id := "node" + number
+		switch {
+		case slices.Contains(table, id):
+		case hosts[i].major <= lastPlainNumbers:
+			id = number
+		case slices.Contains(table, number):
+			// Ganesha has been upgraded, or the daemon moves to a newer one. The old process needs its node while it runs.
+			health, err := n.Observe(ctx, fleet)
+			if err != nil {
+				return nil, err
+			}
+			if health[t.Daemon.Name].Alive {
+				id = number
+			} else {
+				calls += sshexec.Call("leave", number)
+			}
+		}
+		if !slices.Contains(table, id) {
+			calls += sshexec.Call("enter", id)
+		}
+		ids = append(ids, id)
+	}
+	if calls == "" {
+		return ids, nil
+	}
+	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, calls); err != nil {
+		return nil, fmt.Errorf("cannot write the grace table: %w", err)
+	}
+	return ids, nil
+}
+
+// shareConfig writes the objects that the daemons share, unless they exist, and returns the grace table's nodes.
+func shareConfig(ctx context.Context, fleet services.Fleet, svc spec.Service, fsid string) (table []string, err error) {
+	calls := sshexec.Call("share", operatorsObject(svc), commonObject(svc), commonText(svc, fsid)) + sshexec.Call("print_nodes")
+	nodes, err := inRADOS(ctx, fleet, fleet.Change, svc, calls)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the shared configuration: %w", err)
+	}
+	return strings.Fields(nodes), nil
+}
+
+// Park implements services.Parker. A daemon that stops starts a grace period, which its peers keep until
+// it is back or out of the table. Its own clients lose their locks and open files, as if it had been removed.
+func (*NFS) Park(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []spec.Daemon) error {
+	return leaveGraceTable(ctx, fleet, svc, daemons, daemons)
+}
+
+// leaveGraceTable removes the nodes of the leaving daemons, and evicts the stopped ones from CephFS. Ganesha leaves its
+// session behind. Other clients would wait on that, and a successor, which has another key, may not take it over.
+func leaveGraceTable(ctx context.Context, fleet services.Fleet, svc spec.Service, leaving, stopped []spec.Daemon) error {
+	var ordinals []string
+	for _, d := range leaving {
+		ordinals = append(ordinals, strconv.Itoa(d.Ordinal))
+	}
+	calls := sshexec.Call("leave", ordinals...)
+	if svc.Ceph.FS != "" {
+		for _, d := range stopped {
+			calls += sshexec.Call("evict", svc.Ceph.FS, d.Name)
+		}
+	}
+	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, calls); err != nil {
+		return fmt.Errorf("cannot take it out of the grace table: %w", err)
+	}
+	return nil
+}
