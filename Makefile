@@ -9,7 +9,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build dist examples demo test e2e chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
+.PHONY: build dist examples demo test e2e e2e-full e2e-ceph chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/ ./cmd/...
@@ -34,9 +34,26 @@ test:
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 # The web page's tests and the chaos rounds take turns beside the testbed's, which mostly wait.
+E2E_TAGS := e2e
+E2E_TIMEOUT := 35m
 e2e: build examples
 	$(TESTBED) base-image
-	go test -tags e2e -count=1 -timeout 35m -p 2 -v $(if $(RUN),-run '$(RUN)') ./e2e ./e2e/ui ./e2e/chaos
+	go test -tags $(E2E_TAGS) -count=1 -timeout $(E2E_TIMEOUT) -p 2 -v $(if $(RUN),-run '$(RUN)') ./e2e ./e2e/ui ./e2e/chaos
+
+# Adds the tests with the build tag "full", and then runs those of Ceph on its later releases.
+e2e-full:
+	$(MAKE) e2e E2E_TAGS=e2e,full E2E_TIMEOUT=90m
+	$(MAKE) e2e-ceph SUITES='trixie forky'
+
+# The tests in these files, on a testbed for each Debian suite: Ceph 16, 18 and 20.
+SUITES := bookworm trixie forky
+CEPH_FILES := $(wildcard $(patsubst %,e2e/%_*test.go,gateways mds monitors nfs rgw takeover))
+CEPH_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(CEPH_FILES) | paste -s -d '|' -)
+e2e-ceph: build examples
+	for suite in $(SUITES); do \
+		SUITE=$$suite $(TESTBED) base-image && \
+		SUITE=$$suite go test -tags e2e,full -count=1 -timeout 45m -v -run '$(or $(RUN),$(CEPH_TESTS))' ./e2e || exit; \
+	done
 
 # SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail. Each wait in a round has a limit of its own.
 ROUNDS ?= 200
@@ -55,7 +72,7 @@ bench-testbed: build
 
 lint: $(LINT)
 	$(LINT) run ./...
-	go vet -tags e2e ./...
+	go vet -tags e2e,full ./...
 	shellcheck .ci/run $$(find deployments e2e examples internal -name '*.sh')
 	promtool check rules deployments/alerts.yml
 	promtool test rules deployments/alerts_test.yml

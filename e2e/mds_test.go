@@ -159,6 +159,7 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 	before, logged := scale(t, 1), events(t)
 	ctl("mds", "update", "myfs", "--count", "-1").Fails(t, 2, "count -1 is negative")
 	ctl("mds", "update", "myfss", "--count", "1").Fails(t, 2, `unknown file system "myfss"`, "did you mean myfs?")
+	apply("service_type: mds\nservice_id: mds\nplacement: {count: 2}").Fails(t, 2, `unknown file system "mds"`, "spec: {shared: true}")
 	ctl("mds", "update", "myfs", "--placement", "h1,h9").Fails(t, 2, `unknown host "h9"`)
 	ctl("mds", "update", "myfs", "--count", "2", "--label", "a b").Fails(t, 2, `label "a b" is malformed`)
 	ctl("mds", "add", "myfs", "--host", "h9").Fails(t, 2, `unknown host "h9"`)

@@ -1,0 +1,38 @@
+//go:build e2e && full
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/orchd/orchd/internal/cli/clitest"
+)
+
+func TestADeadMDSIsReplacedWhileItsCacheIsOversized(t *testing.T) {
+	fresh(t)
+	t.Cleanup(func() {
+		sh("ceph", "ceph config rm mds.myfs.h5.0 mds_cache_memory_limit; ceph config rm mon mds_beacon_grace").OK(t)
+	})
+	ctl("mds", "update", "myfs", "--placement", "1 h5").OK(t)
+	ctl("mds", "update", "myfs", "--placement", "1 h1,h5").OK(t)
+	writeFile(t, "/oversized", "text")
+	sh("ceph", "ceph config set mds.myfs.h5.0 mds_cache_memory_limit 1K").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, sh("ceph", "ceph health detail").OK(c), "MDS_CACHE_OVERSIZED")
+	})
+
+	heal := cutOff(t, "h5")
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, sh("ceph", "ceph fs dump").OK(c), "laggy") })
+	// Now the monitors hand its rank to no standby by themselves.
+	sh("ceph", "ceph config set mon mds_beacon_grace 3600").OK(t)
+	awaitState(t, "mds.myfs.h5.0", "Unknown")
+	ctl("daemon", "replace", "mds.myfs.h5.0", "--host-is-fenced", "--timeout", "90s").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, "up:active", mdsMap(c)["mds.myfs.h1.0"].State) })
+	assert.NotContains(t, mdsMap(t), "mds.myfs.h5.0")
+	assert.Equal(t, "text", readFile(t, "/oversized"))
+
+	heal()
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, sh("h5", "ls "+hostRoot+"/daemons").OK(c)) })
+}
