@@ -1,0 +1,55 @@
+package mask
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"net/url"
+	"strings"
+)
+
+// minPart keeps the short parts of a secret, such as a line of "}", from masking everything.
+const minPart = 6
+
+// formsOf lists how a template or a daemon is likely to write the value.
+func formsOf(value string) []string {
+	query := url.QueryEscape(value)
+	percent := strings.ReplaceAll(query, "+", "%20")
+	forms := []string{
+		strings.TrimSpace(value), base64.StdEncoding.EncodeToString([]byte(value)),
+		query, percent, strings.ReplaceAll(percent, "%2F", "/"), url.PathEscape(value),
+		inJSON(value, false), inJSON(value, true),
+	}
+	parts := append(inBase64(value), hex.EncodeToString([]byte(value)))
+	for _, line := range strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\t' }) {
+		parts = append(parts, strings.TrimSpace(line))
+	}
+	for _, part := range parts {
+		if len(part) >= minPart {
+			forms = append(forms, part)
+		}
+	}
+	return forms
+}
+
+func inJSON(value string, escapeHTML bool) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(escapeHTML)
+	_ = encoder.Encode(value) // a string always has a form in JSON
+	return strings.TrimSuffix(quoted.String()[1:], "\"\n")
+}
+
+// inBase64 returns the characters that the value alone decides, for each of the three places at which it can start in a longer text.
+func inBase64(value string) (parts []string) {
+	const byteBits, characterBits = 8, 6
+	for before := range 3 {
+		first := (before*byteBits + characterBits - 1) / characterBits
+		last := (before + len(value)) * byteBits / characterBits
+		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			encoded := encoding.EncodeToString(append(make([]byte, before), value...))
+			parts = append(parts, encoded[first:max(first, last)])
+		}
+	}
+	return parts
+}

@@ -1,0 +1,35 @@
+package mask
+
+import "regexp"
+
+// No mask knows every encoding. So where a message ends in the output of a daemon that was given a secret, it says
+// where that starts, and a viewer gets the message only up to there.
+const (
+	privateMark = "[private output] "
+	withheld    = "[output withheld from viewers]"
+)
+
+// privateInJSON finds the mark, and the rest of the JSON string that it is in.
+var privateInJSON = regexp.MustCompile(regexp.QuoteMeta(privateMark) + `(?:[^"\\]|\\.)*`)
+
+// Private marks output that is to end a message.
+func Private(output string) string {
+	if output == "" {
+		return ""
+	}
+	return privateMark + output
+}
+
+// PrivateLines marks each line of a log.
+func PrivateLines(log []string) []string {
+	marked := []string{}
+	for _, line := range log {
+		marked = append(marked, Private(line))
+	}
+	return marked
+}
+
+// Withhold takes the private output out of every string in a JSON text.
+func Withhold(encoded []byte) []byte {
+	return privateInJSON.ReplaceAllLiteral(encoded, []byte(withheld))
+}
