@@ -264,6 +264,9 @@ components:
           type: string
         service:
           type: string
+        stale:
+          description: Whether it runs with inputs that have changed since it started.
+          type: boolean
         state:
           enum:
             - Creating
@@ -283,6 +286,7 @@ components:
         - role
         - pid
         - revision
+        - stale
         - ports
         - why
         - hook_error
@@ -2271,6 +2275,13 @@ paths:
           schema:
             description: Stop daemons without asking the gate.
             type: boolean
+        - description: If its data is missing, start it on an empty folder.
+          explode: false
+          in: query
+          name: accept_data_loss
+          schema:
+            description: If its data is missing, start it on an empty folder.
+            type: boolean
       responses:
         "200":
           content:
@@ -3313,6 +3324,13 @@ paths:
           name: accept_downtime
           schema:
             description: Stop daemons without asking the gate.
+            type: boolean
+        - description: Leave the daemons that need a restart for the value running, as stale.
+          explode: false
+          in: query
+          name: no_restart
+          schema:
+            description: Leave the daemons that need a restart for the value running, as stale.
             type: boolean
       requestBody:
         content:

@@ -105,7 +105,7 @@ func settle(b *testing.B, s *countingStore, vault *store.Vault) map[string]*obed
 	}))
 	world := status.World(s.State(), vault)
 	for d := range s.State().Daemons.All() {
-		hosts[d.Host].run(d, supervisor.DigestOf(world.Describe(d, nil).Process))
+		hosts[d.Host].run(d, supervisor.DigestOf(world.Describe(d, nil).Process, supervisor.ManifestFormat))
 	}
 	return hosts
 }

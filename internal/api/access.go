@@ -41,6 +41,7 @@ func roleFor(method, path string) store.Role {
 type call struct {
 	// actor names the caller in events, and token is the ID of its token.
 	actor, token string
+	role         store.Role
 	// pass is set if the caller has that in place of the token itself.
 	pass pass
 	// trusted callers hold a server's certificate or came through its socket.
@@ -85,21 +86,23 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 		if _, admitted := state.Servers.Get(name); !admitted {
 			return c, huma.Error403Forbidden("the cluster has no server " + name)
 		}
-		c.actor = "the administrator of " + name
+		c.actor, c.role = "the administrator of "+name, store.RoleAdmin
 	case c.trusted:
-		c.actor = "the administrator of " + a.cfg.Name
+		c.actor, c.role = "the administrator of "+a.cfg.Name, store.RoleAdmin
 	case passIn(r) != "":
 		p, err := a.admitPass(state, r, op.role, time.Now())
 		if err != nil {
 			return c, err
 		}
 		c.actor, c.token, c.pass = "a browser with token "+p.token, p.token, p
+		c.role = store.RoleViewer
 	default:
 		token, err := findToken(state, r, op.role)
 		if err != nil {
 			return c, err
 		}
 		c.actor, c.token = "token "+cmp.Or(token.Name, token.ID), token.ID
+		c.role = token.Role
 	}
 	if c.key != "" {
 		c.request = pki.Hash(strings.Join([]string{cmp.Or(c.token, "local"), c.key, r.Method, r.URL.RequestURI()}, "\n"))

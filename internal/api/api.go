@@ -55,6 +55,7 @@ type Fleet interface {
 	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
 	AskSite(ctx context.Context, host string, all []string) (asked string, err error)
+	InspectData(ctx context.Context, h inventory.Host, volumes []spec.Volume) ([]spec.Obstacle, error)
 	ClearFence(ctx context.Context, h inventory.Host) error
 }
 
@@ -120,6 +121,7 @@ func newRoutes(cfg Config) *API {
 	config := huma.DefaultConfig("orchd", "1")
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/v1/openapi", "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Transformers = []huma.Transformer{withholdFromViewers}
 	config.Security = []map[string][]string{{"token": {}}}
 
 	a := &API{cfg: cfg, mux: http.NewServeMux(), operations: map[string]operation{}}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/mask"
 	"github.com/orchd/orchd/internal/status"
 )
 
@@ -55,6 +56,7 @@ func (b *board) latest(ctx context.Context, fleet Fleet) (sheet, error) {
 	if err != nil {
 		return sheet{}, err
 	}
+	plain = mask.Withhold(plain) // viewers get this drawing too
 	if !bytes.Equal(plain, b.last.plain) {
 		sum := sha256.Sum256(plain)
 		b.last = sheet{tag: fmt.Sprintf(`W/"%x"`, sum[:12]), plain: plain, gzip: compress(plain)}

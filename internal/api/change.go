@@ -51,8 +51,10 @@ func (a *API) change(ctx context.Context, params ChangeParams, edit func(*draft)
 	if err != nil {
 		return out, err
 	}
-	apply := func(state *store.State) (apiv1.Change, error) { return a.newDraft(ctx, params, view, state).run(edit) }
-	err = a.withNewestFormat(ctx, func() (err error) {
+	write := func(found inspections) (err error) {
+		apply := func(state *store.State) (apiv1.Change, error) {
+			return a.runWithFolders(ctx, a.newDraft(ctx, params, view, state), edit, found)
+		}
 		if !params.DryRun {
 			out, err = a.commit(ctx, apply)
 			return err
@@ -60,7 +62,8 @@ func (a *API) change(ctx context.Context, params ChangeParams, edit func(*draft)
 		state := a.cfg.Store.State()
 		out, err = apply(&state)
 		return cmp.Or(err, state.CheckFormat())
-	})
+	}
+	err = a.withNewestFormat(ctx, func() error { return withInspections(ctx, write) })
 	return out, err
 }
 

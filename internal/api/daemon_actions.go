@@ -19,6 +19,11 @@ type replaceInput struct {
 	SkipHooks bool `query:"skip_hooks" doc:"Do not run before_remove."`
 }
 
+type restartInput struct {
+	NamedChange
+	AcceptDataLoss bool `query:"accept_data_loss" doc:"If its data is missing, start it on an empty folder."`
+}
+
 type logsQuery struct {
 	NameParam
 	Last   int    `query:"last" default:"200" minimum:"0" maximum:"10000"`
@@ -26,9 +31,13 @@ type logsQuery struct {
 }
 
 func (a *API) daemonLogs(ctx context.Context, in *logsQuery) (out apiv1.Logs, err error) {
-	d, err := findDaemon(a.cfg.Store.State(), in.Name)
+	state := a.cfg.Store.State()
+	d, err := findDaemon(state, in.Name)
 	if err != nil {
 		return out, err
+	}
+	if !mayReadOutput(ctx, state, d.Service) {
+		return out, huma.Error403Forbidden(d.Name + " was given a secret, so its output needs role operator")
 	}
 	if out.Lines, out.Cursor, err = callOf(ctx).fleet.Logs(ctx, d, in.Last, in.Cursor); err != nil {
 		return out, huma.Error502BadGateway(d.Host + ": " + err.Error())
@@ -77,17 +86,33 @@ func (a *API) changeDaemon(ctx context.Context, in *NamedChange, needsGate func(
 }
 
 // restartDaemon keeps the daemon's revision: only a rollout changes that.
-func (a *API) restartDaemon(ctx context.Context, in *NamedChange) (apiv1.Change, error) {
+func (a *API) restartDaemon(ctx context.Context, in *restartInput) (apiv1.Change, error) {
 	always := func(*status.View, spec.Daemon) bool { return true }
-	return a.changeDaemon(ctx, in, always, func(d *draft, daemon spec.Daemon) error {
-		if daemon.Member != spec.Joined || !d.view.Workable(daemon.Host) {
+	return a.changeDaemon(ctx, &in.NamedChange, always, func(d *draft, daemon spec.Daemon) error {
+		recovers := in.AcceptDataLoss && d.facts.Daemons[daemon.ID].DataMissing
+		if daemon.Member != spec.Joined && !recovers || !d.view.Workable(daemon.Host) {
 			return invalidf("%s cannot be restarted now: %s", daemon.Name, d.facts.Daemons[daemon.ID].Reason)
 		}
-		daemon.Epoch, daemon.Found, daemon.Restarting = daemon.Epoch+1, 0, true
+		if in.AcceptDataLoss {
+			if err := d.acceptDataLoss(&daemon); err != nil {
+				return err
+			}
+		}
+		daemon.Epoch, daemon.Found, daemon.Restarting = daemon.Epoch+1, 0, daemon.Member == spec.Joined
 		d.Daemons.Put(daemon)
 		d.record(store.DaemonEvent(daemon, "DaemonRestarting", "requested"))
 		return nil
 	})
+}
+
+// acceptDataLoss has the member's next start go ahead on whatever its folder holds. It deletes nothing.
+func (d *draft) acceptDataLoss(daemon *spec.Daemon) error {
+	if svc, _ := d.Services.Get(daemon.Service); !svc.Generic().Stateful {
+		return invalidf("%s is not stateful, so it has no data to lose; leave out --accept-data-loss", daemon.Service)
+	}
+	daemon.AcceptsLoss, daemon.Data, daemon.Bootstrap = true, spec.DataMade, false
+	d.record(store.DaemonEvent(*daemon, "DataLossAccepted", "it may start on an empty folder"))
+	return nil
 }
 
 // replaceDaemon moves a stateless daemon as the planner would. A stateful one leaves first, and its successor starts empty.

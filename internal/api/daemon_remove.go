@@ -32,7 +32,7 @@ func (a *API) removeDaemon(ctx context.Context, in *removeInput) (out apiv1.Chan
 	leaving := holders(state, target)
 	whyNot := func(view *status.View, _ []spec.Daemon) string {
 		svc, _ := view.State.Services.Get(target.Service)
-		return view.WhyNotTurn(svc, view.Services[target.Service].Members, target)
+		return view.WhyNotRemove(svc, view.Services[target.Service].Members, target)
 	}
 	return a.gated(ctx, in.ChangeParams, leaving, whyNot, func() (apiv1.Change, error) {
 		return a.change(ctx, in.ChangeParams, func(d *draft) error { return d.dismiss(target, leaving, in) })
@@ -92,6 +92,9 @@ func (d *draft) removeRemains(in *removeInput, unknown error) error {
 	volumes := volumesNamed(*d.State, in.Name)
 	if stray, found := d.view.FindStray(in.Name); found {
 		v := d.VolumeOf(spec.Daemon{ID: stray.ID, Name: stray.Daemon, Service: stray.Service, Ordinal: stray.Ordinal, Host: stray.Host})
+		if d.Format() > 1 {
+			v.Data = spec.DataMade // it has been running on that folder
+		}
 		if known := slices.IndexFunc(volumes, func(v spec.Volume) bool { return v.ID == stray.ID }); known >= 0 {
 			v = volumes[known]
 		}

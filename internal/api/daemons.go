@@ -56,7 +56,7 @@ func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
 		return nil, err
 	}
 	passes := func(filter, value string) bool { return filter == "" || filter == value }
-	daemons := renderDaemons(view, view.State.Daemons.Where(func(d spec.Daemon) bool {
+	daemons := renderDaemons(ctx, view, view.State.Daemons.Where(func(d spec.Daemon) bool {
 		return passes(in.Service, d.Service) && passes(in.Host, d.Host) && passes(in.Type, spec.TypeOf(d.Service))
 	}))
 	for _, d := range renderForeign(view, in.Type) {

@@ -72,7 +72,7 @@ func (d *draft) setStatus(name string, to inventory.Status) {
 	// Daemons that come out of maintenance are starting, not broken.
 	for _, daemon := range daemonsOn(*d.State, name) {
 		if h.Status == inventory.Maintenance && daemon.Member == spec.Joined && !daemon.Going() {
-			daemon.Restarting = true
+			daemon.Restarting, daemon.StopDeferred = daemon.Restarting || !daemon.StopDeferred, false
 			d.Daemons.Put(daemon)
 		}
 	}
@@ -120,9 +120,40 @@ func (a *API) enterMaintenance(ctx context.Context, in *hostsInput) (apiv1.Chang
 			}
 			d.setStatus(h.Name, inventory.Maintenance)
 			d.watchHost(h.Name)
+			if in.AcceptDowntime {
+				d.stopDeferred(h.Name)
+			}
 			return nil
 		})
 	})
+}
+
+// stopDeferred skips ok_to_stop for the daemons that still run on a host in maintenance.
+func (d *draft) stopDeferred(host string) {
+	for _, daemon := range daemonsOn(*d.State, host) {
+		if daemon.StopDeferred {
+			daemon.StopDeferred = false
+			d.Daemons.Put(daemon)
+			d.record(store.DaemonEvent(daemon, "DowntimeAccepted", "the gate was skipped"))
+		}
+	}
+}
+
+// splitByHook finds the daemons to ask the gate about now. ok_to_stop answers for one daemon as
+// things stand, so of a service that has it, the others are deferred until that one has stopped.
+func splitByHook(view *status.View, daemons []spec.Daemon) (asked, deferred []spec.Daemon) {
+	taken := map[string]bool{}
+	for _, d := range daemons {
+		svc, _ := view.State.Services.Get(d.Service)
+		hooked := len(svc.Generic().Hooks.OkToStop) > 0 && view.MayServe(d)
+		if hooked && taken[d.Service] {
+			deferred = append(deferred, d)
+		} else {
+			asked = append(asked, d)
+		}
+		taken[d.Service] = taken[d.Service] || hooked
+	}
+	return asked, deferred
 }
 
 // changeParking is change for an edit that puts the hosts in maintenance, if the sites' checks and the gate agree.
@@ -137,7 +168,15 @@ func (a *API) changeParking(ctx context.Context, params ChangeParams, hosts []st
 	}
 	warnings = append(warnings, a.serversOn(state, hosts)...)
 	daemons := slices.DeleteFunc(daemonsOn(state, hosts...), spec.Daemon.Going)
-	return a.gated(ctx, params, daemons, (*status.View).WhyNotPark, func() (apiv1.Change, error) {
+	view, err := callOf(ctx).fleet.View(ctx)
+	if err != nil {
+		return out, err
+	}
+	asked, deferred := splitByHook(view, daemons)
+	whyNot := func(view *status.View, ofService []spec.Daemon) string {
+		return view.WhyNotPark(slices.DeleteFunc(slices.Clone(daemons), func(d spec.Daemon) bool { return d.Service != ofService[0].Service }))
+	}
+	return a.gated(ctx, params, asked, whyNot, func() (apiv1.Change, error) {
 		return a.change(ctx, params, func(d *draft) error {
 			if now := slices.DeleteFunc(daemonsOn(*d.State, hosts...), spec.Daemon.Going); len(now) > len(daemons) {
 				return invalidf("a daemon has just been placed there; try again")
@@ -145,6 +184,12 @@ func (a *API) changeParking(ctx context.Context, params ChangeParams, hosts []st
 			for _, host := range hosts {
 				if params.AcceptDowntime {
 					d.record(store.Event{Type: "DowntimeAccepted", Host: host, Message: "the gate was skipped"})
+				}
+			}
+			for _, later := range deferred {
+				if daemon, exists := d.Daemons.Get(later.Key()); exists && !params.AcceptDowntime {
+					daemon.StopDeferred = true
+					d.Daemons.Put(daemon)
 				}
 			}
 			if d.warnings = append(d.warnings, warnings...); veto != nil {

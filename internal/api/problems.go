@@ -105,12 +105,15 @@ func (p *problems) ofService(svc apiv1.Service) {
 		p.add(subject, svc.Reason, p.lastEvent("Paused", svc.Name), "orchctl service resume %s", svc.Name)
 		return
 	}
+	p.ofStale(svc, members)
 	if p.view.Leaderless || svc.Progress != spec.Blocked && svc.Progress != spec.Failed && svc.State != spec.ServiceDegraded && svc.State != spec.ServiceFailed {
 		return
 	}
 	next := "orchctl service explain " + svc.Name
 	if d, ok := find(func(d spec.Daemon, _ status.Daemon) bool { return d.HookError != "" }); ok {
 		next = "mend the hook and apply again, or orchctl daemon rm " + d.Name + " --skip-hooks"
+	} else if d, ok := find(func(_ spec.Daemon, seen status.Daemon) bool { return seen.DataMissing }); ok {
+		next = fmt.Sprintf("bring the data back, or orchctl daemon replace %s, or orchctl daemon restart %[1]s --accept-data-loss", d.Name)
 	} else if d, ok := find(func(_ spec.Daemon, seen status.Daemon) bool { return seen.State == spec.DaemonFailed }); ok {
 		if next = "orchctl daemon logs " + d.Name; stored.Good != 0 && stored.Good != stored.Revision {
 			next += ", or orchctl service rollback " + svc.Name
@@ -127,6 +130,22 @@ func (p *problems) ofService(svc apiv1.Service) {
 		next = "orchctl service update " + svc.Name + " --accept-downtime, if that is acceptable"
 	}
 	p.add(subject, svc.Reason, svc.Since, "%s", next)
+}
+
+// ofStale reports the daemons that run with former inputs.
+func (p *problems) ofStale(svc apiv1.Service, members []spec.Daemon) {
+	stale := slices.DeleteFunc(slices.Clone(members), func(d spec.Daemon) bool { return !p.view.Daemons[d.ID].Outdated || d.Going() })
+	if len(stale) == 0 {
+		return
+	}
+	who, next := stale[0].Name+" is", "orchctl daemon restart "+stale[0].Name
+	if len(stale) > 1 {
+		who, next = fmt.Sprintf("%s and %d more are", stale[0].Name, len(stale)-1), "orchctl service restart "+svc.Name
+	}
+	if svc.Progress == spec.Working {
+		next = "wait for the change that is under way, and then if need be " + next
+	}
+	p.add("service "+svc.Name, who+" stale: a secret, or the host's address or rack, has changed since the start", time.Time{}, "%s", next)
 }
 
 func (p *problems) nextForLost(svc spec.Service, d spec.Daemon) string {

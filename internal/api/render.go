@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -50,13 +51,16 @@ func hostOf(state store.State, d spec.Daemon) inventory.Host {
 }
 
 // renderDaemons sorts by service and ordinal.
-func renderDaemons(view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
+func renderDaemons(ctx context.Context, view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
 	out := list(daemons, func(d spec.Daemon) apiv1.Daemon {
 		seen := view.Daemons[d.ID]
+		if len(seen.Log) > 0 && !mayReadOutput(ctx, view.State, d.Service) {
+			seen.Log = nil
+		}
 		revision, _ := view.State.Revision(d.Service, d.Revision)
 		return apiv1.Daemon{
 			Placed: apiv1.NewPlaced(d, hostOf(view.State, d).RackID().Name), State: seen.State, Reason: seen.Reason, Progress: seen.Progress,
-			Role: seen.Health.Role, PID: seen.PID, Revision: d.Revision, Log: notNil(seen.Log),
+			Role: seen.Health.Role, PID: seen.PID, Stale: seen.Outdated || seen.Stale, Revision: d.Revision, Log: notNil(seen.Log),
 			Ports: revision.Spec.PortsAt(d.Slot), Why: d.Why, HookError: d.HookError, Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
 		}
 	})

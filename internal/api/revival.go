@@ -58,6 +58,9 @@ func (d *draft) adopt(stray store.Stray) error {
 	}
 	daemon.ID, daemon.Phase, daemon.Why = stray.ID, spec.PhaseDeployed, "adopted by "+d.actor
 	daemon.Revision, daemon.Round, daemon.Found, daemon.Epoch, daemon.Slot = svc.Revision, svc.Round, stray.Revision, stray.Epoch, stray.Slot
+	if d.Format() > 1 && svc.Generic().KeepsData() {
+		daemon.Data = spec.DataMade
+	}
 	d.Counters.Daemon = max(d.Counters.Daemon, stray.ID)
 	d.Daemons.Put(daemon)
 	for _, v := range d.VolumesOf(stray.Service) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
-	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -21,7 +20,8 @@ type SecretParam struct {
 type secretInput struct {
 	SecretParam
 	ChangeParams
-	Body apiv1.SecretValue
+	NoRestart bool `query:"no_restart" doc:"Leave the daemons that need a restart for the value running, as stale."`
+	Body      apiv1.SecretValue
 }
 
 type secretQuery struct {
@@ -36,21 +36,14 @@ func (a *API) routeSecrets() {
 	route(a, http.MethodDelete, one, "remove-secret", "Delete a secret that nothing uses", a.removeSecret)
 }
 
-func secretsOf(svc spec.Service) []string {
-	if svc.Ceph.TLSSecret != "" {
-		return []string{svc.Ceph.TLSSecret}
-	}
-	return generic.UsesOf(svc.Generic()).Secrets
-}
-
 // secretUsers lists, for each secret, the services whose daemons use it or would after a rollback.
 func secretUsers(state store.State) map[string][]string {
 	users := map[string][]string{}
 	for svc := range state.Services.All() {
-		daemons, used := state.DaemonsOf(svc.Name()), secretsOf(svc)
+		daemons, used := state.DaemonsOf(svc.Name()), svc.Secrets()
 		for _, r := range state.RevisionsOf(svc.Name()) {
 			if r.Number == svc.Good || slices.ContainsFunc(daemons, func(d spec.Daemon) bool { return d.Revision == r.Number }) {
-				used = append(used, secretsOf(svc.Running(r))...)
+				used = append(used, svc.Running(r).Secrets()...)
 			}
 		}
 		for _, name := range spec.SortedSet(used) {
@@ -70,27 +63,72 @@ func (a *API) listSecrets(context.Context, *struct{}) ([]apiv1.Secret, error) {
 
 func (a *API) setSecret(ctx context.Context, in *secretInput) (apiv1.Change, error) {
 	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		if err := d.setSecret(in.Name, in.Body.Value); err != nil {
+		d.subject = in.Name
+		if err := d.storeSecret(in.Name, in.Body.Value); err != nil {
 			return invalid(err)
 		}
-		d.subject = in.Name
+		if !in.NoRestart {
+			d.rollOutSecret(in.Name)
+		} else if stale := d.startedWithOther(in.Name); len(stale) > 0 {
+			d.warnf("the daemons of %s are stale until they restart, as with orchctl service restart", strings.Join(stale, ", "))
+		}
 		return nil
 	})
 }
 
+// setSecret stores a value, and has it rolled out.
 func (d *draft) setSecret(name string, value []byte) error {
+	if err := d.storeSecret(name, value); err != nil {
+		return err
+	}
+	d.rollOutSecret(name)
+	return nil
+}
+
+func (d *draft) storeSecret(name string, value []byte) error {
 	if len(value) == 0 || len(value) > apiv1.MaxSecret {
 		return fmt.Errorf("secret %s has %d bytes, not 1 to %d", name, len(value), apiv1.MaxSecret)
 	}
-	if !d.SetSecret(d.now, d.sealing, name, value) {
-		return nil
+	if d.SetSecret(d.now, d.sealing, name, value) {
+		d.record(store.Event{Type: "SecretSet", Message: name})
 	}
-	d.record(store.Event{Type: "SecretSet", Message: name})
-	if users := secretUsers(*d.State)[name]; len(users) > 0 {
-		d.services = append(d.services, users...)
-		d.warnf("the daemons of %s get the value of %s at their next restart, or where a file's on_change says so, now", strings.Join(users, ", "), name)
+	// The same value again waits for what the first time set going.
+	d.services = append(d.services, secretUsers(*d.State)[name]...)
+	for daemon := range d.Daemons.All() {
+		if slices.Contains(d.facts.Daemons[daemon.ID].Secrets, name) && !slices.Contains(d.services, daemon.Service) {
+			d.services = append(d.services, daemon.Service)
+		}
 	}
 	return nil
+}
+
+// startedWithOther lists the services with a daemon that takes a restart to get the secret's value, and has none coming.
+func (d *draft) startedWithOther(name string) (services []string) {
+	was, _ := d.view.State.Secrets.Get(name)
+	is, _ := d.Secrets.Get(name)
+	for daemon := range d.Daemons.All() {
+		seen := d.facts.Daemons[daemon.ID]
+		svc, _ := d.Services.Get(daemon.Service)
+		behind := is.Version != was.Version || seen.Outdated
+		if behind && slices.Contains(seen.StartSecrets, name) && daemon.Round == svc.Round && !daemon.Going() {
+			services = append(services, daemon.Service)
+		}
+	}
+	return spec.SortedSet(services)
+}
+
+// rollOutSecret restarts those services through the gate. An unmanaged one is restarted only by an operator.
+func (d *draft) rollOutSecret(name string) {
+	for _, service := range d.startedWithOther(name) {
+		svc, _ := d.Services.Get(service)
+		if svc.Unmanaged {
+			d.warnf("%s is unmanaged, so its daemons are stale until orchctl service restart %[1]s", service)
+			continue
+		}
+		svc.Round++
+		d.Services.Put(svc)
+		d.record(store.Event{Type: "RestartRequested", Service: service, Message: "every daemon, for the new value of secret " + name})
+	}
 }
 
 func (a *API) removeSecret(ctx context.Context, in *secretQuery) (apiv1.Change, error) {

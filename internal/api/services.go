@@ -70,7 +70,7 @@ func getService(ctx context.Context, in *serviceQuery) (out apiv1.ServiceDetail,
 	plan := view.Plan.For(in.Name)
 	return apiv1.ServiceDetail{
 		Service: renderService(view, svc), View: view.Seq, RolledBack: svc.RolledBack, Warnings: notNil(plan.Warnings),
-		Daemons: renderDaemons(view, view.Services[in.Name].Members), Pending: apiv1.PendingOf(plan),
+		Daemons: renderDaemons(ctx, view, view.Services[in.Name].Members), Pending: apiv1.PendingOf(plan),
 		Data: list(view.State.VolumesOf(in.Name), func(v spec.Volume) apiv1.Data {
 			return apiv1.Data{Daemon: v.Daemon, Ordinal: v.Ordinal, Host: v.Host, Path: v.Path, Fate: v.Fate}
 		}),

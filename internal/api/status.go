@@ -52,7 +52,11 @@ func (a *API) sumUp(view *status.View, cluster apiv1.Cluster) apiv1.Status {
 	for _, svc := range out.Services {
 		found.ofService(svc)
 		out.Warnings = append(out.Warnings, view.Plan.For(svc.Name).Warnings...)
-		if stored, _ := view.State.Services.Get(svc.Name); stored.RolledBack != nil {
+		stored, _ := view.State.Services.Get(svc.Name)
+		if rack, held, members := view.RackMajority(stored); held > 0 {
+			out.Warnings = append(out.Warnings, fmt.Sprintf("%s: rack %s holds a majority, %d of its %d members, so the loss of that rack could cost it its quorum", svc.Name, rack, held, members))
+		}
+		if stored.RolledBack != nil {
 			out.Warnings = append(out.Warnings, fmt.Sprintf("%s: revision %d was rolled back: %s", svc.Name, stored.RolledBack.Revision, stored.RolledBack.Cause))
 		}
 	}

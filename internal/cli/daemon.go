@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
@@ -30,7 +31,7 @@ func (a *app) newDaemon() *cobra.Command {
 			Long: "Remove one daemon, and lower the count. With --purge, DAEMON may be one that is gone and has left data.",
 		}, func(name string) string { return name }, purgeFlag, skipHooksFlag),
 		a.changing(&cobra.Command{Use: "restart DAEMON", Short: "Restart one daemon, if the gate agrees", Args: arguments(1, 1)},
-			change{goal: daemonStarts, send: actOnDaemon("restart")}),
+			change{goal: daemonStarts, flags: []optionFlag{acceptDataLossFlag}, send: actOnDaemon("restart")}),
 		a.changing(&cobra.Command{
 			Use: "replace DAEMON", Short: "Put a new daemon on another host in this one's place", Args: arguments(1, 1),
 			Long: `Put a new daemon on another host in this one's place. The successor of a stateful
@@ -43,6 +44,10 @@ backup. The count rises if it has to. If the daemon runs something other than it
 service's spec, it is restarted through the gate.`,
 		}, change{goal: isDone, done: "adopted", plain: true, send: actOnDaemon("adopt")}),
 		a.newDaemonLogs())
+}
+
+func acceptDataLossFlag(flags *pflag.FlagSet, o *client.ChangeOptions) {
+	flags.BoolVar(&o.AcceptDataLoss, "accept-data-loss", false, "if its data is missing, start it on an empty folder; this is recorded")
 }
 
 func actOnDaemon(action string) sender {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
@@ -20,7 +21,10 @@ func (a *app) newSecretSet() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "set NAME", Short: "Store a secret, from standard input or a file",
 		Long: `Store a secret. A single line on standard input loses its line ending. Anything
-longer, and a file, is stored byte for byte.`,
+longer, and a file, is stored byte for byte.
+
+Daemons that have it in env, in a TLS certificate, or in a file with no on_change
+are restarted in turn, through the gate.`,
 		Example: `  openssl rand -hex 16 | orchctl secret set db-password
   orchctl secret set tls-key --from-file key.pem`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -31,8 +35,11 @@ longer, and a file, is stored byte for byte.`,
 		},
 	}
 	file := cmd.Flags().String("from-file", "-", "read the value from this file")
+	noRestart := func(flags *pflag.FlagSet, o *client.ChangeOptions) {
+		flags.BoolVar(&o.NoRestart, "no-restart", false, "leave those daemons running with the old value, as stale")
+	}
 	return a.changing(cmd, change{
-		done: "stored",
+		done: "stored", flags: []optionFlag{noRestart},
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
 			value, err := a.readSecret(*file)
 			if err != nil {

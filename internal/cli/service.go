@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -90,7 +91,11 @@ func drawDaemons(t *table, daemons []apiv1.Daemon) {
 		if d.PID != 0 {
 			pid = fmt.Sprint(d.PID)
 		}
-		t.row(d.Name, d.Host, d.Rack, d.State, pid, d.Revision, d.Reason)
+		reason := d.Reason
+		if d.Stale {
+			reason = strings.TrimSuffix("stale until it restarts; "+reason, "; ")
+		}
+		t.row(d.Name, d.Host, d.Rack, d.State, pid, d.Revision, reason)
 	}
 	t.text(journals(daemons))
 }

@@ -17,6 +17,7 @@ type ChangeOptions struct {
 	AcceptDowntime bool
 	// These are for the few writes that take them.
 	Purge, SkipHooks, HostIsFenced bool
+	NoRestart, AcceptDataLoss      bool
 	Revision                       int
 }
 
@@ -28,6 +29,7 @@ func (o ChangeOptions) query() url.Values {
 	query := url.Values{}
 	for name, set := range map[string]bool{
 		"dry_run": o.DryRun, "yes": o.Yes, "accept_downtime": o.AcceptDowntime, "purge": o.Purge, "skip_hooks": o.SkipHooks, "host_is_fenced": o.HostIsFenced,
+		"no_restart": o.NoRestart, "accept_data_loss": o.AcceptDataLoss,
 	} {
 		if set {
 			query.Set(name, "true")

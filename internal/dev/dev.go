@@ -173,6 +173,6 @@ func (f *Fleet) halt(ctx context.Context, host *sandbox.Host, dir string) error 
 	conn := sshexec.NewConn(target, f.server.SSHKeys, func() {})
 	defer conn.Close()
 	return supervisor.NewHost(supervisor.Config{
-		Runner: conn, Host: inventory.Host{Supervisor: inventory.Process, Dir: dir}, Mask: func(text string) string { return text },
+		Runner: conn, Host: inventory.Host{Supervisor: inventory.Process, Dir: dir}, Masker: f.server.Vault(),
 	}).Halt(ctx)
 }

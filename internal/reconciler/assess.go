@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -96,7 +97,10 @@ func (r *Reconciler) healthOf(d *daemon) (h health) {
 
 func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 	h, driver, health := r.hosts[d.Host], r.driverOf(d.Daemon), r.healthOf(d)
+	d.lagging = driver != nil && d.seen.Inputs != "" && driver.settings.lags(d)
+	d.peersTold = d.peersTold && h.Status == inventory.Maintenance
 	seen := status.Daemon{
+		Secrets: d.inputs.secrets, StartSecrets: d.inputs.startSecrets,
 		Installed: d.Phase == spec.PhaseDeployed || d.seen.Digest.All != "",
 		Present:   h.usable() && d.seen.ID != 0,
 		Unchecked: !h.checked || driver != nil && driver.awaited(d.Daemon),
@@ -104,6 +108,8 @@ func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 	}
 	if h.usable() {
 		seen.PID, seen.Midway = d.seen.PID, d.midway() && r.held(d) == ""
+		seen.Outdated, seen.DataMissing = d.outdated(), d.awaitsData()
+		seen.Stopping = d.stillStopping(h.Host)
 		if runs := d.seen.State == supervisor.Running && d.whole(); !runs || seen.HealthKnown {
 			d.checked(runs && health.Ready)
 		}
@@ -123,6 +129,15 @@ func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 	}
 	if seen.State, seen.Progress, seen.Reason = v.state, v.progress, v.reason; v.state == spec.DaemonFailed {
 		seen.Log = d.log
+		failsCheck := d.seen.State == supervisor.Running && seen.HealthKnown && !health.Ready
+		seen.Unhealthy = !seen.DataMissing && d.failure == nil && (d.crashLooping() || failsCheck)
 	}
 	return seen
+}
+
+// stillStopping reports whether the daemon has passed the gate, and its process has yet to end.
+func (d *daemon) stillStopping(host inventory.Host) bool {
+	alive := d.seen.State == supervisor.Running || d.seen.State == supervisor.Changing
+	restarting := d.Restarting && !d.whole() && d.failure == nil && !d.awaitsData()
+	return alive && (d.Going() || status.InMaintenance(d.Daemon, host) || restarting)
 }

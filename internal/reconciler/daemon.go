@@ -2,8 +2,10 @@ package reconciler
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
@@ -22,12 +24,23 @@ type daemon struct {
 
 	// described is what a generic daemon should run. Any other's driver prepares that anew for each install.
 	described *generic.Description
-	digest    supervisor.Digest
-	prepared  *spec.Process
+	// digests are those of described, by the format of manifest, as far as they have been asked for.
+	digests  map[int]supervisor.Digest
+	prepared *spec.Process
+	inputs   inputs
+	data     dataFolder
+	// format is that of the state, which manifests follow.
+	format    int
 	check     spec.Check
 	reinstall bool
 	// startedAt is when this leader last started it. What a driver saw earlier is about another process.
 	startedAt time.Time
+	// installedAt is when this leader last wrote its files, and preparedAt when its driver was last asked for them.
+	installedAt, preparedAt time.Time
+	// lagging is set while its files have other settings than its driver has found.
+	lagging bool
+	// peersTold is set once its driver has heard that it has stopped for maintenance.
+	peersTold bool
 	// stopping is set while a stop of orchd's own takes its time.
 	stopping bool
 	// gone is set once a fenced removal found nothing left on the host, or the host is not waited for.
@@ -68,17 +81,51 @@ func (r *Reconciler) trackDaemons(state store.State) {
 		d.assign(assigned)
 		d.svc, _ = state.Services.Get(d.Service)
 		d.elder = byName[d.Name]
+		d.format = min(state.Format(), supervisor.ManifestFormat)
+		host := r.hosts[d.Host].Host
 		if driver := r.driverOf(assigned); driver != nil {
-			d.elder, d.check = cmp.Or(d.elder, byOrdinal[ordinalOf{d.Service, d.Ordinal}]), driver.Check(asOf(state, d), services.Target{Daemon: assigned, Host: r.hosts[d.Host].Host})
+			svc := asOf(state, d)
+			d.elder, d.check = cmp.Or(d.elder, byOrdinal[ordinalOf{d.Service, d.Ordinal}]), driver.Check(svc, services.Target{Daemon: assigned, Host: host})
+			d.takeInputs(r.inputsOf(d, svc, host), false)
 			if d.Abandoned || driver.Traits().Exclusive {
 				byOrdinal[ordinalOf{d.Service, d.Ordinal}] = d
 			}
-		} else if described := r.world.Describe(assigned, d.described); described != d.described {
-			d.described, d.digest, d.check = described, supervisor.DigestOf(described.Process), described.Process.Health
+		} else {
+			r.describe(d, host)
+		}
+		d.data.history = state.HistoryOf(assigned)
+		if g := d.svc.Generic(); g.Stateful {
+			d.data.path = g.DataPath(assigned, host)
 		}
 		r.daemons[d.ID], byName[d.Name] = d, d
 	}
 }
+
+// describe renders a generic daemon again if anything that it was made from has changed.
+func (r *Reconciler) describe(d *daemon, host inventory.Host) {
+	before := d.described
+	d.described = r.world.Describe(d.Daemon, before)
+	if d.described == before {
+		return
+	}
+	d.digests, d.check = map[int]supervisor.Digest{}, d.described.Process.Health
+	restartFilesChanged := before != nil && !slices.Equal(before.Process.FilesWith(spec.Restart), d.described.Process.FilesWith(spec.Restart))
+	d.takeInputs(r.inputsOf(d, d.svc, host), restartFilesChanged)
+}
+
+// digestAs is that of what a generic daemon should run, as a manifest of the format has it.
+func (d *daemon) digestAs(format int) supervisor.Digest {
+	if d.described == nil {
+		return supervisor.Digest{}
+	}
+	if _, known := d.digests[format]; !known {
+		d.digests[format] = supervisor.DigestOf(d.described.Process, format)
+	}
+	return d.digests[format]
+}
+
+// digest can be compared with the one on its host.
+func (d *daemon) digest() supervisor.Digest { return d.digestAs(d.seen.Format) }
 
 // asOf is the daemon's service as of the daemon's revision.
 func asOf(state store.State, d *daemon) spec.Service {
@@ -97,6 +144,9 @@ func (d *daemon) assign(next spec.Daemon) {
 	}
 	if next.Restarting && !d.Restarting {
 		d.proven, d.unreadySince = false, time.Now()
+	}
+	if next.AcceptsLoss && next.Epoch != d.Epoch {
+		d.data.found = ""
 	}
 	if next.Member != d.Member || next.Leaving != d.Leaving {
 		d.hook = hookAttempt{}

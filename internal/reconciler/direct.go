@@ -43,6 +43,21 @@ func (r *Reconciler) AskSite(ctx context.Context, host string, all []string) (as
 	return machine.AskSite(ctx, all)
 }
 
+// InspectData says what stands in the way of using each of a host's folders, or of deleting one whose fate is Purge.
+func (r *Reconciler) InspectData(ctx context.Context, h inventory.Host, volumes []spec.Volume) ([]spec.Obstacle, error) {
+	state, _ := r.cfg.Store.Watch()
+	if _, enrolled := state.Hosts.Get(h.Name); !enrolled {
+		machine := r.cfg.Connect(h, func() {})
+		defer machine.Close()
+		return machine.InspectData(ctx, volumes)
+	}
+	machine, err := r.fleet.machine(h.Name)
+	if err != nil {
+		return nil, err
+	}
+	return machine.InspectData(ctx, volumes)
+}
+
 // Logs returns a daemon's last lines, or those after the cursor.
 func (r *Reconciler) Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error) {
 	machine, err := r.fleet.machine(d.Host)

@@ -16,9 +16,10 @@ const maxDriverBatch = 50
 type driver struct {
 	services.Driver
 	poller
-	health map[string]services.Health
-	err    error
-	// working keeps Prepare and Release apart, so that a key is never made after it was deleted.
+	health   map[string]services.Health
+	err      error
+	settings followedSettings
+	// working keeps Prepare, Park and Release apart, so that a key is never made after it was deleted.
 	working bool
 }
 
@@ -47,6 +48,12 @@ func (r *Reconciler) dispatchDrivers(view *status.View) {
 		if !drv.working {
 			r.release(drv, daemons, view)
 		}
+		if len(daemons) > 0 {
+			r.pollSettings(drv)
+		}
+		if !drv.working {
+			r.park(drv, daemons, view)
+		}
 		if !drv.working {
 			r.prepare(drv, daemons, view)
 		}
@@ -64,6 +71,16 @@ func (r *Reconciler) observeDriver(drv *driver) {
 	})
 }
 
+// needsPrepare is true of a daemon that has to be installed, and now and then of one that keeps
+// crashing, since someone may have taken away what its driver made for it.
+func (r *Reconciler) needsPrepare(d *daemon) bool {
+	if _, due := r.choreDue(d); due {
+		return d.prepared == nil
+	}
+	crashing := d.crashes > 1 && !d.proven && !d.Going() && r.held(d) == ""
+	return crashing && r.due(d.preparedAt.Add(backoff(d.crashes+2, maxBackoff)))
+}
+
 // prepare takes the daemons of one service that have to be installed.
 func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) {
 	var batch []*daemon
@@ -71,7 +88,7 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 	for _, d := range daemons {
 		h := r.hosts[d.Host]
 		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service && batch[0].Revision == d.Revision
-		if _, due := r.choreDue(d); due && fits && h.usable() && d.prepared == nil && !doomed(view, d) && !r.awaitsSetup(d.svc) {
+		if fits && h.usable() && r.needsPrepare(d) && !doomed(view, d) && !r.awaitsSetup(d.svc) {
 			batch, targets = append(batch, d), append(targets, services.Target{Daemon: d.Daemon, Host: h.Host})
 		}
 	}
@@ -80,13 +97,20 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 	}
 	svc := asOf(view.State, batch[0])
 	drv.working = true
+	var inputs []string
+	for _, d := range batch {
+		inputs = append(inputs, d.inputs.digest)
+	}
 	r.spawn(func() func() {
 		processes, err := drv.Prepare(r.term, r.fleet, svc, targets)
 		return func() {
 			drv.working = false
 			for i, d := range batch {
+				d.preparedAt = time.Now()
 				switch {
-				case d.Phase == spec.PhaseRemoving || d.Revision != targets[i].Daemon.Revision:
+				case d.Phase == spec.PhaseRemoving || d.Revision != targets[i].Daemon.Revision || d.inputs.digest != inputs[i]:
+				case d.chore().why == "":
+					// It was only crashing, and the host starts it again.
 				case err != nil:
 					d.attempted(err)
 				default:

@@ -57,6 +57,7 @@ func newWorld(t *testing.T, hosts ...string) *world {
 		Memory: store.NewMemory(), t: t, watched: service,
 		running: map[string]map[string]supervisor.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
 	}
+	w.edit(func(s *store.State) { s.Cluster.Format = store.Format })
 	for _, name := range hosts {
 		w.running[name] = map[string]supervisor.Observed{}
 		w.edit(func(s *store.State) { s.Hosts.Put(inventory.NewHost(name)) })
@@ -162,6 +163,7 @@ func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ superv
 			}
 			seen := running[d.Name]
 			seen.ID, seen.Revision, seen.Epoch, seen.Digest, seen.Stateless = d.ID, d.Revision, d.Epoch, in.Digest, !in.Process.Stateful
+			seen.Format, seen.Inputs, seen.Settings, seen.Guard = in.Format, in.Inputs, in.Process.Settings, in.Data
 			if seen.State = cmp.Or(seen.State, supervisor.Stopped); in.Start && seen.State != supervisor.Running {
 				w.pids++
 				seen.State, seen.PID, seen.Enabled = supervisor.Running, w.pids, true

@@ -137,21 +137,24 @@ func (r *Reconciler) askHook(ctx context.Context, view *status.View, d spec.Daem
 	if len(hook.Command) == 0 {
 		return nil
 	}
+	if why := view.WhyNotAsk(view.Services[d.Service].Members, d); why != "" {
+		return errors.New(why)
+	}
 	site, found := view.HookSite(d, view.Services[d.Service].Members)
 	if !found {
 		return errors.New("ok_to_stop needs its host, or a ready peer")
 	}
-	return r.runHook(ctx, status.World(view.State, r.cfg.Vault), d, site, hook, okToStopTimeout)
+	return r.runHook(ctx, status.World(view.State, r.cfg.Vault), hookCall{hook, d, site, view.Daemons[d.ID].Outdated, okToStopTimeout})
 }
 
 func (r *Reconciler) dispatchGates(view *status.View) {
 	for service, attempt := range r.gates {
-		if !attempt.busy && len(view.Services[service].Gated) == 0 {
+		if !attempt.busy && !view.Services[service].AtGate() {
 			delete(r.gates, service)
 		}
 	}
 	for service, summary := range view.Services {
-		if len(summary.Gated) == 0 {
+		if !summary.AtGate() {
 			continue
 		}
 		if r.gates[service] == nil {
@@ -159,7 +162,9 @@ func (r *Reconciler) dispatchGates(view *status.View) {
 		}
 		if attempt := r.gates[service]; !attempt.busy && r.due(attempt.retryAt) {
 			// A surplus daemon does not depend on the others, so it waits for none of their hosts.
-			r.tryGate(service, attempt, summary.Gated[0].Action == scheduler.Update || summary.Gated[0].Exclusive)
+			svc, _ := view.State.Services.Get(service)
+			needsPeers := svc.Generic().HasQuorum() || summary.NextToPark != nil || summary.Gated[0].Action == scheduler.Update || summary.Gated[0].Exclusive
+			r.tryGate(service, attempt, needsPeers)
 		}
 	}
 }
@@ -170,6 +175,9 @@ func (r *Reconciler) tryGate(service string, attempt *gateAttempt, onHosts bool)
 		err := r.atGate(r.term, []string{service}, onHosts, func(view *status.View) error {
 			if gated := view.Services[service].Gated; !onHosts && len(gated) > 0 && gated[0].Action == scheduler.Update {
 				return nil
+			}
+			if next := view.Services[service].NextToPark; next != nil {
+				return r.passDeferred(view, *next)
 			}
 			return r.passGated(view, service)
 		})
@@ -184,6 +192,23 @@ func (r *Reconciler) tryGate(service string, attempt *gateAttempt, onHosts bool)
 			}
 			*attempt = gateAttempt{refusal: err.Error(), tries: tries, retryAt: time.Now().Add(backoff(tries, idlePoll))}
 		}
+	})
+}
+
+// passDeferred lets a daemon stop for maintenance if ok_to_stop agrees.
+func (r *Reconciler) passDeferred(view *status.View, d spec.Daemon) error {
+	if why := view.WhyNotPark([]spec.Daemon{d}); why != "" {
+		return &status.Refusal{Reason: why}
+	}
+	if err := r.okToStop(r.term, view, []spec.Daemon{d}, nil); err != nil {
+		return err
+	}
+	return r.cfg.Store.Update(r.term, func(state *store.State) error {
+		if stored, found := state.Daemons.Get(d.Key()); found {
+			stored.StopDeferred = false
+			state.Daemons.Put(stored)
+		}
+		return nil
 	})
 }
 

@@ -28,6 +28,8 @@ type chore struct {
 	why string
 	// repair is set if someone or something has undone orchd's work.
 	repair bool
+	// records is set if only orchd's own files are behind. Nothing waits for those while they may not be written.
+	records bool
 }
 
 // whole reports whether the host has the install that the assignment calls for.
@@ -61,10 +63,14 @@ func (d *daemon) chore() (c chore) {
 		c.why = "its unit is disabled"
 	case runs && seen.State == supervisor.Dead:
 		c.why, c.repair = "it has ended", false
-	case d.described != nil && d.described.Err == nil && d.digest.All != seen.Digest.All:
+	case d.described != nil && d.described.Err == nil && d.digest().All != seen.Digest.All:
 		c.why, c.Start, c.repair = "its files have changed", false, false
 	case seen.Revision != d.Revision:
 		c.why, c.Start, c.repair = "its manifest has another number for the same revision", false, false
+	case d.lagging:
+		c.why, c.Start, c.repair = "the settings of its cluster have changed", false, false
+	case seen.Format < d.format || seen.Inputs == "" || seen.Guard != d.data.history:
+		c.why, c.Start, c.repair, c.records = "orchd's records of it on its host are behind", false, false, true
 	}
 	// Starting a unit that is backing off would wait for the back-off.
 	c.Stop = c.Stop || c.Start && (seen.State == supervisor.Crashed || d.reinstall && d.down())
@@ -76,16 +82,21 @@ func (d *daemon) chore() (c chore) {
 
 // complete fills in what depends on the daemon's files.
 func (c *chore) complete(p spec.Process, d *daemon) {
-	c.Process, c.Digest = p, d.digest
+	digestAs := d.digestAs
 	if d.described == nil {
-		c.Digest = supervisor.DigestOf(p)
+		digestAs = func(format int) supervisor.Digest { return supervisor.DigestOf(p, format) }
 	}
+	c.Process, c.Format, c.Digest = p, d.format, digestAs(d.format)
+	c.Inputs, c.Data = d.inputs.digest, d.data.history
 	drifted := func(file string) bool { return slices.Contains(d.seen.Drift, file) }
 	c.Unpack = c.Unpack || c.Stop || slices.ContainsFunc(p.Artifacts, func(a spec.Artifact) bool { return drifted(a.Path) })
 	if !c.Stop && d.seen.State == supervisor.Running {
-		// The process goes on with the files that it started with, until the gate lets it restart.
-		c.Digest.Restart = d.seen.Digest.Restart
-		c.Reload = c.Digest.Reload != d.seen.Digest.Reload ||
+		wanted := digestAs(d.seen.Format)
+		if wanted.Restart != d.seen.Digest.Restart {
+			// The process goes on with the files that it started with, until the gate lets it restart.
+			c.Digest.Restart = d.seen.Digest.Restart
+		}
+		c.Reload = wanted.Reload != d.seen.Digest.Reload ||
 			slices.ContainsFunc(p.Files, func(f spec.File) bool { return f.OnChange == spec.Reload && drifted(f.Path) })
 	}
 }
@@ -95,7 +106,7 @@ func (d *daemon) stale() bool {
 	if d.diverged() {
 		return true
 	}
-	return d.described != nil && d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest.Restart
+	return d.described != nil && d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest().Restart
 }
 
 func (r *Reconciler) pausedFor(d *daemon) bool { return r.paused || d.svc.Paused }
@@ -107,12 +118,14 @@ func (r *Reconciler) held(d *daemon) string {
 		return "its host is in maintenance"
 	case r.pausedFor(d):
 		return "changes are paused"
-	case d.svc.Unmanaged && !d.Starting() && d.seen.State != supervisor.Dead:
+	case d.svc.Unmanaged && !d.Starting() && d.seen.State != supervisor.Dead && (d.described == nil || !d.chore().records):
 		return "its service is unmanaged"
 	case d.elder != nil:
 		return "waiting for " + d.elder.Name + " on " + d.elder.Host + " to go"
 	case d.Member == spec.Planned:
 		return "waiting for its turn to join"
+	case d.awaitsData():
+		return "its data is missing"
 	}
 	return r.awaitsOthers(d)
 }
@@ -125,11 +138,11 @@ func (r *Reconciler) foreseen(d *daemon) status.Chore {
 		return status.Chore{Action: scheduler.Remove, Why: "its removal has passed the gate"}
 	case h.usable() && h.Status == inventory.Maintenance && !d.parked():
 		return status.Chore{Action: scheduler.Update, Why: "it stops, since its host is in maintenance"}
-	case !h.usable() || h.Status == inventory.Maintenance || d.svc.Unmanaged && !d.Starting() || r.awaitsOthers(d) != "":
+	case !h.usable() || h.Status == inventory.Maintenance || d.svc.Unmanaged && !d.Starting() || r.awaitsOthers(d) != "" || d.awaitsData():
 		return status.Chore{}
 	}
 	switch c := d.chore(); {
-	case c.why == "":
+	case c.why == "" || c.records:
 		return status.Chore{}
 	case d.seen.ID == 0:
 		return status.Chore{Action: scheduler.Add, Why: c.why}
@@ -159,7 +172,7 @@ func (d *daemon) installed(sent supervisor.Install, seen supervisor.Observed, fa
 	case sent.Start && (seen.State == supervisor.Stopped || !seen.Enabled):
 		failure = errors.New("cannot start it: it is stopped")
 	}
-	d.prepared, d.reinstall = nil, false
+	d.prepared, d.reinstall, d.installedAt, d.lagging = nil, false, time.Now(), false
 	if d.attempted(failure); failure != nil {
 		return
 	}

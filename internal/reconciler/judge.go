@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -26,22 +25,26 @@ func (r *Reconciler) judge(d *daemon, h *host, health health) verdict {
 	switch {
 	case d.Going():
 		return r.judgeRemoval(d, h)
+	case h.Status == inventory.Maintenance && d.StopDeferred && h.usable():
+		return r.judgeDeferred(d, health)
 	case h.Status == inventory.Maintenance:
 		return r.judgeParked(d, h)
 	case d.elder != nil || d.Member == spec.Planned:
 		return verdict{spec.DaemonCreating, spec.Blocked, r.held(d)}
 	case !h.usable():
 		return awaitHost(spec.DaemonUnknown, h)
+	case d.awaitsData():
+		return verdict{spec.DaemonFailed, spec.Failed, d.whyAwaitsData()}
 	case d.described != nil && d.described.Err != nil:
-		return verdict{spec.DaemonFailed, spec.Failed, "cannot render " + r.cfg.Vault.Mask(d.described.Err.Error())}
+		return verdict{spec.DaemonFailed, spec.Failed, r.cannotRender(d.Daemon, d.described.Err)}
 	case d.proven && d.whole() && health.Ready:
 		return r.judgeReady(d, h, health)
 	case d.seen.State == supervisor.Changing && (d.stopping || !d.whole()):
 		return verdict{spec.DaemonCreating, spec.Working, "stopping"}
 	case d.Unwanted && d.Member != spec.Joined && d.HookError != "":
 		return verdict{spec.DaemonFailed, spec.Failed, d.HookError}
-	case d.crashes >= crashLoop && d.whole() && !d.reinstall:
-		return verdict{spec.DaemonFailed, spec.Failed, "cannot keep it running: it is in a crash loop, and " + d.crash + lastWords(d.log)}
+	case d.crashLooping():
+		return verdict{spec.DaemonFailed, spec.Failed, "cannot keep it running: it is in a crash loop, and " + d.crash + r.lastWords(d)}
 	}
 	if v, waits := r.judgeChore(d, h); waits {
 		return v
@@ -88,6 +91,10 @@ func (r *Reconciler) judgeRemoval(d *daemon, h *host) verdict {
 
 func (r *Reconciler) judgeParked(d *daemon, h *host) verdict {
 	switch {
+	case r.owesPark(d) && d.failure != nil:
+		return verdict{spec.DaemonStopped, spec.Failed, "cannot tell its peers that it has stopped: " + d.failure.Error()}
+	case r.owesPark(d) && !r.pausedFor(d):
+		return verdict{spec.DaemonStopped, spec.Working, "telling its peers that it has stopped"}
 	case !h.usable() || d.parked():
 		return verdict{spec.DaemonStopped, spec.Blocked, r.held(d)}
 	case d.failure != nil:
@@ -98,11 +105,27 @@ func (r *Reconciler) judgeParked(d *daemon, h *host) verdict {
 	return verdict{spec.DaemonStopped, spec.Working, "stopping for maintenance"}
 }
 
+// judgeDeferred is for a daemon that runs on in maintenance.
+func (r *Reconciler) judgeDeferred(d *daemon, health health) verdict {
+	v := verdict{spec.DaemonUnknown, spec.Working, "it stops for maintenance once ok_to_stop agrees"}
+	if health.Ready {
+		v.state = spec.DaemonRunning
+	}
+	if attempt := r.gates[d.Service]; attempt != nil && attempt.refusal != "" {
+		v.progress, v.reason = spec.Blocked, "it runs on in maintenance: "+attempt.refusal
+	} else if r.pausedFor(d) {
+		v.progress = spec.Blocked
+	}
+	return v
+}
+
 // judgeReady is for a daemon that serves, though its files may have to be written again.
 func (r *Reconciler) judgeReady(d *daemon, h *host, health health) verdict {
 	v, waits := r.judgeChore(d, h)
 	if !waits || d.svc.Unmanaged {
-		d.attempted(nil)
+		if !d.chore().records {
+			d.attempted(nil)
+		}
 		v = verdict{progress: spec.Done, reason: health.Detail}
 	}
 	v.state = spec.DaemonRunning
@@ -117,6 +140,8 @@ func (r *Reconciler) judgeChore(d *daemon, h *host) (v verdict, waits bool) {
 	missing := h.lacking(c.Process.Artifacts)
 	switch held := r.held(d); {
 	case c.why == "":
+		return v, false
+	case c.records && (held != "" || d.described == nil || d.seen.State != supervisor.Running):
 		return v, false
 	case held != "":
 		return verdict{state, spec.Blocked, c.why + ", and " + held}, true
@@ -157,7 +182,7 @@ func (r *Reconciler) deadline(d *daemon) time.Duration {
 func (r *Reconciler) judgeUnready(d *daemon, health health) verdict {
 	detail, deadline := cmp.Or(health.Detail, "not checked yet"), r.deadline(d)
 	if d.down() {
-		detail = "it " + d.crash + lastWords(d.log)
+		detail = "it " + d.crash + r.lastWords(d)
 	}
 	if d.wasReady && (d.described != nil || d.check.Given()) {
 		deadline = min(deadline, unhealthyGrace)
@@ -177,9 +202,15 @@ func (r *Reconciler) judgeUnready(d *daemon, health health) verdict {
 	return verdict{spec.DaemonCreating, spec.Working, "starting: " + detail}
 }
 
-func lastWords(log []string) string {
-	if len(log) == 0 {
+// lastWords ends a reason with the last line of the process that has died.
+func (r *Reconciler) lastWords(d *daemon) string {
+	if d.lastLine == "" {
 		return ""
 	}
-	return ": " + strings.TrimSpace(log[len(log)-1])
+	return ": " + r.cfg.Vault.Quote(d.Name, d.lastLine)
+}
+
+// cannotRender is the reason for a template's error, which may quote a secret.
+func (r *Reconciler) cannotRender(d spec.Daemon, err error) string {
+	return "cannot render " + r.cfg.Vault.Quote(d.Name, r.cfg.Vault.MaskOutput(d.Name, err.Error()))
 }

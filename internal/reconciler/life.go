@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/spec"
@@ -33,10 +34,12 @@ type life struct {
 	doubted      bool
 	unreadySince time.Time
 
-	// crashes counts its deaths since it was last steady. crash says how the last one went, and log what it printed.
-	crashes int
-	crash   string
-	log     []string
+	// crashes counts its deaths since it was last steady. crash says how the last one went, and lastLine what it printed last.
+	crashes  int
+	crash    string
+	lastLine string
+	// log is the end of what its latest process has printed.
+	log []string
 }
 
 func (l *life) down() bool {
@@ -54,10 +57,16 @@ func (l *life) observed(seen supervisor.Observed, began time.Time) (died bool) {
 	if seen.State == supervisor.Running && time.Since(l.upSince) >= steadyAfter {
 		l.crashes, l.crash = 0, ""
 	}
-	if len(seen.Log) > 0 {
+	deaths := seen.Deaths - before.Deaths
+	if len(seen.Log) > 0 || l.down() {
 		l.log = seen.Log
 	}
-	deaths := seen.Deaths - before.Deaths
+	if l.down() || deaths > 0 {
+		l.lastLine = ""
+	}
+	if l.down() && len(seen.Log) > 0 {
+		l.lastLine = strings.TrimSpace(seen.Log[len(seen.Log)-1])
+	}
 	if deaths <= 0 || first && !l.down() {
 		return false
 	}
@@ -70,6 +79,8 @@ func (l *life) observed(seen supervisor.Observed, began time.Time) (died bool) {
 func (l *life) restarted() {
 	*l = life{seenAt: l.seenAt, doubted: true}
 }
+
+func (d *daemon) crashLooping() bool { return d.crashes >= crashLoop && d.whole() && !d.reinstall }
 
 // checked takes in whether the daemon runs and passes its check.
 func (d *daemon) checked(passing bool) {

@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,7 +48,7 @@ func (d *daemon) midway() bool {
 
 // placed reports whether the daemon's files are on its host, and up to date.
 func (r *Reconciler) placed(d *daemon) bool {
-	return r.hosts[d.Host].usable() && d.whole() && d.seen.Digest.All == d.digest.All
+	return r.hosts[d.Host].usable() && d.whole() && !d.awaitsData() && d.seen.Digest.All == d.digest().All
 }
 
 // dispatchHooks runs one hook at a time for each service.
@@ -82,10 +83,10 @@ func (r *Reconciler) tryHook(d *daemon, site spec.Daemon, hook spec.NamedHook) {
 	if d.hook.since.IsZero() {
 		d.hook.since = time.Now()
 	}
-	subject, world, deadline := d.Daemon, r.world, r.deadline(d)
+	subject, world, deadline, outdated := d.Daemon, r.world, r.deadline(d), d.outdated()
 	limit := max(time.Until(d.hook.since.Add(deadline)), shortestHook)
 	r.spawn(func() func() {
-		err := r.runHook(r.term, world, subject, site, hook, limit)
+		err := r.runHook(r.term, world, hookCall{hook, subject, site, outdated, limit})
 		return func() {
 			delete(r.hooking, subject.Service)
 			if d.awaitedHook().Name != hook.Name {
@@ -105,17 +106,27 @@ func (r *Reconciler) tryHook(d *daemon, site spec.Daemon, hook spec.NamedHook) {
 	})
 }
 
-func (r *Reconciler) runHook(ctx context.Context, world *generic.World, subject, site spec.Daemon, hook spec.NamedHook, limit time.Duration) error {
-	rendered, err := world.Hook(subject, hook.Name, hook.Command)
+// hookCall is one run of a hook about a daemon, in the folder of site.
+type hookCall struct {
+	spec.NamedHook
+	subject, site spec.Daemon
+	// outdated is set if the subject's process has older inputs than the state, such as a former password.
+	outdated bool
+	limit    time.Duration
+}
+
+func (r *Reconciler) runHook(ctx context.Context, world *generic.World, call hookCall) error {
+	rendered, err := world.Hook(call.subject, call.Name, call.Command)
 	if err != nil {
-		return fmt.Errorf("cannot render %s", r.cfg.Vault.Mask(err.Error()))
+		return errors.New(r.cannotRender(call.subject, err))
 	}
-	machine, err := r.fleet.machine(site.Host)
+	rendered.AsStarted = call.outdated && call.site.ID == call.subject.ID
+	machine, err := r.fleet.machine(call.site.Host)
 	if err == nil {
-		err = machine.RunHook(ctx, site, rendered, limit)
+		err = machine.RunHook(ctx, call.site, rendered, call.limit)
 	}
 	if err != nil {
-		return fmt.Errorf("%s fails on %s: %w", hook.Name, site.Host, err)
+		return fmt.Errorf("%s fails on %s: %w", call.Name, call.site.Host, err)
 	}
 	return nil
 }

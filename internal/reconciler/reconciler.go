@@ -55,6 +55,7 @@ type Machine interface {
 	RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limit time.Duration) error
 	Send(ctx context.Context, hash string, content io.Reader) error
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
+	InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.Obstacle, error)
 	AskSite(ctx context.Context, hosts []string) (asked string, err error)
 	ClearFence(ctx context.Context) error
 	Close()

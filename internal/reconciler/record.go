@@ -20,11 +20,12 @@ func (r *Reconciler) record(state *store.State, view *status.View) {
 	r.recordOutages(state, now)
 	r.recordDaemons(state, view, now)
 	r.recordDisposed(state, now)
+	r.recordGivenSecrets(state)
 	recordSightings(state, view)
 	budget := maxSteps
 	for svc := range view.State.Services.All() {
 		summary := view.Services[svc.Name()]
-		if recordStatus(state, view, svc, now) || recordRollout(state, view, svc, now) {
+		if recordStatus(state, view, svc, now) || r.recordRollout(state, view, svc, now) {
 			continue
 		}
 		for _, step := range summary.Due[:min(budget, len(summary.Due))] {
@@ -79,7 +80,7 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 		switch {
 		case d.released || d.gone && d.described != nil:
 			state.Forget(now, assigned)
-		case r.recordFound(state, d) || recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
+		case r.recordFound(state, d) || recordData(state, d) || recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
 		case seen.State == spec.DaemonRunning && (assigned.Starting() || d.reported && seen.Progress != spec.Failed):
 			assigned.Phase, assigned.Restarting, d.reported = spec.PhaseDeployed, false, false
 			state.Daemons.Put(assigned)

@@ -17,7 +17,7 @@ func (d *daemon) diverged() bool {
 	if d.described == nil {
 		return d.Found != d.Revision
 	}
-	return d.seen.Digest.All != d.digest.All
+	return d.seen.Digest.All != d.digest().All
 }
 
 // recordFound brings an assignment in line with its manifest as far as that restarts nothing, and reports whether it has written.
@@ -40,7 +40,7 @@ func (r *Reconciler) recordFound(state *store.State, d *daemon) bool {
 		// An operator may have applied the spec that it runs.
 		current := next
 		current.Revision, current.Round = d.svc.Revision, d.svc.Round
-		if supervisor.DigestOf(r.world.Describe(current, nil).Process).All == seen.Digest.All {
+		if supervisor.DigestOf(r.world.Describe(current, nil).Process, seen.Format).All == seen.Digest.All {
 			next = current
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/mask"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -12,14 +13,19 @@ import (
 )
 
 // recordRollout notes the end of a rollout: that its revision is good, or that it is taken back.
-func recordRollout(state *store.State, view *status.View, svc spec.Service, now time.Time) (rolledBack bool) {
+func (r *Reconciler) recordRollout(state *store.State, view *status.View, svc spec.Service, now time.Time) (rolledBack bool) {
 	name := svc.Name()
 	summary := view.Services[name]
 	restarts := slices.ContainsFunc(view.Plan.For(name).Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
 	underway := restarts || slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Restarting && !d.Going() })
 	_, suspect := view.Suspect(svc, summary.Members)
 	underway = underway || suspect
+	svc = r.monitorRevision(state, view, svc, now)
 	revision, kept := state.Revision(name, svc.Revision)
+	// A revision that has failed is on trial for as long as any of its daemons is in trouble.
+	_, unhealthy := view.Unhealthy(svc)
+	shaky := slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return view.Daemons[d.ID].Shaky })
+	underway = underway || revision.Failure != "" && svc.Good != svc.Revision && (unhealthy || shaky)
 	switch {
 	case svc.Ungated && !underway:
 		svc.Ungated = false
@@ -38,6 +44,9 @@ func recordRollout(state *store.State, view *status.View, svc spec.Service, now 
 			good, _ := state.Revision(name, svc.Good)
 			svc = svc.Running(good)
 			svc.RolledBack = &spec.Rollback{Revision: revision.Number, Cause: revision.Failure, Log: append([]string{}, seen.Log...)}
+			if state.HasSecrets(name) {
+				svc.RolledBack.Log = mask.PrivateLines(seen.Log)
+			}
 			message := fmt.Sprintf("from revision %d to %d: %s", revision.Number, good.Number, revision.Failure)
 			state.Record(now, store.Event{Type: "RolledBack", Service: name, Message: message})
 		}

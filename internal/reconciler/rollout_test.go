@@ -109,15 +109,26 @@ func TestAMissedDeadlineRollsBackButTimePausedDoesNotCount(t *testing.T) {
 }
 
 func TestAnUnreachableDaemonHoldsARolloutUntilItCountsAsLost(t *testing.T) {
-	const stateful = "placement: 3\nspec: {stateful: true, command: [v%d]}"
-	sixHosts(t, fmt.Sprintf(stateful, 1), func(t *testing.T, w *world) {
+	const stateless = "placement: h1,h2,h3\nspec: {command: [v%d]}"
+	sixHosts(t, fmt.Sprintf(stateless, 1), func(t *testing.T, w *world) {
 		w.fault("net h2", sshexec.ErrUnreachable)
 		w.after(time.Minute)
-		w.apply(fmt.Sprintf(stateful, 2))
+		w.apply(fmt.Sprintf(stateless, 2))
 		assert.Contains(t, w.after(13*time.Minute).Reason, "max_unavailable is 1")
 		assert.Empty(t, w.stops())
 		w.after(time.Hour)
-		assert.Equal(t, []string{"stop a.h1.0 on h1", "start a.h1.0 on h1", "stop a.h3.2 on h3", "start a.h3.2 on h3"}, w.takeLog())
+		assert.Equal(t, []string{"h1", "h3"}, w.stops())
+	})
+}
+
+func TestALostMemberHoldsEveryStopUntilItIsReplaced(t *testing.T) {
+	const stateful = "placement: 3\nspec: {stateful: true, command: [v%d]}"
+	sixHosts(t, fmt.Sprintf(stateful, 1), func(t *testing.T, w *world) {
+		w.fault("net h2", sshexec.ErrUnreachable)
+		w.after(time.Hour)
+		w.apply(fmt.Sprintf(stateful, 2))
+		assert.Contains(t, w.after(time.Hour).Reason, "max_unavailable is 1")
+		assert.Empty(t, w.stops())
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -86,13 +85,14 @@ func (r *Reconciler) takeTurn(t *turns, h *host) bool {
 }
 
 func (r *Reconciler) batchFor(view *status.View, h *host) (batch supervisor.Batch, repairs []store.Event) {
+	batch.Format = view.State.Format()
 	for _, d := range h.daemons {
 		c, due := r.choreDue(d)
 		switch {
 		case d.svc.Paused || d.stopping:
 		case d.Phase == spec.PhaseRemoving && !d.gone && r.due(d.retryAt):
 			batch.Remove = append(batch.Remove, view.State.VolumeOf(d.Daemon))
-		case h.Status == inventory.Maintenance && !d.parked() && d.Phase != spec.PhaseRemoving && r.due(d.retryAt):
+		case status.InMaintenance(d.Daemon, h.Host) && !d.parked() && d.Phase != spec.PhaseRemoving && r.due(d.retryAt):
 			batch.Park = append(batch.Park, d.Name)
 		case due && d.process() != nil && (!c.Unpack || h.lacking(c.Process.Artifacts) == "") && !doomed(view, d):
 			if c.repair && d.attempts == 0 {
@@ -115,12 +115,15 @@ func (d *daemon) parked() bool {
 
 // visit makes one round trip to the host. It raises the fence unless it only repeats an observation.
 func (r *Reconciler) visit(h *host, batch supervisor.Batch) {
-	daemons, query := h.daemons, supervisor.Query{Programs: r.rounds.programs, Checks: map[string]spec.Check{}}
+	daemons, query := h.daemons, supervisor.Query{Programs: r.rounds.programs, Checks: map[string]spec.Check{}, Data: map[string]string{}}
 	for _, d := range daemons {
 		if !d.unreadySince.IsZero() && d.seen.ID != 0 && d.passingSince.IsZero() {
 			query.Logs = append(query.Logs, d.Name)
 		}
 		query.Checks[d.Name] = d.check
+		if d.data.path != "" && d.Member != spec.Planned {
+			query.Data[d.Name] = d.data.path
+		}
 	}
 	end, machine, routine, before := h.begin(), h.machine, h.usable() && batch.Empty(), h.report
 	h.lookAt, h.looking, h.wanted = time.Time{}, routine, false
@@ -190,7 +193,9 @@ func (r *Reconciler) visited(h *host, d *daemon, batch supervisor.Batch) {
 			d.attempted(nil)
 		}
 	}
-	if d.observed(seen, h.began) && !d.Going() {
+	died := d.observed(seen, h.began)
+	d.dataObserved(h.report.Data[d.Name])
+	if died && !d.Going() && !d.awaitsData() {
 		r.events = append(r.events, store.DaemonEvent(d.Daemon, "DaemonCrashed", "it "+d.crash))
 		if seen.State == supervisor.Dead && d.crashes > 1 {
 			d.retryAt = time.Now().Add(backoff(d.crashes-1, maxBackoff))

@@ -30,7 +30,11 @@ func TestAnyServerAnswersAndTheNextIsTriedWhenOneIsDown(t *testing.T) {
 	cluster := clitest.Decode[apiv1.Cluster](t, config.Run("cluster", "status", "-o", "json").OK(t))
 	assert.Contains(t, []string{"s2", "s3"}, cluster.Leader)
 	for i, server := range cluster.Servers {
-		assert.Equal(t, apiv1.Server{Name: nodes[i].cfg.Name, Address: nodes[i].Address(), Voter: true, Healthy: i > 0, Format: store.Format}, server)
+		want := apiv1.Server{Name: nodes[i].cfg.Name, Address: nodes[i].Address(), Voter: true}
+		if i > 0 {
+			want.Healthy, want.Format = true, store.Format
+		}
+		assert.Equal(t, want, server)
 	}
 
 	nodes[1].stop()

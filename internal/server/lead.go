@@ -53,7 +53,7 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
 			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
-			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Mask: s.vault.Mask}), conn}
+			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Masker: s.vault}), conn}
 		},
 	})
 	s.log.Info("leading", "term", term)
@@ -105,6 +105,9 @@ func (s *Server) SSHKeys() ([]ssh.Signer, error) {
 	}
 	return signers, nil
 }
+
+// Vault returns what opens and masks the cluster's secrets.
+func (s *Server) Vault() *store.Vault { return s.vault }
 
 func (s *Server) fleet() api.Fleet {
 	if loop := s.loop.Load(); loop != nil {

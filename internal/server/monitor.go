@@ -18,7 +18,7 @@ import (
 // alarming events are logged as warnings.
 var alarming = []string{
 	"DaemonCrashed", "DaemonFailed", "DowntimeAccepted", "GateRefused", "HookFailed", "HostError", "HostOffline",
-	"RolledBack", "ServiceDegraded", "ServiceFailed",
+	"RevisionFailed", "RolledBack", "DataLossAccepted", "ServiceDegraded", "ServiceFailed",
 }
 
 // scraped implements metrics.Source.

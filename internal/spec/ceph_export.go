@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// AnyClient opens an export to whoever reaches the port. It has to be the only client.
+// AnyClient, as an export's only client, opens it to whoever reaches the port.
 const AnyClient = "*"
 
 // The values of an export's Squash.

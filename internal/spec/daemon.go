@@ -80,6 +80,13 @@ type Daemon struct {
 	// Fate and Abandoned are set when it passes the gate. An abandoned daemon's host is not waited for.
 	Fate      Fate `json:"fate,omitempty"`
 	Abandoned bool `json:"abandoned,omitempty"`
+
+	// Data is the history of its data folder, if it has one outside its own.
+	Data DataHistory `json:"data,omitempty" since:"2"`
+	// AcceptsLoss lets its next install start it on an empty folder.
+	AcceptsLoss bool `json:"accepts_loss,omitempty" since:"2"`
+	// StopDeferred daemons run on while their host is in maintenance, until it is their turn to be put to ok_to_stop.
+	StopDeferred bool `json:"stop_deferred,omitempty" since:"2"`
 }
 
 // Member says whether a daemon belongs to its service's cluster. Only stateful
@@ -111,51 +118,6 @@ func (d Daemon) Starting() bool { return d.Phase == PhaseAssigned || d.Restartin
 
 // Dir is the daemon's own folder on the host.
 func (d Daemon) Dir(h inventory.Host) string { return path.Join(h.Dir, "daemons", d.Name) }
-
-// Fate is what becomes of a removed daemon's data. It is empty if it has none outside its own folder.
-type Fate string
-
-// The fates.
-const (
-	// Retire keeps the data and the ordinal, for the daemon's return.
-	Retire Fate = "retire"
-	// SetAside renames the data, so that it is never used again, and frees the ordinal.
-	SetAside Fate = "set-aside"
-	// Leave leaves a stateless daemon's folder below data_dir where it is.
-	Leave Fate = "leave"
-	Purge Fate = "purge"
-	// Fenced data belongs to an abandoned daemon. It holds the ordinal until its host answers, and is then set aside.
-	Fenced Fate = "fenced"
-	// Released data belongs to a daemon that runs on without orchd.
-	Released Fate = "released"
-)
-
-// Volume is the data that a removed daemon has left on a host.
-type Volume struct {
-	ID      DaemonID `json:"id"`
-	Daemon  string   `json:"daemon"`
-	Service string   `json:"service"`
-	Ordinal int      `json:"ordinal"`
-	Host    string   `json:"host"`
-	Path    string   `json:"path"`
-	// Base is the service's data_dir at the time.
-	Base string `json:"base,omitempty"`
-	Fate Fate   `json:"fate"`
-	// Bootstrap is kept for a first member that was never ready.
-	Bootstrap bool `json:"bootstrap,omitempty"`
-}
-
-// Aside is where the data goes when it is set aside.
-func (v Volume) Aside() string { return fmt.Sprintf("%s.removed-%d", v.Path, v.ID) }
-
-// HoldsOrdinal reports whether no new daemon may take the volume's ordinal.
-func (v Volume) HoldsOrdinal() bool { return v.Fate != SetAside && v.Fate != Leave }
-
-// Key is the volume's identity in the store.
-func (v Volume) Key() string { return v.Host + ":" + v.Path }
-
-// InOwnFolder reports whether the data goes with its daemon's folder.
-func (v Volume) InOwnFolder() bool { return path.Base(v.Path) == OwnFolder+"-data" }
 
 // Key is the daemon's identity in the store.
 func (d Daemon) Key() string { return d.ID.Key() }

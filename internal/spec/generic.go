@@ -40,7 +40,7 @@ type FileTemplate struct {
 // OnChange is what happens to a daemon when a file of its changes without a new revision.
 type OnChange string
 
-// The choices. The default is Nothing.
+// The choices. A file with none of them is treated as Nothing, but for a new value of a secret, which restarts its daemon.
 const (
 	Nothing OnChange = "none"
 	Reload  OnChange = "reload"
@@ -108,6 +108,9 @@ func (g Generic) JoinsInTurn() bool { return g.Stateful || len(g.Hooks.BeforeAdd
 func (g Generic) LeavesInTurn() bool {
 	return g.Stateful || len(g.Hooks.BeforeRemove)+len(g.Hooks.OkToStop) > 0
 }
+
+// HasQuorum reports whether the daemons count on each other, so that the gate lets only max_unavailable be down for any reason.
+func (g Generic) HasQuorum() bool { return g.Stateful || len(g.Hooks.OkToStop) > 0 }
 
 // Program is what a host has to have for the command, if that can be told from the spec.
 func (g Generic) Program() string {

@@ -43,6 +43,16 @@ type File struct {
 	OnChange OnChange
 }
 
+// FilesWith lists the files that have the on_change.
+func (p Process) FilesWith(onChange OnChange) (files []File) {
+	for _, f := range p.Files {
+		if f.OnChange == onChange {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
 // Getenv returns the value that the process is given for a variable, or "".
 func (p Process) Getenv(name string) string {
 	for _, v := range p.Env {
@@ -57,4 +67,6 @@ func (p Process) Getenv(name string) string {
 type Hook struct {
 	Command []string
 	Env     []EnvVar
+	// AsStarted has it take the environment that the daemon's process has, where that is older than Env.
+	AsStarted bool
 }

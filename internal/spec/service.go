@@ -41,6 +41,8 @@ type Service struct {
 	// Ungated is set until a rollout for which an operator accepted downtime has ended.
 	Ungated bool `json:"ungated,omitempty"`
 	Paused  bool `json:"paused,omitempty"`
+	// GivenFolders are data folders, as HOST:PATH, whose files an operator has given to daemons that are not assigned yet.
+	GivenFolders []string `json:"given_folders,omitempty" since:"2"`
 	// Deleting services lose their daemons and then go themselves.
 	Deleting bool `json:"deleting,omitempty"`
 	// Purge and SkipHooks say how a deleting service goes.

@@ -11,17 +11,24 @@ import (
 )
 
 // down lists the members that count against max_unavailable. Of a move's two daemons, one that is ready will do.
-func (v *View) down(members []spec.Daemon) (down []spec.Daemon) {
+// A stateless daemon that is lost does not count, since another takes its place.
+func (v *View) down(svc spec.Service, members []spec.Daemon) (down []spec.Daemon) {
 	served := map[int]bool{}
 	for _, d := range members {
-		served[d.Ordinal] = served[d.Ordinal] || v.Daemons[d.ID].State == spec.DaemonRunning
+		served[d.Ordinal] = served[d.Ordinal] || v.Daemons[d.ID].State == spec.DaemonRunning && !d.StopDeferred
 	}
 	for _, d := range members {
-		if !served[d.Ordinal] && d.Introduced() && !d.Going() && !v.Daemons[d.ID].Lost {
+		replaced := v.Daemons[d.ID].Lost && !svc.Generic().Stateful
+		gone := d.Going() && (!svc.Generic().HasQuorum() || !v.Daemons[d.ID].Stopping)
+		if !served[d.Ordinal] && d.Introduced() && !gone && !replaced {
 			served[d.Ordinal], down = true, append(down, d)
 		}
 	}
 	return down
+}
+
+func (v *View) whyDown(d spec.Daemon) string {
+	return d.Name + " is not ready: " + v.Daemons[d.ID].Reason
 }
 
 func (v *View) rackOf(d spec.Daemon) inventory.RackID {
@@ -33,7 +40,7 @@ func (v *View) rackOf(d spec.Daemon) inventory.RackID {
 // budget, or because another rack is being worked on. One that is down may.
 func (v *View) WhyNotStop(d spec.Daemon) string {
 	svc, _ := v.State.Services.Get(d.Service)
-	return v.whyNotStop(svc, v.down(v.Services[d.Service].Members), d)
+	return v.whyNotStop(svc, v.down(svc, v.Services[d.Service].Members), d)
 }
 
 func (v *View) whyNotStop(svc spec.Service, down []spec.Daemon, d spec.Daemon) string {
@@ -41,7 +48,7 @@ func (v *View) whyNotStop(svc spec.Service, down []spec.Daemon, d spec.Daemon) s
 		return ""
 	}
 	if len(down) >= svc.Update.Budget() {
-		return fmt.Sprintf("max_unavailable is %d, and %s is not ready: %s", svc.Update.Budget(), down[0].Name, v.Daemons[down[0].ID].Reason)
+		return fmt.Sprintf("max_unavailable is %d, and %s", svc.Update.Budget(), v.whyDown(down[0]))
 	}
 	for _, other := range down {
 		if other.Restarting && v.rackOf(other) != v.rackOf(d) {
@@ -49,6 +56,14 @@ func (v *View) whyNotStop(svc spec.Service, down []spec.Daemon, d spec.Daemon) s
 		}
 	}
 	return ""
+}
+
+// WhyNotRemove keeps a ready member of a quorum while as many others are down as max_unavailable allows.
+func (v *View) WhyNotRemove(svc spec.Service, members []spec.Daemon, d spec.Daemon) string {
+	if why := v.WhyNotTurn(svc, members, d); why != "" || !svc.Generic().HasQuorum() {
+		return why
+	}
+	return v.whyNotStop(svc, v.down(svc, members), d)
 }
 
 // The order of restarts.
@@ -75,7 +90,7 @@ func (v *View) precedence(d spec.Daemon) int {
 
 // pickRestarts returns the restarts that may go to ok-to-stop now, and what the next one waits for.
 func (v *View) pickRestarts(svc spec.Service, members []spec.Daemon, steps []scheduler.Step) (picked []scheduler.Step, why string) {
-	down := v.down(members)
+	down := v.down(svc, members)
 	current := func(d spec.Daemon) bool { return d.Round == svc.Round && (d.Revision == svc.Revision || svc.Unmanaged) }
 	var underway, failed []spec.Daemon
 	for _, d := range down {
@@ -121,24 +136,20 @@ func (v *View) pickRestarts(svc spec.Service, members []spec.Daemon, steps []sch
 	return picked, why
 }
 
-// WhyNotPark refuses maintenance that would leave a service with no ready daemon. The daemons are all of one service.
-func (v *View) WhyNotPark(daemons []spec.Daemon) string {
-	ready := 0
-	for _, d := range daemons {
-		if v.Daemons[d.ID].State == spec.DaemonRunning {
-			ready++
-		}
-	}
-	if service := daemons[0].Service; ready > 0 && ready >= v.Services[service].Ready {
-		return service + " would have no ready daemon left"
-	}
-	return ""
-}
-
 // Suspect returns a daemon that has died while it tries out a new revision. Being ready proves little of it.
 func (v *View) Suspect(svc spec.Service, members []spec.Daemon) (spec.Daemon, bool) {
 	for _, d := range members {
 		if v.Daemons[d.ID].Shaky && !d.Going() && d.Revision == svc.Revision && svc.Good != 0 && svc.Good != svc.Revision {
+			return d, true
+		}
+	}
+	return spec.Daemon{}, false
+}
+
+// Unhealthy returns a daemon that has failed by its own doing on the service's revision.
+func (v *View) Unhealthy(svc spec.Service) (spec.Daemon, bool) {
+	for _, d := range v.Services[svc.Name()].Members {
+		if v.Daemons[d.ID].Unhealthy && !d.Going() && d.Revision == svc.Revision {
 			return d, true
 		}
 	}

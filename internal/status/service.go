@@ -24,9 +24,14 @@ type Service struct {
 	Gated []scheduler.Step
 	// Next is the planned daemon whose turn it is to join.
 	Next *spec.Daemon
+	// NextToPark is the daemon with a deferred stop whose turn it is to be put to ok_to_stop.
+	NextToPark *spec.Daemon
 	// waitsFor is a daemon that has to be gone before the plan can go on.
 	waitsFor *spec.Daemon
 }
+
+// AtGate reports whether any of its daemons waits for nothing but ok-to-stop.
+func (s Service) AtGate() bool { return len(s.Gated) > 0 || s.NextToPark != nil }
 
 // tally sorts a service's daemons by what they mean for its state.
 type tally struct {

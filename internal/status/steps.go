@@ -46,7 +46,7 @@ func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePla
 		case step.Action == scheduler.Update:
 			restarts = append(restarts, step)
 		default:
-			if why := cmp.Or(v.whyNotLeave(s, step), v.WhyNotTurn(svc, s.Members, d)); why != "" {
+			if why := cmp.Or(v.whyNotLeave(s, svc, step), v.WhyNotRemove(svc, s.Members, d)); why != "" {
 				obstacle, s.Progress = why, s.Progress.And(spec.Blocked)
 			} else if len(s.Gated) == 0 || !svc.Generic().LeavesInTurn() {
 				s.Gated = append(s.Gated, step)
@@ -63,6 +63,12 @@ func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePla
 		obstacle, s.Progress = cmp.Or(obstacle, why), s.Progress.And(spec.Blocked)
 	}
 	s.Next = v.nextToJoin(s, plan)
+	if len(s.Gated) > 0 && len(svc.Generic().Hooks.OkToStop) > 0 && !svc.Ungated {
+		if why := v.WhyNotAsk(s.Members, s.Gated[0].Daemon); why != "" {
+			s.Gated, obstacle, s.Progress = nil, why, spec.Working
+		}
+	}
+	obstacle = cmp.Or(v.sortDeferredStops(s, plan.Service), obstacle)
 	if refusal := v.Refusals[plan.Service]; refusal != "" && len(s.Gated) > 0 {
 		obstacle, s.Progress = refusal, s.Progress.And(spec.Blocked)
 	} else if len(s.Gated)+len(s.Due) > 0 || s.Next != nil {
@@ -79,7 +85,7 @@ func (v *View) needsNoGate(step scheduler.Step, svc spec.Service, plan scheduler
 	return plan.Wanted == 0 || !step.Daemon.Introduced() || v.Daemons[step.Daemon.ID].Lost && !svc.Generic().Stateful
 }
 
-func (v *View) whyNotLeave(s *Service, step scheduler.Step) string {
+func (v *View) whyNotLeave(s *Service, svc spec.Service, step scheduler.Step) string {
 	d := step.Daemon
 	switch {
 	case v.Daemons[d.ID].Midway:
@@ -88,7 +94,7 @@ func (v *View) whyNotLeave(s *Service, step scheduler.Step) string {
 		return ""
 	case step.Exclusive:
 		// This stop leaves the service one short, so it waits until no other daemon is.
-		if len(s.Gated) > 0 || slices.ContainsFunc(v.down(s.Members), func(other spec.Daemon) bool { return other.ID != d.ID }) {
+		if len(s.Gated) > 0 || slices.ContainsFunc(v.down(svc, s.Members), func(other spec.Daemon) bool { return other.ID != d.ID }) {
 			return d.Name + " moves once the other daemons are ready"
 		}
 	case step.Successor != nil && v.Daemons[step.Successor.ID].State != spec.DaemonRunning:

@@ -93,6 +93,16 @@ type Daemon struct {
 	Chore Chore
 	// Shaky daemons have died, and have not stayed up for long since.
 	Shaky bool
+	// Unhealthy daemons have failed by their own doing: they are in a crash loop, or do not pass their check.
+	Unhealthy bool
+	// DataMissing members do not start, since their data is not in its folder.
+	DataMissing bool
+	// Stopping daemons have passed the gate, and still have their process.
+	Stopping bool
+	// Outdated daemons started with a secret, or an address or rack of their host, that has changed since.
+	Outdated bool
+	// Secrets names those that it is given, and StartSecrets those of which a new value restarts it.
+	Secrets, StartSecrets []string
 	// Stale and Lost are as for the scheduler.
 	Stale bool
 	Lost  bool

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/spec"
@@ -20,8 +21,17 @@ func (s State) VolumesOf(service string) []spec.Volume {
 func (s *State) Assign(now time.Time, d spec.Daemon, reason string) spec.Daemon {
 	s.Counters.Daemon++
 	d.ID = s.Counters.Daemon
+	folder := s.VolumeOf(d).Key()
+	if waiting, found := s.Volumes.Get(folder); found {
+		d.Data = waiting.Data
+		s.Volumes.Delete(folder)
+	}
+	if svc, _ := s.Services.Get(d.Service); slices.Contains(svc.GivenFolders, folder) {
+		d.Data = spec.DataMade
+		svc.GivenFolders = slices.DeleteFunc(slices.Clone(svc.GivenFolders), func(given string) bool { return given == folder })
+		s.Services.Put(svc)
+	}
 	s.Daemons.Put(d)
-	s.Volumes.Delete(s.VolumeOf(d).Key())
 	s.Record(now, DaemonEvent(d, "DaemonAssigned", reason))
 	return d
 }
@@ -32,8 +42,19 @@ func (s State) VolumeOf(d spec.Daemon) spec.Volume {
 	host, _ := s.Hosts.Get(d.Host)
 	return spec.Volume{
 		ID: d.ID, Daemon: d.Name, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host,
-		Path: svc.Generic().DataPath(d, host), Base: svc.Generic().DataDir, Fate: d.Fate, Bootstrap: d.Bootstrap,
+		Path: svc.Generic().DataPath(d, host), Base: svc.Generic().DataDir, Fate: d.Fate, Bootstrap: d.Bootstrap, Data: d.Data,
 	}
+}
+
+// HistoryOf returns that of the daemon's data folder. In a state of format 1, each member has the folder that bears its name.
+func (s State) HistoryOf(d spec.Daemon) spec.DataHistory {
+	if s.Format() > 1 {
+		return d.Data
+	}
+	if svc, _ := s.Services.Get(d.Service); svc.Generic().KeepsData() && d.Introduced() {
+		return spec.DataMade
+	}
+	return spec.DataUnclaimed
 }
 
 // Removal says how a daemon goes.

@@ -43,6 +43,7 @@ type change struct {
 	Trail     delta[AuditEntry]     `json:"audit,omitzero"`
 	Rekeys    delta[Rekey]          `json:"rekeys,omitzero"`
 	Sightings delta[Sighting]       `json:"sightings,omitzero"`
+	Given     delta[GivenSecret]    `json:"given,omitzero" since:"2"`
 }
 
 func (s State) export(whole bool) change {
@@ -62,6 +63,7 @@ func (s State) export(whole bool) change {
 		Trail:     s.Trail.export(whole),
 		Rekeys:    s.Rekeys.export(whole),
 		Sightings: s.Sightings.export(whole),
+		Given:     s.Given.export(whole),
 	}
 }
 
@@ -69,7 +71,7 @@ func (s State) lastWrites() []*touch {
 	return []*touch{
 		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
 		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
-		s.Sightings.touched,
+		s.Sightings.touched, s.Given.touched,
 	}
 }
 
@@ -96,6 +98,7 @@ func (s State) with(c change) State {
 		Trail:     s.Trail.with(c.Trail),
 		Rekeys:    s.Rekeys.with(c.Rekeys),
 		Sightings: s.Sightings.with(c.Sightings),
+		Given:     s.Given.with(c.Given),
 	}
 }
 

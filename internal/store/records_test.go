@@ -8,27 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 )
-
-func TestSecretsAreMaskedInEachFormAndAfterTheyChange(t *testing.T) {
-	var state State
-	key := pki.NewSealingKey()
-	vault := NewVault(key, func() (State, <-chan struct{}) { return state, nil })
-	state.SetSecret(time.Now(), key, "a", []byte(`a"&b c`))
-	state.SetSecret(time.Now(), key, "key", []byte("first line\n}\nsecond line\n"))
-	require.Equal(t, "*** }", vault.Mask("second line }"))
-	state.SetSecret(time.Now(), key, "a", []byte(`a"&b cd`))
-	assert.False(t, state.SetSecret(time.Now(), key, "a", []byte(`a"&b cd`)))
-
-	for _, form := range []string{`a"&b c`, `a"&b cd`, `a\"&b c`, `a\"\u0026b c`, "a%22%26b+c", "YSImYiBj", `first line\n}\nsecond line\n`} {
-		assert.Equal(t, "<***>", vault.Mask("<"+form+">"), form)
-	}
-	value, err := vault.Value("a")
-	require.NoError(t, err)
-	assert.Equal(t, `a"&b cd`, value)
-}
 
 func TestOnlyTheRepeatsOfAFaultAreFolded(t *testing.T) {
 	var state State

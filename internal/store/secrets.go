@@ -13,7 +13,7 @@ const formerValues = 3
 // Secret is a value that only the sealing key opens.
 type Secret struct {
 	Name string `json:"name"`
-	// Values is newest first. Daemons may still hold the former ones, so those are masked too.
+	// Values is newest first. The former ones are kept until GiveSecret has surely seen them.
 	Values  []pki.Sealed `json:"values"`
 	Version int          `json:"version"`
 	Updated time.Time    `json:"updated"`

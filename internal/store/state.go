@@ -35,6 +35,7 @@ type State struct {
 	Trail     Table[AuditEntry]
 	Rekeys    Table[Rekey]
 	Sightings Table[Sighting]
+	Given     Table[GivenSecret]
 }
 
 // Cluster is what the first leader sets up. Its ID is empty until then.

@@ -30,6 +30,8 @@ func (s *State) Upgrade(now time.Time) {
 	if s.Format() == Format {
 		return
 	}
+	s.upgradeData()
+	s.upgradeSecrets()
 	s.upgradeExports()
 	s.Cluster.Format = Format
 	s.Record(now, Event{Type: "ClusterUpgraded", Message: fmt.Sprintf("every server reads format %d, which is written from now on", Format)})

@@ -1,39 +1,36 @@
 package store
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/orchd/orchd/internal/mask"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/words"
 )
 
-const (
-	masked = "***"
-	// minMaskedLine keeps the short lines of a longer secret, such as "}", from masking everything.
-	minMaskedLine = 6
-)
+// minSharedMask is the shortest secret that is masked in texts which are not its services'. Masking a shorter one would give it away.
+const minSharedMask = 6
 
 // Vault opens the secrets of the latest state.
 type Vault struct {
 	key   pki.SealingKey
 	watch func() (State, <-chan struct{})
 
-	mu     sync.Mutex
-	opened Table[Secret]
-	values map[string]string
-	mask   *strings.Replacer
+	mu sync.Mutex
+	// The rest is worked out from state, as it is asked for.
+	state State
+	// values are by secret, newest first.
+	values map[string][]string
+	// masks are by service, and serviceOf by daemon.
+	masks     map[string]*mask.Mask
+	serviceOf map[string]string
 }
 
 // NewVault returns the vault of the store that watch reads.
 func NewVault(key pki.SealingKey, watch func() (State, <-chan struct{})) *Vault {
-	return &Vault{key: key, watch: watch, mask: strings.NewReplacer()}
+	return &Vault{key: key, watch: watch, masks: map[string]*mask.Mask{}}
 }
 
 // Value returns a secret.
@@ -41,59 +38,83 @@ func (v *Vault) Value(name string) (string, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.refresh()
-	value, ok := v.values[name]
-	if !ok {
-		return "", fmt.Errorf("there is no secret %q%s; store it with orchctl secret set", name, words.DidYouMean(name, v.opened.Keys()))
+	if values := v.values[name]; len(values) > 0 {
+		return values[0], nil
 	}
-	return value, nil
+	return "", fmt.Errorf("there is no secret %q%s; store it with orchctl secret set", name, words.DidYouMean(name, v.state.Secrets.Keys()))
 }
 
-// Mask replaces each secret in the text: whole, encoded, or line by line.
-func (v *Vault) Mask(text string) string {
+// Mask replaces every secret but the shortest, in a text that is no daemon's.
+func (v *Vault) Mask(text string) string { return v.MaskOutput("", text) }
+
+// MaskOutput replaces each secret that the daemon's service was given. For a name that is no daemon's, it is Mask.
+func (v *Vault) MaskOutput(daemon, output string) string { return v.maskOf(daemon).Apply(output) }
+
+// Quote marks output as private if the daemon's service was given a secret.
+func (v *Vault) Quote(daemon, output string) string {
+	if output == "" {
+		return ""
+	}
 	v.mu.Lock()
+	defer v.mu.Unlock()
 	v.refresh()
-	mask := v.mask
-	v.mu.Unlock()
-	return mask.Replace(text)
+	if v.state.HasSecrets(v.findService(daemon)) {
+		return mask.Private(output)
+	}
+	return output
+}
+
+func (v *Vault) maskOf(daemon string) *mask.Mask {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.refresh()
+	service := v.findService(daemon)
+	if v.masks[service] == nil {
+		v.masks[service] = mask.New(v.valuesFor(service))
+	}
+	return v.masks[service]
+}
+
+func (v *Vault) findService(daemon string) string {
+	if daemon != "" && v.serviceOf == nil {
+		v.serviceOf = make(map[string]string, v.state.Daemons.Len())
+		for d := range v.state.Daemons.All() {
+			v.serviceOf[d.Name] = d.Service
+		}
+	}
+	return v.serviceOf[daemon]
+}
+
+func (v *Vault) valuesFor(service string) (values []string) {
+	// A state of format 1 does not say who was given what.
+	if service == "" || v.state.Format() == 1 {
+		for _, kept := range v.values {
+			values = append(values, kept...)
+		}
+		return slices.DeleteFunc(values, func(value string) bool { return service == "" && len(value) < minSharedMask })
+	}
+	for _, given := range v.state.Given.Under(service + "/") {
+		opened, _ := Secret{Name: given.Name, Values: []pki.Sealed{given.Value}}.Open(v.key) // one that does not open was never given
+		// The secret may have a newer value, which is being handed out.
+		values = slices.Concat(values, opened, v.values[given.Name])
+	}
+	return slices.Compact(slices.Sorted(slices.Values(values)))
 }
 
 func (v *Vault) refresh() {
-	state, _ := v.watch()
-	if state.Secrets.Same(v.opened) {
+	before := v.state
+	v.state, _ = v.watch()
+	if !v.state.Daemons.Same(before.Daemons) {
+		v.serviceOf = nil
+	}
+	if !v.state.Secrets.Same(before.Secrets) || !v.state.Given.Same(before.Given) || v.state.Format() != before.Format() {
+		clear(v.masks)
+	}
+	if v.state.Secrets.Same(before.Secrets) {
 		return
 	}
-	v.opened, v.values = state.Secrets, map[string]string{}
-	var forms, pairs []string
-	for secret := range state.Secrets.All() {
-		values, _ := secret.Open(v.key) // one that does not open counts as missing
-		for _, value := range slices.Backward(values) {
-			v.values[secret.Name], forms = value, append(forms, formsOf(value)...)
-		}
+	v.values = map[string][]string{}
+	for secret := range v.state.Secrets.All() {
+		v.values[secret.Name], _ = secret.Open(v.key) // one that does not open counts as missing
 	}
-	// A secret that starts with another has to be tried first.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		if form != "" {
-			pairs = append(pairs, form, masked)
-		}
-	}
-	v.mask = strings.NewReplacer(pairs...)
-}
-
-// formsOf lists how a template or a daemon is likely to write the value.
-func formsOf(value string) []string {
-	forms := []string{strings.TrimSpace(value), url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))}
-	for _, escapeHTML := range []bool{false, true} {
-		var quoted strings.Builder
-		encoder := json.NewEncoder(&quoted)
-		encoder.SetEscapeHTML(escapeHTML)
-		_ = encoder.Encode(value) // a string always has a form in JSON
-		forms = append(forms, strings.TrimSuffix(quoted.String()[1:], "\"\n"))
-	}
-	for _, line := range strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\t' }) {
-		if line = strings.TrimSpace(line); len(line) >= minMaskedLine {
-			forms = append(forms, line)
-		}
-	}
-	return forms
 }

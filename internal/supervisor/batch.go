@@ -10,6 +10,8 @@ import (
 
 // Batch is the work for one host. Removals come first.
 type Batch struct {
+	// Format is that of the cluster's state.
+	Format int
 	// Remove takes daemons away, and does with their data what its Fate says.
 	Remove []spec.Volume
 	// Purge deletes the data of daemons that are long gone. A failure is reported under PurgeName.
@@ -44,14 +46,14 @@ func (h *Host) batchCalls(batch Batch) string {
 	s.call("stop_queued")
 	s.call("remove_queued")
 	for _, v := range batch.Remove {
-		if v.Path != "" && v.Fate != spec.Retire && v.Fate != spec.Leave {
+		if v.Path != "" && !v.InOwnFolder() && v.Fate != spec.Retire && v.Fate != spec.Leave {
 			s.call("select_daemon", v.Daemon)
-			s.call("dispose", string(v.Fate), v.Path, v.Aside())
+			h.dispose(&s, batch, v, v.Fate)
 		}
 	}
 	for _, v := range batch.Purge {
 		s.call("select_daemon", PurgeName(v))
-		s.call("dispose", string(spec.Purge), v.Path, "")
+		h.dispose(&s, batch, v, spec.Purge)
 	}
 	s.call("prune", batch.Prune...)
 

@@ -52,7 +52,7 @@ func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, repor
 	for name, check := range checks {
 		if result := new(Health); report.Daemons[name].State == Running && check.HTTP+check.TCP != "" {
 			results[name] = result
-			probes.Go(func() { *result = h.probe(ctx, check) })
+			probes.Go(func() { *result = h.probe(ctx, name, check) })
 		}
 	}
 	probes.Wait()
@@ -63,7 +63,7 @@ func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, repor
 	}
 }
 
-func (h *Host) probe(ctx context.Context, check spec.Check) Health {
+func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) Health {
 	timeout := checkTimeout(check)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -82,7 +82,12 @@ func (h *Host) probe(ctx context.Context, check spec.Check) Health {
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%s did not answer within %v", check.HTTP+check.TCP, timeout)
 	}
-	return Health{Known: true, Detail: clip(h.cfg.Mask(err.Error()))}
+	detail := clip(h.cfg.Masker.MaskOutput(daemon, err.Error()))
+	if check.HTTP != "" && ctx.Err() == nil && !errors.Is(err, sshexec.ErrConnect) {
+		// It may quote the daemon's answer.
+		detail = h.cfg.Masker.Quote(daemon, detail)
+	}
+	return Health{Known: true, Detail: detail}
 }
 
 // exchange passes once it has connected, unless there is more to ask.

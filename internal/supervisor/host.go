@@ -65,8 +65,15 @@ type Config struct {
 	Host   inventory.Host
 	Units  string
 	Fence  *Fence
-	// Mask takes secrets out of whatever a daemon, check or hook prints.
-	Mask func(string) string
+	Masker Masker
+}
+
+// Masker takes secrets out of whatever a daemon, its check or its hook prints.
+type Masker interface {
+	// MaskOutput is for the daemon with the name, or without one, for what the host itself says.
+	MaskOutput(daemon, output string) string
+	// Quote marks output that has been masked and is to end a message, if not everyone may read it.
+	Quote(daemon, output string) string
 }
 
 // Host works on one host on behalf of one leader.
@@ -83,7 +90,7 @@ func NewHost(cfg Config) *Host { return &Host{cfg: cfg, hooks: make(chan struct{
 // Observe reports the host's daemons. A command from before may still be on
 // its way, so only the report of Apply proves that a daemon is absent.
 func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
-	reply, err := h.Read(ctx, sshexec.Script{Functions: h.functions("observe"), Body: query.calls(h.cfg.Fence.Cluster), Timeout: observeTimeout, Returns: true})
+	reply, err := h.Read(ctx, sshexec.Script{Functions: probeFunction() + h.functions("observe"), Body: query.calls(h.cfg.Fence.Cluster), Timeout: observeTimeout, Returns: true})
 	return h.report(ctx, query, reply, err)
 }
 
@@ -91,7 +98,7 @@ func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
 // trip. It is safe to repeat, and stops only the daemons that the batch says to.
 func (h *Host) Apply(ctx context.Context, batch Batch, query Query) (Report, error) {
 	reply, err := h.change(ctx, &h.changing, "", sshexec.Script{
-		Functions: h.functions("install", "remove", "observe"), Body: h.batchCalls(batch) + query.calls(h.cfg.Fence.Cluster),
+		Functions: probeFunction() + h.functions("data", "install", "remove", "observe"), Body: h.batchCalls(batch) + query.calls(h.cfg.Fence.Cluster),
 		Timeout: changeTimeout, Returns: true,
 	})
 	return h.report(ctx, query, reply, err)
@@ -148,11 +155,15 @@ func (h *Host) functions(names ...string) string {
 	return scripts("daemon", string(h.cfg.Host.Supervisor)) + scripts(names...)
 }
 
-func (h *Host) succeeded(reply sshexec.Reply, err error) error {
-	if err == nil && reply.Status != 0 {
-		err = errors.New(cmp.Or(sshexec.LastLine(h.cfg.Mask(reply.Stderr)), fmt.Sprint("it exited with status ", reply.Status)))
+func (h *Host) succeeded(reply sshexec.Reply, err error) error { return h.succeededFor("", reply, err) }
+
+// succeededFor is for a script that passes on what the daemon's own programs print.
+func (h *Host) succeededFor(daemon string, reply sshexec.Reply, err error) error {
+	if err != nil || reply.Status == 0 {
+		return err
 	}
-	return err
+	lastLine := sshexec.LastLine(h.cfg.Masker.MaskOutput(daemon, reply.Stderr))
+	return errors.New(cmp.Or(h.cfg.Masker.Quote(daemon, lastLine), fmt.Sprint("it exited with status ", reply.Status)))
 }
 
 func seconds(d time.Duration) string { return strconv.Itoa(int((d + time.Second - 1) / time.Second)) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
 )
 
 // Where orchd's own files are in a daemon's folder.
@@ -18,9 +19,12 @@ const (
 	manifestFile = spec.OwnFolder + "/manifest"
 	sumsFile     = spec.OwnFolder + "/sums"
 	runFile      = spec.OwnFolder + "/run"
-	checkFile    = spec.OwnFolder + "/check"
-	paceFile     = spec.OwnFolder + "/pace"
-	keeperFile   = spec.OwnFolder + "/keeper"
+	envFile      = spec.OwnFolder + "/env"
+	// startedEnvFile is there while the process has an environment from before envFile was last written.
+	startedEnvFile = envFile + ".started"
+	checkFile      = spec.OwnFolder + "/check"
+	paceFile       = spec.OwnFolder + "/pace"
+	keeperFile     = spec.OwnFolder + "/keeper"
 )
 
 // forPrintf escapes a file's content for %b, which is how a NUL gets through a shell.
@@ -30,8 +34,12 @@ var forPrintf = strings.NewReplacer(`\`, `\\`, "\x00", `\0000`)
 type Install struct {
 	Daemon  spec.Daemon
 	Process spec.Process
-	// Digest goes in the manifest.
+	// Digest and Inputs go in the manifest, which has this Format.
 	Digest Digest
+	Inputs string
+	Format int
+	// Data is the history of its data folder.
+	Data spec.DataHistory
 
 	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
 	Stop bool
@@ -62,7 +70,9 @@ func (h *Host) claim(s *script, in Install) {
 		s.call("need_user", user)
 	}
 	ownData := ""
-	if path.Dir(p.DataDir) == in.Daemon.Dir(h.cfg.Host) {
+	if h.keepsData(in) {
+		h.claimData(s, in)
+	} else if p.DataDir != "" {
 		ownData = path.Base(p.DataDir)
 	}
 	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, Digest{}), ownData)
@@ -77,12 +87,17 @@ func (h *Host) write(s *script, in Install) {
 	if in.Stop {
 		s.call("put_manifest", h.manifestText(in, Digest{}))
 		s.call("clear_folder")
+	} else {
+		s.call("keep_started_env")
 	}
 	files, stamp := h.files(in)
 	if in.Unpack {
 		s.call("list_paths", listedPaths(p)...)
-		if p.DataDir != "" {
-			s.call("make_data", p.DataDir, p.User)
+		if p.DataDir != "" && !h.keepsData(in) {
+			s.call("make_own_data", path.Base(p.DataDir))
+		}
+		if p.DataDir != "" && p.User != "" {
+			s.call("hand_over", p.DataDir, p.User)
 		}
 	}
 	whole := func(file string) string {
@@ -142,9 +157,14 @@ func (h *Host) write(s *script, in Install) {
 // files returns the daemon's and the supervisor's, and the unit's stamp if there is one. Only the unit's path is whole.
 func (h *Host) files(in Install) (files []spec.File, stamp string) {
 	p := in.Process
-	files = append(slices.Clone(p.Files), spec.File{Path: runFile, Content: runText(p.Env, p.Command), Mode: 0o400, Owner: p.User})
+	private := func(file, content string) spec.File {
+		return spec.File{Path: file, Content: content, Mode: 0o400, Owner: p.User}
+	}
+	files = append(slices.Clone(p.Files),
+		private(runFile, guardText(in)+envText(p.Env)+execText(p.Command)),
+		private(envFile, "# inputs "+in.Inputs+"\n"+envText(p.Env)))
 	if len(p.Health.Command) > 0 {
-		files = append(files, spec.File{Path: checkFile, Content: runText(p.Env, p.Health.Command), Mode: 0o400, Owner: p.User})
+		files = append(files, private(checkFile, ". "+envFile+"\n"+loadStartedEnv+execText(p.Health.Command)))
 	}
 	starter := spec.File{Path: paceFile, Content: scriptText("pace"), Mode: 0o600}
 	if h.cfg.Host.Supervisor == inventory.Process {
@@ -153,7 +173,7 @@ func (h *Host) files(in Install) (files []spec.File, stamp string) {
 	files = append(files, starter)
 	if h.cfg.Host.Supervisor == inventory.Systemd {
 		unit := spec.File{Path: path.Join(h.cfg.Units, unitName(in.Daemon.Name)), Mode: 0o644}
-		unit.Content, stamp = unitText(in.Daemon, h.cfg.Host, p)
+		unit.Content, stamp = unitText(in.Daemon, h.cfg.Host, p, h.keepsData(in))
 		files = append(files, spec.File{Path: stampFile(stamp), Mode: 0o644}, unit)
 	}
 	return files, stamp
@@ -185,12 +205,16 @@ func listedPaths(p spec.Process) []string {
 	return paths
 }
 
-// runText sets the environment and becomes the command, so that the supervisor sees the daemon's own pid.
-func runText(env []spec.EnvVar, command []string) string {
+// loadStartedEnv gives a check or hook the environment that the running process has.
+const loadStartedEnv = "[ ! -f " + startedEnvFile + " ] || . " + startedEnvFile + "\n"
+
+func envText(env []spec.EnvVar) string {
 	var s script
 	for _, v := range env {
 		s.call("export", v.Name+"="+v.Value)
 	}
-	s.call("exec", command...)
 	return s.String()
 }
+
+// execText becomes the command, so that the supervisor sees the daemon's own pid.
+func execText(command []string) string { return sshexec.Call("exec", command...) }

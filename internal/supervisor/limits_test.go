@@ -14,7 +14,7 @@ import (
 
 // readAsked reads a report from a host to which the daemon "own" is assigned.
 func readAsked(text string) (Report, error) {
-	h := NewHost(Config{Host: inventory.Host{Dir: "/d"}, Mask: func(text string) string { return text }})
+	h := NewHost(Config{Host: inventory.Host{Dir: "/d"}, Masker: hunterMask{}})
 	return h.readReport(Query{Programs: []string{"p1"}, Checks: map[string]spec.Check{"own": {}}}, text)
 }
 

@@ -131,7 +131,7 @@ func TestChecks(t *testing.T) {
 			{spec.Check{HTTP: web.URL + "/hangs", Timeout: spec.Duration(time.Second)}, "did not answer within 1s"},
 			{spec.Check{TCP: "127.0.0.1:1"}, "refused"},
 		} {
-			got := h.probe(t.Context(), c.check)
+			got := h.probe(t.Context(), "a", c.check)
 			assert.Equal(t, Health{Known: true, Passed: c.failure == "", Detail: got.Detail}, got)
 			assert.Contains(t, got.Detail, c.failure)
 		}

@@ -23,10 +23,19 @@ type Query struct {
 	// Checks has every daemon that is assigned to the host, by name; what is reported of others is limited.
 	// A health command is not taken from here, but from the daemon's folder.
 	Checks map[string]spec.Check
+	// Data has the data folders to look at, by daemon.
+	Data map[string]string
 }
 
 func (q Query) calls(cluster string) string {
-	return sshexec.Call("show_machine") + sshexec.Call("find_programs", q.Programs...) + sshexec.Call("observe", append([]string{cluster}, q.Logs...)...)
+	var s script
+	s.call("show_machine")
+	s.call("find_programs", q.Programs...)
+	s.call("observe", append([]string{cluster}, q.Logs...)...)
+	for daemon, folder := range q.Data {
+		s.call("show_data", daemon, folder)
+	}
+	return s.String()
 }
 
 // Report is what was found on a host.
@@ -37,6 +46,8 @@ type Report struct {
 	Failures map[string]Failure
 	// Stopping has those whose stop is taking a while. The rest of their work has to be sent again once it has ended.
 	Stopping map[string]bool
+	// Data has the folders of the query, whether or not their daemons are on the host.
+	Data map[string]FolderState
 	// Machine is as inventory.Checked has it.
 	Machine string
 	// Lacks lists the queried programs that the host does not have.
@@ -76,7 +87,13 @@ type Observed struct {
 	Revision  int
 	Epoch     int
 	Slot      int
-	Digest    Digest
+	// Format is that of its manifest, and so of its Digest.
+	Format int
+	Digest Digest
+	// Inputs and Settings are as it was last installed. StartedInputs is set if its process is older than that.
+	Inputs, StartedInputs, Settings string
+	// Guard is the history that a start checks its data folder against.
+	Guard spec.DataHistory
 	// Enabled daemons are meant to run.
 	Enabled bool
 	// Drift lists the files that are not as they were written, those in its folder by their path there.
@@ -114,7 +131,7 @@ func (h *Host) report(ctx context.Context, query Query, reply sshexec.Reply, err
 }
 
 func (h *Host) readReport(query Query, text string) (Report, error) {
-	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}
+	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]FolderState{}}
 	others, lacks := strangers{names: map[string]bool{}}, map[string]bool{}
 	for _, program := range query.Programs {
 		lacks[program] = false
@@ -136,11 +153,16 @@ func (h *Host) readReport(query Query, text string) (Report, error) {
 				report.Artifacts[name] = true
 			}
 			continue
+		case "data":
+			if _, asked := query.Data[name]; asked {
+				report.Data[name] = FolderState(r.next())
+			}
+			continue
 		case "drift":
 			var file string
 			name, file = h.ownerOf(name)
 			r = record(file)
-		case "daemon", "state", "check", "log", "fail", "stopping":
+		case "daemon", "started", "state", "check", "log", "fail", "stopping":
 		default:
 			continue
 		}
@@ -158,7 +180,7 @@ func (h *Host) readReport(query Query, text string) (Report, error) {
 
 // readRecord takes in a record about one daemon.
 func (h *Host) readRecord(report *Report, tag, name string, r record) {
-	rest := func() string { return clip(h.cfg.Mask(string(r))) }
+	rest := func() string { return clip(h.cfg.Masker.MaskOutput(name, string(r))) }
 	seen := report.Daemons[name]
 	switch tag {
 	case "stopping":
@@ -175,10 +197,12 @@ func (h *Host) readRecord(report *Report, tag, name string, r record) {
 		if len(seen.Drift) < maxDrift {
 			seen.Drift = append(seen.Drift, string(r))
 		}
+	case "started":
+		seen.StartedInputs = r.next()
 	case "state":
 		seen.State, seen.PID, seen.Deaths, seen.Ended = State(r.next()), r.number(), r.number(), r.next()
 	case "check":
-		seen.Health = commandHealth(r.next(), rest())
+		seen.Health = commandHealth(r.next(), h.cfg.Masker.Quote(name, rest()))
 	case "log":
 		seen.Log = append(seen.Log[max(0, len(seen.Log)+1-maxLogLines):], rest())
 	}

@@ -32,6 +32,14 @@ case $* in
 done ;;
 esac`
 
+// hunterMask takes "hunter-two" for every daemon's secret.
+type hunterMask struct{}
+
+func (hunterMask) MaskOutput(_, output string) string {
+	return strings.ReplaceAll(output, "hunter-two", "***")
+}
+func (hunterMask) Quote(_, output string) string { return output }
+
 type rig struct {
 	*sandboxtest.Host
 	*sshexec.Conn
@@ -61,7 +69,7 @@ func (r *rig) Run(ctx context.Context, script sshexec.Script) (sshexec.Reply, er
 func (r *rig) leader(cluster string, generation, term uint64) *Host {
 	return NewHost(Config{
 		Runner: r, Host: inventory.Host{Addr: "127.0.0.1", Dir: r.Path("root"), Supervisor: cmp.Or(r.supervisor, inventory.Systemd)}, Units: r.Path("units"),
-		Fence: &Fence{Cluster: cluster, Generation: generation, Term: term}, Mask: strings.NewReplacer("hunter-two", "***").Replace,
+		Fence: &Fence{Cluster: cluster, Generation: generation, Term: term}, Masker: hunterMask{},
 	})
 }
 
@@ -74,7 +82,7 @@ func (r *rig) read(t *testing.T, parts ...string) string {
 
 func install(id spec.DaemonID, name string, command ...string) Install {
 	p := spec.Process{Command: command}
-	return Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: p, Digest: DigestOf(p), Unpack: true, Start: true}
+	return Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: p, Digest: DigestOf(p, ManifestFormat), Format: ManifestFormat, Unpack: true, Start: true}
 }
 
 func remove(in Install) Batch {
@@ -95,7 +103,7 @@ func TestABatchTakesOneRoundTripAndOneFailureSparesTheRest(t *testing.T) {
 	assert.Equal(t, 1, r.roundTrips)
 	assert.Equal(t, map[string]Failure{"b": {Step: "find the program", Message: "no-such is not installed"}}, report.Failures)
 	assert.Len(t, report.Daemons, 2)
-	assert.Equal(t, Observed{ID: 3, Service: "web", Stateless: true, Digest: install(3, "c", "true").Digest, Enabled: true, State: Running, PID: 7}, report.Daemons["c"])
+	assert.Equal(t, Observed{ID: 3, Service: "web", Stateless: true, Format: ManifestFormat, Digest: install(3, "c", "true").Digest, Enabled: true, State: Running, PID: 7}, report.Daemons["c"])
 	assert.Contains(t, r.read(t, "calls"), "start -- orchd-a.service orchd-c.service\n")
 	assert.NotContains(t, r.read(t, "calls"), "daemon-reload")
 	assert.NoDirExists(t, r.Path("root/daemons/b"))
@@ -172,7 +180,7 @@ func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 
 	for range 2 {
 		report := apply(t, h, remove(a))
-		assert.Equal(t, Report{Machine: report.Machine, Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}}, report)
+		assert.Equal(t, Report{Machine: report.Machine, Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]FolderState{}}, report)
 	}
 	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
 	require.NoError(t, err)

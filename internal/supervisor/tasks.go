@@ -22,6 +22,8 @@ const (
 	// timedOut is the exit status of timeout(1).
 	timedOut     = 124
 	cursorPrefix = "-- cursor: "
+	// maxLogText is how much of a log the scripts send at a time.
+	maxLogText = 4 << 20
 )
 
 // RunHook runs a hook in the folder of the named daemon, and returns why it failed.
@@ -32,15 +34,19 @@ func (h *Host) RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limi
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	text := envText(hook.Env)
+	if hook.AsStarted {
+		text += loadStartedEnv
+	}
 	reply, err := h.Read(ctx, sshexec.Script{
 		Functions: h.functions("hook"), Timeout: 2*limit + observeTimeout,
 		Body: h.cfg.Fence.check() + sshexec.Call("select_daemon", in.Name) +
-			sshexec.Call("run_hook", seconds(limit), runText(hook.Env, hook.Command)),
+			sshexec.Call("run_hook", seconds(limit), text+execText(hook.Command)),
 	})
 	if err == nil && reply.Status == timedOut {
 		return fmt.Errorf("it did not end within %ss", seconds(limit))
 	}
-	return h.succeeded(reply, err)
+	return h.succeededFor(in.Name, reply, err)
 }
 
 // Send puts an artifact in the host's cache, once its hash has been checked there. One may be sent at a time.
@@ -71,7 +77,11 @@ func (h *Host) Logs(ctx context.Context, d spec.Daemon, last int, cursor string)
 	if at := strings.LastIndex(text, "\n"+cursorPrefix); at >= 0 {
 		text, next = text[:at+1], strings.TrimSpace(text[at+1+len(cursorPrefix):])
 	}
-	for line := range strings.Lines(h.cfg.Mask(text[1:])) {
+	text = text[1:]
+	if len(reply.Stdout) >= maxLogText && cursor == "" {
+		_, text, _ = strings.Cut(text, "\n") // the first line has lost its start
+	}
+	for line := range strings.Lines(h.cfg.Masker.MaskOutput(d.Name, text)) {
 		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}
 	return lines, next, nil

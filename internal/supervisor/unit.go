@@ -3,6 +3,7 @@ package supervisor
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -12,10 +13,10 @@ import (
 func unitName(daemon string) string { return "orchd-" + daemon + ".service" }
 
 // unitText returns a unit, and the stamp in it by which to tell whether systemd
-// has loaded this very text. Only validated names and numbers go in: the
+// has loaded this very text. Only validated names, numbers and a quoted path go in: the
 // command and environment are in the run file, where they stay private and can
 // change without a reload.
-func unitText(d spec.Daemon, host inventory.Host, p spec.Process) (text, stamp string) {
+func unitText(d spec.Daemon, host inventory.Host, p spec.Process, keepsData bool) (text, stamp string) {
 	stop := p.Stop.OrDefault()
 	text = fmt.Sprintf(`# Written by orchd, which puts it back if it is deleted.
 [Unit]
@@ -53,8 +54,20 @@ TasksMax=infinity
 	if p.Limits.CPU > 0 {
 		text += fmt.Sprintf("CPUQuota=%d%%\n", p.Limits.CPU)
 	}
+	if keepsData {
+		text += "\n[Unit]\nRequiresMountsFor=" + unitPath(p.DataDir) + "\n\n[Service]\n"
+	}
 	stamp = fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
 	return text + fmt.Sprintf("Environment=ORCHD_UNIT=%s\n\n[Unit]\nAssertPathExists=%s/%s\n", stamp, d.Dir(host), stampFile(stamp)), stamp
+}
+
+// unitPath writes a path, which has no control character, as one word of a unit.
+func unitPath(file string) string {
+	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(file)
+	if strings.ContainsAny(file, ` "'\`) {
+		return `"` + escaped + `"`
+	}
+	return escaped
 }
 
 // stampFile has to be in a daemon's folder for the unit with that stamp to start.

@@ -107,6 +107,7 @@ type Daemon struct {
 	Role      string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
 	PID       int              `json:"pid"`
 	Revision  int              `json:"revision"`
+	Stale     bool             `json:"stale" doc:"Whether it runs with inputs that have changed since it started."`
 	Ports     map[string]int   `json:"ports"`
 	Why       string           `json:"why" doc:"Why it was put on its host."`
 	HookError string           `json:"hook_error" doc:"Why before_remove last kept it from leaving."`

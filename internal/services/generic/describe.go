@@ -44,9 +44,17 @@ type Description struct {
 	ports   map[string]int
 	members map[string]stamp
 	secrets map[string]string
+	// startSecrets are those in its environment, or in a file with no on_change.
+	startSecrets []string
 	// steps is what it cost.
 	steps tmpl.Budget
 }
+
+// Secrets names those that the daemon is given.
+func (d *Description) Secrets() []string { return slices.Sorted(maps.Keys(d.secrets)) }
+
+// StartSecrets names those of which a new value restarts it.
+func (d *Description) StartSecrets() []string { return spec.SortedSet(d.startSecrets) }
 
 // Describe returns previous itself if nothing that it was made from has changed.
 func (w *World) Describe(d spec.Daemon, previous *Description) *Description {
@@ -59,11 +67,15 @@ func (w *World) Describe(d spec.Daemon, previous *Description) *Description {
 		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
 		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
 	}
+	r.startSecrets = r.usedSecrets
 	for _, f := range g.Files {
-		r.usedSecret = false
+		r.usedSecrets = nil
 		file := spec.File{Path: f.Path, Content: r.text("file "+f.Path, f.Content, true), Mode: cmp.Or(f.Mode, 0o644), Owner: g.User, OnChange: f.OnChange}
-		if r.usedSecret {
+		if len(r.usedSecrets) > 0 {
 			file.Mode &= 0o700
+		}
+		if f.OnChange == "" {
+			r.startSecrets = append(r.startSecrets, r.usedSecrets...)
 		}
 		p.Files = append(p.Files, file)
 	}
@@ -99,28 +111,13 @@ func (r *renderer) hook(name string, argv []string) spec.Hook {
 	return spec.Hook{Command: r.argv(name, argv), Env: r.env(r.world.services[r.daemon.Service].revisions[r.daemon.Revision])}
 }
 
-// UsesOf lists the secrets and services that a spec's templates name.
-func UsesOf(g spec.Generic) (uses tmpl.Uses) {
-	texts := slices.Concat(g.Command, slices.Collect(maps.Values(g.Env)), g.Health.Command, []string{g.Health.HTTP, g.Health.TCP})
-	for _, f := range g.Files {
-		texts = append(texts, f.Content)
-	}
-	for _, hook := range g.Hooks.All() {
-		texts = append(texts, hook.Command...)
-	}
-	for _, text := range texts {
-		_ = uses.Check(text, g.Ports, true) // a stored spec has passed it
-	}
-	return tmpl.Uses{Secrets: spec.SortedSet(uses.Secrets), Services: spec.SortedSet(uses.Services)}
-}
-
 // renderer fills in a Description, and keeps its first error.
 type renderer struct {
 	*Description
-	world      *World
-	data       tmpl.Data
-	usedSecret bool
-	rendered   int
+	world       *World
+	data        tmpl.Data
+	usedSecrets []string
+	rendered    int
 }
 
 func (w *World) newRenderer(d spec.Daemon) *renderer {
@@ -143,7 +140,10 @@ func (r *renderer) membersOf(service string) (peers []tmpl.Member) {
 
 func (r *renderer) secret(name string) (value string, err error) {
 	value, err = r.world.secret(name)
-	r.usedSecret, r.secrets[name] = true, value
+	r.secrets[name] = value
+	if !slices.Contains(r.usedSecrets, name) {
+		r.usedSecrets = append(r.usedSecrets, name)
+	}
 	return value, err
 }
 

@@ -135,7 +135,7 @@ func TestAHookGetsTheDaemonsEnvironmentButNoSecretArgument(t *testing.T) {
 }
 
 func TestUsesOf(t *testing.T) {
-	assert.Equal(t, tmpl.Uses{Secrets: []string{"key"}, Services: []string{"cache", "registry"}}, UsesOf(*newFleet(t, database).services[0].Spec))
+	assert.Equal(t, tmpl.Uses{Secrets: []string{"key"}, Services: []string{"cache", "registry"}}, newFleet(t, database).services[0].Spec.Uses())
 }
 
 func TestTryPlanReportsEachServicesFirstMistake(t *testing.T) {

@@ -35,9 +35,7 @@ func Planned(in Input, plan scheduler.Plan) *World {
 
 // Restarts reports whether a file of the daemon that asks for a restart differs between two Planned worlds.
 func Restarts(before, after *World, d spec.Daemon) bool {
-	files := func(w *World) []spec.File {
-		return slices.DeleteFunc(w.Describe(settled(d), nil).Process.Files, func(f spec.File) bool { return f.OnChange != spec.Restart })
-	}
+	files := func(w *World) []spec.File { return w.Describe(settled(d), nil).Process.FilesWith(spec.Restart) }
 	return !slices.Equal(files(before), files(after))
 }
 
@@ -49,7 +47,7 @@ func TryPlan(in Input, plan scheduler.Plan, names []string) (warnings []string, 
 	}
 	trials := &tmpl.Budget{Limit: maxTriedSteps}
 	for _, name := range names {
-		for _, other := range UsesOf(specs[name]).Services {
+		for _, other := range specs[name].Uses().Services {
 			if _, known := specs[other]; !known {
 				warnings = append(warnings, fmt.Sprintf("%s: its templates list the members of %s%s, which is no service", name, other,
 					words.DidYouMean(other, slices.Sorted(maps.Keys(specs)))))

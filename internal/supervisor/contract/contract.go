@@ -49,6 +49,12 @@ var cases = map[string]func(*subject){
 	"artifacts": artifactsArriveAndOldFilesGo,
 	"health":    aHealthCommandDecidesReadiness,
 	"drift":     driftIsRepaired,
+	"lost":      aMemberWaitsForItsData,
+	"link":      aLinkInPlaceOfTheDataIsNotFollowed,
+	"occupied":  filesThatWereThereBeforeAreAskedAbout,
+	"reason":    aReasonQuotesOnlyTheProcessThatDied,
+	"tail":      aLongLogGivesTheTailThatFits,
+	"stale":     aCheckHasTheEnvironmentOfItsProcess,
 	"data":      dataOutlivesTheDaemon,
 }
 
@@ -66,7 +72,7 @@ func Run(t *testing.T, rig Rig) {
 		})
 	}
 	running.Wait()
-	assert.Empty(t, rig.Sh("cd "+shellescape.Quote(root)+"; find daemons data run -mindepth 1").OK(t), "nothing is left")
+	assert.Empty(t, rig.Sh("cd "+shellescape.Quote(root)+"; find daemons data owners run -mindepth 1").OK(t), "nothing is left")
 }
 
 // quoted is text as YAML reads it.
@@ -75,11 +81,13 @@ func quoted(text string) string {
 	return string(data)
 }
 
-// apply takes the lines of the service's spec, in which SECRET stands for its secret.
-func (s *subject) apply(lines ...string) clitest.Result {
+// spec takes the lines of the service's spec, in which SECRET stands for its secret.
+func (s *subject) spec(lines ...string) string {
 	text := fmt.Sprintf("service_type: %s\nplacement: %s\nupdate: {auto_rollback: false}\nspec:\n  %s\n", s.name, s.Host, strings.Join(lines, "\n  "))
-	return s.Apply(strings.ReplaceAll(text, "SECRET", "{{secret `"+s.name+"`}}"))
+	return strings.ReplaceAll(text, "SECRET", "{{secret `"+s.name+"`}}")
 }
+
+func (s *subject) apply(lines ...string) clitest.Result { return s.Apply(s.spec(lines...)) }
 
 func shell(script string) string { return "command: [sh, -c, " + quoted(script) + "]" }
 
@@ -91,6 +99,7 @@ func (s *subject) daemon(t require.TestingT) apiv1.Daemon {
 	return daemons[0]
 }
 
+func (s *subject) pid() string        { return fmt.Sprint(s.daemon(s.t).PID) }
 func (s *subject) daemonName() string { return s.name + "." + s.Host + ".0" }
 func (s *subject) dir() string        { return path.Join(s.root, "daemons", s.daemonName()) }
 func (s *subject) data() string       { return path.Join(s.root, "data", s.name+".0") }

@@ -4,8 +4,8 @@
 # check_host CLUSTER SUPERVISOR USER_DIR says what keeps orchd from using this host, and changes nothing.
 # An empty supervisor or root is chosen here. It prints both, and what else it finds.
 check_host() {
-	for tool in timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail; do
-		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils and sed, or BusyBox"
+	for tool in timeout sync mkdir mv rm ln cp chmod chown stat sed sha256sum tail find; do
+		command -v "$tool" >/dev/null || die "it has no $tool command: install coreutils, findutils and sed, or BusyBox"
 	done
 	supervisor=$2 root=${root:-$HOME/$3}
 	if [ -z "$supervisor" ] && [ -d /run/systemd/system ]; then supervisor=systemd; fi

@@ -93,12 +93,26 @@ make_folder() {
 	[ -d "$dir/$1" ] || try_tool "make $1" mkdir "$dir/$1"
 }
 
-# make_data PATH OWNER changes no folder that belongs to its owner already.
-make_data() {
+# make_own_data NAME makes a data folder inside the daemon's own.
+make_own_data() {
+	[ -d "$dir/$1" ] || try_tool "make the data folder" mkdir -m 700 "$dir/$1"
+}
+
+# hand_over PATH USER gives the user a data folder.
+hand_over() {
 	case $1 in "$root/daemons/$name/"*) set -- "$dir/${1##*/}" "$2" ;; esac
-	[ -d "${1%/*}" ] || try_tool "make the data folder" mkdir -p "${1%/*}"
-	[ -d "$1" ] || try_tool "make the data folder" mkdir -m 700 "$1"
-	[ -z "$2" ] || [ -n "$failed" ] || [ "$(stat -L -c %U "$1")" = "$2" ] || try "give $2 the data folder" chown -hR "$2:" "$1/."
+	try "give $2 the data folder" give_data "$1" "$2"
+}
+
+# keep_started_env holds on to the environment of a process that runs on while its files are replaced. The next start
+# lets go of it. One that is beside a manifest with no inputs is left over, since whoever wrote that does not let go.
+keep_started_env() {
+	[ -z "$failed$apart" ] || return 0
+	if ! grep -qs '^inputs=' "$dir/.orchd/manifest"; then
+		rm -f "$dir/.orchd/env.started"
+	elif [ -f "$dir/.orchd/env" ] && [ ! -e "$dir/.orchd/env.started" ]; then
+		try_tool "keep the environment" ln "$dir/.orchd/env" "$dir/.orchd/env.started"
+	fi
 }
 
 # select_staged PATH sets staged to where a file is written first. A relative PATH is in the daemon's folder.

@@ -15,7 +15,8 @@ exec >&2
 cd "$2" && { [ "$3" = 0 ] || ulimit -n "$3"; } && shift 4 && exec "$@"'
 
 run_daemon() {
-	pid=$(setsid sh -c "$become" orchd "$run" "$dir" "$open_files" $$ "$@")
+	# What this shell says of a signal, such as "Terminated", is not the daemon's output.
+	{ pid=$(exec setsid sh -c "$become" orchd "$run" "$dir" "$open_files" $$ "$@" 2>&3 3>&-); } 3>&2 2>/dev/null
 	status=$?
 	[ -n "$pid" ] || return
 	# Whoever stops a daemon gives its children time to end.

@@ -13,6 +13,7 @@ observe() {
 			enabled=''
 			if is_enabled; then enabled=yes; fi
 			printf 'daemon\t%s\t%s\t%s%s\n' "$name" "$manifest_id" "$enabled" "$manifest_state"
+			if { read -r _ _ inputs <"$dir/.orchd/env.started"; } 2>/dev/null; then printf 'started\t%s\t%s\n' "$name" "$inputs"; fi
 			set -- "$@" "$name"
 			[ -z "$manifest_check" ] || [ -z "$enabled" ] || to_check="$to_check $name"
 		fi
@@ -34,7 +35,7 @@ observe() {
 show_state() {
 	printf 'state\t%s\t%s\t%s\t%s\t%s\n' "$name" "$1" "$2" "$3" "$4"
 	case $1$want_logs in
-	crashed* | dead* | *" $name "*) print_log 10 </dev/null | cut -b -8000 | sed "s/^/log	$name	/" ;;
+	crashed* | dead* | *" $name "*) print_last_run 10 </dev/null | cut -b -8000 | sed "s/^/log	$name	/" ;;
 	esac
 }
 

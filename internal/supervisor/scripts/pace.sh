@@ -10,4 +10,7 @@ else
 	pause=0
 fi
 echo "$((now + pause)) $pause" >"$1"
-[ "$pause" = 0 ] || exec sleep "$pause"
+[ "$pause" = 0 ] || sleep "$pause"
+# From here on, the output is the new process's, and it has the environment as the files have it.
+echo >"$1-ended"
+[ ! -e .orchd/env.started ] || rm -f .orchd/env.started

@@ -74,6 +74,9 @@ launch() {
 	set -- $manifest_limits
 	{ [ ! -e "$run:pid" ] && [ ! -e "$run:exit" ] && [ ! -e "$run:stopping" ] || rm -f "$run:pid" "$run:exit" "$run:stopping"; } &&
 		echo "$boot $((starts + 1)) $2 $3" >"$run:started" || return
+	# From here on, the output is the new process's, and it has the environment as the files have it.
+	[ ! -e "$run:log" ] || stat -c '%i %s' "$run:log" >"$run:log-start"
+	[ ! -e "$dir/.orchd/env.started" ] || rm -f "$dir/.orchd/env.started"
 	# shellcheck disable=SC2086 # switch is meant to split
 	{ cleanly setsid sh "$dir/.orchd/keeper" "$run" "$dir" "$1" $switch sh "$dir/.orchd/run"; } </dev/null >/dev/null 2>&1
 	[ -s "$run:pid" ] || die "it did not come up"
@@ -134,9 +137,16 @@ show_daemons() {
 	done
 }
 
-# print_log LINES
-print_log() {
-	tail -q -n "$1" "$run:log.1" "$run:log" 2>/dev/null | tail -n "$1" | end_line
+# print_last_run LINES prints the end of what the latest process wrote.
+print_last_run() {
+	inode='' offset=0
+	{ read -r inode offset <"$run:log-start"; } 2>/dev/null
+	case $inode in
+	'') tail -q -n "$1" "$run:log.1" "$run:log" ;;
+	"$(stat -c %i "$run:log")") tail -c "+$((offset + 1))" "$run:log" ;;
+	"$(stat -c %i "$run:log.1")") tail -c "+$((offset + 1))" "$run:log.1" && cat "$run:log" ;;
+	*) tail -q -n "$1" "$run:log.1" "$run:log" ;;
+	esac 2>/dev/null | tail -n "$1" | end_line
 }
 
 # read_log LINES [CURSOR] prints lines, and then the cursor from which to go on: an inode and an offset.

@@ -27,23 +27,25 @@ end_hook() {
 # remove_queued follows stop_queued.
 remove_queued() {
 	[ -n "$to_remove" ] || return 0
+	mounted=''
+	if grep -qsF /daemons/ /proc/self/mountinfo; then mounted=yes; fi
 	for each in $to_remove; do
 		select_daemon "$each"
+		[ -z "$mounted" ] || [ ! -d "$dir" ] || try "delete its files" refuse_mounts "$(cd -P "$dir" && pwd)" self
 		# The manifest goes last, so that a removal that is cut short is tried again.
 		forget_daemon "$run:"* "$dir"/* "$dir/.orchd-data" "$dir"
 	done
 	sync_removals "$root/daemons"
 }
 
-# dispose FATE PATH ASIDE deals with the data of a daemon that is gone. That of a
+# dispose OWNER PATH KNOWN FATE ASIDE deals with the data of a daemon that is gone. That of a
 # namesake which has taken its place is the namesake's.
 dispose() {
 	case $namesakes in *" $name "*) return 0 ;; esac
-	[ -z "$failed" ] && [ -e "$2" ] || return 0
-	case $1 in
-	purge) try "delete the data" rm -rf -- "$2" ;;
-	set-aside | fenced) try "set the data aside" mv -T -- "$2" "$3" && sync "${2%/*}" ;;
-	*) rmdir "$2" 2>/dev/null ;;
+	case $4 in
+	purge) try "delete the data" dispose_data "$@" ;;
+	set-aside | fenced) try "set the data aside" dispose_data "$@" ;;
+	*) [ -n "$failed" ] || (dispose_data "$@") 2>/dev/null ;;
 	esac
 }
 

@@ -201,22 +201,29 @@ journal() {
 	journalctl -q -a --no-pager -o cat "$@" "_SYSTEMD_UNIT=orchd-$name.service"
 }
 
-# print_log LINES [FLAG]... prints the end of what the selected daemon wrote since its folder
-# was made. It reads backwards, since with --since, -n would give the first lines.
+# print_log FILE LINES [FLAG]... prints the end of what the selected daemon wrote since the file
+# was. It reads backwards, since with --since, -n would give the first lines.
 print_log() {
-	journal --reverse --since "@$(stat -c %.6Y "$dir/.orchd/born")" -n "$@" | tac
+	since=$(stat -c %.6Y "$1")
+	shift
+	journal --reverse --since "@$since" -n "$@" | tac
+}
+
+# print_last_run LINES prints the end of what the latest process wrote.
+print_last_run() {
+	if [ -e "$run:pace-ended" ]; then print_log "$run:pace-ended" "$1"; else print_log "$dir/.orchd/born" "$1"; fi
 }
 
 # read_log LINES [CURSOR] prints lines, and then the cursor from which to go on.
 read_log() {
 	if [ -n "$2" ]; then
-		journal --show-cursor --after-cursor "$2" -n 1000
+		journal --show-cursor --after-cursor "$2" -n 1000 | tail -c 4194304
 	elif [ -e "$dir/.orchd/born" ]; then
 		last=$(journal --show-cursor -n 1 | tail -n 1)
 		[ -n "$last" ] || return 0
 		# A cursor does not go with --since, but it holds its entry's time.
 		time=${last##*;t=}
 		time=$((0x${time%%;*}))
-		print_log "$1" --until "@$((time / 1000000)).$(printf %06d $((time % 1000000)))" && printf '%s\n' "$last"
+		print_log "$dir/.orchd/born" "$1" --until "@$((time / 1000000)).$(printf %06d $((time % 1000000)))" | tail -c 4194304 && printf '%s\n' "$last"
 	fi
 }

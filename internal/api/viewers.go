@@ -1,0 +1,33 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/orchd/orchd/internal/mask"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// mayReadOutput reports whether the caller may read what the service's daemons print.
+// An operator could have any secret printed anyway, by applying a spec.
+func mayReadOutput(ctx context.Context, state store.State, service string) bool {
+	return callOf(ctx).role.Includes(store.RoleOperator) || !state.HasSecrets(service)
+}
+
+// withholdFromViewers is a huma.Transformer, so that no route can forget it.
+func withholdFromViewers(ctx huma.Context, _ string, body any) (any, error) {
+	if callOf(ctx.Context()).role.Includes(store.RoleOperator) {
+		return body, nil
+	}
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	if withheld := mask.Withhold(encoded); !bytes.Equal(withheld, encoded) {
+		return json.RawMessage(withheld), nil
+	}
+	return body, nil
+}

@@ -1,0 +1,115 @@
+package supervisor
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"strconv"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Digest tells what a daemon was given from what it would be given now.
+type Digest struct {
+	// All is empty if an install is not whole.
+	All string
+	// Restart and Reload cover the files with that on_change.
+	Restart string
+	Reload  string
+}
+
+// DigestOf hashes a process as a manifest of the format has it.
+func DigestOf(p spec.Process, format int) Digest {
+	if format == 1 {
+		return format1Digest(p)
+	}
+	all, restart, reload := newHasher(), newHasher(), newHasher()
+	all.process(p)
+	restart.files(p.FilesWith(spec.Restart))
+	reload.files(p.FilesWith(spec.Reload))
+	return Digest{All: all.sum(), Restart: restart.sum(), Reload: reload.sum()}
+}
+
+// InputsOf hashes the values that a process reads only at its start, so that it has to restart to get new ones.
+func InputsOf(values []string) string {
+	h := newHasher()
+	h.list("input", values)
+	return h.sum()
+}
+
+// hasher takes a line of "NAME LENGTH VALUE" for each field. A field that is zero is
+// left out, so one that a later release adds changes no digest until a spec uses it.
+type hasher struct{ state hash.Hash }
+
+func newHasher() hasher { return hasher{sha256.New()} }
+
+func (h hasher) sum() string { return fmt.Sprintf("%.16x", h.state.Sum(nil)) }
+
+// item writes a value even if it is empty, since its place counts.
+func (h hasher) item(name, value string) { fmt.Fprintf(h.state, "%s %d %s\n", name, len(value), value) }
+
+func (h hasher) list(name string, values []string) {
+	for _, value := range values {
+		h.item(name, value)
+	}
+}
+
+func (h hasher) text(name, value string) {
+	if value != "" {
+		h.item(name, value)
+	}
+}
+
+func (h hasher) number(name string, value int64) {
+	if value != 0 {
+		h.item(name, strconv.FormatInt(value, 10))
+	}
+}
+
+func (h hasher) flag(name string, value bool) {
+	if value {
+		h.item(name, "true")
+	}
+}
+
+func (h hasher) files(files []spec.File) {
+	for _, f := range files {
+		h.item("file", f.Path)
+		h.text("file.content", f.Content)
+		h.number("file.mode", int64(f.Mode))
+		h.text("file.owner", f.Owner)
+		h.text("file.on_change", string(f.OnChange))
+	}
+}
+
+func (h hasher) process(p spec.Process) {
+	h.list("command", p.Command)
+	for _, v := range p.Env {
+		h.item("env", v.Name+"="+v.Value)
+	}
+	h.text("user", p.User)
+	h.files(p.Files)
+	for _, a := range p.Artifacts {
+		h.item("artifact", a.Path)
+		h.text("artifact.sha256", a.SHA256)
+		h.flag("artifact.extract", a.Extract)
+		h.number("artifact.mode", int64(a.Mode))
+	}
+	h.text("data_dir", p.DataDir)
+	h.text("reload_signal", p.ReloadSignal)
+	h.text("stop.signal", p.Stop.Signal)
+	h.number("stop.timeout", int64(p.Stop.Timeout))
+	h.number("limits.open_files", int64(p.Limits.OpenFiles))
+	h.number("limits.memory", int64(p.Limits.Memory))
+	h.number("limits.cpu", int64(p.Limits.CPU))
+	h.text("health.http", p.Health.HTTP)
+	h.text("health.tcp", p.Health.TCP)
+	h.list("health.command", p.Health.Command)
+	h.number("health.timeout", int64(p.Health.Timeout))
+	for _, library := range p.Libraries {
+		h.item("library", library.File)
+		h.text("library.package", library.Package)
+	}
+	h.flag("stateful", p.Stateful)
+	h.text("settings", p.Settings)
+}
