@@ -27,13 +27,12 @@ func nfsRead(t *testing.T, host, path string) (text string) {
 	return text
 }
 
-// startNFS runs nfs.home on myfs, with a grace period of seconds.
+// startNFS runs nfs.home on myfs, and gives its daemons a grace period of seconds from their next start.
 func startNFS(t *testing.T, flags ...string) {
 	t.Helper()
 	ctl(append([]string{"nfs", "update", "home", "--fs", "myfs"}, flags...)...).OK(t)
 	sh("ceph", `rados -p .nfs -N home get common-nfs.home - | sed 's/^}/Grace_Period = 6; Lease_Lifetime = 5; }/' >/tmp/common
 		rados -p .nfs -N home put common-nfs.home /tmp/common`).OK(t)
-	ctl("service", "restart", "nfs.home").OK(t)
 }
 
 // nfsWrite has root on a client make a file through a server.

@@ -54,6 +54,7 @@ func TestAnNFSDaemonInMaintenanceDoesNotHoldItsPeersInGrace(t *testing.T) {
 	fresh(t)
 	scale(t, 1)
 	startNFS(t, "--placement", "h3,h4", "--clients", "*", "--squash", "none")
+	ctl("service", "restart", "nfs.home").OK(t)
 	// The daemon that stops has cached this file, which must not keep the other from it.
 	clitest.Eventually(t, func(c *assert.CollectT) { nfsWrite("h6", "h4", "/maintenance").OK(c) })
 	before := requireRunning(t, "nfs.home", 2)
