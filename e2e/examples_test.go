@@ -62,7 +62,11 @@ print(n)`)
 	}
 	assert.Regexp(t, `^etcd\.3\.removed-\d+\n$`, sh("h2", "ls "+hostRoot+"/data").OK(t))
 
-	// One member on a dead host is taken out by a peer, and the others carry on.
+	// One member on a dead host is taken out by a peer, though etcd has another address for it, and the others carry on.
+	readdress := []string{"host", "set", "h5", "--addr", strings.TrimSpace(sh("h5", "hostname -i").OK(t))}
+	ctl(readdress...).Fails(t, 2, "etcd.h5.2", "--yes")
+	ctl(append(readdress, "--yes")...).OK(t)
+	t.Cleanup(func() { ctl("host", "set", "h5", "--addr", "h5", "--yes").OK(t) })
 	heal := cutOff(t, "h5")
 	awaitState(t, "etcd.h5.2", "Unknown")
 	ctl("daemon", "replace", "etcd.h5.2", "--host-is-fenced").OK(t)
@@ -71,6 +75,23 @@ print(n)`)
 		assert.Regexp(c, `^etcd\.2\.removed-\d+\n$`, sh("h5", "ls "+hostRoot+"/data").OK(c))
 	})
 	assert.Equal(t, []string{"etcd.h1.0", "etcd.h3.1", "etcd.h6.3"}, namesOf(requireEtcd(t, 3)))
+}
+
+func TestASoleEtcdMemberStartsAfreshButNoNewcomerFoundsASecondCluster(t *testing.T) {
+	fresh(t)
+	etcd := func(placement string) string {
+		return example(t, "etcd.yaml", "  count: 3\n", "  "+placement+"\nupdate: {deadline: 15s}\n")
+	}
+	apply(etcd("hosts: [h1]")).OK(t)
+	sh("h1", "etcdctl put k v; rm -r "+hostRoot+"/data/etcd.0").OK(t)
+	ctl("daemon", "restart", "etcd.h1.0", "--accept-data-loss").OK(t)
+	requireEtcd(t, 1)
+	assert.Empty(t, sh("h1", "etcdctl get k").OK(t))
+
+	// The only member is retired with its data, on a host that may not have it back.
+	ctl("service", "update", "etcd", "--count", "0").OK(t)
+	apply(etcd("hosts: [h3]")).Fails(t, 1, "would found a second cluster")
+	assert.Empty(t, onHosts(t, "etcd"))
 }
 
 func TestAMessagePublishedAtOneNATSMemberArrivesAtAnother(t *testing.T) {
