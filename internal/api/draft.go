@@ -80,6 +80,9 @@ func (d *draft) run(edit func(*draft) error) (out apiv1.Change, err error) {
 	if err := edit(d); err != nil {
 		return out, err
 	}
+	if err := d.checkNoSecondCluster(); err != nil {
+		return out, err
+	}
 	input := d.facts.Input(*d.State)
 	if err := scheduler.CheckWanted(input, func() scheduler.Input { return d.facts.Input(base) }); err != nil {
 		return out, invalid(err)
