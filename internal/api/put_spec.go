@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -40,23 +39,15 @@ func (d *draft) putSpec(svc spec.Service) error {
 	return nil
 }
 
-// checkDataDir refuses a place for the service's data where orchd, or the purge of another service, would delete it.
+// checkDataDir also minds the data that removed daemons have left.
 func (d *draft) checkDataDir(svc spec.Service) error {
 	root := spec.DataRoot{Service: svc.Name(), Dir: svc.Generic().DataDir}
 	if root.Dir == "" {
 		return nil
 	}
-	errs := []error{root.CheckOutside(inventory.SystemDir)}
-	for h := range d.Hosts.All() {
-		errs = append(errs, root.CheckOutside(h.Dir))
-	}
-	for other := range d.Services.All() {
-		if dir := other.Generic().DataDir; dir != "" && other.Name() != svc.Name() {
-			errs = append(errs, root.CheckNesting(spec.DataRoot{Service: other.Name(), Dir: dir}))
-		}
-	}
+	err := root.Check(d.Hosts.All(), d.Services.All())
 	for v := range d.Volumes.All() {
-		errs = append(errs, root.CheckNesting(spec.DataRoot{Service: v.Service, Dir: path.Dir(v.Path)}))
+		err = cmp.Or(err, root.CheckNesting(spec.DataRoot{Service: v.Service, Dir: path.Dir(v.Path)}))
 	}
-	return cmp.Or(errs...)
+	return err
 }

@@ -48,6 +48,8 @@ type world struct {
 	asked     [][]string
 	exclusive atomic.Bool
 	pids      int
+	// settings are those that the driver follows.
+	settings string
 	// watched is the service that after returns.
 	watched string
 }
@@ -161,6 +163,9 @@ func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ superv
 			if in.Stop {
 				stop(d.Name)
 			}
+			if in.Reload {
+				w.log = append(w.log, "reload "+d.Name+" on "+m.host)
+			}
 			seen := running[d.Name]
 			seen.ID, seen.Revision, seen.Epoch, seen.Digest, seen.Stateless = d.ID, d.Revision, d.Epoch, in.Digest, !in.Process.Stateful
 			seen.Format, seen.Inputs, seen.Settings, seen.Guard = in.Format, in.Inputs, in.Process.Settings, in.Data
@@ -239,14 +244,29 @@ func (d fakeDriver) Dismantle(ctx context.Context, fleet services.Fleet, svc spe
 	return d.Configure(ctx, fleet, svc)
 }
 
-func (d fakeDriver) Prepare(_ context.Context, _ services.Fleet, _ spec.Service, targets []services.Target) ([]spec.Process, error) {
+func (d fakeDriver) Prepare(_ context.Context, _ services.Fleet, _ spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	d.with(func() {
 		for _, t := range targets {
 			d.keys[t.Daemon.Name] = true
+			processes = append(processes, spec.Process{Settings: d.settings})
 		}
 	})
 	time.Sleep(100 * time.Millisecond)
-	return make([]spec.Process, len(targets)), nil
+	return processes, nil
+}
+
+func (d fakeDriver) Settings(context.Context, services.Fleet) (settings string, err error) {
+	d.with(func() { settings = d.settings })
+	return settings, nil
+}
+
+func (d fakeDriver) Park(_ context.Context, _ services.Fleet, _ spec.Service, daemons []spec.Daemon) error {
+	d.with(func() {
+		for _, daemon := range daemons {
+			d.log = append(d.log, "park "+daemon.Name)
+		}
+	})
+	return nil
 }
 
 func (d fakeDriver) Observe(context.Context, services.Fleet) (health map[string]services.Health, err error) {

@@ -154,7 +154,7 @@ func (p *planner) finish() ServicePlan {
 func (p *planner) whyUpdate(t *tenant) string {
 	switch {
 	case t.Round != p.svc.Round:
-		return "an operator asked for a restart"
+		return "an operator asked for a restart, or changed a secret that it has"
 	case p.frozen():
 	case t.Revision != p.svc.Revision:
 		return fmt.Sprintf("revision %d replaces %d", p.svc.Revision, t.Revision)

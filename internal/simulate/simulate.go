@@ -26,7 +26,7 @@ func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 	for _, skipped := range set.Skipped {
 		f.out.Warnings = append(f.out.Warnings, "skipped "+skipped)
 	}
-	if err := errors.Join(set.CheckSizes(), f.read(set)); err != nil {
+	if err := errors.Join(set.CheckSizes(), f.read(set), f.checkDataDirs(set)); err != nil {
 		return f.out, err
 	}
 	if err := scheduler.CheckWanted(f.Input, nil); err != nil {
@@ -108,6 +108,20 @@ func (f *fleet) read(set specfile.Set) error {
 			d.Revision, d.Pinned, d.Slot = svc.Revision, given.Pinned, slots[seat]
 			slots[seat]++
 			f.run(d, given.State == specfile.Running, given.Active)
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+func (f *fleet) checkDataDirs(set specfile.Set) error {
+	var mistakes []error
+	for _, at := range set.Services {
+		root := spec.DataRoot{Service: at.Value.Name(), Dir: at.Value.Generic().DataDir}
+		if root.Dir == "" {
+			continue
+		}
+		if err := root.Check(maps.Values(f.hosts), maps.Values(f.services)); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("%s: %w", at.Position, err))
 		}
 	}
 	return errors.Join(mistakes...)
