@@ -16,8 +16,8 @@ func aReasonQuotesOnlyTheProcessThatDied(s *subject) {
 }
 
 func aLongLogGivesTheTailThatFits(s *subject) {
-	const print = `pad=$(printf %04000d 0); n=0; while [ $((n += 1)) -le 2500 ]; do echo "line $n $pad"; done; : >"$ORCH_DATA_DIR/done"; `
-	s.apply(shell(print+idle), `health: {command: [sh, -c, 'test -e "$ORCH_DATA_DIR/done"']}`).OK(s.t)
+	const chatter = `pad=$(printf %04000d 0); n=0; while [ $((n += 1)) -le 2500 ]; do echo "line $n $pad"; done; : >"$ORCH_DATA_DIR/done"; `
+	s.apply(shell(chatter+idle), `health: {command: [sh, -c, 'test -e "$ORCH_DATA_DIR/done"']}`).OK(s.t)
 	lines := strings.Split(strings.TrimSpace(s.Run("daemon", "logs", s.daemonName(), "-n", "3000").OK(s.t)), "\n")
 	require.Greater(s.t, len(lines), 1000)
 	assert.Regexp(s.t, `^line \d+ 0{1000}0{1000}0{1000}0{1000}$`, lines[0])
