@@ -42,19 +42,19 @@ func TestASecondClusterRefusesTheDataThatTheFirstReleased(t *testing.T) {
 	fresh(t)
 	apply(member("h6", "/srv/released")).OK(t)
 	ctl("host", "release", "h6", "--yes").OK(t)
+	ctl("service", "rm", "db", "--yes").OK(t)
 	const second = "orchctl --socket /var/tmp/second/orchd.sock "
 	t.Cleanup(func() {
 		sh("orchd3", second+"host release node6 --yes; systemctl stop second; rm -r /var/tmp/second")
 		sh("h6", "sed -i '$d' /root/.ssh/authorized_keys").OK(t)
 		ctl("host", "add", "h6", "--rack", "r3").OK(t)
-		clitest.Eventually(t, func(c *assert.CollectT) { ctl("service", "rm", "db", "--yes").OK(c) })
 		ctl("daemon", "rm", "db.h6.0", "--purge", "--yes").OK(t)
 	})
 	sh("orchd3", "systemd-run -q -G --unit second orchd serve --name second --data-dir /var/tmp/second --listen 127.0.0.1:7450 --join ''").OK(t)
 	var key string
 	clitest.Eventually(t, func(c *assert.CollectT) { key = sh("orchd3", second+"ssh pubkey").OK(c) })
 	sh("h6", "echo '"+strings.TrimSpace(key)+"' >>/root/.ssh/authorized_keys").OK(t)
-	sh("orchd3", second+"host add node6 --addr h6").OK(t)
+	sh("orchd3", second+"host add node6 h6").OK(t)
 
 	sh("orchd3", second+"apply --yes -f - <<'END'\n"+member("node6", "/srv/released")+"END").Fails(t, 2, "is the data of db.0 in orchd cluster")
 	assert.Equal(t, "1\n", sh("h6", "test -e /srv/released/db.0/id; pgrep -cfx 'sleep 4567'").OK(t))
