@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -139,7 +140,8 @@ func fresh(t *testing.T) {
 			t.Log(ctl("status").Stdout, ctl("ps").Stdout, start("", "sh", "-c", "bin/orchctl events | tail -n 40")().Stdout)
 		}
 		clitest.Eventually(t, func(c *assert.CollectT) {
-			for _, svc := range ctlJSON[[]apiv1.Service](c, "service", "ls") {
+			// Backwards, so that NFS goes while there is an MDS to evict it from. The next MDS would wait minutes for its session.
+			for _, svc := range slices.Backward(ctlJSON[[]apiv1.Service](c, "service", "ls")) {
 				ctl("service", "rm", svc.Name, "--yes", "--purge").OK(c)
 			}
 		})
