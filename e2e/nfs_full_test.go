@@ -90,7 +90,7 @@ func TestAnNFSDaemonGetsItsNodeBack(t *testing.T) {
 	other := map[string]string{"0": "node0", "node0": "0"}[nodeID(t, 0)]
 	sh("ceph", `printf '\002' | rados -p .nfs -N home setomapval grace `+other+"; rados -p .nfs -N home rmomapkey grace "+nodeID(t, 0)).OK(t)
 	crashAndAwaitRepair()
-	assert.Equal(t, []string{"node0"}, graceNodes(t))
+	assert.Equal(t, []string{nodeID(t, 0)}, graceNodes(t))
 }
 
 func TestAnNFSDaemonSaysThatItIsInGraceAndStillRollsOut(t *testing.T) {
@@ -117,7 +117,9 @@ func TestAnNFSDaemonSaysThatItIsInGraceAndStillRollsOut(t *testing.T) {
 	assert.Contains(t, ctl("export").OK(t), "squash: none", "it was not rolled back")
 
 	// Only a client could see this export, but the check still finds that it did not load.
-	sh("ceph", "ceph auth caps client.nfs.home.h3.0 mon 'allow r' osd 'allow rw pool=.nfs'").OK(t)
+	const libraries = "cd /usr/lib/*/ganesha/; "
+	sh("h3", libraries+"mv libfsalceph.so hidden").OK(t)
+	t.Cleanup(func() { sh("h3", libraries+"mv hidden libfsalceph.so").OK(t) })
 	sh("h3", fmt.Sprint("kill -KILL ", requireRunning(t, "nfs.home", 2)["nfs.home.h3.0"].PID)).OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, firstNFSDaemon(c).Reason, "it does not export /myfs") })
 }

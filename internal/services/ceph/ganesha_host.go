@@ -26,7 +26,9 @@ type ganeshaHost struct {
 	// major is Ganesha's version, or 0 if it did not say.
 	major        int
 	rpm, selinux bool
-	// defaultMetricsPort is set if the daemon has a config already, which names no port for metrics.
+	// nodeID is the one in the config that the daemon has already, if it has one.
+	nodeID string
+	// defaultMetricsPort is set if there is such a config, and it names no port for metrics.
 	defaultMetricsPort bool
 }
 
@@ -45,6 +47,8 @@ func readGaneshaHost(ctx context.Context, fleet services.Fleet, t services.Targe
 			host.rpm = true
 		case "selinux":
 			host.selinux = true
+		case "node-id":
+			host.nodeID = value
 		case "default-metrics-port":
 			host.defaultMetricsPort = true
 		}

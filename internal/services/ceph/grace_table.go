@@ -17,30 +17,16 @@ import (
 const lastPlainNumbers = 6
 
 // enterGraceTable makes sure that each target has a node, and returns their ids. table lists the nodes that there are.
-// A daemon keeps the id that it has wherever it can, since its clients' recovery state is stored under that.
 func (n *NFS) enterGraceTable(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target, hosts []ganeshaHost, table []string) (ids []string, err error) {
 	var calls string
 	for i, t := range targets {
-		number := strconv.Itoa(t.Daemon.Ordinal)
-		id := "node" + number
-		switch {
-		case slices.Contains(table, id):
-		case hosts[i].major <= lastPlainNumbers:
-			id = number
-		case slices.Contains(table, number):
-			// Ganesha has been upgraded, or the daemon moves to a newer one. The old process needs its node while it runs.
-			health, err := n.Observe(ctx, fleet)
-			if err != nil {
-				return nil, err
-			}
-			if health[t.Daemon.Name].Alive {
-				id = number
-			} else {
-				calls += sshexec.Call("leave", number)
-			}
+		id, err := n.nodeID(ctx, fleet, t.Daemon, hosts[i], table)
+		if err != nil {
+			return nil, err
 		}
 		if !slices.Contains(table, id) {
-			calls += sshexec.Call("enter", id)
+			// A node under the ordinal's other name would hold every daemon in grace.
+			calls += sshexec.Call("leave", strconv.Itoa(t.Daemon.Ordinal)) + sshexec.Call("enter", id)
 		}
 		ids = append(ids, id)
 	}
@@ -51,6 +37,30 @@ func (n *NFS) enterGraceTable(ctx context.Context, fleet services.Fleet, svc spe
 		return nil, fmt.Errorf("cannot write the grace table: %w", err)
 	}
 	return ids, nil
+}
+
+// nodeID keeps the id that a daemon has wherever it can, since its clients' recovery state is stored under that.
+func (n *NFS) nodeID(ctx context.Context, fleet services.Fleet, d spec.Daemon, host ganeshaHost, table []string) (string, error) {
+	number := strconv.Itoa(d.Ordinal)
+	name := "node" + number
+	takesNumbers := host.major <= lastPlainNumbers
+	switch {
+	case takesNumbers && host.major != 0 && slices.Contains([]string{number, name}, host.nodeID):
+		// A daemon that keeps crashing gets its node back, but no new config.
+		return host.nodeID, nil
+	case slices.Contains(table, name):
+		return name, nil
+	case takesNumbers:
+		return number, nil
+	case !slices.Contains(table, number):
+		return name, nil
+	}
+	// Ganesha has been upgraded, or the daemon moves to a newer one. The old process needs its node while it runs.
+	health, err := n.Observe(ctx, fleet)
+	if health[d.Name].Alive {
+		return number, err
+	}
+	return name, err
 }
 
 // shareConfig writes the objects that the daemons share, unless they exist, and returns the grace table's nodes.

@@ -51,11 +51,14 @@ func TestADaemonKeepsItsNodeIDWhereverItsGaneshaCan(t *testing.T) {
 		answers      [][2]string
 		id, changes  string
 	}{
-		"new on 4":              {major: "4", table: "0", id: "1", changes: "enter 1;"},
-		"new on 9":              {major: "9", table: "node0", id: "node1", changes: "enter node1;"},
+		"new on 4":              {major: "4", table: "0", id: "1", changes: "leave 1;enter 1;"},
+		"new on 9":              {major: "9", table: "node0", id: "node1", changes: "leave 1;enter node1;"},
 		"known on 6":            {major: "6", table: "0\n1", id: "1"},
 		"known on 9":            {major: "9", table: "node1", id: "node1"},
 		"moved from 9 to 4":     {major: "4", table: "node1", id: "node1"},
+		"moved, and removed":    {major: "4\nnode-id node1", id: "node1", changes: "leave 1;enter node1;"},
+		"downgraded":            {major: "6\nnode-id 1", table: "node1", id: "1", changes: "leave 1;enter 1;"},
+		"version unknown":       {major: "\nnode-id 1", table: "node1", id: "node1"},
 		"upgraded, and running": {major: "9", table: "1", answers: running, id: "1"},
 		"upgraded, and stopped": {major: "9", table: "1", id: "node1", changes: "leave 1;enter node1;"},
 	} {
