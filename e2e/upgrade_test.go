@@ -153,6 +153,8 @@ func TestARollingUpgradeDisturbsNoDaemonAndLosesNoWrite(t *testing.T) {
 	u.pipe("correct horse", "secret", "set", "password").OK(t)
 	u.pipe("good morning", "secret", "set", "greeting").OK(t)
 	u.pipe(oldSpecs, "apply", "-f", "-").OK(t)
+	// NFS goes while an MDS still runs. Otherwise its session stays in Ceph, for the next test's MDS to wait for.
+	t.Cleanup(func() { ctl("service", "rm", "nfs.upgraded", "--yes").OK(t) })
 	u.requireUndisturbed()
 	require.Len(t, u.known, 9)
 	verifySecrets, verifyFiles := keepSettingSecrets(t, u.oldRelease), keepWriting(t, fmt.Sprint("/upgrade-", time.Now().Unix()))
