@@ -1116,7 +1116,7 @@ components:
             type: string
           type: array
         failure:
-          description: Why it was rolled back.
+          description: Why it failed, and unless it is still current, was rolled back.
           type: string
         good:
           description: Whether a rollout of it has ended with every daemon ready.

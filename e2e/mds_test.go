@@ -170,7 +170,8 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 	ctl("service", "rm", "mds.myfs").Fails(t, 2, "--yes")
 	require.Equal(t, logged, events(t))
 
-	ctl("host", "label", "ceph", "_admin-").OK(t)
+	ctl("host", "label", "ceph", "_admin-").Fails(t, 2, "--yes")
+	ctl("host", "label", "ceph", "_admin-", "--yes").OK(t)
 	ctl("mds", "update", "myfs", "--count", "2").Fails(t, 2, "no host is labelled _admin")
 	label(t, "_admin", "ceph")
 	require.Equal(t, before, scale(t, 1))

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -36,8 +37,8 @@ func (a *API) daemonLogs(ctx context.Context, in *logsQuery) (out apiv1.Logs, er
 	if err != nil {
 		return out, err
 	}
-	if !mayReadOutput(ctx, state, d.Service) {
-		return out, huma.Error403Forbidden(d.Name + " was given a secret, so its output needs role operator")
+	if !mayReadOutput(ctx, state, d) {
+		return out, huma.Error403Forbidden(d.Name + " may have been given a secret, so its output needs role operator")
 	}
 	if out.Lines, out.Cursor, err = callOf(ctx).fleet.Logs(ctx, d, in.Last, in.Cursor); err != nil {
 		return out, huma.Error502BadGateway(d.Host + ": " + err.Error())
@@ -68,7 +69,10 @@ func (a *API) changeDaemon(ctx context.Context, in *NamedChange, needsGate func(
 	if needsGate(view, target) {
 		stopping = append(stopping, target)
 	}
-	return a.gated(ctx, in.ChangeParams, stopping, whyNotStop, func() (apiv1.Change, error) {
+	whyNot := func(view *status.View, daemons []spec.Daemon) string {
+		return cmp.Or(view.WhyNotWhilePaused(target), whyNotStop(view, daemons))
+	}
+	return a.gated(ctx, in.ChangeParams, stopping, whyNot, func() (apiv1.Change, error) {
 		return a.change(ctx, in.ChangeParams, func(d *draft) error {
 			daemon, exists := d.Daemons.Get(target.Key())
 			if !exists || daemon.Going() || len(holders(*d.State, daemon)) > 1 {
@@ -92,6 +96,11 @@ func (a *API) restartDaemon(ctx context.Context, in *restartInput) (apiv1.Change
 		recovers := in.AcceptDataLoss && d.facts.Daemons[daemon.ID].DataMissing
 		if daemon.Member != spec.Joined && !recovers || !d.view.Workable(daemon.Host) {
 			return invalidf("%s cannot be restarted now: %s", daemon.Name, d.facts.Daemons[daemon.ID].Reason)
+		}
+		if seen := d.facts.Daemons[daemon.ID]; recovers {
+			d.warnf("%s starts on an empty folder", daemon.Name)
+		} else if seen.DataMissing {
+			d.warnf("%s will not start: %s", daemon.Name, seen.Reason)
 		}
 		if in.AcceptDataLoss {
 			if err := d.acceptDataLoss(&daemon); err != nil {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -32,7 +33,7 @@ func (a *API) removeDaemon(ctx context.Context, in *removeInput) (out apiv1.Chan
 	leaving := holders(state, target)
 	whyNot := func(view *status.View, _ []spec.Daemon) string {
 		svc, _ := view.State.Services.Get(target.Service)
-		return view.WhyNotRemove(svc, view.Services[target.Service].Members, target)
+		return cmp.Or(view.WhyNotWhilePaused(target), view.WhyNotRemove(svc, view.Services[target.Service].Members, target))
 	}
 	return a.gated(ctx, in.ChangeParams, leaving, whyNot, func() (apiv1.Change, error) {
 		return a.change(ctx, in.ChangeParams, func(d *draft) error { return d.dismiss(target, leaving, in) })

@@ -131,6 +131,9 @@ func (d *draft) checkFolders(ctx context.Context, base store.State, out *apiv1.C
 			return &status.Refusal{Reason: fmt.Sprintf("the data of %s on %s cannot be deleted: %s", v.Daemon, v.Host, obstacle.Refusal)}
 		case obstacle.Refusal != "" && (v.ID == 0 || !base.Assigned(v.ID)):
 			return invalidf("%s cannot have its data folder on %s: %s", v.Daemon, v.Host, obstacle.Refusal)
+		case obstacle.Missing && v.Data == spec.DataHeld:
+			warning := fmt.Sprintf("%s has held data and is not there, so nothing is deleted; if its disk is not mounted, the data stays on that", v.Key())
+			out.Plan.Warnings = append(out.Plan.Warnings, warning)
 		case obstacle.Occupied:
 			occupied = append(occupied, v.Key())
 			d.giveFolder(v)

@@ -156,6 +156,12 @@ func splitByHook(view *status.View, daemons []spec.Daemon) (asked, deferred []sp
 	return asked, deferred
 }
 
+// stopsLater reports whether the daemon cannot be stopped now, so that the gate has to be asked again when it can.
+func stopsLater(view *status.View, d spec.Daemon) bool {
+	unreachable := view.Hosts[d.Host].State != status.HostOnline
+	return view.State.Format() > 1 && d.Member == spec.Joined && (unreachable || view.WhyNotWhilePaused(d) != "")
+}
+
 // changeParking is change for an edit that puts the hosts in maintenance, if the sites' checks and the gate agree.
 func (a *API) changeParking(ctx context.Context, params ChangeParams, hosts []string, edit func(*draft) error) (out apiv1.Change, err error) {
 	if len(hosts) == 0 {
@@ -173,6 +179,7 @@ func (a *API) changeParking(ctx context.Context, params ChangeParams, hosts []st
 		return out, err
 	}
 	asked, deferred := splitByHook(view, daemons)
+	deferred = append(deferred, slices.DeleteFunc(slices.Clone(asked), func(d spec.Daemon) bool { return !stopsLater(view, d) })...)
 	whyNot := func(view *status.View, ofService []spec.Daemon) string {
 		return view.WhyNotPark(slices.DeleteFunc(slices.Clone(daemons), func(d spec.Daemon) bool { return d.Service != ofService[0].Service }))
 	}

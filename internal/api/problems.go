@@ -118,6 +118,8 @@ func (p *problems) ofService(svc apiv1.Service) {
 		if next = "orchctl daemon logs " + d.Name; stored.Good != 0 && stored.Good != stored.Revision {
 			next += ", or orchctl service rollback " + svc.Name
 		}
+	} else if d, ok := find(func(d spec.Daemon, _ status.Daemon) bool { return d.StopDeferred }); ok {
+		next = fmt.Sprintf("leave %s running until %s has stopped, or orchctl host maintenance exit %[1]s", d.Host, d.Name)
 	} else if d, ok := find(func(d spec.Daemon, _ status.Daemon) bool {
 		return hostOf(p.view.State, d).Status == inventory.Maintenance
 	}); ok {

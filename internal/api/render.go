@@ -54,7 +54,7 @@ func hostOf(state store.State, d spec.Daemon) inventory.Host {
 func renderDaemons(ctx context.Context, view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
 	out := list(daemons, func(d spec.Daemon) apiv1.Daemon {
 		seen := view.Daemons[d.ID]
-		if len(seen.Log) > 0 && !mayReadOutput(ctx, view.State, d.Service) {
+		if len(seen.Log) > 0 && !mayReadOutput(ctx, view.State, d) {
 			seen.Log = nil
 		}
 		revision, _ := view.State.Revision(d.Service, d.Revision)

@@ -8,13 +8,14 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/mask"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
 
-// mayReadOutput reports whether the caller may read what the service's daemons print.
+// mayReadOutput reports whether the caller may read what a daemon prints. One that has not been compared with its host may run anything.
 // An operator could have any secret printed anyway, by applying a spec.
-func mayReadOutput(ctx context.Context, state store.State, service string) bool {
-	return callOf(ctx).role.Includes(store.RoleOperator) || !state.HasSecrets(service)
+func mayReadOutput(ctx context.Context, state store.State, d spec.Daemon) bool {
+	return callOf(ctx).role.Includes(store.RoleOperator) || !d.Unverified && d.Found == 0 && !state.HasSecrets(d.Service)
 }
 
 // withholdFromViewers is a huma.Transformer, so that no route can forget it.

@@ -33,7 +33,7 @@ type change struct {
 	// goal says when it has happened. By default, when its services have.
 	goal goal
 	// verify, if there is one, has the last word once the goal is reached in each service.
-	verify func(ctx context.Context, c *client.Client) error
+	verify func(ctx context.Context, c *client.Client, accepted apiv1.Change) error
 	// report prints the result. By default, the state of its services.
 	report func(ctx context.Context, c *client.Client, out outcome) error
 	// shortfall, if there is one, says what part of an accepted change was left out.
@@ -112,7 +112,7 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 		if !f.detach {
 			out.Services, err = a.await(ctx, c, accepted, ch.goal, f.timeout)
 			if err == nil && ch.verify != nil {
-				err = ch.verify(ctx, c)
+				err = ch.verify(ctx, c, accepted)
 			}
 		}
 		if ctx.Err() != nil || errors.Is(err, client.ErrNoServer) {

@@ -113,7 +113,9 @@ func revisionStatus(r apiv1.Revision) string {
 	if r.Good {
 		words = append(words, "good")
 	}
-	if r.Failure != "" {
+	if r.Failure != "" && r.Current {
+		words = append(words, "failed: "+r.Failure)
+	} else if r.Failure != "" {
 		words = append(words, "rolled back: "+r.Failure)
 	}
 	return strings.Join(words, ", ")

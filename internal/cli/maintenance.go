@@ -64,8 +64,12 @@ func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
 		}
 		return c.ActOnHosts(ctx, hosts, action.route, o)
 	}
-	if action.endsReady {
-		ch.verify = func(ctx context.Context, c *client.Client) error { return checkReady(ctx, c, hosts) }
+	ch.verify = func(ctx context.Context, c *client.Client, accepted apiv1.Change) error {
+		err := checkNotOverwritten(ctx, c, accepted, func(e apiv1.Event) bool { return e.Type == "HostStatusSet" && slices.Contains(hosts, e.Host) })
+		if err != nil || !action.endsReady {
+			return err
+		}
+		return checkReady(ctx, c, hosts)
 	}
 	if action.judge != nil {
 		ch.goal = func(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {

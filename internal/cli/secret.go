@@ -36,10 +36,15 @@ are restarted in turn, through the gate.`,
 	}
 	file := cmd.Flags().String("from-file", "-", "read the value from this file")
 	noRestart := func(flags *pflag.FlagSet, o *client.ChangeOptions) {
-		flags.BoolVar(&o.NoRestart, "no-restart", false, "leave those daemons running with the old value, as stale")
+		flags.BoolVar(&o.NoRestart, "no-restart", false, "leave those daemons running with the old value, as stale; a file's own on_change still holds")
 	}
 	return a.changing(cmd, change{
 		done: "stored", flags: []optionFlag{noRestart},
+		verify: func(ctx context.Context, c *client.Client, accepted apiv1.Change) error {
+			return checkNotOverwritten(ctx, c, accepted, func(e apiv1.Event) bool {
+				return e.Type == "SecretSet" && strings.HasPrefix(e.Message, accepted.Subject+",")
+			})
+		},
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
 			value, err := a.readSecret(*file)
 			if err != nil {

@@ -78,3 +78,17 @@ func checkSpecsStand(ctx context.Context, c *client.Client, accepted apiv1.Chang
 	}
 	return err
 }
+
+// checkNotOverwritten looks for a later write of the same thing, among the events after the accepted one.
+func checkNotOverwritten(ctx context.Context, c *client.Client, accepted apiv1.Change, overwrites func(apiv1.Event) bool) error {
+	if accepted.LastEvent == 0 {
+		return nil // the answer to a retry does not say where the write stands
+	}
+	events, err := c.Events(ctx, "", accepted.LastEvent, false)
+	for _, e := range slices.Backward(events) {
+		if overwrites(e) {
+			return notReached(fmt.Errorf("this change to %s was superseded\n  the later change: %s", accepted.Subject, e.Message))
+		}
+	}
+	return err
+}

@@ -29,6 +29,8 @@ func TestADataDirMayNotBeWhereAnotherIsDeleted(t *testing.T) {
 	// Only the host can tell where a link leads.
 	f.sh("ln -s data/db.0 alias").OK(t)
 	f.apply(keeping("wal", "NOTES/alias")).Fails(t, 2, "is inside", "the data of db.0")
+	require.NoError(t, os.Symlink(f.path("h1", "daemons"), filepath.Join(f.notebook, "inside")))
+	f.apply(keeping("wal", "NOTES/inside")).Fails(t, 2, "orchd's own")
 	f.apply(keeping("wal", "NOTES/data/db.0x/log.1/wal")).OK(t)
 	f.apply(keeping("log", "NOTES/data/db.0x")).Fails(t, 2, "would hold", "the data_dir of wal")
 }
@@ -67,4 +69,16 @@ func TestFilesThatAppearBeforeADaemonIsPlacedAreNeitherTakenNorPurged(t *testing
 	assert.Equal(t, "theirs\n", f.sh("cat data/a.0/f").OK(t))
 	f.apply(fmt.Sprintf(stateless, "b")).Fails(t, 2, "--yes")
 	f.apply(fmt.Sprintf(stateless, "b"), "--yes").OK(t)
+}
+
+func TestFilesThatAMemberWritesAsItStopsAreItsData(t *testing.T) {
+	f := newFleet(t, 1)
+	f.apply(`service_type: db
+spec: {stateful: true, data_dir: NOTES/data, command: [sh, -c, 'trap "echo >\"$ORCH_DATA_DIR/dump\"; exit" TERM; sleep 600 & wait']}`).OK(t)
+	f.ok("service update db --count 0")
+	f.sh("rm data/db.0/dump").OK(t)
+	f.fails("service update db --count 1", 1, "its data is missing")
+
+	f.sh("rmdir data/db.0").OK(t)
+	assert.Contains(t, f.ok("service rm db --purge --dry-run"), "has held data and is not there")
 }

@@ -2,6 +2,7 @@ package dev
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,4 +82,33 @@ func TestStatusWarnsOfARackWithMostMembers(t *testing.T) {
 	assert.Regexp(t, "db.h2.1 .*stale", f.ok("ps"))
 	f.ok("daemon restart db.h2.1")
 	assert.NotContains(t, f.ok("status")+f.ok("ps"), "stale")
+}
+
+func TestAStopThatWaitsForAResumeIsJudgedThen(t *testing.T) {
+	f := newFleet(t, 3)
+	f.apply(quorum(3, 1, 0)).OK(t)
+	running := f.pids(t, "db")
+	f.ok("pause")
+	f.fails("daemon restart db.h1.0", 3, "would stop at the resume", "nothing was changed")
+	f.fails("daemon rm db.h1.0", 3, "would stop at the resume", "nothing was changed")
+	f.fails("host maintenance enter h1", 3, "once changes are resumed")
+
+	f.sh(fmt.Sprintf(`rm -r "%s"; kill -KILL %d`, strings.ReplaceAll(f.path("h2", "data/db.1"), "$", `\$`), running["db.h2.1"])).OK(t)
+	f.ok("ps --refresh")
+	f.ok("resume --detach")
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		assert.Regexp(c, "db.h1.0 .* runs on in maintenance: max_unavailable", f.Run("ps").Stdout)
+	})
+	assert.True(t, alive(running["db.h1.0"], "db.h1.0"))
+}
+
+func TestMaintenanceIsNotReachedOnAHostThatDoesNotAnswer(t *testing.T) {
+	f := newFleet(t, 2)
+	f.apply(noting("a", "2", "1", quick)).OK(t)
+	running := f.pids(t, "a")
+	f.hosts[0].Close()
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, f.Run("host", "ls").Stdout, "offline") })
+	f.fails("host maintenance enter h1", 3, "it has yet to stop")
+	f.reconnect(0)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.False(c, alive(running["a.h1.0"], "a.h1.0")) })
 }

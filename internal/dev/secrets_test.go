@@ -15,6 +15,12 @@ func (f *fleet) setSecret(name, value string, flags ...string) clitest.Result {
 	return f.Pipe(value, append([]string{"secret", "set", name}, flags...)...)
 }
 
+func (f *fleet) viewer() clitest.Ctl {
+	config := filepath.Join(f.t.TempDir(), "viewer.yaml")
+	f.ok("token create --role viewer --config-out " + config)
+	return clitest.Ctl(config)
+}
+
 func TestANewSecretIsRolledOutInTurn(t *testing.T) {
 	f := newFleet(t, 2)
 	f.setSecret("pw", "one").OK(t)
@@ -66,9 +72,7 @@ spec:
 
 func TestAViewerGetsNoOutputOfADaemonWithASecret(t *testing.T) {
 	f := newFleet(t, 1)
-	config := filepath.Join(t.TempDir(), "viewer.yaml")
-	f.ok("token create --role viewer --config-out " + config)
-	viewer := clitest.Ctl(config)
+	viewer := f.viewer()
 	f.setSecret("pw", "drowssap").OK(t)
 	// No mask knows this encoding.
 	const leaky = `service_type: %s
@@ -114,4 +118,30 @@ func TestAValueIsMaskedWhileADaemonThatWasGivenItExists(t *testing.T) {
 	cut := f.apply(fmt.Sprintf(printing, "d", `{{secret "long"}}`, "exit 1"))
 	cut.Fails(t, 1, "[***")
 	assert.NotContains(t, cut.Stderr+f.ok("ps")+f.ok("status")+f.ok("events"), "0123456789abcdef")
+}
+
+func TestASecretThatIsSetAgainSupersedesTheWait(t *testing.T) {
+	f := newFleet(t, 1)
+	f.setSecret("pw", "one").OK(t)
+	f.apply(noting("a", "1", `'{{secret "pw"}}'`, "  health: {command: [test, '!', -e, NOTES/slow]}\n"+quick)).OK(t)
+	f.sh(": >slow").OK(t)
+	first := make(chan clitest.Result)
+	go func() { first <- f.setSecret("pw", "two") }()
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, f.Run("events").Stdout, "DaemonRestarting") })
+	f.setSecret("pw", "three", "--detach").OK(t)
+	f.sh("rm slow").OK(t)
+	(<-first).Fails(t, 3, "superseded", "pw, by token")
+}
+
+func TestAViewerGetsNoOutputOfADaemonThatIsNewerThanARestoredState(t *testing.T) {
+	f := newFleet(t, 1)
+	viewer := f.viewer()
+	f.apply(noting("a", "1", "1", quick)).OK(t)
+	restore := f.backUp()
+	f.setSecret("late", "after-the-backup").OK(t)
+	f.apply(noting("a", "1", `'{{secret "late"}}'`, quick)).OK(t)
+	restore()
+	viewer.Run("daemon", "logs", "a.h1.0").Fails(t, 1, "needs role operator")
+	f.ok("resume --yes")
+	viewer.Run("daemon", "logs", "a.h1.0").Fails(t, 1, "needs role operator")
 }

@@ -4,12 +4,18 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // minPart keeps the short parts of a secret, such as a line of "}", from masking everything.
 const minPart = 6
+
+var percentEscape = regexp.MustCompile(`%[0-9A-F]{2}`)
 
 // formsOf lists how a template or a daemon is likely to write the value.
 func formsOf(value string) []string {
@@ -18,9 +24,11 @@ func formsOf(value string) []string {
 	forms := []string{
 		strings.TrimSpace(value), base64.StdEncoding.EncodeToString([]byte(value)),
 		query, percent, strings.ReplaceAll(percent, "%2F", "/"), url.PathEscape(value),
-		inJSON(value, false), inJSON(value, true),
+		percentEscape.ReplaceAllStringFunc(query, strings.ToLower), percentEscape.ReplaceAllStringFunc(percent, strings.ToLower),
+		inJSON(value, false), inJSON(value, true), inASCII(inJSON(value, false)),
 	}
-	parts := append(inBase64(value), hex.EncodeToString([]byte(value)))
+	inHex := hex.EncodeToString([]byte(value))
+	parts := append(inBase64(value), inHex, strings.ToUpper(inHex))
 	for _, line := range strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\t' }) {
 		parts = append(parts, strings.TrimSpace(line))
 	}
@@ -38,6 +46,19 @@ func inJSON(value string, escapeHTML bool) string {
 	encoder.SetEscapeHTML(escapeHTML)
 	_ = encoder.Encode(value) // a string always has a form in JSON
 	return strings.TrimSuffix(quoted.String()[1:], "\"\n")
+}
+
+// inASCII escapes the rest of Unicode in JSON, as Python does.
+func inASCII(text string) string {
+	var escaped strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf {
+			escaped.WriteRune(rune(unit))
+		} else {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped.String()
 }
 
 // inBase64 returns the characters that the value alone decides, for each of the three places at which it can start in a longer text.

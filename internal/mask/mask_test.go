@@ -20,6 +20,7 @@ func TestEachFormOfASecretIsMasked(t *testing.T) {
 	} {
 		assert.Equal(t, "<***>", m.Apply("<"+form+">"), form)
 	}
+	assert.Equal(t, "*** *** ***", New([]string{"p@ss wé"}).Apply(`704073732077C3A9 p%40ss%20w%c3%a9 p@ss w\u00e9`))
 	assert.Equal(t, "} a b", m.Apply("} a b"))
 }
 

@@ -49,6 +49,9 @@ func (r *Reconciler) recordGivenSecrets(state *store.State) {
 	type use struct{ service, secret string }
 	last := map[use]spec.DaemonID{}
 	for _, d := range r.daemons {
+		if d.diverged() {
+			state.GiveUnknownSecret(d.Daemon)
+		}
 		for _, name := range d.inputs.secrets {
 			last[use{d.Service, name}] = max(last[use{d.Service, name}], d.ID)
 		}

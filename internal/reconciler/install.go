@@ -45,6 +45,8 @@ func (d *daemon) chore() (c chore) {
 		c.why, c.Unpack = "it is not on its host", true
 	case seen.State == supervisor.Changing:
 		// A start now would cancel someone's stop, or the host's shutdown.
+	case !d.whole() && d.Restarting && seen.Digest.All != "":
+		c.why, c.Stop = "it is due to restart", true
 	case !d.whole():
 		c.why, c.Stop = "its files are incomplete", true
 	case d.diverged() && seen.State == supervisor.Running:

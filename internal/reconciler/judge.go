@@ -25,8 +25,8 @@ func (r *Reconciler) judge(d *daemon, h *host, health health) verdict {
 	switch {
 	case d.Going():
 		return r.judgeRemoval(d, h)
-	case h.Status == inventory.Maintenance && d.StopDeferred && h.usable():
-		return r.judgeDeferred(d, health)
+	case h.Status == inventory.Maintenance && d.StopDeferred:
+		return r.judgeDeferred(d, h, health)
 	case h.Status == inventory.Maintenance:
 		return r.judgeParked(d, h)
 	case d.elder != nil || d.Member == spec.Planned:
@@ -106,15 +106,21 @@ func (r *Reconciler) judgeParked(d *daemon, h *host) verdict {
 }
 
 // judgeDeferred is for a daemon that runs on in maintenance.
-func (r *Reconciler) judgeDeferred(d *daemon, health health) verdict {
-	v := verdict{spec.DaemonUnknown, spec.Working, "it stops for maintenance once ok_to_stop agrees"}
+func (r *Reconciler) judgeDeferred(d *daemon, h *host, health health) verdict {
+	if !h.usable() {
+		v := awaitHost(spec.DaemonUnknown, h)
+		v.reason = "it has yet to stop for maintenance; " + v.reason
+		return v
+	}
+	v := verdict{spec.DaemonUnknown, spec.Working, "it stops for maintenance once the gate agrees"}
 	if health.Ready {
 		v.state = spec.DaemonRunning
 	}
-	if attempt := r.gates[d.Service]; attempt != nil && attempt.refusal != "" {
+	switch attempt := r.gates[d.Service]; {
+	case r.pausedFor(d):
+		v.progress, v.reason = spec.Blocked, "it stops for maintenance once changes are resumed, if the gate agrees then"
+	case attempt != nil && attempt.refusal != "":
 		v.progress, v.reason = spec.Blocked, "it runs on in maintenance: "+attempt.refusal
-	} else if r.pausedFor(d) {
-		v.progress = spec.Blocked
 	}
 	return v
 }

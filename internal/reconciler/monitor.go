@@ -10,7 +10,7 @@ import (
 )
 
 // monitorRevision takes "good" away from a revision of which a daemon turns out unhealthy within update.monitor.
-// It returns the service with the good revision before that one, if there is any.
+// It returns the service with the latest good revision that can still run, if there is any.
 func (r *Reconciler) monitorRevision(state *store.State, view *status.View, svc spec.Service, now time.Time) spec.Service {
 	revision, kept := state.Revision(svc.Name(), svc.Revision)
 	if !kept || svc.Good != svc.Revision || svc.Deleting || svc.Unmanaged || !now.Before(revision.Good.Add(svc.Update.MonitorFor())) {
@@ -26,12 +26,19 @@ func (r *Reconciler) monitorRevision(state *store.State, view *status.View, svc 
 
 	var latest spec.Revision
 	for _, earlier := range state.RevisionsOf(svc.Name()) {
-		if earlier.Good.After(latest.Good) {
+		if earlier.Good.After(latest.Good) && hasItsSecrets(*state, svc.Running(earlier)) {
 			latest = earlier
 		}
 	}
 	svc.Good = latest.Number
 	return svc
+}
+
+func hasItsSecrets(state store.State, svc spec.Service) bool {
+	return !slices.ContainsFunc(svc.Secrets(), func(name string) bool {
+		_, stored := state.Secrets.Get(name)
+		return !stored
+	})
 }
 
 // hasNewerSecret reports whether a secret of the daemon's has been set since then, and so may be the cause.

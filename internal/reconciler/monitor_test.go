@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
 )
 
 func TestARevisionThatFailsSoonAfterItsRolloutIsNotGood(t *testing.T) {
@@ -29,7 +30,7 @@ func TestARevisionThatFailsSoonAfterItsRolloutIsNotGood(t *testing.T) {
 				w.apply(web(2, c.update))
 				assert.Equal(t, spec.Done, w.after(c.after).Progress)
 				w.fault("revision 2", errors.New("down"))
-				w.after(time.Hour)
+				w.after(3 * time.Minute)
 
 				state, _ := w.Watch()
 				svc, _ := state.Services.Get("a")
@@ -40,4 +41,21 @@ func TestARevisionThatFailsSoonAfterItsRolloutIsNotGood(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARevisionIsNotRolledBackToOneWhoseSecretIsGone(t *testing.T) {
+	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+		w.apply(web(2, ""))
+		w.after(time.Minute)
+		w.edit(func(s *store.State) {
+			first, _ := s.Revision("a", 1)
+			first.Spec.Env = map[string]string{"P": `{{secret "gone"}}`}
+			s.Revisions.Put(first)
+		})
+		w.fault("revision 2", errors.New("down"))
+		w.after(3 * time.Minute)
+		state, _ := w.Watch()
+		svc, _ := state.Services.Get("a")
+		assert.Equal(t, []int{2, 0}, []int{svc.Revision, svc.Good})
+	})
 }

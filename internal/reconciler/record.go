@@ -9,6 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/supervisor"
 )
 
 // maxSteps keeps one log entry well under the size that Raft handles best.
@@ -79,6 +80,9 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 		d, seen := r.daemons[assigned.ID], view.Daemons[assigned.ID]
 		switch {
 		case d.released || d.gone && d.described != nil:
+			if d.data.found == supervisor.FolderFilled && assigned.Data == spec.DataMade {
+				assigned.Data = spec.DataHeld // it wrote its first files as it stopped
+			}
 			state.Forget(now, assigned)
 		case r.recordFound(state, d) || recordData(state, d) || recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
 		case seen.State == spec.DaemonRunning && (assigned.Starting() || d.reported && seen.Progress != spec.Failed):

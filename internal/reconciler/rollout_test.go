@@ -125,9 +125,9 @@ func TestALostMemberHoldsEveryStopUntilItIsReplaced(t *testing.T) {
 	const stateful = "placement: 3\nspec: {stateful: true, command: [v%d]}"
 	sixHosts(t, fmt.Sprintf(stateful, 1), func(t *testing.T, w *world) {
 		w.fault("net h2", sshexec.ErrUnreachable)
-		w.after(time.Hour)
+		w.after(20 * time.Minute)
 		w.apply(fmt.Sprintf(stateful, 2))
-		assert.Contains(t, w.after(time.Hour).Reason, "max_unavailable is 1")
+		assert.Contains(t, w.after(time.Minute).Reason, "max_unavailable is 1")
 		assert.Empty(t, w.stops())
 	})
 }

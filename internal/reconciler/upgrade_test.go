@@ -45,7 +45,7 @@ func underFormat1(t *testing.T, tamper func(*supervisor.Observed), run func(t *t
 
 func TestADaemonOfFormat1IsTakenOverWithNoRestartOrSignal(t *testing.T) {
 	underFormat1(t, func(*supervisor.Observed) {}, func(t *testing.T, w *world) {
-		assert.Equal(t, spec.Done, w.after(time.Hour).Progress)
+		assert.Equal(t, spec.Done, w.after(3*time.Minute).Progress)
 		assert.Empty(t, w.takeLog())
 		w.with(func() {
 			seen := w.running["h1"]["a.h1.0"]
@@ -57,7 +57,7 @@ func TestADaemonOfFormat1IsTakenOverWithNoRestartOrSignal(t *testing.T) {
 
 func TestARestartThatWasDueBeforeAnUpgradeStillHappens(t *testing.T) {
 	underFormat1(t, func(seen *supervisor.Observed) { seen.Digest.Restart = "of an earlier file" }, func(t *testing.T, w *world) {
-		assert.Equal(t, spec.Done, w.after(time.Hour).Progress)
+		assert.Equal(t, spec.Done, w.after(3*time.Minute).Progress)
 		assert.Equal(t, []string{"h1", "h2"}, w.stops())
 	})
 }

@@ -85,7 +85,7 @@ type Daemon struct {
 	Data DataHistory `json:"data,omitempty" since:"2"`
 	// AcceptsLoss lets its next install start it on an empty folder.
 	AcceptsLoss bool `json:"accepts_loss,omitempty" since:"2"`
-	// StopDeferred daemons run on while their host is in maintenance, until it is their turn to be put to ok_to_stop.
+	// StopDeferred daemons run on while their host is in maintenance, until they can be stopped and the gate agrees then.
 	StopDeferred bool `json:"stop_deferred,omitempty" since:"2"`
 }
 

@@ -144,7 +144,7 @@ type Revision struct {
 	By      string    `json:"by"`
 	// Good is when a rollout of it last ended with every daemon ready.
 	Good time.Time `json:"good,omitzero"`
-	// Failure is why it was last rolled back.
+	// Failure is why it last failed.
 	Failure string `json:"failure,omitempty"`
 }
 

@@ -22,6 +22,8 @@ const (
 type Obstacle struct {
 	// Occupied folders have files that orchd did not make. An operator may give them to the daemon.
 	Occupied bool
+	// Missing folders are not there to be deleted.
+	Missing bool
 	// Refusal is a reason that no consent overcomes.
 	Refusal string
 }

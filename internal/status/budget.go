@@ -58,6 +58,16 @@ func (v *View) whyNotStop(svc spec.Service, down []spec.Daemon, d spec.Daemon) s
 	return ""
 }
 
+// WhyNotWhilePaused refuses a stop that would wait for a resume, where the gate's answer has to hold at that moment.
+func (v *View) WhyNotWhilePaused(d spec.Daemon) string {
+	svc, _ := v.State.Services.Get(d.Service)
+	paused := v.whyPaused(d.Service)
+	if paused == "" || !v.MayServe(d) || !svc.Generic().HasQuorum() && !svc.IsBuiltIn() {
+		return ""
+	}
+	return d.Name + " would stop at the resume, when it may be needed: " + paused
+}
+
 // WhyNotRemove keeps a ready member of a quorum while as many others are down as max_unavailable allows.
 func (v *View) WhyNotRemove(svc spec.Service, members []spec.Daemon, d spec.Daemon) string {
 	if why := v.WhyNotTurn(svc, members, d); why != "" || !svc.Generic().HasQuorum() {

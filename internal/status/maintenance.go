@@ -49,7 +49,7 @@ func (v *View) whyOverBudget(svc spec.Service, stopping []spec.Daemon) string {
 	}
 	why := fmt.Sprintf("max_unavailable of %s is %d, and this would stop %s", svc.Name(), svc.Update.Budget(), strings.Join(taken, " and "))
 	if len(others) > 0 {
-		why += " while " + others[0]
+		why += " while " + strings.Join(others, ", and ")
 	}
 	return why
 }
@@ -77,7 +77,7 @@ func InMaintenance(d spec.Daemon, host inventory.Host) bool {
 
 // sortDeferredStops finds the daemon whose turn it is to be asked about, and returns what holds that up.
 func (v *View) sortDeferredStops(s *Service, service string) (obstacle string) {
-	i := slices.IndexFunc(s.Members, func(d spec.Daemon) bool { return d.StopDeferred && !d.Going() })
+	i := slices.IndexFunc(s.Members, func(d spec.Daemon) bool { return d.StopDeferred && !d.Going() && v.Hosts[d.Host].State == HostOnline })
 	if i < 0 {
 		return ""
 	}

@@ -10,9 +10,10 @@ import (
 
 // GivenSecret is a value that daemons of a service may have, and so may be in their logs. It outlives its Secret.
 type GivenSecret struct {
-	Service string     `json:"service"`
-	Name    string     `json:"name"`
-	Value   pki.Sealed `json:"value"`
+	Service string `json:"service"`
+	// Name and Value are empty for one that the state does not have.
+	Name  string     `json:"name"`
+	Value pki.Sealed `json:"value"`
 	// LastDaemon is the newest that it was given to.
 	LastDaemon spec.DaemonID `json:"last_daemon"`
 }
@@ -31,6 +32,14 @@ func (s *State) GiveSecret(service, name string, last spec.DaemonID) {
 		if noted, found := s.Given.Get(given.Key()); !found || i == 0 && noted.LastDaemon < last {
 			s.Given.Put(given)
 		}
+	}
+}
+
+// GiveUnknownSecret notes that a daemon runs a spec which the state does not have, and so may have any secret.
+func (s *State) GiveUnknownSecret(d spec.Daemon) {
+	unknown := GivenSecret{Service: d.Service, LastDaemon: d.ID}
+	if noted, _ := s.Given.Get(unknown.Key()); noted.LastDaemon < d.ID {
+		s.Given.Put(unknown)
 	}
 }
 

@@ -112,6 +112,8 @@ func (h *Host) InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.O
 		case i < 0 || i >= len(obstacles):
 		case tag == "occupied":
 			obstacles[i].Occupied = true
+		case tag == "missing":
+			obstacles[i].Missing = true
 		case tag == "refused":
 			obstacles[i].Refusal = r.next()
 		}

@@ -53,7 +53,7 @@ type Revision struct {
 	Created  time.Time `json:"created"`
 	By       string    `json:"by"`
 	Good     bool      `json:"good" doc:"Whether a rollout of it has ended with every daemon ready."`
-	Failure  string    `json:"failure" doc:"Why it was rolled back."`
+	Failure  string    `json:"failure" doc:"Why it failed, and unless it is still current, was rolled back."`
 	Diff     []string  `json:"diff" doc:"From the kept revision before it."`
 }
 

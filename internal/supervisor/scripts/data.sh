@@ -72,6 +72,8 @@ check_claim() {
 		refuse_others "$1"
 	else
 		refuse_others "$1" nested
+		own=$(cd -P "$root" 2>/dev/null && pwd) || own=$root
+		case $real in "$own/data/$leaf") ;; "$own"/*) die "$real is inside $own, which is orchd's own" ;; esac
 		case $(folder_state "$real") in missing | empty) ;; *) return 1 ;; esac
 	fi
 }
@@ -139,7 +141,7 @@ inspect_data() {
 		fi
 	)
 	case $? in
-	0) ;;
+	0) [ "$5" = claim ] || [ -e "$3" ] || printf 'missing\t%s\n' "$1" ;;
 	3) printf 'occupied\t%s\n' "$1" ;;
 	*) printf 'refused\t%s\t%s\n' "$1" "$obstacle" ;;
 	esac
