@@ -86,6 +86,9 @@ func TestAnNFSDaemonGetsItsNodeBack(t *testing.T) {
 	crashAndAwaitRepair()
 	assert.Equal(t, []string{nodeID(t, 0)}, graceNodes(t))
 
+	// Otherwise the next crash loop would begin with the back-off of this one.
+	ctl("service", "restart", "nfs.home").OK(t)
+
 	// The table as another version of Ganesha would have left it.
 	other := map[string]string{"0": "node0", "node0": "0"}[nodeID(t, 0)]
 	sh("ceph", `printf '\002' | rados -p .nfs -N home setomapval grace `+other+"; rados -p .nfs -N home rmomapkey grace "+nodeID(t, 0)).OK(t)
