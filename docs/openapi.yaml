@@ -926,6 +926,9 @@ components:
     NewDaemon:
       additionalProperties: false
       properties:
+        ceph:
+          $ref: "#/components/schemas/CephEdit"
+          description: Changes the whole service, as in an update.
         host:
           type: string
         name:

@@ -130,7 +130,7 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 	requireNFS(t, "nfs.home.h2.0", "nfs.home.h3.1", "nfs.home.h5.2")
 
 	// A second service on the same file system has a node 0 too, and must not evict the first one's.
-	other := []string{"nfs", "update", "other", "--fs", "myfs", "--clients", "*", "--placement", "h1"}
+	other := []string{"nfs", "add", "other", "--fs", "myfs", "--clients", "*", "--host", "h1"}
 	graceTool(t, "other", "add 0")
 	ctl(other...).Fails(t, 2, "has nodes already: "+nodeID(t, 0))
 	graceTool(t, "other", "remove 0")

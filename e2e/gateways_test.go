@@ -51,6 +51,8 @@ func TestAnNFSExportAdmitsOnlyItsClientsAndSquashesRoot(t *testing.T) {
 	cephFS(t, "fs.mkdir('/anyone', 0o777); fs.chmod('/anyone', 0o777)")
 	ownerOf := func(path string) string { return cephFS(t, fmt.Sprintf("print(fs.stat(%q).st_uid, end='')", path)) }
 	ctl("nfs", "update", "home", "--fs", "myfs").Fails(t, 2, "an export needs clients", "--clients")
+	ctl("nfs", "add", "home", "--host", "h3", "--fs", "myfs").Fails(t, 2, "an export needs clients")
+	ctl("nfs", "add", "home", "--host", "h3", "--fs", "myfs", "--clients", "*", "--dry-run").OK(t)
 	apply("service_type: nfs\nservice_id: home\nspec: {fs: myfs}").Fails(t, 2, "an export needs clients")
 
 	startNFS(t, "--placement", "h3", "--clients", addressOf(t, "h6")+"/32")

@@ -77,7 +77,7 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 	if out, done := replayed(ctx, a.cfg.Store.State()); done {
 		return out, nil
 	}
-	fresh, err := a.admit(ctx, in.Name, apiv1.CephEdit{})
+	fresh, err := a.admit(ctx, in.Name, in.Body.Ceph)
 	if err == nil && in.Body.Name != "" {
 		err = callOf(ctx).fleet.AdmitName(ctx, fresh.Name()+"."+in.Body.Name)
 	}
@@ -100,6 +100,7 @@ func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change,
 			return invalid(err)
 		}
 		svc.SetCount(wanted + 1)
+		svc.Ceph = editCeph(svc.Ceph, in.Body.Ceph)
 		if err := d.putSpec(svc); err != nil {
 			return invalid(err)
 		}

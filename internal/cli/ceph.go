@@ -106,9 +106,13 @@ func (a *app) newCephType(t cephType) *cobra.Command {
 	if strings.HasPrefix(t.id, "[") {
 		args = arguments(0, 1)
 	}
+	var addFlags []func(*cobra.Command) func() apiv1.CephEdit
+	if t.kind == spec.NFS {
+		addFlags = append(addFlags, t.flags) // a first daemon needs its export
+	}
 	cmd := group(t.kind, t.short,
 		a.updating(&cobra.Command{Use: "update " + t.id, Short: update, Long: update + ".\n\n" + t.long, Example: t.example, Args: args}, t.service, t.flags),
-		a.adding(&cobra.Command{Use: "add " + t.id + " --host HOST", Short: "Add one daemon on a host, and raise the count", Args: args}, t.service),
+		a.adding(&cobra.Command{Use: "add " + t.id + " --host HOST", Short: "Add one daemon on a host, and raise the count", Args: args}, t.service, addFlags...),
 		a.removing(&cobra.Command{Use: "rm DAEMON", Short: "Remove one daemon, and lower the count", Args: arguments(1, 1)},
 			func(name string) string { return t.kind + "." + strings.TrimPrefix(name, t.kind+".") }),
 		a.newCephList(t))

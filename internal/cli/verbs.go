@@ -33,7 +33,12 @@ func (a *app) updating(cmd *cobra.Command, service func(args []string) string, d
 	})
 }
 
-func (a *app) adding(cmd *cobra.Command, service func(args []string) string) *cobra.Command {
+// adding takes further flags as updating does.
+func (a *app) adding(cmd *cobra.Command, service func(args []string) string, define ...func(*cobra.Command) func() apiv1.CephEdit) *cobra.Command {
+	ceph := func() apiv1.CephEdit { return apiv1.CephEdit{} }
+	for _, flags := range define {
+		ceph = flags(cmd)
+	}
 	var daemon apiv1.NewDaemon
 	cmd.Args = cobra.MatchAll(cmd.Args, needsOneOf("host"))
 	cmd.Flags().StringVar(&daemon.Host, "host", "", "the host to put it on")
@@ -41,6 +46,7 @@ func (a *app) adding(cmd *cobra.Command, service func(args []string) string) *co
 	return a.changing(cmd, change{
 		goal: daemonStarts,
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (apiv1.Change, error) {
+			daemon.Ceph = ceph()
 			return c.AddDaemon(ctx, service(args), daemon, o)
 		},
 	})

@@ -126,8 +126,9 @@ type Placed struct {
 
 // NewDaemon asks for one more daemon, on a host.
 type NewDaemon struct {
-	Host string `json:"host"`
-	Name string `json:"name,omitempty" doc:"Names it SERVICE.NAME."`
+	Host string   `json:"host"`
+	Name string   `json:"name,omitempty" doc:"Names it SERVICE.NAME."`
+	Ceph CephEdit `json:"ceph,omitzero" doc:"Changes the whole service, as in an update."`
 }
 
 // Event is one thing that happened.
