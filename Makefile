@@ -29,8 +29,9 @@ examples:
 demo: build examples
 	examples/demo.sh
 
+# The sandbox's tests mostly wait, so more of them run at once than a small machine has cores.
 test:
-	go test -race ./...
+	go test -race -parallel 4 -timeout 20m ./...
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 # The web page's tests and the chaos rounds take turns beside the testbed's, which mostly wait.

@@ -74,13 +74,15 @@ func (h *obedientHost) Observe(context.Context, supervisor.Query) (supervisor.Re
 func (h *obedientHost) Apply(ctx context.Context, batch supervisor.Batch, query supervisor.Query) (supervisor.Report, error) {
 	for _, in := range batch.Install {
 		h.daemons = maps.Clone(h.daemons)
-		h.run(in.Daemon, in.Digest)
+		h.run(in.Daemon, in.Digest, in.Inputs)
 	}
 	return h.Observe(ctx, query)
 }
 
-func (h *obedientHost) run(d spec.Daemon, digest supervisor.Digest) {
-	h.daemons[d.Name] = supervisor.Observed{ID: d.ID, Revision: d.Revision, Digest: digest, Enabled: true, State: supervisor.Running, PID: 1}
+func (h *obedientHost) run(d spec.Daemon, digest supervisor.Digest, inputs string) {
+	h.daemons[d.Name] = supervisor.Observed{
+		ID: d.ID, Revision: d.Revision, Format: supervisor.ManifestFormat, Digest: digest, Inputs: inputs, Enabled: true, State: supervisor.Running, PID: 1,
+	}
 }
 
 // settle stores the planner's fleet with every daemon running, and a service that goes wherever the label "burst" is.
@@ -89,6 +91,7 @@ func settle(b *testing.B, s *countingStore, vault *store.Vault) map[string]*obed
 	extra, err := specfile.Read(specfile.Source{Text: []byte("{service_type: extra, placement: {label: burst}, spec: {command: x}, update: {min_ready: 0s}}")})
 	require.NoError(b, err)
 	require.NoError(b, s.Update(b.Context(), func(state *store.State) error {
+		state.Cluster.Format = store.Format
 		for _, h := range fleet.Hosts {
 			state.Hosts.Put(h.Host)
 			hosts[h.Name] = &obedientHost{daemons: map[string]supervisor.Observed{}}
@@ -105,7 +108,8 @@ func settle(b *testing.B, s *countingStore, vault *store.Vault) map[string]*obed
 	}))
 	world := status.World(s.State(), vault)
 	for d := range s.State().Daemons.All() {
-		hosts[d.Host].run(d, supervisor.DigestOf(world.Describe(d, nil).Process, supervisor.ManifestFormat))
+		h, _ := s.State().Hosts.Get(d.Host)
+		hosts[d.Host].run(d, supervisor.DigestOf(world.Describe(d, nil).Process, supervisor.ManifestFormat), supervisor.InputsOf(h, nil))
 	}
 	return hosts
 }

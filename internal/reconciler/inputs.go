@@ -26,12 +26,12 @@ func (r *Reconciler) inputsOf(d *daemon, svc spec.Service, host inventory.Host) 
 		in.secrets = svc.Secrets()
 		in.startSecrets = in.secrets
 	}
-	values := []string{host.Addr, host.Datacenter, host.RackID().Name}
+	var values []string
 	for _, name := range in.startSecrets {
 		value, _ := r.cfg.Vault.Value(name) // a missing one fails the install
 		values = append(values, value)
 	}
-	in.digest = supervisor.InputsOf(values)
+	in.digest = supervisor.InputsOf(host, values)
 	return in
 }
 

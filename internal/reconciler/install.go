@@ -169,7 +169,7 @@ func (r *Reconciler) choreDue(d *daemon) (c chore, due bool) {
 func (d *daemon) installed(sent supervisor.Install, seen supervisor.Observed, failure error) {
 	switch {
 	case failure != nil:
-	case seen.Digest != sent.Digest:
+	case seen.Digest != sent.Digest || seen.Inputs != sent.Inputs:
 		failure = errors.New("cannot install it: the host does not show the files")
 	case sent.Start && (seen.State == supervisor.Stopped || !seen.Enabled):
 		failure = errors.New("cannot start it: it is stopped")

@@ -6,6 +6,7 @@ import (
 	"hash"
 	"strconv"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -30,10 +31,11 @@ func DigestOf(p spec.Process, format int) Digest {
 	return Digest{All: all.sum(), Restart: restart.sum(), Reload: reload.sum()}
 }
 
-// InputsOf hashes the values that a process reads only at its start, so that it has to restart to get new ones.
-func InputsOf(values []string) string {
+// InputsOf hashes what a process reads only at its start, so that it has to restart to get it anew: where its host is, and secrets.
+func InputsOf(host inventory.Host, secrets []string) string {
 	h := newHasher()
-	h.list("input", values)
+	h.list("input", []string{host.Addr, host.Datacenter, host.RackID().Name})
+	h.list("input", secrets)
 	return h.sum()
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -34,7 +35,7 @@ func TestDigestsNeverChange(t *testing.T) {
 
 	assert.Equal(t, Digest{All: "12f39abf66285a4570beaa2142f0c9aa", Restart: "af33d9e135d0787aac89409b506901fb", Reload: "e3def72bac84641403e6005789daaf42"}, DigestOf(fullProcess, 2))
 	assert.Equal(t, Digest{All: "fbe57c8e2fb2429792d363407247b488", Restart: "e3b0c44298fc1c149afbf4c8996fb924", Reload: "e3b0c44298fc1c149afbf4c8996fb924"}, DigestOf(bare, 2))
-	assert.Equal(t, "fca26b8f94419eba89a796897c6aa778", InputsOf([]string{"a", ""}))
+	assert.Equal(t, "93665851729e0a43517e7aa0ae6548fc", InputsOf(inventory.Host{Addr: "a", Rack: "r1"}, []string{"secret"}))
 }
 
 func TestEveryFieldOfAProcessIsInItsDigest(t *testing.T) {
