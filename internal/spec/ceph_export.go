@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// AnyClient, as an export's only client, opens it to whoever reaches the port.
+// AnyClient stands alone in an export's clients, and opens it to whoever reaches the port.
 const AnyClient = "*"
 
 // The values of an export's Squash.
