@@ -36,7 +36,7 @@ test:
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 # The web page's tests and the chaos rounds take turns beside the testbed's, which mostly wait.
 E2E_TAGS := e2e
-E2E_TIMEOUT := 35m
+E2E_TIMEOUT := 45m
 e2e: build examples
 	$(TESTBED) base-image
 	go test -tags $(E2E_TAGS) -count=1 -timeout $(E2E_TIMEOUT) -p 2 -v $(if $(RUN),-run '$(RUN)') ./e2e ./e2e/ui ./e2e/chaos

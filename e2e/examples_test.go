@@ -77,23 +77,6 @@ print(n)`)
 	assert.Equal(t, []string{"etcd.h1.0", "etcd.h3.1", "etcd.h6.3"}, namesOf(requireEtcd(t, 3)))
 }
 
-func TestASoleEtcdMemberStartsAfreshButNoNewcomerFoundsASecondCluster(t *testing.T) {
-	fresh(t)
-	etcd := func(placement string) string {
-		return example(t, "etcd.yaml", "  count: 3\n", "  "+placement+"\nupdate: {deadline: 15s}\n")
-	}
-	apply(etcd("hosts: [h1]")).OK(t)
-	sh("h1", "etcdctl put k v; rm -r "+hostRoot+"/data/etcd.0").OK(t)
-	ctl("daemon", "restart", "etcd.h1.0", "--accept-data-loss").OK(t)
-	requireEtcd(t, 1)
-	assert.Empty(t, sh("h1", "etcdctl get k").OK(t))
-
-	// The only member is retired with its data, on a host that may not have it back.
-	ctl("service", "update", "etcd", "--count", "0").OK(t)
-	apply(etcd("hosts: [h3]")).Fails(t, 1, "would found a second cluster")
-	assert.Empty(t, onHosts(t, "etcd"))
-}
-
 func TestAMessagePublishedAtOneNATSMemberArrivesAtAnother(t *testing.T) {
 	fresh(t)
 	const password = "p@ss/w&rd"

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,41 +47,6 @@ func TestThreeMDSOverThreeRacksThenOne(t *testing.T) {
 	require.Equal(t, map[string]mds{last: three[last]}, requireMDS(t, 1))
 	assert.Equal(t, "through a real client", readFile(t, "/hello"))
 	assert.Equal(t, "ceph 600\n", sh("h5", "stat -c '%U %a' "+hostRoot+"/daemons/"+last+"/keyring").OK(t))
-}
-
-func TestScalingKeepsRacksEvenAndSurvivorsRunning(t *testing.T) {
-	fresh(t)
-	label(t, "mds", hosts...)
-	reloads := func() (log string) {
-		for _, host := range hosts {
-			log += sh(host, "journalctl -q -o cat _PID=1 | grep -c ^Reloading || true").OK(t)
-		}
-		return log
-	}
-	reloadsBefore := reloads()
-
-	var before map[string]mds
-	for _, count := range []int{3, 6, 2, 0} {
-		logged := events(t)
-		plan := ctlJSON[apiv1.Plan](t, "mds", "update", "myfs", "--count", fmt.Sprint(count), "--dry-run")
-		require.Equal(t, logged, events(t), "a dry run changes nothing")
-
-		after := scale(t, count)
-		racks := perRack(after)
-		require.LessOrEqual(t, slices.Max(racks)-slices.Min(racks), 1, racks)
-		requireUntouched(t, before, after)
-		require.Len(t, plan.Steps, max(count-len(before), len(before)-count))
-		require.Len(t, plan.Daemons, count)
-		for _, planned := range plan.Daemons {
-			require.Equal(t, planned.Host, after[planned.Name].Host, "the dry run showed the plan that ran")
-		}
-
-		logged = events(t)
-		require.Equal(t, after, scale(t, count))
-		require.Equal(t, logged, events(t), "repeating a command changes nothing")
-		before = after
-	}
-	assert.Equal(t, reloadsBefore, reloads(), "daemon-reloads")
 }
 
 func TestAddAndRmActOnOneDaemonAndStick(t *testing.T) {

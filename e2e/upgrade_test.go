@@ -59,8 +59,10 @@ func histories(t require.TestingT) map[string]string {
 	found := map[string]string{}
 	for _, output := range shEach(t, hosts, `for daemon in $(ls `+hostRoot+`/daemons); do
 		unit=orchd-$daemon.service
+		# The journal also has what earlier tests' daemons of that name went through.
+		run=$(systemctl show -p InvocationID --value $unit)
 		echo $daemon $(systemctl show -p MainPID -p InvocationID $unit | sort) \
-			signals=$(journalctl -q -u $unit | grep -ciE 'sent signal|received +signal|SIGHUP|reloading') \
+			signals=$(journalctl -q _SYSTEMD_INVOCATION_ID=$run + INVOCATION_ID=$run | grep -ciE 'sent signal|received +signal|SIGHUP|reloading') \
 			log: $(cat `+witnessLogs+`/$daemon 2>/dev/null)
 	done`) {
 		for line := range strings.Lines(output) {
