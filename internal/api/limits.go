@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// maxJSONValues is needed because huma holds every value of a body, and an error for each, before a handler runs.
+	// maxJSONValues does what the cap on a body's size cannot. huma holds every value of a body, and an error for
+	// each, before a handler runs, so 16 MiB of "{}," would take 2.5 GiB, and no deadline would interrupt it.
 	maxJSONValues = 500_000
 	maxDetail     = 64 << 10
 	maxErrors     = 20
@@ -29,6 +30,8 @@ func init() {
 	}
 }
 
+// unmarshalBounded is json.Unmarshal for a body of at most maxJSONValues values.
+// It counts them first, by the commas and opening brackets that are outside strings.
 func unmarshalBounded(data []byte, into any) error {
 	values, quoted := 0, false
 	for i := 0; i < len(data); i++ {
@@ -38,9 +41,10 @@ func unmarshalBounded(data []byte, into any) error {
 		case c == '"':
 			quoted = !quoted
 		case !quoted && (c == ',' || c == '[' || c == '{'):
-			if values++; values > maxJSONValues {
-				return fmt.Errorf("it is over the limit of %d JSON values", maxJSONValues)
-			}
+			values++
+		}
+		if values > maxJSONValues {
+			return fmt.Errorf("it is over the limit of %d JSON values", maxJSONValues)
 		}
 	}
 	return json.Unmarshal(data, into)
