@@ -40,13 +40,15 @@ func checksum(entry *raft.Log) []byte {
 	return binary.BigEndian.AppendUint32(nil, crc32.Update(crc32.Checksum(header, castagnoli), castagnoli, entry.Data))
 }
 
-// GetLog takes an entry that was stored with no checksum as it is.
+// GetLog fails for an entry whose checksum is wrong. It takes one that has no checksum as it is, because format 1
+// allows that: internal/server/testdata/format-1.zip, which every release has to open, has such entries.
 func (l *logFile) GetLog(index uint64, entry *raft.Log) error {
 	*entry = raft.Log{}
 	if err := l.BoltStore.GetLog(index, entry); err != nil {
 		return err
 	}
-	if entry.Index != index || len(entry.Extensions) > 0 && !bytes.Equal(entry.Extensions, checksum(entry)) {
+	wrongSum := len(entry.Extensions) > 0 && !bytes.Equal(entry.Extensions, checksum(entry))
+	if entry.Index != index || wrongSum {
 		return fmt.Errorf("entry %d does not match its checksum", index)
 	}
 	entry.Extensions = nil
