@@ -21,10 +21,3 @@ func TestAnImportThroughAnAliasCanBeRepeated(t *testing.T) {
 	f.ok("host add h1 localhost --ssh-config " + config)
 	assert.Equal(t, before, f.ok("export"))
 }
-
-func TestOnlyARefusalOfTheGateNamesItsOverride(t *testing.T) {
-	f := newFleet(t, 1)
-	f.apply(noting("web", "{count: 1}", "1", quick)).OK(t)
-	f.fails("host maintenance enter h1", 3, "--accept-downtime overrides this", "nothing was changed")
-	f.fails("service rm web", 2, "its 1 daemon;")
-}

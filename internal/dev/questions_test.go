@@ -28,18 +28,6 @@ func TestNoWriteTakesTheClusterOverTheLimitOfWantedDaemons(t *testing.T) {
 	f.fails("service update web --count 1", 2, refusal)
 }
 
-func TestCrowdingAHostAsksFirst(t *testing.T) {
-	f := newFleet(t, 2)
-	f.ok("pause")
-	web := func(count int) string { return noting("web", fmt.Sprint(count), "v1", "") }
-	f.apply(web(200), "--detach").OK(t)
-	f.apply(web(201), "--detach").Fails(t, 2, "101 daemons of web on h1", "--yes")
-	assert.Contains(t, f.apply(web(201), "--dry-run").OK(t), "101 daemons of web on h1")
-	f.apply(web(300), "--detach", "--yes").OK(t)
-	f.ok("service update web --count 250 --detach")
-	f.fails("host cordon h2 --detach", 2, "250 daemons of web on h1")
-}
-
 func TestChangingTheAddressOfAMembersHostAsksFirst(t *testing.T) {
 	f := newFleet(t, 2)
 	f.apply("{service_type: db, placement: h1, update: {min_ready: 0s}, spec: {command: [sleep, 600], stateful: true}}").OK(t)

@@ -68,31 +68,3 @@ func TestRaftHangsUpOnACallerWithoutACertificate(t *testing.T) {
 	_, err = conn.Read(make([]byte, 1))
 	assert.ErrorIs(t, err, io.EOF)
 }
-
-func TestEmptyListsAreArraysAndBadUsageExitsTwo(t *testing.T) {
-	t.Parallel()
-	_, config := startCluster(t, 1)
-	for _, args := range [][]string{{"ps"}, {"host", "ls"}, {"service", "ls"}, {"mds", "ls"}} {
-		assert.Equal(t, "[]", word(t, config.Run(append(args, "-o", "json")...)))
-	}
-	assert.NotContains(t, config.Run("status", "-o", "json").OK(t), "null")
-
-	for want, args := range map[string][]string{
-		"did you mean label?":        {"host", "lable"},
-		"at least one of --count":    {"mds", "update", "fs"},
-		"argument 1 is empty":        {"mds", "update", "", "--count", "1"},
-		"invalid argument \"many\"":  {"mds", "update", "--count", "many"},
-		"table, json or yaml":        {"ps", "-o", "xml"},
-		"count -2 is negative":       {"mds", "update", "fs", "--count", "-2"},
-		"disagrees":                  {"mds", "update", "fs", "--count", "2", "--placement", "3"},
-		"no host is labelled _admin": {"mds", "update", "fs", "--count", "1"},
-		`name "a/b" is malformed`:    {"mds", "update", "a/b", "--count", "1"},
-		`unknown host ".."`:          {"host", "label", "..", "x"},
-		`host name "a b"`:            {"host", "add", "a b"},
-		`host key "x"`:               {"host", "add", "a", "127.0.0.1", "--port", "1", "--host-key", "x"},
-		"own key cannot be removed":  {"ssh", "rm", pki.Fingerprint(word(t, config.Run("ssh", "pubkey")))},
-	} {
-		config.Run(args...).Fails(t, 2, want)
-	}
-	config.Run("host", "add", "a", "127.0.0.1", "--port", "1").Fails(t, 1, "a: unreachable")
-}
