@@ -87,7 +87,7 @@ func BenchmarkSchedule(b *testing.B) {
 		{"few-labels", []edit{pools(7, byLabel)}},
 		{"own-labels", []edit{pools(1000, byLabel)}},
 		{"own-selectors", []edit{pools(1000, bySelector)}},
-		{"revive", []edit{eachService(func(_ int, svc *scheduler.Service) { svc.Spec.Stateful = true }), settle, retireAll}},
+		{"reuse-ordinals", []edit{eachService(func(_ int, svc *scheduler.Service) { svc.Spec.Stateful = true }), settle, retireAll}},
 	}
 	for _, c := range cases {
 		for _, size := range []struct{ hosts, services int }{{1000, 1}, {10_000, 1}, {1000, 100}, {10_000, 1000}} {

@@ -51,7 +51,7 @@ func TestPropertySharingAViewChangesNoPlan(t *testing.T) {
 	})
 }
 
-// The planner counts hosts a bay at a time, but lists them one by one.
+// The planner counts hosts a class at a time, but lists them one by one.
 func TestPropertyPendingSummaryCountsTheHostsListed(t *testing.T) {
 	forEachChange(t, func(h history) {
 		for _, plan := range Schedule(h.Input).Services {

@@ -26,27 +26,27 @@ func (p *planner) phraseObstacles() {
 type explanation struct{ reasons, fixes []string }
 
 func (p *planner) explainPending() {
-	needs, homeless := p.needs()
+	needs, hasNoDaemon := p.needs()
 	e, known := p.explained[needs]
 	if !known {
 		e = p.explainNoHost(nil)
 	}
-	if homeless {
+	if hasNoDaemon {
 		p.explained[needs] = e
 	}
 	p.plan.PendingReasons, p.plan.Fixes = slices.Clone(e.reasons), slices.Clone(e.fixes)
 }
 
 // explainNoHost sums up what rules out the hosts, the commonest first. from is the one that the daemon leaves, if any.
-func (p *planner) explainNoHost(from *seat) (e explanation) {
+func (p *planner) explainNoHost(from *candidate) (e explanation) {
 	if len(p.machines) == 0 {
 		return explanation{[]string{"no hosts are enrolled"}, []string{"orchctl host add NAME"}}
 	}
 	var lines, parts []string
 	for _, m := range p.machines[:min(len(p.machines), maxHostReasons)] {
 		why := p.view.unseen
-		if p.view.sites[m] != nil {
-			why = p.whyNotTarget(p.seatOn(m), from)
+		if p.view.viewHosts[m] != nil {
+			why = p.whyNotTarget(p.candidateOn(m), from)
 		}
 		lines = append(lines, m.Name+" "+why.one)
 	}
@@ -66,16 +66,16 @@ func (p *planner) explainNoHost(from *seat) (e explanation) {
 	return e
 }
 
-func (p *planner) whyNotTarget(s, from *seat) obstacle {
-	if s == from && s.labelled {
+func (p *planner) whyNotTarget(cand, from *candidate) obstacle {
+	if cand == from && cand.labelled {
 		return is("the one that it leaves", "")
 	}
-	return p.whyNotChosen(s)
+	return p.whyNotChosen(cand)
 }
 
 // tallyObstacles counts the hosts that each obstacle rules out, and says whether lifting it would help.
-// It asks only the hosts whose tenants may matter, and takes the rest a bay at a time.
-func (p *planner) tallyObstacles(from *seat) (tally map[obstacle]int, helps map[obstacle]bool) {
+// It asks only the hosts whose allocations may matter, and takes the rest a class at a time.
+func (p *planner) tallyObstacles(from *candidate) (tally map[obstacle]int, helps map[obstacle]bool) {
 	tally, helps = map[obstacle]int{}, map[obstacle]bool{}
 	note := func(why obstacle, hosts int, hasRoom bool) {
 		if hosts > 0 {
@@ -84,31 +84,31 @@ func (p *planner) tallyObstacles(from *seat) (tally map[obstacle]int, helps map[
 			helps[why] = helps[why] || !p.onEveryHost || hasRoom
 		}
 	}
-	asked := map[*bay]int{}
-	ask := func(s *seat) {
-		asked[s.bay]++
-		note(p.whyNotTarget(s, from), 1, s.notStay.none() && s.count < p.placement.PerHost())
+	asked := map[*hostClass]int{}
+	ask := func(cand *candidate) {
+		asked[cand.hostClass]++
+		note(p.whyNotTarget(cand, from), 1, cand.notStay.none() && cand.count < p.placement.PerHost())
 	}
-	for _, s := range p.seats {
-		ask(s)
+	for _, cand := range p.candidates {
+		ask(cand)
 	}
 	for m := range p.contested() {
-		if site := p.view.sites[m]; site != nil && site.in.isOpen() && p.seats[m] == nil {
-			ask(&seat{site: site, cell: p.cellOf(site.in)})
+		if host := p.view.viewHosts[m]; host != nil && host.class.isOpen() && p.candidates[m] == nil {
+			ask(&candidate{viewHost: host, classCount: p.classCountOf(host.class)})
 		}
 	}
-	for _, b := range p.view.bays {
-		note(p.whyNotCell(p.cellOf(b), p.levels.least), len(b.sites)-asked[b], b.notStay.none())
+	for _, class := range p.view.classes {
+		note(p.whyNotClass(p.classCountOf(class), p.levels.least), len(class.viewHosts)-asked[class], class.notStay.none())
 	}
-	note(p.view.unseen, len(p.machines)-len(p.view.sites), false)
+	note(p.view.unseen, len(p.machines)-len(p.view.viewHosts), false)
 	return tally, helps
 }
 
-// contested returns the hosts on which whyNotShare may object to a first daemon, if not more.
+// contested returns every host on which whyNotShare may object to the service's first daemon, and perhaps others.
 func (p *planner) contested() map[*machine]bool {
 	machines := map[*machine]bool{}
 	for _, rival := range p.rivals {
-		for m := range rival.seats {
+		for m := range rival.candidates {
 			machines[m] = true
 		}
 	}
@@ -126,8 +126,8 @@ func (f *fleet) holdersOf(port int) []*machine {
 		f.byPort = map[int][]*machine{}
 		for _, p := range f.planners {
 			for _, base := range p.ports {
-				for _, t := range p.live {
-					f.byPort[base+t.Slot] = append(f.byPort[base+t.Slot], t.seat.machine)
+				for _, alloc := range p.live {
+					f.byPort[base+alloc.Slot] = append(f.byPort[base+alloc.Slot], alloc.candidate.machine)
 				}
 			}
 		}

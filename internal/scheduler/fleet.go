@@ -10,8 +10,8 @@ import (
 	"github.com/orchd/orchd/internal/words"
 )
 
-// usualTenants is how many daemons a machine has room for from the start.
-const usualTenants = 12
+// usualAllocations is how many daemons a machine has room for from the start.
+const usualAllocations = 12
 
 // fleet is the input, indexed, as the plan so far leaves it.
 type fleet struct {
@@ -19,10 +19,11 @@ type fleet struct {
 	machines []*machine
 	byName   map[string]*machine
 	planners []*planner
-	// byLabel has each host under KEY and under KEY=VALUE, for its labels and its location. byRack goes by the name alone.
+	// byLabel has each host under KEY and under KEY=VALUE, for its labels and its location.
 	byLabel map[inventory.Label][]*machine
-	byRack  map[string][]*machine
-	// lacked programs are missing on some host.
+	// byRack goes by the rack's name alone, whatever its datacenter.
+	byRack map[string][]*machine
+	// lacked has the programs that are missing on some host.
 	lacked map[string]bool
 	views  map[filterKey]*view
 	slabs  slabs
@@ -30,48 +31,55 @@ type fleet struct {
 	// changes lists every change of a host's load since watched was set, for the views to catch up on.
 	changes []change
 	watched bool
-	// refused needs had no host after so many departures. Only a further one can make room.
-	refused    map[needs]int
+	// refused has the needs for which no host was found, each with the value of departures at the time.
+	// Only a departure can make room, so until there is another, the search is not repeated.
+	refused map[needs]int
+	// departures counts the calls of depart.
 	departures int
 
-	// explained and byPort are of the end state, and are filled in as it is explained.
+	// explained and byPort are caches for explaining pending daemons. They are filled only once the end state is final.
 	explained map[needs]explanation
 	byPort    map[int][]*machine
 }
 
-// change has the site of the view through which it was made.
+// change is a rise or fall in one host's load. viewHost is that host's record in the view through which it was made.
 type change struct {
-	view *view
-	site *site
-	load int
+	view     *view
+	viewHost *viewHost
+	load     int
 }
 
 // machine is a host with the daemons of every service on it.
 type machine struct {
 	*Host
-	index   int
-	tenants []*tenant
-	// load counts the tenants that stay.
+	// index is its place in fleet.machines.
+	index       int
+	allocations []*allocation
+	// load counts the allocations that are not leaving.
 	load int
 }
 
-func (m *machine) carries(key string) bool { _, has := m.Labels[key]; return has }
+// carries reports whether the host has a label with the key.
+func (m *machine) carries(key string) bool {
+	_, has := m.Labels[key]
+	return has
+}
 
-// tenant is a daemon on a machine.
-type tenant struct {
+// allocation is one daemon on one host: a daemon of the input, or one that the plan adds.
+type allocation struct {
 	// Daemon may be part of the input, so it is neither changed nor handed out.
 	*Daemon
-	of   *planner
-	seat *seat
-	// leaving tenants are no part of the end state, but are still there.
+	planner   *planner
+	candidate *candidate
+	// leaving is set if the daemon is no part of the end state. It holds its ports until it is gone.
 	leaving bool
 	// misplaced says why a live daemon may not stay where it is, as of the last findMisplaced.
 	misplaced string
-	// waitsFor has to be gone before a daemon that the plan adds can be there.
-	waitsFor *tenant
+	// waitsFor is a leaving daemon that has to be gone before this new one can be added.
+	waitsFor *allocation
 }
 
-func (t *tenant) mayStay() bool { return t.misplaced == "" }
+func (a *allocation) mayStay() bool { return a.misplaced == "" }
 
 func newFleet(in Input) *fleet {
 	f := &fleet{views: map[filterKey]*view{}, refused: map[needs]int{}, explained: map[needs]explanation{}}
@@ -89,12 +97,13 @@ func newFleet(in Input) *fleet {
 	}
 	slices.SortFunc(f.planners, func(a, b *planner) int { return cmp.Compare(a.name, b.name) })
 	for _, p := range f.planners {
-		p.seatDaemons(daemons[p.name])
+		p.allocateDaemons(daemons[p.name])
 		p.holdOrdinals(volumes[p.name])
 		p.plan.Wanted = p.wanted()
 		for _, other := range p.placement.Avoid {
 			if avoided, err := f.plannerOf(other); err == nil {
-				p.rivals, avoided.rivals = append(p.rivals, avoided), append(avoided.rivals, p)
+				p.rivals = append(p.rivals, avoided)
+				avoided.rivals = append(avoided.rivals, p)
 			}
 		}
 	}
@@ -102,17 +111,22 @@ func newFleet(in Input) *fleet {
 }
 
 func (f *fleet) indexHosts(hosts []Host) {
-	f.machines, f.byName = make([]*machine, len(hosts)), make(map[string]*machine, len(hosts))
-	f.byLabel, f.byRack, f.lacked = map[inventory.Label][]*machine{}, map[string][]*machine{}, map[string]bool{}
+	f.machines = make([]*machine, len(hosts))
+	f.byName = make(map[string]*machine, len(hosts))
+	f.byLabel = map[inventory.Label][]*machine{}
+	f.byRack = map[string][]*machine{}
+	f.lacked = map[string]bool{}
 	machines := make([]machine, len(hosts))
 	for i := range hosts {
-		machines[i] = machine{Host: &hosts[i], tenants: f.slabs.tenantLists.list(usualTenants)}
+		machines[i] = machine{Host: &hosts[i], allocations: f.slabs.allocationLists.list(usualAllocations)}
 		f.machines[i] = &machines[i]
 	}
 	slices.SortFunc(f.machines, func(a, b *machine) int { return cmp.Compare(a.Name, b.Name) })
 	for i, m := range f.machines {
 		rack := m.RackID().Name
-		m.index, f.byName[m.Name], f.byRack[rack] = i, m, append(f.byRack[rack], m)
+		m.index = i
+		f.byName[m.Name] = m
+		f.byRack[rack] = append(f.byRack[rack], m)
 		for key := range m.Labels {
 			f.indexLabel(m, key)
 		}
@@ -126,15 +140,19 @@ func (f *fleet) indexHosts(hosts []Host) {
 
 func (f *fleet) indexLabel(m *machine, key string) {
 	if value, found := m.Label(key); found {
-		bare, full := inventory.Label{Key: key}, inventory.Label{Key: key, Value: value, HasValue: true}
-		f.byLabel[bare], f.byLabel[full] = append(f.byLabel[bare], m), append(f.byLabel[full], m)
+		bare := inventory.Label{Key: key}
+		full := inventory.Label{Key: key, Value: value, HasValue: true}
+		f.byLabel[bare] = append(f.byLabel[bare], m)
+		f.byLabel[full] = append(f.byLabel[full], m)
 	}
 }
 
-// each takes every managed service through a stage. A stage that changed something may have made room for more.
+// each runs a stage for every service that is not frozen, and reports whether it changed any.
 func (f *fleet) each(stage func(*planner) (changed bool)) (changed bool) {
 	for _, p := range f.planners {
-		changed = !p.frozen() && stage(p) || changed
+		if !p.frozen() && stage(p) {
+			changed = true
+		}
 	}
 	return changed
 }

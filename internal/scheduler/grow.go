@@ -8,65 +8,69 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-func (p *planner) reviveRetired() (revived bool) {
+// reuseRetiredOrdinals fills a stateful service's shortfall with the ordinals whose data waits on a host that fits.
+func (p *planner) reuseRetiredOrdinals() (reused bool) {
 	var waiting []retired
 	for _, r := range p.retired {
-		if len(p.live) < p.plan.Wanted && p.stateful && p.whyNotReceive(p.seat(r.host)).none() {
-			p.revive(r, "")
-			revived = true
+		if len(p.live) < p.plan.Wanted && p.stateful && p.whyNotReceive(p.candidateNamed(r.host)).none() {
+			p.reuseOrdinal(r, "")
+			reused = true
 		} else {
 			waiting = append(waiting, r)
 		}
 	}
 	p.retired = waiting
-	return revived
+	return reused
 }
 
-// revive brings an ordinal back to its data. It is a member still, so it does not join again.
-func (p *planner) revive(r retired, givenName string) *tenant {
-	s := p.seat(r.host)
-	d := spec.NewDaemon(p.name, r.ordinal, s.Host.Host, givenName)
+// reuseOrdinal adds a daemon on the host that has the ordinal's data. It is still a member, so it does not join again.
+func (p *planner) reuseOrdinal(r retired, givenName string) *allocation {
+	cand := p.candidateNamed(r.host)
+	d := spec.NewDaemon(p.name, r.ordinal, cand.Host.Host, givenName)
 	d.Bootstrap = r.bootstrap
-	return p.add(s, d, "its data is there", r.stopping)
+	return p.add(cand, d, "its data is there", r.stopping)
 }
 
+// grow adds daemons until the service has as many as it wants, or no host fits.
 func (p *planner) grow() (grew bool) {
 	if len(p.live) >= p.plan.Wanted {
 		return false
 	}
-	needs, homeless := p.needs()
-	if since, refused := p.refused[needs]; homeless && refused && since == p.departures {
+	needs, hasNoDaemon := p.needs()
+	if since, refused := p.refused[needs]; hasNoDaemon && refused && since == p.departures {
 		return false
 	}
 	defer p.stopChoosing()
 	for len(p.live) < p.plan.Wanted {
-		s := p.chooseSeat(nil)
-		if s == nil {
+		cand := p.chooseCandidate(nil)
+		if cand == nil {
 			break
 		}
 		if !grew {
 			p.reserve(p.plan.Wanted - len(p.live))
 		}
-		reason := s.Name + " had " + strconv.Itoa(s.count) + " of its daemons and " +
-			p.rackWord() + " " + s.rack.id.Name + " had " + strconv.Itoa(s.rack.count) + "; no host that fitted had fewer"
-		p.add(s, p.newcomer(s, p.takeOrdinal(), ""), reason, nil)
+		reason := cand.Name + " had " + strconv.Itoa(cand.count) + " of its daemons and " +
+			p.rackWord() + " " + cand.rack.id.Name + " had " + strconv.Itoa(cand.rack.count) + "; no host that fitted had fewer"
+		p.add(cand, p.newDaemon(cand, p.takeOrdinal(), ""), reason, nil)
 		grew = true
 	}
-	if homeless && !grew {
+	if hasNoDaemon && !grew {
 		p.refused[needs] = p.departures
 	}
 	return grew
 }
 
-// reserve makes room for so many adds, or for as many as the caps allow.
+// reserve grows the planner's slices once for the adds to come, or for as many as the caps allow.
 func (p *planner) reserve(adds int) {
 	if p.hostCap > 0 {
 		adds = min(adds, min(p.hostCap, adds)*len(p.view.matching))
 	}
 	if limit := p.placement.MaxPerRack; limit > 0 {
-		adds = min(adds, min(limit, adds)*p.view.openZones)
+		adds = min(adds, min(limit, adds)*p.view.openRacks)
 	}
-	p.live, p.steps, p.changes = slices.Grow(p.live, adds), slices.Grow(p.steps, adds), slices.Grow(p.changes, adds)
+	p.live = slices.Grow(p.live, adds)
+	p.steps = slices.Grow(p.steps, adds)
+	p.changes = slices.Grow(p.changes, adds)
 }
 
 // needs is all that decides which hosts fit a service that has no daemon, and
@@ -77,7 +81,8 @@ type needs struct {
 	strict, onEveryHost bool
 }
 
-func (p *planner) needs() (_ needs, homeless bool) {
+// needs returns the service's needs. They are meaningful only if it has no daemon.
+func (p *planner) needs() (_ needs, hasNoDaemon bool) {
 	if len(p.live) > 0 {
 		return needs{}, false
 	}

@@ -30,55 +30,55 @@ func forEachPlanner(t *testing.T, check func(history, *planner)) {
 	})
 }
 
-// scanSeats is chooseSeat without the indexes. It also checks what they say of each rack.
-func scanSeats(t *testing.T, p *planner, from *seat) *seat {
-	var fit []*seat
-	loads, turns := map[*rack]int{}, map[*rack]int{}
+// scanCandidates is chooseCandidate without the indexes. It also checks what they say of each rack.
+func scanCandidates(t *testing.T, p *planner, from *candidate) *candidate {
+	var fit []*candidate
+	loads, ordinals := map[*rackCount]int{}, map[*rackCount]int{}
 	for _, m := range p.machines {
-		s := p.seatOn(m)
-		if s.matches() {
-			loads[s.rack] += m.load
+		cand := p.candidateOn(m)
+		if cand.matches() {
+			loads[cand.rack] += m.load
 		}
-		if s != from && p.whyNotChosen(s).none() {
-			fit = append(fit, s)
+		if cand != from && p.whyNotChosen(cand).none() {
+			fit = append(fit, cand)
 		}
 	}
 	for _, d := range p.live {
 		if staying(d) {
-			turns[d.seat.rack] = max(turns[d.seat.rack], d.Ordinal+1)
+			ordinals[d.candidate.rack] = max(ordinals[d.candidate.rack], d.Ordinal+1)
 		}
 	}
 	for _, r := range p.racks {
-		require.True(t, r.load == loads[r] && r.lastTurn == turns[r]-1, "rack %v", r.id)
+		require.True(t, r.load == loads[r] && r.highestOrdinal == ordinals[r]-1, "rack %v", r.id)
 	}
 	if len(fit) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(fit, func(a, b *seat) int { return compareSeats(a, b, from) })
-	fit = slices.DeleteFunc(fit, func(s *seat) bool { return s.rack != first.rack })
-	return slices.MinFunc(fit, func(a, b *seat) int { return compareSites(a.site, b.site) })
+	first := slices.MinFunc(fit, func(a, b *candidate) int { return compareCandidates(a, b, from) })
+	fit = slices.DeleteFunc(fit, func(cand *candidate) bool { return cand.rack != first.rack })
+	return slices.MinFunc(fit, func(a, b *candidate) int { return compareHosts(a.viewHost, b.viewHost) })
 }
 
 func TestPropertyTheChooserAgreesWithAScan(t *testing.T) {
 	forEachPlanner(t, func(h history, p *planner) {
 		defer p.stopChoosing()
 		for range 20 {
-			var from *seat
+			var from *candidate
 			if len(p.live) > 0 {
 				if d := pick(h, p.live...); d.leaving {
 					d.arrive()
 				} else {
 					d.depart()
-					from = d.seat
+					from = d.candidate
 				}
 			}
 			if h.oneIn(3) {
 				continue
 			}
-			s := p.chooseSeat(from)
-			require.True(t, s == scanSeats(t, p, from), p.name)
-			if s != nil && h.oneIn(2) {
-				p.add(s, p.newcomer(s, p.takeOrdinal(), ""), "", nil)
+			cand := p.chooseCandidate(from)
+			require.True(t, cand == scanCandidates(t, p, from), p.name)
+			if cand != nil && h.oneIn(2) {
+				p.add(cand, p.newDaemon(cand, p.takeOrdinal(), ""), "", nil)
 			}
 		}
 	})

@@ -9,37 +9,38 @@ import (
 // findMisplaced works out which daemons may not stay: by their host alone, and then as the excess over a cap.
 func (p *planner) findMisplaced() {
 	avoided := p.avoidedNeighbours()
-	for _, t := range p.live {
-		switch s := t.seat; {
-		case !s.notStay.none():
-			t.misplaced = s.notStay.one
-		case t.Lost:
-			t.misplaced = "has been unreachable for longer than replace_after"
-		case !t.Installed && slices.Contains(s.Lacks, p.svc.Program):
-			t.misplaced = lacksProgram(p.svc.Program).one
-		case avoided[s] != nil:
-			t.misplaced = "has a daemon of " + avoided[s].Service + ", which it avoids"
+	for _, alloc := range p.live {
+		switch cand := alloc.candidate; {
+		case !cand.notStay.none():
+			alloc.misplaced = cand.notStay.one
+		case alloc.Lost:
+			alloc.misplaced = "has been unreachable for longer than replace_after"
+		case !alloc.Installed && slices.Contains(cand.Lacks, p.svc.Program):
+			alloc.misplaced = lacksProgram(p.svc.Program).one
+		case avoided[cand] != nil:
+			alloc.misplaced = "has a daemon of " + avoided[cand].Service + ", which it avoids"
 		default:
-			t.misplaced = ""
+			alloc.misplaced = ""
 		}
 	}
 	if limit := p.hostLimit(); limit > 0 {
-		markExcess(p, limit, fmt.Sprintf("has more than its limit of %d", limit), func(s *seat) (*seat, int) { return s, s.count })
+		markExcess(p, limit, fmt.Sprintf("has more than its limit of %d", limit), func(cand *candidate) (*candidate, int) { return cand, cand.count })
 	}
 	if limit := p.placement.MaxPerRack; limit > 0 {
-		markExcess(p, limit, "is in a rack that is over max_per_rack", func(s *seat) (*rack, int) { return s.rack, s.rack.count })
+		markExcess(p, limit, "is in a rack that is over max_per_rack", func(cand *candidate) (*rackCount, int) { return cand.rack, cand.rack.count })
 	}
 }
 
-// avoidedNeighbours has, for each seat, the first daemon there of another service that this one avoids.
-func (p *planner) avoidedNeighbours() map[*seat]*tenant {
+// avoidedNeighbours returns, for each host, the first daemon there of another service that this one avoids.
+func (p *planner) avoidedNeighbours() map[*candidate]*allocation {
 	if len(p.placement.Avoid) == 0 {
 		return nil
 	}
-	avoided := map[*seat]*tenant{}
-	for _, s := range p.seats {
-		if i := slices.IndexFunc(s.tenants, func(t *tenant) bool { return t.of != p && staying(t) && p.avoids(t) }); i >= 0 {
-			avoided[s] = s.tenants[i]
+	isAvoided := func(alloc *allocation) bool { return alloc.planner != p && staying(alloc) && p.avoids(alloc) }
+	avoided := map[*candidate]*allocation{}
+	for _, cand := range p.candidates {
+		if i := slices.IndexFunc(cand.allocations, isAvoided); i >= 0 {
+			avoided[cand] = cand.allocations[i]
 		}
 	}
 	return avoided
@@ -53,28 +54,29 @@ func (p *planner) hostLimit() int {
 	return p.hostCap
 }
 
-// markExcess marks what each group has over the limit, in the order of a shrink.
-func markExcess[Group comparable](p *planner, limit int, why string, groupOf func(*seat) (_ Group, count int)) {
-	groups := map[Group][]*tenant{}
-	for _, t := range p.live {
-		if group, count := groupOf(t.seat); count > limit && t.mayStay() {
-			groups[group] = append(groups[group], t)
+// markExcess marks as misplaced the daemons that a host or rack has over the limit: those that a shrink would take first.
+func markExcess[Group comparable](p *planner, limit int, why string, groupOf func(*candidate) (_ Group, count int)) {
+	groups := map[Group][]*allocation{}
+	for _, alloc := range p.live {
+		if group, count := groupOf(alloc.candidate); count > limit && alloc.mayStay() {
+			groups[group] = append(groups[group], alloc)
 		}
 	}
 	for _, group := range groups {
 		if len(group) <= limit {
 			continue
 		}
-		for _, t := range p.departFirst(group, len(group)-limit) {
-			t.arrive()
-			t.misplaced = why
+		// The departures only find the order, so each is undone.
+		for _, alloc := range p.departFirst(group, len(group)-limit) {
+			alloc.arrive()
+			alloc.misplaced = why
 		}
 	}
 }
 
 // movable is false once a daemon may have data, and for one that this plan has just placed.
-func (p *planner) movable(t *tenant) bool {
-	return t.ID != 0 && (!p.stateful || !t.Introduced())
+func (p *planner) movable(alloc *allocation) bool {
+	return alloc.ID != 0 && (!p.stateful || !alloc.Introduced())
 }
 
 // moveMisplaced first moves the daemons that can keep their rack. The others go
@@ -82,53 +84,53 @@ func (p *planner) movable(t *tenant) bool {
 func (p *planner) moveMisplaced() (moved bool) {
 	p.findMisplaced()
 	defer p.stopChoosing()
-	var movers, others []*tenant
-	for _, t := range p.live {
-		if !t.mayStay() && p.movable(t) {
-			movers = append(movers, t)
-			t.depart()
+	var movers, others []*allocation
+	for _, alloc := range p.live {
+		if !alloc.mayStay() && p.movable(alloc) {
+			movers = append(movers, alloc)
+			alloc.depart()
 		}
 	}
-	for _, t := range movers {
-		if to := p.chooseSeat(t.seat); to != nil && to.rack == t.seat.rack {
-			p.move(t, to)
+	for _, alloc := range movers {
+		if to := p.chooseCandidate(alloc.candidate); to != nil && to.rack == alloc.candidate.rack {
+			p.move(alloc, to)
 			moved = true
 		} else {
-			others = append(others, t)
+			others = append(others, alloc)
 		}
 	}
-	for _, t := range others {
-		t.arrive()
+	for _, alloc := range others {
+		alloc.arrive()
 	}
-	for _, t := range others {
-		t.depart()
-		if to := p.chooseSeat(t.seat); to != nil {
-			p.move(t, to)
+	for _, alloc := range others {
+		alloc.depart()
+		if to := p.chooseCandidate(alloc.candidate); to != nil {
+			p.move(alloc, to)
 			moved = true
 		} else {
-			t.arrive()
+			alloc.arrive()
 		}
 	}
 	p.live = slices.DeleteFunc(p.live, leaving)
 	return moved
 }
 
-// move is for a daemon that has departed its seat.
-func (p *planner) move(t *tenant, to *seat) {
-	reason := fmt.Sprintf("moved from %s, which %s", t.Host, t.misplaced)
-	successor := p.add(to, p.newcomer(to, t.Ordinal, t.GivenName), reason, nil)
-	p.remove(t, "moves to "+to.Name, successor)
+// move plans a successor on another host, and the daemon's removal. The daemon has to have departed already.
+func (p *planner) move(alloc *allocation, to *candidate) {
+	reason := fmt.Sprintf("moved from %s, which %s", alloc.Host, alloc.misplaced)
+	successor := p.add(to, p.newDaemon(to, alloc.Ordinal, alloc.GivenName), reason, nil)
+	p.remove(alloc, "moves to "+to.Name, successor)
 }
 
 // finishMoves removes the daemons that earlier plans gave a successor. The live ones have to be in order.
 func (p *planner) finishMoves() {
-	for _, t := range p.outgoing {
-		if i, found := slices.BinarySearchFunc(p.live, t, byOrdinal); found {
-			p.remove(t, "moves to "+p.live[i].Host, p.live[i])
+	for _, alloc := range p.outgoing {
+		if i, found := slices.BinarySearchFunc(p.live, alloc, byOrdinal); found {
+			p.remove(alloc, "moves to "+p.live[i].Host, p.live[i])
 		} else {
-			p.remove(t, "surplus", nil)
+			p.remove(alloc, "surplus", nil)
 		}
 	}
 }
 
-func byOrdinal(a, b *tenant) int { return cmp.Compare(a.Ordinal, b.Ordinal) }
+func byOrdinal(a, b *allocation) int { return cmp.Compare(a.Ordinal, b.Ordinal) }

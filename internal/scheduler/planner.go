@@ -24,21 +24,24 @@ type planner struct {
 	// rivals are the services that it avoids, or that avoid it.
 	rivals []*planner
 
+	// These obstacles name the service's own limits. They are worded once, by phraseObstacles.
 	hostFull, rackFull, unlabelled, rackless, tooUneven obstacle
 
-	seats       map[*machine]*seat
-	cells       map[*bay]*cell
-	racks       map[*zone]*rack
+	// The service's counts by host, class, rack and datacenter.
+	candidates  map[*machine]*candidate
+	classCounts map[*hostClass]*classCount
+	racks       map[*viewRack]*rackCount
 	datacenters map[string]*int
 	// counted and levels are empty unless the spread is strict.
 	counted map[inventory.RackID]bool
 	levels  levels
+	// chooser is set from the first chooseCandidate until stopChoosing.
 	chooser *chooser
 
 	// live has one daemon for each ordinal that counts toward wanted. A stage drops those that it removed when it ends.
-	live []*tenant
+	live []*allocation
 	// outgoing daemons have a successor, from a move that is under way.
-	outgoing []*tenant
+	outgoing []*allocation
 	retired  []retired
 	// taken has the ordinals from nextOrdinal on that are not free, ascending: those of retired daemons too, and of those still being removed.
 	taken       []int
@@ -49,9 +52,9 @@ type planner struct {
 
 // step is a Step, which is large, before it is written out.
 type step struct {
-	action            Action
-	tenant, successor *tenant
-	reason            string
+	action                Action
+	allocation, successor *allocation
+	reason                string
 }
 
 // retired is an ordinal whose data waits on a host.
@@ -60,15 +63,23 @@ type retired struct {
 	host      string
 	bootstrap bool
 	// stopping is its daemon, until that is gone.
-	stopping *tenant
+	stopping *allocation
 }
 
 func newPlanner(f *fleet, svc *Service) *planner {
-	generic, filter := svc.Generic(), f.filterOf(*svc)
+	generic := svc.Generic()
+	filter := f.filterOf(*svc)
 	p := &planner{
-		fleet: f, svc: svc, name: svc.Name(), placement: &svc.Placement, view: f.viewOf(filter), hostCap: svc.HostCap(),
-		ports:    slices.Sorted(maps.Values(generic.Ports)),
-		stateful: generic.Stateful, joinsInTurn: generic.JoinsInTurn(), onEveryHost: svc.Placement.OnEveryHost(),
+		fleet:       f,
+		svc:         svc,
+		name:        svc.Name(),
+		placement:   &svc.Placement,
+		view:        f.viewOf(filter),
+		hostCap:     svc.HostCap(),
+		ports:       slices.Sorted(maps.Values(generic.Ports)),
+		stateful:    generic.Stateful,
+		joinsInTurn: generic.JoinsInTurn(),
+		onEveryHost: svc.Placement.OnEveryHost(),
 	}
 	p.plan = ServicePlan{Service: p.name, removes: map[spec.DaemonID]bool{}}
 	p.phraseObstacles()
@@ -81,33 +92,42 @@ func newPlanner(f *fleet, svc *Service) *planner {
 	return p
 }
 
-func (p *planner) seatDaemons(daemons []*Daemon) {
-	racks := min(len(daemons), len(p.view.zones))
+// allocateDaemons puts the service's existing daemons on their hosts, and sorts them into live, outgoing and retired.
+func (p *planner) allocateDaemons(daemons []*Daemon) {
+	// racks and hosts are estimates, to size the maps.
+	racks := min(len(daemons), len(p.view.viewRacks))
 	if count := p.placement.Count; count != nil && *count > len(daemons) {
-		racks = max(racks, p.view.openZones) // a chooser looks at each
+		racks = max(racks, p.view.openRacks) // a chooser makes a record for each
 	}
 	hosts := max(min(len(daemons), len(p.machines)), racks)
-	p.seats, p.cells, p.racks = make(map[*machine]*seat, hosts), make(map[*bay]*cell, racks), make(map[*zone]*rack, racks)
-	p.datacenters, p.live, p.taken = map[string]*int{}, make([]*tenant, 0, len(daemons)), make([]int, len(daemons))
+	p.candidates = make(map[*machine]*candidate, hosts)
+	p.classCounts = make(map[*hostClass]*classCount, racks)
+	p.racks = make(map[*viewRack]*rackCount, racks)
+	p.datacenters = map[string]*int{}
+	p.live = make([]*allocation, 0, len(daemons))
+	p.taken = make([]int, len(daemons))
+
+	// Of two daemons with one ordinal, the newer comes first and is the live one.
 	slices.SortFunc(daemons, func(a, b *Daemon) int { return cmp.Or(cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(b.ID, a.ID)) })
 	for i, d := range daemons {
-		t := p.slabs.tenants.one()
-		*t = tenant{Daemon: d, of: p, seat: p.seat(d.Host), leaving: true}
-		t.seat.tenants, p.taken[i] = append(t.seat.tenants, t), d.Ordinal
+		alloc := p.slabs.allocations.one()
+		*alloc = allocation{Daemon: d, planner: p, candidate: p.candidateNamed(d.Host), leaving: true}
+		alloc.candidate.allocations = append(alloc.candidate.allocations, alloc)
+		p.taken[i] = d.Ordinal
 		switch {
 		case d.Phase == spec.PhaseRemoving && d.Fate == spec.Retire:
-			p.retired = append(p.retired, retired{d.Ordinal, d.Host, d.Bootstrap, t})
+			p.retired = append(p.retired, retired{d.Ordinal, d.Host, d.Bootstrap, alloc})
 		case d.Going():
 		case len(p.live) > 0 && p.live[len(p.live)-1].Ordinal == d.Ordinal:
-			p.outgoing = append(p.outgoing, t)
+			p.outgoing = append(p.outgoing, alloc)
 		default:
-			p.live = append(p.live, t)
-			t.arrive()
+			p.live = append(p.live, alloc)
+			alloc.arrive()
 		}
 	}
 }
 
-// holdOrdinals follows seatDaemons.
+// holdOrdinals marks as taken the ordinals whose data is still on a host. Call it after allocateDaemons.
 func (p *planner) holdOrdinals(volumes []spec.Volume) {
 	// Of two volumes with one ordinal, the newer counts.
 	slices.SortFunc(volumes, func(a, b spec.Volume) int {
@@ -118,11 +138,12 @@ func (p *planner) holdOrdinals(volumes []spec.Volume) {
 	})
 	held := map[int]bool{}
 	for _, v := range volumes {
-		// Data that is about to be deleted holds its ordinal too, or a newcomer's could go with it.
+		// Data that is about to be deleted holds its ordinal too, or a new daemon's could go with it.
 		if _, assigned := slices.BinarySearch(p.taken, v.Ordinal); assigned || held[v.Ordinal] || !v.HoldsOrdinal() {
 			continue
 		}
-		if held[v.Ordinal] = true; v.Fate == spec.Retire {
+		held[v.Ordinal] = true
+		if v.Fate == spec.Retire {
 			p.retired = append(p.retired, retired{ordinal: v.Ordinal, host: v.Host, bootstrap: v.Bootstrap})
 		}
 	}
@@ -131,36 +152,39 @@ func (p *planner) holdOrdinals(volumes []spec.Volume) {
 	slices.SortFunc(p.retired, func(a, b retired) int { return cmp.Compare(a.ordinal, b.ordinal) })
 }
 
+// frozen reports whether the plan has to leave the service's daemons where they are.
 func (p *planner) frozen() bool { return p.svc.Unmanaged && !p.svc.Deleting }
 
+// finish adds the updates, explanations and warnings, once no service has anything left to place.
 func (p *planner) finish() ServicePlan {
 	slices.SortFunc(p.live, byOrdinal)
 	p.finishMoves()
 	p.plan.Daemons = slices.Grow(p.plan.Daemons, len(p.live))
-	for _, t := range p.live {
-		p.plan.Daemons = append(p.plan.Daemons, t.Daemon.Daemon)
-		if reason := p.whyUpdate(t); reason != "" {
-			p.steps = append(p.steps, step{action: Update, tenant: t, reason: reason})
+	for _, alloc := range p.live {
+		p.plan.Daemons = append(p.plan.Daemons, alloc.Daemon.Daemon)
+		if reason := p.whyUpdate(alloc); reason != "" {
+			p.steps = append(p.steps, step{action: Update, allocation: alloc, reason: reason})
 		}
 	}
 	p.writeSteps()
-	if p.plan.Pending = p.plan.Wanted - len(p.live); p.plan.Pending > 0 {
+	p.plan.Pending = p.plan.Wanted - len(p.live)
+	if p.plan.Pending > 0 {
 		p.explainPending()
 	}
 	p.warn()
 	return p.plan
 }
 
-func (p *planner) whyUpdate(t *tenant) string {
+func (p *planner) whyUpdate(alloc *allocation) string {
 	switch {
-	case t.Round != p.svc.Round:
+	case alloc.Round != p.svc.Round:
 		return "an operator asked for a restart, or changed a secret that it has"
 	case p.frozen():
-	case t.Revision != p.svc.Revision:
-		return fmt.Sprintf("revision %d replaces %d", p.svc.Revision, t.Revision)
-	case t.Stale && t.Found != 0:
+	case alloc.Revision != p.svc.Revision:
+		return fmt.Sprintf("revision %d replaces %d", p.svc.Revision, alloc.Revision)
+	case alloc.Stale && alloc.Found != 0:
 		return fmt.Sprintf("it runs a spec that the state does not have, and gets revision %d", p.svc.Revision)
-	case t.Stale:
+	case alloc.Stale:
 		return "a file with on_change: restart has changed"
 	}
 	return ""
@@ -169,49 +193,57 @@ func (p *planner) whyUpdate(t *tenant) string {
 func (p *planner) writeSteps() {
 	p.plan.Steps = slices.Grow(p.plan.Steps, len(p.steps))
 	for _, s := range p.steps {
-		out := Step{Action: s.action, Daemon: s.tenant.Daemon.Daemon, Reason: s.reason}
+		out := Step{Action: s.action, Daemon: s.allocation.Daemon.Daemon, Reason: s.reason}
 		if s.successor != nil {
-			out.Successor, out.Exclusive = new(s.successor.Daemon.Daemon), p.svc.Exclusive || s.successor.Name == s.tenant.Name
+			out.Successor = new(s.successor.Daemon.Daemon)
+			out.Exclusive = p.svc.Exclusive || s.successor.Name == s.allocation.Name
 		}
-		if s.action == Add && s.tenant.waitsFor != nil {
-			out.WaitsFor = new(s.tenant.waitsFor.Daemon.Daemon)
+		if s.action == Add && s.allocation.waitsFor != nil {
+			out.WaitsFor = new(s.allocation.waitsFor.Daemon.Daemon)
 		}
 		if s.action == Remove {
-			p.plan.removes[s.tenant.ID] = true
+			p.plan.removes[s.allocation.ID] = true
 		}
 		p.plan.Steps = append(p.plan.Steps, out)
 	}
 }
 
-func (p *planner) newcomer(s *seat, ordinal int, givenName string) spec.Daemon {
-	d := spec.NewDaemon(p.name, ordinal, s.Host.Host, givenName)
+func (p *planner) newDaemon(cand *candidate, ordinal int, givenName string) spec.Daemon {
+	d := spec.NewDaemon(p.name, ordinal, cand.Host.Host, givenName)
 	if p.joinsInTurn {
 		d.Member = spec.Planned
 	}
 	return d
 }
 
-func (p *planner) add(s *seat, d spec.Daemon, reason string, waitsFor *tenant) *tenant {
-	d.Revision, d.Round, d.Why = p.svc.Revision, p.svc.Round, reason
-	d.Slot, _ = p.freeSlot(s.machine)
-	t := p.slabs.tenants.one()
-	t.Daemon, t.of, t.seat = p.slabs.daemons.one(), p, s
-	t.Daemon.Daemon = d
-	t.waitsFor = cmp.Or(waitsFor, p.inTheWay(t))
-	s.tenants, p.live = append(s.tenants, t), append(p.live, t)
-	t.arrive()
-	p.steps = append(p.steps, step{action: Add, tenant: t, reason: reason})
-	return t
+// add puts a new daemon in the end state, and plans the step for it.
+func (p *planner) add(cand *candidate, d spec.Daemon, reason string, waitsFor *allocation) *allocation {
+	d.Revision = p.svc.Revision
+	d.Round = p.svc.Round
+	d.Why = reason
+	d.Slot, _ = p.freeSlot(cand.machine)
+	alloc := p.slabs.allocations.one()
+	alloc.planner = p
+	alloc.candidate = cand
+	alloc.Daemon = p.slabs.daemons.one()
+	alloc.Daemon.Daemon = d
+	alloc.waitsFor = cmp.Or(waitsFor, p.inTheWay(alloc))
+	cand.allocations = append(cand.allocations, alloc)
+	p.live = append(p.live, alloc)
+	alloc.arrive()
+	p.steps = append(p.steps, step{action: Add, allocation: alloc, reason: reason})
+	return alloc
 }
 
-// remove is for a daemon that has departed its seat.
-func (p *planner) remove(t *tenant, reason string, successor *tenant) {
-	if !t.mayStay() {
-		reason += ": " + t.Host + " " + t.misplaced
+// remove plans the step that removes a daemon. The daemon has to have departed already.
+func (p *planner) remove(alloc *allocation, reason string, successor *allocation) {
+	if !alloc.mayStay() {
+		reason += ": " + alloc.Host + " " + alloc.misplaced
 	}
-	p.steps = append(p.steps, step{Remove, t, successor, reason})
+	p.steps = append(p.steps, step{Remove, alloc, successor, reason})
 }
 
+// takeOrdinal returns the lowest free ordinal, which is then no longer free.
 func (p *planner) takeOrdinal() int {
 	for ; len(p.taken) > 0 && p.taken[0] <= p.nextOrdinal; p.taken = p.taken[1:] {
 		p.nextOrdinal = max(p.nextOrdinal, p.taken[0]+1)

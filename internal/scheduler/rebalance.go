@@ -27,27 +27,28 @@ func Rebalance(in Input, service string) ([]spec.Daemon, error) {
 	}
 	p.findMisplaced()
 	p.view.catchUp()
-	seats := make([]*seat, len(p.machines))
+	candidates := make([]*candidate, len(p.machines))
 	for i, m := range p.machines {
-		seats[i] = p.seatOn(m)
+		candidates[i] = p.candidateOn(m)
 	}
-	target := p.bestLayout(seats)
+	target := p.bestLayout(candidates)
 
-	var movers []*tenant
-	for _, s := range seats {
-		for s.count > target.counts[s.index] {
-			free := slices.DeleteFunc(slices.Clone(s.tenants), func(t *tenant) bool { return t.of != p || t.leaving || p.fixed(t) })
-			t := slices.MinFunc(free, p.goesBefore)
-			t.depart()
-			movers = append(movers, t)
+	mayNotMove := func(alloc *allocation) bool { return alloc.planner != p || alloc.leaving || p.fixed(alloc) }
+	var movers []*allocation
+	for _, cand := range candidates {
+		for cand.count > target.counts[cand.index] {
+			free := slices.DeleteFunc(slices.Clone(cand.allocations), mayNotMove)
+			alloc := slices.MinFunc(free, p.goesBefore)
+			alloc.depart()
+			movers = append(movers, alloc)
 		}
 	}
 	var successors []spec.Daemon
-	for _, t := range movers {
+	for _, alloc := range movers {
 		p.view.catchUp()
-		short := slices.DeleteFunc(slices.Clone(seats), func(s *seat) bool { return s.count >= target.counts[s.index] })
-		to := slices.MinFunc(short, func(a, b *seat) int { return compareSeats(a, b, t.seat) })
-		successor := p.add(to, p.newcomer(to, t.Ordinal, t.GivenName), "rebalanced from "+t.Host, nil)
+		short := slices.DeleteFunc(slices.Clone(candidates), func(cand *candidate) bool { return cand.count >= target.counts[cand.index] })
+		to := slices.MinFunc(short, func(a, b *candidate) int { return compareCandidates(a, b, alloc.candidate) })
+		successor := p.add(to, p.newDaemon(to, alloc.Ordinal, alloc.GivenName), "rebalanced from "+alloc.Host, nil)
 		if successor.waitsFor != nil {
 			return nil, fmt.Errorf("%s has to be gone from %s first", successor.waitsFor.Name, to.Name)
 		}
@@ -56,86 +57,97 @@ func Rebalance(in Input, service string) ([]spec.Daemon, error) {
 	return successors, nil
 }
 
-// compareSeats is the order of a chooser, for seats that need not fit.
-func compareSeats(a, b, from *seat) int {
+// compareCandidates is the order of a chooser, for candidates that need not fit.
+func compareCandidates(a, b, from *candidate) int {
 	if order := cmp.Compare(a.count, b.count); order != 0 {
 		return order
 	}
 	if from != nil && (a.rack == from.rack) != (b.rack == from.rack) {
 		return trueFirst(a.rack == from.rack, b.rack == from.rack)
 	}
-	return compareBids(bid{a.site, a.cell}, bid{b.site, b.cell})
+	return compareOffers(offer{a.viewHost, a.classCount}, offer{b.viewHost, b.classCount})
 }
 
-// fixed daemons are pinned, could not be stopped, or have nowhere to go, as has the excess over a cap beside them.
-func (p *planner) fixed(t *tenant) bool {
+// fixed reports whether a rebalance has to leave the daemon where it is.
+func (p *planner) fixed(alloc *allocation) bool {
 	over := func(count, limit int) bool { return limit > 0 && count > limit }
-	return t.Pinned || t.seat.Unavailable != "" || t.seat.Status == inventory.Maintenance || !t.mayStay() ||
-		over(t.seat.count, p.hostLimit()) || over(t.seat.rack.count, p.placement.MaxPerRack)
+	cand := alloc.candidate
+	cannotStop := cand.Unavailable != "" || cand.Status == inventory.Maintenance
+	// No move is planned, so a misplaced daemon has nowhere to go. Nor have those that share an exceeded cap with it.
+	overCap := over(cand.count, p.hostLimit()) || over(cand.rack.count, p.placement.MaxPerRack)
+	return alloc.Pinned || cannotStop || !alloc.mayStay() || overCap
 }
 
 // bestLayout tries, under strict spread, each count that the emptiest rack could have.
-func (p *planner) bestLayout(seats []*seat) *layout {
-	room := make([]int, len(seats))
-	for i, s := range seats {
-		room[i] = p.room(s)
+func (p *planner) bestLayout(candidates []*candidate) *layout {
+	room := make([]int, len(candidates))
+	for i, cand := range candidates {
+		room[i] = p.room(cand)
 	}
 	var best *layout
 	if p.placement.Spread == spec.Strict {
 		for floor := len(p.live) / max(len(p.counted), 1); floor >= 0; floor-- {
-			if l := p.fill(seats, room, floor, floor+p.placement.AllowedSkew()); l != nil && (best == nil || l.cost().less(best.cost())) {
+			l := p.fill(candidates, room, floor, floor+p.placement.AllowedSkew())
+			if l != nil && (best == nil || l.cost().less(best.cost())) {
 				best = l
 			}
 		}
 	} else {
-		best = p.fill(seats, room, 0, math.MaxInt)
+		best = p.fill(candidates, room, 0, math.MaxInt)
 	}
-	return cmp.Or(best, p.layoutOf(seats, staying))
+	return cmp.Or(best, p.layoutOf(candidates, staying))
 }
 
-// fill deals out the daemons that may move, and returns nil if the racks cannot all be within floor and ceiling.
-func (p *planner) fill(seats []*seat, room []int, floor, ceiling int) *layout {
-	l := p.layoutOf(seats, p.fixed)
-	l.least, l.most = slices.Clone(l.counts), room
-	l.floor, l.ceiling = floor, min(ceiling, cmp.Or(p.placement.MaxPerRack, ceiling))
-	for _, t := range p.live {
-		if !p.fixed(t) && !l.deal() {
+// fill lays out the daemons that may move, and returns nil if the racks cannot all be within floor and ceiling.
+func (p *planner) fill(candidates []*candidate, room []int, floor, ceiling int) *layout {
+	l := p.layoutOf(candidates, p.fixed)
+	l.least = slices.Clone(l.counts)
+	l.most = room
+	l.floor = floor
+	l.ceiling = min(ceiling, cmp.Or(p.placement.MaxPerRack, ceiling))
+	for _, alloc := range p.live {
+		if !p.fixed(alloc) && !l.addDaemon() {
 			return nil
 		}
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(p.racks)), func(r *rack) bool { return l.short(r) || l.racks[r] > ceiling }) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(p.racks)), func(r *rackCount) bool { return l.short(r) || l.racks[r] > ceiling }) {
 		return nil
 	}
 	return l
 }
 
-func (p *planner) layoutOf(seats []*seat, include func(*tenant) bool) *layout {
+func (p *planner) layoutOf(candidates []*candidate, include func(*allocation) bool) *layout {
 	l := &layout{
-		seats:  slices.SortedFunc(slices.Values(seats), func(a, b *seat) int { return compareSeats(a, b, nil) }),
-		counts: make([]int, len(seats)), racks: map[*rack]int{}, datacenters: map[*int]int{},
+		candidates:  slices.SortedFunc(slices.Values(candidates), func(a, b *candidate) int { return compareCandidates(a, b, nil) }),
+		counts:      make([]int, len(candidates)),
+		racks:       map[*rackCount]int{},
+		datacenters: map[*int]int{},
 	}
-	for _, t := range p.live {
-		if _, known := p.byName[t.Host]; known && include(t) {
-			l.put(t.seat, 1)
+	for _, alloc := range p.live {
+		if _, known := p.byName[alloc.Host]; known && include(alloc) {
+			l.put(alloc.candidate, 1)
 		}
 	}
 	return l
 }
 
-// room is the most daemons that the seat could end up with.
-func (p *planner) room(s *seat) int {
-	if !s.isOpen() || p.rival(s.machine, func(t *tenant) bool { return t.of != p && staying(t) }) != nil ||
-		p.placement.Spread == spec.Strict && !s.racked {
-		return s.count
+// room is the most daemons that the host could end up with.
+func (p *planner) room(cand *candidate) int {
+	ofAnotherService := func(alloc *allocation) bool { return alloc.planner != p && staying(alloc) }
+	needsRack := p.placement.Spread == spec.Strict && !cand.racked
+	if !cand.isOpen() || p.rival(cand.machine, ofAnotherService) != nil || needsRack {
+		return cand.count
 	}
 	limit := cmp.Or(p.hostLimit(), len(p.live))
 	if len(p.ports) == 0 {
 		return limit
 	}
-	tenants, room := s.tenants, s.count
-	defer func() { s.tenants = tenants }()
-	for slot, why := p.freeSlot(s.machine); why.none() && room < limit; slot, why = p.freeSlot(s.machine) {
-		s.tenants = append(slices.Clip(s.tenants), &tenant{Daemon: &Daemon{Daemon: spec.Daemon{Slot: slot}}, of: p})
+	// Count the free slots by filling each with a placeholder, and then take the placeholders away.
+	allocations := cand.allocations
+	room := cand.count
+	defer func() { cand.allocations = allocations }()
+	for slot, why := p.freeSlot(cand.machine); why.none() && room < limit; slot, why = p.freeSlot(cand.machine) {
+		cand.allocations = append(slices.Clip(cand.allocations), &allocation{Daemon: &Daemon{Daemon: spec.Daemon{Slot: slot}}, planner: p})
 		room++
 	}
 	return room

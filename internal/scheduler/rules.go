@@ -20,16 +20,16 @@ func lacksProgram(program string) obstacle {
 }
 
 // whyNotReceive says what keeps one more daemon off the host, in the end state so far.
-func (p *planner) whyNotReceive(s *seat) obstacle {
+func (p *planner) whyNotReceive(cand *candidate) obstacle {
 	switch {
-	case !s.notReceive.none():
-		return s.notReceive
-	case p.fillsHost(s.count):
+	case !cand.notReceive.none():
+		return cand.notReceive
+	case p.fillsHost(cand.count):
 		return p.hostFull
-	case p.fillsRack(s.rack.count):
+	case p.fillsRack(cand.rack.count):
 		return p.rackFull
 	}
-	return p.whyNotShare(s.machine)
+	return p.whyNotShare(cand.machine)
 }
 
 func (p *planner) fillsHost(count int) bool { return p.hostCap > 0 && count >= p.hostCap }
@@ -39,18 +39,18 @@ func (p *planner) fillsRack(count int) bool {
 }
 
 // whyNotChosen is whyNotReceive for the scheduler's own choices, which also follow the default label and strict spread.
-func (p *planner) whyNotChosen(s *seat) obstacle {
-	if !s.labelled {
+func (p *planner) whyNotChosen(cand *candidate) obstacle {
+	if !cand.labelled {
 		return p.unlabelled
 	}
-	if why := p.whyNotReceive(s); !why.none() {
+	if why := p.whyNotReceive(cand); !why.none() {
 		return why
 	}
-	return p.whySkewed(s.cell, p.levels.least)
+	return p.whySkewed(cand.classCount, p.levels.least)
 }
 
-// whyNotCell is whyNotChosen for those of the cell's hosts whose tenants are no obstacle.
-func (p *planner) whyNotCell(c *cell, least int) obstacle {
+// whyNotClass is whyNotChosen for those of the class's hosts whose allocations are no obstacle.
+func (p *planner) whyNotClass(c *classCount, least int) obstacle {
 	switch {
 	case !c.labelled:
 		return p.unlabelled
@@ -62,8 +62,8 @@ func (p *planner) whyNotCell(c *cell, least int) obstacle {
 	return p.whySkewed(c, least)
 }
 
-// whySkewed says why strict spread rules the cell's hosts out, given the count in the emptiest rack.
-func (p *planner) whySkewed(c *cell, least int) obstacle {
+// whySkewed says why strict spread rules the class's hosts out, given the count in the emptiest rack.
+func (p *planner) whySkewed(c *classCount, least int) obstacle {
 	switch {
 	case p.placement.Spread != spec.Strict:
 	case !c.racked:

@@ -1,6 +1,16 @@
 // Package scheduler turns a view of the fleet into a plan. It does no I/O and
 // has no clock or randomness, and the order of its input does not matter.
 // docs/placement.md states the rules.
+//
+// Hosts are indexed at three levels, so that a plan's cost follows the number of daemons, and not services times hosts:
+//
+//	Level    Shared by                     A host     Hosts that are alike  A rack
+//	fleet    all services                  machine
+//	view     services with equal filters   viewHost   hostClass             viewRack
+//	planner  one service                   candidate  classCount            rackCount
+//
+// Each record embeds the one above it. An allocation is one daemon on one host.
+// The end state is what the fleet would be after the steps that have been planned so far.
 package scheduler
 
 import (
@@ -58,8 +68,9 @@ func Schedule(in Input) Plan {
 	for _, p := range f.planners {
 		p.shrink()
 	}
+	// Any change may make room for a more urgent stage, so each one starts the stages over.
 	for again := true; again; {
-		again = f.each((*planner).reviveRetired) || f.each((*planner).moveMisplaced) || f.each((*planner).grow)
+		again = f.each((*planner).reuseRetiredOrdinals) || f.each((*planner).moveMisplaced) || f.each((*planner).grow)
 	}
 	plan := Plan{Warnings: f.rackWarnings()}
 	plan.Services = slices.Grow(plan.Services, len(f.planners))
@@ -76,26 +87,27 @@ func Pin(in Input, service, host, givenName string) (spec.Daemon, error) {
 	if err != nil {
 		return spec.Daemon{}, err
 	}
-	s := p.seat(host)
-	why := p.whyNotReceive(s)
+	cand := p.candidateNamed(host)
+	why := p.whyNotReceive(cand)
 	if why.none() {
-		why = p.whySkewed(s.cell, p.levels.least)
+		why = p.whySkewed(cand.classCount, p.levels.least)
 	}
 	if !why.none() {
 		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: it %s", host, service, why.one)
 	}
 	const reason = "an operator put it there"
-	var t *tenant
+	var alloc *allocation
 	if i := slices.IndexFunc(p.retired, func(r retired) bool { return r.host == host }); i >= 0 {
-		t = p.revive(p.retired[i], givenName)
+		alloc = p.reuseOrdinal(p.retired[i], givenName)
 	} else {
-		t = p.add(s, p.newcomer(s, p.takeOrdinal(), givenName), reason, nil)
+		alloc = p.add(cand, p.newDaemon(cand, p.takeOrdinal(), givenName), reason, nil)
 	}
-	if t.waitsFor != nil {
-		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s until %s is gone", host, service, t.waitsFor.Name)
+	if alloc.waitsFor != nil {
+		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s until %s is gone", host, service, alloc.waitsFor.Name)
 	}
-	d := t.Daemon.Daemon
-	d.Pinned, d.Why = true, reason
+	d := alloc.Daemon.Daemon
+	d.Pinned = true
+	d.Why = reason
 	return d, nil
 }
 
@@ -105,20 +117,21 @@ func Replace(in Input, d spec.Daemon) (spec.Daemon, error) {
 	if err != nil {
 		return spec.Daemon{}, err
 	}
-	i := slices.IndexFunc(p.live, func(t *tenant) bool { return t.ID == d.ID })
+	i := slices.IndexFunc(p.live, func(alloc *allocation) bool { return alloc.ID == d.ID })
 	if i < 0 {
 		return spec.Daemon{}, fmt.Errorf("%s is on its way out already", d.Name)
 	}
-	old, ordinal, givenName := p.live[i], d.Ordinal, d.GivenName
+	old := p.live[i]
+	ordinal, givenName := d.Ordinal, d.GivenName
 	if p.stateful {
 		ordinal, givenName = p.takeOrdinal(), ""
 	}
 	old.depart()
-	to := p.chooseSeat(old.seat)
+	to := p.chooseCandidate(old.candidate)
 	if to == nil {
-		return spec.Daemon{}, fmt.Errorf("%s has nowhere to go: %s", d.Name, p.explainNoHost(old.seat).reasons[0])
+		return spec.Daemon{}, fmt.Errorf("%s has nowhere to go: %s", d.Name, p.explainNoHost(old.candidate).reasons[0])
 	}
-	successor := p.add(to, p.newcomer(to, ordinal, givenName), "it replaces "+d.Name, nil)
+	successor := p.add(to, p.newDaemon(to, ordinal, givenName), "it replaces "+d.Name, nil)
 	if successor.waitsFor != nil {
 		return spec.Daemon{}, fmt.Errorf("%s has to be gone from %s first", successor.waitsFor.Name, to.Name)
 	}

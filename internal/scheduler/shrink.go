@@ -5,77 +5,82 @@ import (
 	"slices"
 )
 
+// shrink removes the daemons that the service has beyond those it wants.
 func (p *planner) shrink() {
 	surplus := len(p.live) - p.plan.Wanted
 	if surplus <= 0 {
 		return
 	}
 	p.findMisplaced()
-	for _, t := range p.departFirst(p.live, surplus) {
-		p.remove(t, "surplus", nil)
+	for _, alloc := range p.departFirst(p.live, surplus) {
+		p.remove(alloc, "surplus", nil)
 	}
 	p.live = slices.DeleteFunc(p.live, leaving)
 }
 
-// leaver is a daemon in line to leave its seat.
+// leaver is a daemon in its host's line for removal.
 type leaver struct {
-	*tenant
-	// listed breaks a tie between two daemons of one ordinal.
+	*allocation
+	// listed is its index in the group. It breaks a tie between two daemons of one ordinal.
 	listed int
-	// place is its seat's in the bracket of its cell, and next is the one behind it on that seat.
-	place int
-	next  *leaver
+	// leaf is its host's in the tournament of that host's class.
+	leaf int
+	// next is the daemon behind it in the line.
+	next *leaver
 }
 
-// departFirst has so many of the group depart, each the first by goesBefore at
-// its turn. No departure changes the order within a seat, so each seat has a
-// line, and only the heads of the lines compete.
-func (p *planner) departFirst(group []*tenant, count int) []*tenant {
+// departFirst has count daemons of the group depart, one at a time, each the first by goesBefore of those left.
+// No departure changes the order within a host, so each host has a sorted line, and only the lines' heads compete.
+func (p *planner) departFirst(group []*allocation, count int) []*allocation {
 	order := func(a, b *leaver) int {
-		return cmp.Or(p.goesBefore(a.tenant, b.tenant), cmp.Compare(a.listed, b.listed))
+		return cmp.Or(p.goesBefore(a.allocation, b.allocation), cmp.Compare(a.listed, b.listed))
 	}
-	var cells []*cell
-	heads := map[*cell][]*leaver{}
+	var classCounts []*classCount
+	heads := map[*classCount][]*leaver{}
 	for _, line := range linesOf(group) {
 		slices.SortFunc(line, order)
-		c := line[0].seat.cell
+		c := line[0].candidate.classCount
 		for i, l := range line {
-			if l.place = len(heads[c]); i > 0 {
+			l.leaf = len(heads[c])
+			if i > 0 {
 				line[i-1].next = l
 			}
 		}
-		if heads[c] = append(heads[c], line[0]); len(heads[c]) == 1 {
-			cells = append(cells, c)
+		heads[c] = append(heads[c], line[0])
+		if len(heads[c]) == 1 {
+			classCounts = append(classCounts, c)
 		}
 	}
-	brackets := make(map[*cell]*bracket[*leaver], len(cells))
-	for _, c := range cells {
-		brackets[c] = newBracket(heads[c], order)
+	tournaments := make(map[*classCount]*tournament[*leaver], len(classCounts))
+	for _, c := range classCounts {
+		tournaments[c] = newTournament(heads[c], order)
 	}
-	all := newLeague(cells, func(c *cell) *leaver { return brackets[c].winner() }, order)
-	departed := make([]*tenant, count)
+	all := newClassTournament(classCounts, func(c *classCount) *leaver { return tournaments[c].winner() }, order)
+	departed := make([]*allocation, count)
 	for i := range departed {
 		first := all.winner()
-		departed[i] = first.tenant
+		departed[i] = first.allocation
 		first.depart()
-		brackets[first.seat.cell].set(first.place, first.next)
-		all.update(first.seat.cell)
+		tournaments[first.candidate.classCount].set(first.leaf, first.next)
+		all.update(first.candidate.classCount)
 	}
 	return departed
 }
 
-func linesOf(group []*tenant) map[*seat][]*leaver {
-	leavers, lines := make([]leaver, len(group)), map[*seat][]*leaver{}
-	for i, t := range group {
-		leavers[i] = leaver{tenant: t, listed: i}
-		lines[t.seat] = append(lines[t.seat], &leavers[i])
+// linesOf splits the group by host.
+func linesOf(group []*allocation) map[*candidate][]*leaver {
+	leavers := make([]leaver, len(group))
+	lines := map[*candidate][]*leaver{}
+	for i, alloc := range group {
+		leavers[i] = leaver{allocation: alloc, listed: i}
+		lines[alloc.candidate] = append(lines[alloc.candidate], &leavers[i])
 	}
 	return lines
 }
 
 // goesBefore orders daemons by how little their loss costs.
-func (p *planner) goesBefore(a, b *tenant) int {
-	x, y := a.seat, b.seat
+func (p *planner) goesBefore(a, b *allocation) int {
+	x, y := a.candidate, b.candidate
 	switch {
 	// With daemons on every host, one that is within its host's share would only be put back.
 	case p.onEveryHost && p.overShare(x) != p.overShare(y):
@@ -86,8 +91,8 @@ func (p *planner) goesBefore(a, b *tenant) int {
 		return trueFirst(a.Unwanted, b.Unwanted)
 	case a.mayStay() != b.mayStay():
 		return trueFirst(!a.mayStay(), !b.mayStay())
-	case a.ailing() != b.ailing():
-		return trueFirst(a.ailing(), b.ailing())
+	case a.unhealthy() != b.unhealthy():
+		return trueFirst(a.unhealthy(), b.unhealthy())
 	case a.Active != b.Active:
 		return trueFirst(!a.Active, !b.Active)
 	case x.count != y.count:
@@ -102,8 +107,9 @@ func (p *planner) goesBefore(a, b *tenant) int {
 	return cmp.Compare(b.Ordinal, a.Ordinal)
 }
 
-func (t *tenant) ailing() bool { return !t.Healthy || t.seat.Unavailable != "" }
+func (a *allocation) unhealthy() bool { return !a.Healthy || a.candidate.Unavailable != "" }
 
-func (p *planner) overShare(s *seat) bool {
-	return !s.notStay.none() || s.count > p.placement.PerHost()
+// overShare reports whether a service that runs on every host has more daemons on this one than it wants there.
+func (p *planner) overShare(cand *candidate) bool {
+	return !cand.notStay.none() || cand.count > p.placement.PerHost()
 }

@@ -9,9 +9,10 @@ type slab[T any] struct {
 
 const maxChunk = 1024
 
-// list returns an empty slice with room for so many. Beyond that, it grows as any other.
+// list returns an empty slice whose capacity is room. Beyond that, it grows as any other slice does.
 func (s *slab[T]) list(room int) []T {
-	if s.used += room; len(s.free) < room {
+	s.used += room
+	if len(s.free) < room {
 		s.free = make([]T, max(room, min(s.used, maxChunk)))
 	}
 	list := s.free[:0:room]
@@ -19,17 +20,18 @@ func (s *slab[T]) list(room int) []T {
 	return list
 }
 
+// one returns a pointer to a zero value.
 func (s *slab[T]) one() *T { return &s.list(1)[:1][0] }
 
-// slabs are a fleet's.
+// slabs has a slab for each kind of record that a plan makes many of.
 type slabs struct {
-	daemons     slab[Daemon]
-	tenants     slab[tenant]
-	sites       slab[site]
-	seats       slab[seat]
-	cells       slab[cell]
-	racks       slab[rack]
-	tenantLists slab[*tenant]
-	turns       slab[turn]
-	cellLists   slab[*cell]
+	daemons         slab[Daemon]
+	allocations     slab[allocation]
+	viewHosts       slab[viewHost]
+	candidates      slab[candidate]
+	classCounts     slab[classCount]
+	racks           slab[rackCount]
+	allocationLists slab[*allocation]
+	ordinals        slab[ordinalEntry]
+	classCountLists slab[*classCount]
 }

@@ -6,67 +6,81 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 )
 
-// view is the fleet as seen through one filter, and is shared by the services that have it.
+// view is the fleet as seen through one filter. Services whose filters are equal share a view,
+// so each host is put to the filter once, however many services there are.
 type view struct {
 	rules
 	fleet *fleet
-	// sites has the filter's shortlist, and the other hosts that a service has asked about.
-	sites map[*machine]*site
-	// unseen is what rules out every host that has no site.
-	unseen obstacle
-	bays   map[traits]*bay
-	zones  map[inventory.RackID]*zone
-	// open bays are those that the scheduler may choose from, and openZones counts their zones.
-	open      []*bay
-	openZones int
-	// matching has the sites that match the placement.
-	matching []*site
-	// counted racks are those among which strict spread looks for the emptiest. With a default label, some are missing.
+	// viewHosts has the filter's shortlist, and any other host that a service has asked about.
+	viewHosts map[*machine]*viewHost
+	// unseen is what rules out every host that is not in viewHosts.
+	unseen    obstacle
+	classes   map[traits]*hostClass
+	viewRacks map[inventory.RackID]*viewRack
+	// open has the classes whose hosts may receive a daemon, and openRacks counts their racks.
+	open      []*hostClass
+	openRacks int
+	// matching has the hosts that match the placement.
+	matching []*viewHost
+	// counted has the racks among which strict spread looks for the emptiest.
+	// It is complete only if the filter has no default label.
 	counted map[inventory.RackID]bool
-	// weighed is set once the loads and queues hold for the first caughtUp of the fleet's changes.
-	weighed  bool
+	// built is set once the racks' loads and the classes' queues exist.
+	built bool
+	// caughtUp is how many of the fleet's changes those loads and queues reflect.
 	caughtUp int
 }
 
-// zone is a rack, or with spread_by, one value of that label.
-type zone struct {
-	id   inventory.RackID
+// viewRack is what daemons are spread over: a rack, or with spread_by, the hosts that have one value of that label.
+type viewRack struct {
+	id inventory.RackID
+	// open is set if any of its hosts may receive a daemon.
 	open bool
 	// hosts counts those that match the placement, and load the daemons of any service on them.
 	hosts, load int
 }
 
-// traits are what no step of the plan changes about a host, but for how much it is liked within its rack.
+// traits are what makes hosts one class: where they are, and what the filter says of them. No step of a plan changes them.
 type traits struct {
-	zone           *zone
+	viewRack       *viewRack
 	datacenterName string
-	// order is its rack's place in the placement's list.
+	// order is the index of the rack in placement.racks, or -1.
 	order int
-	// racked is false for a host that has no rack of its own.
-	racked, labelled    bool
+	// racked is false for a host that names no rack, or lacks the spread_by label.
+	racked bool
+	// labelled is false for a host that lacks the filter's default label.
+	labelled bool
+	// notStay is why a daemon may not stay on the host, and notReceive why it may get no new one.
 	notStay, notReceive obstacle
 }
 
-// bay is the hosts that have the same traits. In most fleets that is a whole rack.
-type bay struct {
+// hostClass is the hosts that have the same traits, so that one test answers for all. In most fleets it is a whole rack.
+type hostClass struct {
 	traits
-	sites []*site
-	// queue has the sites of an open bay, the best first. Only while a chooser is at work may some be missing.
-	queue *bracket[*site]
+	viewHosts []*viewHost
+	// queue ranks the hosts of an open class by compareHosts. Some may be missing while a chooser is at work.
+	queue *tournament[*viewHost]
 }
 
-func (b *bay) matches() bool { return b.labelled && b.notStay.none() }
-func (b *bay) isOpen() bool  { return b.labelled && b.notReceive.none() }
+// matches reports whether the class's hosts match the placement.
+func (c *hostClass) matches() bool { return c.labelled && c.notStay.none() }
 
-// site is a machine in a view.
-type site struct {
+// isOpen reports whether the filter lets the scheduler put a new daemon on the class's hosts.
+func (c *hostClass) isOpen() bool { return c.labelled && c.notReceive.none() }
+
+// viewHost is a host, with what one filter says of it.
+type viewHost struct {
 	*machine
-	in         *bay
-	place      int
+	class *hostClass
+	// leaf is its index in its class's viewHosts and queue.
+	leaf int
+	// softTaints counts its PreferNoSchedule taints that the filter does not tolerate.
 	softTaints int
-	preferred  bool
-	// own counts the daemons of the service whose chooser is at work, and borrowed says that the chooser has to reset it.
-	own      int
+	// preferred is set if it matches placement.prefer.
+	preferred bool
+	// own counts the daemons here of the service whose chooser is at work. At other times it is 0.
+	own int
+	// borrowed is set if that chooser has to reset own, and put the host back in the queue.
 	borrowed bool
 }
 
@@ -75,98 +89,119 @@ func (f *fleet) viewOf(filter filter) *view {
 	if v, known := f.views[key]; known {
 		return v
 	}
-	v := &view{rules: compile(filter), fleet: f, bays: map[traits]*bay{}, zones: map[inventory.RackID]*zone{}, counted: map[inventory.RackID]bool{}}
+	v := &view{
+		rules:     compile(filter),
+		fleet:     f,
+		classes:   map[traits]*hostClass{},
+		viewRacks: map[inventory.RackID]*viewRack{},
+		counted:   map[inventory.RackID]bool{},
+	}
 	var shortlist []*machine
 	shortlist, v.unseen = v.shortlist(f)
-	v.sites = make(map[*machine]*site, len(shortlist))
+	v.viewHosts = make(map[*machine]*viewHost, len(shortlist))
 	for _, m := range shortlist {
-		v.siteOf(m)
+		v.viewHostOf(m)
 	}
 	f.views[key] = v
 	return v
 }
 
-// siteOf may add a site at any time, since one that is off the shortlist neither matches nor is open.
-func (v *view) siteOf(m *machine) *site {
-	if s, known := v.sites[m]; known {
-		return s
+// viewHostOf returns the view's record of a host, and makes it if need be.
+// That is safe at any time: a host that is off the shortlist does not match, so it belongs in no queue.
+func (v *view) viewHostOf(m *machine) *viewHost {
+	if host, known := v.viewHosts[m]; known {
+		return host
 	}
-	b := v.bayOf(m)
-	s := v.fleet.slabs.sites.one()
-	*s = site{
-		machine: m, in: b, place: len(b.sites),
+	class := v.classOf(m)
+	host := v.fleet.slabs.viewHosts.one()
+	*host = viewHost{
+		machine:    m,
+		class:      class,
+		leaf:       len(class.viewHosts),
 		softTaints: len(m.Untolerated(inventory.PreferNoSchedule, v.tolerations)),
 		preferred:  v.preferred != nil && v.preferred(m.Host.Host),
 	}
-	v.sites[m], b.sites = s, append(b.sites, s)
-	if b.matches() {
-		v.matching = append(v.matching, s)
-		b.zone.hosts++
+	v.viewHosts[m] = host
+	class.viewHosts = append(class.viewHosts, host)
+	if class.matches() {
+		v.matching = append(v.matching, host)
+		class.viewRack.hosts++
 	}
-	return s
+	return host
 }
 
-func (v *view) bayOf(m *machine) *bay {
+func (v *view) classOf(m *machine) *hostClass {
 	id, racked := v.rackOf(m)
 	t := traits{
-		zone: v.zones[id], datacenterName: m.Datacenter, order: slices.Index(v.racks, m.RackID().Name),
-		racked: racked, labelled: v.defaultLabel == "" || m.carries(v.defaultLabel), notStay: v.whyNotStay(m),
+		viewRack:       v.viewRacks[id],
+		datacenterName: m.Datacenter,
+		order:          slices.Index(v.racks, m.RackID().Name),
+		racked:         racked,
+		labelled:       v.defaultLabel == "" || m.carries(v.defaultLabel),
+		notStay:        v.whyNotStay(m),
 	}
-	if t.zone == nil {
-		t.zone = &zone{id: id}
-		v.zones[id] = t.zone
+	if t.viewRack == nil {
+		t.viewRack = &viewRack{id: id}
+		v.viewRacks[id] = t.viewRack
 	}
-	if t.notReceive = t.notStay; t.notStay.none() {
+	t.notReceive = t.notStay
+	if t.notStay.none() {
 		t.notReceive = v.whyNotReceive(m)
 	}
-	if b, known := v.bays[t]; known {
-		return b
+	if class, known := v.classes[t]; known {
+		return class
 	}
-	b := &bay{traits: t}
-	v.bays[t] = b
-	// One host speaks for its bay here, since an untolerated taint shows in notReceive.
+	class := &hostClass{traits: t}
+	v.classes[t] = class
+	// This host's taints speak for its whole class, since an untolerated one shows in notReceive.
 	if racked && t.notStay.none() && v.whyTainted(m, inventory.NoSchedule).none() {
 		v.counted[id] = true
 	}
-	if b.isOpen() {
-		if v.open = append(v.open, b); !t.zone.open {
-			t.zone.open = true
-			v.openZones++
+	if class.isOpen() {
+		v.open = append(v.open, class)
+		if !t.viewRack.open {
+			t.viewRack.open = true
+			v.openRacks++
 		}
 	}
-	return b
+	return class
 }
 
-// catchUp brings the loads and queues up to date, by going through the fleet's changes or the view's hosts, whichever are fewer.
+// catchUp brings the racks' loads and the classes' queues up to date.
+// It goes through the fleet's changes since the last call, or through the view's hosts if those are fewer.
 func (v *view) catchUp() {
 	changes := v.fleet.changes[v.caughtUp:]
 	v.caughtUp = len(v.fleet.changes)
-	if !v.weighed || len(changes) > len(v.matching) {
-		v.weigh()
+	if !v.built || len(changes) > len(v.matching) {
+		v.rebuild()
 		return
 	}
 	for _, c := range changes {
-		s := c.site
+		host := c.viewHost
 		if c.view != v {
-			s = v.sites[s.machine]
+			host = v.viewHosts[host.machine]
 		}
-		if s != nil && s.in.matches() {
-			if s.in.zone.load += c.load; s.in.isOpen() {
-				s.in.queue.set(s.place, s)
-			}
+		if host == nil || !host.class.matches() {
+			continue
+		}
+		host.class.viewRack.load += c.load
+		if host.class.isOpen() {
+			host.class.queue.set(host.leaf, host)
 		}
 	}
 }
 
-func (v *view) weigh() {
-	v.weighed, v.fleet.watched = true, true
-	for _, s := range v.matching {
-		s.in.zone.load = 0
+// rebuild works the loads and queues out from nothing, and has the fleet record its changes from now on.
+func (v *view) rebuild() {
+	v.built = true
+	v.fleet.watched = true
+	for _, host := range v.matching {
+		host.class.viewRack.load = 0
 	}
-	for _, s := range v.matching {
-		s.in.zone.load += s.load
+	for _, host := range v.matching {
+		host.class.viewRack.load += host.load
 	}
-	for _, b := range v.open {
-		b.queue = newBracket(b.sites, compareSites)
+	for _, class := range v.open {
+		class.queue = newTournament(class.viewHosts, compareHosts)
 	}
 }

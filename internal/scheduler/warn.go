@@ -43,21 +43,21 @@ func (p *planner) warnOfDaemons() {
 	p.plan.Misplaced = map[int]string{}
 	var unlabelled, unlimited []string
 	limits := p.svc.Generic().Limits
-	for _, t := range p.live {
-		if !t.mayStay() {
+	for _, alloc := range p.live {
+		if !alloc.mayStay() {
 			but := "it has nowhere to go"
 			if p.frozen() {
 				but = "the service is unmanaged"
-			} else if !p.movable(t) {
+			} else if !p.movable(alloc) {
 				but = "its data is there"
 			}
-			p.plan.Misplaced[t.Ordinal] = fmt.Sprintf("%s %s, but %s", t.Host, t.misplaced, but)
-			p.warnf("%s is misplaced: %s", t.Name, p.plan.Misplaced[t.Ordinal])
-		} else if !t.seat.labelled && !t.Pinned && p.movable(t) {
-			unlabelled = append(unlabelled, t.Name)
+			p.plan.Misplaced[alloc.Ordinal] = fmt.Sprintf("%s %s, but %s", alloc.Host, alloc.misplaced, but)
+			p.warnf("%s is misplaced: %s", alloc.Name, p.plan.Misplaced[alloc.Ordinal])
+		} else if !alloc.candidate.labelled && !alloc.Pinned && p.movable(alloc) {
+			unlabelled = append(unlabelled, alloc.Name)
 		}
-		if (limits.Memory != 0 || limits.CPU != 0) && t.seat.Supervisor == inventory.Process {
-			unlimited = append(unlimited, t.Host)
+		if (limits.Memory != 0 || limits.CPU != 0) && alloc.candidate.Supervisor == inventory.Process {
+			unlimited = append(unlimited, alloc.Host)
 		}
 	}
 	if len(unlabelled) > 0 {
@@ -67,38 +67,42 @@ func (p *planner) warnOfDaemons() {
 		p.warnf("memory and cpu limits need systemd, and do not hold on %s", words.Abridge(unlimited, 5))
 	}
 	for _, r := range p.retired {
-		if why := p.whyNotReceive(p.seat(r.host)); !why.none() && r.ordinal < p.nextOrdinal {
+		if why := p.whyNotReceive(p.candidateNamed(r.host)); !why.none() && r.ordinal < p.nextOrdinal {
 			p.warnf("ordinal %d is skipped: its data is on %s, which %s", r.ordinal, r.host, why.one)
 		}
 	}
 }
 
 func (p *planner) warnOfBalance(adds bool) {
-	least, most, unused := math.MaxInt, 0, p.view.openZones
+	least, most, unused := math.MaxInt, 0, p.view.openRacks
 	for _, r := range p.racks {
 		if r.count == 0 {
 			continue
 		}
-		if least, most = min(least, r.count), max(most, r.count); r.open {
+		least = min(least, r.count)
+		most = max(most, r.count)
+		if r.open {
 			unused--
 		}
 	}
 	if unused > 0 {
 		least = 0
 	}
-	if p.plan.Skew = max(most-least, 0); p.plan.Skew > p.placement.AllowedSkew() {
+	p.plan.Skew = max(most-least, 0)
+	if p.plan.Skew > p.placement.AllowedSkew() {
 		p.warnf("the spread is skewed: one %s has %d daemons and another %d; see orchctl service rebalance %s --dry-run", p.rackWord(), most, least, p.name)
 	}
 	if !adds {
 		return
 	}
 	var crowded []string
-	for _, s := range p.seats {
-		if s.count > 1 {
-			crowded = append(crowded, s.Name)
+	for _, cand := range p.candidates {
+		if cand.count > 1 {
+			crowded = append(crowded, cand.Name)
 		}
 	}
-	if slices.Sort(crowded); len(crowded) > 0 {
+	slices.Sort(crowded)
+	if len(crowded) > 0 {
 		p.warnf("more than one daemon will run on %s", words.Abridge(crowded, 5))
 	}
 }
