@@ -44,7 +44,8 @@ func (n Node) flatten(depth int, visit func(Pair)) {
 	}
 	var own []Pair
 	for i := 0; i+1 < len(n.node.Content); i += 2 {
-		key, value := n.at(n.node.Content[i], ""), n.at(n.node.Content[i+1], "")
+		key := n.at(n.node.Content[i], "")
+		value := n.at(n.node.Content[i+1], "")
 		if key.Tag() != "!!merge" {
 			own = append(own, Pair{Key: key.Raw(), At: key, Value: value})
 			continue

@@ -36,36 +36,55 @@ func checkDepth(depth int, _ *yaml.DepthContext) error {
 	return nil
 }
 
-// crowdedLine returns the line at which a document passes maxEntries, or 0. The parser holds a whole document, at
-// hundreds of bytes a value, so entries are counted beforehand by the marks that could start one, even inside text.
-func crowdedLine(text string) int {
+// lineOverMaxEntries returns the line at which a document passes maxEntries, or 0 if none does.
+//
+// No other cap can do this. The parser builds a whole document before any value can be counted, and takes about 1 KiB
+// for each, so 2 MiB of "a," needs 1 GiB. A cap on size that low would refuse a spec with a few large files.
+// So entries are counted beforehand by the marks that could start one, even inside text, which errs on the high side.
+func lineOverMaxEntries(text string) int {
 	blank := func(i int) bool { return i >= len(text) || text[i] <= ' ' || text[i] > '~' }
-	entries, keyed := 0, false
+	entries := 0
+	// counted is set after a { or a comma, so that the colon of the same entry does not count again.
+	counted := false
 	for i := range len(text) {
 		switch c := text[i]; {
-		case c == '\n' && strings.HasPrefix(text[i+1:], "---") && (i+4 == len(text) || text[i+4] <= ' '):
-			entries, keyed = 0, false
-		case c == ':' && keyed:
-			keyed = false
-		case c == '{' || c == ',' || c == '[' || c == '#' || (c == '-' || c == '?' || c == ':') && blank(i+1):
-			if entries, keyed = entries+1, c == '{' || c == ','; entries > maxEntries {
-				return 1 + strings.Count(text[:i], "\n")
-			}
+		case c == '\n' && startsDocument(text[i+1:]):
+			entries = 0
+			counted = false
+		case c == ':' && counted:
+			counted = false
+		case c == '{' || c == ',':
+			entries++
+			counted = true
+		case c == '[' || c == '#', (c == '-' || c == '?' || c == ':') && blank(i+1):
+			entries++
+			counted = false
+		}
+		if entries > maxEntries {
+			return 1 + strings.Count(text[:i], "\n")
 		}
 	}
 	return 0
 }
 
-// size is that of a value with its aliases expanded.
+// startsDocument reports whether the text starts with YAML's "---" marker.
+func startsDocument(text string) bool {
+	rest, found := strings.CutPrefix(text, "---")
+	return found && (rest == "" || rest[0] <= ' ')
+}
+
+// size is how many values and bytes of text a node has, with its aliases expanded.
 type size struct{ values, text int }
 
-// measure charges a value to the batch. Once it has passed, reading it takes bounded work.
+// measure charges a node to the batch, and stops the reading if that passes a limit.
+// Reading a node that is within the limits takes bounded work, however its aliases nest.
 func (f *File) measure(node *yaml.Node) (total size) {
 	total = size{1, len(node.Value)}
 	f.batch.values++
 	if node.Kind == yaml.AliasNode {
 		var whole bool
-		if total, whole = f.anchors[node.Alias]; !whole {
+		total, whole = f.anchors[node.Alias]
+		if !whole {
 			f.stop(node.Line, "an alias contains itself")
 		}
 		f.batch.values += total.values

@@ -39,9 +39,9 @@ func TestAFileAtALimitIsReadAndOnePastItIsRefused(t *testing.T) {
 
 func TestEveryKindOfEntryIsCountedBeforeParsing(t *testing.T) {
 	for _, entry := range []string{"a,", "- a\n", "-\n", "a: b\n", "? a\n", "a: b,", "{", "[", "#\n"} {
-		assert.NotZero(t, crowdedLine(strings.Repeat(entry, maxEntries+1)), entry)
+		assert.NotZero(t, lineOverMaxEntries(strings.Repeat(entry, maxEntries+1)), entry)
 	}
-	assert.Zero(t, crowdedLine("{"+strings.Repeat("a: b,", maxEntries-1)), "an entry of a map counts once")
+	assert.Zero(t, lineOverMaxEntries("{"+strings.Repeat("a: b,", maxEntries-1)), "an entry of a map counts once")
 }
 
 func TestAliasesCannotBlowAFileUp(t *testing.T) {

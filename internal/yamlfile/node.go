@@ -117,7 +117,7 @@ func (n Node) Bool() bool {
 	return value
 }
 
-// Text has a value read itself.
+// Text reads a scalar with into's UnmarshalText, and records its error as a mistake.
 func (n Node) Text(into encoding.TextUnmarshaler) {
 	if text := n.String(); n.IsScalar() {
 		n.Check(into.UnmarshalText([]byte(strings.TrimSpace(text))))
@@ -196,7 +196,10 @@ func (n Node) each(visit func(key, value Node), overridden map[string]bool, dept
 		}
 		if line, twice := lines[name]; twice {
 			key.Failf("key %q is given twice, first on line %d", name, line)
-		} else if lines[name] = key.node.Line; !overridden[name] {
+			continue
+		}
+		lines[name] = key.node.Line
+		if !overridden[name] {
 			overridden[name] = true
 			visit(key, n.at(entry[1], strings.TrimPrefix(n.path+"."+name, ".")))
 		}

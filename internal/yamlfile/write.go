@@ -40,7 +40,8 @@ func isHidden(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic
 // restyle turns JSON's brackets and quotes into block style, and keeps the quotes that older YAML readers need.
 func restyle(node *yaml.Node) {
 	var plain yaml.Node
-	if node.Style = 0; node.Kind == yaml.ScalarNode && node.Tag == "!!str" && plain.Encode(node.Value) == nil {
+	node.Style = 0
+	if node.Kind == yaml.ScalarNode && node.Tag == "!!str" && plain.Encode(node.Value) == nil {
 		node.Style = plain.Style
 	}
 	if strings.ContainsFunc(node.Value, isHidden) {

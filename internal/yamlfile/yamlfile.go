@@ -48,7 +48,7 @@ func Parse(name string, data []byte) (file *File, documents []Node) {
 // Read is Parse for one document at a time, so that a file of many is never held whole.
 func (b *Batch) Read(name string, data []byte, visit func(document Node)) *File {
 	f := &File{name: Clip(name), batch: b, anchors: map[*yaml.Node]size{}}
-	// Files that were joined with cat each bring their own mark.
+	// Files that were joined with cat each bring their own byte order mark.
 	text := strings.ReplaceAll(ToUTF8(data), "\n\ufeff", "\n")
 	if !utf8.ValidString(text) {
 		line := 1
@@ -61,7 +61,7 @@ func (b *Batch) Read(name string, data []byte, visit func(document Node)) *File 
 		f.fail(line, "it is not UTF-8; save the file in that encoding")
 		return f
 	}
-	if line := crowdedLine(text); line > 0 {
+	if line := lineOverMaxEntries(text); line > 0 {
 		f.stop(line, "the document is over the limit of %d entries; split it with ---", maxEntries)
 		return f
 	}
@@ -74,7 +74,8 @@ func (b *Batch) Read(name string, data []byte, visit func(document Node)) *File 
 }
 
 func (f *File) load(text string, visit func(Node)) {
-	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithV3Defaults(), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
+	depthLimit := yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(checkDepth)))
+	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithV3Defaults(), depthLimit)
 	for err == nil && !f.batch.stopped {
 		var document yaml.Node
 		err = loader.Load(&document)
@@ -163,7 +164,8 @@ func (f *File) fail(line int, text string) {
 
 func (f *File) stop(line int, format string, args ...any) {
 	if !f.batch.stopped {
-		f.batch.stopped, f.last = true, []problem{{line, Clip(fmt.Sprintf(format, args...))}}
+		f.batch.stopped = true
+		f.last = []problem{{line, Clip(fmt.Sprintf(format, args...))}}
 	}
 }
 

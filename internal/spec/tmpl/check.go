@@ -29,12 +29,14 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 		return nil
 	}
 	var others []Member
-	keys, noted := map[string]bool{}, map[*[]string]map[string]bool{&u.Secrets: {}, &u.Services: {}}
-	// A name that the text does not hold was computed from made-up data.
+	keys := map[string]bool{}
+	noted := map[*[]string]map[string]bool{&u.Secrets: {}, &u.Services: {}}
+	// note records each name once. It skips one that is not in the text, since that was computed from made-up data.
 	note := func(into *[]string, names ...string) {
 		for _, name := range names {
 			if keys[name] && !noted[into][name] {
-				noted[into][name], *into = true, append(*into, name)
+				noted[into][name] = true
+				*into = append(*into, name)
 			}
 		}
 	}
@@ -53,14 +55,15 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 	note(&u.Secrets, argumentsOf(parsed, "secret")...)
 	note(&u.Services, argumentsOf(parsed, "members")...)
 
-	labels, anyPorts := map[string]string{}, map[string]int{}
+	labels := map[string]string{}
+	anyPorts := map[string]int{}
 	for key := range keys {
 		labels[key], anyPorts[key] = "<value>", 1
 	}
 	peers := madeUp(labels, ports)
 	others = madeUp(labels, anyPorts)
 	m.attach(parsed)
-	// Two rounds take most conditions both ways.
+	// Running it as a lone daemon and as one of three takes most conditions both ways.
 	for _, peers := range [][]Member{peers[:1], peers} {
 		m.restart()
 		err := parsed.Execute(m, Data{Member: peers[len(peers)-1], Peers: peers, Seeds: peers, Bootstrap: len(peers) == 1})

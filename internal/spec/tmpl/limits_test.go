@@ -22,9 +22,12 @@ func TestATemplateCannotHoldAServerUp(t *testing.T) {
 		`{{printf "%999999v" .Peers}}`:                                  errBigString,
 		`{{printf "%*v" -999999 .Peers}}`:                               errBigString,
 
-		big + `{{range 500}}{{$y := print $x}}{{end}}`:                         errEndless,
-		big + `{{range 100000}}{{if eq $x $x}}{{end}}{{end}}`:                  errEndless,
-		`{{range 5000}}` + strings.Repeat(`{{if 0}}{{end}}`, 1000) + `{{end}}`: errEndless,
+		big + `{{range 500}}{{$y := print $x}}{{end}}`:                                         errEndless,
+		big + `{{range 100000}}{{if eq $x $x}}{{end}}{{end}}`:                                  errEndless,
+		`{{range 5000}}` + strings.Repeat(`{{if 0}}{{end}}`, 1000) + `{{end}}`:                 errEndless,
+		`{{range 1000}}{{printf "` + strings.Repeat("%.0[1]s", 2000) + `" ""}}{{end}}`:         errEndless,
+		`{{range 100000}}{{$y := printf "%[1]T" $ $ $ $ $ $}}{{end}}`:                          errEndless,
+		strings.Repeat("{{$x := 1}}", maxVariables) + `{{range 100000}}{{if $}}{{end}}{{end}}`: errEndless,
 
 		`{{define "a"}}{{if 1}}{{template "a"}}{{end}}{{end}}{{template "a"}}`:     errTooDeep,
 		strings.Repeat("{{if 1}}", maxDepth) + strings.Repeat("{{end}}", maxDepth): errTooDeep,

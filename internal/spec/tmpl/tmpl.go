@@ -53,7 +53,7 @@ type Data struct {
 // Daemon is the daemon itself, as an item of Peers.
 func (d Data) Daemon() Member { return d.Member }
 
-// Lookups reach beyond the service.
+// Lookups gives a template what is outside its own service.
 type Lookups struct {
 	Members func(service string) []Member
 	// Secret is nil where none may be used.

@@ -21,7 +21,8 @@ func walkNode(node parse.Node, visit func(parse.Node)) {
 
 func children(node parse.Node) (children []parse.Node) {
 	branch := func(b parse.BranchNode) {
-		if children = []parse.Node{b.Pipe, b.List}; b.ElseList != nil {
+		children = []parse.Node{b.Pipe, b.List}
+		if b.ElseList != nil {
 			children = append(children, b.ElseList)
 		}
 	}
