@@ -16,7 +16,7 @@ type Batch struct {
 	Remove []spec.Volume
 	// Purge deletes the data of daemons that are long gone. A failure is reported under PurgeName.
 	Purge []spec.Volume
-	// Park stops the named daemons, and keeps them from starting at boot.
+	// Park stops the named daemons for maintenance, and keeps them from starting at boot.
 	Park    []string
 	Install []Install
 	// Prune deletes artifacts.
@@ -40,7 +40,7 @@ func (h *Host) batchCalls(batch Batch) string {
 	}
 	for _, name := range batch.Park {
 		s.call("select_daemon", name)
-		s.call("park_daemon")
+		s.call("disable_daemon")
 		s.call("stop_later")
 	}
 	s.call("stop_queued")
@@ -70,7 +70,7 @@ func (h *Host) batchCalls(batch Batch) string {
 	return s.String()
 }
 
-// script is the body of one, in the making.
+// script builds the body of a shell script, one function call at a time.
 type script struct{ strings.Builder }
 
 func (s *script) call(function string, args ...string) {

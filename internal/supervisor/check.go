@@ -34,7 +34,8 @@ func (h *Host) Check(ctx context.Context) (inventory.Checked, error) {
 	}
 	// The folder comes last, and may have anything in it.
 	facts, dir, _ := strings.Cut(strings.TrimSuffix(reply.Stdout, "\n"), "\nroot\t")
-	if found.Dir = path.Clean(dir); !path.IsAbs(dir) || strings.ContainsAny(dir, "\t\n") || dir != clip(dir) {
+	found.Dir = path.Clean(dir)
+	if !path.IsAbs(dir) || strings.ContainsAny(dir, "\t\n") || dir != clip(dir) {
 		return found, fmt.Errorf("%q cannot be orchd's folder: the user needs a home", clip(dir))
 	}
 	field := func(tag string) string {
@@ -42,7 +43,9 @@ func (h *Host) Check(ctx context.Context) (inventory.Checked, error) {
 		value, _, _ := strings.Cut(rest, "\n")
 		return value
 	}
-	found.Supervisor, found.Machine, found.Addresses = inventory.Supervisor(clip(field("supervisor"))), clip(field("machine")), nil
+	found.Supervisor = inventory.Supervisor(clip(field("supervisor")))
+	found.Machine = clip(field("machine"))
+	found.Addresses = nil
 	for word := range strings.FieldsSeq(field("addresses")) {
 		if addr, err := netip.ParseAddr(clip(word)); err == nil && len(found.Addresses) < maxAddresses {
 			found.Addresses = append(found.Addresses, addr)

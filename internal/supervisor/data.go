@@ -28,7 +28,7 @@ func (s FolderState) Lacks(history spec.DataHistory) bool {
 	return s == FolderMissing && history != spec.DataUnclaimed || s == FolderEmpty && history == spec.DataHeld
 }
 
-// probeFunction is what the scripts need to look at a data folder.
+// probeFunction returns the shell with which scripts find out what a data folder holds.
 func probeFunction() string {
 	return "probe=" + shellescape.Quote(scripts("probe")) + "\n" + scripts("folder")
 }
@@ -53,7 +53,9 @@ func (h *Host) keepsData(in Install) bool {
 
 // claimData comes before any stop, so that a daemon which could not start again is left running.
 func (h *Host) claimData(s *script, in Install) {
-	d, need, user := in.Daemon, "nothing", ""
+	d := in.Daemon
+	need := "nothing"
+	user := ""
 	switch {
 	case !in.Start && !in.Unpack:
 		need = "record"
@@ -107,7 +109,8 @@ func (h *Host) InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.O
 	obstacles := make([]spec.Obstacle, len(volumes))
 	for line := range strings.Lines(reply.Stdout) {
 		r := record(strings.TrimSuffix(line, "\n"))
-		tag, i := r.next(), r.number()
+		tag := r.next()
+		i := r.number()
 		switch {
 		case i < 0 || i >= len(obstacles):
 		case tag == "occupied":

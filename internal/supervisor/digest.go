@@ -24,7 +24,9 @@ func DigestOf(p spec.Process, format int) Digest {
 	if format == 1 {
 		return format1Digest(p)
 	}
-	all, restart, reload := newHasher(), newHasher(), newHasher()
+	all := newHasher()
+	restart := newHasher()
+	reload := newHasher()
 	all.process(p)
 	restart.files(p.FilesWith(spec.Restart))
 	reload.files(p.FilesWith(spec.Reload))

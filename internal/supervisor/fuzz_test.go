@@ -16,7 +16,7 @@ func FuzzReport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		report, err := readAsked(text)
 		if err != nil {
-			require.ErrorIs(t, err, errStrangers)
+			require.ErrorIs(t, err, errTooManyOrphans)
 			return
 		}
 		require.Subset(t, []string{"p1"}, report.Lacks)

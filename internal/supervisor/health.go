@@ -90,7 +90,7 @@ func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) Healt
 	return Health{Known: true, Detail: detail}
 }
 
-// exchange passes once it has connected, unless there is more to ask.
+// exchange makes a TCP check. Without an Exchange, connecting is enough.
 func (h *Host) exchange(ctx context.Context, address string, e spec.Exchange) (note string, err error) {
 	conn, err := h.dial(ctx, address)
 	if err != nil {
@@ -105,14 +105,16 @@ func (h *Host) exchange(ctx context.Context, address string, e spec.Exchange) (n
 	return e.Run(conn)
 }
 
-// get passes on any status from 200 to 399. It follows no redirect, and sends nothing that a certificate would protect.
+// get makes an HTTP check, in which any status from 200 to 399 is healthy.
+// It follows no redirect, and sends nothing that a certificate would protect.
 func (h *Host) get(ctx context.Context, url, hostHeader string) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errCannotCheck, err)
 	}
 	req.Host = cmp.Or(hostHeader, req.Host)
-	conn, err := h.dial(ctx, net.JoinHostPort(req.URL.Hostname(), cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])))
+	defaultPort := map[string]string{"http": "80", "https": "443"}[req.URL.Scheme]
+	conn, err := h.dial(ctx, net.JoinHostPort(req.URL.Hostname(), cmp.Or(req.URL.Port(), defaultPort)))
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ const (
 	// changeTimeout allows for a wait on the host's lock, and for copying artifacts.
 	changeTimeout = 5 * time.Minute
 	siteTimeout   = 90 * time.Second
-	// maxHooks leaves the connection sessions for everything else.
+	// maxHooks bounds the hooks that run at once, so that the connection has sessions left for other work.
 	maxHooks = 3
 
 	// SystemUnits is where systemd reads the units.
@@ -137,15 +137,15 @@ func (h *Host) Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, 
 	return h.cfg.Runner.Run(ctx, script)
 }
 
-// Change runs a driver's script behind the fence. Drivers take turns with each other, not with Apply.
+// Change runs a driver's script behind the fence. Such scripts run one at a time, but do not wait for Apply.
 func (h *Host) Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
 	return h.change(ctx, &h.driving, h.cfg.Fence.call("drivers_lane"), script)
 }
 
 // change runs a script under one of the host's locks, which its children do not inherit.
-func (h *Host) change(ctx context.Context, turn *sync.Mutex, lane string, script sshexec.Script) (sshexec.Reply, error) {
-	turn.Lock()
-	defer turn.Unlock()
+func (h *Host) change(ctx context.Context, order *sync.Mutex, lane string, script sshexec.Script) (sshexec.Reply, error) {
+	order.Lock()
+	defer order.Unlock()
 	script.Body = lane + h.cfg.Fence.raise() + "{\n" + script.Body + "} 9>&-\n"
 	return h.Read(ctx, script)
 }

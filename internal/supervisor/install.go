@@ -30,7 +30,7 @@ const (
 // forPrintf escapes a file's content for %b, which is how a NUL gets through a shell.
 var forPrintf = strings.NewReplacer(`\`, `\\`, "\x00", `\0000`)
 
-// Install writes a daemon's files, and does around that what its flags say.
+// Install writes a daemon's files. Its flags add the steps before and after.
 type Install struct {
 	Daemon  spec.Daemon
 	Process spec.Process
@@ -52,6 +52,7 @@ type Install struct {
 	Reread bool
 }
 
+// claim adds the calls that check what a daemon needs of the host, and that take its folder.
 func (h *Host) claim(s *script, in Install) {
 	p := in.Process
 	s.call("select_daemon", in.Daemon.Name)
@@ -81,8 +82,10 @@ func (h *Host) claim(s *script, in Install) {
 	}
 }
 
+// write adds the calls that put a claimed daemon's files in place, and that reload it or queue its start.
 func (h *Host) write(s *script, in Install) {
-	p, dir := in.Process, in.Daemon.Dir(h.cfg.Host)
+	p := in.Process
+	dir := in.Daemon.Dir(h.cfg.Host)
 	s.call("select_daemon", in.Daemon.Name)
 	if in.Stop {
 		s.call("put_manifest", h.manifestText(in, Digest{}))
@@ -154,7 +157,8 @@ func (h *Host) write(s *script, in Install) {
 	}
 }
 
-// files returns the daemon's and the supervisor's, and the unit's stamp if there is one. Only the unit's path is whole.
+// files returns the daemon's files and the supervisor's, and the unit's stamp if there is one.
+// The unit's path is absolute, and the others are relative to the daemon's folder.
 func (h *Host) files(in Install) (files []spec.File, stamp string) {
 	p := in.Process
 	private := func(file, content string) spec.File {
@@ -168,7 +172,8 @@ func (h *Host) files(in Install) (files []spec.File, stamp string) {
 	}
 	starter := spec.File{Path: paceFile, Content: scriptText("pace"), Mode: 0o600}
 	if h.cfg.Host.Supervisor == inventory.Process {
-		starter.Path, starter.Content = keeperFile, scriptText("keeper")
+		starter.Path = keeperFile
+		starter.Content = scriptText("keeper")
 	}
 	files = append(files, starter)
 	if h.cfg.Host.Supervisor == inventory.Systemd {
@@ -193,7 +198,7 @@ func makeFolders(s *script, folder string) {
 	}
 }
 
-// listedPaths are those that the next revision may not have.
+// listedPaths returns what the next install has to delete first, since its revision may not have them.
 func listedPaths(p spec.Process) []string {
 	paths := []string{checkFile}
 	for _, f := range p.Files {
@@ -216,5 +221,5 @@ func envText(env []spec.EnvVar) string {
 	return s.String()
 }
 
-// execText becomes the command, so that the supervisor sees the daemon's own pid.
+// execText is shell that replaces itself with the command, so that the supervisor sees the daemon's own pid.
 func execText(command []string) string { return sshexec.Call("exec", command...) }

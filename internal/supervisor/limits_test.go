@@ -26,21 +26,21 @@ func records(format string, count int) string {
 	return text.String()
 }
 
-func TestAReportOfTooManyStrangersIsRefused(t *testing.T) {
+func TestAReportOfTooManyOrphansIsRefused(t *testing.T) {
 	for _, format := range []string{"daemon\ta%d\t1", "fail\ta%d\tstart\tno", "stopping\ta%d"} {
-		report, err := readAsked(records(format, maxStrangers))
+		report, err := readAsked(records(format, maxOrphans))
 		require.NoError(t, err)
-		assert.Equal(t, maxStrangers, len(report.Daemons)+len(report.Failures)+len(report.Stopping))
-		_, err = readAsked(records(format, maxStrangers+1))
-		assert.ErrorIs(t, err, errStrangers)
+		assert.Equal(t, maxOrphans, len(report.Daemons)+len(report.Failures)+len(report.Stopping))
+		_, err = readAsked(records(format, maxOrphans+1))
+		assert.ErrorIs(t, err, errTooManyOrphans)
 	}
 	_, err := readAsked(records("daemon\ta%d\t1\tyes"+strings.Repeat("\thash="+strings.Repeat("x", 900), 4), 500))
-	assert.ErrorIs(t, err, errStrangers)
+	assert.ErrorIs(t, err, errTooManyOrphans)
 }
 
 func TestAssignedDaemonsAreNotLimited(t *testing.T) {
 	query := Query{Checks: map[string]spec.Check{}}
-	for i := range 3 * maxStrangers {
+	for i := range 3 * maxOrphans {
 		query.Checks[fmt.Sprint("a", i+1)] = spec.Check{}
 	}
 	report, err := NewHost(Config{}).readReport(query, records("daemon\ta%[1]d\t%[1]d", len(query.Checks)))

@@ -13,7 +13,9 @@ import (
 const ManifestFormat = 2
 
 func (h *Host) manifestText(in Install, digest Digest) string {
-	d, p, stop := in.Daemon, in.Process, in.Process.Stop.OrDefault()
+	d := in.Daemon
+	p := in.Process
+	stop := in.Process.Stop.OrDefault()
 	text := fmt.Sprintf("format=%d\ncluster=%s\nid=%d\nservice=%s\nordinal=%d\nstateful=%t\nrevision=%d\nepoch=%d\n",
 		in.Format, h.cfg.Fence.Cluster, d.ID, d.Service, d.Ordinal, p.Stateful, d.Revision, d.Epoch)
 	text += fmt.Sprintf("hash=%s\nrestart=%s\nreload=%s\nuser=%s\nlimits=%d %s %s\n",

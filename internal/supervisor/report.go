@@ -15,7 +15,7 @@ const (
 	maxField    = 1000
 )
 
-// Query says what to look for besides the state of the daemons.
+// Query says what to observe besides the state of the daemons.
 type Query struct {
 	Programs []string
 	// Logs names the daemons whose log is wanted. That of a crashed daemon always is.
@@ -23,7 +23,7 @@ type Query struct {
 	// Checks has every daemon that is assigned to the host, by name; what is reported of others is limited.
 	// A health command is not taken from here, but from the daemon's folder.
 	Checks map[string]spec.Check
-	// Data has the data folders to look at, by daemon.
+	// Data has the data folders to observe, by daemon.
 	Data map[string]string
 }
 
@@ -48,7 +48,7 @@ type Report struct {
 	Stopping map[string]bool
 	// Data has the folders of the query, whether or not their daemons are on the host.
 	Data map[string]FolderState
-	// Machine is as inventory.Checked has it.
+	// Machine is the same for two names of one machine, until that boots again.
 	Machine string
 	// Lacks lists the queried programs that the host does not have.
 	Lacks []string
@@ -132,20 +132,23 @@ func (h *Host) report(ctx context.Context, query Query, reply sshexec.Reply, err
 
 func (h *Host) readReport(query Query, text string) (Report, error) {
 	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]FolderState{}}
-	others, lacks := strangers{names: map[string]bool{}}, map[string]bool{}
+	others := orphans{names: map[string]bool{}}
+	lacks := map[string]bool{}
 	for _, program := range query.Programs {
 		lacks[program] = false
 	}
 	for line := range strings.Lines(text) {
 		r := asRecord(strings.TrimSuffix(line, "\n"))
-		tag, name := r.next(), r.next()
+		tag := r.next()
+		name := r.next()
 		switch tag {
 		case "machine":
 			report.Machine = name
 			continue
 		case "lacks":
 			if listed, asked := lacks[name]; asked && !listed {
-				lacks[name], report.Lacks = true, append(report.Lacks, name)
+				lacks[name] = true
+				report.Lacks = append(report.Lacks, name)
 			}
 			continue
 		case "artifact":
@@ -189,7 +192,8 @@ func (h *Host) readRecord(report *Report, tag, name string, r record) {
 		report.Failures[name] = Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
 	case "daemon":
 		id, _ := strconv.ParseUint(r.next(), 10, 64)
-		seen.ID, seen.Enabled = spec.DaemonID(id), r.next() != ""
+		seen.ID = spec.DaemonID(id)
+		seen.Enabled = r.next() != ""
 		for r != "" {
 			seen.readManifest(r.next())
 		}
@@ -200,7 +204,10 @@ func (h *Host) readRecord(report *Report, tag, name string, r record) {
 	case "started":
 		seen.StartedInputs = r.next()
 	case "state":
-		seen.State, seen.PID, seen.Deaths, seen.Ended = State(r.next()), r.number(), r.number(), r.next()
+		seen.State = State(r.next())
+		seen.PID = r.number()
+		seen.Deaths = r.number()
+		seen.Ended = r.next()
 	case "check":
 		seen.Health = commandHealth(r.next(), h.cfg.Masker.Quote(name, rest()))
 	case "log":

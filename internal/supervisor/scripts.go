@@ -21,7 +21,8 @@ func scriptText(name string) string {
 
 // stripped has each file without its comments, since some shells read a pipe a byte at a time.
 var stripped = sync.OnceValue(func() map[string]string {
-	filler, texts := regexp.MustCompile(`(?m)^\t*(#.*)?\n`), map[string]string{}
+	filler := regexp.MustCompile(`(?m)^\t*(#.*)?\n`)
+	texts := map[string]string{}
 	files, _ := scriptFiles.ReadDir("scripts") // it is embedded
 	for _, file := range files {
 		name := strings.TrimSuffix(file.Name(), ".sh")

@@ -31,11 +31,12 @@ func (s *subject) awaitState(want string) {
 }
 
 func aMemberWaitsForItsData(s *subject) {
-	dir, folder := s.ownDataDir(), s.name+".0"
+	dir := s.ownDataDir()
+	folder := s.name + ".0"
 	lines := []string{shell(keeper), "stateful: true", "data_dir: " + quoted(dir)}
 	s.apply(lines...).OK(s.t)
 
-	// The host itself starts a daemon that dies, before orchd has looked.
+	// The host itself starts a daemon that dies, before orchd has observed it.
 	s.in(s.t, dir, "mv "+folder+" away; kill -KILL "+s.pid())
 	s.awaitState("^Failed its data is missing")
 	s.apply(lines...).Fails(s.t, 1, "its data is missing")
@@ -59,7 +60,8 @@ func aMemberWaitsForItsData(s *subject) {
 }
 
 func aLinkInPlaceOfTheDataIsNotFollowed(s *subject) {
-	dir, folder := s.ownDataDir(), s.name+".0"
+	dir := s.ownDataDir()
+	folder := s.name + ".0"
 	s.apply(shell(keeper), "stateful: true", "data_dir: "+quoted(dir)).OK(s.t)
 	s.in(s.t, dir, "mv "+folder+" away; mkdir other; echo theirs >other/file; ln -s other "+folder)
 	s.Run("service", "restart", s.name).Fails(s.t, 1, "is a link")
@@ -68,7 +70,8 @@ func aLinkInPlaceOfTheDataIsNotFollowed(s *subject) {
 }
 
 func filesThatWereThereBeforeAreAskedAbout(s *subject) {
-	dir, folder := s.ownDataDir(), s.name+".0"
+	dir := s.ownDataDir()
+	folder := s.name + ".0"
 	s.in(s.t, path.Dir(dir), "mkdir -p "+shellescape.Quote(path.Join(dir, folder)))
 	s.in(s.t, dir, "echo theirs >"+folder+"/id")
 	text := s.spec(shell(keeper), "stateful: true", "data_dir: "+quoted(dir))

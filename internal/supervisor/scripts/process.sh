@@ -5,9 +5,10 @@
 
 is_foreign() { false; }
 is_known() { [ -f "$run:started" ]; }
+# RUN:parked marks a daemon that is stopped for maintenance. Hosts already have such files, so the name stays.
 is_enabled() { is_known && [ ! -e "$run:parked" ]; }
 enable_daemon() { [ ! -e "$run:parked" ] || rm -f "$run:parked"; }
-park_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
+disable_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
 forget_daemon() { try_tool "delete its files" rm -rf -- "$run:started" "$@"; }
 sync_removals() { sync "$1"; }
 
@@ -83,7 +84,7 @@ launch() {
 }
 
 # stop_daemons NAME... notes in RUN:stopping when each is to be killed. Once a
-# group has ended that is emptied, so that its number is never looked at again.
+# group has ended that is emptied, so that its number is never used again.
 stop_daemons() {
 	clock
 	until=$((now + stop_wait * 100))

@@ -45,8 +45,8 @@ enable_daemon() {
 	try_tool "enable the unit" ln -sfn "$unit" "$link" && stamps="$stamps $name:$1"
 }
 
-# park_daemon keeps a stopped daemon from starting at boot.
-park_daemon() {
+# disable_daemon keeps a stopped daemon from starting at boot.
+disable_daemon() {
 	select_unit
 	try_tool "disable the unit" rm -f -- "$link" && sync "${link%/*}"
 }
@@ -119,10 +119,10 @@ queue_stops() {
 # if it has failed. It does unless it has read the unit's link, at a boot or a reload; both touch /run/systemd.
 is_collected() {
 	case "$to_remove " in *" $1 "*) ;; *) return 1 ;; esac
-	# A folder with no stamp file has a unit with no CollectMode.
+	# A second stamp file means that the unit has been rewritten, and systemd may hold either text.
 	set -- "$root/daemons/$1/.orchd/born" "$root/daemons/$1/.orchd/unit-"*
 	# shellcheck disable=SC3013 # every shell has -nt
-	[ $# = 2 ] && [ "$1" -nt /run/systemd ] && [ -e "$2" ] && [ "$2" -nt /run/systemd ]
+	[ $# = 2 ] && [ "$1" -nt /run/systemd ] && [ "$2" -nt /run/systemd ]
 }
 
 # forget_daemon PATH... deletes the unit, and then the paths.
