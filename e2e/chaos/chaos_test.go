@@ -22,31 +22,31 @@ var (
 	roundsFlag = flag.Int("rounds", 0, "how many rounds to run; 0 is one for each kind of fault")
 	seedFlag   = flag.Uint64("seed", 1, "decides the faults, their victims and the requests; 0 picks one")
 	fenceFlag  = flag.String("fence", "on", "off builds orchd without the fence")
-	faultsFlag = flag.String("faults", "", "deal only the faults that match this pattern")
+	faultsFlag = flag.String("faults", "", "schedule only the faults that match this pattern")
 )
 
 // A fault returns once it has proved that it bit, with the function that undoes it.
 type fault func(*round) (heal func())
 
 var faults = []struct {
-	Card
+	Kind
 	inject fault
 }{
-	{Card{"kill-follower", Servers, 2}, killFollower},
-	{Card{"kill-leader", Servers, 6}, killLeader},
-	{Card{"kill-all", Servers, 3}, killAll},
-	{Card{"freeze-leader", Alone, 3}, freezeLeader},
-	{Card{"isolate-leader", Alone, 3}, isolateLeader},
-	{Card{"cut-link", Servers, 2}, cutLink},
-	{Card{"split-all", Servers, 1}, splitAll},
-	{Card{"fill-leader", Servers, 2}, fillLeader},
-	{Card{"fill-follower", Servers, 2}, fillFollower},
-	{Card{"reject-hosts", Hosts, 2}, rejectHosts},
-	{Card{"silence-hosts", Hosts, 1}, silenceHosts},
-	{Card{"cut-command", Hosts, 3}, cutCommand},
-	{Card{"delay-command", Alone, 2}, delayCommand},
-	{Card{"reboot-host", Hosts, 2}, rebootHost},
-	{Card{"fill-host", Hosts, 2}, fillHost},
+	{Kind{"kill-follower", Servers, 2}, killFollower},
+	{Kind{"kill-leader", Servers, 6}, killLeader},
+	{Kind{"kill-all", Servers, 3}, killAll},
+	{Kind{"freeze-leader", Alone, 3}, freezeLeader},
+	{Kind{"isolate-leader", Alone, 3}, isolateLeader},
+	{Kind{"cut-link", Servers, 2}, cutLink},
+	{Kind{"split-all", Servers, 1}, splitAll},
+	{Kind{"fill-leader", Servers, 2}, fillLeader},
+	{Kind{"fill-follower", Servers, 2}, fillFollower},
+	{Kind{"reject-hosts", Hosts, 2}, rejectHosts},
+	{Kind{"silence-hosts", Hosts, 1}, silenceHosts},
+	{Kind{"cut-command", Hosts, 3}, cutCommand},
+	{Kind{"delay-command", Alone, 2}, delayCommand},
+	{Kind{"reboot-host", Hosts, 2}, rebootHost},
+	{Kind{"fill-host", Hosts, 2}, fillHost},
 }
 
 // run is what outlasts a round.
@@ -74,20 +74,22 @@ func TestChaos(t *testing.T) {
 	require.Contains(t, []string{"on", "off"}, *fenceFlag)
 	pattern, err := regexp.Compile(*faultsFlag)
 	require.NoError(t, err)
-	var cards []Card
-	inject := map[Card]fault{}
+	var kinds []Kind
+	inject := map[Kind]fault{}
 	for _, f := range faults {
 		if pattern.MatchString(f.Name) {
-			cards, inject[f.Card] = append(cards, f.Card), f.inject
+			kinds = append(kinds, f.Kind)
+			inject[f.Kind] = f.inject
 		}
 	}
-	require.NotEmpty(t, cards, "no fault matches %s", pattern)
+	require.NotEmpty(t, kinds, "no fault matches %s", pattern)
 	seed := cmp.Or(*seedFlag, 1+rand.Uint64N(1e6))
-	deal := Deal(rand.New(rand.NewPCG(seed, 0)), cards, cmp.Or(*roundsFlag, len(cards)))
-	fmt.Printf("seed %d, %d rounds, fence %s\n", seed, len(deal), *fenceFlag)
+	schedule := Schedule(rand.New(rand.NewPCG(seed, 0)), kinds, cmp.Or(*roundsFlag, len(kinds)))
+	fmt.Printf("seed %d, %d rounds, fence %s\n", seed, len(schedule), *fenceFlag)
 
 	r := &run{rig: newRig(t, *fenceFlag == "on"), t: t}
-	where, since := "the start", time.Now()
+	where := "the start"
+	since := time.Now()
 	defer func() {
 		if t.Failed() {
 			r.printEvidence(since)
@@ -96,25 +98,28 @@ func TestChaos(t *testing.T) {
 	}()
 	r.load = newLoad(t, r.rig)
 	r.check()
-	began, dealt := time.Now(), map[string]int{}
-	for i := 0; i < len(deal) && !t.Failed(); i++ {
-		var hand []fault
+	began := time.Now()
+	injected := map[string]int{}
+	for i := 0; i < len(schedule) && !t.Failed(); i++ {
+		var together []fault
 		var title []string
-		for _, card := range deal[i] {
-			hand, title = append(hand, inject[card]), append(title, card.Name)
-			dealt[card.Name]++
+		for _, kind := range schedule[i] {
+			together = append(together, inject[kind])
+			title = append(title, kind.Name)
+			injected[kind.Name]++
 		}
-		where, since = fmt.Sprintf("round %d, %s", i+1, strings.Join(title, " + ")), time.Now()
-		story := r.play(rand.New(rand.NewPCG(seed, uint64(i+1))), hand)
+		where = fmt.Sprintf("round %d, %s", i+1, strings.Join(title, " + "))
+		since = time.Now()
+		story := r.play(rand.New(rand.NewPCG(seed, uint64(i+1))), together)
 		fmt.Printf("%s %s, %.1f s: %s\n", clock(since), where, time.Since(since).Seconds(), strings.Join(story, "; "))
 	}
 	if !t.Failed() {
-		fmt.Printf("%d rounds passed with seed %d, at %.1f s a round\n", len(deal), seed, time.Since(began).Seconds()/float64(len(deal)))
-		r.printFigures(dealt)
+		fmt.Printf("%d rounds passed with seed %d, at %.1f s a round\n", len(schedule), seed, time.Since(began).Seconds()/float64(len(schedule)))
+		r.printFigures(injected)
 	}
 }
 
-func (r *run) play(rng *rand.Rand, hand []fault) (story []string) {
+func (r *run) play(rng *rand.Rand, together []fault) (story []string) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	round := &round{run: r, ctx: ctx, rng: rng}
 	stop := r.load.start(ctx, rng)
@@ -125,7 +130,7 @@ func (r *run) play(rng *rand.Rand, hand []fault) (story []string) {
 	}()
 	round.awaitWrites(1 + rng.IntN(4))
 	var heals []func()
-	for _, inject := range hand {
+	for _, inject := range together {
 		heals = append(heals, inject(round))
 	}
 	for _, heal := range slices.Backward(heals) {
@@ -155,9 +160,9 @@ func (r *round) awaitWrites(n int) {
 	})
 }
 
-func (r *run) printFigures(dealt map[string]int) {
+func (r *run) printFigures(injected map[string]int) {
 	tally := r.load.Tally()
-	fmt.Printf("faults: %s\n", strings.Trim(strings.TrimPrefix(fmt.Sprint(dealt), "map"), "[]"))
+	fmt.Printf("faults: %s\n", strings.Trim(strings.TrimPrefix(fmt.Sprint(injected), "map"), "[]"))
 	fmt.Printf("writes: %d acknowledged, %d with an unknown outcome; values read: %d\n", tally.Acknowledged, tally.Unknown, tally.Reads)
 	fmt.Printf("daemons started: %d; late commands refused: %d\n", len(r.lives()), r.refused)
 	if n := len(r.failovers); n > 0 {

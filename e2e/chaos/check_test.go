@@ -15,7 +15,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-const ledgerFile = "/var/log/chaos-ledger"
+const auditLogFile = "/var/log/chaos-audit"
 
 // check follows the healing. It makes every check, so that a failure shows all that is wrong.
 func (r *run) check() {
@@ -64,7 +64,7 @@ func (r *run) settled() error {
 	for _, d := range daemons {
 		listed = append(listed, Process{Host: d.Host, Service: d.Service, Ordinal: d.Ordinal, PID: d.PID})
 	}
-	return errors.Join(err, CheckAccount(running, "orchd's list", listed), CheckAccount(running, "the ledgers", Living(r.lives())))
+	return errors.Join(err, CheckAccount(running, "orchd's list", listed), CheckAccount(running, "the audit logs", Living(r.lives())))
 }
 
 func (r *run) wanted() (map[string]Want, error) {
@@ -102,7 +102,7 @@ func (r *run) processes(hosts ...*machine) (running []Process) {
 
 func (r *run) lives() (lives []Life) {
 	for _, h := range r.hosts {
-		some, err := ParseLedger(h.name, h.run(r.t, "cat "+ledgerFile), h.reboots)
+		some, err := ParseAuditLog(h.name, h.run(r.t, "cat "+auditLogFile), h.reboots)
 		require.NoError(r.t, err)
 		lives = append(lives, some...)
 	}
@@ -132,7 +132,7 @@ func (r *run) printEvidence(since time.Time) {
 			journalctl -q -o cat _PID="$pid" | awk '/^goroutine / { old = /minutes/ } old && /^(goroutine|github)/ { sub(/\([^(]*\)$/, ""); print }'`)
 	}
 	for _, h := range r.hosts {
-		show(h, "processes, fence and ledger", fmt.Sprintf(`pgrep -a -x chaos-daemon || :; cat %s/fence || :
-			tail -n 25 %s | while read -r micros rest; do echo "$(date -d "@${micros%%??????}.${micros#??????????}" +%%T.%%3N) $rest"; done`, hostFolder, ledgerFile))
+		show(h, "processes, fence and audit log", fmt.Sprintf(`pgrep -a -x chaos-daemon || :; cat %s/fence || :
+			tail -n 25 %s | while read -r micros rest; do echo "$(date -d "@${micros%%??????}.${micros#??????????}" +%%T.%%3N) $rest"; done`, hostFolder, auditLogFile))
 	}
 }

@@ -109,7 +109,9 @@ func (h *History) now() int64 { return int64(time.Since(h.began)) }
 func (h *History) describe(ops []porcupine.Operation) string {
 	var text strings.Builder
 	for _, op := range ops[max(0, len(ops)-shownOps):] {
-		a, verb, end := op.Input.(access), "read", "unknown"
+		a := op.Input.(access)
+		verb := "read"
+		end := "unknown"
 		if a.write {
 			verb = "write"
 		}

@@ -114,7 +114,7 @@ func (r *rig) enrolHosts(t *testing.T) {
 	keys, err := r.api().SSHKeys(t.Context())
 	require.NoError(t, err)
 	for i, h := range r.hosts {
-		h.run(t, fmt.Sprintf("echo '%s' >/root/.ssh/authorized_keys; : >%s", keys[0].Public, ledgerFile))
+		h.run(t, fmt.Sprintf("echo '%s' >/root/.ssh/authorized_keys; : >%s", keys[0].Public, auditLogFile))
 		edit := apiv1.HostEdit{Addr: &h.addr, Rack: new(fmt.Sprint("r", i%2+1)), Supervisor: new("systemd")}
 		if i == len(r.hosts)-1 {
 			edit.Supervisor = new("process")

@@ -23,7 +23,7 @@ func TestOnlyTheWantedDaemonsPass(t *testing.T) {
 
 func TestAnAccountHasToMatchBothWays(t *testing.T) {
 	one := []Process{{"h1", "web", 0, 10}}
-	assert.NoError(t, CheckAccount(one, "the ledgers", one))
-	assert.ErrorContains(t, CheckAccount(one, "the ledgers", nil), "is missing from the ledgers")
-	assert.ErrorContains(t, CheckAccount(nil, "the ledgers", one), "does not run")
+	assert.NoError(t, CheckAccount(one, "the audit logs", one))
+	assert.ErrorContains(t, CheckAccount(one, "the audit logs", nil), "is missing from the audit logs")
+	assert.ErrorContains(t, CheckAccount(nil, "the audit logs", one), "does not run")
 }

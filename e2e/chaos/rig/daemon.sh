@@ -1,10 +1,10 @@
 #!/bin/bash
-# daemon.sh SERVICE ORDINAL does nothing but note its start and its stop in the host's ledger.
+# daemon.sh SERVICE ORDINAL does nothing but note its start and its stop in the host's audit log.
 # It has no children, so it is one line of the process list.
 service=$1 ordinal=$2 assignment='' stopping=''
 trap 'stopping=yes' TERM
 
-note() { echo "${EPOCHREALTIME/./} $1 $service $ordinal $assignment $$" >>/var/log/chaos-ledger; }
+note() { echo "${EPOCHREALTIME/./} $1 $service $ordinal $assignment $$" >>/var/log/chaos-audit; }
 
 while IFS='=' read -r key value; do
 	[ "$key" != id ] || assignment=$value

@@ -37,16 +37,16 @@ type Life struct {
 
 func (l Life) rebootedBefore(t time.Time) bool { return !l.NextBoot.IsZero() && l.NextBoot.Before(t) }
 
-// ParseLedger reads the lines that rig/daemon.sh has written on a host. A reboot,
+// ParseAuditLog reads the lines that rig/daemon.sh has written on a host. A reboot,
 // given as a time at which the host was down, ends every life before it.
-func ParseLedger(host, text string, reboots []time.Time) ([]Life, error) {
+func ParseAuditLog(host, text string, reboots []time.Time) ([]Life, error) {
 	var lives []Life
 	for line := range strings.Lines(text) {
 		var micros int64
 		var event string
 		l := Life{Process: Process{Host: host}}
 		if _, err := fmt.Sscan(line, &micros, &event, &l.Service, &l.Ordinal, &l.Assignment, &l.PID); err != nil {
-			return nil, fmt.Errorf("the ledger of %s has the line %q: %w", host, line, err)
+			return nil, fmt.Errorf("the audit log of %s has the line %q: %w", host, line, err)
 		}
 		at := time.UnixMicro(micros)
 		if event == "start" {

@@ -9,20 +9,20 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// ledger takes lines of time, event, service, ordinal, assignment and pid, with commas between them.
-func ledger(t *testing.T, host, lines string, reboots ...int64) []Life {
+// auditLog takes lines of time, event, service, ordinal, assignment and pid, with commas between them.
+func auditLog(t *testing.T, host, lines string, reboots ...int64) []Life {
 	var times []time.Time
 	for _, at := range reboots {
 		times = append(times, time.UnixMicro(at))
 	}
-	lives, err := ParseLedger(host, strings.ReplaceAll(lines, ",", "\n"), times)
+	lives, err := ParseAuditLog(host, strings.ReplaceAll(lines, ",", "\n"), times)
 	require.NoError(t, err)
 	return lives
 }
 
 func TestAnOverlapOfAMicrosecondIsFound(t *testing.T) {
-	first := ledger(t, "h1", "10 start db 0 1 100, 20 stop db 0 1 100")
-	beside := func(lines string) []Life { return append(ledger(t, "h2", lines), first...) }
+	first := auditLog(t, "h1", "10 start db 0 1 100, 20 stop db 0 1 100")
+	beside := func(lines string) []Life { return append(auditLog(t, "h2", lines), first...) }
 	assert.ErrorContains(t, CheckOnce(beside("19 start db 0 2 100"), "db"), "db.0 (pid 100 on h2)")
 	assert.Error(t, CheckOnce(beside("5 start db 0 2 100"), "db"), "the earlier one still runs")
 	assert.NoError(t, CheckOnce(beside("21 start db 0 2 100"), "db"))
@@ -32,29 +32,29 @@ func TestAnOverlapOfAMicrosecondIsFound(t *testing.T) {
 
 func TestARestartIsToldFromScalingAndFromAReboot(t *testing.T) {
 	const stopped = "10 start web 0 1 100, 20 stop web 0 1 100,"
-	assert.ErrorContains(t, CheckRestarts(ledger(t, "h1", stopped+"30 start web 0 1 101")), "restarted")
-	assert.NoError(t, CheckRestarts(ledger(t, "h1", stopped+"30 start web 0 2 101")))
+	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", stopped+"30 start web 0 1 101")), "restarted")
+	assert.NoError(t, CheckRestarts(auditLog(t, "h1", stopped+"30 start web 0 2 101")))
 
 	const twice = "10 start web 0 1 100, 30 start web 0 1 100"
-	assert.NoError(t, CheckRestarts(ledger(t, "h1", twice, 20), "web"))
-	assert.NoError(t, CheckOnce(ledger(t, "h1", twice, 20), "web"))
-	assert.Error(t, CheckRestarts(ledger(t, "h1", twice, 5, 40)))
+	assert.NoError(t, CheckRestarts(auditLog(t, "h1", twice, 20), "web"))
+	assert.NoError(t, CheckOnce(auditLog(t, "h1", twice, 20), "web"))
+	assert.Error(t, CheckRestarts(auditLog(t, "h1", twice, 5, 40)))
 }
 
 func TestASteadyDaemonMayNotStopOrBeAssignedAnew(t *testing.T) {
-	assert.ErrorContains(t, CheckRestarts(ledger(t, "h1", "10 start web 0 1 100, 20 stop web 0 1 100", 30), "web"), "stopped")
-	assert.ErrorContains(t, CheckRestarts(ledger(t, "h1", "10 start web 0 1 100, 30 start web 0 2 101", 20), "web"), "restarted")
+	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", "10 start web 0 1 100, 20 stop web 0 1 100", 30), "web"), "stopped")
+	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", "10 start web 0 1 100, 30 start web 0 2 101", 20), "web"), "restarted")
 }
 
 func TestAStopEndsOnlyTheLifeOfThisBoot(t *testing.T) {
-	lives := ledger(t, "h1", "10 start db 0 1 100, 30 start db 0 1 100, 35 start db 1 2 101, 40 stop db 0 1 100", 20)
+	lives := auditLog(t, "h1", "10 start db 0 1 100, 30 start db 0 1 100, 35 start db 1 2 101, 40 stop db 0 1 100", 20)
 	assert.Equal(t, time.UnixMicro(20), lives[0].End)
 	assert.Equal(t, []Process{{Host: "h1", Service: "db", Ordinal: 1, PID: 101}}, Living(lives))
 }
 
-func TestADamagedLedgerIsRefused(t *testing.T) {
+func TestADamagedAuditLogIsRefused(t *testing.T) {
 	for _, text := range []string{"10 start db 0\n", "10 stop db 0 1 100\n"} {
-		_, err := ParseLedger("h1", text, nil)
+		_, err := ParseAuditLog("h1", text, nil)
 		assert.Error(t, err, text)
 	}
 }
