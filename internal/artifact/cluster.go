@@ -62,7 +62,8 @@ func (c *Cluster) fetch(hash string) error {
 			continue
 		}
 		size, _ := strconv.ParseInt(resp.Header.Get(sizeHeader), 10, 64) // without it, Put finds out on the way
-		if failure = c.checkRoom(size); failure == nil {
+		failure = c.checkRoom(size)
+		if failure == nil {
 			failure = c.Put(hash, resp.Body)
 		}
 		resp.Body.Close()
@@ -99,7 +100,8 @@ func (c *Cluster) Replicate(ctx context.Context, hash string) error {
 	if err := c.Fetch(ctx, hash); err != nil {
 		return err
 	}
-	peers, others := c.Peers(), 0
+	peers := c.Peers()
+	others := 0
 	results := make(chan error, len(peers))
 	for _, peer := range peers {
 		if !peer.Voter {
@@ -122,7 +124,10 @@ func (c *Cluster) Replicate(ctx context.Context, hash string) error {
 		case err := <-results:
 			if err == nil {
 				needed--
-			} else if failures = append(failures, err); len(failures) > others/2 {
+				continue
+			}
+			failures = append(failures, err)
+			if len(failures) > others/2 {
 				return fmt.Errorf("it is not on a majority of the servers: %w", errors.Join(failures...))
 			}
 		}

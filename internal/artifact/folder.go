@@ -93,7 +93,7 @@ func (f *Folder) Put(hash string, content io.Reader) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// Open returns an artifact, and gives it another hour. A copy that turns out
+// Open returns an artifact, and keeps it from Collect for another hour. A copy that turns out
 // to be damaged ends in ErrMismatch and is deleted, so that a good one is fetched.
 func (f *Folder) Open(hash string) (io.ReadCloser, error) {
 	if err := spec.ValidateHash(hash); err != nil {
@@ -109,7 +109,7 @@ func (f *Folder) Open(hash string) (io.ReadCloser, error) {
 	return &verified{folder: f, file: file, sum: sha256.New(), want: hash}, nil
 }
 
-// Size is that of this server's copy.
+// Size returns the length of this server's copy, in bytes.
 func (f *Folder) Size(hash string) (int64, error) {
 	info, err := os.Stat(filepath.Join(f.dir, hash)) //nolint:gosec // a peer gets here only once Open has checked the hash
 	if err != nil {
@@ -118,7 +118,7 @@ func (f *Folder) Size(hash string) (int64, error) {
 	return info.Size(), nil
 }
 
-// Has is Open for a caller that does not read.
+// Has reports whether this server has the artifact. Like Open, it keeps it from Collect for another hour.
 func (f *Folder) Has(hash string) bool {
 	content, err := f.Open(hash)
 	return err == nil && content.Close() == nil

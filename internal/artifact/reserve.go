@@ -31,7 +31,7 @@ func statDisk(dir string) (diskSpace, error) {
 	return diskSpace{size: int64(stat.Blocks) * block, free: int64(stat.Bavail) * block}, nil //nolint:gosec // no disk has 8 EiB
 }
 
-// checkRoom returns ErrNoRoom unless so many more bytes leave the reserve free.
+// checkRoom returns ErrNoRoom if writing that many bytes would leave less than the reserve free.
 func (f *Folder) checkRoom(bytes int64) error {
 	space, err := f.statDisk(f.dir)
 	// A file system with no fixed size, such as ramfs, reports none.

@@ -40,7 +40,7 @@ type Host struct {
 	Labels     Labels  `json:"labels,omitempty"`
 	Taints     []Taint `json:"taints,omitempty"`
 	SSH        SSH     `json:"ssh"`
-	// Addresses are those that it had when it was last checked.
+	// Addresses are the IP addresses that it had when it was last checked.
 	Addresses []netip.Addr `json:"addresses,omitempty"`
 	// Supervisor is chosen at enrolment.
 	Supervisor Supervisor `json:"supervisor,omitempty"`

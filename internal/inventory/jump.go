@@ -17,7 +17,7 @@ type Hop struct {
 	User string
 	Addr string
 	Port int
-	// HostKey is as SSH.HostKey. Only Host.Hops fills it in.
+	// HostKey is the pinned key, in the form of SSH.HostKey. Only Host.Hops fills it in.
 	HostKey string
 }
 
@@ -31,7 +31,8 @@ func parseJump(text string) (hops []Hop, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("jump host %.300q is not [USER@]HOST[:PORT]: %w", part, err)
 		}
-		if hops = append(hops, hop); len(hops) > maxHops {
+		hops = append(hops, hop)
+		if len(hops) > maxHops {
 			return nil, fmt.Errorf("a chain has at most %d jump hosts", maxHops)
 		}
 	}
@@ -51,7 +52,8 @@ func parseHop(text string) (hop Hop, err error) {
 		if err != nil || number == 0 {
 			return hop, errors.New("its port is not between 1 and 65535")
 		}
-		hop.Addr, hop.Port = addr, int(number)
+		hop.Addr = addr
+		hop.Port = int(number)
 	}
 	if addr, err := netip.ParseAddr(hop.Addr); err == nil && ValidateHostName(cmp.Or(addr.Zone(), "none")) == nil {
 		return hop, nil
@@ -78,13 +80,14 @@ func (h Host) Hops() []Hop {
 	return append(hops, Hop{User: h.SSH.User, Addr: h.Addr, Port: h.SSH.Port, HostKey: h.SSH.HostKey})
 }
 
-// Pin takes the keys of hops, which are the host's own.
+// Pin stores the keys of the hops, which have to be those that Hops returns.
 func (h *Host) Pin(hops []Hop) {
 	var keys []string
 	for _, hop := range hops {
 		keys = append(keys, hop.HostKey)
 	}
-	h.SSH.JumpKeys, h.SSH.HostKey = strings.Join(keys[:len(keys)-1], "\n"), keys[len(keys)-1]
+	h.SSH.JumpKeys = strings.Join(keys[:len(keys)-1], "\n")
+	h.SSH.HostKey = keys[len(keys)-1]
 }
 
 // PathOf identifies the last of the hops. One address behind two bastions may be two machines.

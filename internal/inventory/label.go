@@ -17,7 +17,7 @@ const (
 // MaxLabels bounds the labels of one host.
 const MaxLabels = 256
 
-// ErrLabels is for a label past that.
+// ErrLabels means that a host would have more than MaxLabels.
 var ErrLabels = fmt.Errorf("a host is over the limit of %d labels", MaxLabels)
 
 const (

@@ -15,11 +15,14 @@ func InRacks(hosts []Host, racks []string) (names []string, err error) {
 		var known, meant []string
 		for _, h := range hosts {
 			id := h.RackID()
-			if known = append(known, id.String()); id.Name == rack || id.String() == rack {
-				names, meant = append(names, h.Name), append(meant, id.String())
+			known = append(known, id.String())
+			if id.Name == rack || id.String() == rack {
+				names = append(names, h.Name)
+				meant = append(meant, id.String())
 			}
 		}
-		switch meant = slices.Compact(slices.Sorted(slices.Values(meant))); {
+		meant = slices.Compact(slices.Sorted(slices.Values(meant)))
+		switch {
 		case len(meant) == 0:
 			return nil, fmt.Errorf("no host is in rack %q; the racks are %s", rack, strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), ", "))
 		case len(meant) > 1:

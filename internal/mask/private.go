@@ -2,8 +2,8 @@ package mask
 
 import "regexp"
 
-// No mask knows every encoding. So where a message ends in the output of a daemon that was given a secret, it says
-// where that starts, and a viewer gets the message only up to there.
+// No mask knows every encoding. So when a message ends with the output of a daemon that was given a secret,
+// a mark shows where that output starts. A caller with the viewer role gets the message only up to the mark.
 const (
 	privateMark = "[private output] "
 	withheld    = "[output withheld from viewers]"

@@ -26,8 +26,8 @@ type Identity struct {
 }
 
 // NewIdentity issues a certificate for the named server, reached at hosts. Servers take
-// each other for peers only if they have the same lineage: a revived cluster keeps the CA, and must
-// not be led by a server from before.
+// each other for peers only if they have the same lineage: a restored cluster keeps the CA, and must
+// not be led by a server from before the restore.
 func NewIdentity(ca *CA, name, lineage string, hosts []string, now func() time.Time) (*Identity, error) {
 	id := &Identity{ca: ca, name: name, lineage: lineage, hosts: hosts, now: now}
 	_, err := id.current()

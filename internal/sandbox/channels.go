@@ -41,7 +41,8 @@ func (h *Host) run(command string, channel ssh.Channel) (status uint32) {
 	const cannotRun = 255
 	cmd := exec.CommandContext(h.open, "/bin/sh", "-c", command) //nolint:gosec // running the client's command is the job
 	cmd.Dir, cmd.Env = h.config.Home, h.config.Env
-	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
+	cmd.Stdout = channel
+	cmd.Stderr = channel.Stderr()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	stdin, err := cmd.StdinPipe()

@@ -76,7 +76,8 @@ func (f *Files) knownPaths(l *lookup, host string) (paths []string) {
 	ofHost := l.tokens()
 	ofHost['h'] = host
 	for _, path := range slices.Concat(users, global) {
-		if path = f.expandPath(path, ofHost); path != "" && !strings.EqualFold(path, none) {
+		path = f.expandPath(path, ofHost)
+		if path != "" && !strings.EqualFold(path, none) {
 			paths = append(paths, path)
 		}
 	}
@@ -115,7 +116,7 @@ func (f *Files) knownFile(path string, required bool) (*knownFile, error) {
 	return file, nil
 }
 
-// parseKnown passes over a line that is malformed, as ssh does.
+// parseKnown skips a line that is malformed, as ssh does.
 func parseKnown(line string) (e knownEntry, ok bool) {
 	words := strings.Fields(line)
 	if len(words) > 0 && (words[0] == markAuthority || words[0] == markRevoked) {
@@ -150,7 +151,8 @@ func (k *knownFile) find(name, bare string) (entries []*knownEntry) {
 	if entries, ok := k.found[name]; ok {
 		return entries
 	}
-	withPort, without := newMatcher(name), newMatcher(bare)
+	withPort := newMatcher(name)
+	without := newMatcher(bare)
 	for i := range k.entries {
 		if e := &k.entries[i]; withPort(e) || e.mark == markRevoked && without(e) {
 			entries = append(entries, e)
@@ -162,7 +164,8 @@ func (k *knownFile) find(name, bare string) (entries []*knownEntry) {
 
 // newMatcher allocates once what every comparison with a name needs.
 func newMatcher(name string) func(*knownEntry) bool {
-	text, sum := []byte(name), make([]byte, 0, sha1.Size)
+	text := []byte(name)
+	sum := make([]byte, 0, sha1.Size)
 	return func(e *knownEntry) bool {
 		if e.mac == nil {
 			return matchList(e.patterns, name)

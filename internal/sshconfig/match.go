@@ -37,7 +37,8 @@ func parseCriteria(args []string) (criteria []criterion, err error) {
 		c := criterion{value: value}
 		c.name, c.negated = strings.CutPrefix(strings.ToLower(name), "!")
 		if !hasValue && !slices.Contains([]string{"all", "canonical", "final"}, c.name) {
-			if args = args[1:]; len(args) == 0 {
+			args = args[1:]
+			if len(args) == 0 {
 				return nil, fmt.Errorf("%.80q needs a value", name)
 			}
 			c.value = args[0]
@@ -71,7 +72,8 @@ func (f *Files) lookUp(alias, user, port string) *lookup {
 		l.walk(config, yes, "")
 	}
 	if f.hasFinal {
-		l.host, l.final = l.hostName(), true
+		l.host = l.hostName()
+		l.final = true
 		for _, config := range f.configs {
 			l.walk(config, yes, "")
 		}
@@ -85,9 +87,11 @@ func (l *lookup) walk(config []directive, outer verdict, outerDoubt string) {
 	for i := range config {
 		switch d := &config[i]; {
 		case d.keyword == keyHost:
-			state, doubt = min(outer, verdictOf(matchList(d.args, l.host))), outerDoubt
+			state = min(outer, verdictOf(matchList(d.args, l.host)))
+			doubt = outerDoubt
 		case d.keyword == keyMatch:
-			state, doubt = min(outer, l.match(d.criteria)), cmp.Or(outerDoubt, d.position)
+			state = min(outer, l.match(d.criteria))
+			doubt = cmp.Or(outerDoubt, d.position)
 		case state == no:
 		case d.keyword == keyInclude:
 			if state == yes {
@@ -190,7 +194,10 @@ func matchList(patterns []string, name string) (matched bool) {
 
 // matchPattern knows only * and ?. With path.Match, [host]:port would be a class of characters.
 func matchPattern(pattern, name string) bool {
-	p, n, star, resume := 0, 0, -1, 0
+	p := 0
+	n := 0
+	star := -1
+	resume := 0
 	for n < len(name) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':

@@ -140,7 +140,8 @@ func (p *parser) include(d directive, depth int) (configs [][]directive, err err
 // splitArgs splits at spaces outside quotes, up to a word that starts with #.
 func splitArgs(text string) (args []string, err error) {
 	for {
-		if text = strings.TrimLeft(text, " \t"); text == "" || text[0] == '#' {
+		text = strings.TrimLeft(text, " \t")
+		if text == "" || text[0] == '#' {
 			return args, nil
 		}
 		var arg []byte
@@ -148,7 +149,8 @@ func splitArgs(text string) (args []string, err error) {
 		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
 			switch c := text[0]; {
 			case c == '\\' && len(text) > 1 && (strings.IndexByte(`\"'`, text[1]) >= 0 || quote == 0 && text[1] == ' '):
-				arg, text = append(arg, text[1]), text[1:]
+				arg = append(arg, text[1])
+				text = text[1:]
 			case quote == 0 && (c == '"' || c == '\''):
 				quote = c
 			case quote != 0 && c == quote:

@@ -43,7 +43,7 @@ func jumpOfCommand(args []string) (jump string, ok bool) {
 	if c.jump != "" && !strings.EqualFold(c.jump, none) {
 		jump = c.jump + "," + jump
 	}
-	// These are for a shell to fill in.
+	// Only a shell could expand these.
 	return jump, !strings.ContainsAny(jump, "$`;|&<>()")
 }
 
@@ -54,7 +54,8 @@ func (c *sshCommand) parse(args []string) (ok bool) {
 			c.words = append(c.words, args[0])
 			continue
 		}
-		if flags = strings.TrimLeft(flags, plainFlags); flags == "" {
+		flags = strings.TrimLeft(flags, plainFlags)
+		if flags == "" {
 			continue
 		}
 		value := flags[1:]
@@ -71,7 +72,8 @@ func (c *sshCommand) parse(args []string) (ok bool) {
 func (c *sshCommand) set(option, value string) (ok bool) {
 	if option == "o" {
 		end := strings.IndexAny(value+" ", " =")
-		option, value = strings.ToLower(value[:end]), strings.TrimLeft(value[end:], " =")
+		option = strings.ToLower(value[:end])
+		value = strings.TrimLeft(value[end:], " =")
 	}
 	switch keyword(option) {
 	case "l", keyUser:

@@ -37,7 +37,8 @@ func (f *Files) Resolve(alias string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	s.ProxyJump, s.Warnings = joinHops(hops), c.warnings
+	s.ProxyJump = joinHops(hops)
+	s.Warnings = c.warnings
 	return s, nil
 }
 
@@ -100,7 +101,8 @@ type chain struct {
 }
 
 func (c *chain) resolve(jump string) (hops []hop, err error) {
-	if jump = strings.TrimSpace(jump); jump == "" || strings.EqualFold(jump, none) {
+	jump = strings.TrimSpace(jump)
+	if jump == "" || strings.EqualFold(jump, none) {
 		return nil, nil
 	}
 	for i, text := range strings.Split(jump, ",") {
@@ -111,7 +113,8 @@ func (c *chain) resolve(jump string) (hops []hop, err error) {
 		l := c.files.lookUp(h.host, h.user, h.port)
 		if i == 0 {
 			isLoop := slices.Contains(c.seen, h.String())
-			if c.seen = append(c.seen, h.String()); isLoop || len(c.seen) > maxJumpDepth {
+			c.seen = append(c.seen, h.String())
+			if isLoop || len(c.seen) > maxJumpDepth {
 				return nil, fmt.Errorf("jump hosts form a loop, %s; put ProxyJump none for %s at the top of the ssh config", strings.Join(c.seen, " via "), h.host)
 			}
 			if hops, err = c.before(l); err != nil {

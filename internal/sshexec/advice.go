@@ -9,10 +9,16 @@ import (
 
 // Advise adds the next step to an error from a host, or from one of its jump hosts.
 func Advise(h inventory.Host, err error) error {
-	cause, where, user, flag := err, h.Name, h.SSH.User, "--host-key"
+	cause := err
+	where := h.Name
+	user := h.SSH.User
+	flag := "--host-key"
 	jump, jumped := errors.AsType[*JumpError](err)
 	if jumped {
-		cause, where, user, flag = jump.Cause, "the jump host", jump.Target.User, "--jump-key"
+		cause = jump.Cause
+		where = "the jump host"
+		user = jump.Target.User
+		flag = "--jump-key"
 	}
 	var next string
 	mismatch, offers := errors.AsType[*HostKeyError](cause)

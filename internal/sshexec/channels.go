@@ -63,7 +63,7 @@ func (c *Conn) Upload(ctx context.Context, path string, content io.Reader) error
 	return err
 }
 
-// errNoSFTP means that none of the content has been read.
+// errNoSFTP means that SFTP did not start. None of the content has been read, so it can be sent another way.
 var errNoSFTP = errors.New("cannot use SFTP")
 
 func uploadBySFTP(session *ssh.Session, path string, content io.Reader) error {
@@ -83,7 +83,8 @@ func uploadBySFTP(session *ssh.Session, path string, content io.Reader) error {
 // uploadByCat sends the path as the first line, so that the command is fixed and any login shell reads it alike.
 func uploadByCat(session *ssh.Session, path string, content io.Reader) error {
 	stderr := &bounded{session: session}
-	session.Stdin, session.Stderr = io.MultiReader(strings.NewReader(path+"\n"), content), stderr
+	session.Stdin = io.MultiReader(strings.NewReader(path+"\n"), content)
+	session.Stderr = stderr
 	if err := session.Run(`/bin/sh -c 'IFS= read -r path && exec cat >"$path"'`); err != nil {
 		return fmt.Errorf("write %s: %s", path, cmp.Or(LastLine(stderr.text.String()), err.Error()))
 	}
@@ -105,7 +106,7 @@ func startSFTP(session *ssh.Session) (*sftp.Client, error) {
 	return sftp.NewClientPipe(out, in)
 }
 
-// progress puts a timer back whenever it is read.
+// progress is a reader that resets a timer at each read, so that the timer fires only on a stall.
 type progress struct {
 	content io.Reader
 	stalled *time.Timer

@@ -53,7 +53,7 @@ type Keys func() ([]ssh.Signer, error)
 // Conn is one host's connection. It is dialled when needed and shared by all callers.
 type Conn struct {
 	target Target
-	// via is the nearest jump host's, if there is one.
+	// via is the connection to the jump host through which this one is dialled, if there is one.
 	via    *jump
 	keys   Keys
 	onDrop func()
@@ -61,7 +61,7 @@ type Conn struct {
 	shut   context.CancelFunc
 
 	sessions chan struct{}
-	// room is how many sessions sshd has turned out to allow at once, or 0. Any more go to spare.
+	// room is how many sessions sshd has turned out to allow at once, or 0. Any more use the spare connection.
 	room, active atomic.Int32
 	spare        func() *Conn
 
@@ -107,7 +107,8 @@ func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err
 	if err != nil {
 		return nil, false, err
 	}
-	config.User, config.Auth = c.target.User, []ssh.AuthMethod{ssh.PublicKeys(signers...)}
+	config.User = c.target.User
+	config.Auth = []ssh.AuthMethod{ssh.PublicKeys(signers...)}
 	c.client, err = dial(ctx, c.via, c.target.Endpoint, config)
 	if errors.Is(err, errNoSuchKey) {
 		// This fails too, and finds out which key the host has now.

@@ -43,9 +43,11 @@ func (t Target) verifying() (*ssh.ClientConfig, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the pinned host key is malformed: %w", err)
 	}
-	algorithms, check := algorithmsFor(pinned.Type()), func(offered ssh.PublicKey) error { return sameKey(pinned, offered) }
+	algorithms := algorithmsFor(pinned.Type())
+	check := func(offered ssh.PublicKey) error { return sameKey(pinned, offered) }
 	if slices.Contains(options, authority) {
-		algorithms, check = certTypes, func(offered ssh.PublicKey) error { return t.checkCertificate(pinned, offered) }
+		algorithms = certTypes
+		check = func(offered ssh.PublicKey) error { return t.checkCertificate(pinned, offered) }
 	}
 	return &ssh.ClientConfig{
 		HostKeyAlgorithms: algorithms,

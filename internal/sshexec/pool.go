@@ -17,8 +17,8 @@ import (
 
 const (
 	// A jump host that has failed is left alone for a while, however many hosts ask for it.
-	shortestRest = time.Second
-	longestRest  = 30 * time.Second
+	minBackoff = time.Second
+	maxBackoff = 30 * time.Second
 	// maxScans stays well below sshd's default MaxStartups of 10.
 	maxScans = 4
 )
@@ -41,7 +41,9 @@ func RouteTo(h inventory.Host) (route Route) {
 	for _, hop := range h.Hops() {
 		route = append(route, Target{Endpoint: hop.Endpoint(), User: hop.User, HostKey: hop.HostKey})
 	}
-	route[len(route)-1].Name, route[len(route)-1].Sudo = h.Name, h.SSH.Sudo()
+	host := &route[len(route)-1]
+	host.Name = h.Name
+	host.Sudo = h.SSH.Sudo()
 	return route
 }
 
@@ -50,6 +52,7 @@ type Pool struct {
 	keys  Keys
 	mu    sync.Mutex
 	jumps map[jumpID]*jump
+	// scans has a limiter for each endpoint, which admits maxScans at once.
 	scans map[string]chan struct{}
 }
 
@@ -58,7 +61,7 @@ type jumpID struct {
 	target Target
 }
 
-// jump is a jump host's connection. Nil stands for none.
+// jump is the connection to a jump host. A nil *jump means that a host is dialled directly.
 type jump struct {
 	conn *Conn
 	// users is guarded by the pool.
@@ -66,7 +69,7 @@ type jump struct {
 
 	mu       sync.Mutex
 	failure  error
-	rest     time.Duration
+	backoff  time.Duration
 	failedAt time.Time
 }
 
@@ -86,7 +89,7 @@ func (p *Pool) ConnWith(route Route, keys Keys, onDrop func()) *Conn {
 	return c
 }
 
-// hold returns the last of the jump hosts. Each is closed when its last user lets go.
+// hold takes a reference to each jump host, and returns the last. Each is closed when its last reference is released.
 func (p *Pool) hold(route Route) (last *jump, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -96,7 +99,8 @@ func (p *Pool) hold(route Route) (last *jump, release func()) {
 		if p.jumps[id] == nil {
 			p.jumps[id] = &jump{conn: newConn(context.Background(), target, last, p.keys, func() {})}
 		}
-		last, held = p.jumps[id], append(held, id)
+		last = p.jumps[id]
+		held = append(held, id)
 		last.users++
 	}
 	return last, func() {
@@ -115,20 +119,21 @@ func (p *Pool) hold(route Route) (last *jump, release func()) {
 func (j *jump) connect() (client *ssh.Client, fresh bool, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if time.Since(j.failedAt) < j.rest {
+	if time.Since(j.failedAt) < j.backoff {
 		return nil, false, j.failure
 	}
 	if client, fresh, err = j.conn.connect(j.conn.open); err == nil {
-		j.rest = 0
+		j.backoff = 0
 		return client, fresh, nil
 	}
 	// Only a refusal counts toward a ban.
-	j.failedAt, j.rest = time.Now(), min(max(2*j.rest, shortestRest), longestRest)
+	j.failedAt = time.Now()
+	j.backoff = min(max(2*j.backoff, minBackoff), maxBackoff)
 	if errors.Is(err, ErrUnreachable) {
-		j.rest = shortestRest
+		j.backoff = minBackoff
 	}
 	if _, nearer := errors.AsType[*JumpError](err); nearer {
-		j.rest = 0
+		j.backoff = 0
 	} else {
 		err = &JumpError{j.conn.target, err}
 	}

@@ -92,7 +92,8 @@ func (c *Conn) session(ctx context.Context, use func(*ssh.Session) error) error 
 func openSession(client *ssh.Client) (session *ssh.Session, refused bool, err error) {
 	for pause := time.Millisecond; ; pause *= 4 {
 		session, err = client.NewSession()
-		if _, refused = errors.AsType[*ssh.OpenChannelError](err); !refused || pause > 100*time.Millisecond {
+		_, refused = errors.AsType[*ssh.OpenChannelError](err)
+		if !refused || pause > 100*time.Millisecond {
 			return session, refused, err
 		}
 		time.Sleep(pause)
@@ -135,8 +136,11 @@ func (c *Conn) exchange(session *ssh.Session, script Script) (Reply, error) {
 	if c.target.Sudo {
 		command = "sudo -n " + command
 	}
-	stdout, stderr := &bounded{session: session}, &bounded{session: session}
-	session.Stdin, session.Stdout, session.Stderr = strings.NewReader(script.frame(marker)), stdout, stderr
+	stdout := &bounded{session: session}
+	stderr := &bounded{session: session}
+	session.Stdin = strings.NewReader(script.frame(marker))
+	session.Stdout = stdout
+	session.Stderr = stderr
 	err := session.Run(command)
 	if stdout.overflowed || stderr.overflowed {
 		return Reply{}, errTooLarge

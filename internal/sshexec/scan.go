@@ -74,11 +74,11 @@ func (p *Pool) offered(ctx context.Context, via *jump, endpoint string, algorith
 	if p.scans[endpoint] == nil {
 		p.scans[endpoint] = make(chan struct{}, maxScans)
 	}
-	turn := p.scans[endpoint]
+	limiter := p.scans[endpoint]
 	p.mu.Unlock()
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
+	case limiter <- struct{}{}:
+		defer func() { <-limiter }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

@@ -41,7 +41,7 @@ func (r *reader) readCSV(lines []string, h header) error {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 		line, _ := rows.FieldPos(0)
-		if err := r.readRow(row{h, cells, &draft{position: r.position(h.line + 1 + line)}}); err != nil {
+		if err := r.readRow(row{h, cells, &rawHost{position: r.position(h.line + 1 + line)}}); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (r *reader) checkHeader(h header) {
 	}
 	lacking = slices.DeleteFunc(lacking, func(title string) bool { return len(title) < len(roleRack) })
 	for _, title := range h.titles {
-		if hint := words.DidYouMean(fold(title), lacking); hint != "" && len(parseHeader(title, h.separator, r.options.RackFrom).columns) == 0 {
+		if hint := words.DidYouMean(normalize(title), lacking); hint != "" && len(parseHeader(title, h.separator, r.options.RackFrom).columns) == 0 {
 			r.warnf("%s: column %.80q is not read%s", r.position(h.line+1), title, hint)
 		}
 	}
@@ -84,7 +84,7 @@ func (r *reader) checkHeader(h header) {
 type row struct {
 	header
 	cells []string
-	draft *draft
+	host  *rawHost
 }
 
 func (r *reader) readRow(w row) error {
@@ -94,36 +94,42 @@ func (r *reader) readRow(w row) error {
 	if w.isFiller() {
 		return nil
 	}
-	d := w.draft
+	raw := w.host
 	if len(w.cells) > len(w.titles) && strings.Join(w.cells[len(w.titles):], "") != "" {
-		// Its cells may have slipped, so none is repeated.
+		// Its cells may be in the wrong columns, so the message quotes none.
 		message := fmt.Sprintf("the row has %d cells and the header %d; put a cell that contains %q in double quotes", len(w.cells), len(w.titles), w.separator)
-		r.Problems = append(r.Problems, Problem{d.position, "", message})
+		r.Problems = append(r.Problems, Problem{raw.position, "", message})
 		return nil
 	}
-	d.name, d.addr, d.user, d.port = w.get(roleName).Text, w.get(roleAddr), w.get(roleUser), w.get(rolePort)
-	d.rack, d.datacenter = w.get(roleRack), w.get(roleDatacenter)
-	d.name, d.addr.Text = w.takePort(d.name), w.takePort(d.addr.Text)
+	raw.name = w.get(roleName).Text
+	raw.addr = w.get(roleAddr)
+	raw.user = w.get(roleUser)
+	raw.port = w.get(rolePort)
+	raw.rack = w.get(roleRack)
+	raw.datacenter = w.get(roleDatacenter)
+	raw.name = w.takePort(raw.name)
+	raw.addr.Text = w.takePort(raw.addr.Text)
 	// NetBox names a device freely. With an address to reach it by, any name will do.
-	if mended := mend(d.name); d.addr.Text != "" && !isOneWord(d.name) && printable.MatchString(d.name) && inventory.ValidateHostName(mended) == nil {
-		r.warnf("%s: %q is not a host name, and becomes %s", d.position, d.name, mended)
-		d.name = mended
+	if sanitized := sanitize(raw.name); raw.addr.Text != "" && !isOneWord(raw.name) && printable.MatchString(raw.name) && inventory.ValidateHostName(sanitized) == nil {
+		r.warnf("%s: %q is not a host name, and becomes %s", raw.position, raw.name, sanitized)
+		raw.name = sanitized
 	}
 	for _, role := range []role{roleLabels, roleTags} {
 		for _, c := range w.columns[role] {
 			for _, tag := range separators[role].Split(spacedEquals.ReplaceAllString(w.cell(c), "="), -1) {
-				if tag = strings.TrimSpace(tag); tag != "" {
-					d.labels = append(d.labels, r.label("tag", tag, tag, d.position))
+				tag = strings.TrimSpace(tag)
+				if tag != "" {
+					raw.labels = append(raw.labels, r.label("tag", tag, tag, raw.position))
 				}
 			}
 		}
 	}
 	for _, c := range w.columns[roleStatus] {
-		if status := fold(w.cell(c)); slices.Contains(idleStatuses, status) {
-			r.warnf("%s: the status of %.80q is %s, which does not keep it from being imported", d.position, d.name, status)
+		if status := normalize(w.cell(c)); slices.Contains(idleStatuses, status) {
+			r.warnf("%s: the status of %.80q is %s, which does not keep it from being imported", raw.position, raw.name, status)
 		}
 	}
-	return r.addRange(*d)
+	return r.addRange(*raw)
 }
 
 // isFiller is true of an empty row, a comment, and the header again, as in files that were joined.
@@ -148,21 +154,22 @@ func (w row) get(wanted role) (found field) {
 		switch text := w.cell(c); {
 		case text == "":
 		case found.Text == "":
-			found, from = quoted(string(wanted), text), c
+			found = quoted(string(wanted), text)
+			from = c
 		case c.rank == from.rank && text != found.Text:
-			w.draft.failf("columns %q and %q differ, and either could be the %s; rename the one that is not", w.titles[from.index], w.titles[c.index], wanted)
+			w.host.failf("columns %q and %q differ, and either could be the %s; rename the one that is not", w.titles[from.index], w.titles[c.index], wanted)
 		}
 	}
 	return found
 }
 
-// takePort moves the port of HOST:PORT to the draft.
+// takePort moves the port of HOST:PORT to the row's host, and returns HOST.
 func (w row) takePort(text string) string {
 	host, port := hostrange.SplitPort(text)
-	if d := w.draft; port != "" && d.port.Text == "" {
-		d.port = quoted("port", port)
-	} else if port != "" && port != d.port.Text {
-		d.failf("the row has both port %s and %s; keep one", port, d.port.Source)
+	if raw := w.host; port != "" && raw.port.Text == "" {
+		raw.port = quoted("port", port)
+	} else if port != "" && port != raw.port.Text {
+		raw.failf("the row has both port %s and %s; keep one", port, raw.port.Source)
 	}
 	return host
 }

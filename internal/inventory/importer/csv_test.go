@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func TestASheetReadsTheSameHoweverItWasSaved(t *testing.T) {
+func TestACSVReadsTheSameHoweverItWasSaved(t *testing.T) {
 	const clean = "name,addr,rack,datacenter,labels,user,port\nh1,192.0.2.1,01,Zürich,mds disk=ssd,ops,2222\nh2,,r2,,,,\n"
 	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(swap(",", "\t", "\n", "\r\n"))

@@ -28,7 +28,7 @@ const (
 	roleStatus     role = "status"
 )
 
-// titles has each role's column titles in folded form. A row's value comes from the first rank that has one.
+// titles has each role's column titles in normalized form. A row's value comes from the first rank that has one.
 var titles = map[role][][]string{
 	roleName: {{"name", "hostname", "host", "devicename", "servername"}},
 	roleAddr: {
@@ -64,8 +64,8 @@ type header struct {
 	certain bool
 }
 
-// fold makes "Primary IP", "primary_ip" and "PrimaryIP" one.
-func fold(title string) string {
+// normalize makes "Primary IP", "primary_ip" and "PrimaryIP" one.
+func normalize(title string) string {
 	return strings.Map(func(c rune) rune {
 		if unicode.IsLetter(c) || unicode.IsDigit(c) {
 			return unicode.ToLower(c)
@@ -76,12 +76,14 @@ func fold(title string) string {
 
 func newCSVReader(text string, separator rune) *csv.Reader {
 	rows := csv.NewReader(strings.NewReader(text))
-	rows.Comma, rows.FieldsPerRecord, rows.LazyQuotes = separator, -1, true
+	rows.Comma = separator
+	rows.FieldsPerRecord = -1
+	rows.LazyQuotes = true
 	rows.TrimLeadingSpace = separator != '\t' // with tabs, it would swallow empty cells
 	return rows
 }
 
-// findHeader picks the row and separator that give a name and the most other columns. That passes over titles and Excel's "sep=" line.
+// findHeader picks the row and separator that give a name and the most other columns. That skips titles and Excel's "sep=" line.
 func findHeader(lines []string, rackFrom string) (best header, found bool) {
 	passed, afterName := 0, false
 	for i, line := range lines {
@@ -121,8 +123,9 @@ func parseHeader(line string, separator rune, rackFrom string) header {
 	h := header{separator: separator, columns: map[role][]column{}}
 	h.titles, _ = newCSVReader(line, separator).Read() // a line that is not CSV has no titles
 	for i, title := range h.titles {
-		h.titles[i], title = strings.TrimSpace(title), fold(title)
-		if title != "" && title == fold(rackFrom) {
+		h.titles[i] = strings.TrimSpace(title)
+		title = normalize(title)
+		if title != "" && title == normalize(rackFrom) {
 			h.columns[roleRack] = append(h.columns[roleRack], column{i, chosenRank})
 		}
 		for role, ranks := range titles {

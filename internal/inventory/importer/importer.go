@@ -116,7 +116,7 @@ func (r *reader) warnf(format string, args ...any) {
 
 func (r *reader) position(line int) string { return fmt.Sprintf("%s:%d", r.name, line) }
 
-// decode takes what is neither UTF-8 nor marked as UTF-16 for Windows-1252, which Excel writes.
+// decode returns a file's text. What is neither UTF-8 nor marked as UTF-16 is read as Windows-1252, which Excel writes.
 func decode(data []byte) (string, error) {
 	text := yamlfile.ToUTF8(data)
 	switch {
@@ -136,9 +136,12 @@ func decode(data []byte) (string, error) {
 
 func (r *reader) read(text string) error {
 	lines := strings.Split(text, "\n")
-	first, isINI, hasUsers := "", false, false
+	first := ""
+	isINI := false
+	hasUsers := false
 	for i, line := range lines {
-		if line = strings.TrimSpace(line); isBlank(line) {
+		line = strings.TrimSpace(line)
+		if isBlank(line) {
 			continue
 		}
 		if first == "" && strings.HasPrefix(line, "```") {
@@ -147,7 +150,8 @@ func (r *reader) read(text string) error {
 		if first == "" {
 			first = line
 		}
-		isINI, hasUsers = isINI || iniLine.MatchString(line), hasUsers || strings.Contains(line, "@")
+		isINI = isINI || iniLine.MatchString(line)
+		hasUsers = hasUsers || strings.Contains(line, "@")
 	}
 	header, isTable := findHeader(lines, r.options.RackFrom)
 	switch {
@@ -198,15 +202,15 @@ func (r *reader) readYAML(text string) error {
 func (r *reader) takeAnsible(found ansible.Result, err error) error {
 	r.Warnings = found.Warnings
 	for _, h := range found.Hosts {
-		d := draft{
+		raw := rawHost{
 			position: h.Position, name: h.Name, problems: h.Problems,
 			addr: field(h.Addr), user: field(h.User), port: field(h.Port), rack: field(h.Rack), datacenter: field(h.Datacenter),
 		}
 		for _, group := range h.Groups {
 			// A group is a key by itself, whatever is in its name.
-			d.labels = append(d.labels, r.label("group", group, strings.ReplaceAll(group, "=", "-"), h.Position))
+			raw.labels = append(raw.labels, r.label("group", group, strings.ReplaceAll(group, "=", "-"), h.Position))
 		}
-		r.add(d)
+		r.add(raw)
 	}
 	return err
 }

@@ -17,7 +17,7 @@ var (
 // label is what a group or tag becomes. Its Key is empty if it is left out.
 type label = inventory.Label
 
-// label reads KEY or KEY=VALUE, and mends one that is malformed. It warns once for each name.
+// label reads KEY or KEY=VALUE, and sanitizes one that is malformed. It warns once for each name.
 func (r *reader) label(kind, name, text, position string) label {
 	if known, ok := r.labels[name]; ok {
 		return known
@@ -26,11 +26,11 @@ func (r *reader) label(kind, name, text, position string) label {
 	if err != nil {
 		key, value, _ := strings.Cut(text, "=")
 		if _, err := inventory.ParseLabel(key); err != nil {
-			key = mend(key)
+			key = sanitize(key)
 		}
 		if value == "" {
 			made, _ = inventory.ParseLabel(key)
-		} else if value = mend(value); value != "" {
+		} else if value = sanitize(value); value != "" {
 			made, _ = inventory.ParseLabel(key + "=" + value)
 		}
 	}
@@ -43,20 +43,20 @@ func (r *reader) label(kind, name, text, position string) label {
 	return made
 }
 
-// mend drops accents, and puts '-' for each run of other characters that a label or name cannot have.
-func mend(text string) string {
+// sanitize drops accents, and puts '-' for each run of other characters that a label or name cannot have.
+func sanitize(text string) string {
 	return strings.Trim(foreign.ReplaceAllString(accent.ReplaceAllString(norm.NFD.String(text), ""), "-"), "-.")
 }
 
-func (d *draft) checkLabels() (labels inventory.Labels) {
-	for _, l := range d.labels {
+func (raw *rawHost) checkLabels() (labels inventory.Labels) {
+	for _, l := range raw.labels {
 		old, twice := labels[l.Key]
 		switch {
 		case l.Key == "":
 		case l.Value != "" && (l.Key == inventory.KeyRack || l.Key == inventory.KeyDatacenter):
-			d.failf("label %s would not place the host; put it in a column named %s", l, l.Key)
+			raw.failf("label %s would not place the host; put it in a column named %s", l, l.Key)
 		case twice && old != l.Value:
-			d.failf("label %s is given as both %q and %q; keep one", l.Key, old, l.Value)
+			raw.failf("label %s is given as both %q and %q; keep one", l.Key, old, l.Value)
 		case labels == nil:
 			labels = inventory.Labels{l.Key: l.Value}
 		default:

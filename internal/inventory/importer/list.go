@@ -13,7 +13,8 @@ const maxLabels = 2_000_000
 // listItem is a line without its comment.
 func listItem(line string) string {
 	line, _, _ = strings.Cut(line, "#")
-	if line = strings.TrimSpace(line); isBlank(line) {
+	line = strings.TrimSpace(line)
+	if isBlank(line) {
 		return ""
 	}
 	return strings.TrimRight(line, ",; \t")
@@ -36,20 +37,25 @@ func isList(lines []string) bool {
 // readList reads [USER@]NAME[:PORT] from each line. If most lines have several words, the file is something else.
 func (r *reader) readList(lines []string) error {
 	r.Format = List
-	names, others, firstOther := 0, 0, ""
+	names := 0
+	others := 0
+	firstOther := ""
 	for i, line := range lines {
-		item, position := listItem(line), r.position(i+1)
+		item := listItem(line)
+		position := r.position(i + 1)
 		switch {
 		case item == "":
 		case isOneWord(item):
 			names++
-			d := draft{position: position}
+			raw := rawHost{position: position}
 			if at := strings.LastIndexByte(item, '@'); at > 0 {
-				d.user, item = field{item[:at], "the user before the '@'"}, item[at+1:]
+				raw.user = field{item[:at], "the user before the '@'"}
+				item = item[at+1:]
 			}
 			name, port := hostrange.SplitPort(item)
-			d.name, d.port = name, quoted("port", port)
-			if err := r.addRange(d); err != nil {
+			raw.name = name
+			raw.port = quoted("port", port)
+			if err := r.addRange(raw); err != nil {
 				return err
 			}
 		default:
@@ -65,24 +71,25 @@ func (r *reader) readList(lines []string) error {
 	return nil
 }
 
-// addRange adds a draft once for each name that its own stands for.
-func (r *reader) addRange(d draft) error {
-	names, err := hostrange.Expand(d.name)
+// addRange adds the host once for each name that its pattern stands for.
+func (r *reader) addRange(raw rawHost) error {
+	names, err := hostrange.Expand(raw.name)
 	if err != nil {
-		r.Problems = append(r.Problems, Problem{d.position, "", err.Error()})
+		r.Problems = append(r.Problems, Problem{raw.position, "", err.Error()})
 	}
 	if len(r.Entries)+len(r.Problems)+len(names) > hostrange.MaxNames {
-		return fmt.Errorf("%s: the file has more than %d hosts; split it", d.position, hostrange.MaxNames)
+		return fmt.Errorf("%s: the file has more than %d hosts; split it", raw.position, hostrange.MaxNames)
 	}
-	if r.labelCount += len(names) * len(d.labels); r.labelCount > maxLabels {
-		return fmt.Errorf("%s: the hosts have more than %d labels in all; split the file", d.position, maxLabels)
+	r.labelCount += len(names) * len(raw.labels)
+	if r.labelCount > maxLabels {
+		return fmt.Errorf("%s: the hosts have more than %d labels in all; split the file", raw.position, maxLabels)
 	}
-	if len(names) > 1 && d.addr.Text != "" {
-		r.Problems = append(r.Problems, Problem{d.position, "", "a range of names cannot share one address; give each host its own row"})
+	if len(names) > 1 && raw.addr.Text != "" {
+		r.Problems = append(r.Problems, Problem{raw.position, "", "a range of names cannot share one address; give each host its own row"})
 		return nil
 	}
-	for _, d.name = range names {
-		r.add(d)
+	for _, raw.name = range names {
+		r.add(raw)
 	}
 	return nil
 }

@@ -143,7 +143,7 @@ addEventListener('hashchange', () => {
   if (secret) enter(secret);
   drawChoice();
 });
-// Ages go on while nothing changes.
+// Ages have to be drawn again even while nothing changes.
 setInterval(() => fleet && draw(), 5000);
 
 setTheme(localStorage.getItem(themeKey) ?? themes[0]);

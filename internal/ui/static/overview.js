@@ -3,7 +3,7 @@
 import { age, byId, count, el, fill, link, mark, toneOf } from './dom.js';
 
 const shownProblems = 50;
-const foldFrom = 3;
+const groupFrom = 3;
 const contacts = { live: ['good', 'Live'], stale: ['warn', 'Stale'], lost: ['bad', 'No contact'] };
 const urgency = ['bad', 'warn', 'busy', 'going', 'idle', 'good'];
 
@@ -44,12 +44,12 @@ function problemRow(problem, now) {
   return row;
 }
 
-// foldHosts makes one problem of those of many hosts in one rack.
-function foldHosts(problems, racks) {
+// groupByRack replaces the problems of many hosts in one rack with one problem of that rack.
+function groupByRack(problems, racks) {
   const rackOf = new Map(racks.flatMap((rack) => rack.hosts.map((host) => [`host ${host.name}`, rack])));
   return [...Map.groupBy(problems, ({ subject }) => rackOf.get(subject))].flatMap(([rack, alike]) => {
     const troubled = new Set(alike.map(({ subject }) => subject)).size;
-    if (!rack || troubled < foldFrom) return alike;
+    if (!rack || troubled < groupFrom) return alike;
     const [first] = alike;
     return { ...first, subject: `rack ${rack.name}`, message: `${troubled} of its ${rack.hosts.length} hosts, such as ${first.subject}: ${first.message}` };
   });
@@ -58,7 +58,7 @@ function foldHosts(problems, racks) {
 // Hosts come last, or many of them would push what they have broken out of sight.
 export function drawProblems(fleet, now) {
   const ofHost = (problem) => problem.subject.startsWith('host ');
-  const problems = foldHosts(fleet.problems, fleet.racks).sort((a, b) => ofHost(a) - ofHost(b));
+  const problems = groupByRack(fleet.problems, fleet.racks).sort((a, b) => ofHost(a) - ofHost(b));
   const more = problems.length - shownProblems;
   fill(byId('problems'), problems.slice(0, shownProblems).map((problem) => problemRow(problem, now)),
     more > 0 && el('p', 'more', `and ${more} more, which orchctl status lists`));

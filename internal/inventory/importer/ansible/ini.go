@@ -39,7 +39,8 @@ func ReadINI(name, text string, o Options) (Result, error) {
 	r.declared = map[*group]bool{r.current: true, r.groups[groupAll]: true}
 	var errs []error
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' || line[0] == ';' {
 			continue
 		}
 		position := fmt.Sprintf("%s:%d", name, i+1)
@@ -83,14 +84,16 @@ func (r *iniReader) line(line, position string) error {
 			return errors.New("expected one group's name in a section of children")
 		}
 		child := r.group(match[1], position)
-		child.parents, r.used = append(child.parents, r.current), append(r.used, child)
+		child.parents = append(child.parents, r.current)
+		r.used = append(r.used, child)
 		return nil
 	}
 	return r.hostLine(line, position)
 }
 
 func (r *iniReader) section(name, kind, position string) error {
-	r.current, r.kind = r.group(name, position), kind
+	r.current = r.group(name, position)
+	r.kind = kind
 	switch kind {
 	case "", "hosts", "children":
 		r.declared[r.current] = true
@@ -150,7 +153,8 @@ scan:
 			word.WriteRune(c)
 			inWord = true
 		case inWord:
-			words, inWord = append(words, word.String()), false
+			words = append(words, word.String())
+			inWord = false
 			word.Reset()
 		}
 	}

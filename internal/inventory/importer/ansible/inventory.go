@@ -1,7 +1,7 @@
 // Package ansible reads Ansible inventories, with Ansible's precedence of variables.
 //
 // Inventories hold passwords. Variables that orchd does not need are dropped as they are read, and no message quotes
-// a value or a line: a slip of the pen can put a password anywhere.
+// a value or a line: a typing mistake can put a password anywhere.
 package ansible
 
 import (
@@ -103,7 +103,8 @@ func (inv *inventory) addPattern(g *group, pattern, position string, own vars) e
 	if err != nil {
 		return err
 	}
-	given, ignored := &value{text: portText, variable: "the port", position: position}, false
+	given := &value{text: portText, variable: "the port", position: position}
+	ignored := false
 	for _, name := range names {
 		isNew := inv.members[name] == nil
 		m, err := inv.addHost(g, name, position)
@@ -129,7 +130,8 @@ func (inv *inventory) addHost(g *group, name, position string) (*member, error) 
 	}
 	if m == nil {
 		m = &member{name: name, position: position}
-		inv.members[name], inv.order = m, append(inv.order, m)
+		inv.members[name] = m
+		inv.order = append(inv.order, m)
 	}
 	if g.name != groupAll && g.name != groupUngrouped {
 		m.groups = append(m.groups, g)
@@ -173,13 +175,16 @@ func (inv *inventory) measure() error {
 
 // groupsOf lists a host's groups, inherited ones too, from the weakest to the strongest.
 func (inv *inventory) groupsOf(m *member) (groups []*group, err error) {
-	queue, seen := slices.Clone(m.groups), map[*group]bool{}
+	queue := slices.Clone(m.groups)
+	seen := map[*group]bool{}
 	if len(queue) == 0 {
 		queue = []*group{inv.groups[groupUngrouped]}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if g := queue[0]; !seen[g] {
-			seen[g], groups, queue = true, append(groups, g), append(queue, g.parents...)
+			seen[g] = true
+			groups = append(groups, g)
+			queue = append(queue, g.parents...)
 			inv.work += len(g.parents)
 		}
 	}

@@ -105,7 +105,9 @@ func (h *Host) fill(v *vars) {
 		return
 	}
 	// In Ansible the longer name wins, wherever each is set.
-	h.Addr, h.User, h.Port = field(sshAddr, addr), field(sshUser, user), field(sshPort, port)
+	h.Addr = field(sshAddr, addr)
+	h.User = field(sshUser, user)
+	h.Port = field(sshPort, port)
 	h.Rack = field(chosenRack, rack, crushRack)
 	if len(h.Problems) == 0 && v.first(chosenRack, rack, crushRack) == v.first(crushRack) {
 		h.Datacenter = field(crushDatacenter)
@@ -132,7 +134,8 @@ func (r *remarks) note(h Host, v *vars) {
 	}
 	for _, args := range []*value{v[sshArgs], v[sshCommonArgs], v[sshExtraArgs]} {
 		if args != nil && len(h.Problems) == 0 && proxyOption.MatchString(args.text) {
-			r.proxy, r.proxied = cmp.Or(r.proxy, args), append(r.proxied, h.Name)
+			r.proxy = cmp.Or(r.proxy, args)
+			r.proxied = append(r.proxied, h.Name)
 			break
 		}
 	}

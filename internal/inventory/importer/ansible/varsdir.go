@@ -78,7 +78,7 @@ func (d *varsDir) load(into *vars, path string, above []fs.FileInfo) error {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil // a dangling link, which Ansible passes over too
+		return nil // a dangling link, which Ansible skips too
 	case err != nil:
 		return err
 	case info.Mode().IsRegular():

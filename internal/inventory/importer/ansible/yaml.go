@@ -110,7 +110,8 @@ func (r yamlReader) readSection(g *group, kind string, section yamlfile.Node, de
 		return fmt.Errorf("%s: write vars as NAME: VALUE, one a line", section.Position())
 	default:
 		for _, item := range section.Items() {
-			if item = unwrap(item); !item.IsScalar() {
+			item = unwrap(item)
+			if !item.IsScalar() {
 				return fmt.Errorf("%s: write %s as NAME:, one a line, with no '-' before it", item.Position(), kind)
 			}
 			entries = append(entries, yamlfile.Pair{Key: item.Raw(), At: item, Value: item})
@@ -125,7 +126,8 @@ func (r yamlReader) readSection(g *group, kind string, section yamlfile.Node, de
 			err = at(position, r.setGroupVar(g, entry.Key, yamlValue{entry.Value, position}))
 		default:
 			child := r.group(entry.Key, position)
-			if child.parents = append(child.parents, g); hasBody(entry) {
+			child.parents = append(child.parents, g)
+			if hasBody(entry) {
 				err = r.readGroup(child, entry.Value, depth+1)
 			}
 		}

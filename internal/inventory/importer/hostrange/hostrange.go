@@ -72,7 +72,9 @@ func parse(pattern string) (spans []span, suffix string, err error) {
 		if s.count > MaxNames/total {
 			return nil, "", fmt.Errorf("the ranges give more than %d names", MaxNames)
 		}
-		s.prefix, total, pattern = prefix, total*s.count, rest
+		s.prefix = prefix
+		total = total * s.count
+		pattern = rest
 		spans = append(spans, s)
 	}
 }
@@ -89,14 +91,18 @@ func parseSpan(text string) (s span, err error) {
 	if from == "" {
 		from = "0"
 	}
-	first, last := number(from), number(to)
-	if s.alphabetic = first < 0 && len(from) == 1 && len(to) == 1; s.alphabetic {
-		first, last = strings.Index(letters, from), strings.Index(letters, to)
+	first := number(from)
+	last := number(to)
+	s.alphabetic = first < 0 && len(from) == 1 && len(to) == 1
+	if s.alphabetic {
+		first = strings.Index(letters, from)
+		last = strings.Index(letters, to)
 	}
 	if len(from) > 1 && from[0] == '0' {
 		s.width = len(from)
 	}
-	s.first, s.step = first, number(bounds[2])
+	s.first = first
+	s.step = number(bounds[2])
 	switch {
 	case first < 0 || last < 0 || s.step < 0:
 		return s, errForm
@@ -111,7 +117,7 @@ func parseSpan(text string) (s span, err error) {
 	return s, nil
 }
 
-// number is -1 for anything but digits.
+// number parses digits, and returns -1 for anything else.
 func number(text string) int {
 	n, err := strconv.ParseUint(text, 10, strconv.IntSize-1)
 	if err != nil {

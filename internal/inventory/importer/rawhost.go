@@ -26,62 +26,65 @@ var (
 // field is a value that has not been checked, and the words that name it in a message.
 type field struct{ Text, Source string }
 
-// quoted is a field that a message may repeat.
+// quoted returns a field whose value is safe to quote in a message.
 func quoted(kind, text string) field { return field{text, fmt.Sprintf("%s %.80q", kind, text)} }
 
-// draft is a host before it is checked.
-type draft struct {
+// rawHost is a host as a file gives it, before any field is checked.
+type rawHost struct {
 	position, name                     string
 	addr, user, port, rack, datacenter field
 	labels                             []label
 	problems                           []string
 }
 
-func (d *draft) failf(format string, args ...any) {
-	d.problems = append(d.problems, fmt.Sprintf(format, args...))
+func (raw *rawHost) failf(format string, args ...any) {
+	raw.problems = append(raw.problems, fmt.Sprintf(format, args...))
 }
 
-// add makes a draft an Entry or a Problem.
-func (r *reader) add(d draft) {
-	h := inventory.Host{Name: d.checkName(), Addr: d.checkAddr(), Rack: d.rack.Text, Datacenter: d.datacenter.Text, Labels: d.checkLabels()}
-	h.SSH.User, h.SSH.Port = d.user.Text, d.checkPort()
+// add checks a host, and records it as an Entry or a Problem.
+func (r *reader) add(raw rawHost) {
+	h := inventory.Host{Name: raw.checkName(), Addr: raw.checkAddr(), Rack: raw.rack.Text, Datacenter: raw.datacenter.Text, Labels: raw.checkLabels()}
+	h.SSH.User = raw.user.Text
+	h.SSH.Port = raw.checkPort()
 	if h.SSH.User != "" && inventory.ValidateUser(h.SSH.User) != nil {
-		d.failf("%s is not a login name; use letters, digits and _.@-", d.user.Source)
+		raw.failf("%s is not a login name; use letters, digits and _.@-", raw.user.Source)
 	}
-	for _, place := range []field{d.rack, d.datacenter} {
+	for _, place := range []field{raw.rack, raw.datacenter} {
 		if place.Text != "" && inventory.ValidateRack(place.Text) != nil {
-			d.failf("%s is malformed; %s", place.Source, placeRule)
+			raw.failf("%s is malformed; %s", place.Source, placeRule)
 		}
 	}
-	if len(d.problems) > 0 {
-		r.Problems = append(r.Problems, Problem{d.position, h.Name, strings.Join(d.problems, ". ")})
+	if len(raw.problems) > 0 {
+		r.Problems = append(r.Problems, Problem{raw.position, h.Name, strings.Join(raw.problems, ". ")})
 		return
 	}
-	r.Entries = append(r.Entries, Entry{h, d.position})
+	r.Entries = append(r.Entries, Entry{h, raw.position})
 }
 
 // checkName returns the host's name. What a name has beyond that, a user or an IPv6 address, goes to its field.
-func (d *draft) checkName() string {
-	name := d.name
+func (raw *rawHost) checkName() string {
+	name := raw.name
 	if at := strings.LastIndexByte(name, '@'); at > 0 {
-		d.user, name = cmp.Or(d.user, field{name[:at], "the user before the '@'"}), name[at+1:]
+		raw.user = cmp.Or(raw.user, field{name[:at], "the user before the '@'"})
+		name = name[at+1:]
 	}
 	if ip, err := netip.ParseAddr(name); err == nil && ip.Is6() {
-		d.addr = cmp.Or(d.addr, field{name, "the name"})
+		raw.addr = cmp.Or(raw.addr, field{name, "the name"})
 		name = strings.NewReplacer(":", "-", "%", "-", ".", "-").Replace(ip.String())
 		if name[0] == '-' {
 			name = "0" + name
 		}
 	} else if short, rooted := strings.CutSuffix(name, "."); rooted && inventory.ValidateHostName(short) == nil {
-		d.addr, name = cmp.Or(d.addr, field{name, "the name"}), short
-	} else if err != nil && d.addr.Text == "" && numeric.MatchString(name) {
-		d.failf("the name is all digits but no IPv4 address; correct it, or give the host an address")
+		raw.addr = cmp.Or(raw.addr, field{name, "the name"})
+		name = short
+	} else if err != nil && raw.addr.Text == "" && numeric.MatchString(name) {
+		raw.failf("the name is all digits but no IPv4 address; correct it, or give the host an address")
 	}
 	switch {
-	case name == "" && len(d.problems) == 0:
-		d.failf("the host has no name; give it one, or delete it")
+	case name == "" && len(raw.problems) == 0:
+		raw.failf("the host has no name; give it one, or delete it")
 	case name != "" && inventory.ValidateHostName(name) != nil:
-		d.failf("the name is malformed; use letters, digits, '-' and '_', with dots between parts of at most 63 characters")
+		raw.failf("the name is malformed; use letters, digits, '-' and '_', with dots between parts of at most 63 characters")
 		if !printable.MatchString(name) {
 			return ""
 		}
@@ -89,8 +92,8 @@ func (d *draft) checkName() string {
 	return name
 }
 
-func (d *draft) checkAddr() string {
-	addr := d.addr.Text
+func (raw *rawHost) checkAddr() string {
+	addr := raw.addr.Text
 	if prefix, err := netip.ParsePrefix(addr); err == nil {
 		return prefix.Addr().String()
 	}
@@ -99,30 +102,31 @@ func (d *draft) checkAddr() string {
 		return bare
 	}
 	if numeric.MatchString(addr) {
-		d.failf("%s is not an IPv4 address; write four numbers up to 255, with no leading zeros", d.addr.Source)
+		raw.failf("%s is not an IPv4 address; write four numbers up to 255, with no leading zeros", raw.addr.Source)
 	} else if addr != "" && inventory.ValidateHostName(strings.TrimSuffix(addr, ".")) != nil {
-		d.failf("%s is neither an IP address nor a DNS name; give one address, with no user or port", d.addr.Source)
+		raw.failf("%s is neither an IP address nor a DNS name; give one address, with no user or port", raw.addr.Source)
 	}
 	return addr
 }
 
 // checkPort also takes 22.0, which is how some programs export a column of numbers that has gaps.
-func (d *draft) checkPort() int {
-	if d.port.Text == "" {
+func (raw *rawHost) checkPort() int {
+	if raw.port.Text == "" {
 		return 0
 	}
-	if match := wholeNumber.FindStringSubmatch(d.port.Text); match != nil {
+	if match := wholeNumber.FindStringSubmatch(raw.port.Text); match != nil {
 		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil && port > 0 {
 			return int(port)
 		}
 	}
-	d.failf("%s is not a whole number from 1 to 65535", d.port.Source)
+	raw.failf("%s is not a whole number from 1 to 65535", raw.port.Source)
 	return 0
 }
 
 // dropRepeats keeps one of several equal entries. If they differ, none is taken, since any could be the right one.
 func (r *reader) dropRepeats() {
-	first, refused := map[string]Entry{}, map[string]bool{}
+	first := map[string]Entry{}
+	refused := map[string]bool{}
 	for _, p := range r.Problems {
 		refused[p.Host] = true
 	}
