@@ -24,6 +24,9 @@ import (
 	"github.com/orchd/orchd/internal/reconciler"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/scheduler/schedulertest"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/drivers"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/status"
@@ -101,15 +104,15 @@ func settle(b *testing.B, s *countingStore, vault *store.Vault) map[string]*obed
 		}
 		for _, d := range fleet.Daemons {
 			state.Counters.Daemon++
-			d.ID, d.Phase = state.Counters.Daemon, spec.PhaseDeployed
+			d.ID, d.Stage = state.Counters.Daemon, spec.StageDeployed
 			state.Daemons.Put(d.Daemon)
 		}
 		return nil
 	}))
-	world := status.World(s.State(), vault)
+	world := services.NewWorld(s.State(), vault)
 	for d := range s.State().Daemons.All() {
 		h, _ := s.State().Hosts.Get(d.Host)
-		hosts[d.Host].run(d, supervisor.DigestOf(world.Describe(d, nil).Process, supervisor.ManifestFormat), supervisor.InputsOf(h, nil))
+		hosts[d.Host].run(d, supervisor.DigestOf(world.Render(generic.Driver{}, d, nil).Process, supervisor.ManifestFormat), supervisor.InputsOf(h, nil))
 	}
 	return hosts
 }
@@ -120,7 +123,7 @@ func BenchmarkBurst(b *testing.B) {
 	vault := store.NewVault(pki.NewSealingKey(), s.Watch)
 	hosts := settle(b, s, vault)
 	loop := reconciler.New(b.Context(), reconciler.Config{
-		Store: s, Vault: vault, Log: log, Connect: func(h inventory.Host, _ func()) reconciler.Machine { return hosts[h.Name] },
+		Store: s, Drivers: drivers.Named, Vault: vault, Log: log, Connect: func(h inventory.Host, _ func()) reconciler.Machine { return hosts[h.Name] },
 	})
 	go loop.Run()
 	socket := localsock.Path(b.TempDir())

@@ -196,7 +196,7 @@ func (a *API) admitAll(ctx context.Context, given []specfile.At[spec.Service], d
 	var errs []error
 	for _, at := range given {
 		_, err := fleet.Admit(ctx, at.Value)
-		for _, file := range at.Value.Generic().Artifacts {
+		for _, file := range at.Value.Traits().Artifacts {
 			if err != nil || dryRun {
 				break
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -94,7 +95,7 @@ func (a *API) restartDaemon(ctx context.Context, in *restartInput) (apiv1.Change
 	always := func(*status.View, spec.Daemon) bool { return true }
 	return a.changeDaemon(ctx, &in.NamedChange, always, func(d *draft, daemon spec.Daemon) error {
 		recovers := in.AcceptDataLoss && d.facts.Daemons[daemon.ID].DataMissing
-		if daemon.Member != spec.Joined && !recovers || !d.view.Workable(daemon.Host) {
+		if !daemon.Joined() && !recovers || !d.view.Workable(daemon.Host) {
 			return invalidf("%s cannot be restarted now: %s", daemon.Name, d.facts.Daemons[daemon.ID].Reason)
 		}
 		if seen := d.facts.Daemons[daemon.ID]; recovers {
@@ -107,7 +108,7 @@ func (a *API) restartDaemon(ctx context.Context, in *restartInput) (apiv1.Change
 				return err
 			}
 		}
-		daemon.Epoch, daemon.Found, daemon.Restarting = daemon.Epoch+1, 0, daemon.Member == spec.Joined
+		daemon = lifecycle.Restarted(daemon)
 		d.Daemons.Put(daemon)
 		d.record(store.DaemonEvent(daemon, "DaemonRestarting", "requested"))
 		return nil
@@ -116,7 +117,7 @@ func (a *API) restartDaemon(ctx context.Context, in *restartInput) (apiv1.Change
 
 // acceptDataLoss has the member's next start go ahead on whatever its folder holds. It deletes nothing.
 func (d *draft) acceptDataLoss(daemon *spec.Daemon) error {
-	if svc, _ := d.Services.Get(daemon.Service); !svc.Generic().Stateful {
+	if svc, _ := d.Services.Get(daemon.Service); !svc.Traits().Stateful {
 		return invalidf("%s is not stateful, so it has no data to lose; leave out --accept-data-loss", daemon.Service)
 	}
 	daemon.AcceptsLoss, daemon.Data, daemon.Bootstrap = true, spec.DataMade, false
@@ -128,11 +129,11 @@ func (d *draft) acceptDataLoss(daemon *spec.Daemon) error {
 func (a *API) replaceDaemon(ctx context.Context, in *replaceInput) (apiv1.Change, error) {
 	stopsFirst := func(view *status.View, d spec.Daemon) bool {
 		svc, _ := view.State.Services.Get(d.Service)
-		return svc.Generic().Stateful && view.Hosts[d.Host].State == status.HostOnline
+		return svc.Traits().Stateful && view.Hosts[d.Host].State == status.HostOnline
 	}
 	return a.changeDaemon(ctx, &in.NamedChange, stopsFirst, func(d *draft, old spec.Daemon) error {
 		svc, _ := d.Services.Get(old.Service)
-		stateful, unreachable := svc.Generic().Stateful, d.facts.Hosts[old.Host].State != status.HostOnline
+		stateful, unreachable := svc.Traits().Stateful, d.facts.Hosts[old.Host].State != status.HostOnline
 		if why := d.view.WhyNotTurn(svc, d.DaemonsOf(old.Service), old); why != "" && !unreachable {
 			return &status.Refusal{Reason: why}
 		}
@@ -152,7 +153,7 @@ func (a *API) replaceDaemon(ctx context.Context, in *replaceInput) (apiv1.Change
 			}
 		}
 		if stateful || unreachable {
-			d.Dismiss(d.now, old, store.Removal{Reason: "replaced, by " + d.actor, Replaced: true, Abandoned: unreachable, SkipHooks: in.SkipHooks, Last: lone})
+			d.Dismiss(d.now, old, lifecycle.Removal{Reason: "replaced, by " + d.actor, Replaced: true, Abandoned: unreachable, SkipHooks: in.SkipHooks, Last: lone})
 		}
 		d.Assign(d.now, successor, successor.Why+", by "+d.actor)
 		return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -64,7 +65,7 @@ func (d *draft) dismiss(target spec.Daemon, asked []spec.Daemon, in *removeInput
 			return err
 		}
 	}
-	how := store.Removal{Reason: "requested by " + d.actor, Purge: in.Purge, SkipHooks: in.SkipHooks}
+	how := lifecycle.Removal{Reason: "requested by " + d.actor, Purge: in.Purge, SkipHooks: in.SkipHooks}
 	leaving := holders(*d.State, target)
 	if current, exists := d.Daemons.Get(target.Key()); len(leaving) == 0 {
 		if exists && (in.Purge || in.SkipHooks) {

@@ -34,13 +34,10 @@ func (a *API) routeDiscovery() {
 
 func targetsOf(state store.State, d spec.Daemon, only string) (targets []apiv1.Target) {
 	host := hostOf(state, d)
-	svc, _ := state.Services.Get(d.Service)
-	revision, _ := state.Revision(d.Service, d.Revision)
-	addr, ports := host.Addr, revision.Spec.PortsAt(d.Slot)
-	if svc.Ceph = revision.Ceph; svc.GatewayPort() != 0 {
-		if bound, ok := host.AddrIn(svc.Ceph.Networks); ok {
-			addr = bound.String()
-		}
+	traits := state.ServiceOf(d).Traits()
+	addr, ports := host.Addr, traits.PortsAt(d.Slot)
+	if bound, ok := host.AddrIn(traits.Networks); ok {
+		addr = bound.String()
 	}
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
 		if only == "" || name == only {

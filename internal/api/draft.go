@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
@@ -130,7 +131,7 @@ func (d *draft) askAboutLosses(after scheduler.Plan, touched []string) error {
 	total := 0
 	for _, name := range touched {
 		had, has := len(d.before.For(name).Daemons), len(after.For(name).Daemons)
-		if svc, _ := d.Services.Get(name); has < had && !d.explicit && (!d.routine || svc.Generic().Stateful) {
+		if svc, _ := d.Services.Get(name); has < had && !d.explicit && (!d.routine || svc.Traits().Stateful) {
 			total, losses = total+had-has, append(losses, fmt.Sprintf("%s with %d of its %d daemons", name, has, had))
 		}
 	}
@@ -156,7 +157,7 @@ func (d *draft) skipGate(plan scheduler.ServicePlan) {
 		case step.Action != scheduler.Remove:
 		case next == nil || next.ID != 0 && (step.Exclusive || d.facts.Daemons[next.ID].State == spec.DaemonRunning):
 			d.record(store.DaemonEvent(step.Daemon, "DowntimeAccepted", "the gate was skipped"))
-			d.Dismiss(d.now, step.Daemon, store.Removal{Reason: step.Reason, Last: plan.Wanted == 0})
+			d.Dismiss(d.now, step.Daemon, lifecycle.Removal{Reason: step.Reason, Last: plan.Wanted == 0})
 		}
 	}
 }

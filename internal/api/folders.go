@@ -164,7 +164,7 @@ func (d *draft) giveFolder(v spec.Volume) {
 func (d *draft) foldersToClaim(ctx context.Context, base store.State, out apiv1.Change) (volumes []spec.Volume) {
 	keepers := map[string]spec.Service{}
 	for _, name := range out.Services {
-		if svc, _ := d.Services.Get(name); svc.Generic().KeepsData() && !svc.Deleting {
+		if svc, _ := d.Services.Get(name); svc.Traits().KeepsData() && !svc.Deleting {
 			keepers[name] = svc
 		}
 	}

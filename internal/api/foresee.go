@@ -10,15 +10,17 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services/generic"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/drivers"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
 
 // What a write would lead to, beyond the planner's steps.
 
-func templateInput(state store.State, vault *store.Vault) generic.Input {
-	return generic.Input{Hosts: state.Hosts.All(), Services: state.Services.All(), Secret: vault.Value}
+func trialOf(state store.State, plan scheduler.Plan, vault *store.Vault) *services.Trial {
+	planned := func(service string) []spec.Daemon { return plan.For(service).Daemons }
+	return services.NewTrial(state, planned, vault, drivers.Of)
 }
 
 // tryTemplates renders the daemons that a new spec, count or host would give other text, so that a missing key changes nothing.
@@ -43,14 +45,14 @@ func (d *draft) tryTemplates(base store.State, plan scheduler.Plan) error {
 	if len(changed)+len(moved) == 0 {
 		return nil
 	}
-	warnings, err := generic.TryPlan(templateInput(*d.State, d.vault), plan, slices.Concat(changed, moved))
+	warnings, err := trialOf(*d.State, plan, d.vault).Try(slices.Concat(changed, moved))
 	if err != nil && len(moved) > 0 {
 		// A service that is broken already does not keep its hosts from being edited.
 		moved = slices.DeleteFunc(moved, func(name string) bool {
-			_, err := generic.TryPlan(templateInput(base, d.vaultBefore), d.before, []string{name})
+			_, err := trialOf(base, d.before, d.vaultBefore).Try([]string{name})
 			return err != nil
 		})
-		warnings, err = generic.TryPlan(templateInput(*d.State, d.vault), plan, slices.Concat(changed, moved))
+		warnings, err = trialOf(*d.State, plan, d.vault).Try(slices.Concat(changed, moved))
 	}
 	if d.warnings = append(d.warnings, warnings...); err != nil {
 		return errors.New(d.vault.Mask(err.Error()))
@@ -67,7 +69,7 @@ func (d *draft) checkPorts(base store.State, plan scheduler.Plan) error {
 	changed := slices.DeleteFunc(slices.Clone(d.rollouts), func(name string) bool {
 		was, existed := base.Services.Get(name)
 		is, _ := d.Services.Get(name)
-		return !existed || maps.Equal(was.Generic().Ports, is.Generic().Ports)
+		return !existed || maps.Equal(was.Traits().Ports, is.Traits().Ports)
 	})
 	if len(changed) == 0 {
 		return nil
@@ -75,7 +77,7 @@ func (d *draft) checkPorts(base store.State, plan scheduler.Plan) error {
 	holders := map[socket]spec.Daemon{}
 	for svc := range d.Services.All() {
 		for _, daemon := range plan.For(svc.Name()).Daemons {
-			for _, port := range slices.Sorted(maps.Values(svc.Generic().PortsAt(daemon.Slot))) {
+			for _, port := range slices.Sorted(maps.Values(svc.Traits().PortsAt(daemon.Slot))) {
 				other, taken := holders[socket{daemon.Host, port}]
 				if taken && other.Name != daemon.Name && (slices.Contains(changed, other.Service) || slices.Contains(changed, daemon.Service)) {
 					return fmt.Errorf("%s and %s would both have port %d on %s; move one of them first", other.Name, daemon.Name, port, daemon.Host)
@@ -95,7 +97,7 @@ func (d *draft) askAboutTakeover(base store.State, plan scheduler.Plan) {
 		was, existed := base.Services.Get(name)
 		// Daemons that are pending now start unasked later, so it is what is wanted that counts.
 		grows := plan.For(name).Wanted > d.before.For(name).Wanted || !existed && svc.Placement.OnEveryHost() || was.Ceph.Shared && !svc.Ceph.Shared
-		binds := grows && svc.IsBuiltIn() && !d.facts.Traits[svc.Type].Checked && !svc.Ceph.Shared
+		binds := grows && svc.Traits().Health == spec.HealthFromDriver && !svc.Ceph.Shared
 		if binds && d.facts.Foreign[svc.Type] == nil && len(base.DaemonsOf(name)) == 0 {
 			d.ask("Ceph did not say whether the daemons of %s would displace one that orchd did not start", name)
 		}
@@ -116,18 +118,18 @@ func (d *draft) askAboutTakeover(base store.State, plan scheduler.Plan) {
 
 // addFileRestarts adds the restarts that files with on_change: restart would ask for.
 func (d *draft) addFileRestarts(out *apiv1.Plan, base store.State, plan scheduler.Plan) {
-	var before, after *generic.World
+	var before, after *services.Trial
 	for svc := range d.Services.All() {
 		if !slices.ContainsFunc(svc.Generic().Files, func(f spec.FileTemplate) bool { return f.OnChange == spec.Restart }) || svc.Unmanaged {
 			continue
 		}
 		if before == nil {
-			before, after = generic.Planned(templateInput(base, d.vaultBefore), d.before), generic.Planned(templateInput(*d.State, d.vault), plan)
+			before, after = trialOf(base, d.before, d.vaultBefore), trialOf(*d.State, plan, d.vault)
 		}
 		steps := plan.For(svc.Name()).Steps
 		for _, daemon := range plan.For(svc.Name()).Daemons {
 			_, exists := base.Daemons.Get(daemon.Key())
-			if exists && !slices.ContainsFunc(steps, func(s scheduler.Step) bool { return s.Daemon.ID == daemon.ID }) && generic.Restarts(before, after, daemon) {
+			if exists && !slices.ContainsFunc(steps, func(s scheduler.Step) bool { return s.Daemon.ID == daemon.ID }) && !slices.Equal(before.RestartFiles(daemon), after.RestartFiles(daemon)) {
 				out.AddStep(scheduler.Update, daemon, "a file with on_change: restart changes")
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -43,7 +44,7 @@ func (d *draft) whyNotAbandon(daemon spec.Daemon, fenced bool) error {
 	case fenced || daemon.Abandoned:
 	case seen.Health.Alive:
 		return &status.Refusal{Reason: fmt.Sprintf("%s is alive, though %s cannot be reached; mend SSH, or power the host off", daemon.Name, daemon.Host)}
-	case svc.Generic().Stateful && daemon.Introduced() || svc.Spec == nil && !seen.HealthKnown:
+	case svc.Traits().Stateful && daemon.Introduced() || svc.Spec == nil && !seen.HealthKnown:
 		return invalidf("%s may still be running on %s; power the host off or cut it off, and add --host-is-fenced", daemon.Name, daemon.Host)
 	}
 	return nil
@@ -67,7 +68,7 @@ func (a *API) retireHosts(ctx context.Context, in *hostsInput) (out apiv1.Change
 				if err := d.whyNotAbandon(daemon, in.Body.Fenced); err != nil {
 					return err
 				}
-				d.Dismiss(d.now, daemon, store.Removal{Reason: "its host is retired, by " + d.actor, Abandoned: true})
+				d.Dismiss(d.now, daemon, lifecycle.Removal{Reason: "its host is retired, by " + d.actor, Abandoned: true})
 			}
 			d.watchHost(h.Name)
 			d.setStatus(h.Name, inventory.Offline)
@@ -118,7 +119,7 @@ func (d *draft) release(h inventory.Host) error {
 		if !svc.Placement.OnEveryHost() {
 			d.lowerCount(svc)
 		}
-		if daemon.Fate = spec.Released; svc.Generic().Stateful && daemon.Introduced() {
+		if daemon.Fate = spec.Released; svc.Traits().Stateful && daemon.Introduced() {
 			d.Volumes.Put(d.VolumeOf(daemon))
 		}
 		d.Daemons.Delete(daemon.Key())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -71,8 +72,8 @@ func (d *draft) setStatus(name string, to inventory.Status) {
 	}
 	// Daemons that come out of maintenance are starting, not broken.
 	for _, daemon := range daemonsOn(*d.State, name) {
-		if h.Status == inventory.Maintenance && daemon.Member == spec.Joined && !daemon.Going() {
-			daemon.Restarting, daemon.StopDeferred = daemon.Restarting || !daemon.StopDeferred, false
+		if h.Status == inventory.Maintenance && daemon.Joined() && !daemon.Going() {
+			daemon = lifecycle.BackFromMaintenance(daemon)
 			d.Daemons.Put(daemon)
 		}
 	}
@@ -145,7 +146,7 @@ func splitByHook(view *status.View, daemons []spec.Daemon) (asked, deferred []sp
 	taken := map[string]bool{}
 	for _, d := range daemons {
 		svc, _ := view.State.Services.Get(d.Service)
-		hooked := len(svc.Generic().Hooks.OkToStop) > 0 && view.MayServe(d)
+		hooked := svc.Traits().StopCheck == spec.CheckEachStop && view.MayServe(d)
 		if hooked && taken[d.Service] {
 			deferred = append(deferred, d)
 		} else {
@@ -159,7 +160,7 @@ func splitByHook(view *status.View, daemons []spec.Daemon) (asked, deferred []sp
 // stopsLater reports whether the daemon cannot be stopped now, so that the gate has to be asked again when it can.
 func stopsLater(view *status.View, d spec.Daemon) bool {
 	unreachable := view.Hosts[d.Host].State != status.HostOnline
-	return view.State.Format() > 1 && d.Member == spec.Joined && (unreachable || view.WhyNotWhilePaused(d) != "")
+	return view.State.Format() > 1 && d.Joined() && (unreachable || view.WhyNotWhilePaused(d) != "")
 }
 
 // changeParking is change for an edit that puts the hosts in maintenance, if the sites' checks and the gate agree.

@@ -155,7 +155,7 @@ func (p *problems) nextForLost(svc spec.Service, d spec.Daemon) string {
 	switch grace, ends := svc.Grace(); {
 	case p.view.Daemons[d.ID].Health.Alive:
 		return "mend SSH on " + d.Host + "; " + d.Name + " is alive, so it is not replaced"
-	case svc.Generic().Stateful:
+	case svc.Traits().Stateful:
 		return "orchctl daemon replace " + d.Name + " --host-is-fenced, once " + d.Host + " is sure to stay down"
 	case p.view.Daemons[d.ID].Lost:
 		return ""

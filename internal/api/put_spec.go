@@ -12,10 +12,10 @@ import (
 
 // putSpec stores a service whose Spec may be new, unless that would strand data or lacks a secret.
 func (d *draft) putSpec(svc spec.Service) error {
-	name, g := svc.Name(), svc.Generic()
+	name, g := svc.Name(), svc.Traits()
 	old, _ := d.Services.Get(name)
 	var errs []error
-	if was := old.Generic(); len(d.DaemonsOf(name)) > 0 && (was.Stateful != g.Stateful || was.DataDir != g.DataDir) {
+	if was := old.Traits(); len(d.DaemonsOf(name)) > 0 && (was.Stateful != g.Stateful || was.DataDir != g.DataDir) {
 		errs = append(errs, fmt.Errorf("stateful and data_dir cannot change while %s has daemons, since their data would be left behind", name))
 	}
 	if slices.ContainsFunc(d.VolumesOf(name), func(v spec.Volume) bool { return v.Fate == spec.Retire && (!g.Stateful || v.Base != g.DataDir) }) {
@@ -25,7 +25,7 @@ func (d *draft) putSpec(svc spec.Service) error {
 		_, err := d.vault.Value(secret)
 		errs = append(errs, err)
 	}
-	if g.KeepsData() && (!old.Generic().KeepsData() || old.Generic().DataDir != g.DataDir) {
+	if g.KeepsData() && (!old.Traits().KeepsData() || old.Traits().DataDir != g.DataDir) {
 		errs = append(errs, d.checkDataDir(svc))
 	}
 	errs = append(errs, d.checkCeph(svc))
@@ -41,7 +41,7 @@ func (d *draft) putSpec(svc spec.Service) error {
 
 // checkDataDir also minds the data that removed daemons have left.
 func (d *draft) checkDataDir(svc spec.Service) error {
-	root := spec.DataRoot{Service: svc.Name(), Dir: svc.Generic().DataDir}
+	root := spec.DataRoot{Service: svc.Name(), Dir: svc.Traits().DataDir}
 	if root.Dir == "" {
 		return nil
 	}

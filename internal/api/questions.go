@@ -82,7 +82,7 @@ func (d *draft) askAboutAddresses() {
 	}
 	var members []string
 	for daemon := range d.Daemons.All() {
-		if svc, _ := d.Services.Get(daemon.Service); readdressed[daemon.Host] && daemon.Introduced() && svc.Generic().Stateful {
+		if svc, _ := d.Services.Get(daemon.Service); readdressed[daemon.Host] && daemon.Introduced() && svc.Traits().Stateful {
 			members = append(members, daemon.Name)
 		}
 	}

@@ -23,7 +23,7 @@ func renderPlan(base, state store.State, plan scheduler.Plan, show func(service 
 	}
 	for _, d := range edited {
 		switch old, existed := base.Daemons.Get(d.Key()); {
-		case !existed && d.Phase == spec.PhaseDeployed: // adopted
+		case !existed && d.Deployed(): // adopted
 		case !existed:
 			out.AddStep(scheduler.Add, d, d.Why)
 		case d.Going() && !old.Going():
@@ -32,7 +32,7 @@ func renderPlan(base, state store.State, plan scheduler.Plan, show func(service 
 			out.AddStep(scheduler.Update, d, "requested")
 		case hostOf(state, d).Status == inventory.Maintenance && hostOf(base, d).Status != inventory.Maintenance:
 			out.AddStep(scheduler.Update, d, "it stops for maintenance")
-		case d.Restarting && !old.Restarting:
+		case d.Restarting() && !old.Restarting():
 			out.AddStep(scheduler.Update, d, "it starts after maintenance")
 		}
 	}
@@ -57,11 +57,10 @@ func renderDaemons(ctx context.Context, view *status.View, daemons []spec.Daemon
 		if len(seen.Log) > 0 && !mayReadOutput(ctx, view.State, d) {
 			seen.Log = nil
 		}
-		revision, _ := view.State.Revision(d.Service, d.Revision)
 		return apiv1.Daemon{
 			Placed: apiv1.NewPlaced(d, hostOf(view.State, d).RackID().Name), State: seen.State, Reason: seen.Reason, Progress: seen.Progress,
 			Role: seen.Health.Role, PID: seen.PID, Stale: seen.Outdated || seen.Stale, Revision: d.Revision, Log: notNil(seen.Log),
-			Ports: revision.Spec.PortsAt(d.Slot), Why: d.Why, HookError: d.HookError, Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
+			Ports: view.State.ServiceOf(d).Traits().PortsAt(d.Slot), Why: d.Why, HookError: d.HookError, Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
 		}
 	})
 	slices.SortStableFunc(out, func(a, b apiv1.Daemon) int {

@@ -39,7 +39,7 @@ func (d *draft) adopt(stray store.Stray) error {
 	switch {
 	case !known || svc.Deleting:
 		return invalidf("%s belongs to service %s, which the state does not have or is deleting; apply its spec first, while the fleet is paused", stray.Daemon, stray.Service)
-	case stray.Stateful != svc.Generic().Stateful:
+	case stray.Stateful != svc.Traits().Stateful:
 		return invalidf("%s was started with stateful: %t, and the spec of %s differs", stray.Daemon, stray.Stateful, stray.Service)
 	case daemon.Name != stray.Daemon || daemon.GivenName != "" && spec.ValidateGivenName(daemon.GivenName) != nil:
 		return invalidf("%s is not a name that a daemon of %s can have on %s; enrol the host under the name that it had", stray.Daemon, stray.Service, host.Name)
@@ -56,9 +56,9 @@ func (d *draft) adopt(stray store.Stray) error {
 			d.record(store.DaemonEvent(old, "DaemonRemoved", stray.Daemon+" has taken its place"))
 		}
 	}
-	daemon.ID, daemon.Phase, daemon.Why = stray.ID, spec.PhaseDeployed, "adopted by "+d.actor
+	daemon.ID, daemon.Stage, daemon.Why = stray.ID, spec.StageDeployed, "adopted by "+d.actor
 	daemon.Revision, daemon.Round, daemon.Found, daemon.Epoch, daemon.Slot = svc.Revision, svc.Round, stray.Revision, stray.Epoch, stray.Slot
-	if d.Format() > 1 && svc.Generic().KeepsData() {
+	if d.Format() > 1 && svc.Traits().KeepsData() {
 		daemon.Data = spec.DataMade
 	}
 	d.Counters.Daemon = max(d.Counters.Daemon, stray.ID)

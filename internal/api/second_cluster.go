@@ -17,7 +17,7 @@ func (d *draft) checkNoSecondCluster() error {
 		old, _ := d.base.Daemons.Get(daemon.Key())
 		svc, _ := d.Services.Get(daemon.Service)
 		newlyAcceptsLoss := daemon.AcceptsLoss && !old.AcceptsLoss
-		if !newlyAcceptsLoss || len(svc.Generic().Hooks.BeforeAdd) == 0 || d.hasPeer(daemon) {
+		if !newlyAcceptsLoss || svc.Traits().JoinStep == "" || d.hasPeer(daemon) {
 			continue
 		}
 		if absent := d.absentMembers(daemon.Service); len(absent) > 0 {

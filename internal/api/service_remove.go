@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/words"
@@ -36,7 +37,7 @@ func (a *API) removeService(ctx context.Context, in *removeInput) (apiv1.Change,
 		}
 		old := svc
 		svc.Deleting, svc.Purge, svc.SkipHooks = true, svc.Purge || in.Purge, svc.SkipHooks || in.SkipHooks
-		if d.retryRemovals(in.Name); svc.Generic().KeepsData() && !svc.Purge {
+		if d.retryRemovals(in.Name); svc.Traits().KeepsData() && !svc.Purge {
 			d.warnf("%s: its data is kept; orchctl service rm %[1]s --purge deletes that", in.Name)
 		}
 		if svc.IsBuiltIn() && svc.SkipHooks {
@@ -49,7 +50,7 @@ func (a *API) removeService(ctx context.Context, in *removeInput) (apiv1.Change,
 		d.record(store.Event{Type: "SpecChanged", Service: in.Name, Message: fmt.Sprintf("deleted, with purge %t and skip-hooks %t", svc.Purge, svc.SkipHooks)})
 		for _, daemon := range d.DaemonsOf(in.Name) {
 			if daemon.Going() && (in.Purge || in.SkipHooks) {
-				d.Dismiss(d.now, daemon, store.Removal{Reason: "its service is deleted", Abandoned: daemon.Abandoned})
+				d.Dismiss(d.now, daemon, lifecycle.Removal{Reason: "its service is deleted", Abandoned: daemon.Abandoned})
 			}
 		}
 		for _, v := range volumes {

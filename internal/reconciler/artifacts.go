@@ -68,12 +68,12 @@ func (r *Reconciler) sendArtifacts(h *host, daemons []*daemon) {
 		if h.sending || !h.usable() || r.paused {
 			return
 		}
-		if d.described == nil || d.Going() || d.svc.Paused {
+		if d.Going() || d.svc.Paused {
 			continue
 		}
 		hash := h.lacking(d.described.Process.Artifacts)
 		if hash == "" {
-			hash = h.lacking(d.svc.Generic().Artifacts)
+			hash = h.lacking(d.svc.Traits().Artifacts)
 		}
 		if hash != "" && r.due(h.unsent[hash].retryAt) && r.due(r.nextSendAt()) {
 			r.send(h, hash)

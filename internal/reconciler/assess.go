@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -20,7 +19,7 @@ func (r *Reconciler) assess(state store.State) *status.View {
 	r.trackDaemons(state)
 	facts := status.Facts{
 		Hosts: make(map[string]status.Host, len(r.hosts)), Daemons: make(map[spec.DaemonID]status.Daemon, len(r.daemons)),
-		Refusals: map[string]string{}, Traits: map[string]services.Traits{}, Foreign: map[string]map[string]services.Health{},
+		Refusals: map[string]string{}, Foreign: map[string]map[string]spec.Health{},
 		MostLost: r.mostLost(),
 	}
 	for name, h := range r.hosts {
@@ -31,7 +30,7 @@ func (r *Reconciler) assess(state store.State) *status.View {
 	r.strays = indexStrays(facts.Strays())
 	facts.Setups = r.assessSetups(state)
 	for kind, d := range r.drivers {
-		facts.Traits[kind], facts.Foreign[kind] = d.Traits(), maps.Clone(d.health)
+		facts.Foreign[kind] = maps.Clone(d.health)
 	}
 	for service, attempt := range r.gates {
 		facts.Refusals[service] = attempt.refusal
@@ -39,13 +38,13 @@ func (r *Reconciler) assess(state store.State) *status.View {
 	for id, d := range r.daemons {
 		seen := r.assessDaemon(d)
 		// A daemon that its driver sees alive, or cannot ask about, is never given up for want of SSH.
-		dead := d.described != nil || seen.HealthKnown && !seen.Health.Alive
+		dead := d.svc.Traits().Health == spec.HealthFromHost || seen.HealthKnown && !seen.Health.Alive
 		seen.Lost = !facts.MostLost && dead && r.pastGrace(state, d)
 		facts.Daemons[id] = seen
-		delete(facts.Foreign[spec.TypeOf(d.Service)], d.Name)
+		delete(facts.Foreign[d.svc.DriverName()], d.Name)
 	}
 	for id, d := range r.daemons {
-		if !d.Leaving || r.pausedFor(d) {
+		if d.Stage != spec.StageLeaving || r.pausedFor(d) {
 			continue
 		}
 		if _, found := facts.HookSite(d.Daemon, state.DaemonsOf(d.Service)); !found {
@@ -59,7 +58,7 @@ func (r *Reconciler) assess(state store.State) *status.View {
 
 // health is what is known of whether a daemon serves.
 type health struct {
-	services.Health
+	spec.Health
 	// unchecked is set until it has been asked, and unknown says why an asking had no answer.
 	unchecked bool
 	unknown   string
@@ -67,7 +66,10 @@ type health struct {
 
 func (r *Reconciler) healthOf(d *daemon) (h health) {
 	driver, since := r.driverOf(d.Daemon), d.startedAt
-	if driver != nil && driver.Traits().Checked {
+	if d.svc.Traits().Health == spec.HealthFromHost {
+		driver = nil
+	}
+	if d.svc.Traits().Health == spec.HealthFromHostOrDriver {
 		// Its driver is asked only once the host is out of reach.
 		if since = d.seenAt; r.hosts[d.Host].usable() {
 			driver = nil
@@ -75,12 +77,12 @@ func (r *Reconciler) healthOf(d *daemon) (h health) {
 	}
 	switch {
 	case driver != nil && (d.elder != nil || !driver.began.After(since)):
-		h.unchecked, h.Detail = true, driver.Traits().Absent
+		h.unchecked, h.Detail = true, d.svc.Traits().Unlisted
 	case driver != nil && driver.err != nil:
 		h.unknown = driver.err.Error()
 	case driver != nil:
 		h.Health = driver.health[d.Name]
-		h.Detail = cmp.Or(h.Detail, driver.Traits().Absent)
+		h.Detail = cmp.Or(h.Detail, d.svc.Traits().Unlisted)
 	case !r.hosts[d.Host].usable():
 		h.unchecked = true
 	case d.seen.State != supervisor.Running:
@@ -97,13 +99,13 @@ func (r *Reconciler) healthOf(d *daemon) (h health) {
 
 func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 	h, driver, health := r.hosts[d.Host], r.driverOf(d.Daemon), r.healthOf(d)
-	d.lagging = driver != nil && d.seen.Inputs != "" && driver.settings.lags(d)
+	d.lagging = d.seen.Inputs != "" && driver.settings.lags(d)
 	d.peersTold = d.peersTold && h.Status == inventory.Maintenance
 	seen := status.Daemon{
 		Secrets: d.inputs.secrets, StartSecrets: d.inputs.startSecrets,
-		Installed: d.Phase == spec.PhaseDeployed || d.seen.Digest.All != "",
+		Installed: d.Deployed() || d.seen.Digest.All != "",
 		Present:   h.usable() && d.seen.ID != 0,
-		Unchecked: !h.checked || driver != nil && driver.awaited(d.Daemon),
+		Unchecked: !h.checked || driver.awaited(d),
 		Stale:     d.stale(), Shaky: d.crashes > 0 && h.usable(), Health: health.Health, HealthKnown: !health.unchecked && health.unknown == "",
 	}
 	if h.usable() {
@@ -138,6 +140,6 @@ func (r *Reconciler) assessDaemon(d *daemon) status.Daemon {
 // stillStopping reports whether the daemon has passed the gate, and its process has yet to end.
 func (d *daemon) stillStopping(host inventory.Host) bool {
 	alive := d.seen.State == supervisor.Running || d.seen.State == supervisor.Changing
-	restarting := d.Restarting && !d.whole() && d.failure == nil && !d.awaitsData()
+	restarting := d.Restarting() && !d.whole() && d.failure == nil && !d.awaitsData()
 	return alive && (d.Going() || status.InMaintenance(d.Daemon, host) || restarting)
 }

@@ -7,9 +7,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
 )
@@ -23,7 +21,8 @@ type daemon struct {
 	elder *daemon
 
 	// described is what a generic daemon should run. Any other's driver prepares that anew for each install.
-	described *generic.Description
+	described   *services.Rendering
+	provisioned bool
 	// digests are those of described, by the format of manifest, as far as they have been asked for.
 	digests  map[int]supervisor.Digest
 	prepared *spec.Process
@@ -67,7 +66,7 @@ func (r *Reconciler) trackDaemons(state store.State) {
 		return
 	}
 	known := r.daemons
-	r.daemons, r.world, r.tracked = make(map[spec.DaemonID]*daemon, len(known)), status.World(state, r.cfg.Vault), state.Version
+	r.daemons, r.world, r.tracked = make(map[spec.DaemonID]*daemon, len(known)), services.NewWorld(state, r.cfg.Vault), state.Version
 	byName, byOrdinal := make(map[string]*daemon, len(known)), map[ordinalOf]*daemon{}
 	for assigned := range state.Daemons.All() {
 		d := known[assigned.ID]
@@ -83,18 +82,15 @@ func (r *Reconciler) trackDaemons(state store.State) {
 		d.elder = byName[d.Name]
 		d.format = min(state.Format(), supervisor.ManifestFormat)
 		host := r.hosts[d.Host].Host
-		if driver := r.driverOf(assigned); driver != nil {
-			svc := asOf(state, d)
-			d.elder, d.check = cmp.Or(d.elder, byOrdinal[ordinalOf{d.Service, d.Ordinal}]), driver.Check(svc, services.Target{Daemon: assigned, Host: host})
-			d.takeInputs(r.inputsOf(d, svc, host), false)
-			if d.Abandoned || driver.Traits().Exclusive {
-				byOrdinal[ordinalOf{d.Service, d.Ordinal}] = d
-			}
-		} else {
-			r.describe(d, host)
+		d.elder = cmp.Or(d.elder, byOrdinal[ordinalOf{d.Service, d.Ordinal}])
+		driver := r.driverNamed(d.svc.DriverName())
+		_, d.provisioned = driver.Driver.(services.Provisioner)
+		r.describe(driver, d, host)
+		if d.Abandoned && d.provisioned || d.svc.Traits().Exclusive {
+			byOrdinal[ordinalOf{d.Service, d.Ordinal}] = d
 		}
 		d.data.history = state.HistoryOf(assigned)
-		if g := d.svc.Generic(); g.Stateful {
+		if g := d.svc.Traits(); g.Stateful {
 			d.data.path = g.DataPath(assigned, host)
 		}
 		r.daemons[d.ID], byName[d.Name] = d, d
@@ -102,22 +98,19 @@ func (r *Reconciler) trackDaemons(state store.State) {
 }
 
 // describe renders a generic daemon again if anything that it was made from has changed.
-func (r *Reconciler) describe(d *daemon, host inventory.Host) {
+func (r *Reconciler) describe(driver *driver, d *daemon, host inventory.Host) {
 	before := d.described
-	d.described = r.world.Describe(d.Daemon, before)
+	d.described = r.world.Render(driver.Driver, d.Daemon, before)
 	if d.described == before {
 		return
 	}
 	d.digests, d.check = map[int]supervisor.Digest{}, d.described.Process.Health
 	restartFilesChanged := before != nil && !slices.Equal(before.Process.FilesWith(spec.Restart), d.described.Process.FilesWith(spec.Restart))
-	d.takeInputs(r.inputsOf(d, d.svc, host), restartFilesChanged)
+	d.takeInputs(r.inputsOf(d, host), restartFilesChanged)
 }
 
 // digestAs is that of what a generic daemon should run, as a manifest of the format has it.
 func (d *daemon) digestAs(format int) supervisor.Digest {
-	if d.described == nil {
-		return supervisor.Digest{}
-	}
 	if _, known := d.digests[format]; !known {
 		d.digests[format] = supervisor.DigestOf(d.described.Process, format)
 	}
@@ -137,18 +130,18 @@ func asOf(state store.State, d *daemon) spec.Service {
 
 // assign takes in the stored row. What failed for an earlier goal says nothing of a new one.
 func (d *daemon) assign(next spec.Daemon) {
-	removing := next.Phase == spec.PhaseRemoving
-	if removing && d.Phase != spec.PhaseRemoving || next.Revision != d.Revision || next.Epoch != d.Epoch || next.Abandoned != d.Abandoned {
+	removing := next.Stage == spec.StageRemoving
+	if removing && d.Stage != spec.StageRemoving || next.Revision != d.Revision || next.Epoch != d.Epoch || next.Abandoned != d.Abandoned {
 		d.prepared = nil
 		d.attempted(nil)
 	}
-	if next.Restarting && !d.Restarting {
+	if next.Restarting() && !d.Restarting() {
 		d.proven, d.unreadySince = false, time.Now()
 	}
 	if next.AcceptsLoss && next.Epoch != d.Epoch {
 		d.data.found = ""
 	}
-	if next.Member != d.Member || next.Leaving != d.Leaving {
+	if next.Stage != d.Stage {
 		d.hook = hookAttempt{}
 	}
 	d.Daemon, d.gone = next, d.gone || removing && next.Abandoned
@@ -156,7 +149,7 @@ func (d *daemon) assign(next spec.Daemon) {
 
 // process is what to install, if that is known.
 func (d *daemon) process() *spec.Process {
-	if d.described != nil && d.described.Err == nil {
+	if !d.provisioned && d.described.Err == nil {
 		return &d.described.Process
 	}
 	return d.prepared

@@ -60,7 +60,7 @@ func recordData(state *store.State, d *daemon) bool {
 		// A start as the first member would found an empty cluster under the old name.
 		next.Bootstrap = false
 	}
-	if state.Format() > 1 && d.svc.Generic().KeepsData() {
+	if state.Format() > 1 && d.svc.Traits().KeepsData() {
 		if d.whole() {
 			next.AcceptsLoss = false
 		}

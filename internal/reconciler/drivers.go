@@ -16,19 +16,27 @@ const maxDriverBatch = 50
 type driver struct {
 	services.Driver
 	poller
-	health   map[string]services.Health
+	health   map[string]spec.Health
 	err      error
 	settings followedSettings
 	// working keeps Prepare, Park and Release apart, so that a key is never made after it was deleted.
 	working bool
 }
 
-// driverOf returns nil for a generic daemon.
-func (r *Reconciler) driverOf(d spec.Daemon) *driver { return r.drivers[spec.TypeOf(d.Service)] }
+func (r *Reconciler) driverOf(d spec.Daemon) *driver {
+	return r.driverNamed(r.daemons[d.ID].svc.DriverName())
+}
+
+func (r *Reconciler) driverNamed(name string) *driver {
+	if r.drivers[name] == nil {
+		r.drivers[name] = &driver{Driver: r.cfg.Drivers(name), poller: poller{born: time.Now()}}
+	}
+	return r.drivers[name]
+}
 
 // awaited reports whether nothing can be said of the daemon before the driver's first observation.
-func (drv *driver) awaited(d spec.Daemon) bool {
-	return !drv.checked && !drv.Traits().Checked && d.Phase == spec.PhaseDeployed
+func (drv *driver) awaited(d *daemon) bool {
+	return !drv.checked && d.svc.Traits().Health == spec.HealthFromDriver && d.Deployed()
 }
 
 func (r *Reconciler) dispatchDrivers(view *status.View) {
@@ -39,11 +47,14 @@ func (r *Reconciler) dispatchDrivers(view *status.View) {
 	for _, drv := range r.drivers {
 		daemons := byDriver[drv]
 		needed, interval := len(daemons) > 0, pollInterval(daemons)
-		if drv.Traits().Checked {
+		if needed && daemons[0].svc.Traits().Health != spec.HealthFromDriver {
 			needed, interval = slices.ContainsFunc(daemons, func(d *daemon) bool { return r.hosts[d.Host].err != nil }), idlePoll
 		}
-		if (needed || drv.asked != nil) && r.pollDue(&drv.poller, interval) {
+		if _, reports := drv.Driver.(services.HealthReporter); reports && (needed || drv.asked != nil) && r.pollDue(&drv.poller, interval) {
 			r.observeDriver(drv)
+		}
+		if _, provisions := drv.Driver.(services.Provisioner); !provisions {
+			continue
 		}
 		if !drv.working {
 			r.release(drv, daemons, view)
@@ -63,7 +74,7 @@ func (r *Reconciler) dispatchDrivers(view *status.View) {
 func (r *Reconciler) observeDriver(drv *driver) {
 	end := drv.begin()
 	r.spawn(func() func() {
-		health, err := drv.Observe(r.term, r.fleet)
+		health, err := drv.Driver.(services.HealthReporter).Health(r.term, r.fleet)
 		return func() {
 			end()
 			drv.health, drv.err = health, err
@@ -88,8 +99,8 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 	for _, d := range daemons {
 		h := r.hosts[d.Host]
 		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service && batch[0].Revision == d.Revision
-		if fits && h.usable() && r.needsPrepare(d) && !doomed(view, d) && !r.awaitsSetup(d.svc) {
-			batch, targets = append(batch, d), append(targets, services.Target{Daemon: d.Daemon, Host: h.Host})
+		if fits && d.described.Err == nil && h.usable() && r.needsPrepare(d) && !doomed(view, d) && !r.awaitsSetup(d.svc) {
+			batch, targets = append(batch, d), append(targets, services.Target{Daemon: d.Daemon, Host: h.Host, Process: d.described.Process})
 		}
 	}
 	if len(batch) == 0 {
@@ -102,13 +113,13 @@ func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) 
 		inputs = append(inputs, d.inputs.digest)
 	}
 	r.spawn(func() func() {
-		processes, err := drv.Prepare(r.term, r.fleet, svc, targets)
+		processes, err := drv.Driver.(services.Provisioner).Provision(r.term, r.fleet, svc, targets)
 		return func() {
 			drv.working = false
 			for i, d := range batch {
 				d.preparedAt = time.Now()
 				switch {
-				case d.Phase == spec.PhaseRemoving || d.Revision != targets[i].Daemon.Revision || d.inputs.digest != inputs[i]:
+				case d.Stage == spec.StageRemoving || d.Revision != targets[i].Daemon.Revision || d.inputs.digest != inputs[i]:
 				case d.chore().why == "":
 					// It was only crashing, and the host starts it again.
 				case err != nil:
@@ -133,7 +144,7 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) 
 		case r.strays.byName[d.Name].ID != 0:
 			// What bears its name is the stray's.
 			d.released, r.wakeAt = true, time.Now()
-		case d.elder != nil && (d.elder.Name == d.Name || drv.Traits().Exclusive):
+		case d.elder != nil && (d.elder.Name == d.Name || d.svc.Traits().Exclusive):
 			// It never started, and what bears its name or ordinal is the elder's.
 			d.released, r.wakeAt = true, time.Now()
 		case (len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service) && r.due(d.retryAt):
@@ -150,7 +161,7 @@ func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) 
 	svc := asOf(view.State, batch[0])
 	drv.working = true
 	r.spawn(func() func() {
-		err := drv.Release(r.term, r.fleet, svc, gone)
+		err := drv.Driver.(services.Provisioner).Release(r.term, r.fleet, svc, gone)
 		return func() {
 			drv.working = false
 			for _, d := range batch {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
@@ -43,11 +43,10 @@ type world struct {
 	keys    map[string]bool
 	log     []string
 	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "configure", "hook".
-	faults    map[string]error
-	active    string
-	asked     [][]string
-	exclusive atomic.Bool
-	pids      int
+	faults map[string]error
+	active string
+	asked  [][]string
+	pids   int
 	// settings are those that the driver follows.
 	settings string
 	// watched is the service that after returns.
@@ -76,7 +75,7 @@ func (w *world) elect() {
 	}
 	term, end := context.WithCancel(context.Background())
 	w.loop = New(term, Config{
-		Store: w, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Drivers: map[string]services.Driver{"mds": fakeDriver{w}}, Log: slog.New(slog.DiscardHandler),
+		Store: w, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Drivers: w.driver, Log: slog.New(slog.DiscardHandler),
 		Connect: func(h inventory.Host, _ func()) Machine { return fakeMachine{world: w, host: h.Name} },
 	})
 	var running sync.WaitGroup
@@ -218,17 +217,14 @@ func (m fakeMachine) visit(ctx context.Context, change func()) (report superviso
 
 type fakeDriver struct{ *world }
 
-func (d fakeDriver) Traits() services.Traits {
-	return services.Traits{Program: "p", Deadline: 15 * time.Minute, Absent: "not listed", Exclusive: d.exclusive.Load()}
+func (w *world) driver(name string) services.Driver {
+	if name == spec.GenericDriver {
+		return generic.Driver{}
+	}
+	return fakeDriver{w}
 }
 
-func (fakeDriver) Admit(_ context.Context, _ services.Fleet, svc spec.Service, _ *spec.Service) (spec.Service, error) {
-	return svc, nil
-}
-
-func (fakeDriver) AdmitName(context.Context, services.Fleet, string) error { return nil }
-
-func (fakeDriver) Check(spec.Service, services.Target) spec.Check { return spec.Check{} }
+func (fakeDriver) Render(*services.Scope) (spec.Process, error) { return spec.Process{}, nil }
 
 func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (err error) {
 	d.with(func() { err = d.faults["configure"] })
@@ -236,7 +232,7 @@ func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (er
 	return err
 }
 
-func (fakeDriver) Foresee(context.Context, services.Fleet, spec.Service) ([]string, error) {
+func (fakeDriver) Preview(context.Context, services.Fleet, spec.Service) ([]string, error) {
 	return nil, nil
 }
 
@@ -244,7 +240,7 @@ func (d fakeDriver) Dismantle(ctx context.Context, fleet services.Fleet, svc spe
 	return d.Configure(ctx, fleet, svc)
 }
 
-func (d fakeDriver) Prepare(_ context.Context, _ services.Fleet, _ spec.Service, targets []services.Target) (processes []spec.Process, err error) {
+func (d fakeDriver) Provision(_ context.Context, _ services.Fleet, _ spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	d.with(func() {
 		for _, t := range targets {
 			d.keys[t.Daemon.Name] = true
@@ -260,7 +256,7 @@ func (d fakeDriver) Settings(context.Context, services.Fleet) (settings string, 
 	return settings, nil
 }
 
-func (d fakeDriver) Park(_ context.Context, _ services.Fleet, _ spec.Service, daemons []spec.Daemon) error {
+func (d fakeDriver) Suspend(_ context.Context, _ services.Fleet, _ spec.Service, daemons []spec.Daemon) error {
 	d.with(func() {
 		for _, daemon := range daemons {
 			d.log = append(d.log, "park "+daemon.Name)
@@ -269,16 +265,16 @@ func (d fakeDriver) Park(_ context.Context, _ services.Fleet, _ spec.Service, da
 	return nil
 }
 
-func (d fakeDriver) Observe(context.Context, services.Fleet) (health map[string]services.Health, err error) {
+func (d fakeDriver) Health(context.Context, services.Fleet) (health map[string]spec.Health, err error) {
 	d.with(func() {
 		if err = d.faults["observe"]; err != nil {
 			return
 		}
-		health = map[string]services.Health{}
+		health = map[string]spec.Health{}
 		for host, daemons := range d.running {
 			for name, seen := range daemons {
 				if seen.State == supervisor.Running && d.faults["net "+host] == nil && d.keys[name] && d.faults["ready "+name] == nil {
-					health[name] = services.Health{Alive: true, Ready: true, Active: name == d.active}
+					health[name] = spec.Health{Alive: true, Ready: true, Active: name == d.active}
 				}
 			}
 		}
@@ -287,7 +283,7 @@ func (d fakeDriver) Observe(context.Context, services.Fleet) (health map[string]
 	return health, err
 }
 
-func (d fakeDriver) OkToStop(_ context.Context, _ services.Fleet, daemons []spec.Daemon) (err error) {
+func (d fakeDriver) OkToStop(_ context.Context, _ services.Fleet, daemons []services.Member) (err error) {
 	var names []string
 	for _, daemon := range daemons {
 		names = append(names, daemon.Name)

@@ -34,7 +34,7 @@ func (f *fleet) Secret(name string) (string, error) { return f.vault.Value(name)
 
 func (f *fleet) Services(kind string) []spec.Service {
 	state, _ := f.store.Watch()
-	return state.Services.Where(func(svc spec.Service) bool { return svc.Type == kind })
+	return state.Services.Where(func(svc spec.Service) bool { return svc.DriverName() == kind })
 }
 
 func (f *fleet) put(host string, machine Machine, err error) {

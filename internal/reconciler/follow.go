@@ -46,10 +46,10 @@ func (s *followedSettings) lags(d *daemon) bool {
 // owesPark reports whether the daemon has stopped for maintenance, and its driver has yet to hear of that.
 func (r *Reconciler) owesPark(d *daemon) bool {
 	drv, h := r.driverOf(d.Daemon), r.hosts[d.Host]
-	if drv == nil || h.Status != inventory.Maintenance || d.peersTold || d.Going() || d.elder != nil {
+	if h.Status != inventory.Maintenance || d.peersTold || d.Going() || d.elder != nil {
 		return false
 	}
-	if _, parks := drv.Driver.(services.Parker); !parks {
+	if _, parks := drv.Driver.(services.Suspender); !parks {
 		return false
 	}
 	if h.usable() {
@@ -69,14 +69,14 @@ func (r *Reconciler) park(drv *driver, daemons []*daemon, view *status.View) {
 			batch, stopped = append(batch, d), append(stopped, d.Daemon)
 		}
 	}
-	parker, parks := drv.Driver.(services.Parker)
+	parker, parks := drv.Driver.(services.Suspender)
 	if !parks || len(batch) == 0 {
 		return
 	}
 	svc := asOf(view.State, batch[0])
 	drv.working = true
 	r.spawn(func() func() {
-		err := parker.Park(r.term, r.fleet, svc, stopped)
+		err := parker.Suspend(r.term, r.fleet, svc, stopped)
 		return func() {
 			drv.working = false
 			for _, d := range batch {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -20,8 +21,6 @@ import (
 
 const (
 	okToStopTimeout = time.Minute
-	// builtIn is the one gate of all built-in services, whose drivers answer for the same cluster.
-	builtIn = ""
 )
 
 // gateAttempt is the loop's memory of one service's turn at the gate.
@@ -74,11 +73,10 @@ func (r *Reconciler) Gate(ctx context.Context, daemons []spec.Daemon, whyNot fun
 // atGate holds the services' gates and calls decide with a view as of now, since health and roles may have changed.
 func (r *Reconciler) atGate(ctx context.Context, services []string, onHosts bool, decide func(*status.View) error) error {
 	var gates []string
+	state, _ := r.cfg.Store.Watch()
 	for _, service := range services {
-		if r.cfg.Drivers[spec.TypeOf(service)] != nil {
-			service = builtIn
-		}
-		gates = append(gates, service)
+		svc, _ := state.Services.Get(service)
+		gates = append(gates, cmp.Or(svc.Traits().Gate, "service "+service))
 	}
 	for _, gate := range spec.SortedSet(gates) {
 		lock := r.gateLocks.of(gate)
@@ -103,26 +101,33 @@ func (r *Reconciler) atGate(ctx context.Context, services []string, onHosts bool
 
 // okToStop asks about daemons of one service. A driver is told also of those that have passed the gate but may not have stopped yet.
 func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons, passed []spec.Daemon) (err error) {
-	kind := spec.TypeOf(daemons[0].Service)
+	svc, _ := view.State.Services.Get(daemons[0].Service)
 	var serving []spec.Daemon
 	var names []string
 	for _, d := range daemons {
 		if why := view.WhyOutOfReach(d); why != "" {
 			return &status.Refusal{Reason: why}
 		}
-		if seen := view.Daemons[d.ID]; seen.Health.Alive || seen.Installed && !seen.HealthKnown && d.Member == spec.Joined {
+		if seen := view.Daemons[d.ID]; seen.Health.Alive || seen.Installed && !seen.HealthKnown && d.Joined() {
 			serving, names = append(serving, d), append(names, d.Name)
 		}
 	}
-	if driver := r.cfg.Drivers[kind]; len(serving) > 0 && driver != nil {
-		err = driver.OkToStop(ctx, r.fleet, append(serving, view.State.Daemons.Where(func(d spec.Daemon) bool {
+	switch check := svc.Traits().StopCheck; {
+	case len(serving) == 0 || check == spec.NoStopCheck:
+	case check == spec.CheckWholeSet:
+		err = r.askDriver(ctx, view, svc, append(serving, view.State.Daemons.Where(func(d spec.Daemon) bool {
 			host, _ := view.State.Hosts.Get(d.Host)
-			stopping := d.Going() || d.Restarting || host.Status == inventory.Maintenance || slices.Contains(passed, d)
-			return stopping && spec.TypeOf(d.Service) == kind && !slices.Contains(names, d.Name)
+			other, _ := view.State.Services.Get(d.Service)
+			stopping := d.Going() || d.Restarting() || host.Status == inventory.Maintenance || slices.Contains(passed, d)
+			return stopping && other.DriverName() == svc.DriverName() && !slices.Contains(names, d.Name)
 		})...))
-	} else {
+	default:
 		for _, d := range serving {
-			err = cmp.Or(err, r.askHook(ctx, view, d))
+			if why := view.WhyNotAsk(view.Services[d.Service].Members, d); why != "" {
+				err = cmp.Or(err, errors.New(why))
+			} else {
+				err = cmp.Or(err, r.askDriver(ctx, view, svc, []spec.Daemon{d}))
+			}
 		}
 	}
 	if err != nil {
@@ -131,20 +136,17 @@ func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons, p
 	return nil
 }
 
-func (r *Reconciler) askHook(ctx context.Context, view *status.View, d spec.Daemon) error {
-	svc, _ := view.State.Services.Get(d.Service)
-	hook := spec.NamedHook{Name: "ok_to_stop", Command: svc.Generic().Hooks.OkToStop}
-	if len(hook.Command) == 0 {
-		return nil
+func (r *Reconciler) askDriver(ctx context.Context, view *status.View, svc spec.Service, daemons []spec.Daemon) error {
+	world := services.NewWorld(view.State, r.cfg.Vault)
+	var members []services.Member
+	for _, d := range daemons {
+		member := services.Member{Daemon: d, World: world}
+		if in, found := view.HookSite(d, view.Services[d.Service].Members); found {
+			member.Site = site{r.fleet, in, view.Daemons[d.ID].Outdated && in.ID == d.ID, okToStopTimeout}
+		}
+		members = append(members, member)
 	}
-	if why := view.WhyNotAsk(view.Services[d.Service].Members, d); why != "" {
-		return errors.New(why)
-	}
-	site, found := view.HookSite(d, view.Services[d.Service].Members)
-	if !found {
-		return errors.New("ok_to_stop needs its host, or a ready peer")
-	}
-	return r.runHook(ctx, status.World(view.State, r.cfg.Vault), hookCall{hook, d, site, view.Daemons[d.ID].Outdated, okToStopTimeout})
+	return r.cfg.Drivers(svc.DriverName()).(services.StopChecker).OkToStop(ctx, r.fleet, members)
 }
 
 func (r *Reconciler) dispatchGates(view *status.View) {
@@ -163,7 +165,7 @@ func (r *Reconciler) dispatchGates(view *status.View) {
 		if attempt := r.gates[service]; !attempt.busy && r.due(attempt.retryAt) {
 			// A surplus daemon does not depend on the others, so it waits for none of their hosts.
 			svc, _ := view.State.Services.Get(service)
-			needsPeers := svc.Generic().HasQuorum() || summary.NextToPark != nil || summary.Gated[0].Action == scheduler.Update || summary.Gated[0].Exclusive
+			needsPeers := svc.Traits().HasQuorum() || summary.NextToPark != nil || summary.Gated[0].Action == scheduler.Update || summary.Gated[0].Exclusive
 			r.tryGate(service, attempt, needsPeers)
 		}
 	}
@@ -218,7 +220,7 @@ func (r *Reconciler) passGated(view *status.View, service string) error {
 	steps := view.Services[service].Gated
 	steps = steps[:min(len(steps), maxDriverBatch)]
 	// A hook answers for one daemon, as things stand.
-	if len(svc.Generic().Hooks.OkToStop) > 0 {
+	if svc.Traits().StopCheck == spec.CheckEachStop {
 		steps = steps[:min(len(steps), 1)]
 	}
 	ask := func() error {

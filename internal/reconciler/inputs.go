@@ -19,13 +19,8 @@ type inputs struct {
 }
 
 // inputsOf takes the service as of the daemon's revision.
-func (r *Reconciler) inputsOf(d *daemon, svc spec.Service, host inventory.Host) (in inputs) {
-	if d.described != nil {
-		in.secrets, in.startSecrets = d.described.Secrets(), d.described.StartSecrets()
-	} else {
-		in.secrets = svc.Secrets()
-		in.startSecrets = in.secrets
-	}
+func (r *Reconciler) inputsOf(d *daemon, host inventory.Host) (in inputs) {
+	in.secrets, in.startSecrets = d.described.Secrets(), d.described.StartSecrets()
 	var values []string
 	for _, name := range in.startSecrets {
 		value, _ := r.cfg.Vault.Value(name) // a missing one fails the install
@@ -37,7 +32,7 @@ func (r *Reconciler) inputsOf(d *daemon, svc spec.Service, host inventory.Host) 
 
 // outdated reports whether the daemon's process started with other inputs than it would now.
 func (d *daemon) outdated() bool {
-	known := d.seen.State == supervisor.Running && d.seen.Inputs != "" && (d.described == nil || d.described.Err == nil)
+	known := d.seen.State == supervisor.Running && d.seen.Inputs != "" && d.described.Err == nil
 	return known && d.whole() && cmp.Or(d.seen.StartedInputs, d.seen.Inputs) != d.inputs.digest
 }
 

@@ -38,14 +38,14 @@ func (d *daemon) whole() bool {
 }
 
 func (d *daemon) chore() (c chore) {
-	seen, runs := d.seen, d.Member == spec.Joined
+	seen, runs := d.seen, d.Joined()
 	c.Daemon, c.Start, c.repair = d.Daemon, runs, !d.Starting()
 	switch {
 	case seen.ID == 0:
 		c.why, c.Unpack = "it is not on its host", true
 	case seen.State == supervisor.Changing:
 		// A start now would cancel someone's stop, or the host's shutdown.
-	case !d.whole() && d.Restarting && seen.Digest.All != "":
+	case !d.whole() && d.Restarting() && seen.Digest.All != "":
 		c.why, c.Stop = "it is due to restart", true
 	case !d.whole():
 		c.why, c.Stop = "its files are incomplete", true
@@ -65,7 +65,7 @@ func (d *daemon) chore() (c chore) {
 		c.why = "its unit is disabled"
 	case runs && seen.State == supervisor.Dead:
 		c.why, c.repair = "it has ended", false
-	case d.described != nil && d.described.Err == nil && d.digest().All != seen.Digest.All:
+	case (!d.provisioned || seen.Format > 1) && d.described.Err == nil && d.digest().All != seen.Digest.All:
 		c.why, c.Start, c.repair = "its files have changed", false, false
 	case seen.Revision != d.Revision:
 		c.why, c.Start, c.repair = "its manifest has another number for the same revision", false, false
@@ -85,9 +85,6 @@ func (d *daemon) chore() (c chore) {
 // complete fills in what depends on the daemon's files.
 func (c *chore) complete(p spec.Process, d *daemon) {
 	digestAs := d.digestAs
-	if d.described == nil {
-		digestAs = func(format int) supervisor.Digest { return supervisor.DigestOf(p, format) }
-	}
 	c.Process, c.Format, c.Digest = p, d.format, digestAs(d.format)
 	c.Inputs, c.Data = d.inputs.digest, d.data.history
 	drifted := func(file string) bool { return slices.Contains(d.seen.Drift, file) }
@@ -108,7 +105,7 @@ func (d *daemon) stale() bool {
 	if d.diverged() {
 		return true
 	}
-	return d.described != nil && d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest().Restart
+	return d.described.Err == nil && d.whole() && d.seen.State == supervisor.Running && d.seen.Digest.Restart != d.digest().Restart
 }
 
 func (r *Reconciler) pausedFor(d *daemon) bool { return r.paused || d.svc.Paused }
@@ -120,11 +117,11 @@ func (r *Reconciler) held(d *daemon) string {
 		return "its host is in maintenance"
 	case r.pausedFor(d):
 		return "changes are paused"
-	case d.svc.Unmanaged && !d.Starting() && d.seen.State != supervisor.Dead && (d.described == nil || !d.chore().records):
+	case d.svc.Unmanaged && !d.Starting() && d.seen.State != supervisor.Dead && (d.provisioned || !d.chore().records):
 		return "its service is unmanaged"
 	case d.elder != nil:
 		return "waiting for " + d.elder.Name + " on " + d.elder.Host + " to go"
-	case d.Member == spec.Planned:
+	case d.Reached() == spec.StagePlanned:
 		return "waiting for its turn to join"
 	case d.awaitsData():
 		return "its data is missing"
@@ -157,7 +154,7 @@ func (r *Reconciler) foreseen(d *daemon) status.Chore {
 
 // choreDue returns a chore that may be done now, as far as the daemon goes.
 func (r *Reconciler) choreDue(d *daemon) (c chore, due bool) {
-	if d.Phase == spec.PhaseRemoving || d.Abandoned || r.held(d) != "" {
+	if d.Stage == spec.StageRemoving || d.Abandoned || r.held(d) != "" {
 		return c, false
 	}
 	c = d.chore()

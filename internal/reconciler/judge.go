@@ -12,8 +12,6 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
-const defaultDeadline = 2 * time.Minute
-
 // verdict is a daemon's state, whether it will change by itself, and why.
 type verdict struct {
 	state    spec.DaemonState
@@ -29,19 +27,19 @@ func (r *Reconciler) judge(d *daemon, h *host, health health) verdict {
 		return r.judgeDeferred(d, h, health)
 	case h.Status == inventory.Maintenance:
 		return r.judgeParked(d, h)
-	case d.elder != nil || d.Member == spec.Planned:
+	case d.elder != nil || d.Reached() == spec.StagePlanned:
 		return verdict{spec.DaemonCreating, spec.Blocked, r.held(d)}
 	case !h.usable():
 		return awaitHost(spec.DaemonUnknown, h)
 	case d.awaitsData():
 		return verdict{spec.DaemonFailed, spec.Failed, d.whyAwaitsData()}
-	case d.described != nil && d.described.Err != nil:
+	case d.described.Err != nil:
 		return verdict{spec.DaemonFailed, spec.Failed, r.cannotRender(d.Daemon, d.described.Err)}
 	case d.proven && d.whole() && health.Ready:
 		return r.judgeReady(d, h, health)
 	case d.seen.State == supervisor.Changing && (d.stopping || !d.whole()):
 		return verdict{spec.DaemonCreating, spec.Working, "stopping"}
-	case d.Unwanted && d.Member != spec.Joined && d.HookError != "":
+	case d.Unwanted && !d.Joined() && d.HookError != "":
 		return verdict{spec.DaemonFailed, spec.Failed, d.HookError}
 	case d.crashLooping():
 		return verdict{spec.DaemonFailed, spec.Failed, "cannot keep it running: it is in a crash loop, and " + d.crash + r.lastWords(d)}
@@ -49,7 +47,7 @@ func (r *Reconciler) judge(d *daemon, h *host, health health) verdict {
 	if v, waits := r.judgeChore(d, h); waits {
 		return v
 	}
-	if d.Member != spec.Joined {
+	if !d.Joined() {
 		return r.judgeHook(spec.DaemonCreating, d)
 	}
 	return r.judgeUnready(d, health)
@@ -77,7 +75,7 @@ func (r *Reconciler) judgeRemoval(d *daemon, h *host) verdict {
 	switch {
 	case r.pausedFor(d):
 		return verdict{spec.DaemonRemoving, spec.Blocked, "changes are paused"}
-	case d.Leaving:
+	case d.Stage == spec.StageLeaving:
 		return r.judgeHook(spec.DaemonRemoving, d)
 	case !d.gone && !h.usable():
 		return awaitHost(spec.DaemonRemoving, h)
@@ -147,7 +145,7 @@ func (r *Reconciler) judgeChore(d *daemon, h *host) (v verdict, waits bool) {
 	switch held := r.held(d); {
 	case c.why == "":
 		return v, false
-	case c.records && (held != "" || d.described == nil || d.seen.State != supervisor.Running):
+	case c.records && (held != "" || d.provisioned || d.seen.State != supervisor.Running):
 		return v, false
 	case held != "":
 		return verdict{state, spec.Blocked, c.why + ", and " + held}, true
@@ -159,7 +157,7 @@ func (r *Reconciler) judgeChore(d *daemon, h *host) (v verdict, waits bool) {
 		return verdict{state, spec.Working, fmt.Sprintf("sending artifact %.12s", missing)}, true
 	case d.down() && d.crash != "":
 		return v, false
-	case d.Restarting && d.seen.State == supervisor.Running:
+	case d.Restarting() && d.seen.State == supervisor.Running:
 		return verdict{state, spec.Working, "restarting"}, true
 	}
 	return verdict{state, spec.Working, "installing"}, true
@@ -178,10 +176,7 @@ func (r *Reconciler) judgeHook(state spec.DaemonState, d *daemon) verdict {
 }
 
 func (r *Reconciler) deadline(d *daemon) time.Duration {
-	if driver := r.driverOf(d.Daemon); driver != nil {
-		return cmp.Or(time.Duration(d.svc.Update.Deadline), driver.Traits().Deadline)
-	}
-	return cmp.Or(time.Duration(d.svc.Update.Deadline), defaultDeadline)
+	return cmp.Or(time.Duration(d.svc.Update.Deadline), d.svc.Traits().Deadline)
 }
 
 // judgeUnready is for a daemon that has been started.
@@ -190,7 +185,7 @@ func (r *Reconciler) judgeUnready(d *daemon, health health) verdict {
 	if d.down() {
 		detail = "it " + d.crash + r.lastWords(d)
 	}
-	if d.wasReady && (d.described != nil || d.check.Given()) {
+	if d.wasReady && d.svc.Traits().Health != spec.HealthFromDriver {
 		deadline = min(deadline, unhealthyGrace)
 	}
 	switch {

@@ -114,7 +114,7 @@ func pollInterval(daemons []*daemon) time.Duration {
 		if d.stopping {
 			interval = min(interval, stopPoll)
 		}
-		if d.unreadySince.IsZero() || d.seen.ID == 0 || d.Phase == spec.PhaseRemoving {
+		if d.unreadySince.IsZero() || d.seen.ID == 0 || d.Stage == spec.StageRemoving {
 			continue
 		}
 		since := d.unreadySince

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -40,9 +41,9 @@ func (r *Reconciler) pastGrace(state store.State, d *daemon) bool {
 
 // recordLoss gives up a stateless daemon that was on its way out when its host was lost.
 func recordLoss(state *store.State, seen status.Daemon, d *daemon, now time.Time) bool {
-	giveUp := seen.Lost && d.Going() && !d.Abandoned && !d.gone && !d.svc.Generic().Stateful && !state.Paused(d.Service)
+	giveUp := seen.Lost && d.Going() && !d.Abandoned && !d.gone && !d.svc.Traits().Stateful && !state.Paused(d.Service)
 	if giveUp {
-		state.Dismiss(now, d.Daemon, store.Removal{Reason: "its host is lost", Abandoned: true})
+		state.Dismiss(now, d.Daemon, lifecycle.Removal{Reason: "its host is lost", Abandoned: true})
 	}
 	return giveUp
 }

@@ -1,13 +1,15 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/orchd/orchd/internal/services/generic"
+	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -31,19 +33,19 @@ type hookAttempt struct {
 
 // awaitedHook has no name if the daemon waits for none.
 func (d *daemon) awaitedHook() spec.NamedHook {
-	switch hooks := d.svc.Generic().Hooks; {
-	case d.Leaving:
-		return spec.NamedHook{Name: "before_remove", Command: hooks.BeforeRemove}
-	case d.Member == spec.Joining && d.Phase != spec.PhaseRemoving:
-		return spec.NamedHook{Name: "before_add", Command: hooks.BeforeAdd}
+	switch traits := d.svc.Traits(); {
+	case d.Stage == spec.StageLeaving:
+		return spec.NamedHook{Name: cmp.Or(traits.LeaveStep, "before_remove"), Command: strings.Fields(traits.LeaveStep)}
+	case d.Stage == spec.StageJoining:
+		return spec.NamedHook{Name: cmp.Or(traits.JoinStep, "before_add"), Command: strings.Fields(traits.JoinStep)}
 	}
 	return spec.NamedHook{}
 }
 
 // midway reports whether before_add may have succeeded for a daemon that has yet to be started, with nothing gone wrong.
 func (d *daemon) midway() bool {
-	unstarted := d.Member == spec.Joining && d.hook.err == nil || d.Member == spec.Joined && d.Phase == spec.PhaseAssigned && !d.seen.Enabled
-	return unstarted && !d.Unwanted && len(d.svc.Generic().Hooks.BeforeAdd) > 0 && d.failure == nil && d.process() != nil
+	unstarted := d.Reached() == spec.StageJoining && d.hook.err == nil || d.Joined() && d.NeverReady() && !d.seen.Enabled
+	return unstarted && !d.Unwanted && d.svc.Traits().JoinStep != "" && d.failure == nil && d.process() != nil
 }
 
 // placed reports whether the daemon's files are on its host, and up to date.
@@ -64,13 +66,13 @@ func (r *Reconciler) dispatchHooks(view *status.View) {
 		switch {
 		case view.State.Paused(d.Service):
 			d.hook.since = time.Time{}
-		case usurped && d.Leaving && r.hosts[d.Host].usable() && d.seen.ID == 0:
+		case usurped && d.Stage == spec.StageLeaving && r.hosts[d.Host].usable() && d.seen.ID == 0:
 			// It has left since, and the hook would name its successor.
 			d.hook.done, r.wakeAt = true, time.Now()
 		case len(hook.Command) == 0 || d.Abandoned && view.Plan.For(d.Service).Wanted == 0 || d.Abandoned && !found && d.Fate != spec.Fenced:
 			// Nobody is left to be told.
 			d.hook.done, r.wakeAt = true, time.Now()
-		case !found || !d.Leaving && (!r.placed(d) || r.held(d) != "" || doomed(view, d)):
+		case !found || d.Stage != spec.StageLeaving && (!r.placed(d) || r.held(d) != "" || doomed(view, d)):
 			// A member is not introduced while it could not start.
 		case r.due(d.hook.retryAt):
 			r.tryHook(d, site, hook)
@@ -78,15 +80,20 @@ func (r *Reconciler) dispatchHooks(view *status.View) {
 	}
 }
 
-func (r *Reconciler) tryHook(d *daemon, site spec.Daemon, hook spec.NamedHook) {
+func (r *Reconciler) tryHook(d *daemon, in spec.Daemon, hook spec.NamedHook) {
 	r.hooking[d.Service] = true
 	if d.hook.since.IsZero() {
 		d.hook.since = time.Now()
 	}
 	subject, world, deadline, outdated := d.Daemon, r.world, r.deadline(d), d.outdated()
 	limit := max(time.Until(d.hook.since.Add(deadline)), shortestHook)
+	joiner := r.driverOf(subject).Driver.(services.Joiner)
+	step := joiner.Join
+	if subject.Going() {
+		step = joiner.Leave
+	}
 	r.spawn(func() func() {
-		err := r.runHook(r.term, world, hookCall{hook, subject, site, outdated, limit})
+		err := step(r.term, r.fleet, services.Member{Daemon: subject, World: world, Site: site{r.fleet, in, outdated && in.ID == subject.ID, limit}})
 		return func() {
 			delete(r.hooking, subject.Service)
 			if d.awaitedHook().Name != hook.Name {
@@ -106,27 +113,23 @@ func (r *Reconciler) tryHook(d *daemon, site spec.Daemon, hook spec.NamedHook) {
 	})
 }
 
-// hookCall is one run of a hook about a daemon, in the folder of site.
-type hookCall struct {
-	spec.NamedHook
-	subject, site spec.Daemon
-	// outdated is set if the subject's process has older inputs than the state, such as a former password.
-	outdated bool
-	limit    time.Duration
+// site implements services.Site.
+type site struct {
+	fleet *fleet
+	in    spec.Daemon
+	// asStarted is set if the process there has older inputs than the state, such as a former password.
+	asStarted bool
+	limit     time.Duration
 }
 
-func (r *Reconciler) runHook(ctx context.Context, world *generic.World, call hookCall) error {
-	rendered, err := world.Hook(call.subject, call.Name, call.Command)
-	if err != nil {
-		return errors.New(r.cannotRender(call.subject, err))
-	}
-	rendered.AsStarted = call.outdated && call.site.ID == call.subject.ID
-	machine, err := r.fleet.machine(call.site.Host)
+func (s site) Run(ctx context.Context, step string, command spec.Hook) error {
+	command.AsStarted = s.asStarted
+	machine, err := s.fleet.machine(s.in.Host)
 	if err == nil {
-		err = machine.RunHook(ctx, call.site, rendered, call.limit)
+		err = machine.RunHook(ctx, s.in, command, s.limit)
 	}
 	if err != nil {
-		return fmt.Errorf("%s fails on %s: %w", call.Name, call.site.Host, err)
+		return fmt.Errorf("%s fails on %s: %w", step, s.in.Host, err)
 	}
 	return nil
 }
@@ -136,27 +139,31 @@ func (r *Reconciler) recordMember(state *store.State, view *status.View, d *daem
 	next, summary := d.Daemon, view.Services[d.Service]
 	var kind, message string
 	switch {
-	case d.Leaving && d.hook.done:
-		next.Leaving, next.Phase = false, spec.PhaseRemoving
+	case d.Stage == spec.StageLeaving && d.hook.done:
+		next = lifecycle.Fire(next, lifecycle.LeaveDone)
 		kind, message = "MemberLeft", "before_remove is done"
-	case d.Leaving && d.hook.gaveUp:
-		next.Leaving, next.Abandoned, next.Fate, next.Unwanted, next.HookError = false, false, "", true, d.hook.err.Error()
+	case d.Stage == spec.StageLeaving && d.hook.gaveUp:
+		next = lifecycle.Fire(next, lifecycle.LeaveFailed)
+		next.Abandoned, next.Fate, next.Unwanted, next.HookError = false, "", true, d.hook.err.Error()
 		kind, message = "RemovalStopped", next.HookError
 	case d.Going() || state.Paused(d.Service):
 		return false
 	case d.Unwanted && !view.Plan.For(d.Service).Removes(d.ID):
 		next.Unwanted = false
-	case d.Bootstrap && d.Phase == spec.PhaseDeployed && slices.ContainsFunc(summary.Members, func(other spec.Daemon) bool { return other.ID != d.ID && other.Phase == spec.PhaseDeployed }):
+	case d.Bootstrap && d.Deployed() && slices.ContainsFunc(summary.Members, func(other spec.Daemon) bool { return other.ID != d.ID && other.Deployed() }):
 		// From now on, a start as the first member would found a second cluster.
 		next.Bootstrap = false
 	case summary.Next != nil && summary.Next.ID == d.ID:
-		next.Member, next.Bootstrap = spec.Preparing, isFirst(view.State, summary.Members, d.Service)
-	case d.Member == spec.Preparing && r.placed(d) && !doomed(view, d):
-		if next.Member = spec.Joining; len(d.svc.Generic().Hooks.BeforeAdd) == 0 {
-			next.Member = spec.Joined
+		next = lifecycle.Fire(next, lifecycle.TurnToJoin)
+		next.Bootstrap = isFirst(view.State, summary.Members, d.Service)
+	case d.Reached() == spec.StagePreparing && r.placed(d) && !doomed(view, d):
+		if d.svc.Traits().JoinStep == "" {
+			next = lifecycle.Fire(next, lifecycle.FilesPlacedNoJoin)
+		} else {
+			next = lifecycle.Fire(next, lifecycle.FilesPlaced)
 		}
-	case d.Member == spec.Joining && d.hook.done:
-		next.Member = spec.Joined
+	case d.Reached() == spec.StageJoining && d.hook.done:
+		next = lifecycle.Fire(next, lifecycle.JoinDone)
 		kind, message = "MemberJoined", "before_add is done"
 	default:
 		return false

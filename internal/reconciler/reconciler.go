@@ -15,7 +15,6 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
@@ -66,8 +65,8 @@ type Config struct {
 	Store        Store
 	Vault        *store.Vault
 	OpenArtifact func(ctx context.Context, hash string) (io.ReadCloser, error)
-	// Drivers are by service type. Any other type is generic.
-	Drivers map[string]services.Driver
+	// Drivers returns the one with the name.
+	Drivers func(name string) services.Driver
 	// Connect returns a Machine behind this leader's fence, which calls onDrop when its connection ends.
 	Connect func(host inventory.Host, onDrop func()) Machine
 	// Scan returns the host key to pin for the last of a route.
@@ -95,7 +94,7 @@ type Reconciler struct {
 	events  []store.Event
 	strays  strayIndex
 	// world is what templates see of the state whose version is tracked.
-	world   *generic.World
+	world   *services.World
 	tracked uint64
 	paused  bool
 	// hooking has the services with a hook running, and sends the artifacts on their way.
@@ -123,9 +122,6 @@ func New(term context.Context, cfg Config) *Reconciler {
 		hosts: map[string]*host{}, drivers: map[string]*driver{},
 		rounds: rounds{turns: newTurns(slowLook)}, changes: newTurns(slowChange), greetings: newTurns(slowGreeting),
 		daemons: map[spec.DaemonID]*daemon{}, gates: map[string]*gateAttempt{},
-	}
-	for kind, d := range cfg.Drivers {
-		r.drivers[kind] = &driver{Driver: d, poller: poller{born: time.Now()}}
 	}
 	return r
 }
@@ -240,7 +236,7 @@ func (r *Reconciler) warmingUp(view *status.View) bool {
 		}
 	}
 	for d := range view.State.Daemons.All() {
-		if driver := r.driverOf(d); driver != nil && driver.awaited(d) && awaited(&driver.poller) {
+		if driver := r.driverOf(d); driver.awaited(r.daemons[d.ID]) && awaited(&driver.poller) {
 			return true
 		}
 	}

@@ -135,7 +135,7 @@ func TestAMoveStopsTheOldDaemonOnlyOnceTheNewIsReady(t *testing.T) {
 		w.fault("ready mds.fs.h2.0", errFault)
 		w.place("1 h2")
 		assert.Equal(t, spec.Working, w.after(14*time.Minute).Progress)
-		assert.Contains(t, w.after(2*time.Minute).Reason, "not ready after 15m0s: not listed")
+		assert.Contains(t, w.after(2*time.Minute).Reason, "not ready after 15m0s: not in Ceph's MDS map")
 		assert.Equal(t, []string{"start mds.fs.h2.0 on h2"}, w.takeLog())
 		w.fault("ready mds.fs.h2.0", nil)
 		assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
@@ -196,11 +196,16 @@ func TestAnyRunOfFaultsAndElectionsEndsWithJustWhatIsWanted(t *testing.T) {
 }
 
 func TestAnExclusiveDaemonStopsBeforeItsSuccessorStarts(t *testing.T) {
-	scenario(t, "2 h1,h2", func(t *testing.T, w *world) {
-		w.exclusive.Store(true)
-		w.place("2 h1,h3")
-		assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
-		assert.Equal(t, []string{"stop mds.fs.h2.1 on h2", "start mds.fs.h3.1 on h3"}, w.takeLog())
+	scenario(t, "0", func(t *testing.T, w *world) {
+		w.watched = "nfs.a"
+		for _, hosts := range [][]string{{"h1", "h2"}, {"h1", "h3"}} {
+			w.takeLog()
+			w.edit(func(s *store.State) {
+				s.Services.Put(spec.Service{Type: "nfs", ID: "a", Placement: spec.Placement{Count: new(2), Hosts: hosts}})
+			})
+			assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
+		}
+		assert.Equal(t, []string{"stop nfs.a.h2.1 on h2", "start nfs.a.h3.1 on h3"}, w.takeLog())
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -50,8 +51,8 @@ func takeStep(state *store.State, view *status.View, step scheduler.Step, now ti
 	case scheduler.Update:
 		state.Restart(now, d, step.Reason)
 	case scheduler.Remove:
-		state.Dismiss(now, d, store.Removal{
-			Reason: step.Reason, Last: view.Plan.For(d.Service).Wanted == 0, Abandoned: view.Daemons[d.ID].Lost && !svc.Generic().Stateful,
+		state.Dismiss(now, d, lifecycle.Removal{
+			Reason: step.Reason, Last: view.Plan.For(d.Service).Wanted == 0, Abandoned: view.Daemons[d.ID].Lost && !svc.Traits().Stateful,
 		})
 	}
 }
@@ -79,14 +80,14 @@ func (r *Reconciler) recordDaemons(state *store.State, view *status.View, now ti
 	for assigned := range view.State.Daemons.All() {
 		d, seen := r.daemons[assigned.ID], view.Daemons[assigned.ID]
 		switch {
-		case d.released || d.gone && d.described != nil:
+		case d.released || d.gone && !d.provisioned:
 			if d.data.found == supervisor.FolderFilled && assigned.Data == spec.DataMade {
 				assigned.Data = spec.DataHeld // it wrote its first files as it stopped
 			}
 			state.Forget(now, assigned)
 		case r.recordFound(state, d) || recordData(state, d) || recordLoss(state, seen, d, now) || r.recordMember(state, view, d, now):
 		case seen.State == spec.DaemonRunning && (assigned.Starting() || d.reported && seen.Progress != spec.Failed):
-			assigned.Phase, assigned.Restarting, d.reported = spec.PhaseDeployed, false, false
+			assigned, d.reported = lifecycle.Fire(assigned, lifecycle.Ready), false
 			state.Daemons.Put(assigned)
 			state.Record(now, store.DaemonEvent(assigned, "DaemonReady", cmp.Or(seen.Reason, "it is ready")))
 		case seen.Progress == spec.Failed && !d.reported:

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -67,7 +68,7 @@ func (r *Reconciler) NextView(ctx context.Context, seen uint64) (*status.View, e
 
 // Admit has the service's driver check it.
 func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service, error) {
-	driver, ok := r.cfg.Drivers[svc.Type]
+	driver, ok := r.cfg.Drivers(svc.DriverName()).(services.Admitter)
 	if !ok {
 		return svc, nil
 	}
@@ -83,15 +84,15 @@ func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service,
 
 // Foresee lists what the service's driver would change outside the hosts.
 func (r *Reconciler) Foresee(ctx context.Context, svc spec.Service) ([]string, error) {
-	if driver := r.cfg.Drivers[svc.Type]; driver != nil {
-		return driver.Foresee(ctx, r.fleet, svc)
+	if driver, ok := r.cfg.Drivers(svc.DriverName()).(services.Configurer); ok {
+		return driver.Preview(ctx, r.fleet, svc)
 	}
 	return nil, nil
 }
 
 // AdmitName has the driver check a name that an operator chose for a daemon.
 func (r *Reconciler) AdmitName(ctx context.Context, daemon string) error {
-	if driver := r.cfg.Drivers[spec.TypeOf(daemon)]; driver != nil {
+	if driver, ok := r.cfg.Drivers(spec.TypeOf(daemon)).(services.Admitter); ok {
 		return driver.AdmitName(ctx, r.fleet, daemon)
 	}
 	return nil
@@ -118,7 +119,7 @@ func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 // RefreshRoles is the part of Refresh that a read may ask for. Reads come often, and sshd bans a source whose logins keep failing.
 func (r *Reconciler) RefreshRoles(ctx context.Context, kind string) error {
 	state, _ := r.cfg.Store.Watch()
-	if driver := r.cfg.Drivers[kind]; driver != nil && (!driver.Traits().Checked || state.Outages.Len() > 0) {
+	if _, ok := r.cfg.Drivers(kind).(services.HealthReporter); ok && (spec.Service{Type: kind}.Traits().Health == spec.HealthFromDriver || state.Outages.Len() > 0) {
 		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
 		defer cancel()
 		_ = r.observeNow(briefly, kind)
@@ -169,8 +170,9 @@ func (r *Reconciler) Retry(ctx context.Context, services []string) error {
 // observeService returns once the views reflect a new look at the health of the service's daemons.
 // That of daemons with checks of their own is looked at only if onHosts is set.
 func (r *Reconciler) observeService(ctx context.Context, service string, onHosts bool) error {
-	if kind := spec.TypeOf(service); r.cfg.Drivers[kind] != nil && !r.cfg.Drivers[kind].Traits().Checked {
-		return r.observeNow(ctx, kind)
+	state, _ := r.cfg.Store.Watch()
+	if svc, _ := state.Services.Get(service); svc.Traits().Health == spec.HealthFromDriver {
+		return r.observeNow(ctx, svc.DriverName())
 	}
 	var answers []<-chan struct{}
 	err := r.onLoop(ctx, func() {
@@ -204,7 +206,7 @@ func (r *Reconciler) awaitBriefly(ctx context.Context, answers []<-chan struct{}
 // observeNow returns once the views reflect a new observation by the driver.
 func (r *Reconciler) observeNow(ctx context.Context, kind string) error {
 	var answer <-chan struct{}
-	if err := r.onLoop(ctx, func() { answer = r.drivers[kind].ask() }); err != nil {
+	if err := r.onLoop(ctx, func() { answer = r.driverNamed(kind).ask() }); err != nil {
 		return err
 	}
 	if err := r.await(ctx, answer); err != nil {

@@ -14,7 +14,7 @@ func (d *daemon) diverged() bool {
 	if d.Found == 0 || d.seen.Revision != d.Found || !d.whole() {
 		return false
 	}
-	if d.described == nil {
+	if d.provisioned {
 		return d.Found != d.Revision
 	}
 	return d.seen.Digest.All != d.digest().All
@@ -36,11 +36,11 @@ func (r *Reconciler) recordFound(state *store.State, d *daemon) bool {
 		}
 	case !d.diverged() && seen.Revision == d.Revision:
 		next.Found = 0
-	case d.described != nil && d.Revision != d.svc.Revision && d.whole():
+	case !d.provisioned && d.Revision != d.svc.Revision && d.whole():
 		// An operator may have applied the spec that it runs.
 		current := next
 		current.Revision, current.Round = d.svc.Revision, d.svc.Round
-		if supervisor.DigestOf(r.world.Describe(current, nil).Process, seen.Format).All == seen.Digest.All {
+		if supervisor.DigestOf(r.world.Render(r.driverOf(current).Driver, current, nil).Process, seen.Format).All == seen.Digest.All {
 			next = current
 		}
 	}

@@ -17,7 +17,7 @@ func (r *Reconciler) recordRollout(state *store.State, view *status.View, svc sp
 	name := svc.Name()
 	summary := view.Services[name]
 	restarts := slices.ContainsFunc(view.Plan.For(name).Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
-	underway := restarts || slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Restarting && !d.Going() })
+	underway := restarts || slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Restarting() && !d.Going() })
 	_, suspect := view.Suspect(svc, summary.Members)
 	underway = underway || suspect
 	svc = r.monitorRevision(state, view, svc, now)

@@ -33,7 +33,10 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 		inUse[d.Service] = true
 	}
 	maps.DeleteFunc(r.setups, func(name string, _ *setup) bool { _, stored := state.Services.Get(name); return !stored })
-	for _, svc := range state.Services.Where(func(svc spec.Service) bool { return r.drivers[svc.Type] != nil }) {
+	for _, svc := range state.Services.Where(func(svc spec.Service) bool {
+		_, configures := r.cfg.Drivers(svc.DriverName()).(services.Configurer)
+		return configures
+	}) {
 		name := svc.Name()
 		s, dismantle := r.setups[name], svc.Deleting && !inUse[name]
 		reached := s != nil && s.dismantle == dismantle && maps.Equal(s.config, svc.Config)
@@ -61,7 +64,7 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 // awaitsSetup has daemons start with their options, but lets none stay down for one that Ceph refuses.
 func (r *Reconciler) awaitsSetup(svc spec.Service) bool {
 	s := r.setups[svc.Name()]
-	return len(svc.Config) > 0 && !s.done && s.tries == 0
+	return s != nil && len(svc.Config) > 0 && !s.done && s.tries == 0
 }
 
 func (r *Reconciler) dispatchSetups(view *status.View) {
@@ -70,9 +73,9 @@ func (r *Reconciler) dispatchSetups(view *status.View) {
 			continue
 		}
 		svc, _ := view.State.Services.Get(name)
-		work := r.drivers[svc.Type].Configure
+		work := r.cfg.Drivers(svc.DriverName()).(services.Configurer).Configure
 		if s.busy = true; s.dismantle {
-			work = r.drivers[svc.Type].Dismantle
+			work = r.cfg.Drivers(svc.DriverName()).(services.Configurer).Dismantle
 		}
 		r.spawn(func() func() {
 			err := work(r.term, r.fleet, svc)

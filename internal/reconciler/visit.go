@@ -33,10 +33,7 @@ func (r *Reconciler) dispatchHosts(view *status.View) {
 	}
 	var programs []string
 	for svc := range view.State.Services.All() {
-		programs = append(programs, view.ProgramOf(svc))
-	}
-	for _, traits := range view.Traits {
-		programs = append(programs, traits.Program)
+		programs = append(programs, svc.Traits().Program)
 	}
 	r.rounds.programs = slices.DeleteFunc(spec.SortedSet(programs), func(program string) bool { return program == "" })
 	used := view.State.Artifacts()
@@ -90,9 +87,9 @@ func (r *Reconciler) batchFor(view *status.View, h *host) (batch supervisor.Batc
 		c, due := r.choreDue(d)
 		switch {
 		case d.svc.Paused || d.stopping:
-		case d.Phase == spec.PhaseRemoving && !d.gone && r.due(d.retryAt):
+		case d.Stage == spec.StageRemoving && !d.gone && r.due(d.retryAt):
 			batch.Remove = append(batch.Remove, view.State.VolumeOf(d.Daemon))
-		case status.InMaintenance(d.Daemon, h.Host) && !d.parked() && d.Phase != spec.PhaseRemoving && r.due(d.retryAt):
+		case status.InMaintenance(d.Daemon, h.Host) && !d.parked() && d.Stage != spec.StageRemoving && r.due(d.retryAt):
 			batch.Park = append(batch.Park, d.Name)
 		case due && d.process() != nil && (!c.Unpack || h.lacking(c.Process.Artifacts) == "") && !doomed(view, d):
 			if c.repair && d.attempts == 0 {
@@ -106,7 +103,7 @@ func (r *Reconciler) batchFor(view *status.View, h *host) (batch supervisor.Batc
 
 // doomed daemons are not started only to be removed. One that has served is kept up until it goes.
 func doomed(view *status.View, d *daemon) bool {
-	return d.Phase == spec.PhaseAssigned && (d.Leaving || view.Plan.For(d.Service).Removes(d.ID) && !view.Daemons[d.ID].Midway)
+	return d.NeverReady() && (d.Stage == spec.StageLeaving || view.Plan.For(d.Service).Removes(d.ID) && !view.Daemons[d.ID].Midway)
 }
 
 func (d *daemon) parked() bool {
@@ -121,7 +118,7 @@ func (r *Reconciler) visit(h *host, batch supervisor.Batch) {
 			query.Logs = append(query.Logs, d.Name)
 		}
 		query.Checks[d.Name] = d.check
-		if d.data.path != "" && d.Member != spec.Planned {
+		if d.data.path != "" && d.Reached() != spec.StagePlanned {
 			query.Data[d.Name] = d.data.path
 		}
 	}
@@ -189,7 +186,7 @@ func (r *Reconciler) visited(h *host, d *daemon, batch supervisor.Batch) {
 	case installed >= 0:
 		sent := batch.Install[installed]
 		d.installed(sent, seen, failure)
-		if sent.Daemon.Revision != d.Revision || sent.Daemon.Epoch != d.Epoch || d.Phase == spec.PhaseRemoving {
+		if sent.Daemon.Revision != d.Revision || sent.Daemon.Epoch != d.Epoch || d.Stage == spec.StageRemoving {
 			d.attempted(nil)
 		}
 	}

@@ -55,7 +55,7 @@ func (f *fleet) filterOf(svc Service) filter {
 	if f.lacked[svc.Program] {
 		words.program, words.scarce = svc.Program, true
 	}
-	return filter{words, filterLists{hosts: p.Hosts, racks: p.Racks, networks: svc.Ceph.Networks, tolerations: p.Tolerations}}
+	return filter{words, filterLists{hosts: p.Hosts, racks: p.Racks, networks: svc.Traits().Networks, tolerations: p.Tolerations}}
 }
 
 // firstCarried returns the first of the label keys that any host carries.

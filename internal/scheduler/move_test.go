@@ -75,7 +75,7 @@ func TestAMoveGetsAHostBeforeAnotherServiceGrows(t *testing.T) {
 func TestAnOrdinalIsNotReusedUntilItsDaemonIsGone(t *testing.T) {
 	w := newWorld(t, "h1 r1")
 	w.place("web", "count: 1")
-	w.Daemons[0].Phase = spec.PhaseRemoving
+	w.Daemons[0].Stage = spec.StageRemoving
 	assert.Equal(t, "+h1.1", steps(Schedule(w.Input).For("web")))
 	w.Daemons = nil
 	assert.Equal(t, "+h1.0", steps(Schedule(w.Input).For("web")))
@@ -133,7 +133,7 @@ func TestAStatefulDaemonMovesOnlyBeforeItMayHaveData(t *testing.T) {
 	plan := w.place("db", "count: 1", stateful)
 	assert.Empty(t, plan.Steps)
 	assert.Equal(t, map[int]string{0: "h1 is draining, but its data is there"}, plan.Misplaced)
-	w.Daemons[0].Member = spec.Planned
+	w.Daemons[0].Stage = spec.StagePlanned
 	assert.Equal(t, "+h2.0 -h1.0", steps(w.settle().For("db")))
 }
 

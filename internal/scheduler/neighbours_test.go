@@ -66,7 +66,7 @@ func TestPorts(t *testing.T) {
 }
 
 func TestAnAddWaitsForWhatIsInItsWay(t *testing.T) {
-	removing := func(w *world) { w.Daemons[0].Phase = spec.PhaseRemoving }
+	removing := func(w *world) { w.Daemons[0].Stage = spec.StageRemoving }
 	for _, c := range []struct {
 		name     string
 		prepare  func(*world)

@@ -28,7 +28,7 @@ func TestPinIgnoresDefaultLabelsButNoRule(t *testing.T) {
 	_, err = Pin(w.Input, "db", "h1", "")
 	assert.EqualError(t, err, "unknown service db")
 
-	w.Daemons[0].Phase = spec.PhaseRemoving
+	w.Daemons[0].Stage = spec.StageRemoving
 	_, err = Pin(w.Input, "web", "h1", "")
 	assert.EqualError(t, err, "h1 may not receive a daemon of web until web.h1.0 is gone")
 }
@@ -61,7 +61,7 @@ func TestReplaceRefuses(t *testing.T) {
 	w.place("web", "count: 1")
 	_, err := Replace(w.Input, w.Daemons[0].Daemon)
 	assert.EqualError(t, err, "web.h1.0 has nowhere to go: 0/2 hosts fit: 1 is cordoned, 1 is the one that it leaves")
-	w.Daemons[0].Leaving = true
+	w.Daemons[0].Stage = spec.StageLeaving
 	_, err = Replace(w.Input, w.Daemons[0].Daemon)
 	assert.EqualError(t, err, "web.h1.0 is on its way out already")
 }

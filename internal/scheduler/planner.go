@@ -67,7 +67,7 @@ type retired struct {
 }
 
 func newPlanner(f *fleet, svc *Service) *planner {
-	generic := svc.Generic()
+	traits := svc.Traits()
 	filter := f.filterOf(*svc)
 	p := &planner{
 		fleet:       f,
@@ -76,9 +76,9 @@ func newPlanner(f *fleet, svc *Service) *planner {
 		placement:   &svc.Placement,
 		view:        f.viewOf(filter),
 		hostCap:     svc.HostCap(),
-		ports:       slices.Sorted(maps.Values(generic.Ports)),
-		stateful:    generic.Stateful,
-		joinsInTurn: generic.JoinsInTurn(),
+		ports:       slices.Sorted(maps.Values(traits.Ports)),
+		stateful:    traits.Stateful,
+		joinsInTurn: traits.JoinsInTurn(),
 		onEveryHost: svc.Placement.OnEveryHost(),
 	}
 	p.plan = ServicePlan{Service: p.name, removes: map[spec.DaemonID]bool{}}
@@ -115,7 +115,7 @@ func (p *planner) allocateDaemons(daemons []*Daemon) {
 		alloc.candidate.allocations = append(alloc.candidate.allocations, alloc)
 		p.taken[i] = d.Ordinal
 		switch {
-		case d.Phase == spec.PhaseRemoving && d.Fate == spec.Retire:
+		case d.Stage == spec.StageRemoving && d.Fate == spec.Retire:
 			p.retired = append(p.retired, retired{d.Ordinal, d.Host, d.Bootstrap, alloc})
 		case d.Going():
 		case len(p.live) > 0 && p.live[len(p.live)-1].Ordinal == d.Ordinal:
@@ -211,7 +211,7 @@ func (p *planner) writeSteps() {
 func (p *planner) newDaemon(cand *candidate, ordinal int, givenName string) spec.Daemon {
 	d := spec.NewDaemon(p.name, ordinal, cand.Host.Host, givenName)
 	if p.joinsInTurn {
-		d.Member = spec.Planned
+		d.Stage = spec.StagePlanned
 	}
 	return d
 }

@@ -74,7 +74,7 @@ func wantedOf(svc *Service, existing int, matchingHosts func() int) int {
 	case svc.Placement.Count != nil:
 		return *svc.Placement.Count
 	case !svc.Placement.OnEveryHost():
-		return svc.DefaultCount()
+		return svc.Traits().DefaultCount
 	}
 	return min(matchingHosts()*svc.Placement.PerHost(), spec.MaxCount)
 }

@@ -42,7 +42,7 @@ func (p *planner) warnOfDaemons() {
 	p.findMisplaced()
 	p.plan.Misplaced = map[int]string{}
 	var unlabelled, unlimited []string
-	limits := p.svc.Generic().Limits
+	limits := p.svc.Traits().Limits
 	for _, alloc := range p.live {
 		if !alloc.mayStay() {
 			but := "it has nowhere to go"

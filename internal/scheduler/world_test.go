@@ -118,7 +118,7 @@ func (w *world) run(service, hosts string) {
 
 func (w *world) assign(d spec.Daemon) {
 	w.lastID++
-	d.ID, d.Phase, d.Member = w.lastID, spec.PhaseDeployed, spec.Joined
+	d.ID, d.Stage = w.lastID, spec.StageDeployed
 	w.Daemons = append(w.Daemons, Daemon{Daemon: d, Installed: true, Healthy: true})
 }
 
@@ -140,7 +140,7 @@ func (w *world) carryOut(step Step) {
 		w.Volumes = slices.DeleteFunc(w.Volumes, func(v spec.Volume) bool { return v.Service == d.Service && v.Ordinal == d.Ordinal })
 	case Remove:
 		w.Daemons = slices.DeleteFunc(w.Daemons, func(other Daemon) bool { return other.ID == d.ID })
-		if w.service(d.Service).Generic().Stateful && step.Successor == nil {
+		if w.service(d.Service).Traits().Stateful && step.Successor == nil {
 			w.Volumes = append(w.Volumes, spec.Volume{ID: d.ID, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Fate: spec.Retire})
 		}
 	}

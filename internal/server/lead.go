@@ -12,9 +12,7 @@ import (
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/reconciler"
 	"github.com/orchd/orchd/internal/rekey"
-	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/ceph"
-	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/services/drivers"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
@@ -22,13 +20,6 @@ import (
 
 // formatCheck is how often the servers are asked for their formats during an upgrade.
 const formatCheck = 2 * time.Second
-
-// drivers has one line for each built-in type of service.
-var drivers = map[string]services.Driver{
-	spec.MDS: ceph.MDS{},
-	spec.RGW: ceph.RGW{},
-	spec.NFS: &ceph.NFS{},
-}
 
 // lead runs the reconciler for one term.
 func (s *Server) lead(ctx context.Context, term uint64) {
@@ -50,7 +41,7 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	tasks.Go(func() { s.upgradeFormat(ctx) })
 	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: drivers, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
+		Store: s.store, Drivers: drivers.Named, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
 			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
 			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Masker: s.vault}), conn}

@@ -11,7 +11,8 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services/generic"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/drivers"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/words"
@@ -40,16 +41,14 @@ func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 		plan = scheduler.Schedule(f.Input)
 	}
 	f.out.Warnings = append(f.out.Warnings, plan.Warnings...)
-	var generics []string
+	var names []string
 	f.reserve(plan)
 	for _, svc := range plan.Services {
 		f.out.AddService(svc, func(host string) string { return f.hosts[host].RackID().Name })
-		if f.services[svc.Service].Spec != nil {
-			generics = append(generics, svc.Service)
-		}
+		names = append(names, svc.Service)
 	}
-	anySecret := func(string) (string, error) { return "secret", nil }
-	warnings, err := generic.TryPlan(generic.Input{Hosts: maps.Values(f.hosts), Services: maps.Values(f.services), Secret: anySecret}, plan, generics)
+	planned := func(service string) []spec.Daemon { return plan.For(service).Daemons }
+	warnings, err := services.NewTrial(documents{f.hosts, f.services}, planned, anySecret{}, drivers.Of).Try(names)
 	f.out.Warnings = append(f.out.Warnings, warnings...)
 	return f.out, err
 }
@@ -101,7 +100,7 @@ func (f *fleet) read(set specfile.Set) error {
 			mistakes = append(mistakes, fmt.Errorf("%s: no document describes service %q%s", at.Position, given.Service, hint))
 		case i > 0 && daemons[i-1].Value.Service == given.Service && daemons[i-1].Value.Ordinal == given.Ordinal:
 			mistakes = append(mistakes, fmt.Errorf("%s: ordinal %d of %s is given twice, first at %s", at.Position, given.Ordinal, given.Service, daemons[i-1].Position))
-		case given.State == specfile.Retired && svc.Generic().Stateful:
+		case given.State == specfile.Retired && svc.Traits().Stateful:
 			f.Volumes = append(f.Volumes, spec.Volume{Service: given.Service, Ordinal: given.Ordinal, Host: given.Host, Fate: spec.Retire})
 		case given.State != specfile.Retired:
 			d, seat := spec.NewDaemon(given.Service, given.Ordinal, inventory.Host{Name: given.Host}, ""), [2]string{given.Service, given.Host}
@@ -116,7 +115,7 @@ func (f *fleet) read(set specfile.Set) error {
 func (f *fleet) checkDataDirs(set specfile.Set) error {
 	var mistakes []error
 	for _, at := range set.Services {
-		root := spec.DataRoot{Service: at.Value.Name(), Dir: at.Value.Generic().DataDir}
+		root := spec.DataRoot{Service: at.Value.Name(), Dir: at.Value.Traits().DataDir}
 		if root.Dir == "" {
 			continue
 		}
@@ -128,7 +127,7 @@ func (f *fleet) checkDataDirs(set specfile.Set) error {
 }
 
 func (f *fleet) run(d spec.Daemon, healthy, active bool) {
-	d.ID, d.Phase, d.Member = spec.DaemonID(len(f.Daemons)+1), spec.PhaseDeployed, spec.Joined
+	d.ID, d.Stage = spec.DaemonID(len(f.Daemons)+1), spec.StageDeployed
 	f.Daemons = append(f.Daemons, scheduler.Daemon{Daemon: d, Installed: true, Healthy: healthy, Active: active})
 }
 
@@ -155,7 +154,7 @@ func (f *fleet) lose(loss Loss, plan scheduler.Plan) error {
 		f.Volumes[i].Fate = spec.Fenced
 	}
 	for _, svc := range plan.Services {
-		stateful, gone := f.services[svc.Service].Generic().Stateful, 0
+		stateful, gone := f.services[svc.Service].Traits().Stateful, 0
 		hold := func(d spec.Daemon) {
 			if stateful {
 				f.Volumes = append(f.Volumes, spec.Volume{Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Fate: spec.Fenced})

@@ -26,19 +26,6 @@ func (id DaemonID) Key() string {
 	return "00000000000000000000"[len(digits):] + digits
 }
 
-// Phase is how far an assignment has come.
-type Phase string
-
-// The phases.
-const (
-	// PhaseAssigned daemons have never been ready. They may be on their host already.
-	PhaseAssigned Phase = "assigned"
-	// PhaseDeployed daemons have been ready at least once.
-	PhaseDeployed Phase = "deployed"
-	// PhaseRemoving daemons have passed the gate. The assignment goes once nothing is left of them.
-	PhaseRemoving Phase = "removing"
-)
-
 // Daemon assigns one ordinal of a service to a host. A move holds two with the
 // same ordinal, of which the higher ID is the successor.
 type Daemon struct {
@@ -47,7 +34,9 @@ type Daemon struct {
 	Service string   `json:"service"`
 	Ordinal int      `json:"ordinal"`
 	Host    string   `json:"host"`
-	Phase   Phase    `json:"phase"`
+	// Stage, and for a daemon that is Going the stage Before that, are stored in the store's own spelling.
+	Stage  Stage `json:"-"`
+	Before Stage `json:"-"`
 	// GivenName is the last part of Name, if an operator chose it.
 	GivenName string `json:"given_name,omitempty"`
 	// Pinned daemons were put on their host by an operator.
@@ -66,15 +55,10 @@ type Daemon struct {
 	Unverified bool `json:"unverified,omitempty"`
 	// Found is the revision on its host, if that was installed after such a state. It runs on until a restart passes the gate.
 	Found int `json:"found,omitempty"`
-	// Restarting is set from when a restart passes the gate until the daemon is ready.
-	Restarting bool `json:"restarting,omitempty"`
 
-	Member Member `json:"member,omitempty"`
 	// Bootstrap marks the very first member of a service, until another has been ready.
 	Bootstrap bool `json:"bootstrap,omitempty"`
-	// Leaving daemons have passed the gate, and run on until before_remove succeeds.
-	Leaving bool `json:"leaving,omitempty"`
-	// Unwanted daemons stayed because before_remove kept failing. HookError says how, until an operator tries again.
+	// Unwanted daemons stayed because their leave step kept failing. HookError says how, until an operator tries again.
 	Unwanted  bool   `json:"unwanted,omitempty"`
 	HookError string `json:"hook_error,omitempty"`
 	// Fate and Abandoned are set when it passes the gate. An abandoned daemon's host is not waited for.
@@ -89,33 +73,6 @@ type Daemon struct {
 	StopDeferred bool `json:"stop_deferred,omitempty" since:"2"`
 }
 
-// Member says whether a daemon belongs to its service's cluster. Only stateful
-// services and those with before_add have daemons that are not simply Joined.
-type Member string
-
-// The steps of membership, in order.
-const (
-	// Planned daemons wait for their turn, and nothing of them is on their host.
-	Planned Member = "planned"
-	// Preparing daemons are getting their files. No hook has run for them.
-	Preparing Member = "preparing"
-	// Joining daemons start once before_add succeeds.
-	Joining Member = "joining"
-	Joined  Member = ""
-)
-
-// Introduced reports whether the service's other members may know of the daemon.
-func (d Daemon) Introduced() bool { return d.Member == Joining || d.Member == Joined }
-
-// Peer reports whether templates list the daemon.
-func (d Daemon) Peer() bool { return d.Introduced() && d.Phase != PhaseRemoving }
-
-// Going reports whether the daemon's removal has passed the gate.
-func (d Daemon) Going() bool { return d.Leaving || d.Phase == PhaseRemoving }
-
-// Starting reports whether the daemon has yet to be ready as what it is now meant to be.
-func (d Daemon) Starting() bool { return d.Phase == PhaseAssigned || d.Restarting }
-
 // Dir is the daemon's own folder on the host.
 func (d Daemon) Dir(h inventory.Host) string { return path.Join(h.Dir, "daemons", d.Name) }
 
@@ -128,7 +85,7 @@ func NewDaemon(service string, ordinal int, host inventory.Host, givenName strin
 	if givenName == "" {
 		name += host.ShortName() + "." + strconv.Itoa(ordinal)
 	}
-	return Daemon{Name: name, Service: service, Ordinal: ordinal, Host: host.Name, Phase: PhaseAssigned, GivenName: givenName}
+	return Daemon{Name: name, Service: service, Ordinal: ordinal, Host: host.Name, Stage: StageStarting, GivenName: givenName}
 }
 
 // ValidateGivenName checks a name that an operator chose for a daemon.

@@ -30,7 +30,7 @@ func (r DataRoot) Check(hosts iter.Seq[inventory.Host], services iter.Seq[Servic
 		err = cmp.Or(err, r.checkOutside(h.Dir))
 	}
 	for other := range services {
-		if dir := other.Generic().DataDir; dir != "" && other.Name() != r.Service {
+		if dir := other.Traits().DataDir; dir != "" && other.Name() != r.Service {
 			err = cmp.Or(err, r.CheckNesting(DataRoot{Service: other.Name(), Dir: dir}))
 		}
 	}

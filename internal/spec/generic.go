@@ -7,8 +7,6 @@ import (
 	"path"
 	"strings"
 	"time"
-
-	"github.com/orchd/orchd/internal/inventory"
 )
 
 // Generic describes a daemon of any type that is not built in. Its JSON is the
@@ -101,17 +99,6 @@ type Hooks struct {
 	OkToStop     []string `json:"ok_to_stop,omitempty"`
 }
 
-// JoinsInTurn reports whether new daemons start as Planned.
-func (g Generic) JoinsInTurn() bool { return g.Stateful || len(g.Hooks.BeforeAdd) > 0 }
-
-// LeavesInTurn reports whether daemons pass the gate one at a time.
-func (g Generic) LeavesInTurn() bool {
-	return g.Stateful || len(g.Hooks.BeforeRemove)+len(g.Hooks.OkToStop) > 0
-}
-
-// HasQuorum reports whether the daemons count on each other, so that the gate lets only max_unavailable be down for any reason.
-func (g Generic) HasQuorum() bool { return g.Stateful || len(g.Hooks.OkToStop) > 0 }
-
 // Program is what a host has to have for the command, if that can be told from the spec.
 func (g Generic) Program() string {
 	if _, ownPath := g.Env["PATH"]; ownPath || len(g.Command) == 0 || strings.Contains(g.Command[0], "{{") {
@@ -121,17 +108,6 @@ func (g Generic) Program() string {
 		return program
 	}
 	return ""
-}
-
-// KeepsData reports whether a daemon's data is outside its own folder, and so outlives it.
-func (g Generic) KeepsData() bool { return g.Stateful || g.DataDir != "" }
-
-// DataPath is the daemon's data folder on the host.
-func (g Generic) DataPath(d Daemon, h inventory.Host) string {
-	if !g.KeepsData() {
-		return path.Join(d.Dir(h), OwnFolder+"-data")
-	}
-	return path.Join(cmp.Or(g.DataDir, path.Join(h.Dir, "data")), fmt.Sprint(d.Service, ".", d.Ordinal))
 }
 
 // Revision is what daemons run or have run. Its Spec has no hooks.
@@ -165,15 +141,6 @@ func ValidateHash(hash string) error {
 		return fmt.Errorf("%q is not a SHA-256 of 64 hex digits", hash)
 	}
 	return nil
-}
-
-// PortsAt returns the ports of a daemon in the slot.
-func (g Generic) PortsAt(slot int) map[string]int {
-	ports := make(map[string]int, len(g.Ports))
-	for name, port := range g.Ports {
-		ports[name] = port + slot
-	}
-	return ports
 }
 
 // NamedHook is one of the Hooks, with its key in a spec.

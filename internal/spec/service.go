@@ -72,7 +72,7 @@ func (s Service) Grace() (grace time.Duration, ends bool) {
 // RollsBack reports whether a failed rollout is taken back by itself.
 func (s Service) RollsBack() bool {
 	if s.Update.AutoRollback == nil {
-		return !s.Generic().Stateful
+		return !s.Traits().Stateful
 	}
 	return *s.Update.AutoRollback
 }
@@ -118,14 +118,6 @@ func (s Service) Generic() Generic {
 	return Generic{}
 }
 
-// DefaultCount is wanted when the placement has no count and names no hosts.
-func (s Service) DefaultCount() int {
-	if s.Type == MDS || s.Type == RGW {
-		return 2
-	}
-	return 1
-}
-
 // HostCap is the most daemons that one host may have, or 0 for no limit.
 func (s Service) HostCap() int {
 	p := s.Placement
@@ -134,7 +126,7 @@ func (s Service) HostCap() int {
 		return min(p.PerHost(), p.MaxPerHost)
 	case p.OnEveryHost():
 		return p.PerHost()
-	case p.MaxPerHost == 0 && len(s.Generic().Ports) > 0:
+	case p.MaxPerHost == 0 && len(s.Traits().Ports) > 0:
 		return 1
 	}
 	return p.MaxPerHost
@@ -142,7 +134,7 @@ func (s Service) HostCap() int {
 
 // SetCount replaces count_per_host by a count, without letting that lower the cap on a host.
 func (s *Service) SetCount(count int) {
-	if p := &s.Placement; p.MaxPerHost == 0 && p.CountPerHost > 1 && len(s.Generic().Ports) > 0 {
+	if p := &s.Placement; p.MaxPerHost == 0 && p.CountPerHost > 1 && len(s.Traits().Ports) > 0 {
 		p.MaxPerHost = p.CountPerHost
 	}
 	s.Placement.Count, s.Placement.CountPerHost = &count, 0

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -18,8 +19,8 @@ func (v *View) down(svc spec.Service, members []spec.Daemon) (down []spec.Daemon
 		served[d.Ordinal] = served[d.Ordinal] || v.Daemons[d.ID].State == spec.DaemonRunning && !d.StopDeferred
 	}
 	for _, d := range members {
-		replaced := v.Daemons[d.ID].Lost && !svc.Generic().Stateful
-		gone := d.Going() && (!svc.Generic().HasQuorum() || !v.Daemons[d.ID].Stopping)
+		replaced := v.Daemons[d.ID].Lost && !svc.Traits().Stateful
+		gone := d.Going() && (!svc.Traits().HasQuorum() || !v.Daemons[d.ID].Stopping)
 		if !served[d.Ordinal] && d.Introduced() && !gone && !replaced {
 			served[d.Ordinal], down = true, append(down, d)
 		}
@@ -51,7 +52,7 @@ func (v *View) whyNotStop(svc spec.Service, down []spec.Daemon, d spec.Daemon) s
 		return fmt.Sprintf("max_unavailable is %d, and %s", svc.Update.Budget(), v.whyDown(down[0]))
 	}
 	for _, other := range down {
-		if other.Restarting && v.rackOf(other) != v.rackOf(d) {
+		if other.Restarting() && v.rackOf(other) != v.rackOf(d) {
 			return fmt.Sprintf("racks go one at a time, and %s is restarting in %s", other.Name, v.rackOf(other).Name)
 		}
 	}
@@ -62,7 +63,7 @@ func (v *View) whyNotStop(svc spec.Service, down []spec.Daemon, d spec.Daemon) s
 func (v *View) WhyNotWhilePaused(d spec.Daemon) string {
 	svc, _ := v.State.Services.Get(d.Service)
 	paused := v.whyPaused(d.Service)
-	if paused == "" || !v.MayServe(d) || !svc.Generic().HasQuorum() && !svc.IsBuiltIn() {
+	if paused == "" || !v.MayServe(d) || !svc.Traits().HasQuorum() && svc.Traits().StopCheck == spec.NoStopCheck {
 		return ""
 	}
 	return d.Name + " would stop at the resume, when it may be needed: " + paused
@@ -70,7 +71,7 @@ func (v *View) WhyNotWhilePaused(d spec.Daemon) string {
 
 // WhyNotRemove keeps a ready member of a quorum while as many others are down as max_unavailable allows.
 func (v *View) WhyNotRemove(svc spec.Service, members []spec.Daemon, d spec.Daemon) string {
-	if why := v.WhyNotTurn(svc, members, d); why != "" || !svc.Generic().HasQuorum() {
+	if why := v.WhyNotTurn(svc, members, d); why != "" || !svc.Traits().HasQuorum() {
 		return why
 	}
 	return v.whyNotStop(svc, v.down(svc, members), d)
@@ -88,7 +89,7 @@ const (
 
 func (v *View) precedence(d spec.Daemon) int {
 	switch seen := v.Daemons[d.ID]; {
-	case seen.PID == 0 || d.Phase == spec.PhaseAssigned:
+	case seen.PID == 0 || d.NeverReady():
 		return idle
 	case seen.State != spec.DaemonRunning:
 		return unready
@@ -106,14 +107,14 @@ func (v *View) pickRestarts(svc spec.Service, members []spec.Daemon, steps []sch
 	for _, d := range down {
 		if progress := v.Daemons[d.ID].Progress; current(d) && d.Starting() && progress == spec.Failed {
 			failed = append(failed, d)
-		} else if current(d) && d.Restarting && (progress == spec.Working || !svc.Ungated) {
+		} else if current(d) && d.Restarting() && (progress == spec.Working || !svc.Ungated) {
 			underway = append(underway, d)
 		}
 	}
 	if svc.Ungated {
 		down, failed = slices.Clone(underway), nil
 	}
-	if i := slices.IndexFunc(members, func(d spec.Daemon) bool { return d.Going() && v.changing(d) }); i >= 0 && svc.Generic().LeavesInTurn() {
+	if i := slices.IndexFunc(members, func(d spec.Daemon) bool { return d.Going() && v.changing(d) }); i >= 0 && svc.Traits().LeavesInTurn() {
 		return nil, "waiting for " + members[i].Name + " to leave"
 	}
 	slices.SortStableFunc(steps, func(a, b scheduler.Step) int {
@@ -139,7 +140,7 @@ func (v *View) pickRestarts(svc spec.Service, members []spec.Daemon, steps []sch
 				return picked, fmt.Sprintf("%d to restart; %s", len(steps), why)
 			}
 		}
-		d.Restarting = true
+		d = lifecycle.Fire(d, lifecycle.Restart)
 		down = append(slices.DeleteFunc(down, func(other spec.Daemon) bool { return other.ID == d.ID }), d)
 		picked, underway = append(picked, step), append(underway, d)
 	}

@@ -22,7 +22,7 @@ func (v *View) WhyNotPark(daemons []spec.Daemon) string {
 	if ready > 0 && ready >= v.Services[svc.Name()].Ready {
 		return svc.Name() + " would have no ready daemon left"
 	}
-	if svc.Generic().HasQuorum() {
+	if svc.Traits().HasQuorum() {
 		return v.whyOverBudget(svc, daemons)
 	}
 	return ""
@@ -57,7 +57,7 @@ func (v *View) whyOverBudget(svc spec.Service, stopping []spec.Daemon) string {
 // MayServe is false only for a daemon that is known to have no process.
 func (v *View) MayServe(d spec.Daemon) bool {
 	seen := v.Daemons[d.ID]
-	return d.Member == spec.Joined && (seen.PID != 0 || seen.State == spec.DaemonUnknown)
+	return d.Joined() && (seen.PID != 0 || seen.State == spec.DaemonUnknown)
 }
 
 // WhyNotAsk says why ok_to_stop cannot be asked about a daemon yet: it would count on another that is about to be gone.
@@ -105,7 +105,7 @@ func (v *View) RackMajority(svc spec.Service) (rack inventory.RackID, held, memb
 		}
 	}
 	for id, count := range counts {
-		if svc.Generic().Stateful && members > 1 && 2*count > members {
+		if svc.Traits().Stateful && members > 1 && 2*count > members {
 			return id, count, members
 		}
 	}

@@ -10,16 +10,16 @@ import (
 // changing reports whether the daemon is in the middle of joining or leaving. One
 // that only waits for its host to stop it is no member any more.
 func (v *View) changing(d spec.Daemon) bool {
-	if d.Phase == spec.PhaseRemoving {
+	if d.Stage == spec.StageRemoving {
 		return v.Hosts[d.Host].State == HostOnline
 	}
-	return d.Leaving || d.Member == spec.Joining || d.Member == spec.Joined && d.Starting() && v.Daemons[d.ID].Progress == spec.Working
+	return d.Stage == spec.StageLeaving || d.Reached() == spec.StageJoining || d.Joined() && d.Starting() && v.Daemons[d.ID].Progress == spec.Working
 }
 
 // WhyNotTurn refuses the removal of a daemon while another joins or leaves, in a service that changes one at a time.
 func (v *View) WhyNotTurn(svc spec.Service, members []spec.Daemon, d spec.Daemon) string {
 	for _, other := range members {
-		if other.ID != d.ID && svc.Generic().LeavesInTurn() && v.changing(other) {
+		if other.ID != d.ID && svc.Traits().LeavesInTurn() && v.changing(other) {
 			return "members change one at a time: " + other.Name + ": " + v.Daemons[other.ID].Reason
 		}
 	}
@@ -30,11 +30,11 @@ func (v *View) WhyNotTurn(svc spec.Service, members []spec.Daemon, d spec.Daemon
 func (v *View) nextToJoin(s *Service, plan scheduler.ServicePlan) (next *spec.Daemon) {
 	for i, d := range s.Members {
 		switch {
-		case d.Member == spec.Planned && !d.Going():
+		case d.Reached() == spec.StagePlanned && !d.Going():
 			if next == nil && v.Workable(d.Host) && !plan.Removes(d.ID) {
 				next = &s.Members[i]
 			}
-		case v.changing(d) || !d.Going() && d.Phase == spec.PhaseAssigned && !plan.Removes(d.ID):
+		case v.changing(d) || !d.Going() && d.NeverReady() && !plan.Removes(d.ID):
 			return nil
 		}
 	}

@@ -79,7 +79,7 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
 }
 
 func (t *tally) count(d spec.Daemon, seen Daemon, leaving bool) {
-	t.everReady = t.everReady || d.Phase == spec.PhaseDeployed
+	t.everReady = t.everReady || d.Deployed()
 	t.unchecked = t.unchecked || seen.Unchecked
 	switch {
 	case leaving && d.HookError != "":
@@ -126,7 +126,7 @@ func (v *View) blame(daemons []spec.Daemon) string {
 		return ""
 	}
 	d := daemons[max(0, slices.IndexFunc(daemons, func(d spec.Daemon) bool {
-		return v.Daemons[d.ID].Progress != spec.Working && d.Member != spec.Planned
+		return v.Daemons[d.ID].Progress != spec.Working && d.Reached() != spec.StagePlanned
 	}))]
 	return d.Name + ": " + v.Daemons[d.ID].Reason
 }

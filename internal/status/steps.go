@@ -48,7 +48,7 @@ func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePla
 		default:
 			if why := cmp.Or(v.whyNotLeave(s, svc, step), v.WhyNotRemove(svc, s.Members, d)); why != "" {
 				obstacle, s.Progress = why, s.Progress.And(spec.Blocked)
-			} else if len(s.Gated) == 0 || !svc.Generic().LeavesInTurn() {
+			} else if len(s.Gated) == 0 || !svc.Traits().LeavesInTurn() {
 				s.Gated = append(s.Gated, step)
 			}
 		}
@@ -63,7 +63,7 @@ func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePla
 		obstacle, s.Progress = cmp.Or(obstacle, why), s.Progress.And(spec.Blocked)
 	}
 	s.Next = v.nextToJoin(s, plan)
-	if len(s.Gated) > 0 && len(svc.Generic().Hooks.OkToStop) > 0 && !svc.Ungated {
+	if len(s.Gated) > 0 && svc.Traits().StopCheck == spec.CheckEachStop && !svc.Ungated {
 		if why := v.WhyNotAsk(s.Members, s.Gated[0].Daemon); why != "" {
 			s.Gated, obstacle, s.Progress = nil, why, spec.Working
 		}
@@ -80,9 +80,9 @@ func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePla
 // needsNoGate is true where the step stops nothing that serves, or no daemon is to survive.
 func (v *View) needsNoGate(step scheduler.Step, svc spec.Service, plan scheduler.ServicePlan) bool {
 	if step.Action == scheduler.Update {
-		return step.Daemon.Member != spec.Joined
+		return !step.Daemon.Joined()
 	}
-	return plan.Wanted == 0 || !step.Daemon.Introduced() || v.Daemons[step.Daemon.ID].Lost && !svc.Generic().Stateful
+	return plan.Wanted == 0 || !step.Daemon.Introduced() || v.Daemons[step.Daemon.ID].Lost && !svc.Traits().Stateful
 }
 
 func (v *View) whyNotLeave(s *Service, svc spec.Service, step scheduler.Step) string {

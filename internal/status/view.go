@@ -3,14 +3,11 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -33,9 +30,8 @@ type Facts struct {
 	Daemons map[spec.DaemonID]Daemon
 	// Refusals has the gate's last answer for each service that it holds up.
 	Refusals map[string]string
-	// Traits and Foreign are by built-in type. Foreign has the daemons that its driver last saw and orchd did not start.
-	Traits  map[string]services.Traits
-	Foreign map[string]map[string]services.Health
+	// Foreign has, by driver, the daemons that it last saw and orchd did not start.
+	Foreign map[string]map[string]spec.Health
 	// Setups has the built-in services for which their driver has yet to configure or dismantle something.
 	Setups map[string]Setup
 	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
@@ -108,7 +104,7 @@ type Daemon struct {
 	Lost  bool
 	// Unchecked daemons have not been looked at by this leader yet.
 	Unchecked bool
-	Health    services.Health
+	Health    spec.Health
 	// HealthKnown is false when its driver could not say, or has not since it was started.
 	HealthKnown bool
 }
@@ -145,7 +141,7 @@ func Unobserved(state store.State, why string) *View {
 		facts.Hosts[h.Name] = Host{State: HostUnknown, Reason: why}
 	}
 	for d := range state.Daemons.All() {
-		facts.Daemons[d.ID] = Daemon{State: spec.DaemonUnknown, Progress: spec.Blocked, Reason: why, Installed: d.Phase == spec.PhaseDeployed, Unchecked: true}
+		facts.Daemons[d.ID] = Daemon{State: spec.DaemonUnknown, Progress: spec.Blocked, Reason: why, Installed: d.Deployed(), Unchecked: true}
 	}
 	v := NewView(state, facts)
 	for name, s := range v.Services {
@@ -180,7 +176,7 @@ func (f Facts) Input(state store.State) scheduler.Input {
 		}
 	}
 	for svc := range state.Services.All() {
-		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: f.ProgramOf(svc), Exclusive: f.Traits[svc.Type].Exclusive})
+		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: svc.Traits().Program, Exclusive: svc.Traits().Exclusive})
 	}
 	for d := range state.Daemons.All() {
 		seen := f.Daemons[d.ID]
@@ -192,20 +188,8 @@ func (f Facts) Input(state store.State) scheduler.Input {
 	return in
 }
 
-// ProgramOf is what a host needs for the service's daemons, if that is known.
-func (f Facts) ProgramOf(svc spec.Service) string {
-	return cmp.Or(f.Traits[svc.Type].Program, svc.Generic().Program())
-}
-
 // Workable reports whether daemons may be started on the host now.
 func (v *View) Workable(host string) bool {
 	h, _ := v.State.Hosts.Get(host)
 	return v.Hosts[host].State == HostOnline && h.Status != inventory.Maintenance
-}
-
-// World is what templates see of a state.
-func World(state store.State, vault *store.Vault) *generic.World {
-	return generic.NewWorld(generic.Input{
-		Hosts: state.Hosts.All(), Services: state.Services.All(), Revisions: state.Revisions.All(), Daemons: state.Daemons.All(), Secret: vault.Value,
-	})
 }

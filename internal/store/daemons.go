@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -42,7 +43,7 @@ func (s State) VolumeOf(d spec.Daemon) spec.Volume {
 	host, _ := s.Hosts.Get(d.Host)
 	return spec.Volume{
 		ID: d.ID, Daemon: d.Name, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host,
-		Path: svc.Generic().DataPath(d, host), Base: svc.Generic().DataDir, Fate: d.Fate, Bootstrap: d.Bootstrap, Data: d.Data,
+		Path: svc.Traits().DataPath(d, host), Base: svc.Traits().DataDir, Fate: d.Fate, Bootstrap: d.Bootstrap, Data: d.Data,
 	}
 }
 
@@ -51,48 +52,16 @@ func (s State) HistoryOf(d spec.Daemon) spec.DataHistory {
 	if s.Format() > 1 {
 		return d.Data
 	}
-	if svc, _ := s.Services.Get(d.Service); svc.Generic().KeepsData() && d.Introduced() {
+	if svc, _ := s.Services.Get(d.Service); svc.Traits().KeepsData() && d.Introduced() {
 		return spec.DataMade
 	}
 	return spec.DataUnclaimed
 }
 
-// Removal says how a daemon goes.
-type Removal struct {
-	Reason    string
-	Purge     bool
-	SkipHooks bool
-	// Last is set if no daemon is to survive. A stateful cluster is then stopped, not taken apart.
-	Last bool
-	// Replaced daemons never return to their data, and the host of an Abandoned one is not waited for.
-	Replaced  bool
-	Abandoned bool
-}
-
 // Dismiss commits a daemon to removal. The caller has asked the gate, or may skip it.
-func (s *State) Dismiss(now time.Time, d spec.Daemon, how Removal) {
+func (s *State) Dismiss(now time.Time, d spec.Daemon, how lifecycle.Removal) {
 	svc, _ := s.Services.Get(d.Service)
-	g := svc.Generic()
-	decommission := d.Introduced() && len(g.Hooks.BeforeRemove) > 0 && (!g.Stateful || !how.Last) && d.Fate != spec.Retire
-	switch {
-	case !d.Introduced() || !g.KeepsData():
-	case how.Abandoned && g.Stateful:
-		d.Fate = spec.Fenced
-	case how.Purge || svc.Purge || d.Fate == spec.Purge:
-		d.Fate = spec.Purge
-	case !g.Stateful:
-		d.Fate = spec.Leave
-	case decommission || how.Replaced || d.Member == spec.Joining || d.Fate == spec.SetAside:
-		d.Fate = spec.SetAside
-	default:
-		d.Fate = spec.Retire
-	}
-	d.Leaving = decommission && d.Phase != spec.PhaseRemoving && !how.SkipHooks && !svc.SkipHooks
-	d.Abandoned, d.HookError = d.Abandoned || how.Abandoned, ""
-	if !d.Leaving {
-		d.Bootstrap, d.Phase = d.Bootstrap && d.Phase != spec.PhaseDeployed, spec.PhaseRemoving
-	}
-	s.Daemons.Put(d)
+	s.Daemons.Put(lifecycle.Dismissed(d, svc, how))
 	s.Record(now, DaemonEvent(d, "DaemonRemoving", how.Reason))
 }
 
@@ -116,15 +85,9 @@ func (s *State) Forget(now time.Time, d spec.Daemon) {
 // Restart commits a daemon to a restart, as its service's current revision. The caller has asked the gate.
 func (s *State) Restart(now time.Time, d spec.Daemon, reason string) {
 	svc, _ := s.Services.Get(d.Service)
-	if d.Revision == svc.Revision || svc.Unmanaged || d.Round != svc.Round || d.Found != 0 {
-		d.Epoch, d.Found = d.Epoch+1, 0
-	}
-	if !svc.Unmanaged {
-		d.Revision = svc.Revision
-	}
-	d.Round, d.Restarting = svc.Round, d.Member == spec.Joined
+	d = lifecycle.Updated(d, svc)
 	s.Daemons.Put(d)
-	if d.Restarting {
+	if d.Restarting() {
 		s.Record(now, DaemonEvent(d, "DaemonRestarting", reason))
 	}
 }

@@ -34,7 +34,7 @@ type change struct {
 	Outages   delta[Outage]         `json:"outages,omitzero"`
 	Services  delta[spec.Service]   `json:"services,omitzero"`
 	Statuses  delta[ServiceStatus]  `json:"statuses,omitzero"`
-	Daemons   delta[spec.Daemon]    `json:"daemons,omitzero"`
+	Daemons   delta[daemonRecord]   `json:"daemons,omitzero"`
 	Revisions delta[spec.Revision]  `json:"revisions,omitzero"`
 	Volumes   delta[spec.Volume]    `json:"volumes,omitzero"`
 	Secrets   delta[Secret]         `json:"secrets,omitzero"`
@@ -54,7 +54,7 @@ func (s State) export(whole bool) change {
 		Outages:   s.Outages.export(whole),
 		Services:  s.Services.export(whole),
 		Statuses:  s.Statuses.export(whole),
-		Daemons:   s.Daemons.export(whole),
+		Daemons:   convert(s.Daemons.export(whole), recordOf),
 		Revisions: s.Revisions.export(whole),
 		Volumes:   s.Volumes.export(whole),
 		Secrets:   s.Secrets.export(whole),
@@ -89,7 +89,7 @@ func (s State) with(c change) State {
 		Outages:   s.Outages.with(c.Outages),
 		Services:  s.Services.with(c.Services),
 		Statuses:  s.Statuses.with(c.Statuses),
-		Daemons:   s.Daemons.with(c.Daemons),
+		Daemons:   s.Daemons.with(convert(c.Daemons, daemonRecord.daemon)),
 		Revisions: s.Revisions.with(c.Revisions),
 		Volumes:   s.Volumes.with(c.Volumes),
 		Secrets:   s.Secrets.with(c.Secrets),
@@ -139,6 +139,11 @@ func decodeChange(data []byte) (c change, err error) {
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&c); err != nil {
 		return c, fmt.Errorf("it is damaged, or written by a newer orchd: %w", err)
+	}
+	for _, record := range c.Daemons.Put {
+		if err := record.check(); err != nil {
+			return c, fmt.Errorf("it is damaged, or written by a newer orchd: %w", err)
+		}
 	}
 	return c, nil
 }

@@ -25,6 +25,10 @@ func storedFields(of reflect.Type, prefix string, format int) (paths []string) {
 			if !field.IsExported() || field.Tag.Get("json") == "-" || formatOf(field) > format {
 				continue
 			}
+			if field.Anonymous {
+				paths = append(paths, storedFields(field.Type, prefix, format)...)
+				continue
+			}
 			path := prefix + "." + jsonName(field)
 			paths = append(append(paths, path), storedFields(field.Type, path, format)...)
 		}

@@ -13,7 +13,7 @@ func FuzzDecodeChange(f *testing.F) {
 		`{"format":1,"version":2,"hosts":{"put":[{"name":"h","labels":{"a":""},"addresses":["::1"]}],"delete":["g"]}}`,
 		`{"format":1,"services":{"put":[{"type":"a","placement":{"count":100001,"label":"a=b"},"update":{"deadline":"90s"},` +
 			`"spec":{"command":["a"],"limits":{"memory":"2G","cpu":"50%"},"files":[{"path":"a","mode":"0640"}]}}]}}`,
-		`{"format":1,"daemons":{"put":[{"id":7,"name":"a.h.0"}]},"events":{"put":[{"time":"2024-01-02T03:04:05Z"}]}}`,
+		`{"format":1,"daemons":{"put":[{"id":7,"name":"a.h.0","phase":"assigned"}]},"events":{"put":[{"time":"2024-01-02T03:04:05Z"}]}}`,
 	} {
 		_, err := decodeChange([]byte(seed))
 		require.NoError(f, err, seed)

@@ -70,7 +70,7 @@ func findNewerField(value reflect.Value, format int, parent string) *FormatError
 			if needs := formatOf(field); needs > format {
 				return &FormatError{Field: strings.TrimPrefix(parent+"."+name, "."), Needs: needs}
 			}
-			if name == "put" {
+			if name == "put" || field.Anonymous {
 				name = parent // a table's rows go by the table's name
 			}
 			if newer := findNewerField(content, format, name); newer != nil {

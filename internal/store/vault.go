@@ -64,6 +64,11 @@ func (v *Vault) Quote(daemon, output string) string {
 	return output
 }
 
+// Redact masks the secrets in a text that may quote the daemon's, and marks it as Quote does.
+func (v *Vault) Redact(daemon, text string) string {
+	return v.Quote(daemon, v.MaskOutput(daemon, text))
+}
+
 func (v *Vault) maskOf(daemon string) *mask.Mask {
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -47,7 +47,7 @@ func TestAnUpgradeRecordsDataAndSecretsAndMarksStoredOutput(t *testing.T) {
 	db := spec.Service{Type: "db", Spec: &spec.Generic{Stateful: true, Env: map[string]string{"P": `{{secret "pw"}}`}}}
 	state.Services.Put(state.Revise(now, db, ""))
 	member := state.Assign(now, spec.Daemon{Name: "db.0", Service: "db"}, "")
-	planned := state.Assign(now, spec.Daemon{Name: "db.1", Service: "db", Ordinal: 1, Member: spec.Planned}, "")
+	planned := state.Assign(now, spec.Daemon{Name: "db.1", Service: "db", Ordinal: 1, Stage: spec.StagePlanned}, "")
 	state.Volumes.Put(spec.Volume{Service: "db", Path: "/d/db.2", Fate: spec.Retire})
 	state.Record(now, DaemonEvent(member, "DaemonFailed", "it exited with status 1: words: more"))
 	require.NoError(t, state.CheckFormat())

@@ -39,7 +39,7 @@ func Settled(in scheduler.Input) scheduler.Input {
 	for _, svc := range scheduler.Schedule(in).Services {
 		daemons = slices.Grow(daemons, len(svc.Daemons))
 		for _, d := range svc.Daemons {
-			d.ID, d.Phase, d.Member = spec.DaemonID(len(daemons)+1), spec.PhaseDeployed, spec.Joined
+			d.ID, d.Stage = spec.DaemonID(len(daemons)+1), spec.StageDeployed
 			daemons = append(daemons, scheduler.Daemon{Daemon: d, Installed: true, Healthy: true})
 		}
 	}

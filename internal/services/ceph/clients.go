@@ -84,13 +84,13 @@ func (c *clients) forget(daemons []services.Gone) {
 	}
 }
 
-// Observe implements services.Driver. A daemon is alive while it watches its grace table, which ends after 30 s of silence.
-func (n *NFS) Observe(ctx context.Context, fleet services.Fleet) (map[string]services.Health, error) {
+// Health implements services.HealthReporter. A daemon is alive while it watches its grace table, which ends after 30 s of silence.
+func (n *NFS) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.Health, error) {
 	connected, err := n.clients.read(ctx, fleet)
 	if err != nil {
 		return nil, err
 	}
-	health := map[string]services.Health{}
+	health := map[string]spec.Health{}
 	for _, svc := range fleet.Services(spec.NFS) {
 		watchers, err := inRADOS(ctx, fleet, fleet.Read, svc, sshexec.Call("watchers"))
 		if err != nil {
@@ -98,7 +98,7 @@ func (n *NFS) Observe(ctx context.Context, fleet services.Fleet) (map[string]ser
 		}
 		for name, addrs := range connected {
 			if slices.ContainsFunc(addrs, func(addr string) bool { return strings.Contains(watchers, addr+" ") }) {
-				health[name] = services.Health{Alive: true}
+				health[name] = spec.Health{Alive: true}
 			}
 		}
 	}

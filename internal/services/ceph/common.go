@@ -22,15 +22,28 @@ const (
 	recheckWait = 6 * time.Second
 )
 
+// cephDriver is what each of Ceph's types can do.
+type cephDriver interface {
+	services.Driver
+	services.Admitter
+	services.Provisioner
+	services.Follower
+	services.Configurer
+	services.HealthReporter
+	services.StopChecker
+}
+
 var (
-	_ services.Follower = base{}
-	_ services.Parker   = &NFS{}
+	_ cephDriver         = MDS{}
+	_ cephDriver         = RGW{}
+	_ cephDriver         = &NFS{}
+	_ services.Suspender = &NFS{}
 )
 
 // base has the methods that are the same for all of Ceph's types.
 type base struct{}
 
-// AdmitName implements services.Driver. Removing the daemon would delete the key.
+// AdmitName implements services.Admitter. Removing the daemon would delete the key.
 func (base) AdmitName(ctx context.Context, fleet services.Fleet, daemon string) error {
 	_, err := runCeph(ctx, fleet, fleet.Read, command{"auth", "get", entity(daemon)})
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == "ENOENT" {
@@ -93,7 +106,7 @@ func parseKeys(out string) map[string]string {
 	return keys
 }
 
-// process returns a daemon's ceph.conf and keyring, with no command yet. The settings go in its own section.
+// process returns the target's, with its ceph.conf and keyring. The settings go in its own section.
 func (p prepared) process(t services.Target, owner string, settings ...string) spec.Process {
 	name := entity(t.Daemon.Name)
 	conf := p.conf.minimal + "[" + name + "]\n"
@@ -101,13 +114,18 @@ func (p prepared) process(t services.Target, owner string, settings ...string) s
 	for _, setting := range slices.Concat(p.conf.settingsFor(t.Host), settings, []string{keyring}) {
 		conf += "\t" + setting + "\n"
 	}
-	return spec.Process{
-		Env: t.Env(t.Dir()), Limits: spec.Limits{OpenFiles: openFiles}, Settings: p.conf.digest(),
-		Files: []spec.File{
-			{Path: "ceph.conf", Content: conf, Mode: 0o644},
-			{Path: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, p.keys[name]), Mode: 0o600, Owner: owner},
-		},
+	process := t.Process
+	process.Settings = p.conf.digest()
+	process.Files = []spec.File{
+		{Path: "ceph.conf", Content: conf, Mode: 0o644},
+		{Path: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, p.keys[name]), Mode: 0o600, Owner: owner},
 	}
+	return process
+}
+
+// render returns what all of Ceph's daemons have in common. Their files need Ceph, and so come from Provision.
+func render(t services.Target) spec.Process {
+	return spec.Process{Env: t.Env(t.Dir()), Limits: spec.Limits{OpenFiles: openFiles}}
 }
 
 // foreground is the command of one of Ceph's own daemons, with its log on stderr.

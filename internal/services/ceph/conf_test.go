@@ -25,7 +25,7 @@ func withConf(monitors, adminConf string) *cluster {
 func prepareMDS(t *testing.T, fleet services.Fleet, addr string) spec.Process {
 	t.Helper()
 	target := services.Target{Daemon: spec.Daemon{Name: "mds.fs.a"}, Host: inventory.Host{Addr: addr}}
-	processes, err := MDS{}.Prepare(t.Context(), fleet, spec.Service{ID: "fs"}, []services.Target{target})
+	processes, err := MDS{}.Provision(t.Context(), fleet, spec.Service{ID: "fs"}, []services.Target{target})
 	require.NoError(t, err)
 	return processes[0]
 }

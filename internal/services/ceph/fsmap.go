@@ -64,9 +64,9 @@ func (m fsMap) resolve(name string) (string, error) {
 }
 
 // health has every MDS in the map, by daemon name.
-func (m fsMap) health() map[string]services.Health {
-	all := map[string]services.Health{}
-	put := func(info mdsInfo, h services.Health) {
+func (m fsMap) health() map[string]spec.Health {
+	all := map[string]spec.Health{}
+	put := func(info mdsInfo, h spec.Health) {
 		h.Alive = info.LaggySince == ""
 		h.Ready = h.Alive && slices.Contains([]string{"up:active", "up:standby", "up:standby-replay"}, info.State)
 		if !h.Alive {
@@ -79,7 +79,7 @@ func (m fsMap) health() map[string]services.Health {
 	}
 	for _, fs := range m.Filesystems {
 		for _, info := range fs.MDSMap.Info {
-			h := services.Health{Role: "active", Active: true, Detail: fmt.Sprintf("%s, rank %d of %s", info.State, info.Rank, fs.MDSMap.Name)}
+			h := spec.Health{Role: "active", Active: true, Detail: fmt.Sprintf("%s, rank %d of %s", info.State, info.Rank, fs.MDSMap.Name)}
 			if h.Group = fs.MDSMap.Name; info.State == "up:standby-replay" {
 				h.Role, h.Active = "standby-replay", false
 			}
@@ -89,7 +89,7 @@ func (m fsMap) health() map[string]services.Health {
 		}
 	}
 	for _, info := range m.Standbys {
-		put(info, services.Health{Role: "standby", Detail: info.State})
+		put(info, spec.Health{Role: "standby", Detail: info.State})
 	}
 	return all
 }

@@ -46,7 +46,7 @@ func TestAnOptionThatIsDroppedGetsItsOldValueBack(t *testing.T) {
 	c := newCluster([2]string{"config dump", `[{"section":"client.rgw.e","name":"new","value":"theirs"}]
 		{"orchd/rgw.e/options":"{\"had\":\"old\",\"lacked\":null}"}`})
 	svc := spec.Service{Type: "rgw", ID: "e", Config: map[string]string{"new": "1"}}
-	foreseen, err := RGW{}.Foresee(t.Context(), c, svc)
+	foreseen, err := RGW{}.Preview(t.Context(), c, svc)
 	require.NoError(t, err)
 	assert.Regexp(t, "^option new is set.*;option had is taken back.*;option lacked is taken back", strings.Join(foreseen, ";"))
 	require.NoError(t, RGW{}.Configure(t.Context(), c, svc))
@@ -80,19 +80,19 @@ func TestAZoneIsFoundWithItsZonegroupAndRealm(t *testing.T) {
 func TestAGatewayListensOnlyInItsNetworksAndNeedsItsCertificate(t *testing.T) {
 	svc := spec.Service{Type: "rgw", ID: "e", Ceph: spec.Ceph{Networks: []string{"2001:db8::/32"}, TLSSecret: "s"}}
 	target := services.Target{Daemon: spec.Daemon{Name: "d", Slot: 1}, Host: inventory.Host{Name: "h", Dir: "/o"}}
-	_, err := RGW{}.Prepare(t.Context(), newCluster(), svc, []services.Target{target})
+	_, err := RGW{}.Provision(t.Context(), newCluster(), svc, []services.Target{target})
 	require.ErrorContains(t, err, "h has no address in 2001:db8::/32")
 	require.ErrorContains(t, err, "secret s has to hold a certificate")
 
 	target.Host.Addresses = []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("2001:db8::1")}
 	assert.Equal(t, "beast ssl_endpoint=[2001:db8::1]:444 ssl_certificate=/o/daemons/d/tls.pem", frontend(svc, target))
-	assert.Equal(t, "https://[2001:db8::1]:444/", RGW{}.Check(svc, target).HTTP)
+	assert.Equal(t, "https://[2001:db8::1]:444/", rgwCheck(svc, target).HTTP)
 }
 
 func TestAnNFSDaemonIsFencedAtAddressesThatTheMonitorsHaveForgotten(t *testing.T) {
 	quorum := [2]string{"quorum_status", `{"quorum_names":["a"]}`}
 	driver, svc := &NFS{}, spec.Service{Type: "nfs", ID: "n"}
-	_, err := driver.Observe(t.Context(), newCluster(quorum,
+	_, err := driver.Health(t.Context(), newCluster(quorum,
 		[2]string{"mon_sessions", `[{"entity_name":"client.nfs.n.h.0","addrs":{"addrvec":[{"addr":"192.0.2.1:0","nonce":7}]}}]`}))
 	require.NoError(t, err)
 

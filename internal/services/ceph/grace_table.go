@@ -56,7 +56,7 @@ func (n *NFS) nodeID(ctx context.Context, fleet services.Fleet, d spec.Daemon, h
 		return name, nil
 	}
 	// Ganesha has been upgraded, or the daemon moves to a newer one. The old process needs its node while it runs.
-	health, err := n.Observe(ctx, fleet)
+	health, err := n.Health(ctx, fleet)
 	if health[d.Name].Alive {
 		return number, err
 	}
@@ -73,9 +73,9 @@ func shareConfig(ctx context.Context, fleet services.Fleet, svc spec.Service, fs
 	return strings.Fields(nodes), nil
 }
 
-// Park implements services.Parker. A daemon that stops starts a grace period, which its peers keep until
+// Suspend implements services.Suspender. A daemon that stops starts a grace period, which its peers keep until
 // it is back or out of the table. Its own clients lose their locks and open files, as if it had been removed.
-func (*NFS) Park(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []spec.Daemon) error {
+func (*NFS) Suspend(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []spec.Daemon) error {
 	return leaveGraceTable(ctx, fleet, svc, daemons, daemons)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
@@ -18,12 +17,14 @@ var mdsCaps = []string{"mon", "profile mds", "osd", "allow rw tag cephfs *=*", "
 // MDS drives Ceph's metadata servers. Unless it is shared, a service's ID is its file system.
 type MDS struct{ base }
 
-// Traits implements services.Driver. The deadline allows for the replay of a long journal.
-func (MDS) Traits() services.Traits {
-	return services.Traits{Program: mdsProgram, Deadline: 15 * time.Minute, Absent: "not in Ceph's MDS map"}
+// Render implements services.Driver. An MDS has no check: only Ceph's map says whether it is ready.
+func (MDS) Render(scope *services.Scope) (spec.Process, error) {
+	p := render(scope.Target)
+	p.Command = foreground(scope.Target, mdsProgram, "-i", mdsID(scope.Daemon))
+	return p, nil
 }
 
-// Admit implements services.Driver. The file system of a stored service is not
+// Admit implements services.Admitter. The file system of a stored service is not
 // looked for again, so that it can be scaled down after that is gone.
 func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
 	err := admit(ctx, fleet, &svc, stored, func(ctx context.Context) error {
@@ -53,9 +54,9 @@ func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, st
 	return svc, err
 }
 
-// Prepare implements services.Driver. It binds a daemon to its file system in
+// Provision implements services.Provisioner. It binds a daemon to its file system in
 // its own ceph.conf, which holds from the first beacon and leaves nothing to clean up.
-func (MDS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
+func (MDS) Provision(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	var exists []command
 	var settings []string
 	if !svc.Ceph.Shared {
@@ -63,18 +64,13 @@ func (MDS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, 
 	}
 	keys, err := prepare(ctx, fleet, targets, mdsCaps, exists...)
 	for _, t := range targets {
-		p := keys.process(t, cephUser, append(settings, "mds_data = "+t.Dir())...)
-		p.Command = foreground(t, mdsProgram, "-i", mdsID(t.Daemon))
-		processes = append(processes, p)
+		processes = append(processes, keys.process(t, cephUser, append(settings, "mds_data = "+t.Dir())...))
 	}
 	return processes, err
 }
 
-// Check implements services.Driver. Only Ceph's map says whether an MDS is ready.
-func (MDS) Check(spec.Service, services.Target) spec.Check { return spec.Check{} }
-
-// Observe implements services.Driver.
-func (MDS) Observe(ctx context.Context, fleet services.Fleet) (map[string]services.Health, error) {
+// Health implements services.HealthReporter.
+func (MDS) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.Health, error) {
 	m, err := readFSMap(ctx, fleet)
 	if err != nil {
 		return nil, err
@@ -82,11 +78,11 @@ func (MDS) Observe(ctx context.Context, fleet services.Fleet) (map[string]servic
 	return m.health(), nil
 }
 
-// OkToStop implements services.Driver.
-func (MDS) OkToStop(ctx context.Context, fleet services.Fleet, daemons []spec.Daemon) error {
+// OkToStop implements services.StopChecker.
+func (MDS) OkToStop(ctx context.Context, fleet services.Fleet, members []services.Member) error {
 	ask := command{"mds", "ok-to-stop"}
-	for _, d := range daemons {
-		ask = append(ask, mdsID(d))
+	for _, m := range members {
+		ask = append(ask, mdsID(m.Daemon))
 	}
 	_, err := runCeph(ctx, fleet, fleet.Read, ask)
 	if refused, ok := errors.AsType[*refusal](err); ok {
@@ -95,7 +91,7 @@ func (MDS) OkToStop(ctx context.Context, fleet services.Fleet, daemons []spec.Da
 	return err
 }
 
-// Release implements services.Driver. Failing the MDS blocklists one that could not say goodbye.
+// Release implements services.Provisioner. Failing the MDS blocklists one that could not say goodbye.
 func (MDS) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, daemons []services.Gone) error {
 	fail := func(flags ...string) (commands []command) {
 		for _, d := range daemons {

@@ -44,9 +44,9 @@ const dump = `{"standbys":[{"name":"fs.h2.1","rank":-1,"state":"up:standby"},{"n
  {"mdsmap":{"fs_name":"9lives","info":{}}}]}`
 
 func TestHealthFollowsTheMap(t *testing.T) {
-	health, err := MDS{}.Observe(t.Context(), admins{{Status: -1}, {Status: timedOut}, {Stdout: dump}})
+	health, err := MDS{}.Health(t.Context(), admins{{Status: -1}, {Status: timedOut}, {Stdout: dump}})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]services.Health{
+	assert.Equal(t, map[string]spec.Health{
 		"mds.fs.h1.0": {Alive: true, Ready: true, Active: true, Role: "active", Detail: "up:active, rank 0 of fs", Group: "fs"},
 		"mds.fs.h2.1": {Alive: true, Ready: true, Role: "standby", Detail: "up:standby"},
 		"mds.fs.h3.2": {Alive: true, Active: true, Role: "active", Detail: "up:replay, rank 1 of fs", Group: "fs", Yields: true},
@@ -79,11 +79,11 @@ func TestAdmitNamesWhatIsWrongWithTheFileSystem(t *testing.T) {
 func TestADaemonWithoutItsKeyIsNotPrepared(t *testing.T) {
 	out := "{\"mdsmap\":{}}\n# minimal\n[global]\n\tfsid = f\n\n" + `[{"entity":"mds.fs.a","key":"SECRET"}]` + "\n"
 	targets := []services.Target{{Daemon: spec.Daemon{Name: "mds.fs.a"}, Host: inventory.Host{Dir: "/d"}}, {Daemon: spec.Daemon{Name: "mds.fs.b"}}}
-	processes, err := MDS{}.Prepare(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets[:1])
+	processes, err := MDS{}.Provision(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets[:1])
 	require.NoError(t, err)
 	assert.Equal(t, "# minimal\n[global]\n\tfsid = f\n[mds.fs.a]\n\tmds_join_fs = fs\n\tmds_data = /d/daemons/mds.fs.a\n\tkeyring = /d/daemons/mds.fs.a/keyring\n", processes[0].Files[0].Content)
 
-	_, err = MDS{}.Prepare(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets)
+	_, err = MDS{}.Provision(t.Context(), admins{{Stdout: out}}, spec.Service{ID: "fs"}, targets)
 	assert.EqualError(t, err, "ceph printed no key or no config for mds.fs.b")
 }
 

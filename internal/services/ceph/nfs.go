@@ -30,9 +30,11 @@ type NFS struct {
 	graces  graceTimer
 }
 
-// Traits implements services.Driver.
-func (*NFS) Traits() services.Traits {
-	return services.Traits{Program: nfsProgram, Deadline: gatewayDeadline, Checked: true, Exclusive: true}
+// Render implements services.Driver. The command depends on the host's Ganesha, and so comes from Provision.
+func (n *NFS) Render(scope *services.Scope) (spec.Process, error) {
+	p := render(scope.Target)
+	p.Health = n.check(scope.Service, scope.Target)
+	return p, nil
 }
 
 // inRADOS runs calls into nfs.sh on the service's namespace.
@@ -47,7 +49,7 @@ func sameRADOS(a, b spec.Service) bool {
 	return poolA == poolB && namespaceA == namespaceB
 }
 
-// Admit implements services.Driver.
+// Admit implements services.Admitter.
 func (*NFS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
 	return svc, admit(ctx, fleet, &svc, stored, func(ctx context.Context) error {
 		if svc.ID == "" {
@@ -89,8 +91,8 @@ func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) erro
 	return err
 }
 
-// Prepare implements services.Driver.
-func (n *NFS) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
+// Provision implements services.Provisioner.
+func (n *NFS) Provision(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	if err := checkNetworks(svc, targets); err != nil {
 		return nil, err
 	}
@@ -154,10 +156,10 @@ func nfsCaps(svc spec.Service) []string {
 	return caps
 }
 
-// OkToStop implements services.Driver. Its clients wait for a daemon to return, and Ceph has no say.
-func (*NFS) OkToStop(context.Context, services.Fleet, []spec.Daemon) error { return nil }
+// OkToStop implements services.StopChecker. Its clients wait for a daemon to return, and Ceph has no say.
+func (*NFS) OkToStop(context.Context, services.Fleet, []services.Member) error { return nil }
 
-// Release implements services.Driver. Deleting a key leaves open connections alive,
+// Release implements services.Provisioner. Deleting a key leaves open connections alive,
 // so those of a daemon that was not seen to stop are blocklisted too.
 func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []services.Gone) error {
 	var block []command
@@ -188,7 +190,7 @@ func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Servic
 	return nil
 }
 
-// Dismantle implements services.Driver.
+// Dismantle implements services.Configurer.
 func (n *NFS) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	pool, _ := svc.RADOS()
 	exists, err := hasPool(ctx, fleet, pool)

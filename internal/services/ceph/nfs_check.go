@@ -21,8 +21,8 @@ const (
 	absentFile = ".orchd-health-check"
 )
 
-// Check implements services.Driver. Ganesha listens even if its export did not load, or if it opens nothing for anyone.
-func (n *NFS) Check(svc spec.Service, t services.Target) spec.Check {
+// check is a daemon's. Ganesha listens even if its export did not load, or if it opens nothing for anyone.
+func (n *NFS) check(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
 	return spec.Check{
 		TCP: net.JoinHostPort(reach, strconv.Itoa(port)), Timeout: spec.Duration(nfsCheckTimeout),

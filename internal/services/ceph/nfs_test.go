@@ -23,7 +23,7 @@ func prepareNFS(t *testing.T, c spec.Ceph, facts string, answers ...[2]string) (
 		[2]string{"describe_ganesha", facts}, [2]string{"osd pool ls", `[".nfs"]`},
 		[2]string{"generate-minimal-conf", `[{"entity":"client.nfs.home.h.1","key":"SECRET"}]` + "\n[global]\n\tfsid = f\n"})...)
 	fleet.services = []spec.Service{{Type: "nfs", ID: "home", Ceph: c}}
-	processes, err := new(NFS).Prepare(t.Context(), fleet, fleet.services[0], []services.Target{homeDaemon})
+	processes, err := new(NFS).Provision(t.Context(), fleet, fleet.services[0], []services.Target{homeDaemon})
 	require.NoError(t, err)
 	return processes[0], fleet.changes
 }
@@ -92,7 +92,7 @@ func TestWhatAnNFSDaemonNeedsFollowsItsHost(t *testing.T) {
 
 func TestAParkedDaemonLeavesTheGraceTableAndCephFSButKeepsItsKey(t *testing.T) {
 	c, svc := newCluster(), spec.Service{Type: "nfs", ID: "home", Ceph: spec.Ceph{FS: "a"}}
-	require.NoError(t, new(NFS).Park(t.Context(), c, svc, []spec.Daemon{homeDaemon.Daemon}))
+	require.NoError(t, new(NFS).Suspend(t.Context(), c, svc, []spec.Daemon{homeDaemon.Daemon}))
 	assert.Equal(t, []string{"select_namespace 30 .nfs home;leave 1;evict a nfs.home.h.1;"}, c.changes)
 }
 

@@ -53,8 +53,8 @@ func (o options) valueOf(name string) *string {
 	return nil
 }
 
-// Foresee implements services.Driver. It names no value, since one may be a secret, and Ceph may spell a value its own way.
-func (base) Foresee(ctx context.Context, fleet services.Fleet, svc spec.Service) (changes []string, err error) {
+// Preview implements services.Configurer. It names no value, since one may be a secret, and Ceph may spell a value its own way.
+func (base) Preview(ctx context.Context, fleet services.Fleet, svc spec.Service) (changes []string, err error) {
 	o, err := readOptions(ctx, fleet, svc)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (base) Foresee(ctx context.Context, fleet services.Fleet, svc spec.Service)
 	return changes, nil
 }
 
-// Configure implements services.Driver.
+// Configure implements services.Configurer.
 func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	o, err := readOptions(ctx, fleet, svc)
 	if err != nil {
@@ -109,7 +109,7 @@ func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Servic
 	return nil
 }
 
-// Dismantle implements services.Driver.
+// Dismantle implements services.Configurer.
 func (o base) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	svc.Config = nil
 	return o.Configure(ctx, fleet, svc)

@@ -10,7 +10,6 @@ import (
 	"path"
 	"reflect"
 	"strconv"
-	"time"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
@@ -19,8 +18,6 @@ import (
 const (
 	rgwProgram = "radosgw"
 	tlsFile    = "tls.pem"
-	// gatewayDeadline allows for making pools at a first start, and for an NFS grace period.
-	gatewayDeadline = 5 * time.Minute
 )
 
 var rgwCaps = []string{"mon", "allow *", "mgr", "allow rw", "osd", "allow rwx tag rgw *=*"}
@@ -28,12 +25,16 @@ var rgwCaps = []string{"mon", "allow *", "mgr", "allow rw", "osd", "allow rwx ta
 // RGW drives Ceph's object gateways. A service serves one zone.
 type RGW struct{ base }
 
-// Traits implements services.Driver.
-func (RGW) Traits() services.Traits {
-	return services.Traits{Program: rgwProgram, Deadline: gatewayDeadline, Checked: true}
+// Render implements services.Driver.
+func (RGW) Render(scope *services.Scope) (spec.Process, error) {
+	p := render(scope.Target)
+	p.Command = foreground(scope.Target, rgwProgram, "-n", entity(scope.Daemon.Name))
+	p.Health = rgwCheck(scope.Service, scope.Target)
+	scope.ReadsAtStart(scope.Service.Secrets()...)
+	return p, nil
 }
 
-// Admit implements services.Driver.
+// Admit implements services.Admitter.
 func (RGW) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
 	return svc, admit(ctx, fleet, &svc, stored, func(ctx context.Context) (err error) {
 		if svc.ID == "" {
@@ -46,8 +47,8 @@ func (RGW) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, st
 	})
 }
 
-// Prepare implements services.Driver.
-func (RGW) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
+// Provision implements services.Provisioner.
+func (RGW) Provision(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	pem, err := readTLS(fleet, svc.Ceph.TLSSecret)
 	if err := errors.Join(err, checkNetworks(svc, targets)); err != nil {
 		return nil, err
@@ -62,7 +63,6 @@ func (RGW) Prepare(ctx context.Context, fleet services.Fleet, svc spec.Service, 
 	keys, err := prepare(ctx, fleet, targets, rgwCaps)
 	for _, t := range targets {
 		p := keys.process(t, cephUser, append(site.settings(), "rgw_frontends = "+frontend(svc, t))...)
-		p.Command = foreground(t, rgwProgram, "-n", entity(t.Daemon.Name))
 		if pem != "" {
 			p.Files = append(p.Files, spec.File{Path: tlsFile, Content: pem, Mode: 0o600, Owner: cephUser})
 		}
@@ -96,9 +96,9 @@ func frontend(svc spec.Service, t services.Target) string {
 	return "beast " + listen
 }
 
-// Check implements services.Driver. An anonymous request gets an empty list of buckets.
+// rgwCheck is an anonymous request, which gets an empty list of buckets.
 // A gateway that has DNS names takes any other name in the Host header for a bucket, but never an IP address.
-func (RGW) Check(svc spec.Service, t services.Target) spec.Check {
+func rgwCheck(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
 	scheme := "http://"
 	if svc.Ceph.TLSSecret != "" {
@@ -107,8 +107,8 @@ func (RGW) Check(svc spec.Service, t services.Target) spec.Check {
 	return spec.Check{HTTP: scheme + net.JoinHostPort(reach, strconv.Itoa(port)) + "/", HostHeader: "127.0.0.1"}
 }
 
-// Observe implements services.Driver. The managers drop a gateway from their map after a minute of silence.
-func (RGW) Observe(ctx context.Context, fleet services.Fleet) (map[string]services.Health, error) {
+// Health implements services.HealthReporter. The managers drop a gateway from their map after a minute of silence.
+func (RGW) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.Health, error) {
 	var dump struct {
 		Services struct {
 			RGW struct {
@@ -117,7 +117,7 @@ func (RGW) Observe(ctx context.Context, fleet services.Fleet) (map[string]servic
 		} `json:"services"`
 	}
 	err := askCeph(ctx, fleet, []command{{"service", "dump"}}, &dump)
-	health := map[string]services.Health{}
+	health := map[string]spec.Health{}
 	for _, entry := range dump.Services.RGW.Daemons {
 		var daemon struct {
 			Metadata struct {
@@ -126,16 +126,16 @@ func (RGW) Observe(ctx context.Context, fleet services.Fleet) (map[string]servic
 		}
 		// One entry is a summary, not a daemon.
 		if json.Unmarshal(entry, &daemon) == nil {
-			health[spec.RGW+"."+daemon.Metadata.ID] = services.Health{Alive: true}
+			health[spec.RGW+"."+daemon.Metadata.ID] = spec.Health{Alive: true}
 		}
 	}
 	return health, err
 }
 
-// OkToStop implements services.Driver. Ceph has no say in a gateway's stop.
-func (RGW) OkToStop(context.Context, services.Fleet, []spec.Daemon) error { return nil }
+// OkToStop implements services.StopChecker. Ceph has no say in a gateway's stop.
+func (RGW) OkToStop(context.Context, services.Fleet, []services.Member) error { return nil }
 
-// Release implements services.Driver. The zone and its objects stay.
+// Release implements services.Provisioner. The zone and its objects stay.
 func (RGW) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, daemons []services.Gone) error {
 	return deleteKeys(ctx, fleet, daemons)
 }

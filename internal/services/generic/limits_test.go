@@ -7,8 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/orchd/orchd/internal/scheduler"
 )
 
 func TestADaemonsTemplatesAreLimitedTogether(t *testing.T) {
@@ -35,7 +33,7 @@ func TestTryPlanSaysWhenItRunsOutOfSteps(t *testing.T) {
 	for range 20 {
 		f.add("db", 0)
 	}
-	warnings, err := TryPlan(f.input(), scheduler.Plan{Services: []scheduler.ServicePlan{{Service: "db", Daemons: f.daemons}}}, []string{"db"})
+	warnings, err := f.trial().Try([]string{"db"})
 	require.NoError(t, err)
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], "not tried: the limit is 40000000 steps")

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 )
@@ -51,20 +52,52 @@ func (f *fleet) add(service string, hosts ...int) {
 	}
 }
 
-func (f *fleet) input() Input {
-	return Input{
-		Hosts: slices.Values(f.hosts), Services: slices.Values(f.services), Revisions: slices.Values(f.revisions), Daemons: slices.Values(f.daemons),
-		Secret: func(name string) (string, error) {
-			if value, ok := f.secrets[name]; ok {
-				return value, nil
-			}
-			return "", errors.New("no secret " + name)
-		},
+func find[T any](items []T, match func(T) bool) (found T, exists bool) {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i], true
 	}
+	return found, false
 }
 
-func (f *fleet) describe(daemon int, previous *Description) *Description {
-	return NewWorld(f.input()).Describe(f.daemons[daemon], previous)
+func (f *fleet) Host(name string) (inventory.Host, bool) {
+	return find(f.hosts, func(h inventory.Host) bool { return h.Name == name })
+}
+
+func (f *fleet) Service(name string) (spec.Service, bool) {
+	return find(f.services, func(svc spec.Service) bool { return svc.Name() == name })
+}
+
+func (f *fleet) ServiceNames() (names []string) {
+	for _, svc := range f.services {
+		names = append(names, svc.Name())
+	}
+	return names
+}
+
+func (f *fleet) RevisionsOf(service string) []spec.Revision {
+	return slices.DeleteFunc(slices.Clone(f.revisions), func(r spec.Revision) bool { return r.Service != service })
+}
+
+func (f *fleet) DaemonsOf(service string) []spec.Daemon {
+	return slices.DeleteFunc(slices.Clone(f.daemons), func(d spec.Daemon) bool { return d.Service != service })
+}
+
+func (f *fleet) Value(name string) (string, error) {
+	if value, ok := f.secrets[name]; ok {
+		return value, nil
+	}
+	return "", errors.New("no secret " + name)
+}
+
+func (*fleet) Redact(_, text string) string { return text }
+
+func (f *fleet) describe(daemon int, previous *services.Rendering) *services.Rendering {
+	return services.NewWorld(f, f).Render(Driver{}, f.daemons[daemon], previous)
+}
+
+// trial takes the fleet's daemons for the end of a plan.
+func (f *fleet) trial() *services.Trial {
+	return services.NewTrial(f, f.DaemonsOf, f, func(spec.Service) services.Driver { return Driver{} })
 }
 
 func (f *fleet) process(t *testing.T, daemon int) spec.Process {
@@ -82,8 +115,8 @@ func printing(service, template string) string {
 func TestPeersAreTheJoinedAndTheJoiningButNeverThePlanned(t *testing.T) {
 	f := newFleet(t, printing("db", "{{range .Peers}}{{.Ordinal}}{{end}}")+printing("lb", `{{range members "db"}}{{.Ordinal}}{{end}}`))
 	f.add("db", 0, 1, 2, 3, 4, 5)
-	f.daemons[0].Member, f.daemons[2].Member, f.daemons[3].Member = spec.Preparing, spec.Joining, spec.Planned
-	f.daemons[4].Phase, f.daemons[5].Leaving = spec.PhaseRemoving, true
+	f.daemons[0].Stage, f.daemons[2].Stage, f.daemons[3].Stage = spec.StagePreparing, spec.StageJoining, spec.StagePlanned
+	f.daemons[4].Stage, f.daemons[5].Stage = spec.StageRemoving, spec.StageLeaving
 	f.add("lb", 0)
 	slices.Reverse(f.daemons)
 	got := map[string]string{}
@@ -101,7 +134,7 @@ func TestSeedsAreTheLowestOrdinalOfEachRack(t *testing.T) {
 	f.add("db", 1, 0, 3, 2, 4, 5)
 	slices.Reverse(f.daemons)
 	assert.Equal(t, "db.h1.0 db.h3.2 db.h4.4 ", f.process(t, 0).Command[1])
-	f.hosts[0].Datacenter, f.daemons[3].Member = "west", spec.Planned
+	f.hosts[0].Datacenter, f.daemons[3].Stage = "west", spec.StagePlanned
 	assert.Equal(t, "db.h1.0 db.h0.1 db.h2.3 db.h4.4 ", f.process(t, 0).Command[1])
 }
 

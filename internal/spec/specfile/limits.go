@@ -47,7 +47,7 @@ func (s Set) CheckSizes() error {
 func storedSize(svc spec.Service) int {
 	text, _ := json.Marshal(svc) // it holds only what has been read from YAML
 	size := len(text)
-	for _, artifact := range svc.Generic().Artifacts {
+	for _, artifact := range svc.Traits().Artifacts {
 		size += 2*sha256.Size - len(artifact.SHA256)
 	}
 	return size

@@ -54,6 +54,8 @@ const (
 	DaemonStopped  DaemonState = "Stopped"
 	DaemonUnknown  DaemonState = "Unknown"
 	DaemonRemoving DaemonState = "Removing"
+	// DaemonCompleted is only for a daemon that is meant to run to its end.
+	DaemonCompleted DaemonState = "Completed"
 )
 
 // Progress tells a waiting client whether more is going to happen.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/tmpl"
 )
@@ -75,8 +75,8 @@ func TestADescriptionIsKeptUntilAnInputChanges(t *testing.T) {
 		"an unused secret":        {func(f *fleet) { f.secrets["other"] = "x" }, true},
 		"an unused host":          {func(f *fleet) { f.hosts[5].Addr = "::1" }, true},
 		"an unrelated service":    {func(f *fleet) { f.add("web", 0) }, true},
-		"a planned peer":          {func(f *fleet) { f.add("db", 4); f.daemons[3].Member = spec.Planned }, true},
-		"a peer becomes ready":    {func(f *fleet) { f.daemons[1].Phase = spec.PhaseDeployed }, true},
+		"a planned peer":          {func(f *fleet) { f.add("db", 4); f.daemons[3].Stage = spec.StagePlanned }, true},
+		"a peer becomes ready":    {func(f *fleet) { f.daemons[1].Stage = spec.StageDeployed }, true},
 		"its host is cordoned":    {func(f *fleet) { f.hosts[0].Status = inventory.Cordoned }, true},
 		"its secret":              {func(f *fleet) { f.secrets["key"] = "x" }, false},
 		"its secret goes":         {func(f *fleet) { delete(f.secrets, "key") }, false},
@@ -85,7 +85,7 @@ func TestADescriptionIsKeptUntilAnInputChanges(t *testing.T) {
 		"its host's folder":       {func(f *fleet) { f.hosts[0].Dir = "/home/ops" }, false},
 		"a peer's address":        {func(f *fleet) { f.hosts[1].Addr = "::1" }, false},
 		"a peer's rack":           {func(f *fleet) { f.hosts[1].Rack, f.hosts[1].Datacenter = "row", "1 east" }, false},
-		"a peer goes":             {func(f *fleet) { f.daemons[1].Phase = spec.PhaseRemoving }, false},
+		"a peer goes":             {func(f *fleet) { f.daemons[1].Stage = spec.StageRemoving }, false},
 		"a listed service's port": {func(f *fleet) { f.daemons[2].Slot = 1 }, false},
 	} {
 		f := newFleet(t, strings.Replace(database, "[db, ", `[db, "{{len .Peers}}", `, 1)+printing("cache", "")+printing("web", ""))
@@ -126,11 +126,11 @@ func TestAFailureIsNotKept(t *testing.T) {
 func TestAHookGetsTheDaemonsEnvironmentButNoSecretArgument(t *testing.T) {
 	f := newFleet(t, database)
 	f.add("db", 0)
-	w := NewWorld(f.input())
-	hook, err := w.Hook(f.daemons[0], "before_add", f.services[0].Spec.Hooks.BeforeAdd)
+	w := services.NewWorld(f, f)
+	hook, err := renderHook(w.Scope(f.daemons[0]), f.services[0].Spec.Hooks.All()[0])
 	require.NoError(t, err)
 	assert.Equal(t, spec.Hook{Command: []string{"join", "db.h0.0", "0"}, Env: f.process(t, 0).Env}, hook)
-	_, err = w.Hook(f.daemons[0], "before_add", []string{"join", `{{secret "key"}}`})
+	_, err = renderHook(w.Scope(f.daemons[0]), spec.NamedHook{Name: "before_add", Command: []string{"join", `{{secret "key"}}`}})
 	assert.ErrorIs(t, err, tmpl.ErrSecretExposed)
 }
 
@@ -143,13 +143,10 @@ func TestTryPlanReportsEachServicesFirstMistake(t *testing.T) {
 		"---\n{service_type: db, spec: {command: x, hooks: {ok_to_stop: [x, '{{.Host.Labels.role}}']}}}\n"+
 		printing("lb", `{{index (members "cach") 0}}`)+printing("untouched", "{{.Host.Labels.zone}}"))
 	f.hosts[0].Labels = inventory.Labels{"zone": "a"}
-	var plan scheduler.Plan
 	for _, svc := range f.services {
-		f.daemons = nil
 		f.add(svc.Name(), 0, 1, 2)
-		plan.Services = append(plan.Services, scheduler.ServicePlan{Service: svc.Name(), Daemons: f.daemons})
 	}
-	warnings, err := TryPlan(f.input(), plan, []string{"cache", "db", "lb"})
+	warnings, err := f.trial().Try([]string{"cache", "db", "lb"})
 	assert.Equal(t, []string{"lb: its templates list the members of cach (did you mean cache?), which is no service"}, warnings)
 	require.Error(t, err)
 	assert.Regexp(t, `^cache.h1.1: command: .*"zone"\ndb.h0.0: ok_to_stop: .*"role"$`, err.Error())

@@ -1,0 +1,84 @@
+package lifecycle
+
+import "github.com/orchd/orchd/internal/spec"
+
+// Removal says how a daemon goes.
+type Removal struct {
+	Reason    string
+	Purge     bool
+	SkipHooks bool
+	// Last is set if no daemon is to survive. A stateful cluster is then stopped, not taken apart.
+	Last bool
+	// Replaced daemons never return to their data.
+	Replaced bool
+	// Abandoned is set if the daemon's host is not waited for.
+	Abandoned bool
+}
+
+// Dismissed returns the daemon as committed to removal. The caller has asked the gate, or may skip it.
+func Dismissed(d spec.Daemon, svc spec.Service, how Removal) spec.Daemon {
+	traits := svc.Traits()
+	leaves := leavesItsCluster(d, traits, how)
+	if d.Introduced() && traits.KeepsData() {
+		how.Purge = how.Purge || svc.Purge
+		d.Fate = fateOfData(d, traits, how, leaves)
+	}
+	d.Abandoned = d.Abandoned || how.Abandoned
+	d.HookError = ""
+	if leaves && d.Stage != spec.StageRemoving && !how.SkipHooks && !svc.SkipHooks {
+		return Fire(d, Leave)
+	}
+	// Only a first member that was never ready may found the cluster when it returns to its data.
+	d.Bootstrap = d.Bootstrap && !d.Deployed()
+	return Fire(d, Remove)
+}
+
+// leavesItsCluster reports whether the daemon's peers are to forget it, rather than wait for its return.
+func leavesItsCluster(d spec.Daemon, traits spec.Traits, how Removal) bool {
+	clusterStops := traits.Stateful && how.Last
+	return traits.LeaveStep != "" && d.Introduced() && !clusterStops && d.Fate != spec.Retire
+}
+
+func fateOfData(d spec.Daemon, traits spec.Traits, how Removal, leaves bool) spec.Fate {
+	switch {
+	case how.Abandoned && traits.Stateful:
+		return spec.Fenced
+	case how.Purge || d.Fate == spec.Purge:
+		return spec.Purge
+	case !traits.Stateful:
+		return spec.Leave
+	case leaves || how.Replaced || !d.Joined() || d.Fate == spec.SetAside:
+		return spec.SetAside
+	}
+	return spec.Retire
+}
+
+// Updated returns the daemon as committed to a restart with its service's current revision. The caller has asked the gate.
+func Updated(d spec.Daemon, svc spec.Service) spec.Daemon {
+	onlyRevisionChanges := d.Revision != svc.Revision && !svc.Unmanaged && d.Round == svc.Round && d.Found == 0
+	if !svc.Unmanaged {
+		d.Revision = svc.Revision
+	}
+	d.Round = svc.Round
+	if onlyRevisionChanges {
+		return Fire(d, Restart)
+	}
+	return Restarted(d)
+}
+
+// Restarted returns the daemon as committed to a restart with the revision that it has. The caller has asked the gate.
+func Restarted(d spec.Daemon) spec.Daemon {
+	d.Epoch++
+	d.Found = 0
+	return Fire(d, Restart)
+}
+
+// BackFromMaintenance returns the daemon as it is once its host's maintenance ends.
+// One that was stopped counts as restarting until it is ready, so that the gate waits for it.
+func BackFromMaintenance(d spec.Daemon) spec.Daemon {
+	if d.StopDeferred {
+		d.StopDeferred = false
+		return d
+	}
+	return Fire(d, Restart)
+}

@@ -1,0 +1,105 @@
+// Package generic is the driver of services whose spec gives a command, with templates for its arguments and files.
+package generic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Driver renders a spec's templates, and runs its hooks for joining, leaving and the gate.
+type Driver struct{}
+
+var (
+	_ services.Joiner      = Driver{}
+	_ services.StopChecker = Driver{}
+	_ services.Verifier    = Driver{}
+)
+
+// Render implements services.Driver.
+func (Driver) Render(scope *services.Scope) (spec.Process, error) {
+	g := scope.Service.Generic()
+	r := newRenderer(scope)
+	p := spec.Process{
+		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
+		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
+	}
+	scope.ReadsAtStart(r.takeUsedSecrets()...)
+	for _, f := range g.Files {
+		content := r.text("file "+f.Path, f.Content, true)
+		file := spec.File{Path: f.Path, Content: content, Mode: cmp.Or(f.Mode, 0o644), Owner: g.User, OnChange: f.OnChange}
+		secrets := r.takeUsedSecrets()
+		if len(secrets) > 0 {
+			file.Mode &= 0o700
+		}
+		if f.OnChange == "" {
+			scope.ReadsAtStart(secrets...)
+		}
+		p.Files = append(p.Files, file)
+	}
+	return p, r.err
+}
+
+// Verify implements services.Verifier. It renders the hooks.
+func (Driver) Verify(scope *services.Scope) error {
+	for _, hook := range scope.Service.Generic().Hooks.All() {
+		if len(hook.Command) == 0 {
+			continue
+		}
+		if _, err := renderHook(scope, hook); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Mentions implements services.Verifier.
+func (Driver) Mentions(svc spec.Service) []string { return svc.Generic().Uses().Services }
+
+// Join implements services.Joiner.
+func (Driver) Join(ctx context.Context, _ services.Fleet, m services.Member) error {
+	return runHook(ctx, m, "before_add")
+}
+
+// Leave implements services.Joiner.
+func (Driver) Leave(ctx context.Context, _ services.Fleet, m services.Member) error {
+	return runHook(ctx, m, "before_remove")
+}
+
+// OkToStop implements services.StopChecker.
+func (Driver) OkToStop(ctx context.Context, _ services.Fleet, members []services.Member) error {
+	for _, m := range members {
+		if err := runHook(ctx, m, "ok_to_stop"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func runHook(ctx context.Context, m services.Member, name string) error {
+	if m.Site == nil {
+		return errors.New(name + " needs its host, or a ready peer")
+	}
+	scope := m.World.Scope(m.Daemon)
+	for _, hook := range scope.Service.Generic().Hooks.All() {
+		if hook.Name != name || len(hook.Command) == 0 {
+			continue
+		}
+		command, err := renderHook(scope, hook)
+		if err != nil {
+			return scope.CannotRender(err)
+		}
+		return m.Site.Run(ctx, name, command)
+	}
+	return nil
+}
+
+// renderHook gives the hook the daemon's environment.
+func renderHook(scope *services.Scope, hook spec.NamedHook) (spec.Hook, error) {
+	r := newRenderer(scope)
+	rendered := spec.Hook{Command: r.argv(hook.Name, hook.Command), Env: r.env(scope.Service.Generic())}
+	return rendered, r.err
+}

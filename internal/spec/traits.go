@@ -1,0 +1,155 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+)
+
+// Traits are all that the core knows of a service's kind. Its driver derives them from its config.
+type Traits struct {
+	// Program must be on a host for it to receive a daemon. It is empty if it cannot be told.
+	Program string
+	// Ports are by name, for the daemon in slot 0.
+	Ports map[string]int
+	// Networks are subnets, in one of which a host needs an address.
+	Networks  []string
+	Artifacts []Artifact
+	Limits    Limits
+	// DefaultCount is wanted when the placement has no count and names no hosts.
+	DefaultCount int
+	// Exclusive daemons never share their ordinal: in a move, the old one is stopped or fenced first.
+	Exclusive bool
+
+	// Stateful daemons are tied to their data, and so to their host.
+	Stateful bool
+	// DataDir holds the daemons' data folders, in place of the default.
+	DataDir string
+
+	// JoinStep and LeaveStep name what the driver does, as a services.Joiner, before a daemon
+	// first starts and before it is removed. Each is empty if there is nothing to do.
+	JoinStep, LeaveStep string
+	// StopCheck says how the gate asks the driver, as a services.StopChecker.
+	StopCheck StopCheck
+	// Gate is shared by the services whose stops one cluster judges, so that those are decided one after another.
+	// A service with none has a gate of its own.
+	Gate string
+
+	// Health says who knows whether a daemon is ready.
+	Health HealthSource
+	// Unlisted explains a daemon that runs but that its driver's health report does not list.
+	Unlisted string
+	// Deadline is how long a daemon may take to become ready, unless the service says otherwise.
+	Deadline time.Duration
+	// RunsToEnd daemons are completed once their process has exited with success.
+	RunsToEnd bool
+}
+
+// StopCheck says how a driver is asked whether daemons may stop.
+type StopCheck int
+
+// The ways to ask.
+const (
+	NoStopCheck StopCheck = iota
+	// CheckEachStop asks about one daemon at a time, once no other is still stopping.
+	CheckEachStop
+	// CheckWholeSet asks about all that are to stop together, with the driver's other daemons that are on their way down.
+	CheckWholeSet
+)
+
+// HealthSource says who knows whether a daemon is ready.
+type HealthSource int
+
+// The sources.
+const (
+	// HealthFromHost is the daemon's own check, or with none, that its process runs.
+	HealthFromHost HealthSource = iota
+	// HealthFromDriver is the report of a services.HealthReporter.
+	HealthFromDriver
+	// HealthFromHostOrDriver is the daemon's own check. The driver says only whether one on an unreachable host is alive.
+	HealthFromHostOrDriver
+)
+
+// JoinsInTurn reports whether new daemons start as planned, and join one at a time.
+func (t Traits) JoinsInTurn() bool { return t.Stateful || t.JoinStep != "" }
+
+// LeavesInTurn reports whether daemons pass the gate one at a time.
+func (t Traits) LeavesInTurn() bool { return t.HasQuorum() || t.LeaveStep != "" }
+
+// HasQuorum reports whether the daemons count on each other, so that the gate lets only max_unavailable be down for any reason.
+func (t Traits) HasQuorum() bool { return t.Stateful || t.StopCheck == CheckEachStop }
+
+// KeepsData reports whether a daemon's data is outside its own folder, and so outlives it.
+func (t Traits) KeepsData() bool { return t.Stateful || t.DataDir != "" }
+
+// DataPath is the daemon's data folder on the host.
+func (t Traits) DataPath(d Daemon, h inventory.Host) string {
+	if !t.KeepsData() {
+		return path.Join(d.Dir(h), OwnFolder+"-data")
+	}
+	return path.Join(cmp.Or(t.DataDir, path.Join(h.Dir, "data")), fmt.Sprint(d.Service, ".", d.Ordinal))
+}
+
+// PortsAt returns the ports of a daemon in the slot.
+func (t Traits) PortsAt(slot int) map[string]int {
+	ports := make(map[string]int, len(t.Ports))
+	for name, port := range t.Ports {
+		ports[name] = port + slot
+	}
+	return ports
+}
+
+// GenericDriver is the name of the driver that runs a command from a spec.
+const GenericDriver = "generic"
+
+// DriverName names the driver of the service's daemons.
+func (s Service) DriverName() string {
+	if s.Spec == nil && s.IsBuiltIn() {
+		return s.Type
+	}
+	return GenericDriver
+}
+
+// Traits returns those of the service's config.
+func (s Service) Traits() Traits {
+	g := s.Generic()
+	if s.DriverName() == GenericDriver {
+		return g.traits()
+	}
+	t := Traits{
+		Ports: g.Ports, Networks: s.Ceph.Networks, DefaultCount: 2, StopCheck: CheckWholeSet, Gate: "ceph",
+		Health: HealthFromHostOrDriver,
+		// This allows for making pools at a gateway's first start, and for an NFS grace period.
+		Deadline: 5 * time.Minute,
+	}
+	switch s.Type {
+	case MDS:
+		// The deadline allows for the replay of a long journal.
+		t.Program, t.Health, t.Unlisted, t.Deadline = "ceph-mds", HealthFromDriver, "not in Ceph's MDS map", 15*time.Minute
+	case RGW:
+		t.Program = "radosgw"
+	case NFS:
+		t.Program, t.DefaultCount, t.Exclusive = "ganesha.nfsd", 1, true
+	}
+	return t
+}
+
+func (g Generic) traits() Traits {
+	t := Traits{
+		Program: g.Program(), Ports: g.Ports, Artifacts: g.Artifacts, Limits: g.Limits, DefaultCount: 1,
+		Stateful: g.Stateful, DataDir: g.DataDir, Deadline: 2 * time.Minute,
+	}
+	if len(g.Hooks.BeforeAdd) > 0 {
+		t.JoinStep = "before_add"
+	}
+	if len(g.Hooks.BeforeRemove) > 0 {
+		t.LeaveStep = "before_remove"
+	}
+	if len(g.Hooks.OkToStop) > 0 {
+		t.StopCheck = CheckEachStop
+	}
+	return t
+}
