@@ -18,6 +18,7 @@ import (
 	"github.com/orchd/orchd/internal/api"
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
@@ -38,7 +39,7 @@ const burstSize = 100
 
 // countingStore is a leader's store with no Raft, which counts the commits of two kinds.
 type countingStore struct {
-	api.Store
+	control.Store
 	memory *store.Memory
 	// labelled commits have changed hosts, and planned ones have assigned daemons.
 	labelled, planned atomic.Int64
@@ -129,7 +130,8 @@ func BenchmarkBurst(b *testing.B) {
 	socket := localsock.Path(b.TempDir())
 	listener, err := localsock.Listen(socket)
 	require.NoError(b, err)
-	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: api.New(api.Config{Store: s, Vault: vault, Log: log, Fleet: func() api.Fleet { return loop }})}
+	verbs := control.New(control.Config{Store: s, Vault: vault, Log: log})
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: api.New(api.Config{Control: verbs, Store: s, Log: log, Fleet: func() api.Fleet { return loop }})}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
 	defer server.Close()
 	running := func(count int) func() bool {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -37,32 +37,6 @@ func roleFor(method, path string) store.Role {
 	return store.RoleOperator
 }
 
-// call is what handlers know of the request beyond its parameters.
-type call struct {
-	// actor names the caller in events, and token is the ID of its token.
-	actor, token string
-	role         store.Role
-	// pass is set if the caller has that in place of the token itself.
-	pass pass
-	// trusted callers hold a server's certificate or came through its socket.
-	trusted bool
-	// action and line are the operation's ID and the request's method and URL.
-	action, line string
-	// request identifies a write across retries; it is empty without an idempotency key.
-	request string
-	key     string
-	retried bool
-	// fleet is nil only for the routes that answer without a leader.
-	fleet Fleet
-}
-
-type callKey struct{}
-
-func callOf(ctx context.Context) call {
-	c, _ := ctx.Value(callKey{}).(call)
-	return c
-}
-
 func isTrusted(r *http.Request) bool {
 	_, local := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr)
 	return local || pki.IsPeer(r.TLS)
@@ -75,46 +49,70 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 	if !known {
 		op.role = store.RoleViewer // the API's description, or no route at all
 	}
-	c := call{
-		trusted: isTrusted(r), action: op.id, line: r.Method + " " + strings.TrimSuffix(r.URL.RequestURI(), "?"),
-		key: r.Header.Get(apiv1.IdempotencyHeader), retried: r.Header.Get(apiv1.RetryHeader) != "",
-	}
+	c := call{caller: control.Caller{
+		Trusted:        isTrusted(r),
+		Action:         op.id,
+		Request:        r.Method + " " + strings.TrimSuffix(r.URL.RequestURI(), "?"),
+		IdempotencyKey: r.Header.Get(apiv1.IdempotencyHeader),
+		Retried:        r.Header.Get(apiv1.RetryHeader) != "",
+	}}
 	state := a.cfg.Store.State()
 	switch {
 	case pki.IsPeer(r.TLS):
 		name := r.TLS.PeerCertificates[0].Subject.CommonName
 		if _, admitted := state.Servers.Get(name); !admitted {
-			return c, huma.Error403Forbidden("the cluster has no server " + name)
+			return call{}, huma.Error403Forbidden("the cluster has no server " + name)
 		}
-		c.actor, c.role = "the administrator of "+name, store.RoleAdmin
-	case c.trusted:
-		c.actor, c.role = "the administrator of "+a.cfg.Name, store.RoleAdmin
-	case passIn(r) != "":
-		p, err := a.admitPass(state, r, op.role, time.Now())
+		c.caller.Actor = "the administrator of " + name
+		c.role = store.RoleAdmin
+	case c.caller.Trusted:
+		c.caller.Actor = "the administrator of " + a.cfg.Name
+		c.role = store.RoleAdmin
+	case claimsSession(bearerOf(r)):
+		s, err := a.admitSession(state, r, op.role, time.Now())
 		if err != nil {
-			return c, err
+			return call{}, err
 		}
-		c.actor, c.token, c.pass = "a browser with token "+p.token, p.token, p
+		c.caller.Actor = "a browser with token " + s.token
+		c.caller.Token = s.token
+		c.session = s
 		c.role = store.RoleViewer
 	default:
-		token, err := findToken(state, r, op.role)
+		token, err := admitToken(state, r, op.role)
 		if err != nil {
-			return c, err
+			return call{}, err
 		}
-		c.actor, c.token = "token "+cmp.Or(token.Name, token.ID), token.ID
+		c.caller.Actor = "token " + cmp.Or(token.Name, token.ID)
+		c.caller.Token = token.ID
 		c.role = token.Role
 	}
-	if c.key != "" {
-		c.request = pki.Hash(strings.Join([]string{cmp.Or(c.token, "local"), c.key, r.Method, r.URL.RequestURI()}, "\n"))
-	}
+	c.caller.Receipt = receiptOf(c.caller, r)
 	return c, nil
 }
 
-func findToken(state store.State, r *http.Request, needs store.Role) (store.Token, huma.StatusError) {
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+// receiptOf ties an idempotency key to its token and URL, so that no other caller or write is answered from its receipt.
+func receiptOf(caller control.Caller, r *http.Request) string {
+	if caller.IdempotencyKey == "" {
+		return ""
+	}
+	return pki.Hash(strings.Join([]string{cmp.Or(caller.Token, "local"), caller.IdempotencyKey, r.Method, r.URL.RequestURI()}, "\n"))
+}
+
+// bearerOf returns the request's token or session, or "" if it has neither.
+func bearerOf(r *http.Request) string {
+	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return credential
+}
+
+// admitToken returns the request's token, if that is good for a route which needs the role.
+func admitToken(state store.State, r *http.Request, needs store.Role) (store.Token, huma.StatusError) {
+	secret := bearerOf(r)
 	token, known := state.Tokens.Get(pki.Hash(secret))
 	switch {
-	case !strings.EqualFold(scheme, "Bearer") || secret == "":
+	case secret == "":
 		return token, huma.Error401Unauthorized("a token is needed: make one on a server with orchctl token create")
 	case !known:
 		return token, huma.Error401Unauthorized("the token is unknown, expired or revoked")

@@ -4,10 +4,12 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/orchd/orchd/internal/api/apiv1"
-	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/status"
 )
 
 type daemonQuery struct {
@@ -23,18 +25,75 @@ type daemonInput struct {
 	Body apiv1.NewDaemon
 }
 
-func (a *API) routeDaemons() {
-	route(a, http.MethodGet, "/v1/daemons", "list-daemons", "List the daemons", listDaemons)
-	route(a, http.MethodPost, "/v1/services/{name}/daemons", "add-daemon", "Add one daemon on a host, and raise the count", a.addDaemon)
-	route(a, http.MethodDelete, "/v1/daemons/{name}", "remove-daemon", "Remove one daemon, and lower the count", a.removeDaemon)
-	route(a, http.MethodPost, "/v1/daemons/{name}/restart", "restart-daemon", "Restart one daemon", a.restartDaemon)
-	route(a, http.MethodPost, "/v1/daemons/{name}/replace", "replace-daemon", "Put a new daemon on another host in this one's place", a.replaceDaemon)
-	route(a, http.MethodPost, "/v1/daemons/{name}/adopt", "adopt-daemon", "Give a daemon that runs with no assignment one", a.adoptDaemon)
-	route(a, http.MethodGet, "/v1/daemons/{name}/logs", "get-logs", "Read what a daemon has printed", a.daemonLogs)
+type replaceInput struct {
+	NamedChange
+	Fenced    bool `query:"host_is_fenced" doc:"The operator has made sure that nothing runs on its host."`
+	SkipHooks bool `query:"skip_hooks" doc:"Do not run before_remove."`
 }
 
-func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
-	fleet := callOf(ctx).fleet
+type restartInput struct {
+	NamedChange
+	AcceptDataLoss bool `query:"accept_data_loss" doc:"If its data is missing, start it on an empty folder."`
+}
+
+type logsQuery struct {
+	NameParam
+	Last   int    `query:"last" default:"200" minimum:"0" maximum:"10000"`
+	Cursor string `query:"cursor" maxLength:"300" pattern:"^([0-9]+:[0-9]+|s=[a-z0-9=;]+)?$"`
+}
+
+func (a *API) routeDaemons() {
+	const one = "/v1/daemons/{name}"
+	route(a, http.MethodGet, "/v1/daemons", "list-daemons", "List the daemons", listDaemons)
+	routeChange(a, http.MethodPost, "/v1/services/{name}/daemons", "add-daemon", "Add one daemon on a host, and raise the count", addDaemon)
+	routeChange(a, http.MethodDelete, one, "remove-daemon", "Remove one daemon, and lower the count", removeDaemon)
+	routeChange(a, http.MethodPost, one+"/restart", "restart-daemon", "Restart one daemon", restartDaemon)
+	routeChange(a, http.MethodPost, one+"/replace", "replace-daemon", "Put a new daemon on another host in this one's place", replaceDaemon)
+	routeNamed(a, http.MethodPost, one+"/adopt", "adopt-daemon", "Give a daemon that runs with no assignment one", (*control.Control).AdoptDaemon)
+	route(a, http.MethodGet, one+"/logs", "get-logs", "Read what a daemon has printed", a.getLogs)
+}
+
+func addDaemon(ctx context.Context, c call, in *daemonInput) (control.Result, error) {
+	req := control.AddDaemonRequest{Service: in.Name, Host: in.Body.Host, Name: in.Body.Name, Ceph: control.CephEdit(in.Body.Ceph)}
+	return c.control.AddDaemon(ctx, c.caller, in.options(), req)
+}
+
+func removeDaemon(ctx context.Context, c call, in *removeInput) (control.Result, error) {
+	return c.control.RemoveDaemon(ctx, c.caller, in.options(), in.request())
+}
+
+func restartDaemon(ctx context.Context, c call, in *restartInput) (control.Result, error) {
+	req := control.RestartDaemonRequest{Name: in.Name, AcceptDataLoss: in.AcceptDataLoss}
+	return c.control.RestartDaemon(ctx, c.caller, in.options(), req)
+}
+
+func replaceDaemon(ctx context.Context, c call, in *replaceInput) (control.Result, error) {
+	req := control.ReplaceDaemonRequest{Name: in.Name, HostIsFenced: in.Fenced, SkipHooks: in.SkipHooks}
+	return c.control.ReplaceDaemon(ctx, c.caller, in.options(), req)
+}
+
+func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, error) {
+	view, err := in.view(ctx, c.fleet)
+	if err != nil {
+		return nil, err
+	}
+	if err := in.checkNames(view); err != nil {
+		return nil, err
+	}
+	daemons := renderDaemons(c.role, view, view.State.Daemons.Where(func(d spec.Daemon) bool {
+		return matches(in.Service, d.Service) && matches(in.Host, d.Host) && matches(in.Type, spec.TypeOf(d.Service))
+	}))
+	for _, d := range control.ForeignDaemons(view.Facts, in.Type) {
+		// One of no service could take over in any.
+		if in.Host == "" && (d.Service == "" || matches(in.Service, d.Service)) {
+			daemons = append(daemons, renderForeign(d))
+		}
+	}
+	return daemons, nil
+}
+
+// view is as fresh as the query asks for.
+func (in *daemonQuery) view(ctx context.Context, fleet Fleet) (*status.View, error) {
 	if in.Refresh {
 		if err := fleet.ObserveAll(ctx); err != nil {
 			return nil, err
@@ -45,101 +104,35 @@ func listDaemons(ctx context.Context, in *daemonQuery) ([]apiv1.Daemon, error) {
 			return nil, err
 		}
 	}
-	view, err := fleet.View(ctx)
-	if err == nil && in.Service != "" && len(view.Foreign[in.Type]) == 0 {
-		_, err = findService(view.State, in.Service)
-	}
-	if err == nil && in.Host != "" {
-		_, err = findHost(view.State, in.Host)
-	}
-	if err != nil {
-		return nil, err
-	}
-	passes := func(filter, value string) bool { return filter == "" || filter == value }
-	daemons := renderDaemons(ctx, view, view.State.Daemons.Where(func(d spec.Daemon) bool {
-		return passes(in.Service, d.Service) && passes(in.Host, d.Host) && passes(in.Type, spec.TypeOf(d.Service))
-	}))
-	for _, d := range renderForeign(view, in.Type) {
-		// A standby could take over in any file system.
-		if in.Host == "" && (d.Service == "" || passes(in.Service, d.Service)) {
-			daemons = append(daemons, d)
-		}
-	}
-	return daemons, nil
+	return fleet.View(ctx)
 }
 
-func (a *API) addDaemon(ctx context.Context, in *daemonInput) (out apiv1.Change, err error) {
-	if in.Body.Name != "" {
-		if err := spec.ValidateGivenName(in.Body.Name); err != nil {
-			return out, invalid(err)
-		}
-	}
-	if out, done := replayed(ctx, a.cfg.Store.State()); done {
-		return out, nil
-	}
-	fresh, err := a.admit(ctx, in.Name, in.Body.Ceph)
-	if err == nil && in.Body.Name != "" {
-		err = callOf(ctx).fleet.AdmitName(ctx, fresh.Name()+"."+in.Body.Name)
-	}
-	if err != nil {
-		return out, err
-	}
-	return a.change(ctx, in.ChangeParams, func(d *draft) error {
-		svc, err := d.serviceOr(fresh)
-		if err != nil {
+// checkNames refuses a filter by an unknown host or service. Foreign daemons may have a service that orchd does not.
+func (in *daemonQuery) checkNames(view *status.View) error {
+	if in.Service != "" && len(view.Foreign[in.Type]) == 0 {
+		if _, err := control.FindService(view.State, in.Service); err != nil {
 			return err
 		}
-		if _, err := findHost(*d.State, in.Body.Host); err != nil {
-			return err
-		}
-		wanted := d.before.For(svc.Name()).Wanted
-		if have := countOrdinals(*d.State, svc.Name()); have > wanted {
-			return invalidf("%s is still shrinking from %d daemons to %d; set its count first", svc.Name(), have, wanted)
-		}
-		if err := spec.ValidateCount(wanted + 1); err != nil {
-			return invalid(err)
-		}
-		svc.SetCount(wanted + 1)
-		svc.Ceph = editCeph(svc.Ceph, in.Body.Ceph)
-		if err := d.putSpec(svc); err != nil {
-			return invalid(err)
-		}
-		daemon, err := scheduler.Pin(d.facts.Input(*d.State), svc.Name(), in.Body.Host, in.Body.Name)
-		if err != nil {
-			return invalid(err)
-		}
-		if taken, _ := findDaemon(*d.State, daemon.Name); taken.ID != 0 {
-			return invalidf("%s exists already, on %s", taken.Name, taken.Host)
-		}
-		d.subject = d.Assign(d.now, daemon, "requested by "+d.actor).Name
+	}
+	if in.Host == "" {
 		return nil
-	})
-}
-
-func findDaemon(state store.State, name string) (spec.Daemon, error) {
-	var names []string
-	for d := range state.Daemons.All() {
-		if d.Name == name {
-			return d, nil
-		}
-		names = append(names, d.Name)
 	}
-	return spec.Daemon{}, unknown("daemon", name, names)
+	_, err := control.FindHost(view.State, in.Host)
+	return err
 }
 
-// holders returns the assignments of the daemon's ordinal that are not on their way out: two, during a move.
-func holders(state store.State, d spec.Daemon) []spec.Daemon {
-	return state.Daemons.Where(func(other spec.Daemon) bool {
-		return other.Service == d.Service && other.Ordinal == d.Ordinal && !other.Going() && (!d.Going() || other.Name == d.Name)
-	})
-}
-
-func countOrdinals(state store.State, service string) int {
-	ordinals := map[int]bool{}
-	for d := range state.Daemons.All() {
-		if d.Service == service && !d.Going() {
-			ordinals[d.Ordinal] = true
-		}
+func (a *API) getLogs(ctx context.Context, c call, in *logsQuery) (apiv1.Logs, error) {
+	state := a.cfg.Store.State()
+	d, err := control.FindDaemon(state, in.Name)
+	if err != nil {
+		return apiv1.Logs{}, err
 	}
-	return len(ordinals)
+	if !mayReadOutput(c.role, state, d) {
+		return apiv1.Logs{}, huma.Error403Forbidden(d.Name + " may have been given a secret, so its output needs role operator")
+	}
+	lines, cursor, err := c.fleet.Logs(ctx, d, in.Last, in.Cursor)
+	if err != nil {
+		return apiv1.Logs{}, huma.Error502BadGateway(d.Host + ": " + err.Error())
+	}
+	return apiv1.Logs{Lines: notNil(lines), Cursor: cursor}, nil
 }

@@ -19,28 +19,31 @@ type targetQuery struct {
 }
 
 func (a *API) routeDiscovery() {
-	route(a, http.MethodGet, "/v1/targets", "list-targets", "List each port of each daemon, for Prometheus's http_sd",
-		func(_ context.Context, in *targetQuery) ([]apiv1.Target, error) {
-			state, targets := a.cfg.Store.State(), []apiv1.Target{}
-			// Failed daemons stay listed, so that Prometheus sees them down.
-			for d := range state.Daemons.All() {
-				if !d.Going() && (in.Service == "" || d.Service == in.Service) {
-					targets = append(targets, targetsOf(state, d, in.Port)...)
-				}
-			}
-			return targets, nil
-		})
+	route(a, http.MethodGet, "/v1/targets", "list-targets", "List each port of each daemon, for Prometheus's http_sd", a.listTargets)
 }
 
-func targetsOf(state store.State, d spec.Daemon, only string) (targets []apiv1.Target) {
-	host := hostOf(state, d)
+// listTargets keeps failed daemons listed, so that Prometheus sees them down.
+func (a *API) listTargets(_ context.Context, _ call, in *targetQuery) ([]apiv1.Target, error) {
+	state := a.cfg.Store.State()
+	targets := []apiv1.Target{}
+	for d := range state.Daemons.All() {
+		if !d.Going() && matches(in.Service, d.Service) {
+			targets = append(targets, targetsOf(state, d, in.Port)...)
+		}
+	}
+	return targets, nil
+}
+
+func targetsOf(state store.State, d spec.Daemon, portFilter string) (targets []apiv1.Target) {
+	host, _ := state.Hosts.Get(d.Host)
 	traits := state.ServiceOf(d).Traits()
-	addr, ports := host.Addr, traits.PortsAt(d.Slot)
+	ports := traits.PortsAt(d.Slot)
+	addr := host.Addr
 	if bound, ok := host.AddrIn(traits.Networks); ok {
 		addr = bound.String()
 	}
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		if only == "" || name == only {
+		if matches(portFilter, name) {
 			targets = append(targets, apiv1.Target{
 				Targets: []string{net.JoinHostPort(addr, strconv.Itoa(ports[name]))},
 				Labels: apiv1.TargetLabels{

@@ -22,7 +22,7 @@ const (
 	healthPath  = "/v1/health"
 	clusterPath = "/v1/cluster"
 	joinPath    = "/v1/cluster/join"
-	// forwardedHeader stops two servers that each take the other for the leader from passing a request in circles.
+	// forwardedHeader stops two servers that each take the other for the leader from forwarding a request in circles.
 	forwardedHeader = "Orchd-Forwarded"
 	// A request waits leaderWait for an election to end.
 	leaderWait = 1500 * time.Millisecond
@@ -35,12 +35,12 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if a.serveOwn(w, r) {
 		return
 	}
-	patience := leaderWait
+	timeout := leaderWait
 	stale := r.Method == http.MethodGet && r.URL.Query().Get("stale") == "true"
 	if stale {
-		patience = 0
+		timeout = 0
 	}
-	switch fleet, leader := a.awaitLeader(r.Context(), patience); {
+	switch fleet, leader := a.awaitLeader(r.Context(), timeout); {
 	case fleet != nil:
 		if err := a.serve(w, r, fleet); err != nil {
 			writeProblem(w, err.GetStatus(), err)
@@ -61,21 +61,24 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serve returns, unwritten, why the caller may not make the request.
 func (a *API) serve(w http.ResponseWriter, r *http.Request, fleet Fleet) huma.StatusError {
 	c, err := a.authorize(r)
-	if err == nil {
-		c.fleet = fleet
-		a.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
+	if err != nil {
+		return err
 	}
-	return err
+	c.fleet = fleet
+	c.control = a.cfg.Control.WithFleet(fleet)
+	a.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
+	return nil
 }
 
 // refuseLeaderless tells an election, which is worth waiting for, from a lost majority.
 func (a *API) refuseLeaderless(w http.ResponseWriter, r *http.Request) {
 	voters, reached := 0, 0
-	for _, m := range a.probeMembers(r.Context()) {
-		if m.Voter {
-			if voters++; m.answers {
-				reached++
-			}
+	for _, s := range a.cfg.Control.ProbeServers(r.Context()) {
+		if s.Voter {
+			voters++
+		}
+		if s.Voter && s.Answers {
+			reached++
 		}
 	}
 	if 2*reached > voters || voters == 0 {
@@ -88,8 +91,8 @@ func (a *API) refuseLeaderless(w http.ResponseWriter, r *http.Request) {
 }
 
 // awaitLeader returns the fleet if this server leads, or else the server that does, or neither.
-func (a *API) awaitLeader(ctx context.Context, patience time.Duration) (Fleet, store.Member) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (a *API) awaitLeader(ctx context.Context, timeout time.Duration) (Fleet, store.Member) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for {
 		if fleet := a.cfg.Fleet(); fleet != nil && a.cfg.Store.VerifyLeader() == nil {

@@ -25,7 +25,7 @@ func needsNoLeader(path string) bool {
 	return path == clusterPath || path == linksPath || path == sessionsPath
 }
 
-// serveOwn answers the requests that are about this server, and so are never passed on. It reports whether r was one.
+// serveOwn answers the requests that are about this server, and so are never forwarded. It reports whether r was one.
 func (a *API) serveOwn(w http.ResponseWriter, r *http.Request) bool {
 	switch path := r.URL.Path; {
 	case needsNoToken(path):
@@ -50,7 +50,7 @@ func (a *API) serveOwn(w http.ResponseWriter, r *http.Request) bool {
 
 func (a *API) routeReadiness() {
 	route(a, http.MethodGet, readyPath, "get-ready", "Answer 200 if this server can take requests, and 503 if not; needs no token",
-		func(context.Context, *struct{}) (apiv1.Health, error) {
+		func(context.Context, call, *struct{}) (apiv1.Health, error) {
 			switch leader := a.cfg.Store.Leader().Name; {
 			case leader == "":
 				return apiv1.Health{}, huma.Error503ServiceUnavailable("this server knows no leader")

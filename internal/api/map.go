@@ -13,6 +13,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -45,49 +46,61 @@ func (a *API) routeMap() {
 		"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}},
 		"304": {Description: "It has not changed."},
 	}
-	shared := &board{draw: a.drawMap}
+	cache := &mapCache{render: a.renderMap}
 	huma.Register(a.routes, op, func(ctx context.Context, in *mapQuery) (*mapResponse, error) {
-		c, patience := callOf(ctx), mapPoll
-		if _, leaderless := c.fleet.(staleFleet); leaderless || !in.Wait {
-			patience = 0
-		}
-		s, err := shared.await(ctx, c.fleet, in.Seen, patience)
-		if err != nil {
-			return nil, toHTTP(err)
-		}
-		out := &mapResponse{Status: http.StatusOK, Tag: s.tag, Type: "application/json", Cache: "no-store", Body: s.plain}
-		switch _, live := liveToken(a.cfg.Store.State(), c.token, time.Now()); {
-		case !c.trusted && !live:
-			return nil, huma.Error401Unauthorized("the token has just expired or been revoked")
-		case s.tag == in.Seen:
-			out.Status, out.Body = http.StatusNotModified, nil
-		case strings.Contains(in.Encoding, "gzip"):
-			out.Encoding, out.Body = "gzip", s.gzip
-		}
-		return out, nil
+		return a.getMap(ctx, callOf(ctx), cache, in)
 	})
 }
 
-func (a *API) drawMap(ctx context.Context, view *status.View) apiv1.Map {
-	// A leader knows from its heartbeats, and need not wait for a probe of a frozen server.
-	cluster := apiv1.Cluster{Leader: a.cfg.Name, Format: view.State.Format(), Servers: list(a.cfg.Store.Members(), func(m store.Member) apiv1.Server {
-		return apiv1.Server{Name: m.Name, Address: m.Address, Voter: m.Voter, Healthy: a.cfg.Store.SilentSince(m.Name).IsZero()}
-	})}
-	if view.Leaderless {
-		cluster = a.probeCluster(ctx)
+func (a *API) getMap(ctx context.Context, c call, cache *mapCache, in *mapQuery) (*mapResponse, error) {
+	timeout := mapPoll
+	if c.leaderless() || !in.Wait {
+		timeout = 0
 	}
-	summary := a.sumUp(view, cluster)
+	m, err := cache.await(ctx, c.fleet, in.Seen, timeout)
+	if err != nil {
+		return nil, toHTTP(err)
+	}
+	if _, live := liveToken(a.cfg.Store.State(), c.caller.Token, time.Now()); !live && !c.caller.Trusted {
+		return nil, huma.Error401Unauthorized("the token has just expired or been revoked")
+	}
+	out := &mapResponse{Status: http.StatusOK, Tag: m.tag, Type: "application/json", Cache: "no-store"}
+	switch {
+	case m.tag == in.Seen:
+		out.Status = http.StatusNotModified
+	case strings.Contains(in.Encoding, "gzip"):
+		out.Encoding = "gzip"
+		out.Body = m.gzip
+	default:
+		out.Body = m.plain
+	}
+	return out, nil
+}
+
+func (a *API) renderMap(ctx context.Context, view *status.View) apiv1.Map {
+	servers := a.cfg.Control.ServersByHeartbeat()
+	cluster := apiv1.Cluster{Leader: a.cfg.Name, Format: view.State.Format(), Servers: list(servers, renderServer)}
+	if view.Leaderless {
+		servers = a.cfg.Control.ProbeServers(ctx)
+		cluster = a.renderCluster(servers)
+	}
+	diagnosis := a.cfg.Control.Diagnose(view, servers)
 	return apiv1.Map{
-		Cluster: cluster, Racks: drawRacks(view), Problems: summary.Problems, Warnings: summary.Warnings, Events: newestEvents(view.State),
-		Services: list(summary.Services, func(svc apiv1.Service) apiv1.MapService {
-			stored, _ := view.State.Services.Get(svc.Name)
-			plan := view.Plan.For(svc.Name)
-			return apiv1.MapService{Service: svc, Pending: apiv1.PendingOf(plan), Warnings: notNil(plan.Warnings), RolledBack: stored.RolledBack}
-		}),
+		Cluster:  cluster,
+		Racks:    renderRacks(view),
+		Services: list(slices.Collect(view.State.Services.All()), func(svc spec.Service) apiv1.MapService { return renderMapService(view, svc) }),
+		Problems: list(diagnosis.Problems, renderProblem),
+		Warnings: notNil(diagnosis.Warnings),
+		Events:   newestEvents(view.State),
 	}
 }
 
-func drawRacks(view *status.View) []apiv1.MapRack {
+func renderMapService(view *status.View, svc spec.Service) apiv1.MapService {
+	plan := view.Plan.For(svc.Name())
+	return apiv1.MapService{Service: renderService(view, svc), Pending: apiv1.PendingOf(plan), Warnings: notNil(plan.Warnings), RolledBack: svc.RolledBack}
+}
+
+func renderRacks(view *status.View) []apiv1.MapRack {
 	daemons := map[string][]apiv1.MapDaemon{}
 	for svc := range view.State.Services.All() {
 		for _, d := range view.Services[svc.Name()].Members {
@@ -111,5 +124,5 @@ func drawRacks(view *status.View) []apiv1.MapRack {
 
 func newestEvents(state store.State) []apiv1.Event {
 	events := state.Events.Where(func(e store.Event) bool { return e.Seq+mapEvents > state.Counters.Event })
-	return list(events, func(e store.Event) apiv1.Event { return apiv1.Event(e) })
+	return list(events, renderEvent)
 }

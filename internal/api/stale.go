@@ -25,6 +25,12 @@ type staleFleet struct {
 	store Store
 }
 
+// leaderless reports whether the call is answered from this server's own copy of the state.
+func (c call) leaderless() bool {
+	_, stale := c.fleet.(staleFleet)
+	return stale
+}
+
 func (f staleFleet) View(context.Context) (*status.View, error) {
 	return status.Unobserved(f.store.Stale(), "not observed: there is no leader"), nil
 }

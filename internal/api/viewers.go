@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -12,10 +11,11 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-// mayReadOutput reports whether the caller may read what a daemon prints. One that has not been compared with its host may run anything.
+// mayReadOutput reports whether a role may read what a daemon prints. One that has not been compared with its host may run anything.
 // An operator could have any secret printed anyway, by applying a spec.
-func mayReadOutput(ctx context.Context, state store.State, d spec.Daemon) bool {
-	return callOf(ctx).role.Includes(store.RoleOperator) || !d.Unverified && d.Found == 0 && !state.HasSecrets(d.Service)
+func mayReadOutput(role store.Role, state store.State, d spec.Daemon) bool {
+	mayHaveSecrets := d.Unverified || d.Found != 0 || state.HasSecrets(d.Service)
+	return role.Includes(store.RoleOperator) || !mayHaveSecrets
 }
 
 // withholdFromViewers is a huma.Transformer, so that no route can forget it.

@@ -108,7 +108,7 @@ func editOf(h inventory.Host, edit apiv1.HostEdit) apiv1.HostEdit {
 func (r *hostImport) printHosts() error {
 	hosts := []apiv1.Host{}
 	for _, given := range r.request.Hosts {
-		if h, err := given.Edit.Apply(inventory.NewHost(given.Name)); err != nil {
+		if h, err := given.Edit.Fields().Apply(inventory.NewHost(given.Name)); err != nil {
 			r.reject(given.Name, err.Error())
 		} else {
 			hosts = append(hosts, apiv1.NewHost(h, apiv1.ReachUnknown))

@@ -82,8 +82,8 @@ func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service,
 	return driver.Admit(ctx, r.fleet, svc, nil)
 }
 
-// Foresee lists what the service's driver would change outside the hosts.
-func (r *Reconciler) Foresee(ctx context.Context, svc spec.Service) ([]string, error) {
+// Preview lists what the service's driver would change outside the hosts.
+func (r *Reconciler) Preview(ctx context.Context, svc spec.Service) ([]string, error) {
 	if driver, ok := r.cfg.Drivers(svc.DriverName()).(services.Configurer); ok {
 		return driver.Preview(ctx, r.fleet, svc)
 	}

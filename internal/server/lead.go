@@ -56,7 +56,7 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 
 // upgradeFormat asks the servers again and again, until all read the newest format and the cluster has moved to it.
 func (s *Server) upgradeFormat(ctx context.Context) {
-	for s.api.UpgradeFormat(ctx) != nil {
+	for s.control.UpgradeFormat(ctx) != nil {
 		select {
 		case <-ctx.Done():
 			return

@@ -15,7 +15,7 @@ import (
 
 const probeTimeout = 2 * time.Second
 
-// peers implements api.Peers.
+// peers implements api.Peers and control.Peers.
 type peers struct{ trusted, anonymous *http.Transport }
 
 func newPeers(trusted, anonymous *tls.Config) peers {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api"
 	"github.com/orchd/orchd/internal/artifact"
+	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/metrics"
 	"github.com/orchd/orchd/internal/pki"
@@ -56,6 +57,7 @@ type Server struct {
 	vault     *store.Vault
 	artifacts *artifact.Cluster
 	metrics   *metrics.Metrics
+	control   *control.Control
 	api       *api.API
 	loop      atomic.Pointer[reconciler.Reconciler]
 
@@ -120,9 +122,13 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	}
 	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
 	s.metrics = metrics.New(scraped{s})
+	s.control = control.New(control.Config{
+		Name: s.id.Name, Store: s.store, Peers: others, Artifacts: s.artifacts, Vault: s.vault,
+		Sealing: s.id.sealing, CA: s.id.CA, Lineage: s.id.Lineage, Log: s.log,
+	})
 	s.api = api.New(api.Config{
-		Name: s.id.Name, Store: s.store, Fleet: s.fleet, Peers: others, Artifacts: s.artifacts, Vault: s.vault, Sealing: s.id.sealing, CA: s.id.CA,
-		Lineage: s.id.Lineage, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
+		Name: s.id.Name, Control: s.control, Store: s.store, Fleet: s.fleet, Peers: others,
+		Sealing: s.id.sealing, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
 	})
 	if err := s.serve(s.withArtifacts(s.api), network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err

@@ -2,7 +2,6 @@ package apiv1
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -23,21 +22,14 @@ func NewHost(h inventory.Host, reach string) Host {
 	return out
 }
 
-// Apply returns the host as edited, but for its keys.
-func (e HostEdit) Apply(old inventory.Host) (inventory.Host, error) {
-	h := old
-	h.Addr, h.Rack, h.Datacenter = *cmp.Or(e.Addr, &h.Addr), *cmp.Or(e.Rack, &h.Rack), *cmp.Or(e.Datacenter, &h.Datacenter)
-	h.SSH.User, h.SSH.Port = *cmp.Or(e.User, &h.SSH.User), *cmp.Or(e.Port, &h.SSH.Port)
-	h.SSH.Jump, h.SSH.NoSudo = *cmp.Or(e.Jump, &h.SSH.Jump), *cmp.Or(e.NoSudo, &h.SSH.NoSudo)
-	if e.Supervisor != nil {
-		h.Supervisor = inventory.Supervisor(*e.Supervisor)
-	} else if h.SSH.Root() != old.SSH.Root() {
-		h.Supervisor = ""
+// Fields is the part of the edit that says nothing of keys.
+func (e HostEdit) Fields() inventory.HostEdit {
+	return inventory.HostEdit{
+		Addr: e.Addr, Rack: e.Rack, Datacenter: e.Datacenter,
+		User: e.User, Port: e.Port, Jump: e.Jump, NoSudo: e.NoSudo,
+		Supervisor: (*inventory.Supervisor)(e.Supervisor),
+		Labels:     e.Labels, Taints: e.Taints,
 	}
-	var labelErr, taintErr error
-	h.Labels, labelErr = h.Labels.Edit(e.Labels)
-	h.Taints, taintErr = inventory.EditTaints(h.Taints, e.Taints)
-	return h, errors.Join(h.Validate(), labelErr, taintErr)
 }
 
 // The values of Reach that clients tell apart.

@@ -2,10 +2,12 @@ package apiv1
 
 import (
 	"time"
+
+	"github.com/orchd/orchd/internal/spec"
 )
 
 // MaxSecret bounds a secret's value.
-const MaxSecret = 256 << 10
+const MaxSecret = spec.MaxSecret
 
 // Apply is spec files, which are applied all together or not at all.
 type Apply struct {

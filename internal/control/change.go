@@ -1,0 +1,76 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// change is the path of every write that may change daemons. It runs edit on the latest state, plans and judges the
+// result, and commits it unless this is a dry run. edit may run more than once, and must not wait for anything.
+func (c *Control) change(ctx context.Context, caller Caller, opts Options, edit func(*transaction) error) (result Result, err error) {
+	view, err := c.fleet.View(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	attempt := func(found inspections) (err error) {
+		result, err = c.commitOrDryRun(ctx, caller, opts, func(state *store.State) (Result, error) {
+			return c.begin(caller, opts, view, state).run(edit, found)
+		})
+		return err
+	}
+	err = c.withNewestFormat(ctx, func() error { return c.withInspections(ctx, attempt) })
+	return result, err
+}
+
+// changeAndRetry is change, after which whatever had failed in the affected services is tried again at once.
+func (c *Control) changeAndRetry(ctx context.Context, caller Caller, opts Options, edit func(*transaction) error) (Result, error) {
+	result, err := c.change(ctx, caller, opts, edit)
+	if err != nil {
+		return Result{}, err
+	}
+	return result, c.retryFailures(ctx, opts, result)
+}
+
+func (c *Control) retryFailures(ctx context.Context, opts Options, result Result) error {
+	if opts.DryRun {
+		return nil
+	}
+	return c.fleet.Retry(ctx, result.Services)
+}
+
+// commitOrDryRun gives a dry run a copy of the state, so that it takes the same path as a commit.
+func (c *Control) commitOrDryRun(ctx context.Context, caller Caller, opts Options, edit func(*store.State) (Result, error)) (Result, error) {
+	if !opts.DryRun {
+		return c.commit(ctx, caller, edit)
+	}
+	state := c.cfg.Store.State()
+	result, err := edit(&state)
+	return result, cmp.Or(err, state.CheckFormat())
+}
+
+// write commits an edit that concerns no daemon, and so needs no plan. It returns the subject that the edit named.
+func (c *Control) write(ctx context.Context, caller Caller, edit func(*transaction) error) (subject string, err error) {
+	result, err := c.commit(ctx, caller, func(state *store.State) (Result, error) {
+		tx := &transaction{State: state, actor: caller.Actor, now: time.Now()}
+		err := edit(tx)
+		return Result{Subject: tx.subject}, err
+	})
+	return result.Subject, err
+}
+
+// hostsOnly is the service type for which Fleet.Refresh observes hosts and asks no driver.
+const hostsOnly = ""
+
+// refresh renews the observations that a plan is most likely to have wrong, including those of the service types.
+func (c *Control) refresh(ctx context.Context, kinds ...string) error {
+	for _, kind := range spec.SortedSet(kinds) {
+		if err := c.fleet.Refresh(ctx, kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}

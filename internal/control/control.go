@@ -1,0 +1,132 @@
+// Package control has every verb that changes the cluster: its rules, its dry run, the questions that it asks,
+// its idempotency receipt and its audit entry. The API calls the verbs for an operator, and a controller calls
+// the same ones. A verb writes what is wanted to the store, and leaves the work on the hosts to the reconciler.
+//
+// A verb first does whatever may wait, such as logging in to a host or asking the gate. It then makes its edit in a
+// transaction, which plans the result and judges it. change.go has that path.
+package control
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// Store is the replicated state and its servers.
+type Store interface {
+	State() store.State
+	Stale() store.State
+	Update(ctx context.Context, edit func(*store.State) error) error
+	Leader() store.Member
+	Members() []store.Member
+	PutMember(m store.Member) error
+	RemoveMember(name string) error
+	Transfer(to store.Member) error
+	SilentSince(server string) time.Time
+}
+
+// Fleet is one leader's knowledge of the hosts, and its way to ask them and the drivers.
+type Fleet interface {
+	View(ctx context.Context) (*status.View, error)
+	Refresh(ctx context.Context, kind string) error
+	Retry(ctx context.Context, services []string) error
+	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
+
+	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
+	AdmitName(ctx context.Context, daemon string) error
+	Preview(ctx context.Context, svc spec.Service) ([]string, error)
+
+	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
+	CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error)
+	AskSite(ctx context.Context, host string, all []string) (asked string, err error)
+	InspectData(ctx context.Context, h inventory.Host, volumes []spec.Volume) ([]spec.Obstacle, error)
+	ClearFence(ctx context.Context, h inventory.Host) error
+}
+
+// Artifacts is the servers' store of files by hash.
+type Artifacts interface {
+	Put(hash string, content io.Reader) error
+	Fetch(ctx context.Context, hash string) error
+	Replicate(ctx context.Context, hash string) error
+	Open(hash string) (io.ReadCloser, error)
+	Size(hash string) (int64, error)
+}
+
+// Peers reaches the other servers.
+type Peers interface {
+	// Probe returns whether the server at the address knows a leader, and the newest format that it reads.
+	Probe(ctx context.Context, address string) (healthy bool, format int, err error)
+}
+
+// Config is what the verbs work with.
+type Config struct {
+	// Name is this server's.
+	Name      string
+	Store     Store
+	Peers     Peers
+	Artifacts Artifacts
+	Vault     *store.Vault
+	Sealing   pki.SealingKey
+	CA        pki.SealedCA
+	Lineage   string
+	Log       *slog.Logger
+}
+
+// Control carries out verbs. It is safe for concurrent use.
+type Control struct {
+	cfg   Config
+	fleet Fleet
+	// membership keeps changes to the set of servers apart, since each is judged on the servers before it.
+	membership *sync.Mutex
+	batcher    *batcher
+}
+
+// New returns a server's one Control. The verbs about hosts, services, daemons and secrets need WithFleet first.
+func New(cfg Config) *Control {
+	return &Control{cfg: cfg, membership: &sync.Mutex{}, batcher: &batcher{}}
+}
+
+// WithFleet returns a Control for one term of leadership, which shares the locks of c.
+func (c *Control) WithFleet(fleet Fleet) *Control {
+	leading := *c
+	leading.fleet = fleet
+	return &leading
+}
+
+// Caller says who asks for a write, and how. Only Actor and Action have to be set.
+type Caller struct {
+	// Actor names the caller in events and in the audit log.
+	Actor string
+	// Token is the ID of the caller's token, if it used one.
+	Token string
+	// Trusted callers hold a server's certificate, or came through its local socket.
+	Trusted bool
+	// Action names the verb in the audit log, and Request says there how it was asked for.
+	Action, Request string
+
+	// IdempotencyKey is a secret of the caller's choosing, which is the same in each retry of a write.
+	IdempotencyKey string
+	// Receipt identifies the write across its retries, and is stored. If it is empty, a retry is applied again.
+	Receipt string
+	// Retried is set if the write may have been sent before.
+	Retried bool
+}
+
+// Options are taken by every verb that may change daemons.
+type Options struct {
+	// DryRun returns the plan, and changes nothing.
+	DryRun bool
+	// Yes answers every question.
+	Yes bool
+	// AcceptDowntime stops daemons without asking the gate.
+	AcceptDowntime bool
+}

@@ -1,0 +1,75 @@
+package control
+
+import (
+	"context"
+
+	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+)
+
+// ReplaceDaemonRequest names a daemon whose place a new one is to take.
+type ReplaceDaemonRequest struct {
+	Name string
+	// HostIsFenced is the operator's word that nothing runs on its host.
+	HostIsFenced bool
+	// SkipHooks leaves out before_remove.
+	SkipHooks bool
+}
+
+// ReplaceDaemon puts a new daemon on another host in the place of one. A stateless daemon runs on until
+// its successor does, as in any move. A stateful one leaves first, and its successor starts empty.
+func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options, req ReplaceDaemonRequest) (Result, error) {
+	stopsFirst := func(view *status.View, d spec.Daemon) bool {
+		svc, _ := view.State.Services.Get(d.Service)
+		return svc.Traits().Stateful && view.Hosts[d.Host].State == status.HostOnline
+	}
+	return c.changeDaemon(ctx, caller, opts, req.Name, stopsFirst, func(tx *transaction, old spec.Daemon) error {
+		return tx.replaceDaemon(old, req)
+	})
+}
+
+func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) error {
+	svc, _ := tx.Services.Get(old.Service)
+	unreachable := tx.facts.Hosts[old.Host].State != status.HostOnline
+	if unreachable {
+		if err := tx.checkMayAbandon(old, req.HostIsFenced); err != nil {
+			return err
+		}
+	} else if why := tx.view.WhyNotTurn(svc, tx.DaemonsOf(old.Service), old); why != "" {
+		return conflictf("%s", why)
+	}
+	successor, err := scheduler.Replace(tx.schedulerInput(), old)
+	if err != nil {
+		return invalid(err)
+	}
+	stateful := svc.Traits().Stateful
+	alone := !hasPeer(*tx.State, old)
+	if stateful && alone {
+		tx.ask("%s is the only member, and its successor would start with no data", old.Name)
+	}
+	if stateful || unreachable {
+		tx.Dismiss(tx.now, old, lifecycle.Removal{Reason: "replaced, by " + tx.actor, Replaced: true, Abandoned: unreachable, SkipHooks: req.SkipHooks, Last: alone})
+	}
+	tx.assignSuccessor(successor)
+	return nil
+}
+
+// checkMayAbandon refuses to give up an unreachable daemon that is known to live, or whose work two copies could then do.
+func (tx *transaction) checkMayAbandon(d spec.Daemon, hostIsFenced bool) error {
+	if hostIsFenced || d.Abandoned {
+		return nil
+	}
+	seen := tx.facts.Daemons[d.ID]
+	if seen.Health.Alive {
+		return conflictf("%s is alive, though %s cannot be reached; mend SSH, or power the host off", d.Name, d.Host)
+	}
+	svc, _ := tx.Services.Get(d.Service)
+	isMember := svc.Traits().Stateful && d.Introduced()
+	driverCannotSay := svc.Spec == nil && !seen.HealthKnown
+	if isMember || driverCannotSay {
+		return invalidf("%s may still be running on %s; power the host off or cut it off, and add --host-is-fenced", d.Name, d.Host)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package control
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+)
+
+func (dg *diagnoser) checkService(svc spec.Service) {
+	name := svc.Name()
+	summary := dg.view.Services[name]
+	if svc.Paused {
+		dg.add(Problem{Subject: "service " + name, Message: summary.Reason, Since: dg.lastEvent("Paused", name), Next: "orchctl service resume " + name})
+		return
+	}
+	dg.checkStaleDaemons(name, summary)
+	stored, _ := dg.view.State.Statuses.Get(name)
+	stuck := summary.Progress == spec.Blocked || summary.Progress == spec.Failed
+	unwell := stored.State == spec.ServiceDegraded || stored.State == spec.ServiceFailed
+	if (stuck || unwell) && !dg.view.Leaderless {
+		next := cmp.Or(dg.adviseService(svc, summary.Members), "orchctl service explain "+name)
+		dg.add(Problem{Subject: "service " + name, Message: summary.Reason, Since: stored.Since, Next: next})
+	}
+}
+
+// checkStaleDaemons reports the daemons that run with former inputs.
+func (dg *diagnoser) checkStaleDaemons(service string, summary status.Service) {
+	stale := filter(summary.Members, func(d spec.Daemon) bool { return dg.view.Daemons[d.ID].Outdated && !d.Going() })
+	if len(stale) == 0 {
+		return
+	}
+	who := stale[0].Name + " is"
+	next := "orchctl daemon restart " + stale[0].Name
+	if len(stale) > 1 {
+		who = fmt.Sprintf("%s and %d more are", stale[0].Name, len(stale)-1)
+		next = "orchctl service restart " + service
+	}
+	if summary.Progress == spec.Working {
+		next = "wait for the change that is under way, and then if need be " + next
+	}
+	dg.add(Problem{Subject: "service " + service, Message: who + " stale: a secret, or the host's address or rack, has changed since the start", Next: next})
+}
+
+// adviseService says what to run about the most pressing cause of a service's trouble, or returns "" if it knows none.
+func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) string {
+	view := dg.view
+	first := func(match func(spec.Daemon) bool) (spec.Daemon, bool) {
+		if i := slices.IndexFunc(members, match); i >= 0 {
+			return members[i], true
+		}
+		return spec.Daemon{}, false
+	}
+	if d, found := first(func(d spec.Daemon) bool { return d.HookError != "" }); found {
+		return "mend the hook and apply again, or orchctl daemon rm " + d.Name + " --skip-hooks"
+	}
+	if d, found := first(func(d spec.Daemon) bool { return view.Daemons[d.ID].DataMissing }); found {
+		return fmt.Sprintf("bring the data back, or orchctl daemon replace %s, or orchctl daemon restart %[1]s --accept-data-loss", d.Name)
+	}
+	if d, found := first(func(d spec.Daemon) bool { return view.Daemons[d.ID].State == spec.DaemonFailed }); found {
+		if svc.Good != 0 && svc.Good != svc.Revision {
+			return "orchctl daemon logs " + d.Name + ", or orchctl service rollback " + svc.Name()
+		}
+		return "orchctl daemon logs " + d.Name
+	}
+	if d, found := first(func(d spec.Daemon) bool { return d.StopDeferred }); found {
+		return fmt.Sprintf("leave %s running until %s has stopped, or orchctl host maintenance exit %[1]s", d.Host, d.Name)
+	}
+	if d, found := first(func(d spec.Daemon) bool { return inMaintenance(hostOf(view.State, d)) }); found {
+		return "orchctl host maintenance exit " + d.Host
+	}
+	if d, found := first(func(d spec.Daemon) bool { return view.Hosts[d.Host].State == status.HostOffline && !d.Going() }); found {
+		return dg.adviseUnreachable(svc, d)
+	}
+	if view.Refusals[svc.Name()] != "" {
+		return "orchctl service update " + svc.Name() + " --accept-downtime, if that is acceptable"
+	}
+	return ""
+}
+
+// adviseUnreachable returns "" for a daemon that counts as lost already, whose replacement something else holds up.
+func (dg *diagnoser) adviseUnreachable(svc spec.Service, d spec.Daemon) string {
+	seen := dg.view.Daemons[d.ID]
+	grace, graceEnds := svc.Grace()
+	switch {
+	case seen.Health.Alive:
+		return "mend SSH on " + d.Host + "; " + d.Name + " is alive, so it is not replaced"
+	case svc.Traits().Stateful:
+		return "orchctl daemon replace " + d.Name + " --host-is-fenced, once " + d.Host + " is sure to stay down"
+	case seen.Lost:
+		return ""
+	case graceEnds && !dg.view.MostLost && !svc.Unmanaged:
+		// In minutes, or the web page would be sent a new map every second.
+		outage, _ := dg.view.State.Outages.Get(d.Host)
+		minutes := max(time.Until(outage.Since.Add(grace)).Minutes(), 1)
+		return fmt.Sprintf("wait about %.0f min, or orchctl daemon replace %s", minutes, d.Name)
+	}
+	return "orchctl daemon replace " + d.Name
+}
+
+func (dg *diagnoser) warnAboutService(svc spec.Service) {
+	dg.Warnings = append(dg.Warnings, dg.view.Plan.For(svc.Name()).Warnings...)
+	if rack, held, members := dg.view.RackMajority(svc); held > 0 {
+		dg.warnf("%s: rack %s holds a majority, %d of its %d members, so the loss of that rack could cost it its quorum", svc.Name(), rack, held, members)
+	}
+	if svc.RolledBack != nil {
+		dg.warnf("%s: revision %d was rolled back: %s", svc.Name(), svc.RolledBack.Revision, svc.RolledBack.Cause)
+	}
+}

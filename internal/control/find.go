@@ -1,0 +1,89 @@
+package control
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// FindHost returns the host, or a NotFound error that suggests another name.
+func FindHost(state store.State, name string) (inventory.Host, error) {
+	host, ok := state.Hosts.Get(name)
+	if !ok {
+		return host, notFound("host", name, state.Hosts.Keys())
+	}
+	return host, nil
+}
+
+// FindService returns the service, or a NotFound error that suggests another name.
+func FindService(state store.State, name string) (spec.Service, error) {
+	svc, ok := state.Services.Get(name)
+	if !ok {
+		return svc, notFound("service", name, state.Services.Keys())
+	}
+	return svc, nil
+}
+
+// FindDaemon returns the oldest assignment with the name, or a NotFound error that suggests another name.
+func FindDaemon(state store.State, name string) (spec.Daemon, error) {
+	var names []string
+	for d := range state.Daemons.All() {
+		if d.Name == name {
+			return d, nil
+		}
+		names = append(names, d.Name)
+	}
+	return spec.Daemon{}, notFound("daemon", name, names)
+}
+
+func hostOf(state store.State, d spec.Daemon) inventory.Host {
+	host, _ := state.Hosts.Get(d.Host)
+	return host
+}
+
+func daemonsOn(state store.State, hosts ...string) []spec.Daemon {
+	return state.Daemons.Where(func(d spec.Daemon) bool { return slices.Contains(hosts, d.Host) })
+}
+
+// retiredDataOn lists the data on a host to which a member may still return.
+func retiredDataOn(state store.State, host string) []spec.Volume {
+	return state.Volumes.Where(func(v spec.Volume) bool { return v.Host == host && v.Fate == spec.Retire })
+}
+
+// ordinalHolders returns the assignments of the daemon's ordinal that are not on their way out: two, during a move.
+// For a daemon that is on its way out itself, only a successor of the same name counts.
+func ordinalHolders(state store.State, d spec.Daemon) (holders []spec.Daemon) {
+	for _, other := range state.DaemonsOf(d.Service) {
+		if other.Ordinal == d.Ordinal && !other.Going() && (!d.Going() || other.Name == d.Name) {
+			holders = append(holders, other)
+		}
+	}
+	return holders
+}
+
+func isLeavingOrMoving(state store.State, d spec.Daemon) bool {
+	return d.Going() || len(ordinalHolders(state, d)) > 1
+}
+
+// countOrdinals counts a service's daemons that are to stay. A daemon and its successor count once.
+func countOrdinals(state store.State, service string) int {
+	ordinals := map[int]bool{}
+	for _, d := range state.DaemonsOf(service) {
+		if !d.Going() {
+			ordinals[d.Ordinal] = true
+		}
+	}
+	return len(ordinals)
+}
+
+// hasPeer reports whether another daemon of the service is a member of its cluster.
+func hasPeer(state store.State, d spec.Daemon) bool {
+	return slices.ContainsFunc(state.DaemonsOf(d.Service), func(other spec.Daemon) bool { return other.ID != d.ID && other.Peer() })
+}
+
+func namesOf(daemons []spec.Daemon) string {
+	return strings.Join(mapSlice(daemons, func(d spec.Daemon) string { return d.Name }), ", ")
+}

@@ -1,0 +1,77 @@
+package control
+
+import (
+	"context"
+
+	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// stopRule says why daemons of one service may not stop now for a verb's cause, or returns "" if they may.
+type stopRule func(view *status.View, daemons []spec.Daemon) string
+
+// gated runs a change that stops the daemons, once the gate agrees. A refusal leaves nothing to happen later.
+func (c *Control) gated(ctx context.Context, caller Caller, opts Options, daemons []spec.Daemon, whyNot stopRule, change func() (Result, error)) (result Result, err error) {
+	_, done := replayed(c.cfg.Store.State(), caller)
+	if done || opts.AcceptDowntime || len(daemons) == 0 {
+		return change()
+	}
+	passed := false
+	err = c.fleet.Gate(ctx, daemons, whyNot, func() (err error) {
+		passed = true
+		result, err = change()
+		return err
+	})
+	if !passed && isRefusal(err) {
+		return Result{}, overridable(err)
+	}
+	return result, err
+}
+
+func overridable(refusal error) error {
+	return conflictf("%v\n  --accept-downtime overrides this", refusal)
+}
+
+// skipGate carries out the plan's removals at once, but for those whose successor is not there to take over.
+// Restarts still go in turn, but wait for no other daemon.
+func (tx *transaction) skipGate() {
+	for _, service := range tx.affected {
+		plan := tx.after.For(service)
+		for _, step := range plan.Steps {
+			switch {
+			case step.Action == scheduler.Update:
+				tx.ungateRollout(service)
+			case step.Action == scheduler.Remove && tx.successorIsReady(step):
+				tx.recordSkippedGate(step.Daemon)
+				tx.Dismiss(tx.now, step.Daemon, lifecycle.Removal{Reason: step.Reason, Last: plan.Wanted == 0})
+			}
+		}
+	}
+}
+
+func (tx *transaction) ungateRollout(service string) {
+	svc, _ := tx.Services.Get(service)
+	if svc.Ungated {
+		return
+	}
+	svc.Ungated = true
+	tx.Services.Put(svc)
+	tx.record(store.Event{Type: "DowntimeAccepted", Service: service, Message: "the rollout skips the gate"})
+}
+
+// successorIsReady is also true of a removal that needs no successor, or whose successor cannot start before it.
+func (tx *transaction) successorIsReady(removal scheduler.Step) bool {
+	successor := removal.Successor
+	if successor == nil {
+		return true
+	}
+	assigned := successor.ID != 0
+	return assigned && (removal.Exclusive || tx.facts.Daemons[successor.ID].State == spec.DaemonRunning)
+}
+
+func (tx *transaction) recordSkippedGate(d spec.Daemon) {
+	tx.record(store.DaemonEvent(d, "DowntimeAccepted", "the gate was skipped"))
+}

@@ -1,0 +1,53 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/orchd/orchd/internal/store"
+)
+
+// runMaintenanceChecks runs each host's own maintenance-check program. The warnings say what has not been checked.
+func (c *Control) runMaintenanceChecks(ctx context.Context, hosts []string) (warnings []string, veto error) {
+	programs := make([]string, len(hosts))
+	errs := make([]error, len(hosts))
+	inParallel(len(hosts), func(i int) { programs[i], errs[i] = c.fleet.AskSite(ctx, hosts[i], hosts) })
+	var unchecked []string
+	for i, host := range hosts {
+		program, err := programs[i], errs[i]
+		if program == "" {
+			unchecked = append(unchecked, host)
+		}
+		switch {
+		case err != nil && program != "":
+			veto = errors.Join(veto, fmt.Errorf("%s on %s refuses: %w", program, host, err))
+		case err != nil:
+			warnings = append(warnings, fmt.Sprintf("%s cannot be reached, so its daemons stop only once it can: %v", host, err))
+		}
+	}
+	limits := "not checked: OSDs, monitors and anything else that orchd does not run"
+	if len(unchecked) > 0 {
+		limits += "; no maintenance-check program ran on " + strings.Join(unchecked, ", ")
+	} else {
+		limits += ", beyond what the maintenance-check program looks at"
+	}
+	return append(warnings, limits), veto
+}
+
+// warnOfServersOn goes by names and addresses, so it misses a server that is known by others.
+func (c *Control) warnOfServersOn(state store.State, hosts []string) (warnings []string) {
+	members := c.cfg.Store.Members()
+	for _, name := range hosts {
+		h, _ := state.Hosts.Get(name)
+		for _, m := range members {
+			addr, _, _ := net.SplitHostPort(m.Address)
+			if m.Name == h.ShortName() || addr == h.Addr || addr == h.Name {
+				warnings = append(warnings, fmt.Sprintf("orchd server %s is on %s; %d of the %d servers have to stay up", m.Name, name, len(members)/2+1, len(members)))
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,114 @@
+package control
+
+import (
+	"context"
+
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// changeService runs an edit of a stored service that is not being deleted.
+func (c *Control) changeService(ctx context.Context, caller Caller, opts Options, name string, edit func(*transaction, spec.Service) error) (Result, error) {
+	return c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error {
+		stored, err := FindService(*tx.State, name)
+		if err != nil {
+			return err
+		}
+		svc, err := tx.openService(stored)
+		if err != nil {
+			return err
+		}
+		tx.subject = name
+		return edit(tx, svc)
+	})
+}
+
+// RollBack takes a service back to a kept revision, or if that is 0, to the last good one other than the current.
+func (c *Control) RollBack(ctx context.Context, caller Caller, opts Options, service string, revision int) (Result, error) {
+	return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
+		target, err := tx.rollbackTarget(svc, revision)
+		if err != nil {
+			return err
+		}
+		return tx.putSpec(svc.Running(target))
+	})
+}
+
+func (tx *transaction) rollbackTarget(svc spec.Service, number int) (target spec.Revision, err error) {
+	if number != 0 {
+		target, kept := tx.Revision(svc.Name(), number)
+		if !kept {
+			return target, invalidf("%s has no revision %d to go back to; see orchctl service history %[1]s", svc.Name(), number)
+		}
+		return target, nil
+	}
+	for _, r := range tx.RevisionsOf(svc.Name()) {
+		if r.Number != svc.Revision && r.Good.After(target.Good) {
+			target = r
+		}
+	}
+	if target.Number == 0 {
+		return target, invalidf("%s has no other revision that was ever good; see orchctl service history %[1]s", svc.Name())
+	}
+	return target, nil
+}
+
+// RestartService restarts a service's daemons in turn. It asks the gate about the first,
+// so that a restart which cannot begin is refused, and not left waiting.
+func (c *Control) RestartService(ctx context.Context, caller Caller, opts Options, service string) (Result, error) {
+	view, err := c.fleet.View(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	whyNot := func(view *status.View, first []spec.Daemon) string { return view.WhyNotStop(first[0]) }
+	return c.gated(ctx, caller, opts, firstToRestart(view, service), whyNot, func() (Result, error) {
+		return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
+			tx.restartService(svc, "every daemon")
+			return nil
+		})
+	})
+}
+
+// firstToRestart prefers a standby. It is empty unless every daemon is ready, since one that is down goes first and needs no gate.
+func firstToRestart(view *status.View, service string) []spec.Daemon {
+	summary := view.Services[service]
+	if summary.Ready == 0 || summary.Ready < len(summary.Members) {
+		return nil
+	}
+	for _, d := range summary.Members {
+		if !view.Daemons[d.ID].Health.Active {
+			return []spec.Daemon{d}
+		}
+	}
+	return summary.Members[:1]
+}
+
+// restartService starts a new round of restarts, which the reconciler takes through the gate one daemon at a time.
+func (tx *transaction) restartService(svc spec.Service, why string) {
+	svc.Round++
+	tx.Services.Put(svc)
+	tx.record(store.Event{Type: "RestartRequested", Service: svc.Name(), Message: why})
+}
+
+// Rebalance makes the fewest moves that give a service the best balance.
+func (c *Control) Rebalance(ctx context.Context, caller Caller, opts Options, service string) (Result, error) {
+	if err := c.refresh(ctx, spec.TypeOf(service)); err != nil {
+		return Result{}, err
+	}
+	return c.changeService(ctx, caller, opts, service, func(tx *transaction, _ spec.Service) error {
+		successors, err := scheduler.Rebalance(tx.schedulerInput(), service)
+		if err != nil {
+			return invalid(err)
+		}
+		for _, successor := range successors {
+			tx.assignSuccessor(successor)
+		}
+		return nil
+	})
+}
+
+func (tx *transaction) assignSuccessor(d spec.Daemon) {
+	tx.Assign(tx.now, d, d.Why+", by "+tx.actor)
+}

@@ -1,0 +1,142 @@
+package control
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// Secret describes a secret, without its value.
+type Secret struct {
+	Name    string
+	Version int
+	Updated time.Time
+	// UsedBy has the services whose daemons use it, or would after a rollback.
+	UsedBy []string
+}
+
+// Secrets lists them by name.
+func Secrets(state store.State) (secrets []Secret) {
+	users := secretUsers(state)
+	for s := range state.Secrets.All() {
+		secrets = append(secrets, Secret{Name: s.Name, Version: s.Version, Updated: s.Updated, UsedBy: users[s.Name]})
+	}
+	return secrets
+}
+
+// secretUsers has Secret.UsedBy for each secret's name.
+func secretUsers(state store.State) map[string][]string {
+	type revisionID struct {
+		service string
+		number  int
+	}
+	running := map[revisionID]bool{}
+	for d := range state.Daemons.All() {
+		running[revisionID{d.Service, d.Revision}] = true
+	}
+	users := map[string][]string{}
+	for svc := range state.Services.All() {
+		used := svc.Secrets()
+		for _, r := range state.RevisionsOf(svc.Name()) {
+			if r.Number == svc.Good || running[revisionID{svc.Name(), r.Number}] {
+				used = append(used, svc.Running(r).Secrets()...)
+			}
+		}
+		for _, name := range spec.SortedSet(used) {
+			users[name] = append(users[name], svc.Name())
+		}
+	}
+	return users
+}
+
+// SetSecretRequest gives a secret a value.
+type SetSecretRequest struct {
+	Name  string
+	Value []byte
+	// NoRestart leaves the daemons that need a restart for the value running, as stale.
+	NoRestart bool
+}
+
+// SetSecret stores a secret, and restarts through the gate the daemons that read it only at their start.
+func (c *Control) SetSecret(ctx context.Context, caller Caller, opts Options, req SetSecretRequest) (Result, error) {
+	return c.change(ctx, caller, opts, func(tx *transaction) error {
+		tx.subject = req.Name
+		return tx.setSecret(req)
+	})
+}
+
+func (tx *transaction) setSecret(req SetSecretRequest) error {
+	if size := len(req.Value); size == 0 || size > spec.MaxSecret {
+		return invalidf("secret %s has %d bytes, not 1 to %d", req.Name, size, spec.MaxSecret)
+	}
+	if tx.SetSecret(tx.now, tx.sealing, req.Name, req.Value) {
+		tx.record(store.Event{Type: "SecretSet", Message: req.Name})
+	}
+	tx.watchSecretUsers(req.Name)
+	stale := tx.servicesStartedWithOtherValue(req.Name)
+	if req.NoRestart {
+		if len(stale) > 0 {
+			tx.warnf("the daemons of %s are stale until they restart, as with orchctl service restart", strings.Join(stale, ", "))
+		}
+		return nil
+	}
+	for _, service := range stale {
+		svc, _ := tx.Services.Get(service)
+		if svc.Unmanaged {
+			tx.warnf("%s is unmanaged, so its daemons are stale until orchctl service restart %[1]s", service)
+		} else {
+			tx.restartService(svc, "every daemon, for the new value of secret "+req.Name)
+		}
+	}
+	return nil
+}
+
+// watchSecretUsers is also for a value that is set again, whose caller then waits for what the first time set going.
+func (tx *transaction) watchSecretUsers(name string) {
+	tx.services = append(tx.services, secretUsers(*tx.State)[name]...)
+	// A template may work out a secret's name, which then shows only in what the daemon was given.
+	for d := range tx.Daemons.All() {
+		if slices.Contains(tx.facts.Daemons[d.ID].Secrets, name) && !slices.Contains(tx.services, d.Service) {
+			tx.services = append(tx.services, d.Service)
+		}
+	}
+}
+
+// servicesStartedWithOtherValue lists those with a daemon that takes a restart to get the secret's value, and has none coming.
+func (tx *transaction) servicesStartedWithOtherValue(name string) (stale []string) {
+	observed, _ := tx.view.State.Secrets.Get(name)
+	current, _ := tx.Secrets.Get(name)
+	for d := range tx.Daemons.All() {
+		seen := tx.facts.Daemons[d.ID]
+		if !slices.Contains(seen.StartSecrets, name) || d.Going() {
+			continue
+		}
+		svc, _ := tx.Services.Get(d.Service)
+		behind := current.Version != observed.Version || seen.Outdated
+		restartComing := d.Round != svc.Round
+		if behind && !restartComing {
+			stale = append(stale, d.Service)
+		}
+	}
+	return spec.SortedSet(stale)
+}
+
+// RemoveSecret deletes a secret that nothing uses.
+func (c *Control) RemoveSecret(ctx context.Context, caller Caller, opts Options, name string) (Result, error) {
+	return c.change(ctx, caller, opts, func(tx *transaction) error {
+		if _, exists := tx.Secrets.Get(name); !exists {
+			return notFound("secret", name, tx.Secrets.Keys())
+		}
+		if users := secretUsers(*tx.State)[name]; len(users) > 0 {
+			return invalidf("secret %s is used by %s", name, strings.Join(users, ", "))
+		}
+		tx.subject = name
+		tx.Secrets.Delete(name)
+		tx.record(store.Event{Type: "SecretRemoved", Message: name})
+		return nil
+	})
+}

@@ -1,0 +1,102 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
+)
+
+// RemoveRequest names a service or a daemon to remove.
+type RemoveRequest struct {
+	Name string
+	// Purge deletes its data too.
+	Purge bool
+	// SkipHooks leaves out before_remove, and what a driver would release.
+	SkipHooks bool
+}
+
+// RemoveService deletes a service and its daemons. It can be repeated with more flags,
+// and with Purge it also takes a service of which only data is left.
+func (c *Control) RemoveService(ctx context.Context, caller Caller, opts Options, req RemoveRequest) (Result, error) {
+	return c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error { return tx.removeService(req) })
+}
+
+func (tx *transaction) removeService(req RemoveRequest) error {
+	old, err := tx.serviceToRemove(req)
+	if err != nil {
+		return err
+	}
+	tx.subject = req.Name
+	tx.services = []string{req.Name}
+	tx.losses.intended = true
+	daemons := words.Count(len(tx.before.For(req.Name).Daemons), "daemon")
+	switch {
+	case req.Purge && !old.Purge:
+		tx.ask("this would delete %s, its %s and all their data", req.Name, daemons)
+	case !old.Deleting:
+		tx.ask("this would delete %s and its %s", req.Name, daemons)
+	}
+
+	svc := old
+	svc.Deleting = true
+	svc.Purge = old.Purge || req.Purge
+	svc.SkipHooks = old.SkipHooks || req.SkipHooks
+	tx.retryRemovals(req.Name)
+	if svc.Traits().KeepsData() && !svc.Purge {
+		tx.warnf("%s: its data is kept; orchctl service rm %[1]s --purge deletes that", req.Name)
+	}
+	tx.warnOfCephLeftovers(svc)
+	if reflect.DeepEqual(old, svc) {
+		return nil
+	}
+	tx.Services.Put(svc)
+	tx.record(store.Event{Type: "SpecChanged", Service: req.Name, Message: fmt.Sprintf("deleted, with purge %t and skip-hooks %t", svc.Purge, svc.SkipHooks)})
+
+	// Daemons that are on their way out already are dismissed again, to take the new flags.
+	for _, d := range tx.DaemonsOf(req.Name) {
+		if d.Going() && (req.Purge || req.SkipHooks) {
+			tx.Dismiss(tx.now, d, lifecycle.Removal{Reason: "its service is deleted", Abandoned: d.Abandoned})
+		}
+	}
+	if !req.Purge {
+		return nil
+	}
+	for _, v := range tx.VolumesOf(req.Name) {
+		if err := tx.purge(v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// serviceToRemove makes up a service for data that has outlived its own, since only a service's removal can purge that.
+func (tx *transaction) serviceToRemove(req RemoveRequest) (spec.Service, error) {
+	svc, err := FindService(*tx.State, req.Name)
+	if err == nil || len(tx.VolumesOf(req.Name)) == 0 {
+		return svc, err
+	}
+	if !req.Purge {
+		return svc, invalidf("%s is deleted, but its data is kept; --purge deletes that", req.Name)
+	}
+	return spec.NewService(req.Name)
+}
+
+// purge marks data for deletion. That on a host which has left can only be forgotten.
+func (tx *transaction) purge(v spec.Volume) error {
+	if orphan, found := tx.facts.StrayOn(v); found {
+		return invalidf("%s on %s runs on %s and has no assignment; orchctl daemon adopt or rm settles that", orphan.Daemon, v.Host, v.Path)
+	}
+	if _, enrolled := tx.Hosts.Get(v.Host); !enrolled {
+		tx.Volumes.Delete(v.Key())
+		tx.warnf("%s is not enrolled, so %s stays there", v.Host, v.Path)
+		return nil
+	}
+	v.Fate = spec.Purge
+	tx.Volumes.Put(v)
+	return nil
+}

@@ -1,0 +1,118 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// transaction is one attempt at a write: a copy of the state to edit, and what the edit has to tell the caller.
+type transaction struct {
+	*store.State
+	// base is the state without the write.
+	base  store.State
+	opts  Options
+	actor string
+	now   time.Time
+
+	view *status.View
+	// facts are the view's, but for hosts that the write has just logged in to.
+	facts   status.Facts
+	sealing pki.SealingKey
+	// vault has the secrets with the write, and baseVault without it.
+	vault, baseVault *store.Vault
+	hostIndexes
+
+	// before is the plan without the write. after is the plan with it, and is set once the edit has run.
+	before, after scheduler.Plan
+	// affected has the services that the edit named, and those whose plan it changed.
+	affected []string
+
+	// The edit sets the rest.
+
+	subject string
+	// services are to be watched for the outcome, and rollouts are those that got another revision.
+	services, rollouts []string
+	scope              specScope
+	// extraSteps are set going by the edit, and are not in the scheduler's plan.
+	extraSteps []Step
+	warnings   []string
+	// questions need a yes before the write is made.
+	questions []string
+	losses    lossPolicy
+}
+
+// begin starts a transaction that edits state in place.
+func (c *Control) begin(caller Caller, opts Options, view *status.View, state *store.State) *transaction {
+	return &transaction{
+		State:     state,
+		base:      *state,
+		opts:      opts,
+		actor:     caller.Actor,
+		now:       time.Now(),
+		view:      view,
+		facts:     view.Facts,
+		sealing:   c.cfg.Sealing,
+		vault:     c.vaultOf(state),
+		baseVault: c.cfg.Vault,
+		before:    planBefore(view, *state),
+	}
+}
+
+// vaultOf has the secrets of a state that is still being written.
+func (c *Control) vaultOf(state *store.State) *store.Vault {
+	return store.NewVault(c.cfg.Sealing, func() (store.State, <-chan struct{}) { return *state, nil })
+}
+
+// run makes the edit and judges it. Questions come last, so that nobody is asked about a write that would be refused.
+func (tx *transaction) run(edit func(*transaction) error, found inspections) (Result, error) {
+	if err := edit(tx); err != nil {
+		return Result{}, err
+	}
+	if err := tx.judge(); err != nil {
+		return Result{}, err
+	}
+	result := tx.result()
+	if tx.opts.AcceptDowntime {
+		tx.skipGate()
+	}
+	result.Changed = tx.Differs(tx.base)
+	if err := tx.checkFolders(found); err != nil {
+		return Result{}, err
+	}
+	result.Plan.Warnings = append(result.Plan.Warnings, tx.warnings...)
+	return result, tx.unanswered()
+}
+
+// judge plans the edited state, and applies the rules that hold for every verb.
+func (tx *transaction) judge() error {
+	if err := tx.checkNoSecondCluster(); err != nil {
+		return err
+	}
+	if err := tx.plan(); err != nil {
+		return err
+	}
+	if err := errors.Join(tx.checkTemplates(), tx.checkPorts()); err != nil {
+		return invalid(err)
+	}
+	tx.askAboutTakeover()
+	tx.askAboutCrowding()
+	tx.askAboutAddresses()
+	tx.askAboutCephAdmin()
+	return tx.askAboutLosses()
+}
+
+// record appends an event, and says in it who caused it.
+func (tx *transaction) record(e store.Event) {
+	e.Message += ", by " + tx.actor
+	tx.Record(tx.now, e)
+}
+
+func (tx *transaction) warnf(format string, args ...any) {
+	tx.warnings = append(tx.warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,4 @@
+package spec
+
+// MaxSecret bounds the size of a secret's value, in bytes.
+const MaxSecret = 256 << 10
