@@ -27,8 +27,7 @@ func (f *fleet) backUp() (restore func()) {
 		require.NoError(f.t, os.Rename(f.dataDir(), lost))
 		_, err := server.Restore(server.Revival{DataDir: f.dataDir()}, "dev", file, filepath.Join(lost, "sealing.key"))
 		require.NoError(f.t, err)
-		f.server, err = server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log})
-		require.NoError(f.t, err)
+		f.startServer(address)
 		clitest.Eventually(f.t, func(c *assert.CollectT) {
 			assert.Equal(c, f.cfg.Hosts, clitest.JSON[apiv1.Status](c, f.Ctl, "status").HostsOnline)
 		})
@@ -161,9 +160,12 @@ func TestTheKeyIsRotatedWhileAHostIsDown(t *testing.T) {
 func (f *fleet) restartServer() {
 	address := f.server.Address()
 	require.NoError(f.t, f.server.Close())
-	var err error
-	f.server, err = server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log})
-	require.NoError(f.t, err)
+	f.startServer(address)
+}
+
+func (f *fleet) startServer(address string) {
+	config := server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log}
+	f.server = onceUnlocked(f.t, func() (*server.Server, error) { return server.Start(f.t.Context(), config) })
 }
 
 func TestANewLeaderThatCannotReachANewerDaemonKeepsItsOrdinal(t *testing.T) {
