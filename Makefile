@@ -9,7 +9,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build dist examples demo test e2e e2e-full e2e-ceph chaos bench bench-testbed lint generate testbed testbed-down demo-ceph clean
+.PHONY: build dist examples demo test test-race test-sequential e2e e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/ ./cmd/...
@@ -18,6 +18,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist: build $(NFPM)
 	deployments/packaging/dist.sh $(NFPM) '$(PLATFORMS)' $(BUILD)
 
+dist-tool: $(NFPM)
 $(NFPM):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 	mv .tools/nfpm $@
@@ -29,9 +30,23 @@ examples:
 demo: build examples
 	examples/demo.sh
 
-# The sandbox's tests mostly wait, so more of them run at once than a small machine has cores.
 test:
-	go test -race -parallel 4 -timeout 20m ./...
+	$(MAKE) --no-print-directory --keep-going --jobs 2 test-race test-sequential
+
+# These packages only compute, and the race detector makes their tests four to eight times slower.
+CPU_BOUND := $(addprefix ./internal/,inventory/importer scheduler spec/specfile spec/tmpl yamlfile)
+# One whose code or tests show any sign of concurrency keeps the detector all the same.
+CONCURRENCY := ^[[:space:]]*go |\<chan\>|"sync|/sync/|synctest|AfterFunc|\.Parallel\>
+SEQUENTIAL = $(foreach dir,$(CPU_BOUND),$(if $(shell grep -lE '$(CONCURRENCY)' $(dir)/*.go),,$(dir)))
+
+test-sequential:
+	go test $(SEQUENTIAL)
+
+# The sandbox's tests take longest, so they start first. They often wait, so more run at once than a small machine has cores.
+# Without GORACE, each package's tests would sleep for a second at their end.
+test-race:
+	GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -p 3 -parallel 6 -timeout 20m \
+		./internal/dev $(filter-out $(shell go list ./internal/dev $(SEQUENTIAL)),$(shell go list -e ./...))
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
 # The web page's tests and the chaos rounds take turns beside the testbed's, which mostly wait.
@@ -78,6 +93,7 @@ lint: $(LINT)
 	promtool check rules deployments/alerts.yml
 	promtool test rules deployments/alerts_test.yml
 
+lint-tool: $(LINT)
 $(LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv .tools/golangci-lint $@

@@ -49,6 +49,7 @@ func freshClone(t *testing.T) string {
 }
 
 func TestGoInstallGivesBinariesThatNeedNoCheckout(t *testing.T) {
+	t.Parallel() // its cluster is its own, not the testbed's
 	clone, bin, elsewhere := freshClone(t), t.TempDir(), t.TempDir()
 	// The flag is Go's default, which GOFLAGS may have changed.
 	inFolder(t, clone, "GOBIN="+quote(bin)+" go install -buildvcs=auto ./cmd/...")
@@ -73,6 +74,7 @@ func TestGoInstallGivesBinariesThatNeedNoCheckout(t *testing.T) {
 }
 
 func TestThePackageInstallsAndReinstalls(t *testing.T) {
+	t.Parallel() // its cluster is its own, not the testbed's
 	clone := freshClone(t)
 	inFolder(t, clone, "make dist PLATFORMS=linux/"+runtime.GOARCH)
 	dist := filepath.Join(clone, "dist")

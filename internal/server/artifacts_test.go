@@ -17,6 +17,7 @@ import (
 )
 
 func TestAnArtifactIsOnAMajorityBeforeItsSpecAndReachesTheRestLater(t *testing.T) {
+	t.Parallel()
 	nodes, orchctl := startCluster(t, 3)
 	content := strings.Repeat("not for the log ", 1000)
 	source, hash := filepath.Join(t.TempDir(), "file"), fmt.Sprintf("%x", sha256.Sum256([]byte(content)))

@@ -9,6 +9,7 @@ import (
 )
 
 func TestARequestPastALimitGetsAShortRefusal(t *testing.T) {
+	t.Parallel()
 	n := newNode(t, "s1", "").start()
 	token := word(t, n.local("token", "create"))
 	file := func(text string) string { return `{"files": [{"name": "f", "text": "` + text + `"}]}` }
