@@ -93,7 +93,7 @@ func (a *app) statusCommands(s scope) []*cobra.Command {
 		a.actingOn(s, hostAction{verb: "uncordon", route: "uncordon", short: "End a cordon or a drain", done: "in service"}),
 		a.actingOn(s, hostAction{verb: "drain", route: "drain", short: "Move the daemons away, each new one first", done: "drained", judge: drains}),
 		group("maintenance", "Stop the daemons there for a while, and keep their slots",
-			a.actingOn(s, hostAction{verb: "enter", route: "enter-maintenance", short: "Ask the gate, and stop the daemons", done: "in maintenance", judge: parks}),
+			a.actingOn(s, hostAction{verb: "enter", route: "enter-maintenance", short: "Ask the gate, and stop the daemons", done: "in maintenance", judge: stopsForMaintenance}),
 			a.actingOn(s, hostAction{
 				verb: "exit", route: "exit-maintenance", short: "Start the daemons, and wait until they are ready", done: "out of maintenance",
 				endsReady: true,
@@ -116,7 +116,7 @@ func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
 	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
 }
 
-// checkReady looks at the hosts' daemons all at once, since one may have died while those of another service were awaited.
+// checkReady checks the hosts' daemons all at once, since one may have died while those of another service were awaited.
 func checkReady(ctx context.Context, c *client.Client, hosts []string) error {
 	var unready []error
 	for _, host := range spec.SortedSet(hosts) {
@@ -141,7 +141,7 @@ func drains(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string) {
 	return svc.Progress.And(spec.Blocked), svc.Reason
 }
 
-func parks(d apiv1.Daemon, _ apiv1.ServiceDetail) (spec.Progress, string) {
+func stopsForMaintenance(d apiv1.Daemon, _ apiv1.ServiceDetail) (spec.Progress, string) {
 	if d.State == spec.DaemonStopped && d.Progress == spec.Blocked {
 		return spec.Done, ""
 	}

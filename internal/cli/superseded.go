@@ -79,7 +79,7 @@ func checkSpecsStand(ctx context.Context, c *client.Client, accepted apiv1.Chang
 	return err
 }
 
-// checkNotOverwritten looks for a later write of the same thing, among the events after the accepted one.
+// checkNotOverwritten searches for a later write of the same thing, among the events after the accepted one.
 func checkNotOverwritten(ctx context.Context, c *client.Client, accepted apiv1.Change, overwrites func(apiv1.Event) bool) error {
 	if accepted.LastEvent == 0 {
 		return nil // the answer to a retry does not say where the write stands

@@ -98,7 +98,7 @@ func (c *Client) RemoveService(ctx context.Context, name string, o ChangeOptions
 // DaemonFilter narrows a list of daemons; an empty field lets all through.
 type DaemonFilter struct {
 	Service, Host, Type string
-	// Refresh has every host looked at first.
+	// Refresh has every host observed first.
 	Refresh bool
 }
 

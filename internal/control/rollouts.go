@@ -85,7 +85,7 @@ func firstToRestart(view *status.View, service string) []spec.Daemon {
 	return summary.Members[:1]
 }
 
-// restartService starts a new round of restarts, which the reconciler takes through the gate one daemon at a time.
+// restartService asks for a restart of every daemon, which the reconciler takes through the gate in turn.
 func (tx *transaction) restartService(svc spec.Service, why string) {
 	svc.Round++
 	tx.Services.Put(svc)
