@@ -152,7 +152,7 @@ func (tx *transaction) apply(set specfile.Set, hosts []checkedHost) error {
 		errs = append(errs, at(set.Hosts[i].Position, err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(set.Secrets)) {
-		errs = append(errs, at("the secrets", tx.setSecret(SetSecretRequest{Name: name, Value: set.Secrets[name]})))
+		errs = append(errs, at("the secrets", tx.setSecret(name, set.Secrets[name], restartIfNew)))
 	}
 	for _, skipped := range set.Skipped {
 		tx.warnf("skipped %s", skipped)

@@ -61,38 +61,61 @@ type SetSecretRequest struct {
 	NoRestart bool
 }
 
+// secretRollout says which daemons a write of a secret restarts, of those that read it only at their start.
+type secretRollout int
+
+const (
+	restartNone secretRollout = iota
+	// restartIfNew is for a spec with an inline secret. Applying that again unchanged stops nothing.
+	restartIfNew
+	// restartIfStale also makes up for an earlier write of the same value that restarted none.
+	restartIfStale
+)
+
 // SetSecret stores a secret, and restarts through the gate the daemons that read it only at their start.
 func (c *Control) SetSecret(ctx context.Context, caller Caller, opts Options, req SetSecretRequest) (Result, error) {
+	rollout := restartIfStale
+	if req.NoRestart {
+		rollout = restartNone
+	}
 	return c.change(ctx, caller, opts, func(tx *transaction) error {
 		tx.subject = req.Name
-		return tx.setSecret(req)
+		return tx.setSecret(req.Name, req.Value, rollout)
 	})
 }
 
-func (tx *transaction) setSecret(req SetSecretRequest) error {
-	if size := len(req.Value); size == 0 || size > spec.MaxSecret {
-		return invalidf("secret %s has %d bytes, not 1 to %d", req.Name, size, spec.MaxSecret)
+func (tx *transaction) setSecret(name string, value []byte, rollout secretRollout) error {
+	if len(value) == 0 || len(value) > spec.MaxSecret {
+		return invalidf("secret %s has %d bytes, not 1 to %d", name, len(value), spec.MaxSecret)
 	}
-	if tx.SetSecret(tx.now, tx.sealing, req.Name, req.Value) {
-		tx.record(store.Event{Type: "SecretSet", Message: req.Name})
+	isNew := tx.SetSecret(tx.now, tx.sealing, name, value)
+	if isNew {
+		tx.record(store.Event{Type: "SecretSet", Message: name})
 	}
-	tx.watchSecretUsers(req.Name)
-	stale := tx.servicesStartedWithOtherValue(req.Name)
-	if req.NoRestart {
-		if len(stale) > 0 {
-			tx.warnf("the daemons of %s are stale until they restart, as with orchctl service restart", strings.Join(stale, ", "))
-		}
+	tx.watchSecretUsers(name)
+	if rollout == restartIfNew && !isNew {
 		return nil
 	}
-	for _, service := range stale {
+	stale := tx.servicesStartedWithOtherValue(name)
+	switch {
+	case rollout != restartNone:
+		tx.restartForSecret(name, stale)
+	case len(stale) > 0:
+		tx.warnf("the daemons of %s are stale until they restart, as with orchctl service restart", strings.Join(stale, ", "))
+	}
+	return nil
+}
+
+// restartForSecret leaves an unmanaged service to its operator.
+func (tx *transaction) restartForSecret(name string, users []string) {
+	for _, service := range users {
 		svc, _ := tx.Services.Get(service)
 		if svc.Unmanaged {
 			tx.warnf("%s is unmanaged, so its daemons are stale until orchctl service restart %[1]s", service)
-		} else {
-			tx.restartService(svc, "every daemon, for the new value of secret "+req.Name)
+			continue
 		}
+		tx.restartService(svc, "every daemon, for the new value of secret "+name)
 	}
-	return nil
 }
 
 // watchSecretUsers is also for a value that is set again, whose caller then waits for what the first time set going.
@@ -110,13 +133,15 @@ func (tx *transaction) watchSecretUsers(name string) {
 func (tx *transaction) servicesStartedWithOtherValue(name string) (stale []string) {
 	observed, _ := tx.view.State.Secrets.Get(name)
 	current, _ := tx.Secrets.Get(name)
+	// A daemon is also outdated once its host has another address or rack, and an observation does not tell the causes apart.
+	hadOtherValue := current.Version > 1
 	for d := range tx.Daemons.All() {
 		seen := tx.facts.Daemons[d.ID]
 		if !slices.Contains(seen.StartSecrets, name) || d.Going() {
 			continue
 		}
 		svc, _ := tx.Services.Get(d.Service)
-		behind := current.Version != observed.Version || seen.Outdated
+		behind := current.Version != observed.Version || seen.Outdated && hadOtherValue
 		restartComing := d.Round != svc.Round
 		if behind && !restartComing {
 			stale = append(stale, d.Service)
