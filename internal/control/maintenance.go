@@ -158,10 +158,9 @@ func (tx *transaction) forceDeferredStops(host string) {
 }
 
 // startAfterMaintenance marks the daemons that were stopped as restarting, so that they count as starting and not as broken.
+// It calls off every deferred stop, also that of a daemon which is leaving, since that one stays if its leave step fails.
 func (tx *transaction) startAfterMaintenance(host string) {
 	for _, d := range daemonsOn(*tx.State, host) {
-		if d.Joined() && !d.Going() {
-			tx.Daemons.Put(lifecycle.BackFromMaintenance(d))
-		}
+		tx.Daemons.Put(lifecycle.BackFromMaintenance(d))
 	}
 }
