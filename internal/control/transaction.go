@@ -81,10 +81,10 @@ func (tx *transaction) run(edit func(*transaction) error, found inspections) (Re
 	if tx.opts.AcceptDowntime {
 		tx.skipGate()
 	}
-	result.Changed = tx.Differs(tx.base)
 	if err := tx.checkFolders(found); err != nil {
 		return Result{}, err
 	}
+	result.Changed = tx.Differs(tx.base)
 	result.Plan.Warnings = append(result.Plan.Warnings, tx.warnings...)
 	return result, tx.unanswered()
 }
