@@ -5,9 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/store"
 )
 
 func TestAnEditOfAnExportOpensNothingUnasked(t *testing.T) {
@@ -45,37 +43,57 @@ func TestAnEditOfAnExportOpensNothingUnasked(t *testing.T) {
 	}
 }
 func TestTakingAwayTheLastCephAdminAsksFirst(t *testing.T) {
-	host := func(name string, status inventory.Status, labels inventory.Labels) inventory.Host {
-		return inventory.Host{Name: name, Status: status, Labels: labels}
+	const lost = "no host labelled _admin in place of h3"
+	admin := did(label("h3", cephAdminLabel))
+	unlabel := label("h3", cephAdminLabel+"-")
+	ceph := given{admin, running(mds)}
+	testRules(t, map[string]rule{
+		"its label goes":    {given: ceph, when: unlabel, asks: lost, warnings: []string{lost}},
+		"a dry run warns":   {given: ceph, when: unlabel, opts: Options{DryRun: true}, warnings: []string{lost}},
+		"it is removed":     {given: given{admin, did(scale("nfs.a", 0))}, when: call((*Control).RemoveHost, "h3"), asks: lost},
+		"it is retired":     {given: given{admin, did(scale("rgw.a", 0)), offline("h3")}, when: call((*Control).RetireHosts, RetireRequest{Hosts: []string{"h3"}}), asks: lost},
+		"it is cordoned":    {given: ceph, when: call((*Control).Cordon, []string{"h3"}), warnings: none},
+		"another takes it":  {given: ceph, when: apply(hostSpec("h3", ""), hostSpec("h2", "labels: [_admin]\n")), events: []string{"HostChanged h3", "HostChanged h2"}},
+		"Ceph runs nothing": {given: given{admin, running(web)}, when: unlabel, warnings: none},
+	})
+}
+
+func TestTakingOverFromForeignDaemons(t *testing.T) {
+	cephHas := func(daemons map[string]spec.Health) setup {
+		return func(c *cluster) { c.fleet.facts.Foreign = map[string]map[string]spec.Health{spec.MDS: daemons} }
 	}
-	admin := inventory.Labels{"_admin": ""}
-	unlabel := func(tx *transaction) { tx.Hosts.Put(host("a", "", nil)) }
-	for name, c := range map[string]struct {
-		service string
-		edit    func(*transaction)
-		asks    bool
-	}{
-		"its label goes":    {spec.MDS, unlabel, true},
-		"it is removed":     {spec.NFS, func(tx *transaction) { tx.ForgetHost("a") }, true},
-		"it is retired":     {spec.RGW, func(tx *transaction) { tx.Hosts.Put(host("a", inventory.Offline, admin)) }, true},
-		"it is cordoned":    {spec.MDS, func(tx *transaction) { tx.Hosts.Put(host("a", inventory.Cordoned, admin)) }, false},
-		"another takes it":  {spec.MDS, func(tx *transaction) { unlabel(tx); tx.Hosts.Put(host("b", "", admin)) }, false},
-		"Ceph runs nothing": {"web", unlabel, false},
-	} {
-		for _, dryRun := range []bool{false, true} {
-			var state store.State
-			state.Hosts.Put(host("a", "", admin))
-			state.Services.Put(spec.Service{Type: c.service, Placement: spec.Placement{Count: new(0)}})
-			tx := &transaction{State: &state, base: state, opts: Options{DryRun: dryRun}}
-			out, err := tx.run(func(tx *transaction) error { c.edit(tx); return nil }, nil)
-			switch {
-			case !c.asks:
-				assert.NoError(t, err, name)
-			case dryRun:
-				assert.Regexp(t, "no host labelled _admin", out.Plan.Warnings, name)
-			default:
-				assert.ErrorContains(t, err, "no host labelled _admin", name)
-			}
-		}
+	yields := cephHas(map[string]spec.Health{"mds.old": {Role: "active", Group: "fs", Yields: true}})
+	shared := update(UpdateServiceRequest{Name: "mds.fs", Count: new(2), Ceph: CephEdit{Shared: new(true)}})
+	const displace = "would displace mds.old"
+	listed := []string{"mds.old: ; not started by orchd"}
+	testRules(t, map[string]rule{
+		"one that would yield":        {given: given{yields}, when: apply(mds), asks: displace, warnings: []string{"with one failover"}},
+		"also to pending daemons":     {given: given{yields}, when: apply(placed(mds, "label: none")), asks: displace},
+		"or to ones no longer shared": {given: given{yields, did(shared)}, when: apply(mds), asks: displace},
+		"but not to shared ones":      {given: given{yields}, when: shared, warnings: listed},
+		"nor to those that there are": {given: given{yields, running(mds)}, when: apply(mds), warnings: none},
+		"one that keeps its work":     {given: given{cephHas(map[string]spec.Health{"mds.old": {Role: "active", Group: "fs"}})}, when: apply(mds), warnings: listed},
+		"one of another file system":  {given: given{cephHas(map[string]spec.Health{"mds.old": {Role: "active", Group: "b", Yields: true}})}, when: apply(mds), warnings: listed},
+		"one with no role":            {given: given{cephHas(map[string]spec.Health{"mds.old": {Group: "fs", Yields: true}})}, when: apply(mds), warnings: none},
+		"Ceph does not say":           {when: apply(mds), asks: "Ceph did not say"},
+		"which matters only at first": {given: given{running(mds)}, when: scale("mds.fs", 3), steps: []string{"add mds.fs.h3.2"}},
+	})
+}
+
+func TestCephServices(t *testing.T) {
+	nfs := func(name string, edit CephEdit) verb {
+		return update(UpdateServiceRequest{Name: name, Count: new(1), Ceph: edit})
 	}
+	export := CephEdit{FS: new("fs"), Clients: &[]string{"*"}, Squash: new("none")}
+	testRules(t, map[string]rule{
+		"a new gateway's zone is its ID": {when: scale("rgw.eu", 1), then: func(c *cluster, _ Result) { assert.Equal(c.t, "eu", c.service("rgw.eu").Ceph.Zone) }},
+		"an edit that its type refuses":  {when: nfs("nfs.a", CephEdit{FS: new("fs")}), refused: refusal{Invalid, "needs clients"}},
+		"no export":                      {when: nfs("nfs.a", CephEdit{}), warnings: []string{"names no file system"}},
+		"an export":                      {given: given{did(nfs("nfs.b", export))}, when: nfs("nfs.a", export), warnings: none},
+		"root is squashed from now on":   {given: given{did(nfs("nfs.a", export))}, when: nfs("nfs.a", CephEdit{Squash: new("root")}), warnings: []string{"squashes root from now on"}},
+		"another's namespace":            {given: given{did(nfs("nfs.b", export))}, when: nfs("nfs.a", CephEdit{Namespace: new("b")}), refused: refusal{Invalid, "nfs.b uses namespace b"}},
+		"a removal that skips Ceph": {
+			given: given{running(mds)}, when: removeService(RemoveRequest{Name: "mds.fs", SkipHooks: true}), asks: "delete mds.fs", warnings: []string{"stay in Ceph"},
+		},
+	})
 }
