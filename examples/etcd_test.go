@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec/specfile"
 )
 
@@ -23,7 +25,7 @@ func runMembers(t *testing.T, others, members string, args ...string) (string, e
 	const etcdctl = "#!/bin/sh\nif [ \"$2\" = list ]; then echo \"$MEMBERS\"; else echo \"$@\"; fi\n"
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "etcdctl"), []byte(etcdctl), 0o700)) //nolint:gosec // it has to be executable
 
-	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", set.Services[0].Value.Spec.Files[0].Content, "members.sh"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", set.Services[0].Value.Config.(generic.Config).Files[0].Content, "members.sh"}, args...)...)
 	cmd.Env = []string{
 		"PATH=" + bin + ":" + os.Getenv("PATH"), "OTHERS=" + others, "MEMBERS=" + members,
 		"ETCD_NAME=etcd.h1.0", "ETCD_INITIAL_ADVERTISE_PEER_URLS=http://new:2380",

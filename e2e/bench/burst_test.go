@@ -26,7 +26,7 @@ import (
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/scheduler/schedulertest"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/drivers"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
@@ -124,7 +124,7 @@ func BenchmarkBurst(b *testing.B) {
 	vault := store.NewVault(pki.NewSealingKey(), s.Watch)
 	hosts := settle(b, s, vault)
 	loop := reconciler.New(b.Context(), reconciler.Config{
-		Store: s, Drivers: drivers.Named, Vault: vault, Log: log, Connect: func(h inventory.Host, _ func()) reconciler.Machine { return hosts[h.Name] },
+		Store: s, Drivers: services.Lookup, Vault: vault, Log: log, Connect: func(h inventory.Host, _ func()) reconciler.Machine { return hosts[h.Name] },
 	})
 	go loop.Run()
 	socket := localsock.Path(b.TempDir())

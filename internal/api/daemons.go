@@ -54,7 +54,7 @@ func (a *API) routeDaemons() {
 }
 
 func addDaemon(ctx context.Context, c call, in *daemonInput) (control.Result, error) {
-	req := control.AddDaemonRequest{Service: in.Name, Host: in.Body.Host, Name: in.Body.Name, Ceph: control.CephEdit(in.Body.Ceph)}
+	req := control.AddDaemonRequest{Service: in.Name, Host: in.Body.Host, Name: in.Body.Name, ConfigEdit: in.Body.Ceph.ForDriver()}
 	return c.control.AddDaemon(ctx, c.caller, in.options(), req)
 }
 

@@ -8,15 +8,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
 
 func TestAGatewayIsOneTarget(t *testing.T) {
-	for kind, want := range map[string]string{spec.RGW: "http h1:81", spec.NFS: "nfs h1:2050"} {
+	for want, config := range map[string]spec.Config{"http h1:81": ceph.RGWConfig{}, "nfs h1:2050": ceph.NFSConfig{}} {
 		var state store.State
 		state.Hosts.Put(inventory.NewHost("h1"))
-		svc := state.Revise(time.Now(), spec.Service{Type: kind, ID: "a"}, "")
+		svc := state.Revise(time.Now(), spec.Service{Type: config.Driver(), ID: "a", Config: config}, "")
 		state.Services.Put(svc)
 		targets := targetsOf(state, spec.Daemon{Service: svc.Name(), Host: "h1", Revision: svc.Revision, Slot: 1}, "")
 		require.Len(t, targets, 1)

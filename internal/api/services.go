@@ -83,11 +83,11 @@ func renderData(v spec.Volume) apiv1.Data {
 
 func updateService(ctx context.Context, c call, in *serviceInput) (control.Result, error) {
 	return c.control.UpdateService(ctx, c.caller, in.options(), control.UpdateServiceRequest{
-		Name:      in.Name,
-		Placement: in.Body.Placement,
-		Count:     in.Body.Count,
-		Label:     in.Body.Label,
-		Ceph:      control.CephEdit(in.Body.Ceph),
+		Name:       in.Name,
+		Placement:  in.Body.Placement,
+		Count:      in.Body.Count,
+		Label:      in.Body.Label,
+		ConfigEdit: in.Body.Ceph.ForDriver(),
 	})
 }
 

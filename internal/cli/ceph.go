@@ -9,7 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
-	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/services/ceph"
 )
 
 // typeAnnotation marks a group of commands that is for one type of service.
@@ -29,7 +29,7 @@ type cephType struct {
 
 func (a *app) newMDS() *cobra.Command {
 	return a.newCephType(cephType{
-		kind: spec.MDS, short: "Run Ceph's metadata servers", id: "[FS]",
+		kind: ceph.TypeMDS, short: "Run Ceph's metadata servers", id: "[FS]",
 		long: "FS may be left out if Ceph has only one file system. The command returns when Ceph\nlists every daemon.",
 		example: `  orchctl mds update myfs --count 3
   orchctl mds update --placement "2 label:fast" --dry-run
@@ -44,7 +44,7 @@ func (a *app) newMDS() *cobra.Command {
 
 func (a *app) newRGW() *cobra.Command {
 	return a.newCephType(cephType{
-		kind: spec.RGW, short: "Run Ceph's object gateways", id: "ZONE",
+		kind: ceph.TypeRGW, short: "Run Ceph's object gateways", id: "ZONE",
 		long:    "If Ceph has no zone yet, this one is made. The command returns when every gateway answers.",
 		example: "  orchctl rgw update east --count 3 --port 8443 --tls-secret east-pem",
 		flags: func(cmd *cobra.Command) func() apiv1.CephEdit {
@@ -63,12 +63,12 @@ func (a *app) newRGW() *cobra.Command {
 
 func (a *app) newNFS() *cobra.Command {
 	return a.newCephType(cephType{
-		kind: spec.NFS, short: "Run NFS-Ganesha in front of CephFS", id: "NAME",
+		kind: ceph.TypeNFS, short: "Run NFS-Ganesha in front of CephFS", id: "NAME",
 		long: "The file system is exported as /FS, for reading and writing, to the clients that you name.\nTheir root is squashed unless you give --squash none.",
 		example: `  orchctl nfs update home --fs myfs --clients 192.0.2.0/24 --count 2
   orchctl nfs update scratch --fs myfs --clients '*' --squash none`,
 		flags: func(cmd *cobra.Command) func() apiv1.CephEdit {
-			pool := textFlag(cmd, "pool", "pool for the shared configuration and recovery state (default "+spec.DefaultNFSPool+")")
+			pool := textFlag(cmd, "pool", "pool for the shared configuration and recovery state (default "+ceph.DefaultNFSPool+")")
 			namespace := textFlag(cmd, "namespace", "namespace in that pool (default: NAME)")
 			fs := textFlag(cmd, "fs", "the file system to export")
 			clients := cmd.Flags().StringSlice("clients", nil, "the subnets that may mount it, as CIDR,...; '*' for anyone who reaches the port")
@@ -107,7 +107,7 @@ func (a *app) newCephType(t cephType) *cobra.Command {
 		args = arguments(0, 1)
 	}
 	var addFlags []func(*cobra.Command) func() apiv1.CephEdit
-	if t.kind == spec.NFS {
+	if t.kind == ceph.TypeNFS {
 		addFlags = append(addFlags, t.flags) // a first daemon needs its export
 	}
 	cmd := group(t.kind, t.short,

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/orchd/orchd/internal/client"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/version"
 	"github.com/orchd/orchd/internal/words"
 )

@@ -122,7 +122,7 @@ func withFindingsOf(state store.State, old, h inventory.Host) inventory.Host {
 func (c *Control) admitSpecs(ctx context.Context, opts Options, given []specfile.At[spec.Service]) error {
 	kinds := []string{hostsOnly}
 	for _, svc := range given {
-		kinds = append(kinds, typeToRefresh(svc.Value))
+		kinds = append(kinds, driverToRefresh(svc.Value))
 	}
 	if err := c.refresh(ctx, kinds...); err != nil {
 		return err
@@ -185,12 +185,11 @@ func (tx *transaction) applyService(stated spec.Service) error {
 		return err
 	}
 	svc.Placement = stated.Placement
-	svc.Spec = stated.Spec
 	svc.Update = stated.Update
 	svc.Config = stated.Config
 	svc.ReplaceAfter = stated.ReplaceAfter
 	svc.Unmanaged = stated.Unmanaged
-	return tx.putSpec(withCephOf(svc, stated))
+	return tx.putSpec(svc)
 }
 
 // at says where in the files an error is. It returns nil for nil.

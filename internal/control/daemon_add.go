@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
@@ -12,8 +13,8 @@ type AddDaemonRequest struct {
 	Service, Host string
 	// Name, if set, names the daemon SERVICE.NAME.
 	Name string
-	// Ceph changes the whole service, as in UpdateService.
-	Ceph CephEdit
+	// ConfigEdit changes the whole service, as in UpdateService.
+	ConfigEdit json.RawMessage
 }
 
 // AddDaemon assigns one daemon, and raises the service's count by one.
@@ -26,11 +27,12 @@ func (c *Control) AddDaemon(ctx context.Context, caller Caller, opts Options, re
 	if result, done := replayed(c.cfg.Store.State(), caller); done {
 		return result, nil
 	}
-	fresh, err := c.admitByName(ctx, req.Service, req.Ceph)
+	fresh, err := c.admitByName(ctx, req.Service, req.ConfigEdit)
 	if err != nil {
 		return Result{}, err
 	}
-	if req.Name != "" {
+	// AdmitName finds the driver by the name's type, which a generic service may share with a driver that is not its own.
+	if req.Name != "" && fresh.DriverName() == fresh.Type {
 		if err := c.fleet.AdmitName(ctx, fresh.Name()+"."+req.Name); err != nil {
 			return Result{}, err
 		}
@@ -54,7 +56,11 @@ func (tx *transaction) addDaemon(fresh spec.Service, req AddDaemonRequest) error
 		return invalid(err)
 	}
 	svc.SetCount(wanted + 1)
-	if err := tx.putSpec(req.Ceph.applyTo(svc)); err != nil {
+	svc, err = editConfig(svc, req.ConfigEdit)
+	if err != nil {
+		return err
+	}
+	if err := tx.putSpec(svc); err != nil {
 		return err
 	}
 	d, err := scheduler.Pin(tx.schedulerInput(), svc.Name(), req.Host, req.Name)

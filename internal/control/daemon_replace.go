@@ -67,7 +67,7 @@ func (tx *transaction) checkMayAbandon(d spec.Daemon, hostIsFenced bool) error {
 	}
 	svc, _ := tx.Services.Get(d.Service)
 	isMember := svc.Traits().Stateful && d.Introduced()
-	driverCannotSay := svc.Spec == nil && !seen.HealthKnown
+	driverCannotSay := svc.Traits().Health != spec.HealthFromHost && !seen.HealthKnown
 	if isMember || driverCannotSay {
 		return invalidf("%s may still be running on %s; power the host off or cut it off, and add --host-is-fenced", d.Name, d.Host)
 	}

@@ -25,7 +25,7 @@ func (tx *transaction) openService(fresh spec.Service) (spec.Service, error) {
 	switch {
 	case svc.Deleting:
 		return svc, invalidf("%s is being deleted; wait until it is gone", name)
-	case !isDefined(svc):
+	case svc.Config == nil:
 		return svc, notFound("service", name, tx.Services.Keys())
 	}
 	return svc, nil
@@ -43,7 +43,7 @@ func (tx *transaction) retryRemovals(service string) {
 // putSpec stores a service whose spec may be new, unless that would strand data or lacks a secret.
 func (tx *transaction) putSpec(svc spec.Service) error {
 	old, _ := tx.Services.Get(svc.Name())
-	err := errors.Join(tx.checkStrandsNoData(old, svc), tx.checkSecretsExist(svc), tx.checkDataDir(old, svc), tx.checkCeph(svc))
+	err := errors.Join(tx.checkStrandsNoData(old, svc), tx.checkSecretsExist(svc), tx.checkDataDir(old, svc), tx.checkWithDriver(svc))
 	if err != nil {
 		return invalid(err)
 	}

@@ -50,7 +50,9 @@ func (tx *transaction) removeService(req RemoveRequest) error {
 	if svc.Traits().KeepsData() && !svc.Purge {
 		tx.warnf("%s: its data is kept; orchctl service rm %[1]s --purge deletes that", req.Name)
 	}
-	tx.warnOfCephLeftovers(svc)
+	if left := svc.Traits().LeftBehind; left != "" && svc.SkipHooks {
+		tx.warnf("%s: %s", svc.Name(), left)
+	}
 	if reflect.DeepEqual(old, svc) {
 		return nil
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -16,7 +17,8 @@ type UpdateServiceRequest struct {
 	Count     *int
 	// Label is empty to select by no label.
 	Label *string
-	Ceph  CephEdit
+	// ConfigEdit is for the driver, if that is a services.Editor. It may be nil.
+	ConfigEdit json.RawMessage
 }
 
 // UpdateService scales or moves a service. It also creates one whose driver needs no spec.
@@ -25,7 +27,7 @@ func (c *Control) UpdateService(ctx context.Context, caller Caller, opts Options
 	if err != nil {
 		return Result{}, err
 	}
-	fresh, err := c.admitByName(ctx, req.Name, req.Ceph)
+	fresh, err := c.admitByName(ctx, req.Name, req.ConfigEdit)
 	if err != nil {
 		return Result{}, err
 	}
@@ -53,25 +55,28 @@ func (c *Control) UpdateService(ctx context.Context, caller Caller, opts Options
 		if svc.Unmanaged {
 			tx.warnf("%s is unmanaged, so only daemon add and daemon rm change its daemons", svc.Name())
 		}
-		return tx.putSpec(req.Ceph.applyTo(svc))
+		svc, err = editConfig(svc, req.ConfigEdit)
+		if err != nil {
+			return err
+		}
+		return tx.putSpec(svc)
 	})
 }
 
 // admitByName returns the service of the name, edited and as its driver accepts it, and renews the facts to plan it on.
-func (c *Control) admitByName(ctx context.Context, name string, edit CephEdit) (spec.Service, error) {
+func (c *Control) admitByName(ctx context.Context, name string, edit json.RawMessage) (spec.Service, error) {
 	svc, err := spec.NewService(name)
 	if err != nil {
 		return svc, invalid(err)
 	}
-	svc = withCephDefaults(svc)
 	if stored, exists := c.cfg.Store.State().Services.Get(name); exists {
 		svc = stored
 	}
-	svc = edit.applyTo(svc)
-	if err := validateCeph(svc); err != nil {
-		return svc, invalid(err)
+	svc, err = editConfig(svc, edit)
+	if err != nil {
+		return svc, err
 	}
-	if err := c.refresh(ctx, svc.Type); err != nil {
+	if err := c.refresh(ctx, driverToRefresh(svc)); err != nil {
 		return svc, err
 	}
 	return c.fleet.Admit(ctx, svc)

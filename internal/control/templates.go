@@ -8,7 +8,6 @@ import (
 
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/drivers"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -16,7 +15,7 @@ import (
 // trialOf renders the daemons of a plan, as they would be once it is carried out.
 func trialOf(state store.State, plan scheduler.Plan, vault *store.Vault) *services.Trial {
 	planned := func(service string) []spec.Daemon { return plan.For(service).Daemons }
-	return services.NewTrial(state, planned, vault, drivers.Of)
+	return services.NewTrial(state, planned, vault)
 }
 
 func (tx *transaction) trialBefore() *services.Trial {
@@ -50,10 +49,10 @@ func (tx *transaction) hasNewSpecOrDaemons(service string) bool {
 	was, _ := tx.base.Services.Get(service)
 	is, _ := tx.Services.Get(service)
 	grows := len(tx.after.For(service).Daemons) > len(tx.before.For(service).Daemons)
-	return is.Spec != nil && (grows || !reflect.DeepEqual(was.Spec, is.Spec))
+	return is.Config != nil && (grows || !reflect.DeepEqual(was.Config, is.Config))
 }
 
-// servicesOnRelabelledHosts lists those with templates, which can read a host's labels.
+// servicesOnRelabelledHosts lists those that may render otherwise, since a driver can read a host's labels.
 func (tx *transaction) servicesOnRelabelledHosts() (names []string) {
 	relabelled := map[string]bool{}
 	for _, h := range tx.Hosts.ChangedFrom(tx.base.Hosts) {
@@ -66,7 +65,7 @@ func (tx *transaction) servicesOnRelabelledHosts() (names []string) {
 	}
 	onRelabelled := func(d spec.Daemon) bool { return relabelled[d.Host] }
 	for svc := range tx.Services.All() {
-		if svc.Spec != nil && slices.ContainsFunc(tx.after.For(svc.Name()).Daemons, onRelabelled) {
+		if svc.Config != nil && slices.ContainsFunc(tx.after.For(svc.Name()).Daemons, onRelabelled) {
 			names = append(names, svc.Name())
 		}
 	}
@@ -100,6 +99,5 @@ func (tx *transaction) fileRestarts() (restarts []Step) {
 }
 
 func restartsForFiles(svc spec.Service) bool {
-	restarts := func(f spec.FileTemplate) bool { return f.OnChange == spec.Restart }
-	return !svc.Unmanaged && slices.ContainsFunc(svc.Generic().Files, restarts)
+	return !svc.Unmanaged && svc.Traits().HasRestartFiles
 }

@@ -100,10 +100,10 @@ func (tx *transaction) judge() error {
 	if err := errors.Join(tx.checkTemplates(), tx.checkPorts()); err != nil {
 		return invalid(err)
 	}
-	tx.askAboutTakeover()
+	tx.askAdvisors()
 	tx.askAboutCrowding()
 	tx.askAboutAddresses()
-	tx.askAboutCephAdmin()
+	tx.askAboutAdminHosts()
 	return tx.askAboutLosses()
 }
 

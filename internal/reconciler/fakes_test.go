@@ -18,6 +18,8 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/services/ceph"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -90,7 +92,9 @@ func (w *world) edit(edit func(*store.State)) {
 func (w *world) place(placement string) {
 	p, err := spec.ParsePlacement(placement)
 	require.NoError(w.t, err)
-	w.edit(func(s *store.State) { s.Services.Put(spec.Service{Type: "mds", ID: "fs", Placement: p}) })
+	w.edit(func(s *store.State) {
+		s.Services.Put(spec.Service{Type: "mds", ID: "fs", Config: ceph.MDSConfig{}, Placement: p})
+	})
 }
 
 // after lets time pass, and returns the service as it is then.
@@ -215,13 +219,16 @@ func (m fakeMachine) visit(ctx context.Context, change func()) (report superviso
 	}
 }
 
-type fakeDriver struct{ *world }
+type fakeDriver struct {
+	*world
+	services.ConfigOwner
+}
 
 func (w *world) driver(name string) services.Driver {
 	if name == spec.GenericDriver {
 		return generic.Driver{}
 	}
-	return fakeDriver{w}
+	return fakeDriver{w, services.Lookup(name)}
 }
 
 func (fakeDriver) Render(*services.Scope) (spec.Process, error) { return spec.Process{}, nil }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -49,7 +50,9 @@ func TestARevisionIsNotRolledBackToOneWhoseSecretIsGone(t *testing.T) {
 		w.after(time.Minute)
 		w.edit(func(s *store.State) {
 			first, _ := s.Revision("a", 1)
-			first.Spec.Env = map[string]string{"P": `{{secret "gone"}}`}
+			config := first.Config.(generic.Config)
+			config.Env = map[string]string{"P": `{{secret "gone"}}`}
+			first.Config = config
 			s.Revisions.Put(first)
 		})
 		w.fault("revision 2", errors.New("down"))

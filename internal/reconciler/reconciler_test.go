@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/store"
@@ -147,7 +148,7 @@ func TestANamedDaemonNeverRunsTwice(t *testing.T) {
 	scenario(t, "0", func(t *testing.T, w *world) {
 		w.edit(func(s *store.State) {
 			s.Assign(time.Now(), spec.NewDaemon(service, 0, inventory.NewHost("h1"), "a"), "")
-			s.Services.Put(spec.Service{Type: "mds", ID: "fs", Placement: spec.Placement{Count: new(1)}})
+			s.Services.Put(spec.Service{Type: "mds", ID: "fs", Config: ceph.MDSConfig{}, Placement: spec.Placement{Count: new(1)}})
 		})
 		w.after(time.Minute)
 		w.fault("gate", errFault)
@@ -201,7 +202,7 @@ func TestAnExclusiveDaemonStopsBeforeItsSuccessorStarts(t *testing.T) {
 		for _, hosts := range [][]string{{"h1", "h2"}, {"h1", "h3"}} {
 			w.takeLog()
 			w.edit(func(s *store.State) {
-				s.Services.Put(spec.Service{Type: "nfs", ID: "a", Placement: spec.Placement{Count: new(2), Hosts: hosts}})
+				s.Services.Put(spec.Service{Type: "nfs", ID: "a", Config: ceph.NFSConfig{}, Placement: spec.Placement{Count: new(2), Hosts: hosts}})
 			})
 			assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
 		}
@@ -212,7 +213,7 @@ func TestAnExclusiveDaemonStopsBeforeItsSuccessorStarts(t *testing.T) {
 func TestOptionsThatAreRefusedKeepNoDaemonDownAndAServiceGoesOnlyOnceDismantled(t *testing.T) {
 	scenario(t, "0", func(t *testing.T, w *world) {
 		w.fault("configure", errFault)
-		svc := spec.Service{Type: "mds", ID: "fs", Config: map[string]string{"a": "b"}}
+		svc := spec.Service{Type: "mds", ID: "fs", Config: ceph.MDSConfig{Common: ceph.Common{Options: map[string]string{"a": "b"}}}}
 		w.edit(func(s *store.State) { s.Services.Put(svc) })
 		summary := w.after(time.Minute)
 		assert.Equal(t, "failed 2 ready, 2 wanted; a fault", fmt.Sprint(summary.Progress, " ", summary.Reason))
@@ -229,7 +230,7 @@ func TestAServiceCanBeDeletedWithoutItsDriver(t *testing.T) {
 		w.fault("configure", errFault)
 		w.fault("release", errFault)
 		w.edit(func(s *store.State) {
-			s.Services.Put(spec.Service{Type: "mds", ID: "fs", Deleting: true, SkipHooks: true})
+			s.Services.Put(spec.Service{Type: "mds", ID: "fs", Config: ceph.MDSConfig{}, Deleting: true, SkipHooks: true})
 		})
 		assert.Empty(t, w.after(time.Minute).Target)
 		assert.Len(t, w.takeLog(), 2)

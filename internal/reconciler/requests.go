@@ -119,7 +119,7 @@ func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
 // RefreshRoles is the part of Refresh that a read may ask for. Reads come often, and sshd bans a source whose logins keep failing.
 func (r *Reconciler) RefreshRoles(ctx context.Context, kind string) error {
 	state, _ := r.cfg.Store.Watch()
-	if _, ok := r.cfg.Drivers(kind).(services.HealthReporter); ok && (spec.Service{Type: kind}.Traits().Health == spec.HealthFromDriver || state.Outages.Len() > 0) {
+	if _, ok := r.cfg.Drivers(kind).(services.HealthReporter); ok && (r.cfg.Drivers(kind).ZeroConfig().Traits().Health == spec.HealthFromDriver || state.Outages.Len() > 0) {
 		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
 		defer cancel()
 		_ = r.observeNow(briefly, kind)

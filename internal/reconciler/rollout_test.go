@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -103,7 +104,7 @@ func TestAMissedDeadlineRollsBackButTimePausedDoesNotCount(t *testing.T) {
 		assert.Equal(t, []string{"h1"}, w.stops())
 		state, _ := w.Watch()
 		svc, _ := state.Services.Get("a")
-		assert.Equal(t, []string{"v1"}, svc.Spec.Command)
+		assert.Equal(t, []string{"v1"}, svc.Config.(generic.Config).Command)
 		assert.Contains(t, svc.RolledBack.Cause, "not ready after 2m")
 	})
 }

@@ -39,9 +39,9 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 	}) {
 		name := svc.Name()
 		s, dismantle := r.setups[name], svc.Deleting && !inUse[name]
-		reached := s != nil && s.dismantle == dismantle && maps.Equal(s.config, svc.Config)
+		reached := s != nil && s.dismantle == dismantle && maps.Equal(s.config, svc.Traits().Options)
 		if s == nil || !reached && !s.busy {
-			s, reached = &setup{config: svc.Config, dismantle: dismantle, quiet: s == nil && len(svc.Config) == 0 && !dismantle}, true
+			s, reached = &setup{config: svc.Traits().Options, dismantle: dismantle, quiet: s == nil && len(svc.Traits().Options) == 0 && !dismantle}, true
 			r.setups[name] = s
 		}
 		switch {
@@ -64,7 +64,7 @@ func (r *Reconciler) assessSetups(state store.State) map[string]status.Setup {
 // awaitsSetup has daemons start with their options, but lets none stay down for one that Ceph refuses.
 func (r *Reconciler) awaitsSetup(svc spec.Service) bool {
 	s := r.setups[svc.Name()]
-	return s != nil && len(svc.Config) > 0 && !s.done && s.tries == 0
+	return s != nil && len(svc.Traits().Options) > 0 && !s.done && s.tries == 0
 }
 
 func (r *Reconciler) dispatchSetups(view *status.View) {

@@ -7,6 +7,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/scheduler/schedulertest"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -62,7 +63,8 @@ func retireAll(in *scheduler.Input) {
 
 func BenchmarkSchedule(b *testing.B) {
 	ownPorts := eachService(func(i int, svc *scheduler.Service) {
-		svc.Spec.Ports, svc.Placement.MaxPerHost = map[string]int{"http": 1000 + 10*i}, 10
+		svc.Config = generic.Config{Ports: map[string]int{"http": 1000 + 10*i}}
+		svc.Placement.MaxPerHost = 10
 	})
 	strict := placed(func(p *spec.Placement) { p.Spread = spec.Strict })
 	cases := []struct {
@@ -79,7 +81,7 @@ func BenchmarkSchedule(b *testing.B) {
 		{"strict", []edit{strict}},
 		{"strict-drain", []edit{strict, settle, drain(50)}},
 		{"ports", []edit{ownPorts}},
-		{"one-port", []edit{eachService(func(_ int, svc *scheduler.Service) { svc.Spec.Ports = map[string]int{"http": 80} })}},
+		{"one-port", []edit{eachService(func(_ int, svc *scheduler.Service) { svc.Config = generic.Config{Ports: map[string]int{"http": 80}} })}},
 		{"max-per-host", []edit{placed(func(p *spec.Placement) { p.MaxPerHost = 1 })}},
 		{"lowered-cap", []edit{settle, placed(func(p *spec.Placement) { p.MaxPerRack = max(*p.Count/200, 1) })}},
 		{"pending", []edit{placed(func(p *spec.Placement) { p.MaxPerRack, *p.Count = 1, min(2**p.Count, spec.MaxCount) })}},
@@ -87,7 +89,7 @@ func BenchmarkSchedule(b *testing.B) {
 		{"few-labels", []edit{pools(7, byLabel)}},
 		{"own-labels", []edit{pools(1000, byLabel)}},
 		{"own-selectors", []edit{pools(1000, bySelector)}},
-		{"reuse-ordinals", []edit{eachService(func(_ int, svc *scheduler.Service) { svc.Spec.Stateful = true }), settle, retireAll}},
+		{"reuse-ordinals", []edit{eachService(func(_ int, svc *scheduler.Service) { svc.Config = generic.Config{Stateful: true} }), settle, retireAll}},
 	}
 	for _, c := range cases {
 		for _, size := range []struct{ hosts, services int }{{1000, 1}, {10_000, 1}, {1000, 100}, {10_000, 1000}} {

@@ -7,12 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 func TestNetworksAndNoScheduleRuleHostsOut(t *testing.T) {
 	at := func(addr string) []netip.Addr { return []netip.Addr{netip.MustParseAddr(addr)} }
-	svc := spec.Service{Type: spec.RGW, ID: "e", Ceph: spec.Ceph{Networks: []string{"192.0.2.0/24"}}}
+	svc := spec.Service{Type: "rgw", ID: "e", Config: ceph.RGWConfig{Common: ceph.Common{Networks: []string{"192.0.2.0/24"}}}}
 	plan := Schedule(Input{Services: []Service{{Service: svc}}, Hosts: []Host{
 		{Host: inventory.Host{Name: "h1", Addresses: at("192.0.2.1"), Labels: inventory.Labels{"_no_schedule": ""}}},
 		{Host: inventory.Host{Name: "h2", Addresses: at("198.51.100.2")}},

@@ -15,7 +15,7 @@ import (
 func (h history) crowd(services int) {
 	for i := range services {
 		svc, other := pick(h, h.Services...), h.placement()
-		svc.Type, svc.Spec = fmt.Sprint("s", i), pick(h, h.Services...).Spec
+		svc.Type, svc.Config = fmt.Sprint("s", i), pick(h, h.Services...).Config
 		p := &svc.Placement
 		pick(h,
 			func() {},

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -61,11 +62,11 @@ func (h history) populate(hosts int) {
 		h.enrol()
 	}
 	for _, name := range []string{"api", "db", "web"} {
-		generic := &spec.Generic{Stateful: name == "db"}
+		config := generic.Config{Stateful: name == "db"}
 		if h.oneIn(2) {
-			generic.Ports = map[string]int{"http": 80 + h.IntN(3)}
+			config.Ports = map[string]int{"http": 80 + h.IntN(3)}
 		}
-		h.Services = append(h.Services, Service{Service: spec.Service{Type: name, Revision: 1, Spec: generic, Placement: h.placement()}, Program: program})
+		h.Services = append(h.Services, Service{Service: spec.Service{Type: name, Revision: 1, Config: config, Placement: h.placement()}, Program: program})
 	}
 }
 

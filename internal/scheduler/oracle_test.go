@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -85,7 +86,7 @@ func (o oracle) perHost() int {
 		return 1
 	case o.Count == nil && o.namesHosts():
 		return min(limit, max(o.CountPerHost, 1))
-	case o.MaxPerHost == 0 && o.svc.Spec.Ports != nil:
+	case o.MaxPerHost == 0 && o.svc.Config.(generic.Config).Ports != nil:
 		return 1
 	}
 	return limit
@@ -124,7 +125,7 @@ func (o oracle) clashes(host string, slot int, self spec.DaemonID) bool {
 			return false
 		}
 		other := o.service(d.Service)
-		mine, theirs := o.svc.Spec.Ports["http"], other.Spec.Ports["http"]
+		mine, theirs := o.svc.Config.(generic.Config).Ports["http"], other.Config.(generic.Config).Ports["http"]
 		return mine != 0 && theirs != 0 && mine+slot == theirs+d.Slot ||
 			slices.Contains(o.Avoid, d.Service) || slices.Contains(other.Placement.Avoid, o.svc.Name())
 	})

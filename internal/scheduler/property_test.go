@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -40,7 +41,7 @@ func TestPropertyNoHardRuleIsBroken(t *testing.T) {
 				if !o.allowsToStay(h.host(d.Host)) {
 					require.Contains(t, plan.Misplaced, d.Ordinal, d.Name)
 				}
-				if _, misplaced := plan.Misplaced[d.Ordinal]; misplaced && !o.svc.Spec.Stateful {
+				if _, misplaced := plan.Misplaced[d.Ordinal]; misplaced && !o.svc.Config.(generic.Config).Stateful {
 					requireNowhereToGo(t, o, d)
 				}
 			}
@@ -68,7 +69,7 @@ func requireArrivalsKeepTheRules(t *testing.T, was, o oracle) {
 			continue
 		}
 		moved := slices.ContainsFunc(was.daemons(), func(old Daemon) bool { return old.Ordinal == d.Ordinal })
-		require.False(t, moved && o.svc.Spec.Stateful, "%s has left its data", d.Name)
+		require.False(t, moved && o.svc.Config.(generic.Config).Stateful, "%s has left its data", d.Name)
 		require.False(t, o.offDefaultLabel(host), d.Name)
 		if o.Spread == spec.Strict {
 			require.True(t, racked, d.Name)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 )
@@ -96,7 +97,7 @@ func (w *world) set(name, placement string, parts ...string) {
 	if hasID {
 		text += "service_id: " + id + "\n"
 	}
-	if kind != spec.MDS {
+	if kind != "mds" {
 		text += fmt.Sprintf("spec: {command: [%s], %s}\n", program, strings.Join(parts, ", "))
 	}
 	set, err := specfile.Read(specfile.Source{Name: name, Text: []byte(text)})

@@ -12,7 +12,8 @@ import (
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/reconciler"
 	"github.com/orchd/orchd/internal/rekey"
-	"github.com/orchd/orchd/internal/services/drivers"
+	"github.com/orchd/orchd/internal/services"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
@@ -41,7 +42,7 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	tasks.Go(func() { s.upgradeFormat(ctx) })
 	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: drivers.Named, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
+		Store: s.store, Drivers: services.Lookup, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
 			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
 			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Masker: s.vault}), conn}

@@ -1,5 +1,5 @@
-// Package services is the contract between the core and each type of service. A Driver renders
-// daemons, and capabilities.go has the optional interfaces through which it can do more.
+// Package services is the contract between the core and each type of service. A Driver owns its config and
+// renders daemons. config.go and capabilities.go have the optional interfaces through which it can do more.
 package services
 
 import (
@@ -12,6 +12,7 @@ import (
 
 // Driver describes the daemons of one type of service. It installs nothing.
 type Driver interface {
+	ConfigOwner
 	// Render returns what a daemon runs. It does no I/O, and reads the state only through the
 	// scope, so that the daemon is rendered again just when something that it has read changes.
 	Render(scope *Scope) (spec.Process, error)

@@ -18,15 +18,14 @@ const maxTriedSteps = 10 * tmpl.MaxSteps
 
 // Trial renders daemons as they would be once a plan has been carried out: all joined, and on their service's current spec.
 type Trial struct {
-	state   endState
-	world   *World
-	drivers func(spec.Service) Driver
+	state endState
+	world *World
 }
 
 // NewTrial takes the hosts and services of the state. planned lists a service's daemons at the end of the plan.
-func NewTrial(state State, planned func(service string) []spec.Daemon, secrets Secrets, drivers func(spec.Service) Driver) *Trial {
+func NewTrial(state State, planned func(service string) []spec.Daemon, secrets Secrets) *Trial {
 	end := endState{State: state, planned: planned}
-	return &Trial{state: end, world: NewWorld(end, secrets), drivers: drivers}
+	return &Trial{state: end, world: NewWorld(end, secrets)}
 }
 
 // endState is a State in which no service has a revision, so that each daemon runs the current spec.
@@ -53,7 +52,7 @@ func settled(d spec.Daemon) spec.Daemon {
 // RestartFiles returns the daemon's files that ask for a restart when they change.
 func (t *Trial) RestartFiles(d spec.Daemon) []spec.File {
 	svc, _ := t.state.Service(d.Service)
-	return t.world.Render(t.drivers(svc), settled(d), nil).Process.FilesWith(spec.Restart)
+	return t.world.Render(Of(svc), settled(d), nil).Process.FilesWith(spec.Restart)
 }
 
 // Try renders the daemons of the named services, and returns each service's first mistake.
@@ -61,7 +60,7 @@ func (t *Trial) Try(names []string) (warnings []string, err error) {
 	budget := &tmpl.Budget{Limit: maxTriedSteps}
 	for _, name := range names {
 		svc, _ := t.state.Service(name)
-		driver := t.drivers(svc)
+		driver := Of(svc)
 		warnings = append(warnings, t.warnOfUnknownServices(driver, svc)...)
 		planned := t.state.planned(name)
 		for _, d := range planned[:min(len(planned), maxTried)] {

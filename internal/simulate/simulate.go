@@ -12,7 +12,6 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/services/drivers"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/words"
@@ -48,7 +47,7 @@ func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 		names = append(names, svc.Service)
 	}
 	planned := func(service string) []spec.Daemon { return plan.For(service).Daemons }
-	warnings, err := services.NewTrial(documents{f.hosts, f.services}, planned, anySecret{}, drivers.Of).Try(names)
+	warnings, err := services.NewTrial(documents{f.hosts, f.services}, planned, anySecret{}).Try(names)
 	f.out.Warnings = append(f.out.Warnings, warnings...)
 	return f.out, err
 }

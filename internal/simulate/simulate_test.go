@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/spec/specfile"
 )
 

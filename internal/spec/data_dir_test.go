@@ -9,9 +9,16 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 )
 
+// plainConfig is a config that is nothing but its traits.
+type plainConfig Traits
+
+func (plainConfig) Driver() string { return "plain" }
+
+func (c plainConfig) Traits() Traits { return Traits(c) }
+
 func TestWhereADataDirMayBe(t *testing.T) {
 	hosts := []inventory.Host{{Dir: "/home/ops/.orchd"}}
-	services := []Service{{Type: "db", Spec: &Generic{DataDir: "/srv/data"}}, {Type: "wal", Spec: &Generic{DataDir: "/mnt/new.3/wal"}}}
+	services := []Service{{Type: "db", Config: plainConfig{DataDir: "/srv/data"}}, {Type: "wal", Config: plainConfig{DataDir: "/mnt/new.3/wal"}}}
 	for dir, refusal := range map[string]string{
 		"/srv/data":                       "",
 		"/srv":                            "",

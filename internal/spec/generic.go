@@ -4,36 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 	"time"
 )
-
-// Generic describes a daemon of any type that is not built in. Its JSON is the
-// shape of a spec file. docs/specs.md says what each field means.
-type Generic struct {
-	Command      []string          `json:"command"`
-	Env          map[string]string `json:"env,omitempty"`
-	User         string            `json:"user,omitempty"`
-	Ports        map[string]int    `json:"ports,omitempty"`
-	Files        []FileTemplate    `json:"files,omitempty"`
-	Artifacts    []Artifact        `json:"artifacts,omitempty"`
-	ReloadSignal string            `json:"reload_signal,omitempty"`
-	Stop         Stop              `json:"stop,omitzero"`
-	Limits       Limits            `json:"limits,omitzero"`
-	Stateful     bool              `json:"stateful,omitempty"`
-	DataDir      string            `json:"data_dir,omitempty"`
-	Health       Check             `json:"health,omitzero"`
-	Hooks        Hooks             `json:"hooks,omitzero"`
-}
-
-// FileTemplate is a file in the daemon's folder.
-type FileTemplate struct {
-	Path     string   `json:"path"`
-	Content  string   `json:"content"`
-	Mode     Mode     `json:"mode,omitempty"`
-	OnChange OnChange `json:"on_change,omitempty"`
-}
 
 // OnChange is what happens to a daemon when a file of its changes without a new revision.
 type OnChange string
@@ -92,41 +65,6 @@ type Exchange interface {
 // Given reports whether there is a check.
 func (c Check) Given() bool { return c.HTTP != "" || c.TCP != "" || len(c.Command) > 0 }
 
-// Hooks are commands that run around a change of membership. They are no part of a revision.
-type Hooks struct {
-	BeforeAdd    []string `json:"before_add,omitempty"`
-	BeforeRemove []string `json:"before_remove,omitempty"`
-	OkToStop     []string `json:"ok_to_stop,omitempty"`
-}
-
-// Program is what a host has to have for the command, if that can be told from the spec.
-func (g Generic) Program() string {
-	if _, ownPath := g.Env["PATH"]; ownPath || len(g.Command) == 0 || strings.Contains(g.Command[0], "{{") {
-		return ""
-	}
-	if program := g.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
-		return program
-	}
-	return ""
-}
-
-// Revision is what daemons run or have run. Its Spec has no hooks.
-type Revision struct {
-	Service string    `json:"service"`
-	Number  int       `json:"number"`
-	Spec    Generic   `json:"spec"`
-	Ceph    Ceph      `json:"ceph,omitzero"`
-	Created time.Time `json:"created"`
-	By      string    `json:"by"`
-	// Good is when a rollout of it last ended with every daemon ready.
-	Good time.Time `json:"good,omitzero"`
-	// Failure is why it last failed.
-	Failure string `json:"failure,omitempty"`
-}
-
-// Key is the revision's identity in the store.
-func (r Revision) Key() string { return fmt.Sprintf("%s/%010d", r.Service, r.Number) }
-
 // OwnFolder is orchd's part of a daemon's folder.
 const OwnFolder = ".orchd"
 
@@ -143,13 +81,8 @@ func ValidateHash(hash string) error {
 	return nil
 }
 
-// NamedHook is one of the Hooks, with its key in a spec.
+// NamedHook is a command that runs around a change of membership, with its key in a spec.
 type NamedHook struct {
 	Name    string
 	Command []string
-}
-
-// All lists the hooks, given or not.
-func (h Hooks) All() []NamedHook {
-	return []NamedHook{{"before_add", h.BeforeAdd}, {"before_remove", h.BeforeRemove}, {"ok_to_stop", h.OkToStop}}
 }

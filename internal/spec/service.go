@@ -18,15 +18,12 @@ var (
 // Service is what an operator wants to run.
 type Service struct {
 	Type string `json:"type"`
-	// ID is the optional group: for an MDS, the file system.
+	// ID tells services of one type apart. A driver may give it a meaning.
 	ID        string    `json:"id,omitempty"`
 	Placement Placement `json:"placement"`
-	// Spec is nil for a built-in type.
-	Spec *Generic `json:"spec,omitempty"`
-	Ceph Ceph     `json:"ceph,omitzero"`
-	// Config has a built-in service's Ceph options. They reach its daemons with no restart, so they are no part of a revision.
-	Config map[string]string `json:"config,omitempty"`
-	Update Update            `json:"update,omitzero"`
+	// Config is nil only for a deleted service of which data is left. The store encodes it.
+	Config Config `json:"-"`
+	Update Update `json:"update,omitzero"`
 	// ReplaceAfter is a duration or Never.
 	ReplaceAfter string `json:"replace_after,omitempty"`
 	// Unmanaged services are observed, and changed only by add and rm.
@@ -105,19 +102,6 @@ func (u Update) ReadyFor() time.Duration {
 	return time.Duration(*u.MinReady)
 }
 
-// Generic returns the Spec. That of a built-in type has only its ports.
-func (s Service) Generic() Generic {
-	switch {
-	case s.Spec != nil:
-		return *s.Spec
-	case s.Type == RGW:
-		return Generic{Ports: map[string]int{"http": s.GatewayPort()}}
-	case s.Type == NFS:
-		return Generic{Ports: map[string]int{"nfs": s.GatewayPort()}}
-	}
-	return Generic{}
-}
-
 // HostCap is the most daemons that one host may have, or 0 for no limit.
 func (s Service) HostCap() int {
 	p := s.Placement
@@ -167,13 +151,4 @@ func (s Service) Key() string { return s.Name() }
 func TypeOf(name string) string {
 	kind, _, _ := strings.Cut(name, ".")
 	return kind
-}
-
-// Running returns the service as of the revision. The hooks stay.
-func (s Service) Running(r Revision) Service {
-	if r.Spec.Hooks = s.Generic().Hooks; s.Spec != nil {
-		s.Spec = &r.Spec
-	}
-	s.Ceph, s.Revision = r.Ceph, r.Number
-	return s
 }

@@ -23,6 +23,8 @@ type Traits struct {
 	DefaultCount int
 	// Exclusive daemons never share their ordinal: in a move, the old one is stopped or fenced first.
 	Exclusive bool
+	// HasRestartFiles is set if a daemon may have a file whose change restarts it.
+	HasRestartFiles bool
 
 	// Stateful daemons are tied to their data, and so to their host.
 	Stateful bool
@@ -37,6 +39,13 @@ type Traits struct {
 	// Gate is shared by the services whose stops one cluster judges, so that those are decided one after another.
 	// A service with none has a gate of its own.
 	Gate string
+
+	// Options are what the driver, as a services.Configurer, puts into effect. It is asked again when they change.
+	Options map[string]string
+	// AdminLabel marks the hosts through which the driver reaches its cluster, if it needs any.
+	AdminLabel string
+	// LeftBehind tells an operator who deletes the service without its driver what stays outside the hosts.
+	LeftBehind string
 
 	// Health says who knows whether a daemon is ready.
 	Health HealthSource
@@ -100,56 +109,4 @@ func (t Traits) PortsAt(slot int) map[string]int {
 		ports[name] = port + slot
 	}
 	return ports
-}
-
-// GenericDriver is the name of the driver that runs a command from a spec.
-const GenericDriver = "generic"
-
-// DriverName names the driver of the service's daemons.
-func (s Service) DriverName() string {
-	if s.Spec == nil && s.IsBuiltIn() {
-		return s.Type
-	}
-	return GenericDriver
-}
-
-// Traits returns those of the service's config.
-func (s Service) Traits() Traits {
-	g := s.Generic()
-	if s.DriverName() == GenericDriver {
-		return g.traits()
-	}
-	t := Traits{
-		Ports: g.Ports, Networks: s.Ceph.Networks, DefaultCount: 2, StopCheck: CheckWholeSet, Gate: "ceph",
-		Health: HealthFromHostOrDriver,
-		// This allows for making pools at a gateway's first start, and for an NFS grace period.
-		Deadline: 5 * time.Minute,
-	}
-	switch s.Type {
-	case MDS:
-		// The deadline allows for the replay of a long journal.
-		t.Program, t.Health, t.Unlisted, t.Deadline = "ceph-mds", HealthFromDriver, "not in Ceph's MDS map", 15*time.Minute
-	case RGW:
-		t.Program = "radosgw"
-	case NFS:
-		t.Program, t.DefaultCount, t.Exclusive = "ganesha.nfsd", 1, true
-	}
-	return t
-}
-
-func (g Generic) traits() Traits {
-	t := Traits{
-		Program: g.Program(), Ports: g.Ports, Artifacts: g.Artifacts, Limits: g.Limits, DefaultCount: 1,
-		Stateful: g.Stateful, DataDir: g.DataDir, Deadline: 2 * time.Minute,
-	}
-	if len(g.Hooks.BeforeAdd) > 0 {
-		t.JoinStep = "before_add"
-	}
-	if len(g.Hooks.BeforeRemove) > 0 {
-		t.LeaveStep = "before_remove"
-	}
-	if len(g.Hooks.OkToStop) > 0 {
-		t.StopCheck = CheckEachStop
-	}
-	return t
 }

@@ -32,10 +32,10 @@ type change struct {
 	Tokens    delta[Token]          `json:"tokens,omitzero"`
 	Hosts     delta[inventory.Host] `json:"hosts,omitzero"`
 	Outages   delta[Outage]         `json:"outages,omitzero"`
-	Services  delta[spec.Service]   `json:"services,omitzero"`
+	Services  delta[serviceRecord]  `json:"services,omitzero"`
 	Statuses  delta[ServiceStatus]  `json:"statuses,omitzero"`
 	Daemons   delta[daemonRecord]   `json:"daemons,omitzero"`
-	Revisions delta[spec.Revision]  `json:"revisions,omitzero"`
+	Revisions delta[revisionRecord] `json:"revisions,omitzero"`
 	Volumes   delta[spec.Volume]    `json:"volumes,omitzero"`
 	Secrets   delta[Secret]         `json:"secrets,omitzero"`
 	Events    delta[Event]          `json:"events,omitzero"`
@@ -52,10 +52,10 @@ func (s State) export(whole bool) change {
 		Tokens:    s.Tokens.export(whole),
 		Hosts:     s.Hosts.export(whole),
 		Outages:   s.Outages.export(whole),
-		Services:  s.Services.export(whole),
+		Services:  convert(s.Services.export(whole), s.serviceRecord),
 		Statuses:  s.Statuses.export(whole),
 		Daemons:   convert(s.Daemons.export(whole), recordOf),
-		Revisions: s.Revisions.export(whole),
+		Revisions: convert(s.Revisions.export(whole), s.revisionRecord),
 		Volumes:   s.Volumes.export(whole),
 		Secrets:   s.Secrets.export(whole),
 		Events:    s.Events.export(whole),
@@ -87,10 +87,10 @@ func (s State) with(c change) State {
 		Tokens:    s.Tokens.with(c.Tokens),
 		Hosts:     s.Hosts.with(c.Hosts),
 		Outages:   s.Outages.with(c.Outages),
-		Services:  s.Services.with(c.Services),
+		Services:  s.Services.with(convert(c.Services, serviceRecord.service)),
 		Statuses:  s.Statuses.with(c.Statuses),
 		Daemons:   s.Daemons.with(convert(c.Daemons, daemonRecord.daemon)),
-		Revisions: s.Revisions.with(c.Revisions),
+		Revisions: s.Revisions.with(convert(c.Revisions, revisionRecord.revision)),
 		Volumes:   s.Volumes.with(c.Volumes),
 		Secrets:   s.Secrets.with(c.Secrets),
 		Events:    s.Events.with(c.Events),
@@ -138,6 +138,9 @@ func decodeChange(data []byte) (c change, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&c); err != nil {
+		return c, fmt.Errorf("it is damaged, or written by a newer orchd: %w", err)
+	}
+	if err := c.decodeConfigs(); err != nil {
 		return c, fmt.Errorf("it is damaged, or written by a newer orchd: %w", err)
 	}
 	for _, record := range c.Daemons.Put {

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/services/ceph"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -39,7 +41,15 @@ func storedFields(of reflect.Type, prefix string, format int) (paths []string) {
 // A server stops at a field that it does not know. So a new field needs a format tag, and a released list never changes.
 func TestAReleasedFormatGainsAndLosesNoField(t *testing.T) {
 	fields := storedFields(reflect.TypeFor[change](), "", 1)
-	slices.Sort(fields)
+	for _, row := range []string{".services.put", ".revisions.put"} {
+		fields = append(fields, storedFields(reflect.TypeFor[generic.Config](), row+".spec", 1)...)
+		for _, config := range []spec.Config{ceph.MDSConfig{}, ceph.RGWConfig{}, ceph.NFSConfig{}} {
+			fields = append(fields, storedFields(reflect.TypeOf(config), row+".ceph", 1)...)
+		}
+	}
+	// Format 1 has Ceph's options only under a service's config. TestFormat1IsWrittenAsItsReleaseWroteIt shows that.
+	neverWritten := []string{".services.put.ceph.options", ".revisions.put.ceph.options", ".revisions.put.config"}
+	fields = spec.SortedSet(slices.DeleteFunc(fields, func(path string) bool { return slices.Contains(neverWritten, path) }))
 	released, err := os.ReadFile("testdata/format-1.fields")
 	require.NoError(t, err)
 	assert.Equal(t, strings.Fields(string(released)), fields)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -29,8 +30,8 @@ func TestOldRevisionsGoUnlessTheyAreGoodOrInUse(t *testing.T) {
 	var state State
 	state.Daemons.Put(spec.Daemon{Service: "a", Revision: 2})
 	revise := func(version int, hook string) int {
-		g := &spec.Generic{Command: []string{fmt.Sprint(version)}, Hooks: spec.Hooks{BeforeAdd: []string{hook}}}
-		return state.Revise(time.Now(), spec.Service{Type: "a", Spec: g, Good: 4}, "").Revision
+		g := generic.Config{Command: []string{fmt.Sprint(version)}, Hooks: generic.Hooks{BeforeAdd: []string{hook}}}
+		return state.Revise(time.Now(), spec.Service{Type: "a", Config: g, Good: 4}, "").Revision
 	}
 	for version := 1; version <= 15; version++ {
 		require.Equal(t, version, revise(version, "x"))

@@ -19,14 +19,13 @@ func (s State) Revision(service string, number int) (spec.Revision, bool) {
 	return s.Revisions.Get(spec.Revision{Service: service, Number: number}.Key())
 }
 
-// Revise returns the service with the number of its Spec. One that equals a kept
+// Revise returns the service with the number of its config. One that equals a kept
 // revision gets that number again, so that daemons which still run it are left alone.
 func (s *State) Revise(now time.Time, svc spec.Service, by string) spec.Service {
-	next := spec.Revision{Service: svc.Name(), Number: 1, Spec: svc.Generic(), Ceph: svc.Ceph, Created: now.UTC(), By: by}
-	next.Spec.Hooks = spec.Hooks{}
+	next := spec.Revision{Service: svc.Name(), Number: 1, Config: svc.RevisionConfig(), Created: now.UTC(), By: by}
 	kept := s.RevisionsOf(svc.Name())
 	for _, r := range kept {
-		if reflect.DeepEqual(r.Spec, next.Spec) && reflect.DeepEqual(r.Ceph, next.Ceph) {
+		if reflect.DeepEqual(r.Config, next.Config) {
 			svc.Revision = r.Number
 			return svc
 		}
@@ -47,7 +46,7 @@ func (s *State) Revise(now time.Time, svc spec.Service, by string) spec.Service 
 func (s State) Artifacts() map[string]bool {
 	used := map[string]bool{}
 	for r := range s.Revisions.All() {
-		for _, a := range r.Spec.Artifacts {
+		for _, a := range artifactsOf(r) {
 			used[a.SHA256] = true
 		}
 	}
@@ -58,8 +57,12 @@ func (s State) Artifacts() map[string]bool {
 func (s State) NeedsArtifact(hash string) bool {
 	has := func(service string, number int) bool {
 		r, _ := s.Revision(service, number)
-		return slices.ContainsFunc(r.Spec.Artifacts, func(a spec.Artifact) bool { return a.SHA256 == hash })
+		return slices.ContainsFunc(artifactsOf(r), func(a spec.Artifact) bool { return a.SHA256 == hash })
 	}
 	return len(s.Services.Where(func(svc spec.Service) bool { return has(svc.Name(), svc.Revision) })) > 0 ||
 		len(s.Daemons.Where(func(d spec.Daemon) bool { return has(d.Service, d.Revision) })) > 0
+}
+
+func artifactsOf(r spec.Revision) []spec.Artifact {
+	return spec.Service{Config: r.Config}.Traits().Artifacts
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/orchd/orchd/internal/spec"
 )
 
 // A cluster stays at its format until every server reads the next. A stored field that came after
@@ -32,7 +34,7 @@ func (s *State) Upgrade(now time.Time) {
 	}
 	s.upgradeData()
 	s.upgradeSecrets()
-	s.upgradeExports()
+	s.upgradeConfigs()
 	s.Cluster.Format = Format
 	s.Record(now, Event{Type: "ClusterUpgraded", Message: fmt.Sprintf("every server reads format %d, which is written from now on", Format)})
 }
@@ -54,6 +56,11 @@ func (s State) CheckFormat() error {
 func findNewerField(value reflect.Value, format int, parent string) *FormatError {
 	switch value.Kind() {
 	case reflect.Pointer:
+		return findNewerField(value.Elem(), format, parent)
+	case reflect.Interface:
+		if config, ok := reflect.TypeAssert[spec.Config](value); ok {
+			parent = config.Driver()
+		}
 		return findNewerField(value.Elem(), format, parent)
 	case reflect.Slice, reflect.Map:
 		for _, item := range value.Seq2() {

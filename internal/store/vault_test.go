@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -44,7 +45,7 @@ func TestAnUpgradeRecordsDataAndSecretsAndMarksStoredOutput(t *testing.T) {
 	key, now := pki.NewSealingKey(), time.Now()
 	state.SetSecret(now, key, "pw", []byte("former"))
 	state.SetSecret(now, key, "pw", []byte("current"))
-	db := spec.Service{Type: "db", Spec: &spec.Generic{Stateful: true, Env: map[string]string{"P": `{{secret "pw"}}`}}}
+	db := spec.Service{Type: "db", Config: generic.Config{Stateful: true, Env: map[string]string{"P": `{{secret "pw"}}`}}}
 	state.Services.Put(state.Revise(now, db, ""))
 	member := state.Assign(now, spec.Daemon{Name: "db.0", Service: "db"}, "")
 	planned := state.Assign(now, spec.Daemon{Name: "db.1", Service: "db", Ordinal: 1, Stage: spec.StagePlanned}, "")

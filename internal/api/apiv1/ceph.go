@@ -1,5 +1,7 @@
 package apiv1
 
+import "encoding/json"
+
 // CephEdit changes the fields of a built-in service that it has.
 type CephEdit struct {
 	Port      *int      `json:"port,omitempty"`
@@ -13,4 +15,13 @@ type CephEdit struct {
 	FS        *string   `json:"fs,omitempty" doc:"The file system to export, or empty for none."`
 	Clients   *[]string `json:"clients,omitempty" doc:"The subnets that may mount the export, or only * for anyone. A new export needs them."`
 	Squash    *string   `json:"squash,omitempty" doc:"root, the default of a new export, or none."`
+}
+
+// ForDriver returns the edit as a driver takes it, or nil if it changes nothing. The server reads none of its fields itself.
+func (e CephEdit) ForDriver() json.RawMessage {
+	if e == (CephEdit{}) {
+		return nil
+	}
+	text, _ := json.Marshal(e) // it has only strings, numbers and booleans
+	return text
 }

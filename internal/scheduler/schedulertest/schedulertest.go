@@ -8,6 +8,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -27,7 +28,7 @@ func Fleet(hosts, racks, services, daemons int) scheduler.Input {
 		}
 		in.Services = append(in.Services, scheduler.Service{Service: spec.Service{
 			Type: fmt.Sprintf("s%04d", i), Revision: 1,
-			Placement: spec.Placement{Count: &count}, Spec: &spec.Generic{Command: []string{"sleep", "infinity"}},
+			Placement: spec.Placement{Count: &count}, Config: generic.Config{Command: []string{"sleep", "infinity"}},
 		}})
 	}
 	return in

@@ -23,10 +23,7 @@ func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored 
 		ctx, cancel = context.WithTimeout(ctx, recheckWait)
 		defer cancel()
 	}
-	err := svc.Ceph.Validate(svc.Type)
-	if err == nil {
-		err = check(ctx)
-	}
+	err := check(ctx)
 	if err == nil {
 		err = checkOwnership(ctx, fleet, *svc)
 	}
@@ -44,7 +41,7 @@ func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored 
 func checkOwnership(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
 	key := "mgr/cephadm/spec." + svc.Name()
 	commands := []command{{"config", "dump"}, {"config-key", "dump", key}}
-	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
+	for _, name := range slices.Sorted(maps.Keys(optionsOf(svc))) {
 		commands = append(commands, command{"config", "help", name})
 	}
 	var options []option

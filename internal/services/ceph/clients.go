@@ -50,7 +50,7 @@ func (c *clients) read(ctx context.Context, fleet services.Fleet) (map[string][]
 			return nil, fmt.Errorf("cannot read the monitors' sessions: %w", err)
 		}
 		for _, s := range sessions {
-			if name := strings.TrimPrefix(s.Entity, "client."); spec.TypeOf(name) == spec.NFS && len(s.Addrs.List) > 0 {
+			if name := strings.TrimPrefix(s.Entity, "client."); spec.TypeOf(name) == TypeNFS && len(s.Addrs.List) > 0 {
 				now[name] = append(now[name], fmt.Sprint(s.Addrs.List[0].Addr, "/", s.Addrs.List[0].Nonce))
 			}
 		}
@@ -91,7 +91,7 @@ func (n *NFS) Health(ctx context.Context, fleet services.Fleet) (map[string]spec
 		return nil, err
 	}
 	health := map[string]spec.Health{}
-	for _, svc := range fleet.Services(spec.NFS) {
+	for _, svc := range fleet.Services(TypeNFS) {
 		watchers, err := inRADOS(ctx, fleet, fleet.Read, svc, sshexec.Call("watchers"))
 		if err != nil {
 			return nil, err

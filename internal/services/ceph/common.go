@@ -31,6 +31,11 @@ type cephDriver interface {
 	services.Configurer
 	services.HealthReporter
 	services.StopChecker
+	services.IDFinder
+	services.Exporter
+	services.Successor
+	services.Editor
+	services.Format1Codec
 }
 
 var (
@@ -38,6 +43,11 @@ var (
 	_ cephDriver         = RGW{}
 	_ cephDriver         = &NFS{}
 	_ services.Suspender = &NFS{}
+	_ services.Validator = &NFS{}
+	_ services.Advisor   = MDS{}
+
+	_ spec.SecretConfig     = RGWConfig{}
+	_ spec.UpgradableConfig = NFSConfig{}
 )
 
 // base has the methods that are the same for all of Ceph's types.
@@ -57,7 +67,7 @@ func (base) AdmitName(ctx context.Context, fleet services.Fleet, daemon string) 
 
 // entity is the cephx name of a daemon, or the section of Ceph's options for a service.
 func entity(name string) string {
-	if spec.TypeOf(name) == spec.MDS {
+	if spec.TypeOf(name) == TypeMDS {
 		return name
 	}
 	return "client." + name

@@ -73,7 +73,7 @@ func (m fsMap) health() map[string]spec.Health {
 			h.Detail += ", laggy"
 		}
 		// After a crash the old incarnation may be listed beside the new one.
-		if name := spec.MDS + "." + info.Name; !all[name].Alive {
+		if name := TypeMDS + "." + info.Name; !all[name].Alive {
 			all[name] = h
 		}
 	}

@@ -19,7 +19,7 @@ func commonObject(svc spec.Service) string { return "common-" + svc.Name() }
 // commonText is what the daemons have to agree on. Clients reclaim their state from a daemon that has moved only if
 // its scope is the same. The object is written once, so a running service never changes its scope under its clients.
 func commonText(svc spec.Service, fsid string) string {
-	pool, namespace := svc.RADOS()
+	pool, namespace := radosOf(svc)
 	return fmt.Sprintf(`NFSv4 {
 	RecoveryBackend = rados_cluster;
 	Minor_Versions = 0, 1, 2;
@@ -51,20 +51,20 @@ func clientList(subnets []string) string {
 	return strings.Join(list, ", ")
 }
 
-func pseudoPath(c spec.Ceph) string { return cmp.Or(c.Pseudo, "/"+c.FS) }
+func pseudoPath(c Export) string { return cmp.Or(c.Pseudo, "/"+c.FS) }
 
 // exportText stays out of the shared objects, since it names the daemon's own cephx user, by which it alone can be fenced.
 func exportText(svc spec.Service, user string) string {
-	c := svc.Ceph.WithExplicitExport()
+	c := nfsConfig(svc).explicit()
 	if c.FS == "" {
 		return ""
 	}
 	access := "Access_Type = RW;"
-	if !c.OpenToAll() {
+	if !c.openToAll() {
 		access = "Access_Type = None;\n\tCLIENT { Clients = " + clientList(c.Clients) + "; " + access + " }"
 	}
 	squash := "Root_Squash"
-	if c.Squash == spec.SquashNone {
+	if c.Squash == SquashNone {
 		squash = "None"
 	}
 	return fmt.Sprintf(`EXPORT {
@@ -77,12 +77,12 @@ func exportText(svc spec.Service, user string) string {
 	%s
 	FSAL { Name = CEPH; Filesystem = %q; User_Id = %q; }
 }
-`, svc.ExportID(), pseudoPath(c), squash, access, c.FS, user)
+`, exportID(svc), pseudoPath(c), squash, access, c.FS, user)
 }
 
 // ganeshaText holds only validated names and numbers. A Ganesha that does not know one of the parameters logs that, and goes on.
 func ganeshaText(svc spec.Service, t services.Target, host ganeshaHost, nodeID string) string {
-	pool, namespace := svc.RADOS()
+	pool, namespace := radosOf(svc)
 	url := func(object string) string { return "rados://" + pool + "/" + namespace + "/" + object }
 	port, only, _ := listenOn(svc, t)
 	var listen string

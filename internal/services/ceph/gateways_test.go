@@ -45,7 +45,7 @@ func (c *cluster) Change(ctx context.Context, host string, script sshexec.Script
 func TestAnOptionThatIsDroppedGetsItsOldValueBack(t *testing.T) {
 	c := newCluster([2]string{"config dump", `[{"section":"client.rgw.e","name":"new","value":"theirs"}]
 		{"orchd/rgw.e/options":"{\"had\":\"old\",\"lacked\":null}"}`})
-	svc := spec.Service{Type: "rgw", ID: "e", Config: map[string]string{"new": "1"}}
+	svc := spec.Service{Type: "rgw", ID: "e", Config: RGWConfig{Common: Common{Options: map[string]string{"new": "1"}}}}
 	foreseen, err := RGW{}.Preview(t.Context(), c, svc)
 	require.NoError(t, err)
 	assert.Regexp(t, "^option new is set.*;option had is taken back.*;option lacked is taken back", strings.Join(foreseen, ";"))
@@ -65,20 +65,20 @@ func TestAZoneIsFoundWithItsZonegroupAndRealm(t *testing.T) {
 		[2]string{"zonegroup=us", `{"name":"us","realm_id":"9","zones":[{"id":"2","name":"west"}]}`},
 	)
 	for zone, want := range map[string]site{"east": {zonegroup: "old", zone: "east"}, "": {realm: "earth", zonegroup: "us", zone: "west"}} {
-		got, err := findSite(t.Context(), c, spec.Ceph{Zone: zone})
+		got, err := findSite(t.Context(), c, RGWConfig{Zone: zone})
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	half, err := findSite(t.Context(), c, spec.Ceph{Zone: "half"})
+	half, err := findSite(t.Context(), c, RGWConfig{Zone: "half"})
 	require.NoError(t, err)
 	assert.True(t, half.missing)
-	_, err = findSite(t.Context(), c, spec.Ceph{Zone: "wast"})
+	_, err = findSite(t.Context(), c, RGWConfig{Zone: "wast"})
 	require.ErrorContains(t, err, "there is no zone wast (did you mean")
 	assert.Empty(t, c.changes)
 }
 
 func TestAGatewayListensOnlyInItsNetworksAndNeedsItsCertificate(t *testing.T) {
-	svc := spec.Service{Type: "rgw", ID: "e", Ceph: spec.Ceph{Networks: []string{"2001:db8::/32"}, TLSSecret: "s"}}
+	svc := spec.Service{Type: "rgw", ID: "e", Config: RGWConfig{Common: Common{Networks: []string{"2001:db8::/32"}}, TLSSecret: "s"}}
 	target := services.Target{Daemon: spec.Daemon{Name: "d", Slot: 1}, Host: inventory.Host{Name: "h", Dir: "/o"}}
 	_, err := RGW{}.Provision(t.Context(), newCluster(), svc, []services.Target{target})
 	require.ErrorContains(t, err, "h has no address in 2001:db8::/32")
@@ -91,7 +91,7 @@ func TestAGatewayListensOnlyInItsNetworksAndNeedsItsCertificate(t *testing.T) {
 
 func TestAnNFSDaemonIsFencedAtAddressesThatTheMonitorsHaveForgotten(t *testing.T) {
 	quorum := [2]string{"quorum_status", `{"quorum_names":["a"]}`}
-	driver, svc := &NFS{}, spec.Service{Type: "nfs", ID: "n"}
+	driver, svc := &NFS{}, spec.Service{Type: "nfs", ID: "n", Config: NFSConfig{}}
 	_, err := driver.Health(t.Context(), newCluster(quorum,
 		[2]string{"mon_sessions", `[{"entity_name":"client.nfs.n.h.0","addrs":{"addrvec":[{"addr":"192.0.2.1:0","nonce":7}]}}]`}))
 	require.NoError(t, err)
@@ -115,6 +115,6 @@ func TestAGraceTableThatCannotBeReadIsNotTakenForEmpty(t *testing.T) {
 }
 
 func TestOptionsThatOrchdSetsItselfAreRefused(t *testing.T) {
-	_, err := spec.ParseOption("rgw frontends", "beast ssl_port=443")
+	_, err := parseOption("rgw frontends", "beast ssl_port=443")
 	assert.ErrorContains(t, err, "use spec.rgw_frontend_port")
 }

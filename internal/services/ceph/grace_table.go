@@ -87,9 +87,9 @@ func leaveGraceTable(ctx context.Context, fleet services.Fleet, svc spec.Service
 		ordinals = append(ordinals, strconv.Itoa(d.Ordinal))
 	}
 	calls := sshexec.Call("leave", ordinals...)
-	if svc.Ceph.FS != "" {
+	if nfsConfig(svc).FS != "" {
 		for _, d := range stopped {
-			calls += sshexec.Call("evict", svc.Ceph.FS, d.Name)
+			calls += sshexec.Call("evict", nfsConfig(svc).FS, d.Name)
 		}
 	}
 	if _, err := inRADOS(ctx, fleet, fleet.Change, svc, calls); err != nil {

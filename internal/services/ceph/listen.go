@@ -10,8 +10,12 @@ import (
 
 // listenOn returns a gateway's port, the address that it is limited to, if any, and one at which it answers.
 func listenOn(svc spec.Service, t services.Target) (port int, only, reach string) {
-	port, reach = svc.GatewayPort()+t.Daemon.Slot, t.Host.Addr
-	if addr, ok := t.Host.AddrIn(svc.Ceph.Networks); ok {
+	traits := svc.Traits()
+	for _, own := range traits.PortsAt(t.Daemon.Slot) {
+		port = own // a gateway has one
+	}
+	reach = t.Host.Addr
+	if addr, ok := t.Host.AddrIn(traits.Networks); ok {
 		only, reach = addr.String(), addr.String()
 	}
 	return port, only, reach
@@ -19,9 +23,10 @@ func listenOn(svc spec.Service, t services.Target) (port int, only, reach string
 
 // checkNetworks keeps a gateway that has stayed on a host outside its networks from listening everywhere.
 func checkNetworks(svc spec.Service, targets []services.Target) error {
+	networks := svc.Traits().Networks
 	for _, t := range targets {
-		if _, only, _ := listenOn(svc, t); only == "" && len(svc.Ceph.Networks) > 0 {
-			return fmt.Errorf("%s has no address in %s", t.Host.Name, strings.Join(svc.Ceph.Networks, ", "))
+		if _, only, _ := listenOn(svc, t); only == "" && len(networks) > 0 {
+			return fmt.Errorf("%s has no address in %s", t.Host.Name, strings.Join(networks, ", "))
 		}
 	}
 	return nil

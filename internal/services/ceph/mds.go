@@ -28,7 +28,7 @@ func (MDS) Render(scope *services.Scope) (spec.Process, error) {
 // looked for again, so that it can be scaled down after that is gone.
 func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
 	err := admit(ctx, fleet, &svc, stored, func(ctx context.Context) error {
-		if !svc.Ceph.Shared && (stored == nil || stored.Ceph.Shared) {
+		if !mdsConfig(svc).Shared && (stored == nil || mdsConfig(*stored).Shared) {
 			m, err := readFSMap(ctx, fleet)
 			if err != nil {
 				return err
@@ -59,7 +59,7 @@ func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, st
 func (MDS) Provision(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
 	var exists []command
 	var settings []string
-	if !svc.Ceph.Shared {
+	if !mdsConfig(svc).Shared {
 		exists, settings = []command{{"fs", "get", svc.ID}}, []string{"mds_join_fs = " + svc.ID}
 	}
 	keys, err := prepare(ctx, fleet, targets, mdsCaps, exists...)
@@ -109,4 +109,4 @@ func (MDS) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, da
 	return err
 }
 
-func mdsID(d spec.Daemon) string { return strings.TrimPrefix(d.Name, spec.MDS+".") }
+func mdsID(d spec.Daemon) string { return strings.TrimPrefix(d.Name, TypeMDS+".") }

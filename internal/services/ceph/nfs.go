@@ -39,13 +39,13 @@ func (n *NFS) Render(scope *services.Scope) (spec.Process, error) {
 
 // inRADOS runs calls into nfs.sh on the service's namespace.
 func inRADOS(ctx context.Context, fleet services.Fleet, run runner, svc spec.Service, calls string) (string, error) {
-	pool, namespace := svc.RADOS()
+	pool, namespace := radosOf(svc)
 	return runTool(ctx, fleet, run, sshexec.Call("select_namespace", toolSeconds, pool, namespace)+calls)
 }
 
 func sameRADOS(a, b spec.Service) bool {
-	poolA, namespaceA := a.RADOS()
-	poolB, namespaceB := b.RADOS()
+	poolA, namespaceA := radosOf(a)
+	poolB, namespaceB := radosOf(b)
 	return poolA == poolB && namespaceA == namespaceB
 }
 
@@ -63,12 +63,12 @@ func (*NFS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, s
 				return err
 			}
 		}
-		if svc.Ceph.FS == "" || stored != nil && stored.Ceph.FS == svc.Ceph.FS {
+		if nfsConfig(svc).FS == "" || stored != nil && nfsConfig(*stored).FS == nfsConfig(svc).FS {
 			return nil
 		}
 		m, err := readFSMap(ctx, fleet)
 		if err == nil {
-			_, err = m.resolve(svc.Ceph.FS)
+			_, err = m.resolve(nfsConfig(svc).FS)
 		}
 		return err
 	})
@@ -76,7 +76,7 @@ func (*NFS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, s
 
 // checkPool also refuses a grace table that others use, since node ids would clash.
 func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
-	pool, namespace := svc.RADOS()
+	pool, namespace := radosOf(svc)
 	exists, err := hasPool(ctx, fleet, pool)
 	if exists {
 		var nodes string
@@ -85,7 +85,7 @@ func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) erro
 				namespace, pool, strings.Join(strings.Fields(nodes), ", "))
 		}
 	}
-	if err == nil && !exists && pool != spec.DefaultNFSPool {
+	if err == nil && !exists && pool != DefaultNFSPool {
 		return fmt.Errorf("there is no pool %s; run ceph osd pool create %[1]s && ceph osd pool application enable %[1]s nfs", pool)
 	}
 	return err
@@ -129,8 +129,8 @@ func (n *NFS) Provision(ctx context.Context, fleet services.Fleet, svc spec.Serv
 
 // makeDefaultPool makes the one pool whose name is no typo. It stays when the service goes, as other services may share it.
 func makeDefaultPool(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
-	pool, _ := svc.RADOS()
-	if pool != spec.DefaultNFSPool {
+	pool, _ := radosOf(svc)
+	if pool != DefaultNFSPool {
 		return nil
 	}
 	exists, err := hasPool(ctx, fleet, pool)
@@ -147,9 +147,9 @@ func makeDefaultPool(ctx context.Context, fleet services.Fleet, svc spec.Service
 }
 
 func nfsCaps(svc spec.Service) []string {
-	pool, namespace := svc.RADOS()
+	pool, namespace := radosOf(svc)
 	caps := []string{"mon", "allow r", "osd", fmt.Sprintf("allow rw pool=%s namespace=%s", pool, namespace)}
-	if fs := svc.Ceph.FS; fs != "" {
+	if fs := nfsConfig(svc).FS; fs != "" {
 		caps[3] += ", allow rw tag cephfs data=" + fs
 		caps = append(caps, "mds", "allow rw fsname="+fs)
 	}
@@ -192,7 +192,7 @@ func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Servic
 
 // Dismantle implements services.Configurer.
 func (n *NFS) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
-	pool, _ := svc.RADOS()
+	pool, _ := radosOf(svc)
 	exists, err := hasPool(ctx, fleet, pool)
 	if exists {
 		_, err = inRADOS(ctx, fleet, fleet.Change, svc, sshexec.Call("unshare_objects", operatorsObject(svc), commonObject(svc)))

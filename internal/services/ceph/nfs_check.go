@@ -26,14 +26,14 @@ func (n *NFS) check(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
 	return spec.Check{
 		TCP: net.JoinHostPort(reach, strconv.Itoa(port)), Timeout: spec.Duration(nfsCheckTimeout),
-		Exchange: nfsCheck{daemon: t.Daemon, export: svc.Ceph, graces: &n.graces},
+		Exchange: nfsCheck{daemon: t.Daemon, export: nfsConfig(svc).Export, graces: &n.graces},
 	}
 }
 
 // nfsCheck asks a daemon to open a file, as a client would.
 type nfsCheck struct {
 	daemon spec.Daemon
-	export spec.Ceph
+	export Export
 	graces *graceTimer
 }
 
@@ -75,7 +75,7 @@ func (c nfsCheck) open(session *nfsSession) (status int, err error) {
 			return 0, fmt.Errorf("an open in %s fails with NFS error %d", path, status)
 		case reached:
 			return status, nil
-		case c.export.OpenToAll() || exportsNothing(session):
+		case c.export.openToAll() || exportsNothing(session):
 			return 0, errors.New("it does not export " + path)
 		}
 	}

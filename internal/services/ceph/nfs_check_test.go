@@ -45,9 +45,9 @@ func (g *fakeGanesha) Write(record []byte) (int, error) {
 
 func TestAnNFSDaemonIsReadyIfItWouldOpenAFile(t *testing.T) {
 	const ioError = 5
-	open, limited := spec.Ceph{FS: "fs"}, spec.Ceph{FS: "fs", Clients: []string{"192.0.2.0/24"}}
+	open, limited := Export{FS: "fs"}, Export{FS: "fs", Clients: []string{"192.0.2.0/24"}}
 	for name, c := range map[string]struct {
-		export        spec.Ceph
+		export        Export
 		daemon        fakeGanesha
 		note, failure string
 	}{

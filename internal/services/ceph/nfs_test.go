@@ -17,12 +17,12 @@ import (
 var homeDaemon = services.Target{Daemon: spec.Daemon{Name: "nfs.home.h.1", Service: "nfs.home", Ordinal: 1}}
 
 // prepareNFS prepares homeDaemon on a host with the facts, in a cluster that gives the answers.
-func prepareNFS(t *testing.T, c spec.Ceph, facts string, answers ...[2]string) (p spec.Process, changes []string) {
+func prepareNFS(t *testing.T, c NFSConfig, facts string, answers ...[2]string) (p spec.Process, changes []string) {
 	t.Helper()
 	fleet := newCluster(append(answers,
 		[2]string{"describe_ganesha", facts}, [2]string{"osd pool ls", `[".nfs"]`},
 		[2]string{"generate-minimal-conf", `[{"entity":"client.nfs.home.h.1","key":"SECRET"}]` + "\n[global]\n\tfsid = f\n"})...)
-	fleet.services = []spec.Service{{Type: "nfs", ID: "home", Ceph: c}}
+	fleet.services = []spec.Service{{Type: "nfs", ID: "home", Config: c}}
 	processes, err := new(NFS).Provision(t.Context(), fleet, fleet.services[0], []services.Target{homeDaemon})
 	require.NoError(t, err)
 	return processes[0], fleet.changes
@@ -31,13 +31,13 @@ func prepareNFS(t *testing.T, c spec.Ceph, facts string, answers ...[2]string) (
 func ganeshaConf(p spec.Process) string { return p.Files[len(p.Files)-1].Content }
 
 func TestAnExportIsRenderedAsItsSpecSays(t *testing.T) {
-	render := func(c spec.Ceph) string { return exportText(spec.Service{Ceph: c}, "user") }
-	for _, format1 := range []spec.Ceph{{FS: "a"}, {FS: "a", Clients: []string{"192.0.2.0/24"}}} {
+	render := func(x Export) string { return exportText(spec.Service{Config: NFSConfig{Export: x}}, "user") }
+	for _, format1 := range []Export{{FS: "a"}, {FS: "a", Clients: []string{"192.0.2.0/24"}}} {
 		assert.Contains(t, render(format1), "Squash = None;")
-		assert.Equal(t, render(format1), render(format1.WithExplicitExport()))
+		assert.Equal(t, render(format1), render(format1.explicit()))
 	}
-	assert.Contains(t, render(spec.Ceph{FS: "a", Clients: []string{"*"}, Squash: "root"}), "Squash = Root_Squash;\n\tAccess_Type = RW;")
-	assert.Contains(t, render(spec.Ceph{FS: "a", Clients: []string{"192.0.2.0/24", "::/0"}, Squash: "root"}),
+	assert.Contains(t, render(Export{FS: "a", Clients: []string{"*"}, Squash: "root"}), "Squash = Root_Squash;\n\tAccess_Type = RW;")
+	assert.Contains(t, render(Export{FS: "a", Clients: []string{"192.0.2.0/24", "::/0"}, Squash: "root"}),
 		"Access_Type = None;\n\tCLIENT { Clients = 192.0.2.0/24, ::/1, 8000::/1; Access_Type = RW; }")
 }
 
@@ -64,7 +64,7 @@ func TestADaemonKeepsItsNodeIDWhereverItsGaneshaCan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			answers := append([][2]string{{"print_nodes", c.table}, {"quorum_status", "{}"}}, c.answers...)
-			p, changes := prepareNFS(t, spec.Ceph{}, "major "+c.major, answers...)
+			p, changes := prepareNFS(t, NFSConfig{}, "major "+c.major, answers...)
 			assert.Contains(t, ganeshaConf(p), `nodeid = "`+c.id+`";`)
 			const keysAndSharing = 2
 			assert.Equal(t, c.changes, strings.TrimPrefix(strings.Join(changes[keysAndSharing:], ""), "select_namespace 30 .nfs home;"))
@@ -73,14 +73,14 @@ func TestADaemonKeepsItsNodeIDWhereverItsGaneshaCan(t *testing.T) {
 }
 
 func TestWhatAnNFSDaemonNeedsFollowsItsHost(t *testing.T) {
-	debian, changes := prepareNFS(t, spec.Ceph{Port: 12049}, "major 4\n")
+	debian, changes := prepareNFS(t, NFSConfig{Port: 12049}, "major 4\n")
 	assert.Contains(t, changes[1], "Server_Scope = f-.nfs-home;")
 	assert.Contains(t, ganeshaConf(debian), "Allow_Set_Io_Flusher_Fail = true;")
 	assert.Contains(t, ganeshaConf(debian), "Monitoring_Port = 19587;")
 	assert.Equal(t, nfsProgram, debian.Command[0])
 	assert.Len(t, debian.Libraries, 1)
 
-	redHat, _ := prepareNFS(t, spec.Ceph{Port: 12049}, "major 5\nrpm\nselinux\ndefault-metrics-port\n")
+	redHat, _ := prepareNFS(t, NFSConfig{Port: 12049}, "major 5\nrpm\nselinux\ndefault-metrics-port\n")
 	assert.NotContains(t, ganeshaConf(redHat), "Monitoring_Port")
 	assert.Contains(t, redHat.Command, "/run/ganesha/nfs.home.h.1.pid")
 	assert.Contains(t, redHat.Libraries, spec.Library{File: "libganesha_rados_urls.so", Package: "nfs-ganesha-rados-urls"})
@@ -91,7 +91,7 @@ func TestWhatAnNFSDaemonNeedsFollowsItsHost(t *testing.T) {
 }
 
 func TestAParkedDaemonLeavesTheGraceTableAndCephFSButKeepsItsKey(t *testing.T) {
-	c, svc := newCluster(), spec.Service{Type: "nfs", ID: "home", Ceph: spec.Ceph{FS: "a"}}
+	c, svc := newCluster(), spec.Service{Type: "nfs", ID: "home", Config: NFSConfig{Export: Export{FS: "a"}}}
 	require.NoError(t, new(NFS).Suspend(t.Context(), c, svc, []spec.Daemon{homeDaemon.Daemon}))
 	assert.Equal(t, []string{"select_namespace 30 .nfs home;leave 1;evict a nfs.home.h.1;"}, c.changes)
 }

@@ -59,13 +59,13 @@ func (base) Preview(ctx context.Context, fleet services.Fleet, svc spec.Service)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
-		if value := o.valueOf(name); value == nil || *value != svc.Config[name] {
+	for _, name := range slices.Sorted(maps.Keys(optionsOf(svc))) {
+		if value := o.valueOf(name); value == nil || *value != optionsOf(svc)[name] {
 			changes = append(changes, "option "+name+" is set as the spec has it")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.ledger)) {
-		if _, wanted := svc.Config[name]; !wanted {
+		if _, wanted := optionsOf(svc)[name]; !wanted {
 			changes = append(changes, "option "+name+" is taken back, since the spec does not have it")
 		}
 	}
@@ -80,15 +80,15 @@ func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Servic
 	}
 	section, key, before := o.section, o.key, maps.Clone(o.ledger)
 	var changes []command
-	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
+	for _, name := range slices.Sorted(maps.Keys(optionsOf(svc))) {
 		if _, noted := before[name]; !noted {
 			before[name] = o.valueOf(name)
 		}
-		changes = append(changes, command{"config", "set", section, name, svc.Config[name]})
+		changes = append(changes, command{"config", "set", section, name, optionsOf(svc)[name]})
 	}
 	after := maps.Clone(before)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if _, wanted := svc.Config[name]; wanted {
+		if _, wanted := optionsOf(svc)[name]; wanted {
 			continue
 		}
 		if delete(after, name); before[name] == nil {
@@ -141,7 +141,7 @@ func unknownOption(ctx context.Context, fleet services.Fleet, svc spec.Service, 
 	if err := askCeph(ctx, fleet, []command{{"config", "ls"}}, &known); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(svc.Config)) {
+	for _, name := range slices.Sorted(maps.Keys(optionsOf(svc))) {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("config: Ceph has no option %s%s", name, words.DidYouMean(name, known))
 		}

@@ -40,8 +40,8 @@ func (RGW) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, st
 		if svc.ID == "" {
 			return errors.New("an rgw service needs a name")
 		}
-		if stored == nil || !reflect.DeepEqual(stored.Ceph, svc.Ceph) {
-			_, err = findSite(ctx, fleet, svc.Ceph)
+		if stored == nil || !reflect.DeepEqual(stored.RevisionConfig(), svc.RevisionConfig()) {
+			_, err = findSite(ctx, fleet, rgwConfig(svc))
 		}
 		return err
 	})
@@ -49,11 +49,11 @@ func (RGW) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, st
 
 // Provision implements services.Provisioner.
 func (RGW) Provision(ctx context.Context, fleet services.Fleet, svc spec.Service, targets []services.Target) (processes []spec.Process, err error) {
-	pem, err := readTLS(fleet, svc.Ceph.TLSSecret)
+	pem, err := readTLS(fleet, rgwConfig(svc).TLSSecret)
 	if err := errors.Join(err, checkNetworks(svc, targets)); err != nil {
 		return nil, err
 	}
-	site, err := findSite(ctx, fleet, svc.Ceph)
+	site, err := findSite(ctx, fleet, rgwConfig(svc))
 	if err == nil && site.missing {
 		err = site.create(ctx, fleet)
 	}
@@ -90,7 +90,7 @@ func frontend(svc spec.Service, t services.Target) string {
 	if only != "" {
 		listen = "endpoint=" + net.JoinHostPort(only, strconv.Itoa(port))
 	}
-	if svc.Ceph.TLSSecret != "" {
+	if rgwConfig(svc).TLSSecret != "" {
 		return "beast ssl_" + listen + " ssl_certificate=" + path.Join(t.Dir(), tlsFile)
 	}
 	return "beast " + listen
@@ -101,7 +101,7 @@ func frontend(svc spec.Service, t services.Target) string {
 func rgwCheck(svc spec.Service, t services.Target) spec.Check {
 	port, _, reach := listenOn(svc, t)
 	scheme := "http://"
-	if svc.Ceph.TLSSecret != "" {
+	if rgwConfig(svc).TLSSecret != "" {
 		scheme = "https://"
 	}
 	return spec.Check{HTTP: scheme + net.JoinHostPort(reach, strconv.Itoa(port)) + "/", HostHeader: "127.0.0.1"}
@@ -126,7 +126,7 @@ func (RGW) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.He
 		}
 		// One entry is a summary, not a daemon.
 		if json.Unmarshal(entry, &daemon) == nil {
-			health[spec.RGW+"."+daemon.Metadata.ID] = spec.Health{Alive: true}
+			health[TypeRGW+"."+daemon.Metadata.ID] = spec.Health{Alive: true}
 		}
 	}
 	return health, err

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/words"
 )
@@ -56,7 +55,7 @@ func askRGW[T any](ctx context.Context, fleet services.Fleet, args ...string) (a
 
 // findSite changes nothing. Where a cluster has zones already, a new one could be meant
 // to mirror another or to stand alone, so only the first is one that orchd will make.
-func findSite(ctx context.Context, fleet services.Fleet, want spec.Ceph) (s site, err error) {
+func findSite(ctx context.Context, fleet services.Fleet, want RGWConfig) (s site, err error) {
 	// radosgw-admin would make the pool just to look in it.
 	var pools []string
 	var records map[string]string

@@ -14,14 +14,18 @@ import (
 type Driver struct{}
 
 var (
-	_ services.Joiner      = Driver{}
-	_ services.StopChecker = Driver{}
-	_ services.Verifier    = Driver{}
+	_ services.Joiner       = Driver{}
+	_ services.StopChecker  = Driver{}
+	_ services.Verifier     = Driver{}
+	_ services.Format1Codec = Driver{}
+
+	_ spec.LiveConfig   = Config{}
+	_ spec.SecretConfig = Config{}
 )
 
 // Render implements services.Driver.
 func (Driver) Render(scope *services.Scope) (spec.Process, error) {
-	g := scope.Service.Generic()
+	g := configOf(scope.Service)
 	r := newRenderer(scope)
 	p := spec.Process{
 		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
@@ -45,7 +49,7 @@ func (Driver) Render(scope *services.Scope) (spec.Process, error) {
 
 // Verify implements services.Verifier. It renders the hooks.
 func (Driver) Verify(scope *services.Scope) error {
-	for _, hook := range scope.Service.Generic().Hooks.All() {
+	for _, hook := range configOf(scope.Service).Hooks.All() {
 		if len(hook.Command) == 0 {
 			continue
 		}
@@ -57,7 +61,7 @@ func (Driver) Verify(scope *services.Scope) error {
 }
 
 // Mentions implements services.Verifier.
-func (Driver) Mentions(svc spec.Service) []string { return svc.Generic().Uses().Services }
+func (Driver) Mentions(svc spec.Service) []string { return configOf(svc).uses().Services }
 
 // Join implements services.Joiner.
 func (Driver) Join(ctx context.Context, _ services.Fleet, m services.Member) error {
@@ -84,7 +88,7 @@ func runHook(ctx context.Context, m services.Member, name string) error {
 		return errors.New(name + " needs its host, or a ready peer")
 	}
 	scope := m.World.Scope(m.Daemon)
-	for _, hook := range scope.Service.Generic().Hooks.All() {
+	for _, hook := range configOf(scope.Service).Hooks.All() {
 		if hook.Name != name || len(hook.Command) == 0 {
 			continue
 		}
@@ -100,6 +104,6 @@ func runHook(ctx context.Context, m services.Member, name string) error {
 // renderHook gives the hook the daemon's environment.
 func renderHook(scope *services.Scope, hook spec.NamedHook) (spec.Hook, error) {
 	r := newRenderer(scope)
-	rendered := spec.Hook{Command: r.argv(hook.Name, hook.Command), Env: r.env(scope.Service.Generic())}
+	rendered := spec.Hook{Command: r.argv(hook.Name, hook.Command), Env: r.env(configOf(scope.Service))}
 	return rendered, r.err
 }

@@ -110,7 +110,7 @@ func (r *renderer) argv(where string, templates []string) (argv []string) {
 	return argv
 }
 
-func (r *renderer) env(g spec.Generic) []spec.EnvVar {
+func (r *renderer) env(g Config) []spec.EnvVar {
 	env := r.scope.Env(r.data.DataDir)
 	for _, name := range slices.Sorted(maps.Keys(g.Env)) {
 		env = append(env, spec.EnvVar{Name: name, Value: r.argument("env "+name, g.Env[name], true)})

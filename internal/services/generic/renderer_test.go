@@ -127,7 +127,7 @@ func TestAHookGetsTheDaemonsEnvironmentButNoSecretArgument(t *testing.T) {
 	f := newFleet(t, database)
 	f.add("db", 0)
 	w := services.NewWorld(f, f)
-	hook, err := renderHook(w.Scope(f.daemons[0]), f.services[0].Spec.Hooks.All()[0])
+	hook, err := renderHook(w.Scope(f.daemons[0]), configOf(f.services[0]).Hooks.All()[0])
 	require.NoError(t, err)
 	assert.Equal(t, spec.Hook{Command: []string{"join", "db.h0.0", "0"}, Env: f.process(t, 0).Env}, hook)
 	_, err = renderHook(w.Scope(f.daemons[0]), spec.NamedHook{Name: "before_add", Command: []string{"join", `{{secret "key"}}`}})
@@ -135,7 +135,7 @@ func TestAHookGetsTheDaemonsEnvironmentButNoSecretArgument(t *testing.T) {
 }
 
 func TestUsesOf(t *testing.T) {
-	assert.Equal(t, tmpl.Uses{Secrets: []string{"key"}, Services: []string{"cache", "registry"}}, newFleet(t, database).services[0].Spec.Uses())
+	assert.Equal(t, tmpl.Uses{Secrets: []string{"key"}, Services: []string{"cache", "registry"}}, configOf(newFleet(t, database).services[0]).uses())
 }
 
 func TestTryPlanReportsEachServicesFirstMistake(t *testing.T) {

@@ -26,6 +26,9 @@ type fleet struct {
 	secrets   map[string]string
 }
 
+// Package drivers imports this one, so these tests cannot have it register the driver.
+func init() { services.Register(Driver{}) }
+
 func newFleet(t *testing.T, specs string) *fleet {
 	t.Helper()
 	f := &fleet{secrets: map[string]string{"key": "hunter2"}}
@@ -38,7 +41,7 @@ func newFleet(t *testing.T, specs string) *fleet {
 	require.NoError(t, err)
 	for _, at := range set.Services {
 		f.services = append(f.services, at.Value)
-		f.revisions = append(f.revisions, spec.Revision{Service: at.Value.Name(), Number: 1, Spec: *at.Value.Spec})
+		f.revisions = append(f.revisions, spec.Revision{Service: at.Value.Name(), Number: 1, Config: at.Value.RevisionConfig()})
 	}
 	return f
 }
@@ -97,7 +100,7 @@ func (f *fleet) describe(daemon int, previous *services.Rendering) *services.Ren
 
 // trial takes the fleet's daemons for the end of a plan.
 func (f *fleet) trial() *services.Trial {
-	return services.NewTrial(f, f.DaemonsOf, f, func(spec.Service) services.Driver { return Driver{} })
+	return services.NewTrial(f, f.DaemonsOf, f)
 }
 
 func (f *fleet) process(t *testing.T, daemon int) spec.Process {
@@ -142,7 +145,7 @@ func TestPortsFollowTheSlotAndTheRevision(t *testing.T) {
 	f := newFleet(t, printing("web", "{{.Ports.http}}:{{range .Peers}} {{.Ports.http}}{{end}}"))
 	f.add("web", 0, 0, 1)
 	f.daemons[1].Slot, f.daemons[2].Revision = 1, 2
-	f.revisions = append(f.revisions, spec.Revision{Service: "web", Number: 2, Spec: spec.Generic{
+	f.revisions = append(f.revisions, spec.Revision{Service: "web", Number: 2, Config: Config{
 		Command: []string{"echo", "{{range .Peers}} {{.Ports.admin}}{{end}}"}, Ports: map[string]int{"http": 90, "admin": 70},
 	}})
 	assert.Equal(t, "81: 80 81 90", f.process(t, 1).Command[1])

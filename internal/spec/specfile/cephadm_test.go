@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -36,14 +38,19 @@ func TestCephFieldsLandInTheirPlace(t *testing.T) {
 	}
 	assert.Equal(t, []spec.Service{{
 		Type: "mds", ID: "spare", Revision: 1, Placement: spec.Placement{Hosts: []string{"h1", "h2"}}, Unmanaged: true,
-		Ceph: spec.Ceph{Shared: true}, Config: map[string]string{"mds_cache_reservation": "0.10", "debug_mds": "1/5"},
+		Config: ceph.MDSConfig{Shared: true, Common: ceph.Common{Options: map[string]string{"mds_cache_reservation": "0.10", "debug_mds": "1/5"}}},
 	}, {
 		Type: "rgw", ID: "east", Revision: 1, Placement: spec.Placement{HostPattern: spec.HostPattern{Pattern: "*"}, CountPerHost: 2},
-		Ceph:   spec.Ceph{Networks: []string{"192.0.2.0/24"}, Port: 8443, Realm: "r", Zonegroup: "g", Zone: "z", TLSSecret: "pem"},
-		Config: map[string]string{"rgw_exit_timeout_secs": "120"},
+		Config: ceph.RGWConfig{
+			Common: ceph.Common{Networks: []string{"192.0.2.0/24"}, Options: map[string]string{"rgw_exit_timeout_secs": "120"}},
+			Port:   8443, Realm: "r", Zonegroup: "g", Zone: "z", TLSSecret: "pem",
+		},
 	}, {
 		Type: "nfs", ID: "home", Revision: 1,
-		Ceph: spec.Ceph{Port: 12049, Pool: "p", Namespace: "ns", FS: "myfs", Pseudo: "/home", Clients: []string{"2001:db8::/32"}, Squash: "root"},
+		Config: ceph.NFSConfig{
+			Port: 12049, Pool: "p", Namespace: "ns",
+			Export: ceph.Export{FS: "myfs", Pseudo: "/home", Clients: []string{"2001:db8::/32"}, Squash: "root"},
+		},
 	}}, services)
 }
 
@@ -104,7 +111,7 @@ func TestAGenericServiceMayHaveTheNameOfACephadmType(t *testing.T) {
 	require.NoError(t, err)
 	assert.Nil(t, set.Skipped)
 	require.Len(t, set.Services, 1)
-	assert.Equal(t, []string{"prometheus"}, set.Services[0].Value.Spec.Command)
+	assert.Equal(t, []string{"prometheus"}, set.Services[0].Value.Config.(generic.Config).Command)
 }
 
 func TestSkippingHidesNoMistakeAndWidensNoAccess(t *testing.T) {

@@ -1,9 +1,10 @@
 package specfile
 
 import (
-	"reflect"
+	"encoding/json"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -23,11 +24,11 @@ type Document struct {
 	Placement spec.Placement    `json:"placement,omitzero"`
 	Networks  []string          `json:"networks,omitempty"`
 	Config    map[string]string `json:"config,omitempty"`
-	// Spec is a *spec.Generic, or a built-in type's own fields.
-	Spec         any         `json:"spec,omitempty"`
-	Update       spec.Update `json:"update,omitzero"`
-	ReplaceAfter string      `json:"replace_after,omitempty"`
-	Unmanaged    bool        `json:"unmanaged,omitempty"`
+	// Spec has the fields that only the service's driver knows.
+	Spec         json.RawMessage `json:"spec,omitempty"`
+	Update       spec.Update     `json:"update,omitzero"`
+	ReplaceAfter string          `json:"replace_after,omitempty"`
+	Unmanaged    bool            `json:"unmanaged,omitempty"`
 }
 
 type location struct {
@@ -41,26 +42,6 @@ type login struct {
 	Jump    string `json:"jump,omitempty"`
 	Sudo    *bool  `json:"sudo,omitempty"`
 	HostKey string `json:"host_key,omitempty"`
-}
-
-// cephFields are the built-in types' own, under cephadm's names.
-type cephFields struct {
-	Shared bool `json:"shared,omitempty"`
-
-	Realm        string `json:"rgw_realm,omitempty"`
-	Zonegroup    string `json:"rgw_zonegroup,omitempty"`
-	Zone         string `json:"rgw_zone,omitempty"`
-	FrontendPort int    `json:"rgw_frontend_port,omitempty"`
-	SSL          bool   `json:"ssl,omitempty"`
-	TLSSecret    string `json:"tls_secret,omitempty"`
-
-	Port      int      `json:"port,omitempty"`
-	Pool      string   `json:"pool,omitempty"`
-	Namespace string   `json:"namespace,omitempty"`
-	FS        string   `json:"fs,omitempty"`
-	Pseudo    string   `json:"pseudo,omitempty"`
-	Clients   []string `json:"clients,omitempty"`
-	Squash    string   `json:"squash,omitempty"`
 }
 
 // ForHost leaves out the host's status.
@@ -80,27 +61,20 @@ func ForHost(h inventory.Host) Document {
 
 // ForService has templates, not what they render to, so it holds no secret.
 func ForService(s spec.Service) Document {
+	own := exportConfig(s.Config)
 	return Document{
-		ServiceType: s.Type, ServiceID: s.ID, Placement: s.Placement, Networks: s.Ceph.Networks, Config: s.Config, Spec: ownFields(s),
+		ServiceType: s.Type, ServiceID: s.ID, Placement: s.Placement, Networks: own.Networks, Config: own.Options, Spec: own.Spec,
 		Update: s.Update, ReplaceAfter: s.ReplaceAfter, Unmanaged: s.Unmanaged,
 	}
 }
 
-// ownFields is nil where there is nothing to write under spec.
-func ownFields(s spec.Service) any {
-	if s.Spec != nil {
-		return s.Spec
+// exportConfig is empty for a service of which only data is left, which has no config.
+func exportConfig(config spec.Config) services.Exported {
+	if config == nil {
+		return services.Exported{}
 	}
-	c := s.Ceph.WithExplicitExport()
-	fields := cephFields{
-		Shared: c.Shared, Realm: c.Realm, Zonegroup: c.Zonegroup, Zone: c.Zone, SSL: c.TLSSecret != "", TLSSecret: c.TLSSecret,
-		Port: c.Port, Pool: c.Pool, Namespace: c.Namespace, FS: c.FS, Pseudo: c.Pseudo, Clients: c.Clients, Squash: c.Squash,
+	if exporter, ok := services.Lookup(config.Driver()).(services.Exporter); ok {
+		return exporter.Export(config)
 	}
-	if s.Type == spec.RGW {
-		fields.FrontendPort, fields.Port = c.Port, 0
-	}
-	if reflect.ValueOf(fields).IsZero() {
-		return nil
-	}
-	return fields
+	return services.Exported{Spec: services.EncodeJSON(config)}
 }

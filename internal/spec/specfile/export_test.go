@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
@@ -53,16 +55,16 @@ func (d dice) service() spec.Service {
 			Tolerations: []inventory.Toleration{{Operator: inventory.Exists}, {Key: d.word(), Value: d.word(), Effect: inventory.NoExecute}},
 			MaxPerHost:  1, MaxPerRack: 2, MaxSkew: 3, Spread: spec.Strict,
 		}),
-		Spec: &spec.Generic{
+		Config: generic.Config{
 			Command: argv(), Env: map[string]string{"A": d.text(), pick(d, "null", "Y", "on"): d.text()}, User: pick(d, "", d.word()),
 			Ports:     map[string]int{pick(d, "http", "null", "no"): 1 + d.IntN(65535)},
-			Files:     []spec.FileTemplate{{Path: d.word(), Content: d.text() + pick(d, "", "", "\x00"), Mode: pick[spec.Mode](d, 0, 0o640), OnChange: pick(d, "", spec.Nothing)}},
+			Files:     []generic.FileTemplate{{Path: d.word(), Content: d.text() + pick(d, "", "", "\x00"), Mode: pick[spec.Mode](d, 0, 0o640), OnChange: pick(d, "", spec.Nothing)}},
 			Artifacts: []spec.Artifact{{SHA256: strings.Repeat("1", 64), Path: " é ", Mode: 0o700}, {SHA256: someHash, Path: ".", Extract: true}},
 			Stop:      pick(d, spec.Stop{}, spec.Stop{Signal: "INT", Timeout: d.duration()}), ReloadSignal: pick(d, "", "USR2"),
 			Limits:   spec.Limits{OpenFiles: 1 << 30, Memory: spec.Bytes(1+d.IntN(4096)) << 20, CPU: spec.Percent(d.IntN(3))},
 			Stateful: pick(d, false, true), DataDir: pick(d, "", "/srv/a b"),
 			Health: pick(d, spec.Check{}, spec.Check{TCP: "80"}, spec.Check{HTTP: "http://a/#b"}, spec.Check{Command: argv(), Timeout: 1}),
-			Hooks:  pick(d, spec.Hooks{}, spec.Hooks{BeforeAdd: argv(), BeforeRemove: argv(), OkToStop: argv()}),
+			Hooks:  pick(d, generic.Hooks{}, generic.Hooks{BeforeAdd: argv(), BeforeRemove: argv(), OkToStop: argv()}),
 		},
 		Update:       pick(d, spec.Update{}, spec.Update{MaxUnavailable: 2, MinReady: new(spec.Duration(0)), Deadline: d.duration(), AutoRollback: new(false)}),
 		ReplaceAfter: pick(d, "", spec.Never, "90"), Unmanaged: pick(d, false, true),
@@ -71,21 +73,21 @@ func (d dice) service() spec.Service {
 
 func (d dice) builtIn() spec.Service {
 	svc := d.service()
-	svc.Type, svc.ID, svc.Spec = pick(d, spec.BuiltIn...), d.word(), nil
 	name := func() string { return pick(d, "", "false", d.word()) }
-	switch port := pick(d, 0, 1+d.IntN(65535)); svc.Type {
-	case spec.MDS:
-		svc.Ceph = spec.Ceph{Shared: pick(d, false, true)}
-	case spec.RGW:
-		svc.Ceph = spec.Ceph{Port: port, Realm: name(), Zonegroup: name(), Zone: name(), TLSSecret: name()}
-	case spec.NFS:
-		clients := []string{pick(d, spec.AnyClient, "::1/128")}
-		svc.Ceph = pick(d, spec.Ceph{}, spec.Ceph{FS: d.word(), Pseudo: pick(d, "", "/a"), Clients: clients, Squash: pick(d, spec.SquashRoot, spec.SquashNone)})
-		svc.Ceph.Port, svc.Ceph.Pool, svc.Ceph.Namespace = port, name(), name()
-	}
-	svc.Ceph.Networks = pick(d, nil, []string{"::1/128", "127.0.0.0/8"})
 	value := strings.Join(strings.FieldsFunc(d.text(), unicode.IsControl), "")
-	svc.Config = pick(d, nil, map[string]string{"debug_ms": value, pick(d, "null", "no"): name()})
+	common := ceph.Common{
+		Networks: pick(d, nil, []string{"::1/128", "127.0.0.0/8"}),
+		Options:  pick(d, nil, map[string]string{"debug_ms": value, pick(d, "null", "no"): name()}),
+	}
+	port := pick(d, 0, 1+d.IntN(65535))
+	clients := []string{pick(d, ceph.AnyClient, "::1/128")}
+	export := pick(d, ceph.Export{}, ceph.Export{FS: d.word(), Pseudo: pick(d, "", "/a"), Clients: clients, Squash: pick(d, ceph.SquashRoot, ceph.SquashNone)})
+	svc.Config = pick[spec.Config](d,
+		ceph.MDSConfig{Common: common, Shared: pick(d, false, true)},
+		ceph.RGWConfig{Common: common, Port: port, Realm: name(), Zonegroup: name(), Zone: name(), TLSSecret: name()},
+		ceph.NFSConfig{Common: common, Port: port, Pool: name(), Namespace: name(), Export: export},
+	)
+	svc.Type, svc.ID = svc.Config.Driver(), d.word()
 	return svc
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
@@ -17,12 +19,12 @@ var places = []string{inventory.KeyRack, inventory.KeyDatacenter}
 func (r *reader) host(n yamlfile.Node) inventory.Host {
 	h := inventory.NewHost("")
 	fields := yamlfile.Fields{
-		"service_type": ignore,
-		"hostname":     checked(&h.Name, inventory.ValidateHostName),
-		"addr":         checked(&h.Addr, alone(func(h *inventory.Host, addr string) { h.Addr = cmp.Or(addr, h.Name) })),
+		"service_type": field.Ignore,
+		"hostname":     field.Checked(&h.Name, inventory.ValidateHostName),
+		"addr":         field.Checked(&h.Addr, alone(func(h *inventory.Host, addr string) { h.Addr = cmp.Or(addr, h.Name) })),
 		"location":     func(v yamlfile.Node) { readLocation(v, &h) },
 		"labels":       func(v yamlfile.Node) { readLabels(v, &h) },
-		"taints": limited(inventory.MaxTaints, func(v yamlfile.Node) {
+		"taints": field.Limited(inventory.MaxTaints, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				taints, err := inventory.EditTaints(h.Taints, []string{item.String()})
 				if item.Check(err); err == nil && !isRemoval(item, item.String()) {
@@ -30,12 +32,12 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 				}
 			}
 		}),
-		"ssh": nested(yamlfile.Fields{
-			"user":     checked(&h.SSH.User, inventory.ValidateUser),
-			"port":     number(&h.SSH.Port, 1, 65535),
-			"host_key": text(&h.SSH.HostKey),
+		"ssh": field.Nested(yamlfile.Fields{
+			"user":     field.Checked(&h.SSH.User, inventory.ValidateUser),
+			"port":     field.Number(&h.SSH.Port, 1, 65535),
+			"host_key": field.Text(&h.SSH.HostKey),
 			"sudo":     func(v yamlfile.Node) { h.SSH.NoSudo = !v.Bool() },
-			"jump":     checked(&h.SSH.Jump, alone(func(h *inventory.Host, jump string) { h.SSH.Jump = jump })),
+			"jump":     field.Checked(&h.SSH.Jump, alone(func(h *inventory.Host, jump string) { h.SSH.Jump = jump })),
 		}),
 		"supervisor": func(v yamlfile.Node) {
 			h.Supervisor = inventory.Supervisor(v.OneOf(string(inventory.Systemd), string(inventory.Process)))
@@ -50,9 +52,9 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 	if name, ok := n.Get("hostname"); ok {
 		owner = "host " + name.String()
 	}
-	n.Map(r.withGaps(n, owner, fields, gap{keys: "oob", why: "orchd does not manage hardware"}))
+	n.Map(r.withGaps(n, owner, fields, services.Gap{Keys: "oob", Why: "orchd does not manage hardware"}))
 	h.Addr = cmp.Or(h.Addr, h.Name)
-	need(n, "hostname")
+	field.Require(n, "hostname")
 	if at, ok := n.Get("supervisor"); ok && h.Supervisor == inventory.Systemd && !h.SSH.Root() {
 		at.Failf("systemd needs root or sudo")
 	}
@@ -73,9 +75,9 @@ func readLocation(n yamlfile.Node, h *inventory.Host) {
 	n.Each(func(key, value yamlfile.Node) {
 		switch key.String() {
 		case inventory.KeyRack:
-			checked(&h.Rack, alone(func(h *inventory.Host, rack string) { h.Rack = rack }))(value)
+			field.Checked(&h.Rack, alone(func(h *inventory.Host, rack string) { h.Rack = rack }))(value)
 		case inventory.KeyDatacenter:
-			checked(&h.Datacenter, alone(func(h *inventory.Host, name string) { h.Datacenter = name }))(value)
+			field.Checked(&h.Datacenter, alone(func(h *inventory.Host, name string) { h.Datacenter = name }))(value)
 		default:
 			if hint := words.DidYouMean(strings.ToLower(key.String()), places); hint != "" {
 				key.Failf("unknown key %q%s; if it is meant, make it a label", key.String(), hint)

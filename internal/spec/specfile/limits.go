@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/tmpl"
 	"github.com/orchd/orchd/internal/yamlfile"
@@ -24,12 +25,8 @@ const (
 	// maxSpec keeps a service's entry in Raft small.
 	maxSpec = 512 << 10
 
-	maxFiles       = 256
-	maxArtifacts   = 64
-	maxPorts       = 64
 	maxTolerations = 64
 	maxNames       = 1000
-	maxPath        = 1024
 )
 
 // CheckSizes refuses each service whose spec is too large to store.
@@ -46,22 +43,11 @@ func (s Set) CheckSizes() error {
 // storedSize counts a hash for every artifact, also in a simulation, which hashes none.
 func storedSize(svc spec.Service) int {
 	text, _ := json.Marshal(svc) // it holds only what has been read from YAML
-	size := len(text)
+	size := len(text) + len(services.EncodeJSON(svc.Config))
 	for _, artifact := range svc.Traits().Artifacts {
 		size += 2*sha256.Size - len(artifact.SHA256)
 	}
 	return size
-}
-
-// limited reads a list or map only if it has at most so many entries.
-func limited(most int, read field) field {
-	return func(n yamlfile.Node) {
-		if n.Len() > most {
-			n.Failf("it has %d entries, and the limit is %d", n.Len(), most)
-			return
-		}
-		read(n)
-	}
 }
 
 // checkTotals ends the reading at the document that is one too many.

@@ -3,19 +3,24 @@ package specfile
 import (
 	"strings"
 
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
 // named returns the service that a document names, and whether the name is well formed.
-func named(n, kind yamlfile.Node) (spec.Service, bool) {
+func named(n, kind yamlfile.Node, driver services.Driver) (spec.Service, bool) {
 	name := kind.String()
 	if strings.Contains(name, ".") {
 		kind.Failf("%q has a dot; put what follows it in service_id", name)
 	}
 	svc, err := spec.NewService(name)
 	kind.Check(err)
-	id, at := serviceID(n, name)
+	id, at := givenID(n, name)
+	var missingID error
+	if finder, ok := driver.(services.IDFinder); ok && id == "" {
+		id, missingID = finder.FindID(n)
+	}
 	if err == nil && id != "" {
 		svc, err = spec.NewService(name + "." + id)
 		at.Check(err)
@@ -23,19 +28,18 @@ func named(n, kind yamlfile.Node) (spec.Service, bool) {
 	if err != nil {
 		return spec.Service{Type: name, ID: id}, false
 	}
-	switch given, hasName := n.Get("service_name"); {
-	case svc.Type == spec.MDS && svc.ID == "":
-		kind.Failf("an mds service needs a service_id, which is its file system")
-	case svc.IsBuiltIn() && svc.ID == "":
-		kind.Failf("an %s service needs a service_id", svc.Type)
+	given, hasName := n.Get("service_name")
+	switch {
+	case missingID != nil:
+		kind.Check(missingID)
 	case hasName && given.String() != "" && given.String() != svc.Name():
 		given.Failf("%q does not agree with service_type and service_id, which make %s", given.String(), svc.Name())
 	}
 	return svc, true
 }
 
-// serviceID also finds an id where cephadm's older files leave it: in the service's name, or an RGW's realm and zone.
-func serviceID(n yamlfile.Node, kind string) (id string, at yamlfile.Node) {
+// givenID also finds an ID where cephadm's older files leave it: in the service's name.
+func givenID(n yamlfile.Node, kind string) (id string, at yamlfile.Node) {
 	if v, ok := n.Get("service_id"); ok && v.String() != "" {
 		return v.String(), v
 	}
@@ -44,23 +48,5 @@ func serviceID(n yamlfile.Node, kind string) (id string, at yamlfile.Node) {
 			return id, v
 		}
 	}
-	if kind == spec.RGW {
-		if realm, zone := ownText(n, "rgw_realm"), ownText(n, "rgw_zone"); realm != "" && zone != "" {
-			return realm + "." + zone, n
-		}
-	}
 	return "", n
-}
-
-// ownText returns a field that is under spec or at the top.
-func ownText(n yamlfile.Node, key string) (value string) {
-	if body, ok := n.Get("spec"); ok {
-		if v, ok := body.Get(key); ok {
-			text(&value)(v)
-		}
-	}
-	if v, ok := n.Get(key); ok && value == "" {
-		text(&value)(v)
-	}
-	return value
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -19,28 +20,28 @@ func (r *reader) placement(n yamlfile.Node) (p spec.Placement) {
 	}
 	n.Map(yamlfile.Fields{
 		"count":          func(v yamlfile.Node) { p.Count = new(v.Int(0, spec.MaxCount)) },
-		"count_per_host": number(&p.CountPerHost, 1, spec.MaxCount),
-		"label":          parsed(&p.Label),
-		"selector":       checked(&p.Selector, spec.ValidateSelector),
-		"prefer":         checked(&p.Prefer, spec.ValidateSelector),
-		"hosts": limited(maxHosts, func(v yamlfile.Node) {
+		"count_per_host": field.Number(&p.CountPerHost, 1, spec.MaxCount),
+		"label":          field.Parsed(&p.Label),
+		"selector":       field.Checked(&p.Selector, spec.ValidateSelector),
+		"prefer":         field.Checked(&p.Prefer, spec.ValidateSelector),
+		"hosts": field.Limited(maxHosts, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				p.Hosts = append(p.Hosts, r.placedHost(item))
 			}
 		}),
 		"host_pattern": func(v yamlfile.Node) { p.HostPattern = readHostPattern(v) },
-		"racks":        limited(maxNames, each(&p.Racks, inventory.ValidateRack)),
-		"avoid":        limited(maxNames, each(&p.Avoid, func(name string) error { _, err := spec.NewService(name); return err })),
-		"tolerations": limited(maxTolerations, func(v yamlfile.Node) {
+		"racks":        field.Limited(maxNames, field.List(&p.Racks, inventory.ValidateRack)),
+		"avoid":        field.Limited(maxNames, field.List(&p.Avoid, func(name string) error { _, err := spec.NewService(name); return err })),
+		"tolerations": field.Limited(maxTolerations, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				p.Tolerations = append(p.Tolerations, readToleration(item))
 			}
 		}),
-		"max_per_host": number(&p.MaxPerHost, 1, spec.MaxCount),
-		"max_per_rack": number(&p.MaxPerRack, 1, spec.MaxCount),
-		"max_skew":     number(&p.MaxSkew, 1, spec.MaxCount),
+		"max_per_host": field.Number(&p.MaxPerHost, 1, spec.MaxCount),
+		"max_per_rack": field.Number(&p.MaxPerRack, 1, spec.MaxCount),
+		"max_skew":     field.Number(&p.MaxSkew, 1, spec.MaxCount),
 		"spread":       func(v yamlfile.Node) { p.Spread = v.OneOf("soft", spec.Strict) },
-		"spread_by": checked(&p.SpreadBy, func(key string) error {
+		"spread_by": field.Checked(&p.SpreadBy, func(key string) error {
 			label, err := inventory.ParseLabel(key)
 			if label.HasValue {
 				return errors.New("it takes a label's key, without a value")
@@ -56,9 +57,9 @@ func (r *reader) placement(n yamlfile.Node) (p spec.Placement) {
 func (r *reader) placedHost(n yamlfile.Node) (host string) {
 	var network, name string
 	if n.IsMap() {
-		n.Map(yamlfile.Fields{"hostname": checked(&host, inventory.ValidateHostName), "network": text(&network), "name": text(&name)})
-		need(n, "hostname")
-	} else if text(&host)(n); n.IsScalar() {
+		n.Map(yamlfile.Fields{"hostname": field.Checked(&host, inventory.ValidateHostName), "network": field.Text(&network), "name": field.Text(&name)})
+		field.Require(n, "hostname")
+	} else if field.Text(&host)(n); n.IsScalar() {
 		host, name, _ = strings.Cut(host, "=")
 		host, network, _ = strings.Cut(host, ":")
 		n.Check(inventory.ValidateHostName(host))
@@ -75,12 +76,12 @@ func (r *reader) placedHost(n yamlfile.Node) (host string) {
 func readHostPattern(n yamlfile.Node) (pattern spec.HostPattern) {
 	if n.IsMap() {
 		n.Map(yamlfile.Fields{
-			"pattern":      text(&pattern.Pattern),
+			"pattern":      field.Text(&pattern.Pattern),
 			"pattern_type": func(v yamlfile.Node) { pattern.Type = strings.TrimPrefix(v.OneOf("fnmatch", spec.Regex), "fnmatch") },
 		})
-		need(n, "pattern")
+		field.Require(n, "pattern")
 	} else {
-		text(&pattern.Pattern)(n)
+		field.Text(&pattern.Pattern)(n)
 		if regex, ok := strings.CutPrefix(pattern.Pattern, "regex:"); ok {
 			pattern = spec.HostPattern{Pattern: regex, Type: spec.Regex}
 		}
@@ -91,9 +92,9 @@ func readHostPattern(n yamlfile.Node) (pattern spec.HostPattern) {
 
 func readToleration(n yamlfile.Node) (t inventory.Toleration) {
 	n.Map(yamlfile.Fields{
-		"key":      text(&t.Key),
-		"operator": text(&t.Operator),
-		"value":    text(&t.Value),
+		"key":      field.Text(&t.Key),
+		"operator": field.Text(&t.Operator),
+		"value":    field.Text(&t.Value),
 		"effect": func(v yamlfile.Node) {
 			if effect := v.String(); effect != "" {
 				var err error

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -30,8 +31,8 @@ func TestLongNamesGetSecretsOfTheirOwn(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, set.Secrets, 2)
 	for _, svc := range set.Services {
-		assert.Contains(t, set.Secrets, svc.Value.Ceph.TLSSecret)
-		assert.Len(t, svc.Value.Ceph.TLSSecret, 100)
+		assert.Contains(t, set.Secrets, svc.Value.Config.(ceph.RGWConfig).TLSSecret)
+		assert.Len(t, svc.Value.Config.(ceph.RGWConfig).TLSSecret, 100)
 	}
 }
 

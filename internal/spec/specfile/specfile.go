@@ -1,4 +1,5 @@
 // Package specfile reads and writes the YAML documents that describe hosts and services.
+// A service's own fields are left to its driver, which has to be registered with package services.
 package specfile
 
 import (
@@ -7,7 +8,9 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/spec/tmpl"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -120,6 +123,13 @@ func (r *reader) document(n yamlfile.Node) {
 	}
 }
 
+// hintType reports a key that looks like a misspelt service_type.
+func hintType(key yamlfile.Node) {
+	if hint := words.DidYouMean(key.String(), []string{"service_type"}); hint != "" && key.String() != "service_type" {
+		key.Failf("unknown key %q%s", key.String(), hint)
+	}
+}
+
 func (r *reader) define(n yamlfile.Node, what string) {
 	if first, twice := r.defined[what]; twice {
 		n.Failf("%s is given twice, first at %s", what, first)
@@ -130,15 +140,15 @@ func (r *reader) define(n yamlfile.Node, what string) {
 func readDaemon(n yamlfile.Node) Daemon {
 	d := Daemon{State: Running}
 	n.Map(yamlfile.Fields{
-		"service_type": ignore,
-		"service":      text(&d.Service),
-		"host":         text(&d.Host),
-		"ordinal":      number(&d.Ordinal, 0, 1<<30),
+		"service_type": field.Ignore,
+		"service":      field.Text(&d.Service),
+		"host":         field.Text(&d.Host),
+		"ordinal":      field.Number(&d.Ordinal, 0, 1<<30),
 		"state":        func(v yamlfile.Node) { d.State = v.OneOf(Running, Failed, Retired) },
-		"active":       flag(&d.Active),
-		"pinned":       flag(&d.Pinned),
+		"active":       field.Flag(&d.Active),
+		"pinned":       field.Flag(&d.Pinned),
 	})
-	need(n, "service", "ordinal", "host")
+	field.Require(n, "service", "ordinal", "host")
 	return d
 }
 

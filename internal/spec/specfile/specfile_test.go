@@ -12,6 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
+	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -40,7 +43,7 @@ func TestEveryFieldLandsInItsPlace(t *testing.T) {
 	}}, set.Hosts[0])
 
 	require.Len(t, set.Services, 2)
-	assert.Equal(t, spec.Service{Type: "mds", ID: "myfs", Revision: 1, Placement: spec.Placement{
+	assert.Equal(t, spec.Service{Type: "mds", ID: "myfs", Revision: 1, Config: ceph.MDSConfig{}, Placement: spec.Placement{
 		Count: new(3), Label: inventory.Label{Key: "mds"}, Selector: "disk in (ssd,nvme),!legacy", Hosts: []string{"h1", "h2"},
 		HostPattern: spec.HostPattern{Pattern: "h*"}, Racks: []string{"r1", "r2", "r3"},
 		Tolerations: []inventory.Toleration{{Key: "dedicated", Operator: "Equal", Value: "workers", Effect: inventory.NoSchedule}},
@@ -50,15 +53,15 @@ func TestEveryFieldLandsInItsPlace(t *testing.T) {
 	const second = spec.Duration(time.Second)
 	assert.Equal(t, spec.Service{
 		Type: "web", ID: "blue", Revision: 1, Placement: spec.Placement{Count: new(6)},
-		Spec: &spec.Generic{
+		Config: generic.Config{
 			Command: []string{"bin/web", "--listen", "{{.Host.Addr}}:{{.Ports.http}}"},
 			Env:     map[string]string{"MODE": "live"}, User: "www-data", Ports: map[string]int{"http": 8080},
-			Files:     []spec.FileTemplate{{Path: "web.conf", Content: "rack = {{.Host.Rack}}", Mode: 0o640, OnChange: spec.Reload}},
+			Files:     []generic.FileTemplate{{Path: "web.conf", Content: "rack = {{.Host.Rack}}", Mode: 0o640, OnChange: spec.Reload}},
 			Artifacts: []spec.Artifact{{SHA256: someHash, Path: "bin/web"}, {SHA256: someHash, Path: ".", Extract: true}},
 			Stop:      spec.Stop{Signal: "TERM", Timeout: 30 * second}, ReloadSignal: "HUP",
 			Limits: spec.Limits{OpenFiles: 65536, Memory: 2 << 30, CPU: 200}, Stateful: true, DataDir: "/srv/web",
 			Health: spec.Check{HTTP: "http://{{.Host.Addr}}:{{.Ports.http}}/"},
-			Hooks:  spec.Hooks{BeforeAdd: []string{"join"}, BeforeRemove: []string{"leave", "now"}},
+			Hooks:  generic.Hooks{BeforeAdd: []string{"join"}, BeforeRemove: []string{"leave", "now"}},
 		},
 		Update:       spec.Update{MaxUnavailable: 2, MinReady: new(second), Deadline: 120 * second, AutoRollback: new(true)},
 		ReplaceAfter: "15m", Unmanaged: true,
@@ -107,7 +110,7 @@ func TestArgumentsStayAsTyped(t *testing.T) {
 	set, err := read("service_type: web\nservice_id: 1.10\nspec: {command: [x, 1.10, 010, null, ~, yes, '']}")
 	require.NoError(t, err)
 	assert.Equal(t, "web.1.10", set.Services[0].Value.Name())
-	assert.Equal(t, []string{"x", "1.10", "010", "null", "~", "yes", ""}, set.Services[0].Value.Spec.Command)
+	assert.Equal(t, []string{"x", "1.10", "010", "null", "~", "yes", ""}, set.Services[0].Value.Config.(generic.Config).Command)
 }
 
 // assertReadAlike checks that each of the other texts gives what its plain one does.

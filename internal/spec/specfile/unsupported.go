@@ -3,30 +3,18 @@ package specfile
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
-// foreignTypes are those that cephadm runs and orchd does not.
-var foreignTypes = strings.Fields(`mon mgr osd crash ingress iscsi nvmeof smb rbd-mirror cephfs-mirror container agent
-	prometheus grafana alertmanager node-exporter ceph-exporter cephadm-exporter loki promtail alloy snmp-gateway node-proxy
-	mgmt-gateway oauth2-proxy elasticsearch jaeger-agent jaeger-collector jaeger-query jaeger-tracing`)
-
-// A gap is a group of cephadm's keys that orchd lacks for one reason.
-type gap struct {
-	keys, why string
-	// vital reports whether going without the value could turn TLS off or widen access. It may be nil.
-	vital func(yamlfile.Node) bool
-}
-
-func always(yamlfile.Node) bool { return true }
-
-var serviceGaps = []gap{
-	{keys: "extra_container_args extra_entrypoint_args custom_configs", why: "orchd runs no containers"},
-	{keys: "targets", why: "orchd does not configure Prometheus"},
+// serviceGaps are the keys that cephadm takes for any service.
+var serviceGaps = []services.Gap{
+	{Keys: "extra_container_args extra_entrypoint_args custom_configs", Why: "orchd runs no containers"},
+	{Keys: "targets", Why: "orchd does not configure Prometheus"},
 }
 
 // unsupported refuses something, or lists it as skipped.
@@ -42,17 +30,17 @@ func (r *reader) unsupported(n yamlfile.Node, what, why string) {
 }
 
 // withGaps adds the keys of the gaps to the fields of the mapping n. No message quotes a value, which may be a password.
-func (r *reader) withGaps(n yamlfile.Node, owner string, fields yamlfile.Fields, gaps ...gap) yamlfile.Fields {
+func (r *reader) withGaps(n yamlfile.Node, owner string, fields yamlfile.Fields, gaps ...services.Gap) yamlfile.Fields {
 	fields = maps.Clone(fields)
 	for _, g := range gaps {
-		for name := range strings.FieldsSeq(g.keys) {
+		for name := range strings.FieldsSeq(g.Keys) {
 			fields[name] = func(v yamlfile.Node) {
 				switch what := name + " of " + owner; {
-				case isEmpty(v) || isOff(v):
-				case g.vital != nil && g.vital(v):
-					keyOf(n, name).Failf("%s is not supported, because %s; it cannot be skipped, as that could turn TLS off or widen access", what, g.why)
+				case field.IsEmpty(v) || field.IsOff(v):
+				case g.Vital != nil && g.Vital(v):
+					keyOf(n, name).Failf("%s is not supported, because %s; it cannot be skipped, as that could turn TLS off or widen access", what, g.Why)
 				default:
-					r.unsupported(keyOf(n, name), what, g.why)
+					r.unsupported(keyOf(n, name), what, g.Why)
 				}
 			}
 		}
@@ -66,23 +54,34 @@ func (r *reader) foreign(n, kind yamlfile.Node) bool {
 	if id, ok := n.Get("service_id"); ok && id.String() != "" {
 		what += "." + id.String()
 	}
-	if slices.Contains(foreignTypes, kind.String()) && !hasCommand(n) {
-		r.unsupported(kind, what, "orchd does not run cephadm's "+kind.String())
+	if tool, found := predecessorOf(kind.String()); found && !mayHaveCommand(n) {
+		r.unsupported(kind, what, fmt.Sprintf("orchd does not run %s's %s", tool, kind.String()))
 		return true
 	}
-	if preview, ok := n.Get("preview_only"); ok && !isEmpty(preview) && preview.Bool() {
+	if preview, ok := n.Get("preview_only"); ok && !field.IsEmpty(preview) && preview.Bool() {
 		r.unsupported(preview, what, "it is preview_only, for which orchd has --dry-run")
 		return true
 	}
 	return false
 }
 
-// hasCommand also counts a misspelt one, so that the mistake is reported and the service is not skipped.
-func hasCommand(document yamlfile.Node) (found bool) {
+// mayHaveCommand also counts a misspelt one, so that the mistake is reported and the service is not skipped.
+func mayHaveCommand(document yamlfile.Node) (found bool) {
 	if body, ok := document.Get("spec"); ok && body.IsMap() {
 		body.Each(func(key, _ yamlfile.Node) {
 			found = found || words.DidYouMean(key.String(), []string{"command"}) != ""
 		})
 	}
+	return found
+}
+
+// keyOf returns a key that the mapping has. Its value may start on a later line.
+func keyOf(n yamlfile.Node, name string) yamlfile.Node {
+	found := n
+	n.Each(func(key, _ yamlfile.Node) {
+		if key.String() == name {
+			found = key
+		}
+	})
 	return found
 }

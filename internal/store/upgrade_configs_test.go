@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/services/ceph"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/yamlfile"
@@ -15,9 +17,9 @@ import (
 func TestAnUpgradeWritesOutWhatEachExportHad(t *testing.T) {
 	subnet := []string{"192.0.2.0/24"}
 	var state State
-	svc := spec.Service{Type: spec.NFS, ID: "home"}
-	for _, c := range []spec.Ceph{{}, {FS: "a", Clients: subnet}, {FS: "a"}} {
-		svc.Ceph = c
+	svc := spec.Service{Type: "nfs", ID: "home"}
+	for _, c := range []ceph.Export{{}, {FS: "a", Clients: subnet}, {FS: "a"}} {
+		svc.Config = ceph.NFSConfig{Export: c}
 		svc = state.Revise(time.Now(), svc, "")
 	}
 	state.Services.Put(svc)
@@ -27,14 +29,14 @@ func TestAnUpgradeWritesOutWhatEachExportHad(t *testing.T) {
 
 	state.Upgrade(time.Now())
 
-	open := spec.Ceph{FS: "a", Clients: []string{"*"}, Squash: "none"}
-	var kept []spec.Ceph
+	open := ceph.Export{FS: "a", Clients: []string{"*"}, Squash: "none"}
+	var kept []ceph.Export
 	for _, revision := range state.RevisionsOf("nfs.home") {
-		kept = append(kept, revision.Ceph)
+		kept = append(kept, revision.Config.(ceph.NFSConfig).Export)
 	}
-	assert.Equal(t, []spec.Ceph{{}, {FS: "a", Clients: subnet, Squash: "none"}, open}, kept)
+	assert.Equal(t, []ceph.Export{{}, {FS: "a", Clients: subnet, Squash: "none"}, open}, kept)
 	upgraded, _ := state.Services.Get("nfs.home")
-	assert.Equal(t, open, upgraded.Ceph)
+	assert.Equal(t, ceph.NFSConfig{Export: open}, upgraded.Config)
 	assert.Equal(t, 3, upgraded.Revision)
 
 	set, err := specfile.Read(specfile.Source{Name: "exported", Text: exported})
@@ -44,6 +46,6 @@ func TestAnUpgradeWritesOutWhatEachExportHad(t *testing.T) {
 
 func TestANewExportWaitsForFormat2(t *testing.T) {
 	var state State
-	state.Services.Put(spec.Service{Type: spec.NFS, ID: "home", Ceph: spec.Ceph{FS: "a", Clients: []string{"*"}}.WithDefaultSquash()})
-	assert.Equal(t, &FormatError{Field: "ceph.squash", Needs: 2}, state.CheckFormat())
+	state.Services.Put(spec.Service{Type: "nfs", ID: "home", Config: ceph.NFSConfig{Export: ceph.Export{FS: "a", Clients: []string{"*"}, Squash: "root"}}})
+	assert.Equal(t, &FormatError{Field: "nfs.squash", Needs: 2}, state.CheckFormat())
 }

@@ -1,4 +1,4 @@
-package specfile
+package generic
 
 import (
 	"errors"
@@ -8,61 +8,52 @@ import (
 	"unicode"
 
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
-func (g *genericReader) files(n yamlfile.Node) {
+func (r *reader) files(n yamlfile.Node) {
 	for _, item := range n.Items() {
-		var f spec.FileTemplate
+		var f FileTemplate
 		item.Map(yamlfile.Fields{
-			"path":    func(v yamlfile.Node) { f.Path = g.claim(v, readPath(v)) },
-			"content": func(v yamlfile.Node) { f.Content = g.template(v, v.String(), true) },
-			"mode":    parsed(&f.Mode),
+			"path":    func(v yamlfile.Node) { f.Path = r.claim(v, readPath(v)) },
+			"content": func(v yamlfile.Node) { f.Content = r.template(v, v.String(), true) },
+			"mode":    field.Parsed(&f.Mode),
 			"on_change": func(v yamlfile.Node) {
 				f.OnChange = spec.OnChange(v.OneOf(string(spec.Nothing), string(spec.Reload), string(spec.Restart)))
 			},
 		})
-		need(item, "path")
-		g.Files = append(g.Files, f)
+		field.Require(item, "path")
+		r.Files = append(r.Files, f)
 	}
 }
 
-func (g *genericReader) artifacts(n yamlfile.Node) {
+func (r *reader) artifacts(n yamlfile.Node) {
 	for _, item := range n.Items() {
 		a := spec.Artifact{Path: "."}
 		var hashed string
 		item.Map(yamlfile.Fields{
-			"source":  checked(new(string), func(source string) (err error) { hashed, err = g.hash(source); return err }),
-			"sha256":  checked(&a.SHA256, func(hash string) error { a.SHA256 = strings.ToLower(hash); return spec.ValidateHash(a.SHA256) }),
+			"source":  field.Checked(new(string), func(source string) (err error) { hashed, err = r.doc.Hash(source); return err }),
+			"sha256":  field.Checked(&a.SHA256, func(hash string) error { a.SHA256 = strings.ToLower(hash); return spec.ValidateHash(a.SHA256) }),
 			"path":    func(v yamlfile.Node) { a.Path = readPath(v) },
-			"extract": flag(&a.Extract),
-			"mode":    parsed(&a.Mode),
+			"extract": field.Flag(&a.Extract),
+			"mode":    field.Parsed(&a.Mode),
 		})
 		if a.SHA256 == "" {
-			need(item, "source")
+			field.Require(item, "source")
 			a.SHA256 = hashed
 		} else if hashed != "" && hashed != a.SHA256 {
 			item.Failf("the source has sha256 %s, not %s", hashed, a.SHA256)
 		}
 		if at, ok := item.Get("path"); !a.Extract && ok {
-			g.claim(at, a.Path)
+			r.claim(at, a.Path)
 		} else if !a.Extract {
-			need(item, "path")
+			field.Require(item, "path")
 		} else if a.Mode != 0 {
 			item.Failf("mode does not go with extract: the archive has its own")
 		}
-		g.Artifacts = append(g.Artifacts, a)
+		r.Artifacts = append(r.Artifacts, a)
 	}
-}
-
-func (g *genericReader) hash(source string) (string, error) {
-	switch {
-	case source == "":
-		return "", errors.New("it names no file")
-	case g.source.Hash == nil:
-		return "", errors.New("no file can be read here; give its sha256")
-	}
-	return g.source.Hash(source)
 }
 
 // readPath returns a clean path that stays in the daemon's folder.
@@ -82,16 +73,16 @@ func readPath(n yamlfile.Node) string {
 }
 
 // claim refuses a path that another file has, or needs as a folder.
-func (g *genericReader) claim(n yamlfile.Node, file string) string {
+func (r *reader) claim(n yamlfile.Node, file string) string {
 	if file == "." {
 		n.Failf("it names no file")
 	}
-	for _, other := range g.paths {
+	for _, other := range r.paths {
 		if within(file, other) || within(other, file) {
 			n.Failf("%q clashes with %q", file, other)
 		}
 	}
-	g.paths = append(g.paths, file)
+	r.paths = append(r.paths, file)
 	return file
 }
 

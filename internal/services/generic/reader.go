@@ -1,4 +1,4 @@
-package specfile
+package generic
 
 import (
 	"errors"
@@ -9,12 +9,20 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/spec/tmpl"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
+// These hold for a spec that is being read, and so never for what is stored already. docs/limits.md lists them.
 const (
+	maxFiles     = 256
+	maxArtifacts = 64
+	maxPorts     = 64
+	maxPath      = 1024
+
 	// A host's other daemons wait for a check and for a stop.
 	maxCheckTimeout = 10 * time.Second
 	maxStopTimeout  = time.Hour
@@ -26,58 +34,65 @@ var (
 	signals    = []string{"HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "ALRM", "TERM", "WINCH"}
 )
 
-// genericReader reads the spec of one generic service.
-type genericReader struct {
-	spec.Generic
-	source Source
-	steps  *tmpl.Budget
+// reader reads the spec of one service.
+type reader struct {
+	Config
+	doc services.Document
 	// paths has those of the files and of the artifacts that are not unpacked.
 	paths []string
 }
 
-func (r *reader) generic(n yamlfile.Node) *spec.Generic {
-	g := &genericReader{source: r.source, steps: r.steps}
+// ReadConfig implements services.Driver.
+func (Driver) ReadConfig(doc services.Document) (config spec.Config) {
+	doc.Read(yamlfile.Fields{"spec": func(n yamlfile.Node) {
+		r := &reader{doc: doc}
+		r.spec(n)
+		config = r.Config
+	}})
+	return config
+}
+
+func (r *reader) spec(n yamlfile.Node) {
 	// Templates are checked against the ports, wherever those stand.
 	if ports, ok := n.Get("ports"); ok {
-		limited(maxPorts, g.ports)(ports)
+		field.Limited(maxPorts, r.ports)(ports)
 	}
 	n.Map(yamlfile.Fields{
-		"ports":         ignore,
-		"command":       g.argv(&g.Command),
-		"env":           g.env,
-		"user":          checked(&g.User, inventory.ValidateUser),
-		"files":         limited(maxFiles, g.files),
-		"artifacts":     limited(maxArtifacts, g.artifacts),
-		"reload_signal": signal(&g.ReloadSignal),
-		"stop":          nested(yamlfile.Fields{"signal": signal(&g.Stop.Signal), "timeout": atMost(&g.Stop.Timeout, maxStopTimeout)}),
-		"limits": nested(yamlfile.Fields{
-			"open_files": number(&g.Limits.OpenFiles, 16, 1<<30), "memory": parsed(&g.Limits.Memory), "cpu": parsed(&g.Limits.CPU),
+		"ports":         field.Ignore,
+		"command":       r.argv(&r.Command),
+		"env":           r.env,
+		"user":          field.Checked(&r.User, inventory.ValidateUser),
+		"files":         field.Limited(maxFiles, r.files),
+		"artifacts":     field.Limited(maxArtifacts, r.artifacts),
+		"reload_signal": signal(&r.ReloadSignal),
+		"stop":          field.Nested(yamlfile.Fields{"signal": signal(&r.Stop.Signal), "timeout": atMost(&r.Stop.Timeout, maxStopTimeout)}),
+		"limits": field.Nested(yamlfile.Fields{
+			"open_files": field.Number(&r.Limits.OpenFiles, 16, 1<<30), "memory": field.Parsed(&r.Limits.Memory), "cpu": field.Parsed(&r.Limits.CPU),
 		}),
-		"stateful": flag(&g.Stateful),
-		"data_dir": func(v yamlfile.Node) { g.DataDir = readDataDir(v) },
-		"health":   g.health,
-		"hooks": nested(yamlfile.Fields{
-			"before_add": g.argv(&g.Hooks.BeforeAdd), "before_remove": g.argv(&g.Hooks.BeforeRemove), "ok_to_stop": g.argv(&g.Hooks.OkToStop),
+		"stateful": field.Flag(&r.Stateful),
+		"data_dir": func(v yamlfile.Node) { r.DataDir = readDataDir(v) },
+		"health":   r.health,
+		"hooks": field.Nested(yamlfile.Fields{
+			"before_add": r.argv(&r.Hooks.BeforeAdd), "before_remove": r.argv(&r.Hooks.BeforeRemove), "ok_to_stop": r.argv(&r.Hooks.OkToStop),
 		}),
 	})
-	if len(g.Command) == 0 && n.IsMap() {
+	if len(r.Command) == 0 && n.IsMap() {
 		n.Failf("command is missing")
 	}
-	return &g.Generic
 }
 
 // template returns the text as it is, once it has been tried.
-func (g *genericReader) template(n yamlfile.Node, text string, allowSecrets bool) string {
-	if uses := (tmpl.Uses{Budget: g.steps}); !g.steps.Exhausted() {
-		n.Check(uses.Check(text, g.Ports, allowSecrets))
+func (r *reader) template(n yamlfile.Node, text string, allowSecrets bool) string {
+	if uses := (tmpl.Uses{Budget: r.doc.TemplateBudget()}); !uses.Budget.Exhausted() {
+		n.Check(uses.Check(text, r.Ports, allowSecrets))
 	}
 	return text
 }
 
-func (g *genericReader) argv(into *[]string) field {
+func (r *reader) argv(into *[]string) field.Reader {
 	return func(n yamlfile.Node) {
 		for _, item := range n.Items() {
-			*into = append(*into, g.template(item, withoutNUL(item, item.Literal()), false))
+			*into = append(*into, r.template(item, withoutNUL(item, item.Literal()), false))
 		}
 		switch {
 		case len(*into) == 0:
@@ -96,7 +111,7 @@ func withoutNUL(n yamlfile.Node, text string) string {
 	return text
 }
 
-func (g *genericReader) env(n yamlfile.Node) {
+func (r *reader) env(n yamlfile.Node) {
 	n.Each(func(key, value yamlfile.Node) {
 		name := key.Literal()
 		if !identifier.MatchString(name) {
@@ -104,36 +119,36 @@ func (g *genericReader) env(n yamlfile.Node) {
 		} else if slices.Contains(spec.ProvidedEnv, name) {
 			key.Failf("%s is set by orchd", name)
 		}
-		if g.Env == nil {
-			g.Env = map[string]string{}
+		if r.Env == nil {
+			r.Env = map[string]string{}
 		}
-		g.Env[name] = g.template(value, withoutNUL(value, value.String()), true)
+		r.Env[name] = r.template(value, withoutNUL(value, value.String()), true)
 	})
 }
 
-func (g *genericReader) ports(n yamlfile.Node) {
+func (r *reader) ports(n yamlfile.Node) {
 	n.Each(func(key, value yamlfile.Node) {
 		if !portName.MatchString(key.String()) {
 			key.Failf("%q is not a port's name: use letters, digits, '_' and '-'", key.String())
 		}
-		if g.Ports == nil {
-			g.Ports = map[string]int{}
+		if r.Ports == nil {
+			r.Ports = map[string]int{}
 		}
-		g.Ports[key.String()] = value.Int(1, 65535)
+		r.Ports[key.String()] = value.Int(1, 65535)
 	})
 }
 
-func (g *genericReader) health(n yamlfile.Node) {
-	h := &g.Health
+func (r *reader) health(n yamlfile.Node) {
+	h := &r.Health
 	n.Map(yamlfile.Fields{
 		"http": func(v yamlfile.Node) {
-			h.HTTP = g.template(v, strings.TrimSpace(v.String()), false)
+			h.HTTP = r.template(v, strings.TrimSpace(v.String()), false)
 			if v.IsScalar() && !slices.ContainsFunc([]string{"http://", "https://", "{{"}, func(start string) bool { return strings.HasPrefix(h.HTTP, start) }) {
 				v.Failf("%q is not an http:// or https:// URL", h.HTTP)
 			}
 		},
-		"tcp":     func(v yamlfile.Node) { h.TCP = g.template(v, strings.TrimSpace(v.String()), false) },
-		"command": g.argv(&h.Command),
+		"tcp":     func(v yamlfile.Node) { h.TCP = r.template(v, strings.TrimSpace(v.String()), false) },
+		"command": r.argv(&h.Command),
 		"timeout": atMost(&h.Timeout, maxCheckTimeout),
 	})
 	if h.HTTP != "" && h.TCP != "" || len(h.Command) > 0 && h.HTTP+h.TCP != "" {
@@ -143,8 +158,8 @@ func (g *genericReader) health(n yamlfile.Node) {
 	}
 }
 
-func signal(into *string) field {
-	return checked(into, func(given string) error {
+func signal(into *string) field.Reader {
+	return field.Checked(into, func(given string) error {
 		if *into = strings.TrimPrefix(strings.ToUpper(given), "SIG"); !slices.Contains(signals, *into) {
 			return fmt.Errorf("%q is not one of %s", given, strings.Join(signals, ", "))
 		}
@@ -152,9 +167,9 @@ func signal(into *string) field {
 	})
 }
 
-func atMost(into *spec.Duration, limit time.Duration) field {
+func atMost(into *spec.Duration, limit time.Duration) field.Reader {
 	return func(n yamlfile.Node) {
-		if positive(into)(n); time.Duration(*into) > limit {
+		if field.PositiveDuration(into)(n); time.Duration(*into) > limit {
 			n.Failf("it may be at most %v", limit)
 		}
 	}

@@ -1,0 +1,96 @@
+package generic
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Config describes a daemon by its command. Its JSON is the shape of spec in a spec file, and
+// docs/specs.md says what each field means.
+type Config struct {
+	Command      []string          `json:"command"`
+	Env          map[string]string `json:"env,omitempty"`
+	User         string            `json:"user,omitempty"`
+	Ports        map[string]int    `json:"ports,omitempty"`
+	Files        []FileTemplate    `json:"files,omitempty"`
+	Artifacts    []spec.Artifact   `json:"artifacts,omitempty"`
+	ReloadSignal string            `json:"reload_signal,omitempty"`
+	Stop         spec.Stop         `json:"stop,omitzero"`
+	Limits       spec.Limits       `json:"limits,omitzero"`
+	Stateful     bool              `json:"stateful,omitempty"`
+	DataDir      string            `json:"data_dir,omitempty"`
+	Health       spec.Check        `json:"health,omitzero"`
+	Hooks        Hooks             `json:"hooks,omitzero"`
+}
+
+// FileTemplate is a file in the daemon's folder.
+type FileTemplate struct {
+	Path     string        `json:"path"`
+	Content  string        `json:"content"`
+	Mode     spec.Mode     `json:"mode,omitempty"`
+	OnChange spec.OnChange `json:"on_change,omitempty"`
+}
+
+// Hooks are commands that run around a change of membership. They are no part of a revision.
+type Hooks struct {
+	BeforeAdd    []string `json:"before_add,omitempty"`
+	BeforeRemove []string `json:"before_remove,omitempty"`
+	OkToStop     []string `json:"ok_to_stop,omitempty"`
+}
+
+// All lists the hooks, given or not.
+func (h Hooks) All() []spec.NamedHook {
+	return []spec.NamedHook{
+		{Name: "before_add", Command: h.BeforeAdd},
+		{Name: "before_remove", Command: h.BeforeRemove},
+		{Name: "ok_to_stop", Command: h.OkToStop},
+	}
+}
+
+func configOf(svc spec.Service) Config { return spec.ConfigAs[Config](svc.Config) }
+
+// ZeroConfig implements services.Driver.
+func (Driver) ZeroConfig() spec.Config { return Config{} }
+
+// Driver implements spec.Config.
+func (Config) Driver() string { return spec.GenericDriver }
+
+// Traits implements spec.Config.
+func (c Config) Traits() spec.Traits {
+	t := spec.Traits{
+		Program: c.program(), Ports: c.Ports, Artifacts: c.Artifacts, Limits: c.Limits, DefaultCount: 1,
+		Stateful: c.Stateful, DataDir: c.DataDir, Deadline: 2 * time.Minute,
+	}
+	t.HasRestartFiles = slices.ContainsFunc(c.Files, func(f FileTemplate) bool { return f.OnChange == spec.Restart })
+	if len(c.Hooks.BeforeAdd) > 0 {
+		t.JoinStep = "before_add"
+	}
+	if len(c.Hooks.BeforeRemove) > 0 {
+		t.LeaveStep = "before_remove"
+	}
+	if len(c.Hooks.OkToStop) > 0 {
+		t.StopCheck = spec.CheckEachStop
+	}
+	return t
+}
+
+// WithLive implements spec.LiveConfig.
+func (c Config) WithLive(other spec.Config) spec.Config {
+	c.Hooks = spec.ConfigAs[Config](other).Hooks
+	return c
+}
+
+// program is what a host has to have for the command, if that can be told from the spec.
+func (c Config) program() string {
+	if _, ownPath := c.Env["PATH"]; ownPath || len(c.Command) == 0 || strings.Contains(c.Command[0], "{{") {
+		return ""
+	}
+	if program := c.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
+		return program
+	}
+	return ""
+}

@@ -1,0 +1,58 @@
+package specfile
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/tmpl"
+	"github.com/orchd/orchd/internal/yamlfile"
+)
+
+// serviceDocument is the services.Document that a driver reads.
+type serviceDocument struct {
+	reader *reader
+	node   yamlfile.Node
+	// service takes the fields that every service has.
+	service *spec.Service
+}
+
+func (d serviceDocument) Service() spec.Service { return *d.service }
+
+func (d serviceDocument) Node() yamlfile.Node { return d.node }
+
+func (d serviceDocument) Read(own yamlfile.Fields, gaps ...services.Gap) {
+	fields := yamlfile.Fields{"networks": onlyForExporters, "config": onlyForExporters}
+	maps.Copy(fields, own)
+	maps.Copy(fields, d.reader.commonFields(d.service))
+	d.ReadNested(d.node, fields, gaps...)
+}
+
+func (d serviceDocument) ReadNested(n yamlfile.Node, own yamlfile.Fields, gaps ...services.Gap) {
+	n.Map(d.reader.withGaps(n, d.service.Name(), own, slices.Concat(serviceGaps, gaps)...))
+}
+
+func (d serviceDocument) Unsupported(n yamlfile.Node, what, why string) {
+	d.reader.unsupported(n, what, why)
+}
+
+func (d serviceDocument) AddSecret(name string, value []byte) {
+	if d.reader.set.Secrets == nil {
+		d.reader.set.Secrets = map[string][]byte{}
+	}
+	d.reader.set.Secrets[name] = value
+}
+
+func (d serviceDocument) Hash(source string) (string, error) {
+	switch {
+	case source == "":
+		return "", errors.New("it names no file")
+	case d.reader.source.Hash == nil:
+		return "", errors.New("no file can be read here; give its sha256")
+	}
+	return d.reader.source.Hash(source)
+}
+
+func (d serviceDocument) TemplateBudget() *tmpl.Budget { return d.reader.steps }
