@@ -69,9 +69,13 @@ func TestApplyOfServices(t *testing.T) {
 			given: given{running(web), storedDaemon("web.h1.0", func(d *spec.Daemon) { d.HookError = "exit 1" })}, when: apply(web),
 			then: func(c *cluster, _ Result) { assert.Empty(c.t, c.daemon("web.h1.0").HookError) },
 		},
-		"bad YAML":                    {when: apply("service_type: [\n"), refused: refusal{Invalid, "f.yaml"}},
-		"a source with no hash":       {when: apply(withSource), refused: refusal{Invalid, "no hash for ./bin"}},
-		"an artifact on no server":    {when: apply(withArtifact(web)), refused: refusal{Invalid, "is on no server"}},
+		"bad YAML":                 {when: apply("service_type: [\n"), refused: refusal{Invalid, "f.yaml"}},
+		"a source with no hash":    {when: apply(withSource), refused: refusal{Invalid, "no hash for ./bin"}},
+		"an artifact on no server": {when: apply(withArtifact(web)), refused: refusal{Invalid, "is on no server"}},
+		"a source with one": {
+			given: given{func(c *cluster) { c.artifacts.stored[artifactHash] = true }},
+			when:  call((*Control).Apply, ApplyRequest{Files: []SpecFile{{Text: withSource, Sources: map[string]string{"./bin": artifactHash}}}}), then: watches("web"),
+		},
 		"a dry run needs no artifact": {when: apply(withArtifact(web)), opts: Options{DryRun: true}, steps: []string{"add web.h1.0", "add web.h2.1"}},
 		"the driver cannot say": {
 			given: given{func(c *cluster) { c.fleet.driverErr = services.ErrUnavailable }}, when: apply(mds), refused: refusal{Unavailable, "f.yaml:1"},
@@ -142,6 +146,10 @@ func TestApplyOfHosts(t *testing.T) {
 			given: given{hostSeen("h1", status.Host{Machine: "m"}), isMachine("h4", "m")},
 			when:  apply(hostSpec("h1", ""), hostSpec("h4", "")), refused: refusal{Invalid, "two names for one machine"},
 		},
+		"a stated supervisor replaces the one that was found": {
+			when: apply(hostSpec("h1", "supervisor: process\n")), then: func(c *cluster, _ Result) { assert.EqualValues(c.t, "process", c.host("h1").Supervisor) },
+		},
+		"a check that is overtaken is repeated": {given: given{overtaken(1)}, when: apply(hostSpec("h4", "")), then: loggedInTo("h4", "h4")},
 		"a status that is not stated stays": {
 			given: given{hostHasStatus("h1", inventory.Cordoned)}, when: apply(hostSpec("h1", "")), then: hasStatus("h1", inventory.Cordoned),
 		},
@@ -166,6 +174,10 @@ func TestDryRun(t *testing.T) {
 			},
 		},
 		"has the steps of every service": {given: given{did(apply(web))}, when: label("h3", "ssd"), opts: dry, steps: []string{"add web.h1.0", "add web.h2.1"}},
+		"a write has no diff and no preview of restarts": {
+			given: given{running(web + peersFile)}, when: scale("web", 3), steps: []string{"add web.h3.2"},
+			then: func(c *cluster, result Result) { assert.Empty(c.t, result.Plan.Diff) },
+		},
 		"has the restarts that a file asks for": {
 			given: given{running(web + peersFile)}, when: scale("web", 3), opts: dry, steps: []string{"add web.h3.2", "update web.h1.0", "update web.h2.1"},
 		},

@@ -33,6 +33,10 @@ func TestAWriteThatIsSentAgainIsAppliedOnce(t *testing.T) {
 
 			// Whatever would refuse the write now, the retry gets the first answer.
 			settled(c)
+			did(func(c *cluster, opts Options) (Result, error) {
+				return c.UpdateService(t.Context(), Caller{}, opts, UpdateServiceRequest{Name: "web", Count: new(0)})
+			})(c)
+			settled(c)
 			gateRefuses(c)
 			c.fleet.driverErr = services.ErrUnavailable
 			version := c.store.State().Version
@@ -131,12 +135,23 @@ func TestLabelsThatArriveTogetherAreCommittedTogether(t *testing.T) {
 
 func TestErrorsOfOtherPackagesHaveAKind(t *testing.T) {
 	for err, want := range map[error]Kind{
-		store.ErrNotLeader:      NotLeader,
-		&status.Refusal{}:       Conflict,
-		services.ErrUnavailable: Unavailable,
-		artifact.ErrNoRoom:      NoRoom,
-		io.ErrUnexpectedEOF:     Internal,
+		&services.SpecError{Err: io.EOF}: Invalid,
+		store.ErrNotLeader:               NotLeader,
+		&status.Refusal{}:                Conflict,
+		services.ErrUnavailable:          Unavailable,
+		artifact.ErrNoRoom:               NoRoom,
+		io.ErrUnexpectedEOF:              Internal,
 	} {
 		assert.Equal(t, want, KindOf(fmt.Errorf("wrapped: %w", err)), err)
 	}
+}
+
+func TestAWriteIsJudgedAgainstTheStateThatItStartsFromThoughTheViewIsOlder(t *testing.T) {
+	c := rule{given: given{running(web)}}.setUp(t)
+	view, _ := c.fleet.View(t.Context())
+	did(scale("web", 1))(c)
+	state := c.store.State()
+	result, err := c.begin(c.caller, Options{}, view, &state).run(func(*transaction) error { return nil }, inspections{})
+	require.NoError(t, err, "the daemon that the earlier write cost is not asked about again")
+	assert.Empty(t, result.Services)
 }

@@ -72,9 +72,9 @@ func TestRemoveDaemon(t *testing.T) {
 		s.Volumes.Put(spec.Volume{ID: 50, Daemon: "db.h2.1", Service: "db", Ordinal: 1, Host: "h2", Path: "/data/db.1.removed-50", Fate: spec.SetAside})
 	})
 	testRules(t, map[string]rule{
-		"lowers the count":                         {given: given{running(web)}, when: remove("web.h1.0"), steps: []string{"remove web.h1.0"}, then: hasCount("web", 1)},
+		"lowers the count":                         {given: given{running(web)}, when: remove("web.h1.0"), steps: []string{"remove web.h1.0"}, events: []string{"SpecChanged web", "DaemonRemoving web.h1.0"}, then: hasCount("web", 1)},
 		"unless that is lower already":             {given: given{running(web), did(scale("web", 1))}, when: remove("web.h1.0"), then: hasCount("web", 1)},
-		"counts the pending too":                   {given: given{running(placed(web, "count: 5"))}, when: remove("web.h1.0"), then: hasCount("web", 4)},
+		"counts the pending too":                   {given: given{running(placed(web, "count: 5, max_per_host: 1"))}, when: remove("web.h1.0"), then: hasCount("web", 4)},
 		"gives a count to a service on every host": {given: given{running(placed(web, "host_pattern: '*'"))}, when: remove("web.h1.0"), then: hasCount("web", 2)},
 		"counts an unmanaged service's daemons":    {given: given{running(web), did(apply("unmanaged: true\n" + placed(web, "count: 5")))}, when: remove("web.h1.0"), then: hasCount("web", 1)},
 		"takes both daemons of a move":             {given: given{running(web), did(replace)}, when: remove("web.h1.0"), then: askedGateAbout("web.h1.0", "web.h3.0")},
@@ -120,7 +120,7 @@ func TestRestartDaemon(t *testing.T) {
 	const forms = "  hooks: {before_add: [join]}\n"
 	testRules(t, map[string]rule{
 		"keeps its revision": {
-			given: given{running(web), did(apply(web + "  user: www\n"))}, when: restart("web.h1.0"), events: []string{"DaemonRestarting web.h1.0"},
+			given: given{running(web), did(apply(web + "  user: www\n"))}, when: restart("web.h1.0"), events: []string{"DaemonRestarting web.h1.0"}, warnings: none,
 			then: func(c *cluster, result Result) {
 				d := c.daemon("web.h1.0")
 				assert.Equal(c.t, []int{1, 1}, []int{d.Revision, d.Epoch})
@@ -145,6 +145,9 @@ func TestRestartDaemon(t *testing.T) {
 		"a stateless daemon has none to lose": {given: given{running(web)}, when: acceptLoss("web.h1.0"), refused: refusal{Invalid, "no data to lose"}},
 		"alone beside retired data, it could found a second cluster": {
 			given: given{running(db + forms), running(placed(db, "count: 1") + forms), missing}, when: acceptLoss("db.h1.0"), refused: refusal{Conflict, "second cluster beside the data of db.h2.1"},
+		},
+		"or beside a member that is still retiring": {
+			given: given{running(db + forms), did(removeDaemon(RemoveRequest{Name: "db.h2.1"})), missing}, when: acceptLoss("db.h1.0"), refused: refusal{Conflict, "beside the data of db.h2.1"},
 		},
 		"but not with a peer": {
 			given: given{running(placed(db, "count: 3") + forms), running(db + forms), missing}, when: acceptLoss("db.h1.0"), warnings: []string{"empty folder"},
@@ -193,6 +196,16 @@ func TestAdoptDaemon(t *testing.T) {
 		"takes the place of an absent predecessor": {
 			given: given{running(db), absent("db.h2.1"), orphan("db.h3.1", 9, true)}, when: adopt("db.h3.1"), events: []string{"DaemonRemoved db.h2.1", "DaemonAdopted db.h3.1"},
 		},
+		"keeps a given name": {
+			given: given{running(web), hostSeen("h3", status.Host{Strays: []store.Stray{{Volume: spec.Volume{ID: 9, Daemon: "web.blue", Service: "web", Host: "h3", Ordinal: 2}, Revision: 1}}})},
+			when:  adopt("web.blue"),
+			then: func(c *cluster, _ Result) {
+				assert.Equal(c.t, "blue", c.daemon("web.blue").GivenName)
+				assert.Equal(c.t, spec.DataUnclaimed, c.daemon("web.blue").Data)
+			},
+		},
+		"never lowers the count":                {given: given{running(db), did(scale("db", 5)), orphan("db.h3.2", 9, true)}, when: adopt("db.h3.2"), then: hasCount("db", 5)},
+		"leaves the data of others":             {given: given{running(placed(db, "count: 3")), running(placed(db, "count: 1")), orphan("db.h2.1", 9, true)}, when: adopt("db.h2.1"), then: keptData(spec.Retire)},
 		"takes over the data that waits for it": {given: given{running(db), running(placed(db, "count: 1")), orphan("db.h2.1", 9, true)}, when: adopt("db.h2.1"), then: keptData()},
 		"a member whose predecessor is there":   {given: given{running(db), orphan("db.h3.1", 9, true)}, when: adopt("db.h3.1"), refused: refusal{Invalid, "remove one of the two"}},
 		"a daemon that has an assignment":       {given: given{running(db)}, when: adopt("db.h1.0"), events: none},

@@ -44,6 +44,17 @@ func offersKey(endpoint, seed string) setup {
 	return func(c *cluster) { c.fleet.keys[endpoint] = seed }
 }
 
+// overtaken has the cluster's SSH key change during the first few logins.
+func overtaken(times int) setup {
+	return func(c *cluster) {
+		c.fleet.onLogin = func() {
+			if len(c.fleet.logins) <= times {
+				c.edit(func(s *store.State) { s.Cluster.SSHKeys = []pki.SSHKey{{Public: fmt.Sprint(len(c.fleet.logins))}} })
+			}
+		}
+	}
+}
+
 func loggedInTo(hosts ...string) check {
 	return func(c *cluster, _ Result) { assert.Equal(c.t, hosts, c.fleet.logins) }
 }
@@ -67,15 +78,6 @@ func TestAddHost(t *testing.T) {
 	}
 	strict := stored(func(s *store.State) { s.Cluster.StrictKeys = true })
 	known := Trust{Known: []KnownHost{{Endpoint: "H4:22", Keys: []string{fingerprintOf("h4:22")}}}}
-	overtaken := func(times int) setup {
-		return func(c *cluster) {
-			c.fleet.onLogin = func() {
-				if len(c.fleet.logins) <= times {
-					c.edit(func(s *store.State) { s.Cluster.SSHKeys = []pki.SSHKey{{Public: fmt.Sprint(len(c.fleet.logins))}} })
-				}
-			}
-		}
-	}
 	testRules(t, map[string]rule{
 		"pins the key on first use":    {when: add("h4"), events: []string{"HostAdded h4"}, warnings: []string{"h4: its clock is off"}, then: pins("h4", "h4:22")},
 		"unless the request is strict": {when: addHost(HostRequest{Name: "h4"}, Trust{Strict: true}), refused: refusal{Invalid, "h4: "}},
@@ -103,6 +105,9 @@ func TestAddHost(t *testing.T) {
 		"until another is accepted, for all": {
 			given: given{did(behind("h4", "gw")), offersKey("gw:22", "new")}, when: behind("h5", "gw", fingerprintOf("new")), then: pins("h4", "new", "h4:22"),
 		},
+		"but not for those behind another": {
+			given: given{did(behind("h4", "gw")), did(behind("h6", "other")), offersKey("gw:22", "new")}, when: behind("h5", "gw", fingerprintOf("new")), then: pins("h6", "other:22", "h6:22"),
+		},
 		"which a jump host has to offer":  {when: behind("h4", "gw", fingerprintOf("other")), refused: refusal{Invalid, "no jump host offers"}},
 		"a jump host that is not trusted": {given: given{strict}, when: behind("h4", "gw"), refused: refusal{Invalid, "gw"}},
 		"an enrolled jump host is reached as it is enrolled": {
@@ -121,9 +126,19 @@ func TestEditHost(t *testing.T) {
 		"nor does a rack":             {when: editHost("h1", inventory.HostEdit{Rack: new("r9")}), events: []string{"HostChanged h1"}, then: loggedInTo()},
 		"an address does":             {given: given{running(web)}, when: editHost("h1", newAddr), then: loggedInTo("h1")},
 		"a label that costs a daemon": {given: given{did(label("h1", "ssd")), running(placed(web, "label: ssd"))}, when: label("h1", "ssd-"), asks: "leave web with 0 of its 1"},
-		"a malformed label":           {when: label("h1", "a b"), refused: refusal{Invalid, "a b"}},
-		"an unknown host":             {when: label("h9", "ssd"), refused: refusal{NotFound, "unknown host"}},
-		"one that is being retired":   {given: given{hostHasStatus("h1", inventory.Offline)}, when: label("h1", "ssd"), refused: refusal{Invalid, "being retired"}},
+		"a host that is only labelled is not taken to answer": {
+			given: given{offline("h3"), running(placed(web, "label: ssd"))}, when: label("h3", "ssd"), steps: none,
+		},
+		"nor does it owe a rotation": {
+			given: given{stored(func(s *store.State) { s.Cluster.RetiredKey = &pki.SSHKey{Public: "old"} })}, when: label("h1", "ssd"),
+			then: func(c *cluster, _ Result) { assert.Zero(c.t, c.store.State().Rekeys.Len()) },
+		},
+		"nor is it refused as a second name": {
+			given: given{hostSeen("h1", status.Host{Machine: "m"}), hostSeen("h2", status.Host{Machine: "m"})}, when: label("h2", "ssd"), events: []string{"HostChanged h2"},
+		},
+		"a malformed label":         {when: label("h1", "a b"), refused: refusal{Invalid, "a b"}},
+		"an unknown host":           {when: label("h9", "ssd"), refused: refusal{NotFound, "unknown host"}},
+		"one that is being retired": {given: given{hostHasStatus("h1", inventory.Offline)}, when: label("h1", "ssd"), refused: refusal{Invalid, "being retired"}},
 		"another user has another folder": {
 			when: editHost("h1", newUser), then: func(c *cluster, _ Result) { assert.Equal(c.t, "/home/ops/orchd", c.host("h1").Dir) },
 		},

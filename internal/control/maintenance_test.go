@@ -52,6 +52,7 @@ func TestMaintenance(t *testing.T) {
 		"or refuses":              {given: given{hasCheck, unreachable("h1")}, when: enter, refused: refusal{Conflict, "/etc/check on h1 refuses"}},
 		"and is overridden":       {given: given{hasCheck, unreachable("h1")}, when: enter, opts: force, warnings: []string{"overridden: /etc/check on h1 refuses"}},
 		"or cannot be reached":    {given: given{unreachable("h1")}, when: enter, warnings: []string{"h1 cannot be reached"}},
+		"a server elsewhere":      {when: enter, then: func(c *cluster, result Result) { assert.Len(c.t, result.Plan.Warnings, 1) }},
 		"a server on the host":    {given: given{storedHost("h1", func(h *inventory.Host) { h.Addr = "s1" })}, when: enter, warnings: []string{"orchd server s1 is on h1"}},
 
 		"ok_to_stop is asked about one daemon at a time": {
