@@ -77,8 +77,8 @@ func (tx *transaction) askAdvisors() {
 		// Daemons that are pending now start unasked later, so it is what is wanted that counts.
 		wantsMore := tx.after.For(name).Wanted > tx.before.For(name).Wanted
 		newOnEveryHost := !existed && svc.Placement.OnEveryHost()
-		outlook := services.Outlook{Grows: wantsMore || newOnEveryHost, DryRun: tx.opts.DryRun, Foreign: tx.facts.Foreign[svc.DriverName()]}
-		advice := advisor.Advise(proposalOf(tx.base, svc), outlook)
+		planned := services.Planned{Grows: wantsMore || newOnEveryHost, DryRun: tx.opts.DryRun, Foreign: tx.facts.Foreign[svc.DriverName()]}
+		advice := advisor.Advise(proposalOf(tx.base, svc), planned)
 		tx.warnings = append(tx.warnings, advice.Warnings...)
 		tx.questions = append(tx.questions, advice.Questions...)
 	}

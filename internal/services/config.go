@@ -72,11 +72,11 @@ type Proposal struct {
 // Advisor is a Driver whose daemons can affect daemons that orchd did not start.
 type Advisor interface {
 	// Advise says what the operator should know about a write, once it is planned.
-	Advise(p Proposal, outlook Outlook) Advice
+	Advise(p Proposal, planned Planned) Advice
 }
 
-// Outlook is what the planner and the driver's last observation add to a Proposal.
-type Outlook struct {
+// Planned is what the planner and the driver's last observation add to a Proposal.
+type Planned struct {
 	// Grows is set if more daemons are wanted than before, whether or not there are hosts for them yet.
 	Grows  bool
 	DryRun bool

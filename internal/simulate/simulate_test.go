@@ -58,7 +58,7 @@ func TestRun(t *testing.T) {
 		{"a failed daemon goes first", "-h1.0", []string{web("count: 1", ""), daemon(0, "h1", "state: Failed"), daemon(1, "h3", "")}},
 		{"an active one last", "-h1.0", []string{web("count: 1", ""), daemon(0, "h1", ""), daemon(1, "h3", "active: true")}},
 		{"so does a pinned one", "-h1.0", []string{web("count: 1", ""), daemon(0, "h1", ""), daemon(1, "h3", "pinned: true")}},
-		{"retired data is revived", "+h6.4", []string{web("count: 1", stateful), daemon(4, "h6", "state: Retired")}},
+		{"the ordinal of retired data is reused", "+h6.4", []string{web("count: 1", stateful), daemon(4, "h6", "state: Retired")}},
 		{"a stateless service has none", "+h1.0", []string{web("count: 1", ""), daemon(4, "h6", "state: Retired")}},
 		{"a daemon on an unknown host moves", "+h1.0 -h9.0", []string{web("count: 1", ""), daemon(0, "h9", "")}},
 		{"an offline host receives nothing", "+h1.0 ?", []string{web("hosts: [h0, h1]", ""), offline}},

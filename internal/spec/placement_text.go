@@ -70,18 +70,22 @@ func (p *Placement) set(key, value string) (err error) {
 		if notNumber != nil {
 			return fmt.Errorf("count %q is not a whole number from 0 to %d", value, MaxCount)
 		}
-		p.Count, err = &number, ValidateCount(number)
+		p.Count = &number
+		err = ValidateCount(number)
 	case "count-per-host":
-		if p.CountPerHost = number; notNumber != nil || number < 1 || number > MaxCount {
+		p.CountPerHost = number
+		if notNumber != nil || number < 1 || number > MaxCount {
 			return fmt.Errorf("count-per-host %q is not a whole number from 1 to %d", value, MaxCount)
 		}
 	case "label":
 		p.Label, err = inventory.ParseLabel(value)
 	case Regex, "host pattern":
-		if p.HostPattern.Pattern = value; key == Regex {
+		p.HostPattern.Pattern = value
+		if key == Regex {
 			p.HostPattern.Type = Regex
 		}
-		if err = p.HostPattern.Validate(); value == "" {
+		err = p.HostPattern.Validate()
+		if value == "" {
 			err = errors.New("the regular expression is empty")
 		}
 	default:

@@ -121,7 +121,8 @@ func (s *Service) SetCount(count int) {
 	if p := &s.Placement; p.MaxPerHost == 0 && p.CountPerHost > 1 && len(s.Traits().Ports) > 0 {
 		p.MaxPerHost = p.CountPerHost
 	}
-	s.Placement.Count, s.Placement.CountPerHost = &count, 0
+	s.Placement.Count = &count
+	s.Placement.CountPerHost = 0
 }
 
 // NewService returns revision 1 of the service called TYPE or TYPE.ID.

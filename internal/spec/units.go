@@ -60,7 +60,8 @@ var bytesPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?$`)
 func (b Bytes) MarshalText() ([]byte, error) {
 	unit := ""
 	for i := 0; i < len(byteUnits) && b != 0 && b%1024 == 0; i++ {
-		b, unit = b/1024, byteUnits[i:i+1]
+		b /= 1024
+		unit = byteUnits[i : i+1]
 	}
 	return fmt.Appendf(nil, "%d%s", b, unit), nil
 }
@@ -69,7 +70,8 @@ func (b Bytes) MarshalText() ([]byte, error) {
 func (b *Bytes) UnmarshalText(text []byte) error {
 	var size float64
 	if match := bytesPattern.FindStringSubmatch(strings.ToUpper(string(text))); match != nil {
-		if size, _ = strconv.ParseFloat(match[1], 64); match[2] != "" {
+		size, _ = strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
+		if match[2] != "" {
 			size = math.Ldexp(size, 10*(1+strings.Index(byteUnits, match[2])))
 		}
 	}

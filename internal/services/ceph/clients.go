@@ -43,7 +43,8 @@ func (c *clients) read(ctx context.Context, fleet services.Fleet) (map[string][]
 	if err != nil {
 		return nil, err
 	}
-	now, decoder := map[string][]string{}, json.NewDecoder(strings.NewReader(out))
+	now := map[string][]string{}
+	decoder := json.NewDecoder(strings.NewReader(out))
 	for decoder.More() {
 		var sessions []session
 		if err := decoder.Decode(&sessions); err != nil {

@@ -68,7 +68,8 @@ func readConf(ctx context.Context, fleet services.Fleet, run runner, commands ..
 
 // globalOptions reads the global section of a ceph.conf. Ceph takes ' ' and '-' in a name for '_'.
 func globalOptions(text string) map[string]string {
-	options, section := map[string]string{}, ""
+	options := map[string]string{}
+	section := ""
 	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
 		if comment := strings.IndexAny(line, "#;"); comment >= 0 {
 			line = line[:comment]

@@ -80,8 +80,10 @@ func (m fsMap) health() map[string]spec.Health {
 	for _, fs := range m.Filesystems {
 		for _, info := range fs.MDSMap.Info {
 			h := spec.Health{Role: "active", Active: true, Detail: fmt.Sprintf("%s, rank %d of %s", info.State, info.Rank, fs.MDSMap.Name)}
-			if h.Group = fs.MDSMap.Name; info.State == "up:standby-replay" {
-				h.Role, h.Active = "standby-replay", false
+			h.Group = fs.MDSMap.Name
+			if info.State == "up:standby-replay" {
+				h.Role = "standby-replay"
+				h.Active = false
 			}
 			// The monitors replace an MDS that is not bound to its file system with a standby that is.
 			h.Yields = info.JoinFS != fs.ID

@@ -46,9 +46,9 @@ func TestAnOptionThatIsDroppedGetsItsOldValueBack(t *testing.T) {
 	c := newCluster([2]string{"config dump", `[{"section":"client.rgw.e","name":"new","value":"theirs"}]
 		{"orchd/rgw.e/options":"{\"had\":\"old\",\"lacked\":null}"}`})
 	svc := spec.Service{Type: "rgw", ID: "e", Config: RGWConfig{Common: Common{Options: map[string]string{"new": "1"}}}}
-	foreseen, err := RGW{}.Preview(t.Context(), c, svc)
+	previewed, err := RGW{}.Preview(t.Context(), c, svc)
 	require.NoError(t, err)
-	assert.Regexp(t, "^option new is set.*;option had is taken back.*;option lacked is taken back", strings.Join(foreseen, ";"))
+	assert.Regexp(t, "^option new is set.*;option had is taken back.*;option lacked is taken back", strings.Join(previewed, ";"))
 	require.NoError(t, RGW{}.Configure(t.Context(), c, svc))
 	assert.Equal(t, []string{
 		"ceph_batch 14 config-key set orchd/rgw.e/options {had:old,lacked:null,new:theirs};",

@@ -16,7 +16,8 @@ func listenOn(svc spec.Service, t services.Target) (port int, only, reach string
 	}
 	reach = t.Host.Addr
 	if addr, ok := t.Host.AddrIn(traits.Networks); ok {
-		only, reach = addr.String(), addr.String()
+		only = addr.String()
+		reach = only
 	}
 	return port, only, reach
 }

@@ -25,7 +25,7 @@ func (MDS) Render(scope *services.Scope) (spec.Process, error) {
 }
 
 // Admit implements services.Admitter. The file system of a stored service is not
-// looked for again, so that it can be scaled down after that is gone.
+// checked again, so that it can be scaled down after that is gone.
 func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
 	err := admit(ctx, fleet, &svc, stored, func(ctx context.Context) error {
 		if !mdsConfig(svc).Shared && (stored == nil || mdsConfig(*stored).Shared) {
@@ -60,7 +60,8 @@ func (MDS) Provision(ctx context.Context, fleet services.Fleet, svc spec.Service
 	var exists []command
 	var settings []string
 	if !mdsConfig(svc).Shared {
-		exists, settings = []command{{"fs", "get", svc.ID}}, []string{"mds_join_fs = " + svc.ID}
+		exists = []command{{"fs", "get", svc.ID}}
+		settings = []string{"mds_join_fs = " + svc.ID}
 	}
 	keys, err := prepare(ctx, fleet, targets, mdsCaps, exists...)
 	for _, t := range targets {

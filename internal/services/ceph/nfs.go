@@ -80,7 +80,8 @@ func checkPool(ctx context.Context, fleet services.Fleet, svc spec.Service) erro
 	exists, err := hasPool(ctx, fleet, pool)
 	if exists {
 		var nodes string
-		if nodes, err = inRADOS(ctx, fleet, fleet.Read, svc, sshexec.Call("print_nodes")); err == nil && strings.TrimSpace(nodes) != "" {
+		nodes, err = inRADOS(ctx, fleet, fleet.Read, svc, sshexec.Call("print_nodes"))
+		if err == nil && strings.TrimSpace(nodes) != "" {
 			return fmt.Errorf("the grace table in namespace %s of pool %s has nodes already: %s; choose another namespace, or stop those daemons and take them out with ganesha-rados-grace remove",
 				namespace, pool, strings.Join(strings.Fields(nodes), ", "))
 		}
@@ -120,7 +121,8 @@ func (n *NFS) Provision(ctx context.Context, fleet services.Fleet, svc spec.Serv
 	n.graces.restart(svc.Name())
 	for i, t := range targets {
 		p := keys.process(t, "")
-		p.Command, p.Libraries = hosts[i].command(t), hosts[i].libraries()
+		p.Command = hosts[i].command(t)
+		p.Libraries = hosts[i].libraries()
 		p.Files = append(p.Files, spec.File{Path: ganeshaFile, Content: ganeshaText(svc, t, hosts[i], nodeIDs[i]), Mode: 0o644})
 		processes = append(processes, p)
 	}

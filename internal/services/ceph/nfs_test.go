@@ -90,7 +90,7 @@ func TestWhatAnNFSDaemonNeedsFollowsItsHost(t *testing.T) {
 	}
 }
 
-func TestAParkedDaemonLeavesTheGraceTableAndCephFSButKeepsItsKey(t *testing.T) {
+func TestASuspendedDaemonLeavesTheGraceTableAndCephFSButKeepsItsKey(t *testing.T) {
 	c, svc := newCluster(), spec.Service{Type: "nfs", ID: "home", Config: NFSConfig{Export: Export{FS: "a"}}}
 	require.NoError(t, new(NFS).Suspend(t.Context(), c, svc, []spec.Daemon{homeDaemon.Daemon}))
 	assert.Equal(t, []string{"select_namespace 30 .nfs home;leave 1;evict a nfs.home.h.1;"}, c.changes)

@@ -20,25 +20,25 @@ type option struct {
 	Value   string `json:"value"`
 }
 
-// ledger has each option that orchd has set for a service, with the value that it had before, if any.
+// originals has each option that orchd has set for a service, with the value that it had before, if any.
 // It is kept in Ceph and written first, so that whoever leads can put everything back.
-type ledger map[string]*string
+type originals map[string]*string
 
 // options is what Ceph has for one service.
 type options struct {
 	section, key string
 	current      []option
-	ledger       ledger
+	originals    originals
 }
 
 func readOptions(ctx context.Context, fleet services.Fleet, svc spec.Service) (options, error) {
-	o := options{section: entity(svc.Name()), key: "orchd/" + svc.Name() + "/options", ledger: ledger{}}
+	o := options{section: entity(svc.Name()), key: "orchd/" + svc.Name() + "/options", originals: originals{}}
 	var records map[string]string
 	if err := askCeph(ctx, fleet, []command{{"config", "dump"}, {"config-key", "dump", o.key}}, &o.current, &records); err != nil {
 		return o, fmt.Errorf("cannot read Ceph's options: %w", err)
 	}
 	if text := records[o.key]; text != "" {
-		if err := json.Unmarshal([]byte(text), &o.ledger); err != nil {
+		if err := json.Unmarshal([]byte(text), &o.originals); err != nil {
 			return o, fmt.Errorf("config-key %s is damaged: %w", o.key, err)
 		}
 	}
@@ -64,7 +64,7 @@ func (base) Preview(ctx context.Context, fleet services.Fleet, svc spec.Service)
 			changes = append(changes, "option "+name+" is set as the spec has it")
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.ledger)) {
+	for _, name := range slices.Sorted(maps.Keys(o.originals)) {
 		if _, wanted := optionsOf(svc)[name]; !wanted {
 			changes = append(changes, "option "+name+" is taken back, since the spec does not have it")
 		}
@@ -78,27 +78,29 @@ func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Servic
 	if err != nil {
 		return err
 	}
-	section, key, before := o.section, o.key, maps.Clone(o.ledger)
+	wanted := optionsOf(svc)
+	before := maps.Clone(o.originals)
 	var changes []command
-	for _, name := range slices.Sorted(maps.Keys(optionsOf(svc))) {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if _, noted := before[name]; !noted {
 			before[name] = o.valueOf(name)
 		}
-		changes = append(changes, command{"config", "set", section, name, optionsOf(svc)[name]})
+		changes = append(changes, command{"config", "set", o.section, name, wanted[name]})
 	}
 	after := maps.Clone(before)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if _, wanted := optionsOf(svc)[name]; wanted {
+		if _, stays := wanted[name]; stays {
 			continue
 		}
-		if delete(after, name); before[name] == nil {
-			changes = append(changes, command{"config", "rm", section, name})
+		delete(after, name)
+		if before[name] == nil {
+			changes = append(changes, command{"config", "rm", o.section, name})
 		} else {
-			changes = append(changes, command{"config", "set", section, name, *before[name]})
+			changes = append(changes, command{"config", "set", o.section, name, *before[name]})
 		}
 	}
 	// A batch goes on after a failure, so each step that must not has its own.
-	for _, batch := range [][]command{before.store(key, o.ledger.text()), changes, after.store(key, before.text())} {
+	for _, batch := range [][]command{before.store(o.key, o.originals.text()), changes, after.store(o.key, before.text())} {
 		if len(batch) == 0 {
 			continue
 		}
@@ -115,17 +117,17 @@ func (o base) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Serv
 	return o.Configure(ctx, fleet, svc)
 }
 
-func (l ledger) text() string {
-	if len(l) == 0 {
+func (o originals) text() string {
+	if len(o) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(l) // strings always have a form in JSON
+	text, _ := json.Marshal(o) // strings always have a form in JSON
 	return string(text)
 }
 
-// store returns the command that writes the ledger, unless it is stored already.
-func (l ledger) store(key, stored string) []command {
-	switch text := l.text(); text {
+// store returns the command that writes the originals, unless they are stored already.
+func (o originals) store(key, stored string) []command {
+	switch text := o.text(); text {
 	case stored:
 		return nil
 	case "":

@@ -123,7 +123,9 @@ type named struct {
 
 // steps are the commands that make the site, in order.
 func (s site) steps(flags ...string) [][]string {
-	realm, group, zone := "--rgw-realm="+s.realm, "--rgw-zonegroup="+s.zonegroup, "--rgw-zone="+s.zone
+	realm := "--rgw-realm=" + s.realm
+	group := "--rgw-zonegroup=" + s.zonegroup
+	zone := "--rgw-zone=" + s.zone
 	return [][]string{
 		append([]string{rgwAdmin, "realm", "create", realm}, flags...),
 		append([]string{rgwAdmin, "zonegroup", "create", realm, group, "--master"}, flags...),

@@ -83,7 +83,8 @@ func (r *reader) spec(n yamlfile.Node) {
 
 // template returns the text as it is, once it has been tried.
 func (r *reader) template(n yamlfile.Node, text string, allowSecrets bool) string {
-	if uses := (tmpl.Uses{Budget: r.doc.TemplateBudget()}); !uses.Budget.Exhausted() {
+	uses := tmpl.Uses{Budget: r.doc.TemplateBudget()}
+	if !uses.Budget.Exhausted() {
 		n.Check(uses.Check(text, r.Ports, allowSecrets))
 	}
 	return text
@@ -160,7 +161,8 @@ func (r *reader) health(n yamlfile.Node) {
 
 func signal(into *string) field.Reader {
 	return field.Checked(into, func(given string) error {
-		if *into = strings.TrimPrefix(strings.ToUpper(given), "SIG"); !slices.Contains(signals, *into) {
+		*into = strings.TrimPrefix(strings.ToUpper(given), "SIG")
+		if !slices.Contains(signals, *into) {
 			return fmt.Errorf("%q is not one of %s", given, strings.Join(signals, ", "))
 		}
 		return nil
@@ -169,7 +171,8 @@ func signal(into *string) field.Reader {
 
 func atMost(into *spec.Duration, limit time.Duration) field.Reader {
 	return func(n yamlfile.Node) {
-		if field.PositiveDuration(into)(n); time.Duration(*into) > limit {
+		field.PositiveDuration(into)(n)
+		if time.Duration(*into) > limit {
 			n.Failf("it may be at most %v", limit)
 		}
 	}

@@ -33,8 +33,14 @@ func (r *reader) artifacts(n yamlfile.Node) {
 		a := spec.Artifact{Path: "."}
 		var hashed string
 		item.Map(yamlfile.Fields{
-			"source":  field.Checked(new(string), func(source string) (err error) { hashed, err = r.doc.Hash(source); return err }),
-			"sha256":  field.Checked(&a.SHA256, func(hash string) error { a.SHA256 = strings.ToLower(hash); return spec.ValidateHash(a.SHA256) }),
+			"source": field.Checked(new(string), func(source string) (err error) {
+				hashed, err = r.doc.Hash(source)
+				return err
+			}),
+			"sha256": field.Checked(&a.SHA256, func(hash string) error {
+				a.SHA256 = strings.ToLower(hash)
+				return spec.ValidateHash(a.SHA256)
+			}),
 			"path":    func(v yamlfile.Node) { a.Path = readPath(v) },
 			"extract": field.Flag(&a.Extract),
 			"mode":    field.Parsed(&a.Mode),

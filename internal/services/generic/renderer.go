@@ -84,7 +84,8 @@ func (r *renderer) text(where, template string, allowSecrets bool) string {
 	if err != nil {
 		r.failf("%s: %w", where, err)
 	}
-	if r.rendered += len(text); r.rendered > maxRendered {
+	r.rendered += len(text)
+	if r.rendered > maxRendered {
 		r.failf("%s: its templates together produce more than the limit of %d MiB; use an artifact", where, maxRendered>>20)
 		return ""
 	}
@@ -121,7 +122,8 @@ func (r *renderer) env(g Config) []spec.EnvVar {
 // health takes a bare port for one on the host's address.
 func (r *renderer) health(c spec.Check) spec.Check {
 	c.Command = r.argv("health", c.Command)
-	c.HTTP, c.TCP = r.text("health", c.HTTP, false), r.text("health", c.TCP, false)
+	c.HTTP = r.text("health", c.HTTP, false)
+	c.TCP = r.text("health", c.TCP, false)
 	if port := strings.TrimPrefix(c.TCP, ":"); port != "" && strings.Trim(port, "0123456789") == "" {
 		c.TCP = net.JoinHostPort(r.data.Host.Addr, port)
 	}

@@ -27,7 +27,8 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 		"taints": field.Limited(inventory.MaxTaints, func(v yamlfile.Node) {
 			for _, item := range v.Items() {
 				taints, err := inventory.EditTaints(h.Taints, []string{item.String()})
-				if item.Check(err); err == nil && !isRemoval(item, item.String()) {
+				item.Check(err)
+				if err == nil && !isRemoval(item, item.String()) {
 					h.Taints = taints
 				}
 			}
@@ -99,7 +100,8 @@ func readLabels(n yamlfile.Node, h *inventory.Host) {
 
 func putLabel(n yamlfile.Node, h *inventory.Host, text string) {
 	label, err := inventory.ParseLabel(strings.TrimSpace(text))
-	if n.Check(err); err != nil {
+	if err != nil {
+		n.Check(err)
 		return
 	}
 	if label.Value != "" && slices.Contains(places, label.Key) {

@@ -49,7 +49,8 @@ func (r *reader) placement(n yamlfile.Node) (p spec.Placement) {
 			return err
 		}),
 	})
-	p.Hosts, p.Avoid = spec.SortedSet(p.Hosts), spec.SortedSet(p.Avoid)
+	p.Hosts = spec.SortedSet(p.Hosts)
+	p.Avoid = spec.SortedSet(p.Avoid)
 	return p
 }
 
@@ -59,7 +60,10 @@ func (r *reader) placedHost(n yamlfile.Node) (host string) {
 	if n.IsMap() {
 		n.Map(yamlfile.Fields{"hostname": field.Checked(&host, inventory.ValidateHostName), "network": field.Text(&network), "name": field.Text(&name)})
 		field.Require(n, "hostname")
-	} else if field.Text(&host)(n); n.IsScalar() {
+	} else {
+		field.Text(&host)(n)
+	}
+	if n.IsScalar() {
 		host, name, _ = strings.Cut(host, "=")
 		host, network, _ = strings.Cut(host, ":")
 		n.Check(inventory.ValidateHostName(host))

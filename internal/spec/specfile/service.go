@@ -38,8 +38,8 @@ func (r *reader) commonFields(svc *spec.Service) yamlfile.Fields {
 		"placement": func(v yamlfile.Node) { svc.Placement = r.placement(v) },
 		"update": field.Nested(yamlfile.Fields{
 			"max_unavailable": field.Number(&svc.Update.MaxUnavailable, 1, spec.MaxCount),
-			"min_ready":       func(v yamlfile.Node) { svc.Update.MinReady = new(spec.Duration); v.Text(svc.Update.MinReady) },
-			"monitor":         func(v yamlfile.Node) { svc.Update.Monitor = new(spec.Duration); v.Text(svc.Update.Monitor) },
+			"min_ready":       optionalDuration(&svc.Update.MinReady),
+			"monitor":         optionalDuration(&svc.Update.Monitor),
 			"deadline":        field.PositiveDuration(&svc.Update.Deadline),
 			"auto_rollback":   func(v yamlfile.Node) { svc.Update.AutoRollback = new(v.Bool()) },
 		}),
@@ -53,5 +53,13 @@ func (r *reader) commonFields(svc *spec.Service) yamlfile.Fields {
 			return nil
 		}),
 		"unmanaged": field.Flag(&svc.Unmanaged),
+	}
+}
+
+// optionalDuration is for a field where zero differs from not being given.
+func optionalDuration(into **spec.Duration) field.Reader {
+	return func(n yamlfile.Node) {
+		*into = new(spec.Duration)
+		n.Text(*into)
 	}
 }

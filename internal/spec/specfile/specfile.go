@@ -123,7 +123,7 @@ func (r *reader) document(n yamlfile.Node) {
 	}
 }
 
-// hintType reports a key that looks like a misspelt service_type.
+// hintType reports a key that may be a misspelt service_type.
 func hintType(key yamlfile.Node) {
 	if hint := words.DidYouMean(key.String(), []string{"service_type"}); hint != "" && key.String() != "service_type" {
 		key.Failf("unknown key %q%s", key.String(), hint)
