@@ -19,6 +19,7 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
@@ -66,16 +67,16 @@ func (s *countingStore) Update(ctx context.Context, edit func(*store.State) erro
 // obedientHost runs whatever it is told to, at once. The loop has one call in flight for each host.
 type obedientHost struct {
 	reconciler.Machine
-	daemons map[string]supervisor.Observed
+	daemons map[string]hostapi.Observed
 }
 
 func (*obedientHost) Close() {}
 
-func (h *obedientHost) Observe(context.Context, supervisor.Query) (supervisor.Report, error) {
-	return supervisor.Report{Daemons: h.daemons}, nil
+func (h *obedientHost) Observe(context.Context, hostapi.Query) (hostapi.Report, error) {
+	return hostapi.Report{Daemons: h.daemons}, nil
 }
 
-func (h *obedientHost) Apply(ctx context.Context, batch supervisor.Batch, query supervisor.Query) (supervisor.Report, error) {
+func (h *obedientHost) Apply(ctx context.Context, batch hostapi.Batch, query hostapi.Query) (hostapi.Report, error) {
 	for _, in := range batch.Install {
 		h.daemons = maps.Clone(h.daemons)
 		h.run(in.Daemon, in.Digest, in.Inputs)
@@ -83,9 +84,9 @@ func (h *obedientHost) Apply(ctx context.Context, batch supervisor.Batch, query 
 	return h.Observe(ctx, query)
 }
 
-func (h *obedientHost) run(d spec.Daemon, digest supervisor.Digest, inputs string) {
-	h.daemons[d.Name] = supervisor.Observed{
-		ID: d.ID, Revision: d.Revision, Format: supervisor.ManifestFormat, Digest: digest, Inputs: inputs, Enabled: true, State: supervisor.Running, PID: 1,
+func (h *obedientHost) run(d spec.Daemon, digest hostapi.Digest, inputs string) {
+	h.daemons[d.Name] = hostapi.Observed{
+		ID: d.ID, Revision: d.Revision, Format: supervisor.ManifestFormat, Digest: digest, Inputs: inputs, Enabled: true, State: hostapi.Running, PID: 1,
 	}
 }
 
@@ -98,7 +99,7 @@ func settle(b *testing.B, s *countingStore, vault *store.Vault) map[string]*obed
 		state.Cluster.Format = store.Format
 		for _, h := range fleet.Hosts {
 			state.Hosts.Put(h.Host)
-			hosts[h.Name] = &obedientHost{daemons: map[string]supervisor.Observed{}}
+			hosts[h.Name] = &obedientHost{daemons: map[string]hostapi.Observed{}}
 		}
 		for _, svc := range append(fleet.Services, scheduler.Service{Service: extra.Services[0].Value}) {
 			state.Services.Put(state.Revise(time.Now(), svc.Service, "the benchmark"))
@@ -124,7 +125,7 @@ func BenchmarkBurst(b *testing.B) {
 	vault := store.NewVault(pki.NewSealingKey(), s.Watch)
 	hosts := settle(b, s, vault)
 	loop := reconciler.New(b.Context(), reconciler.Config{
-		Store: s, Drivers: services.Lookup, Vault: vault, Log: log, Connect: func(h inventory.Host, _ func()) reconciler.Machine { return hosts[h.Name] },
+		Store: s, Drivers: services.Drivers(), Vault: vault, Log: log, Connect: func(h inventory.Host, _ func()) reconciler.Machine { return hosts[h.Name] },
 	})
 	go loop.Run()
 	socket := localsock.Path(b.TempDir())
@@ -138,14 +139,14 @@ func BenchmarkBurst(b *testing.B) {
 		return func() bool {
 			view, err := loop.View(b.Context())
 			require.NoError(b, err)
-			return view.Services["extra"].Ready == count && view.Services["extra"].Progress == spec.Done
+			return view.Service("extra").Ready == count && view.Service("extra").Progress == spec.Done
 		}
 	}
 	timed("burst: a new leader sees every host", func() {
 		await(b, "every host to be seen", func() bool {
 			view, err := loop.View(b.Context())
 			require.NoError(b, err)
-			return !slices.ContainsFunc(slices.Collect(maps.Values(view.Hosts)), func(h status.Host) bool { return h.State != status.HostOnline })
+			return !slices.ContainsFunc(view.State.Hosts.Keys(), func(h string) bool { return view.Host(h).State != status.HostOnline })
 		})
 	})
 	await(b, "a first plan", running(0))

@@ -96,15 +96,15 @@ func (a *API) renderMap(ctx context.Context, view *status.View) apiv1.Map {
 }
 
 func renderMapService(view *status.View, svc spec.Service) apiv1.MapService {
-	plan := view.Plan.For(svc.Name())
+	plan := view.PlanOf(svc.Name())
 	return apiv1.MapService{Service: renderService(view, svc), Pending: apiv1.PendingOf(plan), Warnings: notNil(plan.Warnings), RolledBack: svc.RolledBack}
 }
 
 func renderRacks(view *status.View) []apiv1.MapRack {
 	daemons := map[string][]apiv1.MapDaemon{}
 	for svc := range view.State.Services.All() {
-		for _, d := range view.Services[svc.Name()].Members {
-			seen := view.Daemons[d.ID]
+		for _, d := range view.Service(svc.Name()).Members {
+			seen := view.Daemon(d)
 			daemons[d.Host] = append(daemons[d.Host], apiv1.MapDaemon{
 				Name: d.Name, Service: d.Service, Ordinal: d.Ordinal, State: seen.State, Reason: seen.Reason, Role: seen.Health.Role, Revision: d.Revision,
 			})
@@ -112,7 +112,7 @@ func renderRacks(view *status.View) []apiv1.MapRack {
 	}
 	racks := map[inventory.RackID][]apiv1.MapHost{}
 	for h := range view.State.Hosts.All() {
-		seen := view.Hosts[h.Name]
+		seen := view.Host(h.Name)
 		racks[h.RackID()] = append(racks[h.RackID()], apiv1.MapHost{
 			Name: h.Name, Addr: h.Addr, Reach: string(seen.State), Status: string(h.Status), Reason: seen.Reason, Daemons: notNil(daemons[h.Name]),
 		})

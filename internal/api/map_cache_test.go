@@ -73,8 +73,8 @@ func BenchmarkMap(b *testing.B) {
 	}
 	view := status.Unobserved(state, "")
 	view.Leaderless = false
-	for name := range view.Hosts {
-		view.Hosts[name] = status.Host{State: status.HostOnline}
+	for name := range view.Hosts() {
+		view.SetHost(name, status.Host{State: status.HostOnline})
 	}
 	a := &API{cfg: Config{Control: control.New(control.Config{Store: memberless{}})}}
 	for b.Loop() {

@@ -42,7 +42,7 @@ func renderPlan(plan control.Plan) apiv1.Plan {
 // renderDaemons sorts by service and ordinal, and leaves out the logs that the role may not read.
 func renderDaemons(role store.Role, view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
 	out := list(daemons, func(d spec.Daemon) apiv1.Daemon {
-		seen := view.Daemons[d.ID]
+		seen := view.Daemon(d)
 		if len(seen.Log) > 0 && !mayReadOutput(role, view.State, d) {
 			seen.Log = nil
 		}
@@ -55,11 +55,11 @@ func renderDaemons(role store.Role, view *status.View, daemons []spec.Daemon) []
 			Role:      seen.Health.Role,
 			PID:       seen.PID,
 			Revision:  d.Revision,
-			Stale:     seen.Outdated || seen.Stale,
+			Stale:     seen.Stale(),
 			Ports:     view.State.ServiceOf(d).Traits().PortsAt(d.Slot),
 			Why:       d.Why,
 			HookError: d.HookError,
-			Misplaced: view.Plan.For(d.Service).Misplaced[d.Ordinal],
+			Misplaced: view.PlanOf(d.Service).Misplaced[d.Ordinal],
 			Log:       notNil(seen.Log),
 		}
 	})
@@ -87,7 +87,7 @@ func renderForeign(d control.ForeignDaemon) apiv1.Daemon {
 }
 
 func renderService(view *status.View, svc spec.Service) apiv1.Service {
-	summary := view.Services[svc.Name()]
+	summary := view.Service(svc.Name())
 	stored, _ := view.State.Statuses.Get(svc.Name())
 	return apiv1.Service{
 		Name:      svc.Name(),
@@ -95,7 +95,7 @@ func renderService(view *status.View, svc spec.Service) apiv1.Service {
 		Reason:    summary.Reason,
 		Since:     stored.Since,
 		Progress:  summary.Progress,
-		Wanted:    view.Plan.For(svc.Name()).Wanted,
+		Wanted:    view.PlanOf(svc.Name()).Wanted,
 		Ready:     summary.Ready,
 		Revision:  svc.Revision,
 		Placement: svc.Placement.String(),
@@ -113,7 +113,7 @@ func renderHosts(view *status.View, hosts []inventory.Host) []apiv1.Host {
 		daemons[d.Host] = append(daemons[d.Host], d.Name)
 	}
 	return list(hosts, func(h inventory.Host) apiv1.Host {
-		seen := view.Hosts[h.Name]
+		seen := view.Host(h.Name)
 		out := apiv1.NewHost(h, string(seen.State))
 		out.Reason = seen.Reason
 		out.Daemons = notNil(daemons[h.Name])

@@ -65,10 +65,10 @@ func getService(ctx context.Context, c call, in *serviceQuery) (apiv1.ServiceDet
 	if err != nil {
 		return apiv1.ServiceDetail{}, err
 	}
-	plan := view.Plan.For(in.Name)
+	plan := view.PlanOf(in.Name)
 	return apiv1.ServiceDetail{
 		Service:    renderService(view, svc),
-		Daemons:    renderDaemons(c.role, view, view.Services[in.Name].Members),
+		Daemons:    renderDaemons(c.role, view, view.Service(in.Name).Members),
 		Pending:    apiv1.PendingOf(plan),
 		Warnings:   notNil(plan.Warnings),
 		Data:       list(view.State.VolumesOf(in.Name), renderData),

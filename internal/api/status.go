@@ -39,7 +39,7 @@ func (a *API) getStatus(ctx context.Context, c call, _ *struct{}) (apiv1.Status,
 		Warnings:      notNil(diagnosis.Warnings),
 	}
 	for h := range view.State.Hosts.All() {
-		if view.Hosts[h.Name].State == status.HostOnline {
+		if view.Host(h.Name).State == status.HostOnline {
 			out.HostsOnline++
 		}
 		if h.Status != "" {

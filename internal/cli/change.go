@@ -34,6 +34,8 @@ type change struct {
 	goal goal
 	// verify, if there is one, has the last word once the goal is reached in each service.
 	verify func(ctx context.Context, c *client.Client, accepted apiv1.Change) error
+	// settle comes last, and may wait until the command has timed out.
+	settle func(ctx context.Context, c *client.Client, timedOut func() bool) error
 	// report prints the result. By default, the state of its services.
 	report func(ctx context.Context, c *client.Client, out outcome) error
 	// shortfall, if there is one, says what part of an accepted change was left out.
@@ -110,9 +112,14 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 		}
 		out := outcome{Changed: accepted.Changed, Subject: accepted.Subject, Plan: accepted.Plan, Services: []apiv1.ServiceDetail{}}
 		if !f.detach {
+			began := time.Now()
+			timedOut := func() bool { return f.timeout > 0 && time.Since(began) > f.timeout }
 			out.Services, err = a.await(ctx, c, accepted, ch.goal, f.timeout)
 			if err == nil && ch.verify != nil {
 				err = ch.verify(ctx, c, accepted)
+			}
+			if err == nil && ch.settle != nil {
+				err = ch.settle(ctx, c, timedOut)
 			}
 		}
 		if ctx.Err() != nil || errors.Is(err, client.ErrNoServer) {

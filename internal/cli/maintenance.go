@@ -65,11 +65,12 @@ func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
 		return c.ActOnHosts(ctx, hosts, action.route, o)
 	}
 	ch.verify = func(ctx context.Context, c *client.Client, accepted apiv1.Change) error {
-		err := checkNotOverwritten(ctx, c, accepted, func(e apiv1.Event) bool { return e.Type == "HostStatusSet" && slices.Contains(hosts, e.Host) })
-		if err != nil || !action.endsReady {
-			return err
+		return checkNotOverwritten(ctx, c, accepted, func(e apiv1.Event) bool { return e.Type == "HostStatusSet" && slices.Contains(hosts, e.Host) })
+	}
+	if action.endsReady {
+		ch.settle = func(ctx context.Context, c *client.Client, timedOut func() bool) error {
+			return checkReady(ctx, c, hosts, timedOut)
 		}
-		return checkReady(ctx, c, hosts)
 	}
 	if action.judge != nil {
 		ch.goal = func(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
@@ -116,21 +117,47 @@ func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
 	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
 }
 
+// readyPoll is how often checkReady asks about daemons that are starting.
+const readyPoll = 250 * time.Millisecond
+
 // checkReady checks the hosts' daemons all at once, since one may have died while those of another service were awaited.
-func checkReady(ctx context.Context, c *client.Client, hosts []string) error {
-	var unready []error
-	for _, host := range spec.SortedSet(hosts) {
-		daemons, err := c.Daemons(ctx, client.DaemonFilter{Host: host})
+// It waits for one that is starting again, as in a rollout that had been held up by the maintenance.
+func checkReady(ctx context.Context, c *client.Client, hosts []string, timedOut func() bool) error {
+	for {
+		daemons, err := unreadyOn(ctx, c, hosts)
 		if err != nil {
 			return err
 		}
+		var unready error
+		stuck := false
+		for _, d := range daemons {
+			unready = errors.Join(unready, notReached(fmt.Errorf("%s is not ready: %s", d.Name, d.Reason)))
+			stuck = stuck || d.Progress != spec.Working
+		}
+		if unready == nil || stuck || timedOut() {
+			return unready
+		}
+		select {
+		case <-ctx.Done():
+			return unready
+		case <-time.After(readyPoll):
+		}
+	}
+}
+
+func unreadyOn(ctx context.Context, c *client.Client, hosts []string) (unready []apiv1.Daemon, err error) {
+	for _, host := range spec.SortedSet(hosts) {
+		daemons, err := c.Daemons(ctx, client.DaemonFilter{Host: host})
+		if err != nil {
+			return nil, err
+		}
 		for _, d := range daemons {
 			if d.State != spec.DaemonRunning && d.State != spec.DaemonRemoving {
-				unready = append(unready, notReached(fmt.Errorf("%s is not ready: %s", d.Name, d.Reason)))
+				unready = append(unready, d)
 			}
 		}
 	}
-	return errors.Join(unready...)
+	return unready, nil
 }
 
 // drains is never done for a daemon that is still there.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 )
@@ -78,7 +77,7 @@ func TestApplyOfServices(t *testing.T) {
 		},
 		"a dry run needs no artifact": {when: apply(withArtifact(web)), opts: Options{DryRun: true}, steps: []string{"add web.h1.0", "add web.h2.1"}},
 		"the driver cannot say": {
-			given: given{func(c *cluster) { c.fleet.driverErr = services.ErrUnavailable }}, when: apply(mds), refused: refusal{Unavailable, "f.yaml:1"},
+			given: given{func(c *cluster) { c.fleet.driverErr = spec.ErrUnavailable }}, when: apply(mds), refused: refusal{Unavailable, "f.yaml:1"},
 		},
 		"a missing secret": {when: apply(web + usesSecret), refused: refusal{Invalid, "f.yaml:1: "}},
 		"a service that is being deleted": {

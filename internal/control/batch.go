@@ -75,7 +75,7 @@ func (c *Control) awaitBatch(ctx context.Context, mine *batchedEdit) {
 func (c *Control) commitBatch(ctx context.Context) {
 	view, err := c.fleet.View(ctx)
 	if err == nil {
-		time.Sleep(min(view.Cost, maxBatchWait))
+		time.Sleep(min(view.FleetPlanCost, maxBatchWait))
 	}
 	batch := c.batcher.take()
 	for _, b := range batch {

@@ -3,16 +3,35 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
 // change is the path of every write that may change daemons. It runs edit on the latest state, plans and judges the
 // result, and commits it unless this is a dry run. edit may run more than once, and must not wait for anything.
 func (c *Control) change(ctx context.Context, caller Caller, opts Options, edit func(*transaction) error) (result Result, err error) {
-	view, err := c.fleet.View(ctx)
+	// Most writes concern nothing that the leader is still working out, and so need not wait for it.
+	result, err = c.changeOn(ctx, caller, opts, c.fleet.LatestView, func(tx *transaction) error {
+		err := edit(tx)
+		if tx.viewLags() {
+			return errViewLags
+		}
+		return err
+	})
+	if errors.Is(err, errViewLags) {
+		return c.changeOn(ctx, caller, opts, c.fleet.View, edit)
+	}
+	return result, err
+}
+
+// changeOn is change, with the observations of one view.
+func (c *Control) changeOn(ctx context.Context, caller Caller, opts Options,
+	getView func(context.Context) (*status.View, error), edit func(*transaction) error) (result Result, err error) {
+	view, err := getView(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -62,13 +81,13 @@ func (c *Control) write(ctx context.Context, caller Caller, edit func(*transacti
 	return result.Subject, err
 }
 
-// hostsOnly is the service type for which Fleet.Refresh observes hosts and asks no driver.
+// hostsOnly is the name for which Fleet.Refresh observes hosts and asks no driver.
 const hostsOnly = ""
 
-// refresh renews the observations that a plan is most likely to have wrong, including those of the service types.
-func (c *Control) refresh(ctx context.Context, kinds ...string) error {
-	for _, kind := range spec.SortedSet(kinds) {
-		if err := c.fleet.Refresh(ctx, kind); err != nil {
+// refresh renews the observations that a plan is most likely to have wrong, including those of the drivers.
+func (c *Control) refresh(ctx context.Context, drivers ...string) error {
+	for _, driver := range spec.SortedSet(drivers) {
+		if err := c.fleet.Refresh(ctx, driver); err != nil {
 			return err
 		}
 	}

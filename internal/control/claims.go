@@ -48,7 +48,7 @@ func (tx *transaction) claims() (claims []Claim) {
 		case tx.scope != statesNoSpec:
 			claim.Placement = new(svc.Placement.String())
 		case isRollout || tx.subject == name:
-		case slices.ContainsFunc(tx.after.For(name).Daemons, isSubject):
+		case slices.ContainsFunc(tx.after.PlanOf(name).Daemons, isSubject):
 			claim.Daemon = tx.subject
 			claim.Placement = new(svc.Placement.String())
 		default:

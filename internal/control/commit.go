@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 
 	"github.com/orchd/orchd/internal/store"
 )
@@ -9,7 +10,7 @@ import (
 // update is the one way from a verb to the store. What edit adds to the audit log is also logged, once it has committed.
 func (c *Control) update(ctx context.Context, edit func(*store.State) error) error {
 	var audited []store.AuditEntry
-	err := c.cfg.Store.Update(ctx, func(state *store.State) error {
+	err := c.updateOutsideLock(ctx, func(state *store.State) error {
 		base := state.Trail
 		err := edit(state)
 		audited = state.Trail.ChangedFrom(base)
@@ -22,6 +23,33 @@ func (c *Control) update(ctx context.Context, edit func(*store.State) error) err
 		c.cfg.Log.Info("audit", "seq", e.Seq, "actor", e.Actor, "token", e.Token, "action", e.Action, "subject", e.Subject, "request", e.Request)
 	}
 	return nil
+}
+
+// optimisticAttempts is how often a write is worked out beside the others before it makes them wait.
+const optimisticAttempts = 3
+
+var errOvertaken = errors.New("another write came first")
+
+// updateOutsideLock runs edit, with its plan, on a copy of the state, and takes the store's lock only to commit the result.
+// It starts over if another write has landed meanwhile. One that keeps being overtaken runs under the lock, so that it ends.
+func (c *Control) updateOutsideLock(ctx context.Context, edit func(*store.State) error) error {
+	for range optimisticAttempts {
+		edited := c.cfg.Store.State()
+		if err := edit(&edited); err != nil {
+			return err
+		}
+		err := c.cfg.Store.Update(ctx, func(state *store.State) error {
+			if state.Version != edited.Version {
+				return errOvertaken
+			}
+			*state = edited
+			return nil
+		})
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+	return c.cfg.Store.Update(ctx, edit)
 }
 
 // commit applies edit once, however often the request is sent. The audit entry and the receipt commit with it.

@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/artifact"
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -38,7 +39,7 @@ func TestAWriteThatIsSentAgainIsAppliedOnce(t *testing.T) {
 			})(c)
 			settled(c)
 			gateRefuses(c)
-			c.fleet.driverErr = services.ErrUnavailable
+			c.fleet.driverErr = spec.ErrUnavailable
 			version := c.store.State().Version
 			second, err := v(c, Options{})
 			require.NoError(t, err)
@@ -137,8 +138,8 @@ func TestErrorsOfOtherPackagesHaveAKind(t *testing.T) {
 	for err, want := range map[error]Kind{
 		&services.SpecError{Err: io.EOF}: Invalid,
 		store.ErrNotLeader:               NotLeader,
-		&status.Refusal{}:                Conflict,
-		services.ErrUnavailable:          Unavailable,
+		&disruption.Refusal{}:            Conflict,
+		spec.ErrUnavailable:              Unavailable,
 		artifact.ErrNoRoom:               NoRoom,
 		io.ErrUnexpectedEOF:              Internal,
 	} {

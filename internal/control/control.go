@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
@@ -36,18 +37,20 @@ type Store interface {
 
 // Fleet is one leader's knowledge of the hosts, and its way to ask them and the drivers.
 type Fleet interface {
+	// View reflects every write so far. LatestView may not, and does not wait for a plan that is under way.
 	View(ctx context.Context) (*status.View, error)
-	Refresh(ctx context.Context, kind string) error
+	LatestView(ctx context.Context) (*status.View, error)
+	Refresh(ctx context.Context, driver string) error
 	Retry(ctx context.Context, services []string) error
-	Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error
+	Gate(ctx context.Context, request disruption.Request, commit func() error) error
 
 	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
-	AdmitName(ctx context.Context, daemon string) error
+	AdmitName(ctx context.Context, driver, daemon string) error
 	Preview(ctx context.Context, svc spec.Service) ([]string, error)
 
 	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error)
-	AskSite(ctx context.Context, host string, all []string) (asked string, err error)
+	RunMaintenanceCheck(ctx context.Context, host string, all []string) (asked string, err error)
 	InspectData(ctx context.Context, h inventory.Host, volumes []spec.Volume) ([]spec.Obstacle, error)
 	ClearFence(ctx context.Context, h inventory.Host) error
 }

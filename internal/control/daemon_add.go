@@ -31,9 +31,8 @@ func (c *Control) AddDaemon(ctx context.Context, caller Caller, opts Options, re
 	if err != nil {
 		return Result{}, err
 	}
-	// AdmitName finds the driver by the name's type, which a generic service may share with a driver that is not its own.
-	if req.Name != "" && fresh.DriverName() == fresh.Type {
-		if err := c.fleet.AdmitName(ctx, fresh.Name()+"."+req.Name); err != nil {
+	if req.Name != "" {
+		if err := c.fleet.AdmitName(ctx, fresh.DriverName(), fresh.Name()+"."+req.Name); err != nil {
 			return Result{}, err
 		}
 	}
@@ -48,7 +47,7 @@ func (tx *transaction) addDaemon(fresh spec.Service, req AddDaemonRequest) error
 	if _, err := FindHost(*tx.State, req.Host); err != nil {
 		return err
 	}
-	wanted := tx.before.For(svc.Name()).Wanted
+	wanted := tx.before.PlanOf(svc.Name()).Wanted
 	if have := countOrdinals(*tx.State, svc.Name()); have > wanted {
 		return invalidf("%s is still shrinking from %d daemons to %d; set its count first", svc.Name(), have, wanted)
 	}

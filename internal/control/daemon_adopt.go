@@ -16,19 +16,19 @@ const maxAdoptedLead = 1 << 48
 func (c *Control) AdoptDaemon(ctx context.Context, caller Caller, opts Options, name string) (Result, error) {
 	return c.change(ctx, caller, opts, func(tx *transaction) error {
 		tx.subject = name
-		orphan, found := tx.view.FindStray(name)
+		orphan, found := tx.view.FindOrphan(name)
 		if _, adopted := tx.Daemons.Get(orphan.ID.Key()); found && !adopted {
 			return tx.adopt(orphan)
 		}
 		if _, err := FindDaemon(*tx.State, name); err == nil {
 			return nil
 		}
-		return notFound("daemon with no assignment", name, mapSlice(tx.view.Strays(), func(o store.Stray) string { return o.Daemon }))
+		return notFound("daemon with no assignment", name, mapSlice(tx.view.Orphans, func(o store.Orphan) string { return o.Daemon }))
 	})
 }
 
 // adopt gives the orphan the place of any older assignment of its ordinal, or else raises the count as far as it has to.
-func (tx *transaction) adopt(orphan store.Stray) error {
+func (tx *transaction) adopt(orphan store.Orphan) error {
 	svc, known := tx.Services.Get(orphan.Service)
 	if !known || svc.Deleting {
 		return invalidf("%s belongs to service %s, which the state does not have or is deleting; apply its spec first, while the fleet is paused", orphan.Daemon, orphan.Service)
@@ -47,7 +47,7 @@ func (tx *transaction) adopt(orphan store.Stray) error {
 			tx.Volumes.Delete(v.Key())
 		}
 	}
-	if have := countOrdinals(*tx.State, d.Service); have > tx.before.For(d.Service).Wanted || svc.Unmanaged {
+	if have := countOrdinals(*tx.State, d.Service); have > tx.before.PlanOf(d.Service).Wanted || svc.Unmanaged {
 		svc.SetCount(have)
 		tx.putService(svc)
 	}
@@ -61,7 +61,7 @@ func (tx *transaction) adopt(orphan store.Stray) error {
 }
 
 // assignmentFor describes the orphan as it runs, unless the service could not have started it.
-func (tx *transaction) assignmentFor(orphan store.Stray, svc spec.Service) (spec.Daemon, error) {
+func (tx *transaction) assignmentFor(orphan store.Orphan, svc spec.Service) (spec.Daemon, error) {
 	host, _ := tx.Hosts.Get(orphan.Host)
 	d := spec.NewDaemon(orphan.Service, orphan.Ordinal, host, "")
 	if d.Name != orphan.Daemon {
@@ -88,12 +88,12 @@ func (tx *transaction) assignmentFor(orphan store.Stray, svc spec.Service) (spec
 }
 
 // dropPredecessors deletes the older assignments with the orphan's ordinal or name that are no longer on their hosts.
-func (tx *transaction) dropPredecessors(orphan store.Stray) error {
+func (tx *transaction) dropPredecessors(orphan store.Orphan) error {
 	for _, old := range tx.DaemonsOf(orphan.Service) {
 		if old.Ordinal != orphan.Ordinal && old.Name != orphan.Daemon {
 			continue
 		}
-		present := tx.facts.Daemons[old.ID].Present
+		present := tx.facts.Daemon(old).Present
 		if old.ID > orphan.ID || present && orphan.Stateful {
 			return invalidf("%s on %s has ordinal %d of %s; remove one of the two", old.Name, old.Host, old.Ordinal, old.Service)
 		}

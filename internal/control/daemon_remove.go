@@ -1,15 +1,14 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -26,19 +25,16 @@ func (c *Control) RemoveDaemon(ctx context.Context, caller Caller, opts Options,
 	}
 	target, unassigned := FindDaemon(state, req.Name)
 	// If an orphan has the name of an assignment that is not on its host, the orphan is what runs under that name.
-	_, isOrphan := view.FindStray(req.Name)
-	if unassigned != nil || isOrphan && !view.Daemons[target.ID].Present {
+	_, isOrphan := view.FindOrphan(req.Name)
+	if unassigned != nil || isOrphan && !view.Daemon(target).Present {
 		return c.change(ctx, caller, opts, func(tx *transaction) error { return tx.removeUnassigned(req, unassigned) })
 	}
 	if earlier := volumesNamed(state, req.Name); req.Purge && len(earlier) > 0 {
 		return Result{}, invalidf("%s is a daemon, and also names data of an earlier one; to delete that, name its folder: %s", req.Name, foldersOf(earlier))
 	}
 	leaving := ordinalHolders(state, target)
-	whyNot := func(view *status.View, _ []spec.Daemon) string {
-		svc, _ := view.State.Services.Get(target.Service)
-		return cmp.Or(view.WhyNotWhilePaused(target), view.WhyNotRemove(svc, view.Services[target.Service].Members, target))
-	}
-	return c.gated(ctx, caller, opts, leaving, whyNot, func() (Result, error) {
+	request := disruption.Request{Cause: disruption.Removal, Stopping: []spec.Daemon{target}, Now: leaving}
+	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error { return tx.removeDaemon(target, leaving, req) })
 	})
 }
@@ -85,7 +81,7 @@ func (tx *transaction) lowerCount(svc spec.Service) (wanted int) {
 	case svc.Placement.Count != nil && !svc.Deleting:
 		wanted = *svc.Placement.Count
 	default:
-		wanted = tx.before.For(svc.Name()).Wanted
+		wanted = tx.before.PlanOf(svc.Name()).Wanted
 	}
 	if have <= wanted {
 		wanted--
@@ -99,7 +95,7 @@ func (tx *transaction) lowerCount(svc spec.Service) (wanted int) {
 func (tx *transaction) removeUnassigned(req RemoveRequest, unknown error) error {
 	tx.subject = req.Name
 	volumes := volumesNamed(*tx.State, req.Name)
-	if orphan, found := tx.view.FindStray(req.Name); found {
+	if orphan, found := tx.view.FindOrphan(req.Name); found {
 		return tx.removeOrphan(orphan, volumes, req)
 	}
 	switch {
@@ -114,7 +110,7 @@ func (tx *transaction) removeUnassigned(req RemoveRequest, unknown error) error 
 }
 
 // removeOrphan gives the orphan a row of kept data, by which the reconciler knows that it may remove it.
-func (tx *transaction) removeOrphan(orphan store.Stray, known []spec.Volume, req RemoveRequest) error {
+func (tx *transaction) removeOrphan(orphan store.Orphan, known []spec.Volume, req RemoveRequest) error {
 	v := tx.VolumeOf(spec.Daemon{ID: orphan.ID, Name: orphan.Daemon, Service: orphan.Service, Ordinal: orphan.Ordinal, Host: orphan.Host})
 	if tx.Format() > 1 {
 		v.Data = spec.DataMade // it has been running on that folder

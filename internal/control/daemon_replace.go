@@ -23,7 +23,7 @@ type ReplaceDaemonRequest struct {
 func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options, req ReplaceDaemonRequest) (Result, error) {
 	stopsFirst := func(view *status.View, d spec.Daemon) bool {
 		svc, _ := view.State.Services.Get(d.Service)
-		return svc.Traits().Stateful && view.Hosts[d.Host].State == status.HostOnline
+		return svc.Traits().Stateful && view.Host(d.Host).State == status.HostOnline
 	}
 	return c.changeDaemon(ctx, caller, opts, req.Name, stopsFirst, func(tx *transaction, old spec.Daemon) error {
 		return tx.replaceDaemon(old, req)
@@ -32,12 +32,12 @@ func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options
 
 func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) error {
 	svc, _ := tx.Services.Get(old.Service)
-	unreachable := tx.facts.Hosts[old.Host].State != status.HostOnline
+	unreachable := tx.facts.Host(old.Host).State != status.HostOnline
 	if unreachable {
 		if err := tx.checkMayAbandon(old, req.HostIsFenced); err != nil {
 			return err
 		}
-	} else if why := tx.view.WhyNotTurn(svc, tx.DaemonsOf(old.Service), old); why != "" {
+	} else if why := tx.before.Group(old.Service).WhyNotInTurn(old); why != "" {
 		return conflictf("%s", why)
 	}
 	successor, err := scheduler.Replace(tx.schedulerInput(), old)
@@ -61,7 +61,7 @@ func (tx *transaction) checkMayAbandon(d spec.Daemon, hostIsFenced bool) error {
 	if hostIsFenced || d.Abandoned {
 		return nil
 	}
-	seen := tx.facts.Daemons[d.ID]
+	seen := tx.facts.Daemon(d)
 	if seen.Health.Alive {
 		return conflictf("%s is alive, though %s cannot be reached; mend SSH, or power the host off", d.Name, d.Host)
 	}

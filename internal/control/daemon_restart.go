@@ -1,9 +1,9 @@
 package control
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -21,7 +21,7 @@ type RestartDaemonRequest struct {
 func (c *Control) RestartDaemon(ctx context.Context, caller Caller, opts Options, req RestartDaemonRequest) (Result, error) {
 	always := func(*status.View, spec.Daemon) bool { return true }
 	return c.changeDaemon(ctx, caller, opts, req.Name, always, func(tx *transaction, d spec.Daemon) error {
-		seen := tx.facts.Daemons[d.ID]
+		seen := tx.facts.Daemon(d)
 		startsEmpty := req.AcceptDataLoss && seen.DataMissing
 		mayStart := d.Joined() || startsEmpty
 		if !mayStart || !tx.view.Workable(d.Host) {
@@ -77,10 +77,7 @@ func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options,
 	if stops(view, target) {
 		stopping = []spec.Daemon{target}
 	}
-	whyNot := func(view *status.View, _ []spec.Daemon) string {
-		return cmp.Or(view.WhyNotWhilePaused(target), view.WhyNotStop(target))
-	}
-	return c.gated(ctx, caller, opts, stopping, whyNot, func() (Result, error) {
+	return c.gated(ctx, caller, opts, disruption.Stop(disruption.Restart, stopping...), func() (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			d, exists := tx.Daemons.Get(target.Key())
 			if !exists || isLeavingOrMoving(*tx.State, d) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -40,11 +41,11 @@ func orphan(name string, id spec.DaemonID, stateful bool) setup {
 	parts := strings.Split(name, ".")
 	ordinal, _ := strconv.Atoi(parts[2])
 	v := spec.Volume{ID: id, Daemon: name, Service: parts[0], Host: parts[1], Ordinal: ordinal}
-	return hostSeen(v.Host, status.Host{Strays: []store.Stray{{Volume: v, Revision: 1, Stateful: stateful}}})
+	return hostSeen(v.Host, status.Host{Orphans: []store.Orphan{{Volume: v, Revision: 1, Stateful: stateful}}})
 }
 
 func absent(daemon string) setup {
-	return daemonSeen(daemon, func(d *status.Daemon) { d.Present = false })
+	return daemonSeen(daemon, func(d *lifecycle.Status) { d.Present = false })
 }
 
 func TestAddDaemon(t *testing.T) {
@@ -115,7 +116,7 @@ func TestRestartDaemon(t *testing.T) {
 	acceptLoss := func(name string) verb {
 		return call((*Control).RestartDaemon, RestartDaemonRequest{Name: name, AcceptDataLoss: true})
 	}
-	missing := daemonSeen("db.h1.0", func(d *status.Daemon) { d.State, d.DataMissing = spec.DaemonFailed, true })
+	missing := daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.State, d.DataMissing = spec.DaemonFailed, true })
 	joining := storedDaemon("db.h1.0", func(d *spec.Daemon) { d.Stage = spec.StageJoining })
 	const forms = "  hooks: {before_add: [join]}\n"
 	testRules(t, map[string]rule{
@@ -160,7 +161,7 @@ func TestRestartDaemon(t *testing.T) {
 func TestReplaceDaemon(t *testing.T) {
 	replace := func(name string) verb { return replaceDaemon(ReplaceDaemonRequest{Name: name}) }
 	fenced := func(name string) verb { return replaceDaemon(ReplaceDaemonRequest{Name: name, HostIsFenced: true}) }
-	alive := daemonSeen("web.h1.0", func(d *status.Daemon) { d.Health.Alive = true })
+	alive := daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })
 	testRules(t, map[string]rule{
 		"a stateless daemon runs on, so the gate is not asked": {given: given{running(web), gateRefuses}, when: replace("web.h1.0"), events: []string{"DaemonAssigned web.h3.0"}},
 		"a stateful one leaves first":                          {given: given{running(db)}, when: replace("db.h1.0"), events: []string{"DaemonRemoving db.h1.0", "DaemonAssigned db.h3.2"}, then: askedGateAbout("db.h1.0")},
@@ -177,7 +178,7 @@ func TestReplaceDaemon(t *testing.T) {
 		"an unreachable member may still run": {given: given{running(db), offline("h1")}, when: replace("db.h1.0"), refused: refusal{Invalid, "--host-is-fenced"}},
 		"until its host is fenced":            {given: given{running(db), offline("h1"), gateRefuses}, when: fenced("db.h1.0"), then: hasFate("db.h1.0", spec.Fenced)},
 		"so may one whose driver cannot say": {
-			given: given{running(mds), offline("h1"), daemonSeen("mds.fs.h1.0", func(d *status.Daemon) { d.HealthKnown = false })},
+			given: given{running(mds), offline("h1"), daemonSeen("mds.fs.h1.0", func(d *lifecycle.Status) { d.HealthKnown = false })},
 			when:  replace("mds.fs.h1.0"), refused: refusal{Invalid, "--host-is-fenced"},
 		},
 	})
@@ -197,7 +198,7 @@ func TestAdoptDaemon(t *testing.T) {
 			given: given{running(db), absent("db.h2.1"), orphan("db.h3.1", 9, true)}, when: adopt("db.h3.1"), events: []string{"DaemonRemoved db.h2.1", "DaemonAdopted db.h3.1"},
 		},
 		"keeps a given name": {
-			given: given{running(web), hostSeen("h3", status.Host{Strays: []store.Stray{{Volume: spec.Volume{ID: 9, Daemon: "web.blue", Service: "web", Host: "h3", Ordinal: 2}, Revision: 1}}})},
+			given: given{running(web), hostSeen("h3", status.Host{Orphans: []store.Orphan{{Volume: spec.Volume{ID: 9, Daemon: "web.blue", Service: "web", Host: "h3", Ordinal: 2}, Revision: 1}}})},
 			when:  adopt("web.blue"),
 			then: func(c *cluster, _ Result) {
 				assert.Equal(c.t, "blue", c.daemon("web.blue").GivenName)

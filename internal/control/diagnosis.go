@@ -41,7 +41,7 @@ type diagnoser struct {
 // Diagnose judges a view and the servers. It needs no leader.
 func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
 	dg := &diagnoser{view: view}
-	dg.Warnings = slices.Clone(view.Plan.Warnings)
+	dg.Warnings = slices.Clone(view.Warnings)
 	for _, s := range servers {
 		dg.checkServer(s, c.cfg.Store.SilentSince(s.Name))
 	}
@@ -152,7 +152,7 @@ func (dg *diagnoser) lastOutage() (since time.Time) {
 }
 
 func (dg *diagnoser) checkHost(h inventory.Host, names *hostNames) {
-	seen := dg.view.Hosts[h.Name]
+	seen := dg.view.Host(h.Name)
 	subject := "host " + h.Name
 	outage, _ := dg.view.State.Outages.Get(h.Name)
 	firstName := names.byMachine[seen.Machine]
@@ -165,10 +165,10 @@ func (dg *diagnoser) checkHost(h inventory.Host, names *hostNames) {
 	case seen.Machine != "" && firstName != h.Name:
 		next := fmt.Sprintf("orchctl host drain %s, and then orchctl host rm %[1]s", h.Name)
 		dg.add(Problem{Subject: subject, Message: "it is the same machine as " + firstName, Next: next})
-	case seen.TidyFailure != "":
-		dg.add(Problem{Subject: subject, Message: seen.TidyFailure, Next: "orchctl host show " + h.Name})
+	case seen.CleanupFailure != "":
+		dg.add(Problem{Subject: subject, Message: seen.CleanupFailure, Next: "orchctl host show " + h.Name})
 	}
-	for _, orphan := range seen.Strays {
+	for _, orphan := range seen.Orphans {
 		dg.add(Problem{
 			Subject: subject,
 			Message: orphan.Daemon + " is there with no assignment: it may hold data, or is newer than the state",

@@ -12,7 +12,7 @@ import (
 
 func (dg *diagnoser) checkService(svc spec.Service) {
 	name := svc.Name()
-	summary := dg.view.Services[name]
+	summary := dg.view.Service(name)
 	if svc.Paused {
 		dg.add(Problem{Subject: "service " + name, Message: summary.Reason, Since: dg.lastEvent("Paused", name), Next: "orchctl service resume " + name})
 		return
@@ -29,7 +29,7 @@ func (dg *diagnoser) checkService(svc spec.Service) {
 
 // checkStaleDaemons reports the daemons that run with former inputs.
 func (dg *diagnoser) checkStaleDaemons(service string, summary status.Service) {
-	stale := filter(summary.Members, func(d spec.Daemon) bool { return dg.view.Daemons[d.ID].Outdated && !d.Going() })
+	stale := filter(summary.Members, func(d spec.Daemon) bool { return dg.view.Daemon(d).InputsChanged && !d.Going() })
 	if len(stale) == 0 {
 		return
 	}
@@ -57,10 +57,10 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 	if d, found := first(func(d spec.Daemon) bool { return d.HookError != "" }); found {
 		return "mend the hook and apply again, or orchctl daemon rm " + d.Name + " --skip-hooks"
 	}
-	if d, found := first(func(d spec.Daemon) bool { return view.Daemons[d.ID].DataMissing }); found {
+	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).DataMissing }); found {
 		return fmt.Sprintf("bring the data back, or orchctl daemon replace %s, or orchctl daemon restart %[1]s --accept-data-loss", d.Name)
 	}
-	if d, found := first(func(d spec.Daemon) bool { return view.Daemons[d.ID].State == spec.DaemonFailed }); found {
+	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).State == spec.DaemonFailed }); found {
 		if svc.Good != 0 && svc.Good != svc.Revision {
 			return "orchctl daemon logs " + d.Name + ", or orchctl service rollback " + svc.Name()
 		}
@@ -72,10 +72,10 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 	if d, found := first(func(d spec.Daemon) bool { return inMaintenance(hostOf(view.State, d)) }); found {
 		return "orchctl host maintenance exit " + d.Host
 	}
-	if d, found := first(func(d spec.Daemon) bool { return view.Hosts[d.Host].State == status.HostOffline && !d.Going() }); found {
+	if d, found := first(func(d spec.Daemon) bool { return view.Host(d.Host).State == status.HostOffline && !d.Going() }); found {
 		return dg.adviseUnreachable(svc, d)
 	}
-	if view.Refusals[svc.Name()] != "" {
+	if view.ServiceFacts(svc.Name()).Refusal != "" {
 		return "orchctl service update " + svc.Name() + " --accept-downtime, if that is acceptable"
 	}
 	return ""
@@ -83,7 +83,7 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 
 // adviseUnreachable returns "" for a daemon that counts as lost already, whose replacement something else holds up.
 func (dg *diagnoser) adviseUnreachable(svc spec.Service, d spec.Daemon) string {
-	seen := dg.view.Daemons[d.ID]
+	seen := dg.view.Daemon(d)
 	grace, graceEnds := svc.Grace()
 	switch {
 	case seen.Health.Alive:
@@ -102,7 +102,7 @@ func (dg *diagnoser) adviseUnreachable(svc spec.Service, d spec.Daemon) string {
 }
 
 func (dg *diagnoser) warnAboutService(svc spec.Service) {
-	dg.Warnings = append(dg.Warnings, dg.view.Plan.For(svc.Name()).Warnings...)
+	dg.Warnings = append(dg.Warnings, dg.view.PlanOf(svc.Name()).Warnings...)
 	if rack, held, members := dg.view.RackMajority(svc); held > 0 {
 		dg.warnf("%s: rack %s holds a majority, %d of its %d members, so the loss of that rack could cost it its quorum", svc.Name(), rack, held, members)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -54,7 +55,7 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 		"unless in maintenance":  {given{offline("h1"), hostHasStatus("h1", inventory.Maintenance)}, nil},
 		"a host that refuses us": {given{hostSeen("h1", status.Host{State: status.HostError})}, []string{"host h1: orchctl host add h1"}},
 		"one machine, two names": {given{hostSeen("h1", status.Host{Machine: "m"}), hostSeen("h2", status.Host{Machine: "m"})}, []string{"host h2: orchctl host drain h2"}},
-		"data that will not go":  {given{hostSeen("h1", status.Host{TidyFailure: "busy"})}, []string{"host h1: orchctl host show h1"}},
+		"data that will not go":  {given{hostSeen("h1", status.Host{CleanupFailure: "busy"})}, []string{"host h1: orchctl host show h1"}},
 		"an orphan":              {given{orphan("db.h3.2", 9, true)}, []string{"host h3: orchctl daemon adopt db.h3.2"}},
 
 		"a paused service":      {given{running(web), outdated("web.h1.0"), did(call((*Control).PauseService, "web"))}, []string{"service web: orchctl service resume web"}},
@@ -63,21 +64,21 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 		"during a change":       {given{running(web), outdated("web.h1.0"), did(scale("web", 3))}, []string{"service web: wait for the change"}},
 		"daemons with no host":  {given{running(placed(web, "count: 4, max_per_host: 1"))}, []string{"service web: orchctl service explain web"}},
 		"a failed hook":         {given{running(web), degraded, storedDaemon("web.h1.0", func(d *spec.Daemon) { d.HookError = "exit 1" })}, []string{"service web: mend the hook"}},
-		"missing data":          {given{running(db), degraded, daemonSeen("db.h1.0", func(d *status.Daemon) { d.DataMissing = true })}, []string{"service db: bring the data back"}},
+		"missing data":          {given{running(db), degraded, daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.DataMissing = true })}, []string{"service db: bring the data back"}},
 		"a failed daemon":       {given{running(web), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1\n"}},
 		"in a rollout":          {given{running(web), did(apply(web + "  user: www\n")), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1, or orchctl service rollback web"}},
 		"a deferred stop":       {given{running(web), offline("h1"), did(enterMaintenance("h1")), degraded}, []string{"service web: leave h1 running"}},
 		"a maintenance":         {given{running(web), did(enterMaintenance("h1")), degraded}, []string{"service web: orchctl host maintenance exit h1"}},
-		"a refusal of the gate": {given{running(web), degraded, func(c *cluster) { c.fleet.facts.Refusals = map[string]string{"web": "no"} }}, []string{"service web: orchctl service update web --accept-downtime"}},
+		"a refusal of the gate": {given{running(web), degraded, func(c *cluster) { c.fleet.facts.SetService("web", status.ServiceFacts{Refusal: "no"}) }}, []string{"service web: orchctl service update web --accept-downtime"}},
 
 		"an unreachable daemon within its grace": {given{running(web), degraded, offline("h1"), lostSince}, []string{hostLost, "service web: wait about"}},
 		"one that is never replaced":             {given{running("replace_after: never\n" + web), degraded, offline("h1")}, []string{hostLost, "service web: orchctl daemon replace web.h1.0\n"}},
 		"one that is a member":                   {given{running(db), degraded, offline("h1")}, []string{hostLost, "service db: orchctl daemon replace db.h1.0 --host-is-fenced"}},
 		"one that is alive": {
-			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *status.Daemon) { d.Health.Alive = true })}, []string{hostLost, "service web: mend SSH on h1"},
+			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })}, []string{hostLost, "service web: mend SSH on h1"},
 		},
 		"one that is lost already": {
-			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *status.Daemon) { d.Lost = true })}, []string{hostLost, "service web: orchctl service explain web"},
+			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Lost = true })}, []string{hostLost, "service web: orchctl service explain web"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

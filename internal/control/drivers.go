@@ -75,7 +75,7 @@ func (tx *transaction) askAdvisors() {
 		}
 		_, existed := tx.base.Services.Get(name)
 		// Daemons that are pending now start unasked later, so it is what is wanted that counts.
-		wantsMore := tx.after.For(name).Wanted > tx.before.For(name).Wanted
+		wantsMore := tx.after.PlanOf(name).Wanted > tx.before.PlanOf(name).Wanted
 		newOnEveryHost := !existed && svc.Placement.OnEveryHost()
 		planned := services.Planned{Grows: wantsMore || newOnEveryHost, DryRun: tx.opts.DryRun, Foreign: tx.facts.Foreign[svc.DriverName()]}
 		advice := advisor.Advise(proposalOf(tx.base, svc), planned)

@@ -6,8 +6,9 @@ import (
 	"fmt"
 
 	"github.com/orchd/orchd/internal/artifact"
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/services"
-	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/words"
 )
@@ -58,7 +59,7 @@ func KindOf(err error) Kind {
 		return Conflict
 	case badSpec:
 		return Invalid
-	case errors.Is(err, services.ErrUnavailable):
+	case errors.Is(err, spec.ErrUnavailable):
 		return Unavailable
 	case errors.Is(err, artifact.ErrNoRoom):
 		return NoRoom
@@ -67,7 +68,7 @@ func KindOf(err error) Kind {
 }
 
 func isRefusal(err error) bool {
-	_, refused := errors.AsType[*status.Refusal](err)
+	_, refused := errors.AsType[*disruption.Refusal](err)
 	return refused
 }
 

@@ -15,7 +15,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/orchd/orchd/internal/artifact"
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -98,9 +100,11 @@ type fakeFleet struct {
 	store *fakeStore
 	// hosts and daemons are by name.
 	hosts   map[string]status.Host
-	daemons map[string]func(*status.Daemon)
+	daemons map[string]func(*lifecycle.Status)
 	// facts has the observations that are of no one host or daemon.
 	facts status.Facts
+	// lagging, if it is set, is the leader's latest view.
+	lagging *status.View
 
 	// refusal is the gate's answer where the verb's own rule has none, and atGate runs once the gate has agreed.
 	refusal string
@@ -127,25 +131,36 @@ type fakeFleet struct {
 func (f *fakeFleet) View(context.Context) (*status.View, error) {
 	state := f.store.State()
 	facts := f.facts
-	facts.Hosts = map[string]status.Host{}
-	facts.Daemons = map[spec.DaemonID]status.Daemon{}
 	for h := range state.Hosts.All() {
 		seen := f.hosts[h.Name]
 		seen.State = cmp.Or(seen.State, status.HostOnline)
-		facts.Hosts[h.Name] = seen
+		facts.SetHost(h.Name, seen)
+		facts.Orphans = append(facts.Orphans, seen.Orphans...)
+	}
+	statuses := map[string]map[spec.DaemonID]lifecycle.Status{}
+	for _, name := range state.ServiceNames() {
+		statuses[name] = map[spec.DaemonID]lifecycle.Status{}
+		facts.SetService(name, status.ServiceFacts{Daemons: statuses[name], Refusal: facts.ServiceFacts(name).Refusal})
 	}
 	for d := range state.Daemons.All() {
 		secrets := state.ServiceOf(d).Secrets()
-		seen := status.Daemon{
+		seen := lifecycle.Status{
 			State: spec.DaemonRunning, Progress: spec.Done, PID: 1, Installed: true, Present: true,
 			HealthKnown: true, Secrets: secrets, StartSecrets: secrets,
 		}
 		if edit := f.daemons[d.Name]; edit != nil {
 			edit(&seen)
 		}
-		facts.Daemons[d.ID] = seen
+		statuses[d.Service][d.ID] = seen
 	}
 	return status.NewView(state, facts), nil
+}
+
+func (f *fakeFleet) LatestView(ctx context.Context) (*status.View, error) {
+	if f.lagging != nil {
+		return f.lagging, nil
+	}
+	return f.View(ctx)
 }
 
 func (*fakeFleet) Refresh(context.Context, string) error { return nil }
@@ -155,14 +170,13 @@ func (f *fakeFleet) Retry(_ context.Context, services []string) error {
 	return nil
 }
 
-func (f *fakeFleet) Gate(ctx context.Context, daemons []spec.Daemon, whyNot func(*status.View, []spec.Daemon) string, commit func() error) error {
+func (f *fakeFleet) Gate(ctx context.Context, request disruption.Request, commit func() error) error {
 	view, _ := f.View(ctx)
 	f.gated = nil
-	for _, d := range daemons {
+	for _, d := range request.Now {
 		f.gated = append(f.gated, d.Name)
-		ofService := filter(daemons, func(other spec.Daemon) bool { return other.Service == d.Service })
-		if why := cmp.Or(whyNot(view, ofService), f.refusal); why != "" {
-			return &status.Refusal{Reason: why}
+		if why := cmp.Or(view.Group(d.Service).WhyNot(request.Of(d.Service)), f.refusal); why != "" {
+			return &disruption.Refusal{Reason: why}
 		}
 	}
 	if f.atGate != nil {
@@ -175,8 +189,8 @@ func (f *fakeFleet) Admit(_ context.Context, svc spec.Service) (spec.Service, er
 	return svc, f.driverErr
 }
 
-func (f *fakeFleet) AdmitName(_ context.Context, daemon string) error {
-	if strings.HasSuffix(daemon, ".taken") {
+func (f *fakeFleet) AdmitName(_ context.Context, driver, daemon string) error {
+	if driver != spec.GenericDriver && strings.HasSuffix(daemon, ".taken") {
 		return invalidf("the driver has a %s already", daemon)
 	}
 	return nil
@@ -208,7 +222,7 @@ func (f *fakeFleet) CheckHost(_ context.Context, h inventory.Host) (inventory.Ch
 	return inventory.Checked{Host: h, Machine: f.machines[h.Name], Warnings: []string{"its clock is off"}}, f.hostErrs[h.Name]
 }
 
-func (f *fakeFleet) AskSite(_ context.Context, host string, _ []string) (string, error) {
+func (f *fakeFleet) RunMaintenanceCheck(_ context.Context, host string, _ []string) (string, error) {
 	return f.programs[host], f.hostErrs[host]
 }
 

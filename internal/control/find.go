@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,11 +30,11 @@ func FindService(state store.State, name string) (spec.Service, error) {
 
 // FindDaemon returns the oldest assignment with the name, or a NotFound error that suggests another name.
 func FindDaemon(state store.State, name string) (spec.Daemon, error) {
+	if named := state.DaemonsNamed(name); len(named) > 0 {
+		return named[0], nil
+	}
 	var names []string
 	for d := range state.Daemons.All() {
-		if d.Name == name {
-			return d, nil
-		}
 		names = append(names, d.Name)
 	}
 	return spec.Daemon{}, notFound("daemon", name, names)
@@ -44,13 +45,18 @@ func hostOf(state store.State, d spec.Daemon) inventory.Host {
 	return host
 }
 
-func daemonsOn(state store.State, hosts ...string) []spec.Daemon {
-	return state.Daemons.Where(func(d spec.Daemon) bool { return slices.Contains(hosts, d.Host) })
+// daemonsOn lists the assignments of the hosts, oldest first.
+func daemonsOn(state store.State, hosts ...string) (daemons []spec.Daemon) {
+	for _, host := range spec.SortedSet(hosts) {
+		daemons = append(daemons, state.DaemonsOn(host)...)
+	}
+	slices.SortFunc(daemons, func(a, b spec.Daemon) int { return cmp.Compare(a.ID, b.ID) })
+	return daemons
 }
 
 // retiredDataOn lists the data on a host to which a member may still return.
 func retiredDataOn(state store.State, host string) []spec.Volume {
-	return state.Volumes.Where(func(v spec.Volume) bool { return v.Host == host && v.Fate == spec.Retire })
+	return filter(state.VolumesOn(host), func(v spec.Volume) bool { return v.Fate == spec.Retire })
 }
 
 // ordinalHolders returns the assignments of the daemon's ordinal that are not on their way out: two, during a move.

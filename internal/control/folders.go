@@ -61,7 +61,7 @@ func (tx *transaction) foldersToClaim() (volumes []spec.Volume) {
 		for _, d := range tx.DaemonsOf(service) {
 			assigned[d.Name] = d
 		}
-		for _, planned := range tx.after.For(service).Daemons {
+		for _, planned := range tx.after.PlanOf(service).Daemons {
 			d, exists := assigned[planned.Name]
 			if !exists {
 				d = spec.Daemon{Name: planned.Name, Service: service, Ordinal: planned.Ordinal, Host: planned.Host}
@@ -86,7 +86,7 @@ func (tx *transaction) claimsFolder(svc spec.Service, d spec.Daemon) bool {
 		return true
 	}
 	// An older daemon may be waiting for consent, which an operator gives by stating its spec again.
-	waits := tx.HistoryOf(d) == spec.DataUnclaimed && !tx.facts.Daemons[d.ID].Installed
+	waits := tx.HistoryOf(d) == spec.DataUnclaimed && !tx.facts.Daemon(d).Installed
 	return waits && tx.scope != statesNoSpec
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 )
 
 func folderOn(host string, obstacle spec.Obstacle) setup {
@@ -19,7 +19,7 @@ func TestDataFolders(t *testing.T) {
 	waiting := given{
 		running(db),
 		storedDaemon("db.h1.0", func(d *spec.Daemon) { d.Data = spec.DataUnclaimed }),
-		daemonSeen("db.h1.0", func(d *status.Daemon) { d.Installed = false }),
+		daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.Installed = false }),
 	}
 	testRules(t, map[string]rule{
 		"files in a new daemon's folder": {

@@ -3,24 +3,21 @@ package control
 import (
 	"context"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
-// stopRule says why daemons of one service may not stop now for a verb's cause, or returns "" if they may.
-type stopRule func(view *status.View, daemons []spec.Daemon) string
-
 // gated runs a change that stops the daemons, once the gate agrees. A refusal leaves nothing to happen later.
-func (c *Control) gated(ctx context.Context, caller Caller, opts Options, daemons []spec.Daemon, whyNot stopRule, change func() (Result, error)) (result Result, err error) {
+func (c *Control) gated(ctx context.Context, caller Caller, opts Options, request disruption.Request, change func() (Result, error)) (result Result, err error) {
 	_, done := replayed(c.cfg.Store.State(), caller)
-	if done || opts.AcceptDowntime || len(daemons) == 0 {
+	if done || opts.AcceptDowntime || len(request.Now) == 0 {
 		return change()
 	}
 	passed := false
-	err = c.fleet.Gate(ctx, daemons, whyNot, func() (err error) {
+	err = c.fleet.Gate(ctx, request, func() (err error) {
 		passed = true
 		result, err = change()
 		return err
@@ -39,7 +36,7 @@ func overridable(refusal error) error {
 // Restarts still go in turn, but wait for no other daemon.
 func (tx *transaction) skipGate() {
 	for _, service := range tx.affected {
-		plan := tx.after.For(service)
+		plan := tx.after.PlanOf(service)
 		for _, step := range plan.Steps {
 			switch {
 			case step.Action == scheduler.Update:
@@ -69,7 +66,7 @@ func (tx *transaction) successorIsReady(removal scheduler.Step) bool {
 		return true
 	}
 	assigned := successor.ID != 0
-	return assigned && (removal.Exclusive || tx.facts.Daemons[successor.ID].State == spec.DaemonRunning)
+	return assigned && (removal.Exclusive || tx.facts.Daemon(*successor).State == spec.DaemonRunning)
 }
 
 func (tx *transaction) recordSkippedGate(d spec.Daemon) {

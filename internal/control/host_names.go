@@ -15,7 +15,7 @@ func newHostNames(hosts store.Table[inventory.Host], facts status.Facts) *hostNa
 	n := &hostNames{byPath: map[string]string{}, byMachine: map[string]string{}}
 	for h := range hosts.All() {
 		n.byPath[inventory.PathOf(h.Hops())] = h.Name
-		if machine := facts.Hosts[h.Name].Machine; n.byMachine[machine] == "" {
+		if machine := facts.Host(h.Name).Machine; n.byMachine[machine] == "" {
 			n.byMachine[machine] = h.Name
 		}
 	}
@@ -55,7 +55,7 @@ func (tx *transaction) claimName(h checkedHost) error {
 		if !tx.namesReleased {
 			return nil // it is reached as before, and keeps the name that it has
 		}
-		h.Machine = tx.facts.Hosts[h.Name].Machine
+		h.Machine = tx.facts.Host(h.Name).Machine
 	}
 	if tx.names == nil {
 		tx.names = newHostNames(tx.Hosts, tx.facts)

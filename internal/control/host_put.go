@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -19,8 +18,6 @@ type hostIndexes struct {
 	names    *hostNames
 	// namesReleased is set if every host that is put has to claim its name again.
 	namesReleased bool
-	// ownsHostFacts is set once facts.Hosts is a copy of the view's, which must not change.
-	ownsHostFacts bool
 }
 
 // putHost is the one way in which a host is enrolled or changed. If it fails, it has written nothing.
@@ -80,14 +77,11 @@ func (tx *transaction) checkLosesNothing(h inventory.Host) error {
 
 // assumeOnline lets the write's plan use a host that has just answered, which the view does not know yet.
 func (tx *transaction) assumeOnline(host string) {
-	if tx.facts.Hosts[host].State == status.HostOnline {
+	if tx.facts.Host(host).State == status.HostOnline {
 		return
 	}
-	if !tx.ownsHostFacts {
-		tx.facts.Hosts = maps.Clone(tx.facts.Hosts)
-		tx.ownsHostFacts = true
-	}
-	tx.facts.Hosts[host] = status.Host{State: status.HostOnline}
+	tx.facts.SetHost(host, status.Host{State: status.HostOnline})
+	tx.assumesHosts = true
 }
 
 // shareJumpKeys gives the keys of a host's jump hosts to the others that are reached through them.

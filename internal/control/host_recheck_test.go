@@ -7,7 +7,6 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
-	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -36,7 +35,7 @@ func TestACheckThatAnotherWriteHasOvertakenIsNotStored(t *testing.T) {
 		basis.host, _ = state.Hosts.Get(c.checked.Name)
 
 		state.Hosts.Put(c.meanwhile)
-		tx := &transaction{State: &state, base: state, facts: status.Facts{Hosts: map[string]status.Host{}}}
+		tx := &transaction{State: &state, base: state}
 		checked := checkedHost{Checked: inventory.Checked{Host: c.checked}, loggedIn: true, basis: basis}
 		if err := tx.editHost(HostRequest{Name: c.checked.Name}, checked, enrolIfNew); c.outdated {
 			assert.ErrorIs(t, err, errOutdatedCheck, name)

@@ -61,7 +61,7 @@ func (c *Control) RetireHosts(ctx context.Context, caller Caller, opts Options, 
 }
 
 func (tx *transaction) retire(host string, fenced bool) error {
-	switch seen := tx.facts.Hosts[host]; {
+	switch seen := tx.facts.Host(host); {
 	case seen.State == status.HostOnline:
 		return invalidf("%s answers, so it is not dead; drain it, or release it", host)
 	case seen.State != status.HostOffline && !fenced:
@@ -104,7 +104,7 @@ func (c *Control) ReleaseHosts(ctx context.Context, caller Caller, opts Options,
 
 // release lowers the counts as RemoveDaemon does, or each daemon would be started a second time elsewhere.
 func (tx *transaction) release(h inventory.Host) error {
-	if seen := tx.facts.Hosts[h.Name]; seen.State != status.HostOnline {
+	if seen := tx.facts.Host(h.Name); seen.State != status.HostOnline {
 		return errorf(Unavailable, "%s: its fence cannot be cleared: %s", h.Name, seen.Reason)
 	}
 	if inMaintenance(h) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
@@ -79,11 +80,8 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 	}
 	stopping := stayingOn(state, hosts)
 	asked, deferred := sortStops(view, stopping)
-	// The rule judges all of a service's daemons on the hosts, including those that the gate is asked about later.
-	whyNot := func(view *status.View, ofService []spec.Daemon) string {
-		return view.WhyNotPark(filter(stopping, func(d spec.Daemon) bool { return d.Service == ofService[0].Service }))
-	}
-	return c.gated(ctx, caller, opts, asked, whyNot, func() (Result, error) {
+	request := disruption.Request{Cause: disruption.Maintenance, Stopping: stopping, Now: asked}
+	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			if len(stayingOn(*tx.State, hosts)) > len(stopping) {
 				return invalidf("a daemon has just been placed there; try again")
@@ -112,8 +110,8 @@ func sortStops(view *status.View, daemons []spec.Daemon) (asked, deferred []spec
 	// ok_to_stop answers for one daemon as things stand, so a service's others wait until that one has stopped.
 	hookAsked := map[string]bool{}
 	for _, d := range daemons {
-		svc, _ := view.State.Services.Get(d.Service)
-		needsHook := svc.Traits().StopCheck == spec.CheckEachStop && view.MayServe(d)
+		group := view.Group(d.Service)
+		needsHook := group.Traits.StopCheck == spec.CheckEachStop && group.Member(d).MayServe()
 		waitsForHook := needsHook && hookAsked[d.Service]
 		if needsHook {
 			hookAsked[d.Service] = true
@@ -121,7 +119,7 @@ func sortStops(view *status.View, daemons []spec.Daemon) (asked, deferred []spec
 		if !waitsForHook {
 			asked = append(asked, d)
 		}
-		if waitsForHook || cannotStopNow(view, d) {
+		if waitsForHook || cannotStopNow(view, group, d) {
 			deferred = append(deferred, d)
 		}
 	}
@@ -129,12 +127,11 @@ func sortStops(view *status.View, daemons []spec.Daemon) (asked, deferred []spec
 }
 
 // cannotStopNow is false in a state of format 1, which cannot record a deferred stop.
-func cannotStopNow(view *status.View, d spec.Daemon) bool {
+func cannotStopNow(view *status.View, group disruption.Group, d spec.Daemon) bool {
 	if view.State.Format() == 1 || !d.Joined() {
 		return false
 	}
-	unreachable := view.Hosts[d.Host].State != status.HostOnline
-	return unreachable || view.WhyNotWhilePaused(d) != ""
+	return !group.Member(d).Online || group.WhyNotNow(d) != ""
 }
 
 func (tx *transaction) deferStops(daemons []spec.Daemon) {

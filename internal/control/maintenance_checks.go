@@ -14,7 +14,7 @@ import (
 func (c *Control) runMaintenanceChecks(ctx context.Context, hosts []string) (warnings []string, veto error) {
 	programs := make([]string, len(hosts))
 	errs := make([]error, len(hosts))
-	inParallel(len(hosts), func(i int) { programs[i], errs[i] = c.fleet.AskSite(ctx, hosts[i], hosts) })
+	inParallel(len(hosts), func(i int) { programs[i], errs[i] = c.fleet.RunMaintenanceCheck(ctx, hosts[i], hosts) })
 	var unchecked []string
 	for i, host := range hosts {
 		program, err := programs[i], errs[i]

@@ -75,7 +75,7 @@ func (c *Control) Resume(ctx context.Context, caller Caller, opts Options) (Resu
 		tx.Cluster.Paused = false
 		tx.record(pauseEvent("", false))
 		for svc := range tx.Services.All() {
-			if !svc.Paused && tx.view.Services[svc.Name()].Progress != spec.Done {
+			if !svc.Paused && tx.view.Service(svc.Name()).Progress != spec.Done {
 				tx.services = append(tx.services, svc.Name())
 			}
 		}
@@ -105,12 +105,12 @@ func (c *Control) previewDrivers(ctx context.Context, state store.State) (warnin
 // previewResume lists what the reconciler will do besides the plan, and what it cannot know or will leave alone.
 func (tx *transaction) previewResume() {
 	for d := range tx.Daemons.All() {
-		if due := tx.facts.Daemons[d.ID].Chore; due.Action != "" && !tx.Paused(d.Service) {
-			tx.extraSteps = append(tx.extraSteps, newStep(due.Action, d, due.Why))
+		if due := tx.facts.Daemon(d).Outstanding; due.Kind != "" && !tx.Paused(d.Service) {
+			tx.extraSteps = append(tx.extraSteps, newStep(scheduler.Action(due.Kind), d, due.Why))
 		}
 	}
 	for h := range tx.Hosts.All() {
-		seen := tx.facts.Hosts[h.Name]
+		seen := tx.facts.Host(h.Name)
 		for _, v := range seen.Leftovers {
 			tx.extraSteps = append(tx.extraSteps, Step{Action: scheduler.Remove, Service: v.Service, Daemon: v.Daemon, Host: h.Name, Reason: "it was given up before"})
 		}
@@ -118,15 +118,15 @@ func (tx *transaction) previewResume() {
 			tx.warnf("%s may have daemons that are newer than the state: %s", h.Name, seen.Reason)
 		}
 	}
-	for _, orphan := range tx.view.Strays() {
+	for _, orphan := range tx.view.Orphans {
 		tx.warnf("%s on %s has no assignment and is left alone; orchctl daemon adopt or rm settles that", orphan.Daemon, orphan.Host)
 	}
 }
 
 func (tx *transaction) askAboutRestoredState() {
 	steps := len(tx.extraSteps)
-	for _, plan := range tx.before.Services {
-		steps += len(plan.Steps)
+	for _, name := range tx.base.ServiceNames() {
+		steps += len(tx.before.PlanOf(name).Steps)
 	}
 	if steps+len(tx.warnings) > 0 {
 		tx.ask("the state may be older than the hosts: orchctl resume --dry-run has %s and %s", words.Count(steps, "step"), words.Count(len(tx.warnings), "warning"))

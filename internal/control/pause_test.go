@@ -5,8 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -25,7 +24,7 @@ var restored = stored(func(s *store.State) { s.Cluster.Paused, s.Cluster.Revived
 func TestPauseAndResume(t *testing.T) {
 	pause, resume := call((*Control).PauseService, "web"), call((*Control).ResumeService, "web")
 	const older = "the state may be older than the hosts"
-	due := daemonSeen("web.h1.0", func(d *status.Daemon) { d.Chore.Action = scheduler.Update })
+	due := daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Outstanding.Kind = lifecycle.Updates })
 	testRules(t, map[string]rule{
 		"a service is paused":    {given: given{running(web)}, when: pause, events: []string{"Paused web"}, then: watches()},
 		"once":                   {given: given{running(web), did(pause)}, when: pause, events: none},
@@ -51,7 +50,7 @@ func TestPauseAndResume(t *testing.T) {
 			given: given{running(web), restored, func(c *cluster) { c.fleet.driverChanges = []string{"sets a"} }}, when: resumeFleet, asks: older, warnings: []string{"web: sets a"},
 		},
 		"and about a driver that cannot say": {
-			given: given{running(web), restored, func(c *cluster) { c.fleet.driverErr = services.ErrUnavailable }}, when: resumeFleet, asks: older, warnings: []string{"its options may be newer"},
+			given: given{running(web), restored, func(c *cluster) { c.fleet.driverErr = spec.ErrUnavailable }}, when: resumeFleet, asks: older, warnings: []string{"its options may be newer"},
 		},
 	})
 }

@@ -19,8 +19,10 @@ func (tx *transaction) checkPorts() error {
 		port int
 	}
 	holders := map[socket]spec.Daemon{}
-	for svc := range tx.Services.All() {
-		for _, d := range tx.after.For(svc.Name()).Daemons {
+	// Every service that could hold one of the ports has been planned with those that want it.
+	for _, name := range tx.after.Replanned {
+		svc, _ := tx.Service(name)
+		for _, d := range tx.after.PlanOf(name).Daemons {
 			for _, port := range slices.Sorted(maps.Values(svc.Traits().PortsAt(d.Slot))) {
 				other, taken := holders[socket{d.Host, port}]
 				isNew := slices.Contains(changed, d.Service) || slices.Contains(changed, other.Service)

@@ -65,8 +65,8 @@ func (tx *transaction) askAboutLosses() error {
 	total := 0
 	for _, name := range tx.affected {
 		svc, _ := tx.Services.Get(name)
-		had := len(tx.before.For(name).Daemons)
-		has := len(tx.after.For(name).Daemons)
+		had := len(tx.before.PlanOf(name).Daemons)
+		has := len(tx.after.PlanOf(name).Daemons)
 		if has < had && !tx.losses.excuses(svc) {
 			total += had - has
 			losses = append(losses, fmt.Sprintf("%s with %d of its %d daemons", name, has, had))
@@ -85,11 +85,11 @@ func (tx *transaction) askAboutLosses() error {
 // askAboutCrowding asks before a host gains daemons of a service beyond crowdedHost, which is most often a mistyped count.
 func (tx *transaction) askAboutCrowding() {
 	for _, service := range tx.affected {
-		daemons := tx.after.For(service).Daemons
+		daemons := tx.after.PlanOf(service).Daemons
 		if len(daemons) <= crowdedHost {
 			continue
 		}
-		had := countByHost(tx.before.For(service).Daemons)
+		had := countByHost(tx.before.PlanOf(service).Daemons)
 		has := countByHost(daemons)
 		var fullest string
 		for _, d := range daemons {

@@ -72,14 +72,12 @@ func (tx *transaction) result() Result {
 // describePlan lists the steps that the write took itself, then the scheduler's, then those that follow from either.
 func (tx *transaction) describePlan() Plan {
 	plan := Plan{Steps: tx.stepsTaken(), Warnings: slices.Clone(tx.after.Warnings)}
+	shown := tx.affected
 	if tx.opts.DryRun {
-		for _, service := range tx.after.Services {
-			plan.addService(*tx.State, service)
-		}
-	} else {
-		for _, name := range tx.affected {
-			plan.addService(*tx.State, tx.after.For(name))
-		}
+		shown = tx.ServiceNames()
+	}
+	for _, name := range shown {
+		plan.addService(*tx.State, tx.after.PlanOf(name))
 	}
 	plan.Steps = append(plan.Steps, tx.extraSteps...)
 	if tx.opts.DryRun {

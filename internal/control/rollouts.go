@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -62,8 +63,8 @@ func (c *Control) RestartService(ctx context.Context, caller Caller, opts Option
 	if err != nil {
 		return Result{}, err
 	}
-	whyNot := func(view *status.View, first []spec.Daemon) string { return view.WhyNotStop(first[0]) }
-	return c.gated(ctx, caller, opts, firstToRestart(view, service), whyNot, func() (Result, error) {
+	request := disruption.Stop(disruption.ServiceRestart, firstToRestart(view, service)...)
+	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
 			tx.restartService(svc, "every daemon")
 			return nil
@@ -73,12 +74,12 @@ func (c *Control) RestartService(ctx context.Context, caller Caller, opts Option
 
 // firstToRestart prefers a standby. It is empty unless every daemon is ready, since one that is down goes first and needs no gate.
 func firstToRestart(view *status.View, service string) []spec.Daemon {
-	summary := view.Services[service]
+	summary := view.Service(service)
 	if summary.Ready == 0 || summary.Ready < len(summary.Members) {
 		return nil
 	}
 	for _, d := range summary.Members {
-		if !view.Daemons[d.ID].Health.Active {
+		if !view.Daemon(d).Health.Active {
 			return []spec.Daemon{d}
 		}
 	}

@@ -54,7 +54,7 @@ func newCluster(t *testing.T, format int) *cluster {
 		t: t, store: s, peers: fakePeers{}, artifacts: &fakeArtifacts{stored: map[string]bool{}},
 		caller: Caller{Actor: "ann", Action: "test"},
 		fleet: &fakeFleet{
-			store: s, hosts: map[string]status.Host{}, daemons: map[string]func(*status.Daemon){}, hostErrs: map[string]error{},
+			store: s, hosts: map[string]status.Host{}, daemons: map[string]func(*lifecycle.Status){}, hostErrs: map[string]error{},
 			machines: map[string]string{}, programs: map[string]string{}, obstacles: map[string]spec.Obstacle{}, keys: map[string]string{},
 		},
 	}
@@ -163,7 +163,7 @@ func settled(c *cluster) {
 	now := time.Now()
 	c.edit(func(state *store.State) {
 		for svc := range state.Services.All() {
-			for _, step := range view.Plan.For(svc.Name()).Steps {
+			for _, step := range view.PlanOf(svc.Name()).Steps {
 				switch step.Action {
 				case scheduler.Add:
 					state.Assign(now, step.Daemon, step.Reason)
@@ -233,12 +233,12 @@ func offline(host string) setup {
 	return hostSeen(host, status.Host{State: status.HostOffline, Reason: "timed out"})
 }
 
-func daemonSeen(name string, edit func(*status.Daemon)) setup {
+func daemonSeen(name string, edit func(*lifecycle.Status)) setup {
 	return func(c *cluster) { c.fleet.daemons[name] = edit }
 }
 
 func down(daemon string) setup {
-	return daemonSeen(daemon, func(d *status.Daemon) { d.State, d.PID, d.Reason = spec.DaemonFailed, 0, "it crashed" })
+	return daemonSeen(daemon, func(d *lifecycle.Status) { d.State, d.PID, d.Reason = spec.DaemonFailed, 0, "it crashed" })
 }
 
 func gateRefuses(c *cluster) { c.fleet.refusal = "the gate says no" }

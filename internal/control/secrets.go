@@ -123,7 +123,7 @@ func (tx *transaction) watchSecretUsers(name string) {
 	tx.services = append(tx.services, secretUsers(*tx.State)[name]...)
 	// A template may work out a secret's name, which then shows only in what the daemon was given.
 	for d := range tx.Daemons.All() {
-		if slices.Contains(tx.facts.Daemons[d.ID].Secrets, name) && !slices.Contains(tx.services, d.Service) {
+		if slices.Contains(tx.facts.Daemon(d).Secrets, name) && !slices.Contains(tx.services, d.Service) {
 			tx.services = append(tx.services, d.Service)
 		}
 	}
@@ -136,12 +136,12 @@ func (tx *transaction) servicesStartedWithOtherValue(name string) (stale []strin
 	// A daemon is also outdated once its host has another address or rack, and an observation does not tell the causes apart.
 	hadOtherValue := current.Version > 1
 	for d := range tx.Daemons.All() {
-		seen := tx.facts.Daemons[d.ID]
+		seen := tx.facts.Daemon(d)
 		if !slices.Contains(seen.StartSecrets, name) || d.Going() {
 			continue
 		}
 		svc, _ := tx.Services.Get(d.Service)
-		behind := current.Version != observed.Version || seen.Outdated && hadOtherValue
+		behind := current.Version != observed.Version || seen.InputsChanged && hadOtherValue
 		restartComing := d.Round != svc.Round
 		if behind && !restartComing {
 			stale = append(stale, d.Service)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 )
 
 const usesSecret = "  env: {PASSWORD: '{{secret \"pw\"}}'}\n"
@@ -24,7 +24,7 @@ func setSecret(value string) verb {
 }
 
 func outdated(daemon string) setup {
-	return daemonSeen(daemon, func(d *status.Daemon) { d.Outdated = true })
+	return daemonSeen(daemon, func(d *lifecycle.Status) { d.InputsChanged = true })
 }
 
 // rgwWithCertificate returns a spec with an inline certificate, which is another at each call.
@@ -45,7 +45,7 @@ func TestSecrets(t *testing.T) {
 	withheld := call((*Control).SetSecret, SetSecretRequest{Name: "pw", Value: []byte("second"), NoRestart: true})
 	remove := call((*Control).RemoveSecret, "pw")
 	renewed := rgwWithCertificate(t)
-	atRuntime := func(d *status.Daemon) { d.StartSecrets = nil }
+	atRuntime := func(d *lifecycle.Status) { d.StartSecrets = nil }
 	testRules(t, map[string]rule{
 		"an empty value":                   {when: setSecret(""), refused: refusal{Invalid, "has 0 bytes"}},
 		"one that is too long":             {when: setSecret(strings.Repeat("x", spec.MaxSecret+1)), refused: refusal{Invalid, "bytes, not 1 to"}},
@@ -56,7 +56,7 @@ func TestSecrets(t *testing.T) {
 			given: append(inUse, daemonSeen("web.h1.0", atRuntime), daemonSeen("web.h2.1", atRuntime)), when: setSecret("second"), events: []string{"SecretSet"}, then: watches("web"),
 		},
 		"a user that no spec names is watched": {
-			given: append(inUse, daemonSeen("db.h1.0", func(d *status.Daemon) { d.Secrets = []string{"pw"} })), when: setSecret("first"), then: watches("db", "web"),
+			given: append(inUse, daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.Secrets = []string{"pw"} })), when: setSecret("first"), then: watches("db", "web"),
 		},
 		"an unmanaged service is only warned of": {
 			given: append(inUse, storedService("web", func(s *spec.Service) { s.Unmanaged = true })), when: setSecret("second"), events: []string{"SecretSet"}, warnings: []string{"web is unmanaged"},

@@ -34,7 +34,7 @@ func (tx *transaction) removeService(req RemoveRequest) error {
 	tx.subject = req.Name
 	tx.services = []string{req.Name}
 	tx.losses.intended = true
-	daemons := words.Count(len(tx.before.For(req.Name).Daemons), "daemon")
+	daemons := words.Count(len(tx.before.PlanOf(req.Name).Daemons), "daemon")
 	switch {
 	case req.Purge && !old.Purge:
 		tx.ask("this would delete %s, its %s and all their data", req.Name, daemons)
@@ -90,7 +90,7 @@ func (tx *transaction) serviceToRemove(req RemoveRequest) (spec.Service, error) 
 
 // purge marks data for deletion. That on a host which has left can only be forgotten.
 func (tx *transaction) purge(v spec.Volume) error {
-	if orphan, found := tx.facts.StrayOn(v); found {
+	if orphan, found := tx.facts.OrphanOn(v); found {
 		return invalidf("%s on %s runs on %s and has no assignment; orchctl daemon adopt or rm settles that", orphan.Daemon, v.Host, v.Path)
 	}
 	if _, enrolled := tx.Hosts.Get(v.Host); !enrolled {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -102,7 +103,7 @@ func TestRemoveService(t *testing.T) {
 			given: append(onlyData, func(c *cluster) {
 				v := c.store.State().VolumesOf("db")[0]
 				v.ID = 99
-				c.fleet.hosts["h1"] = status.Host{Strays: []store.Stray{{Volume: v, Stateful: true}}}
+				c.fleet.hosts["h1"] = status.Host{Orphans: []store.Orphan{{Volume: v, Stateful: true}}}
 			}),
 			when: purge, refused: refusal{Invalid, "has no assignment"},
 		},
@@ -116,7 +117,7 @@ func TestRollouts(t *testing.T) {
 	}
 	restart := call((*Control).RestartService, "web")
 	active := func(daemon string) setup {
-		return daemonSeen(daemon, func(d *status.Daemon) { d.Health.Active = true })
+		return daemonSeen(daemon, func(d *lifecycle.Status) { d.Health.Active = true })
 	}
 	testRules(t, map[string]rule{
 		"back to the last good revision": {given: given{revision(1), revision(2), revision(3)}, when: rollBack("web", 0), then: hasRevision(2)},

@@ -9,12 +9,13 @@ import (
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
 // trialOf renders the daemons of a plan, as they would be once it is carried out.
-func trialOf(state store.State, plan scheduler.Plan, vault *store.Vault) *services.Trial {
-	planned := func(service string) []spec.Daemon { return plan.For(service).Daemons }
+func trialOf(state store.State, plan *status.View, vault *store.Vault) *services.Trial {
+	planned := func(service string) []spec.Daemon { return plan.PlanOf(service).Daemons }
 	return services.NewTrial(state, planned, vault)
 }
 
@@ -48,7 +49,7 @@ func (tx *transaction) checkTemplates() error {
 func (tx *transaction) hasNewSpecOrDaemons(service string) bool {
 	was, _ := tx.base.Services.Get(service)
 	is, _ := tx.Services.Get(service)
-	grows := len(tx.after.For(service).Daemons) > len(tx.before.For(service).Daemons)
+	grows := len(tx.after.PlanOf(service).Daemons) > len(tx.before.PlanOf(service).Daemons)
 	return is.Config != nil && (grows || !reflect.DeepEqual(was.Config, is.Config))
 }
 
@@ -65,7 +66,7 @@ func (tx *transaction) servicesOnRelabelledHosts() (names []string) {
 	}
 	onRelabelled := func(d spec.Daemon) bool { return relabelled[d.Host] }
 	for svc := range tx.Services.All() {
-		if svc.Config != nil && slices.ContainsFunc(tx.after.For(svc.Name()).Daemons, onRelabelled) {
+		if svc.Config != nil && slices.ContainsFunc(tx.after.PlanOf(svc.Name()).Daemons, onRelabelled) {
 			names = append(names, svc.Name())
 		}
 	}
@@ -86,7 +87,7 @@ func (tx *transaction) fileRestarts() (restarts []Step) {
 	before := tx.trialBefore()
 	after := tx.trialAfter()
 	for _, svc := range candidates {
-		plan := tx.after.For(svc.Name())
+		plan := tx.after.PlanOf(svc.Name())
 		for _, d := range plan.Daemons {
 			_, exists := tx.base.Daemons.Get(d.Key())
 			hasStep := slices.ContainsFunc(plan.Steps, func(s scheduler.Step) bool { return s.Daemon.ID == d.ID })

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/pki"
-	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -22,14 +21,16 @@ type transaction struct {
 
 	view *status.View
 	// facts are the view's, but for hosts that the write has just logged in to.
-	facts   status.Facts
-	sealing pki.SealingKey
+	facts status.Facts
+	// assumesHosts is set if there are any such.
+	assumesHosts bool
+	sealing      pki.SealingKey
 	// vault has the secrets with the write, and baseVault without it.
 	vault, baseVault *store.Vault
 	hostIndexes
 
-	// before is the plan without the write. after is the plan with it, and is set once the edit has run.
-	before, after scheduler.Plan
+	// before has the plans without the write. after has those with it, and is set once the edit has run.
+	before, after *status.View
 	// affected has the services that the edit named, and those whose plan it changed.
 	affected []string
 
@@ -60,7 +61,7 @@ func (c *Control) begin(caller Caller, opts Options, view *status.View, state *s
 		sealing:   c.cfg.Sealing,
 		vault:     c.vaultOf(state),
 		baseVault: c.cfg.Vault,
-		before:    planBefore(view, *state),
+		before:    viewOf(view, *state),
 	}
 }
 

@@ -2,16 +2,13 @@ package dev
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,23 +42,10 @@ func newFleet(t *testing.T, hosts int) *fleet {
 }
 
 func (f *fleet) start() {
-	f.Fleet = onceUnlocked(f.t, func() (*Fleet, error) { return Start(f.t.Context(), f.cfg) })
+	started, err := Start(f.t.Context(), f.cfg)
+	require.NoError(f.t, err)
+	f.Fleet = started
 	f.Ctl = clitest.Ctl(f.Config())
-}
-
-// onceUnlocked calls start again for as long as the data folder is locked.
-// The hosts of all sandboxes fork from this process, and until it has run exec, a child keeps the lock of a server that has stopped.
-func onceUnlocked[T any](t *testing.T, start func() (T, error)) T {
-	t.Helper()
-	deadline := time.Now().Add(time.Minute)
-	for {
-		started, err := start()
-		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Now().After(deadline) {
-			require.NoError(t, err)
-			return started
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
 }
 
 func (f *fleet) ok(command string) string {

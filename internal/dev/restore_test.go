@@ -165,7 +165,9 @@ func (f *fleet) restartServer() {
 
 func (f *fleet) startServer(address string) {
 	config := server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log}
-	f.server = onceUnlocked(f.t, func() (*server.Server, error) { return server.Start(f.t.Context(), config) })
+	started, err := server.Start(f.t.Context(), config)
+	require.NoError(f.t, err)
+	f.server = started
 }
 
 func TestANewLeaderThatCannotReachANewerDaemonKeepsItsOrdinal(t *testing.T) {

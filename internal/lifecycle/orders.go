@@ -26,11 +26,11 @@ func Dismissed(d spec.Daemon, svc spec.Service, how Removal) spec.Daemon {
 	d.Abandoned = d.Abandoned || how.Abandoned
 	d.HookError = ""
 	if leaves && d.Stage != spec.StageRemoving && !how.SkipHooks && !svc.SkipHooks {
-		return Fire(d, Leave)
+		return fire(d, Leave)
 	}
 	// Only a first member that was never ready may found the cluster when it returns to its data.
 	d.Bootstrap = d.Bootstrap && !d.Deployed()
-	return Fire(d, Remove)
+	return fire(d, Remove)
 }
 
 // leavesItsCluster reports whether the daemon's peers are to forget it, rather than wait for its return.
@@ -61,7 +61,7 @@ func Updated(d spec.Daemon, svc spec.Service) spec.Daemon {
 	}
 	d.Round = svc.Round
 	if onlyRevisionChanges {
-		return Fire(d, Restart)
+		return fire(d, Restart)
 	}
 	return Restarted(d)
 }
@@ -70,7 +70,7 @@ func Updated(d spec.Daemon, svc spec.Service) spec.Daemon {
 func Restarted(d spec.Daemon) spec.Daemon {
 	d.Epoch++
 	d.Found = 0
-	return Fire(d, Restart)
+	return fire(d, Restart)
 }
 
 // BackFromMaintenance returns the daemon as it is once its host's maintenance ends.
@@ -80,5 +80,5 @@ func BackFromMaintenance(d spec.Daemon) spec.Daemon {
 		d.StopDeferred = false
 		return d
 	}
-	return Fire(d, Restart)
+	return fire(d, Restart)
 }

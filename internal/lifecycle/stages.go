@@ -85,8 +85,8 @@ var transitions = map[spec.Stage]map[Trigger]spec.Stage{
 	spec.StageRemoving: {},
 }
 
-// Fire returns the daemon after the trigger. One that the table does not have for its stage changes nothing.
-func Fire(d spec.Daemon, trigger Trigger) spec.Daemon {
+// fire returns the daemon after the trigger. One that the table does not have for its stage changes nothing.
+func fire(d spec.Daemon, trigger Trigger) spec.Daemon {
 	next, allowed := transitions[d.Stage][trigger]
 	if !allowed {
 		return d

@@ -82,8 +82,8 @@ func (m *Metrics) RoundTrip(took time.Duration, err error) {
 	}
 }
 
-// Pass counts a pass of the reconciler, and the plans that it made.
-func (m *Metrics) Pass(took time.Duration, plans int) {
+// Synced counts a sync of the reconciler, and the plans that it made.
+func (m *Metrics) Synced(took time.Duration, plans int) {
 	m.passTime.Observe(took.Seconds())
 	m.plans.Add(float64(plans))
 }

@@ -15,26 +15,26 @@ import (
 const viewWait = 3 * time.Second
 
 var (
-	leader     = describe("leader", "1 if this server leads.")
-	hasLeader  = describe("has_leader", "1 if this server knows a leader.")
-	servers    = describe("servers", "Servers in the cluster.")
-	silent     = describe("servers_unreachable", "Servers that do not answer the leader.")
-	changes    = describe("state_changes_total", "Changes of state committed since the cluster began.")
-	paused     = describe("paused", "1 while the whole fleet is paused.")
-	hosts      = describe("hosts", "Hosts that are enrolled.")
-	lost       = describe("hosts_unreachable", "Hosts that do not answer, and are not in maintenance.")
-	unusable   = describe("hosts_unusable", "Hosts that answer but cannot be used, and are not in maintenance.")
-	parked     = describe("hosts_in_maintenance", "Hosts in maintenance.")
-	wanted     = describe("service_wanted", "Daemons that the service should have.", "service")
-	ready      = describe("service_ready", "Daemons that are ready.", "service")
-	pending    = describe("service_pending", "Daemons for which there is no host.", "service")
-	failed     = describe("service_failed", "Daemons that have failed.", "service")
-	resting    = describe("service_in_maintenance", "Daemons on hosts in maintenance.", "service")
-	state      = describe("service_state", "1 for the state that the service is in.", "service", "state")
-	skew       = describe("service_rack_skew", "Daemons in the fullest rack, less those in the emptiest that could take one.", "service")
-	skewLimit  = describe("service_max_skew", "The skew that the placement allows.", "service")
-	everyValue = []*prometheus.Desc{
-		leader, hasLeader, servers, silent, changes, paused, hosts, lost, unusable, parked,
+	leader             = describe("leader", "1 if this server leads.")
+	hasLeader          = describe("has_leader", "1 if this server knows a leader.")
+	servers            = describe("servers", "Servers in the cluster.")
+	silent             = describe("servers_unreachable", "Servers that do not answer the leader.")
+	changes            = describe("state_changes_total", "Changes of state committed since the cluster began.")
+	paused             = describe("paused", "1 while the whole fleet is paused.")
+	hosts              = describe("hosts", "Hosts that are enrolled.")
+	lost               = describe("hosts_unreachable", "Hosts that do not answer, and are not in maintenance.")
+	unusable           = describe("hosts_unusable", "Hosts that answer but cannot be used, and are not in maintenance.")
+	inMaintenanceHosts = describe("hosts_in_maintenance", "Hosts in maintenance.")
+	wanted             = describe("service_wanted", "Daemons that the service should have.", "service")
+	ready              = describe("service_ready", "Daemons that are ready.", "service")
+	pending            = describe("service_pending", "Daemons for which there is no host.", "service")
+	failed             = describe("service_failed", "Daemons that have failed.", "service")
+	resting            = describe("service_in_maintenance", "Daemons on hosts in maintenance.", "service")
+	state              = describe("service_state", "1 for the state that the service is in.", "service", "state")
+	skew               = describe("service_rack_skew", "Daemons in the fullest rack, less those in the emptiest that could take one.", "service")
+	skewLimit          = describe("service_max_skew", "The skew that the placement allows.", "service")
+	everyValue         = []*prometheus.Desc{
+		leader, hasLeader, servers, silent, changes, paused, hosts, lost, unusable, inMaintenanceHosts,
 		wanted, ready, pending, failed, resting, state, skew, skewLimit,
 	}
 )
@@ -93,23 +93,23 @@ func (g gauges) ofHosts(view *status.View) {
 		if h.Status == inventory.Maintenance {
 			inMaintenance++
 		} else {
-			inService[view.Hosts[h.Name].State]++
+			inService[view.Host(h.Name).State]++
 		}
 	}
 	g.set(hosts, view.State.Hosts.Len())
 	g.set(lost, inService[status.HostOffline])
 	g.set(unusable, inService[status.HostError])
-	g.set(parked, inMaintenance)
+	g.set(inMaintenanceHosts, inMaintenance)
 }
 
 func (g gauges) ofService(view *status.View, svc spec.Service) {
 	name := svc.Name()
-	plan, summary := view.Plan.For(name), view.Services[name]
+	plan, summary := view.PlanOf(name), view.Service(name)
 	var broken, inMaintenance int
 	for _, d := range summary.Members {
 		if h, _ := view.State.Hosts.Get(d.Host); h.Status == inventory.Maintenance {
 			inMaintenance++
-		} else if view.Daemons[d.ID].State == spec.DaemonFailed {
+		} else if view.Daemon(d).State == spec.DaemonFailed {
 			broken++
 		}
 	}

@@ -1,12 +1,14 @@
 package reconciler
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/orchd/orchd/internal/backoff"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -43,17 +45,15 @@ type sender struct {
 	// sent has when each arrived, which an observation from before does not know.
 	sent map[string]time.Time
 	// unsent has those that have failed to arrive.
-	unsent map[string]sendFailure
+	unsent map[string]backoff.Backoff
 }
 
-type sendFailure struct {
-	err     error
-	tries   int
-	retryAt time.Time
+func newSender() sender {
+	return sender{sent: map[string]time.Time{}, unsent: map[string]backoff.Backoff{}}
 }
 
-// lacking returns the hash of the first of the artifacts that is not on the host, or "".
-func (h *host) lacking(artifacts []spec.Artifact) string {
+// missingArtifact returns the hash of the first of the artifacts that is not on the host, or "".
+func (h *host) missingArtifact(artifacts []spec.Artifact) string {
 	for _, a := range artifacts {
 		if !h.report.Artifacts[a.SHA256] && !h.sent[a.SHA256].After(h.began) {
 			return a.SHA256
@@ -63,29 +63,34 @@ func (h *host) lacking(artifacts []spec.Artifact) string {
 }
 
 // sendArtifacts sends one that a daemon needs now, or will when its turn in a rollout comes.
-func (r *Reconciler) sendArtifacts(h *host, daemons []*daemon) {
-	for _, d := range daemons {
-		if h.sending || !h.usable() || r.paused {
-			return
-		}
-		if d.Going() || d.svc.Paused {
+func (r *Reconciler) sendArtifacts(h *host, now time.Time) {
+	if h.sending || !h.usable() {
+		return
+	}
+	for _, d := range h.daemons {
+		policy := &d.service.policy
+		hash := cmp.Or(h.missingArtifact(d.rendering.Process.Artifacts), h.missingArtifact(policy.Artifacts))
+		if hash == "" || d.Going() || policy.Paused {
 			continue
 		}
-		hash := h.lacking(d.described.Process.Artifacts)
-		if hash == "" {
-			hash = h.lacking(d.svc.Traits().Artifacts)
+		if attempts := h.unsent[hash]; !attempts.Due(now) {
+			r.hostQueue.addAt(h.Name, attempts.At)
+			continue
 		}
-		if hash != "" && r.due(h.unsent[hash].retryAt) && r.due(r.nextSendAt()) {
-			r.send(h, hash)
+		if free := r.nextSendAt(now); free.After(now) {
+			r.throttled.Add(h.Name)
+			r.syncAt = earliest(r.syncAt, free)
+			return
 		}
+		r.send(h, hash)
+		return
 	}
 }
 
 // nextSendAt is the zero time if another transfer may begin now, and otherwise the earliest that one may stall.
-func (r *Reconciler) nextSendAt() time.Time {
+func (r *Reconciler) nextSendAt(now time.Time) time.Time {
 	var stalls []time.Time
-	now := time.Now()
-	for _, t := range r.sends {
+	for _, t := range r.transfers {
 		if at := t.stallsAt(); at.After(now) {
 			stalls = append(stalls, at)
 		}
@@ -99,7 +104,7 @@ func (r *Reconciler) nextSendAt() time.Time {
 func (r *Reconciler) send(h *host, hash string) {
 	h.sending = true
 	t := &transfer{}
-	r.sends = append(r.sends, t)
+	r.transfers = append(r.transfers, t)
 	machine := h.machine
 	r.spawn(func() func() {
 		content, err := r.cfg.OpenArtifact(r.term, hash)
@@ -110,15 +115,22 @@ func (r *Reconciler) send(h *host, hash string) {
 			content.Close()
 		}
 		return func() {
-			h.sending = false
-			r.sends = slices.DeleteFunc(r.sends, func(other *transfer) bool { return other == t })
-			if err == nil {
-				h.sent[hash] = time.Now().Add(time.Nanosecond)
-				delete(h.unsent, hash)
-				return
-			}
-			tries := h.unsent[hash].tries + 1
-			h.unsent[hash] = sendFailure{fmt.Errorf("cannot send artifact %.12s: %w", hash, err), tries, time.Now().Add(backoff(tries, maxBackoff))}
+			r.transfers = slices.DeleteFunc(r.transfers, func(other *transfer) bool { return other == t })
+			h.endSend(hash, err)
+			r.hostQueue.add(h.Name)
+			r.queueServicesOn(h)
 		}
 	})
+}
+
+func (s *sender) endSend(hash string, err error) {
+	s.sending = false
+	if err == nil {
+		s.sent[hash] = time.Now().Add(time.Nanosecond)
+		delete(s.unsent, hash)
+		return
+	}
+	attempts := s.unsent[hash]
+	attempts.Record(fmt.Errorf("cannot send artifact %.12s: %w", hash, err), time.Now(), backoff.Longest)
+	s.unsent[hash] = attempts
 }

@@ -39,7 +39,7 @@ func shipToHosts(t *testing.T, count int, receive func(ctx context.Context, cont
 	w.stop()
 	term, end := context.WithCancel(context.Background())
 	w.loop = New(term, Config{
-		Store: w, Drivers: w.driver, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Log: slog.New(slog.DiscardHandler),
+		Store: w, Drivers: w.drivers(), Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Log: slog.New(slog.DiscardHandler),
 		Connect: func(h inventory.Host, _ func()) Machine {
 			return receiver{fakeMachine{world: w, host: h.Name}, receive}
 		},

@@ -26,7 +26,7 @@ func (r *Reconciler) CheckHost(ctx context.Context, h inventory.Host) (inventory
 // ClearFence frees a host that has left the inventory.
 func (r *Reconciler) ClearFence(ctx context.Context, h inventory.Host) error {
 	// The loop has to let go of it first, or it would raise the fence again.
-	if err := r.onLoop(ctx, func() {}); err != nil {
+	if err := r.settle(ctx); err != nil {
 		return err
 	}
 	machine := r.cfg.Connect(h, func() {})
@@ -34,13 +34,13 @@ func (r *Reconciler) ClearFence(ctx context.Context, h inventory.Host) error {
 	return machine.ClearFence(ctx)
 }
 
-// AskSite runs a host's own maintenance check, and returns its path if there is one.
-func (r *Reconciler) AskSite(ctx context.Context, host string, all []string) (asked string, err error) {
+// RunMaintenanceCheck runs a host's own maintenance check, and returns its path if there is one.
+func (r *Reconciler) RunMaintenanceCheck(ctx context.Context, host string, all []string) (asked string, err error) {
 	machine, err := r.fleet.machine(host)
 	if err != nil {
 		return "", err
 	}
-	return machine.AskSite(ctx, all)
+	return machine.RunMaintenanceCheck(ctx, all)
 }
 
 // InspectData says what stands in the way of using each of a host's folders, or of deleting one whose fate is Purge.

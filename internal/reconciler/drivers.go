@@ -1,173 +1,186 @@
 package reconciler
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
 )
 
-// maxDriverBatch bounds the daemons in one call to a driver.
-const maxDriverBatch = 50
+// settingsPoll is how often a driver is asked for the settings that its daemons' files follow.
+const settingsPoll = 20 * time.Second
 
-// driver is the loop's memory of one service type.
+// driver is the loop's memory of one.
 type driver struct {
 	services.Driver
+	name string
+	// defaults are the traits of a service that sets nothing.
+	defaults spec.Traits
+	// Each of these is nil if the driver lacks that capability.
+	admitter    services.Admitter
+	provisioner services.Provisioner
+	follower    services.Follower
+	suspender   services.Suspender
+	configurer  services.Configurer
+	joiner      services.Joiner
+	stopChecker services.StopChecker
+	reporter    services.HealthReporter
+
+	services map[string]*service
+	// poller is that of its health reports. health and err are the last answer.
 	poller
-	health   map[string]spec.Health
-	err      error
-	settings followedSettings
-	// working keeps Prepare, Park and Release apart, so that a key is never made after it was deleted.
+	health map[string]spec.Health
+	err    error
+	// foreignChanged is set while the facts do not have that answer's daemons that orchd did not start.
+	foreignChanged bool
+	settings       followedSettings
+	// working keeps Provision, Suspend and Release apart, so that a key is never made after it was deleted.
 	working bool
 }
 
-func (r *Reconciler) driverOf(d spec.Daemon) *driver {
-	return r.driverNamed(r.daemons[d.ID].svc.DriverName())
+// followedSettings is the memory of a services.Follower's answers.
+type followedSettings struct {
+	poller
+	// digest is the last answer, and askedAt when that question was put.
+	digest  string
+	askedAt time.Time
 }
 
-func (r *Reconciler) driverNamed(name string) *driver {
-	if r.drivers[name] == nil {
-		r.drivers[name] = &driver{Driver: r.cfg.Drivers(name), poller: poller{born: time.Now()}}
+func newDriver(d services.Driver) *driver {
+	drv := &driver{
+		Driver: d, name: services.NameOf(d), defaults: d.ZeroConfig().Traits(),
+		services: map[string]*service{}, poller: poller{born: time.Now()},
 	}
-	return r.drivers[name]
+	drv.admitter, _ = d.(services.Admitter)
+	drv.provisioner, _ = d.(services.Provisioner)
+	drv.follower, _ = d.(services.Follower)
+	drv.suspender, _ = d.(services.Suspender)
+	drv.configurer, _ = d.(services.Configurer)
+	drv.joiner, _ = d.(services.Joiner)
+	drv.stopChecker, _ = d.(services.StopChecker)
+	drv.reporter, _ = d.(services.HealthReporter)
+	return drv
 }
 
-// awaited reports whether nothing can be said of the daemon before the driver's first observation.
-func (drv *driver) awaited(d *daemon) bool {
-	return !drv.checked && d.svc.Traits().Health == spec.HealthFromDriver && d.Deployed()
-}
+// hasOwnWork reports whether the driver is ever called for all of its services at once.
+func (drv *driver) hasOwnWork() bool { return drv.provisioner != nil || drv.reporter != nil }
 
-func (r *Reconciler) dispatchDrivers(view *status.View) {
-	byDriver := map[*driver][]*daemon{}
-	for d := range view.State.Daemons.All() {
-		byDriver[r.driverOf(d)] = append(byDriver[r.driverOf(d)], r.daemons[d.ID])
+// daemons lists those of all its services, by service and then oldest first.
+func (drv *driver) daemons() (daemons []*daemon) {
+	for _, name := range slices.Sorted(maps.Keys(drv.services)) {
+		daemons = append(daemons, drv.services[name].daemons...)
 	}
-	for _, drv := range r.drivers {
-		daemons := byDriver[drv]
-		needed, interval := len(daemons) > 0, pollInterval(daemons)
-		if needed && daemons[0].svc.Traits().Health != spec.HealthFromDriver {
-			needed, interval = slices.ContainsFunc(daemons, func(d *daemon) bool { return r.hosts[d.Host].err != nil }), idlePoll
-		}
-		if _, reports := drv.Driver.(services.HealthReporter); reports && (needed || drv.asked != nil) && r.pollDue(&drv.poller, interval) {
-			r.observeDriver(drv)
-		}
-		if _, provisions := drv.Driver.(services.Provisioner); !provisions {
-			continue
-		}
-		if !drv.working {
-			r.release(drv, daemons, view)
-		}
-		if len(daemons) > 0 {
-			r.pollSettings(drv)
-		}
-		if !drv.working {
-			r.park(drv, daemons, view)
-		}
-		if !drv.working {
-			r.prepare(drv, daemons, view)
-		}
+	return daemons
+}
+
+func healthIsFromDriver(d *daemon) bool { return d.service.policy.Health == spec.HealthFromDriver }
+
+// awaited reports whether there is a daemon of which nothing can be said before the driver's first answer.
+func (drv *driver) awaited() bool {
+	if drv.reporter == nil || drv.polled {
+		return false
+	}
+	return slices.ContainsFunc(drv.daemons(), func(d *daemon) bool { return healthIsFromDriver(d) && d.Deployed() })
+}
+
+func (drv *driver) reportOn(daemon string) lifecycle.DriverReport {
+	return lifecycle.DriverReport{
+		AskedAt: drv.began, Err: drv.err, Health: drv.health[daemon],
+		Settings: drv.settings.digest, SettingsAskedAt: drv.settings.askedAt,
 	}
 }
 
-func (r *Reconciler) observeDriver(drv *driver) {
+// dispatchDriver is the driver controller. It polls what the driver knows, and hands it one batch of daemons at a time.
+func (r *Reconciler) dispatchDriver(drv *driver, late store.Changes, now time.Time) {
+	daemons := drv.daemons()
+	if drv.reporter != nil {
+		r.pollHealth(drv, daemons, now)
+	}
+	if drv.follower != nil && len(daemons) > 0 {
+		r.pollSettings(drv, now)
+	}
+	if !drv.working {
+		r.provide(drv, slices.DeleteFunc(daemons, func(d *daemon) bool { return late.Services[d.Service] }))
+	}
+}
+
+// driverIsDue reports whether the time has come, and otherwise queues the driver for then.
+func (r *Reconciler) driverIsDue(drv *driver, at, now time.Time) bool {
+	if at.After(now) {
+		r.driverQueue.addAt(drv.name, at)
+		return false
+	}
+	return true
+}
+
+// queueDriver follows any answer of the driver's.
+func (r *Reconciler) queueDriver(drv *driver) {
+	r.driverQueue.add(drv.name)
+	for name := range drv.services {
+		r.serviceQueue.add(name)
+	}
+}
+
+// pollHealth asks about daemons that have a check of their own only while one of their hosts is in trouble.
+func (r *Reconciler) pollHealth(drv *driver, daemons []*daemon, now time.Time) {
+	var interval time.Duration
+	switch {
+	case slices.ContainsFunc(daemons, healthIsFromDriver):
+		interval = pollInterval(daemons, now)
+	case drv.asked != nil || slices.ContainsFunc(daemons, func(d *daemon) bool { return r.hosts[d.Host].trips.Err != nil }):
+		interval = lifecycle.IdlePoll
+	default:
+		return
+	}
+	if !r.driverIsDue(drv, drv.dueAt(interval), now) {
+		return
+	}
 	end := drv.begin()
 	r.spawn(func() func() {
-		health, err := drv.Driver.(services.HealthReporter).Health(r.term, r.fleet)
+		health, err := drv.reporter.Health(r.term, r.fleet)
 		return func() {
 			end()
 			drv.health, drv.err = health, err
+			drv.foreignChanged = true
+			r.queueDriver(drv)
 		}
 	})
 }
 
-// needsPrepare is true of a daemon that has to be installed, and now and then of one that keeps
-// crashing, since someone may have taken away what its driver made for it.
-func (r *Reconciler) needsPrepare(d *daemon) bool {
-	if _, due := r.choreDue(d); due {
-		return d.prepared == nil
-	}
-	crashing := d.crashes > 1 && !d.proven && !d.Going() && r.held(d) == ""
-	return crashing && r.due(d.preparedAt.Add(backoff(d.crashes+2, maxBackoff)))
-}
-
-// prepare takes the daemons of one service that have to be installed.
-func (r *Reconciler) prepare(drv *driver, daemons []*daemon, view *status.View) {
-	var batch []*daemon
-	var targets []services.Target
-	for _, d := range daemons {
-		h := r.hosts[d.Host]
-		fits := len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service && batch[0].Revision == d.Revision
-		if fits && d.described.Err == nil && h.usable() && r.needsPrepare(d) && !doomed(view, d) && !r.awaitsSetup(d.svc) {
-			batch, targets = append(batch, d), append(targets, services.Target{Daemon: d.Daemon, Host: h.Host, Process: d.described.Process})
-		}
-	}
-	if len(batch) == 0 {
+func (r *Reconciler) pollSettings(drv *driver, now time.Time) {
+	if !r.driverIsDue(drv, drv.settings.dueAt(settingsPoll), now) {
 		return
 	}
-	svc := asOf(view.State, batch[0])
-	drv.working = true
-	var inputs []string
-	for _, d := range batch {
-		inputs = append(inputs, d.inputs.digest)
-	}
+	end := drv.settings.begin()
 	r.spawn(func() func() {
-		processes, err := drv.Driver.(services.Provisioner).Provision(r.term, r.fleet, svc, targets)
+		digest, err := drv.follower.Settings(r.term, r.fleet)
 		return func() {
-			drv.working = false
-			for i, d := range batch {
-				d.preparedAt = time.Now()
-				switch {
-				case d.Stage == spec.StageRemoving || d.Revision != targets[i].Daemon.Revision || d.inputs.digest != inputs[i]:
-				case d.chore().why == "":
-					// It was only crashing, and the host starts it again.
-				case err != nil:
-					d.attempted(err)
-				default:
-					d.prepared = &processes[i]
-				}
+			end()
+			// Without an answer, the daemons keep the files that they have.
+			if err == nil {
+				drv.settings.digest, drv.settings.askedAt = digest, drv.settings.began
 			}
+			r.queueDriver(drv)
 		}
 	})
 }
 
-// release cleans up after daemons that are gone from their hosts.
-func (r *Reconciler) release(drv *driver, daemons []*daemon, view *status.View) {
-	var batch []*daemon
-	var gone []services.Gone
-	for _, d := range daemons {
-		switch {
-		case !d.gone || d.released || r.pausedFor(d):
-		case d.svc.SkipHooks:
-			d.released, r.wakeAt = true, time.Now()
-		case r.strays.byName[d.Name].ID != 0:
-			// What bears its name is the stray's.
-			d.released, r.wakeAt = true, time.Now()
-		case d.elder != nil && (d.elder.Name == d.Name || d.svc.Traits().Exclusive):
-			// It never started, and what bears its name or ordinal is the elder's.
-			d.released, r.wakeAt = true, time.Now()
-		case (len(batch) == 0 || len(batch) < maxDriverBatch && batch[0].Service == d.Service) && r.due(d.retryAt):
-			_, usurped := r.strays.usurper(d.Daemon)
-			succeeded := usurped || slices.ContainsFunc(daemons, func(other *daemon) bool {
-				return other.Service == d.Service && other.Ordinal == d.Ordinal && !other.Going()
-			})
-			batch, gone = append(batch, d), append(gone, services.Gone{Daemon: d.Daemon, Succeeded: succeeded})
+// assessForeign lists the daemons in each driver's last answer that have no assignment.
+func (r *Reconciler) assessForeign() {
+	for _, drv := range r.drivers {
+		if !drv.foreignChanged {
+			continue
 		}
+		drv.foreignChanged = false
+		foreign := maps.Clone(drv.health)
+		maps.DeleteFunc(foreign, func(name string, _ spec.Health) bool { return len(r.state.DaemonsNamed(name)) > 0 })
+		byDriver := map[string]map[string]spec.Health{}
+		maps.Copy(byDriver, r.facts.Foreign)
+		byDriver[drv.name] = foreign
+		r.facts.Foreign = byDriver
 	}
-	if len(batch) == 0 {
-		return
-	}
-	svc := asOf(view.State, batch[0])
-	drv.working = true
-	r.spawn(func() func() {
-		err := drv.Driver.(services.Provisioner).Release(r.term, r.fleet, svc, gone)
-		return func() {
-			drv.working = false
-			for _, d := range batch {
-				d.released = err == nil
-				d.attempted(err)
-			}
-		}
-	})
 }

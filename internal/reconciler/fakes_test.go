@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
@@ -25,12 +26,11 @@ import (
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
-	"github.com/orchd/orchd/internal/supervisor"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const service = "mds.fs"
+const mds = "mds.fs"
 
 // world is a store, hosts and a driver in memory, for tests under synctest's clock.
 type world struct {
@@ -41,7 +41,7 @@ type world struct {
 
 	mu sync.Mutex
 	// running has each host's daemons, and log every start, stop and fence.
-	running map[string]map[string]supervisor.Observed
+	running map[string]map[string]hostapi.Observed
 	keys    map[string]bool
 	log     []string
 	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "configure", "hook".
@@ -57,12 +57,12 @@ type world struct {
 
 func newWorld(t *testing.T, hosts ...string) *world {
 	w := &world{
-		Memory: store.NewMemory(), t: t, watched: service,
-		running: map[string]map[string]supervisor.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
+		Memory: store.NewMemory(), t: t, watched: mds,
+		running: map[string]map[string]hostapi.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
 	}
 	w.edit(func(s *store.State) { s.Cluster.Format = store.Format })
 	for _, name := range hosts {
-		w.running[name] = map[string]supervisor.Observed{}
+		w.running[name] = map[string]hostapi.Observed{}
 		w.edit(func(s *store.State) { s.Hosts.Put(inventory.NewHost(name)) })
 	}
 	w.elect()
@@ -77,7 +77,7 @@ func (w *world) elect() {
 	}
 	term, end := context.WithCancel(context.Background())
 	w.loop = New(term, Config{
-		Store: w, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Drivers: w.driver, Log: slog.New(slog.DiscardHandler),
+		Store: w, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Drivers: w.drivers(), Log: slog.New(slog.DiscardHandler),
 		Connect: func(h inventory.Host, _ func()) Machine { return fakeMachine{world: w, host: h.Name} },
 	})
 	var running sync.WaitGroup
@@ -102,7 +102,7 @@ func (w *world) after(d time.Duration) status.Service {
 	time.Sleep(d)
 	view, err := w.loop.View(context.Background())
 	require.NoError(w.t, err)
-	return view.Services[w.watched]
+	return view.Service(w.watched)
 }
 
 func (w *world) with(change func()) {
@@ -138,17 +138,17 @@ type fakeMachine struct {
 
 func (fakeMachine) Close() {}
 
-func (m fakeMachine) Observe(ctx context.Context, _ supervisor.Query) (supervisor.Report, error) {
+func (m fakeMachine) Observe(ctx context.Context, _ hostapi.Query) (hostapi.Report, error) {
 	return m.visit(ctx, func() {})
 }
 
-func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ supervisor.Query) (supervisor.Report, error) {
+func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Query) (hostapi.Report, error) {
 	w := m.world
 	return m.visit(ctx, func() {
 		running := w.running[m.host]
 		stop := func(name string) {
-			if seen := running[name]; seen.State == supervisor.Running {
-				seen.State, seen.PID, seen.Enabled = supervisor.Stopped, 0, false
+			if seen := running[name]; seen.State == hostapi.Running {
+				seen.State, seen.PID, seen.Enabled = hostapi.Stopped, 0, false
 				running[name], w.log = seen, append(w.log, "stop "+name+" on "+m.host)
 			}
 		}
@@ -158,7 +158,7 @@ func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ superv
 				delete(running, v.Daemon)
 			}
 		}
-		for _, name := range batch.Park {
+		for _, name := range batch.StopForMaintenance {
 			stop(name)
 		}
 		for _, in := range batch.Install {
@@ -172,9 +172,9 @@ func (m fakeMachine) Apply(ctx context.Context, batch supervisor.Batch, _ superv
 			seen := running[d.Name]
 			seen.ID, seen.Revision, seen.Epoch, seen.Digest, seen.Stateless = d.ID, d.Revision, d.Epoch, in.Digest, !in.Process.Stateful
 			seen.Format, seen.Inputs, seen.Settings, seen.Guard = in.Format, in.Inputs, in.Process.Settings, in.Data
-			if seen.State = cmp.Or(seen.State, supervisor.Stopped); in.Start && seen.State != supervisor.Running {
+			if seen.State = cmp.Or(seen.State, hostapi.Stopped); in.Start && seen.State != hostapi.Running {
 				w.pids++
-				seen.State, seen.PID, seen.Enabled = supervisor.Running, w.pids, true
+				seen.State, seen.PID, seen.Enabled = hostapi.Running, w.pids, true
 				w.log = append(w.log, "start "+d.Name+" on "+m.host)
 			}
 			running[d.Name] = seen
@@ -193,7 +193,7 @@ func (m fakeMachine) RunHook(_ context.Context, _ spec.Daemon, hook spec.Hook, _
 	return err
 }
 
-func (m fakeMachine) visit(ctx context.Context, change func()) (report supervisor.Report, err error) {
+func (m fakeMachine) visit(ctx context.Context, change func()) (report hostapi.Report, err error) {
 	w, took := m.world, 50*time.Millisecond
 	w.with(func() {
 		if err = w.faults["hang "+m.host]; err != nil {
@@ -203,7 +203,7 @@ func (m fakeMachine) visit(ctx context.Context, change func()) (report superviso
 			change()
 			report.Daemons = maps.Clone(w.running[m.host])
 			for name, seen := range report.Daemons {
-				seen.Health = supervisor.Health{Known: true, Passed: w.faults["ready "+name] == nil && w.faults[fmt.Sprint("revision ", seen.Revision)] == nil}
+				seen.Health = hostapi.Health{Known: true, Passed: w.faults["ready "+name] == nil && w.faults[fmt.Sprint("revision ", seen.Revision)] == nil}
 				report.Daemons[name] = seen
 			}
 			if len(w.log) > before {
@@ -224,11 +224,8 @@ type fakeDriver struct {
 	services.ConfigOwner
 }
 
-func (w *world) driver(name string) services.Driver {
-	if name == spec.GenericDriver {
-		return generic.Driver{}
-	}
-	return fakeDriver{w, services.Lookup(name)}
+func (w *world) drivers() []services.Driver {
+	return []services.Driver{generic.Driver{}, fakeDriver{w, ceph.MDS{}}, fakeDriver{w, &ceph.NFS{}}}
 }
 
 func (fakeDriver) Render(*services.Scope) (spec.Process, error) { return spec.Process{}, nil }
@@ -280,7 +277,7 @@ func (d fakeDriver) Health(context.Context, services.Fleet) (health map[string]s
 		health = map[string]spec.Health{}
 		for host, daemons := range d.running {
 			for name, seen := range daemons {
-				if seen.State == supervisor.Running && d.faults["net "+host] == nil && d.keys[name] && d.faults["ready "+name] == nil {
+				if seen.State == hostapi.Running && d.faults["net "+host] == nil && d.keys[name] && d.faults["ready "+name] == nil {
 					health[name] = spec.Health{Alive: true, Ready: true, Active: name == d.active}
 				}
 			}

@@ -32,9 +32,9 @@ func newFleet(state Store, vault *store.Vault) *fleet {
 
 func (f *fleet) Secret(name string) (string, error) { return f.vault.Value(name) }
 
-func (f *fleet) Services(kind string) []spec.Service {
+func (f *fleet) Services(driver string) []spec.Service {
 	state, _ := f.store.Watch()
-	return state.Services.Where(func(svc spec.Service) bool { return svc.DriverName() == kind })
+	return state.Services.Where(func(svc spec.Service) bool { return svc.DriverName() == driver })
 }
 
 func (f *fleet) put(host string, machine Machine, err error) {

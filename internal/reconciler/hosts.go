@@ -2,104 +2,183 @@ package reconciler
 
 import (
 	"errors"
+	"reflect"
+	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/backoff"
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
-	"github.com/orchd/orchd/internal/store"
-	"github.com/orchd/orchd/internal/supervisor"
 )
 
-// host is the loop's memory of one host.
+// host is the loop's memory of one.
 type host struct {
+	inventory.Host
 	poller
 	sender
-	inventory.Host
 	machine Machine
-	report  supervisor.Report
+	// daemons are its assignments, oldest first.
+	daemons []*daemon
+	report  hostapi.Report
 	// reported is set once there is a report.
 	reported bool
-	// daemons are its assignments as of the last pass.
-	daemons []*daemon
-	// lookAt is when it is next observed. It is zero while that is for the next pass to say.
-	lookAt time.Time
-	// looking is set if what keeps it busy only repeats an observation, and wanted if a pass has had work for it meanwhile.
-	looking, wanted bool
-	// err is why the last round trip failed, and failures how many have in a row.
-	err      error
-	failures int
-	// tidyErr is why work that belongs to no assignment last failed. None is tried before tidyAt.
-	tidyErr error
-	tidyAt  time.Time
+	// trips are the round trips that have failed in a row.
+	trips backoff.Backoff
+	// skipped is set if work for it came up while a round trip was in flight.
+	skipped bool
+
+	// cleanup is the work that belongs to no assignment.
+	cleanup backoff.Backoff
+	// disposed has the volumes that have been deleted or set aside, until that is stored.
+	disposed map[string]spec.Volume
 }
 
 // usable hosts have been observed behind this leader's fence with no failure
 // since, so that a daemon missing from the report is really absent.
-func (h *host) usable() bool { return h.checked && h.err == nil }
+func (h *host) usable() bool { return h.polled && h.trips.Err == nil }
 
-func (h *host) lost() bool {
-	return errors.Is(h.err, sshexec.ErrUnreachable) || errors.Is(h.err, sshexec.ErrInterrupted)
+func (h *host) lost() bool { return isLoss(h.trips.Err) }
+
+// isLoss is false for the error of a host that answers but refuses us.
+func isLoss(err error) bool {
+	return errors.Is(err, sshexec.ErrUnreachable) || errors.Is(err, sshexec.ErrInterrupted)
 }
 
 func (h *host) status() status.Host {
 	switch {
-	case !h.checked:
+	case !h.polled:
 		return status.Host{State: status.HostUnknown, Reason: "not observed yet"}
 	case h.lost():
-		return status.Host{State: status.HostOffline, Reason: h.err.Error()}
-	case h.err != nil:
-		return status.Host{State: status.HostError, Reason: sshexec.Advise(h.Host, h.err).Error()}
+		return status.Host{State: status.HostOffline, Reason: h.trips.Err.Error()}
+	case h.trips.Err != nil:
+		return status.Host{State: status.HostError, Reason: sshexec.Advise(h.Host, h.trips.Err).Error()}
 	}
 	seen := status.Host{State: status.HostOnline, Lacks: h.report.Lacks, Machine: h.report.Machine}
-	if h.tidyErr != nil {
-		seen.TidyFailure = h.tidyErr.Error()
+	if h.cleanup.Err != nil {
+		seen.CleanupFailure = h.cleanup.Err.Error()
 	}
 	return seen
 }
 
-// trackHosts opens and closes connections to match the inventory.
-func (r *Reconciler) trackHosts(state store.State) {
-	for name, h := range r.hosts {
-		if now, ok := state.Hosts.Get(name); !ok || now.Addr != h.Addr || now.SSH != h.SSH || now.Dir != h.Dir || now.Supervisor != h.Supervisor {
-			h.machine.Close()
-			delete(r.hosts, name)
-			r.fleet.forget(name)
-		}
+// trackHost opens or closes a connection to match the inventory.
+func (r *Reconciler) trackHost(name string, now time.Time) {
+	wanted, enrolled := r.state.Host(name)
+	if h := r.hosts[name]; h != nil && (!enrolled || !reachedAlike(h.Host, wanted)) {
+		r.disconnect(h)
 	}
-	for wanted := range state.Hosts.All() {
-		h, ok := r.hosts[wanted.Name]
-		if !ok {
-			h = &host{poller: poller{born: time.Now()}, sender: sender{sent: map[string]time.Time{}, unsent: map[string]sendFailure{}}}
-			h.machine = r.cfg.Connect(wanted, func() {
-				r.post(func() {
-					if h.usable() {
-						h.ask()
-					}
-				})
-			})
-			r.hosts[wanted.Name] = h
-			r.fleet.put(wanted.Name, h.machine, nil)
-		}
-		h.Host = wanted
+	if !enrolled {
+		return
+	}
+	if r.hosts[name] == nil {
+		r.connect(wanted, now)
+	}
+	r.hosts[name].Host = wanted
+}
+
+func reachedAlike(a, b inventory.Host) bool {
+	return a.Addr == b.Addr && a.SSH == b.SSH && a.Dir == b.Dir && a.Supervisor == b.Supervisor
+}
+
+func (r *Reconciler) connect(to inventory.Host, now time.Time) {
+	h := &host{Host: to, poller: poller{born: now}, sender: newSender(), disposed: map[string]spec.Volume{}}
+	h.machine = r.cfg.Connect(to, func() {
+		r.inbox.post(func() {
+			if h.usable() {
+				r.askHost(h)
+			}
+		})
+	})
+	r.hosts[to.Name] = h
+	r.unpolled.Add(to.Name)
+	r.fleet.put(to.Name, h.machine, nil)
+}
+
+func (r *Reconciler) disconnect(h *host) {
+	h.machine.Close()
+	r.fleet.forget(h.Name)
+	r.pollQueue.remove(h.Name)
+	delete(r.hosts, h.Name)
+	delete(r.unpolled, h.Name)
+}
+
+func (r *Reconciler) disconnectAll() {
+	for _, h := range r.hosts {
+		r.disconnect(h)
 	}
 }
 
-func (h *host) interval(daemons []*daemon) time.Duration {
-	switch {
-	case h.lost():
-		return backoff(h.failures, idlePoll)
-	case h.err != nil:
-		// sshd bans a source whose logins keep failing.
-		return backoff(h.failures, maxBackoff)
-	}
-	return pollInterval(daemons)
+// askHost makes a round trip due now. The channel closes when that has ended.
+func (r *Reconciler) askHost(h *host) <-chan struct{} {
+	r.hostQueue.add(h.Name)
+	return h.ask()
 }
 
-// failure is the step at which the last batch failed for a daemon, if it did.
-func (h *host) failure(name string) error {
-	if f, failed := h.report.Failures[name]; failed {
-		return errors.New(f.String())
+// listDaemonsOn follows the tracking of their services.
+func (r *Reconciler) listDaemonsOn(name string) {
+	h := r.hosts[name]
+	if h == nil {
+		return
 	}
-	return nil
+	h.daemons = nil
+	for _, assigned := range r.state.DaemonsOn(name) {
+		h.daemons = append(h.daemons, r.daemons[assigned.ID])
+	}
+}
+
+// assessHost brings a host's facts up to date, and passes on what has changed to the services that it concerns.
+func (r *Reconciler) assessHost(name string) {
+	h, before := r.hosts[name], r.facts.Host(name)
+	r.uncommitted.hosts.Add(name)
+	r.undispatched.hosts.Add(name)
+	r.loss.note(name, h != nil && h.lost())
+	if h == nil {
+		r.facts.ForgetHost(name)
+		r.orphans.note(name, nil)
+		return
+	}
+	r.forgetDisposed(h)
+	seen := h.status()
+	seen.Leftovers, seen.Orphans = r.findUnassigned(h)
+	if reflect.DeepEqual(seen, before) {
+		return
+	}
+	r.facts.SetHost(name, seen)
+	r.orphans.note(name, seen.Orphans)
+	r.news.Fleet = r.news.Fleet || seen.State != before.State
+	r.replanUsersOf(seen.Lacks, before.Lacks)
+	r.replanUsersOf(before.Lacks, seen.Lacks)
+	if seen.State != before.State || seen.Reason != before.Reason || seen.CleanupFailure != before.CleanupFailure {
+		r.replanServicesOn(h)
+	}
+}
+
+// replanUsersOf has the services planned again that need a program which is in one list and not in the other.
+func (r *Reconciler) replanUsersOf(programs, except []string) {
+	for _, program := range programs {
+		if slices.Contains(except, program) {
+			continue
+		}
+		for service := range r.programs.users[program] {
+			r.news.Services.Add(service)
+		}
+	}
+}
+
+func (r *Reconciler) replanServicesOn(h *host) {
+	r.queueServicesOn(h)
+	for _, d := range h.daemons {
+		r.news.Services.Add(d.Service)
+	}
+	for _, volume := range r.state.VolumesOn(h.Name) {
+		r.news.Services.Add(volume.Service)
+	}
+}
+
+func (r *Reconciler) queueServicesOn(h *host) {
+	for _, d := range h.daemons {
+		r.serviceQueue.add(d.Service)
+	}
 }

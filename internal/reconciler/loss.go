@@ -4,56 +4,54 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/lifecycle"
-	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
 // ownWitness is how long a leader has to see an outage for itself, since an earlier leader's clock may have been wrong.
 const ownWitness = time.Minute
 
-// mostLost reports whether more than half of the hosts are unreachable, which points at this side
-// of the network. Grace periods start anew when that ends, as the hosts may be booting one by one.
-func (r *Reconciler) mostLost() bool {
-	lost := 0
-	for _, h := range r.hosts {
-		if h.lost() {
-			lost++
-		}
-	}
-	if 2*lost > len(r.hosts) {
-		r.mostLostAt = time.Now()
-	}
-	return 2*lost > len(r.hosts)
+// loss is what is known of the unreachable hosts as a whole.
+type loss struct {
+	lost store.Names
+	// mostLostUntil is when more than half of the hosts last stopped being unreachable.
+	mostLostUntil time.Time
 }
 
-// pastGrace reports whether the daemon's host has been lost for longer than its service allows.
-func (r *Reconciler) pastGrace(state store.State, d *daemon) bool {
-	h := r.hosts[d.Host]
-	if !h.lost() || h.Status == inventory.Maintenance {
+func (l *loss) note(host string, lost bool) {
+	delete(l.lost, host)
+	if lost {
+		l.lost.Add(host)
+	}
+}
+
+// assessLoss finds whether more than half of the hosts are unreachable, which points at this side
+// of the network. Grace periods start anew when that ends, as the hosts may be booting one by one.
+func (r *Reconciler) assessLoss(now time.Time) {
+	mostLost := 2*len(r.loss.lost) > len(r.hosts)
+	if mostLost == r.facts.MostLost {
+		return
+	}
+	r.facts.MostLost = mostLost
+	r.loss.mostLostUntil = now
+	for name := range r.loss.lost {
+		r.queueServicesOn(r.hosts[name])
+	}
+}
+
+// pastGrace reports whether the host has been lost for longer than the service allows. If that is still to come, it queues the service for then.
+func (r *Reconciler) pastGrace(svc *service, h *host, now time.Time) bool {
+	if !h.lost() || h.Status == inventory.Maintenance || r.facts.MostLost {
 		return false
 	}
-	grace, ends := d.svc.Grace()
-	outage, _ := state.Outages.Get(d.Host)
-	return ends && outage.Lost && r.due(outage.Since.Add(grace)) && r.due(h.born.Add(min(grace, ownWitness))) && r.due(r.mostLostAt.Add(grace))
-}
-
-// recordLoss gives up a stateless daemon that was on its way out when its host was lost.
-func recordLoss(state *store.State, seen status.Daemon, d *daemon, now time.Time) bool {
-	giveUp := seen.Lost && d.Going() && !d.Abandoned && !d.gone && !d.svc.Traits().Stateful && !state.Paused(d.Service)
-	if giveUp {
-		state.Dismiss(now, d.Daemon, lifecycle.Removal{Reason: "its host is lost", Abandoned: true})
+	grace, ends := svc.spec.Grace()
+	outage, _ := r.state.Outages.Get(h.Name)
+	if !ends || !outage.Lost {
+		return false
 	}
-	return giveUp
-}
-
-// recordRetired forgets the hosts that an operator has given up, once their daemons are.
-func recordRetired(state *store.State, now time.Time) {
-	for _, h := range state.Hosts.Where(func(h inventory.Host) bool { return h.Status == inventory.Offline }) {
-		if len(state.Daemons.Where(func(d spec.Daemon) bool { return d.Host == h.Name })) == 0 {
-			state.ForgetHost(h.Name)
-			state.Record(now, store.Event{Type: "HostRemoved", Host: h.Name, Message: "retired while offline"})
-		}
+	at := latest(outage.Since.Add(grace), h.born.Add(min(grace, ownWitness)), r.loss.mostLostUntil.Add(grace))
+	if now.Before(at) {
+		r.serviceQueue.addAt(svc.name, at)
+		return false
 	}
+	return true
 }

@@ -6,8 +6,8 @@ import "time"
 type poller struct {
 	born time.Time
 	busy bool
-	// checked is set once a first observation has ended, well or not.
-	checked bool
+	// polled is set once a first observation has ended, well or not.
+	polled bool
 	// began and ended belong to the last observation that has ended.
 	began, ended time.Time
 	// asked is closed by the end of the next observation to begin.
@@ -22,15 +22,26 @@ func (p *poller) ask() <-chan struct{} {
 	return p.asked
 }
 
-func (r *Reconciler) pollDue(p *poller, interval time.Duration) bool {
-	return !p.busy && (p.asked != nil || r.due(p.ended.Add(interval)))
+// dueAt is when the next observation should begin, given the interval between two.
+func (p *poller) dueAt(interval time.Duration) time.Time {
+	switch {
+	case p.busy:
+		return never
+	case p.asked != nil:
+		return time.Time{}
+	}
+	return p.ended.Add(interval)
 }
 
+// begin notes that an observation is in flight, until end is called.
 func (p *poller) begin() (end func()) {
 	began, asked := time.Now(), p.asked
-	p.busy, p.asked = true, nil
+	p.busy = true
+	p.asked = nil
 	return func() {
-		p.busy, p.checked, p.began, p.ended = false, true, began, time.Now()
+		p.busy = false
+		p.polled = true
+		p.began, p.ended = began, time.Now()
 		if asked != nil {
 			close(asked)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -147,7 +148,7 @@ func TestAMoveStopsTheOldDaemonOnlyOnceTheNewIsReady(t *testing.T) {
 func TestANamedDaemonNeverRunsTwice(t *testing.T) {
 	scenario(t, "0", func(t *testing.T, w *world) {
 		w.edit(func(s *store.State) {
-			s.Assign(time.Now(), spec.NewDaemon(service, 0, inventory.NewHost("h1"), "a"), "")
+			s.Assign(time.Now(), spec.NewDaemon(mds, 0, inventory.NewHost("h1"), "a"), "")
 			s.Services.Put(spec.Service{Type: "mds", ID: "fs", Config: ceph.MDSConfig{}, Placement: spec.Placement{Count: new(1)}})
 		})
 		w.after(time.Minute)
@@ -246,14 +247,14 @@ func TestAFleetAtRestIsObservedWithoutAPlanForEachLook(t *testing.T) {
 		w := newWorld(t, hosts...)
 		w.place("100")
 		require.Equal(t, 100, w.after(time.Minute).Ready)
-		views := func() uint64 { view, _ := w.loop.views.watch(); return view.Seq }
+		views := func() uint64 { return w.loop.views.watch().view.Seq }
 		before := views()
 		time.Sleep(time.Minute)
 		assert.Less(t, views()-before, uint64(60), "there have been 1,200 looks")
 
 		w.takeLog()
 		w.with(func() { clear(w.running["h7"]) })
-		w.after(idlePoll + time.Second)
+		w.after(lifecycle.IdlePoll + time.Second)
 		assert.Len(t, w.takeLog(), 1, "a look that finds something is acted on")
 	})
 }

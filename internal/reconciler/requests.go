@@ -3,238 +3,196 @@ package reconciler
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/backoff"
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
-	"github.com/orchd/orchd/internal/store"
 )
 
-// How long Refresh waits for hosts in trouble, which may never answer, and for a driver.
 const (
+	// Refresh waits this long for hosts in trouble, which may never answer, and for a driver.
 	hostRefreshWait   = 750 * time.Millisecond
 	driverRefreshWait = 8 * time.Second
-	// The gate needs a look at a host that is no older than recent. gateRefreshWait is enough to find that one is lost.
-	recent          = 500 * time.Millisecond
+	// The gate needs an observation of a host that is no older than recent.
+	recent = 500 * time.Millisecond
+	// gateRefreshWait is enough to find that a host is lost.
 	gateRefreshWait = 30 * time.Second
 )
 
-// views hands the latest view to other goroutines.
-type views struct {
-	mu     sync.Mutex
-	latest *status.View
-	seq    uint64
-	next   chan struct{}
-}
-
-func newViews() *views {
-	// Starting from the clock keeps a client from mistaking a new leader's view for one that it has.
-	return &views{seq: uint64(time.Now().UnixMicro()), next: make(chan struct{})}
-}
-
-func (v *views) publish(view *status.View) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.seq++
-	view.Seq = v.seq
-	close(v.next)
-	v.latest, v.next = view, make(chan struct{})
-}
-
-func (v *views) watch() (*status.View, <-chan struct{}) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.latest, v.next
-}
-
-// View returns a view that reflects every write made before the call.
-func (r *Reconciler) View(ctx context.Context) (*status.View, error) { return r.NextView(ctx, 0) }
-
-// NextView is View, but waits for one other than the view with this Seq.
-func (r *Reconciler) NextView(ctx context.Context, seen uint64) (*status.View, error) {
-	state, _ := r.cfg.Store.Watch()
-	for {
-		view, next := r.views.watch()
-		if view != nil && view.State.Version >= state.Version && view.Seq != seen {
-			return view, nil
-		}
-		if err := r.await(ctx, next); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// Admit has the service's driver check it.
-func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service, error) {
-	driver, ok := r.cfg.Drivers(svc.DriverName()).(services.Admitter)
-	if !ok {
-		return svc, nil
-	}
-	view, err := r.View(ctx)
-	if err != nil {
-		return svc, err
-	}
-	if stored, exists := view.State.Services.Get(svc.Name()); exists {
-		return driver.Admit(ctx, r.fleet, svc, &stored)
-	}
-	return driver.Admit(ctx, r.fleet, svc, nil)
-}
-
-// Preview lists what the service's driver would change outside the hosts.
-func (r *Reconciler) Preview(ctx context.Context, svc spec.Service) ([]string, error) {
-	if driver, ok := r.cfg.Drivers(svc.DriverName()).(services.Configurer); ok {
-		return driver.Preview(ctx, r.fleet, svc)
-	}
-	return nil, nil
-}
-
-// AdmitName has the driver check a name that an operator chose for a daemon.
-func (r *Reconciler) AdmitName(ctx context.Context, daemon string) error {
-	if driver, ok := r.cfg.Drivers(spec.TypeOf(daemon)).(services.Admitter); ok {
-		return driver.AdmitName(ctx, r.fleet, daemon)
-	}
-	return nil
-}
-
-// Refresh looks again at what a plan is most likely to have wrong: hosts in
-// trouble, which may have been mended, and the roles of a type's daemons.
-func (r *Reconciler) Refresh(ctx context.Context, kind string) error {
-	var answers []<-chan struct{}
-	err := r.onLoop(ctx, func() {
-		for _, h := range r.hosts {
-			if h.err != nil || len(h.report.Lacks) > 0 {
-				answers = append(answers, h.ask())
-			}
-		}
-	})
+// Refresh observes again what a plan is most likely to have wrong: hosts in trouble, which may have
+// been mended, and the roles of a driver's daemons. It waits for nothing if there is none of that.
+func (r *Reconciler) Refresh(ctx context.Context, driver string) error {
+	view, err := r.LatestView(ctx)
 	if err != nil {
 		return err
 	}
-	r.awaitBriefly(ctx, answers, hostRefreshWait)
-	return r.RefreshRoles(ctx, kind)
+	if troubled := r.troubledHosts(view, driver); len(troubled) > 0 {
+		if _, err := r.observeHosts(ctx, hostRefreshWait, func() []*host { return r.hostsNamed(troubled) }); err != nil {
+			return err
+		}
+	}
+	return r.RefreshRoles(ctx, driver)
+}
+
+// troubledHosts names those that cannot be worked on, or lack a program that a service or the driver needs.
+func (r *Reconciler) troubledHosts(view *status.View, driver string) (names []string) {
+	used := *r.usedPrograms.Load()
+	needed := func(program string) bool {
+		_, isUsed := slices.BinarySearch(used, program)
+		return isUsed || r.drivers[driver] != nil && r.drivers[driver].defaults.Program == program
+	}
+	for name, seen := range view.Hosts() {
+		if seen.State == status.HostOffline || seen.State == status.HostError || slices.ContainsFunc(seen.Lacks, needed) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (r *Reconciler) hostsNamed(names []string) (hosts []*host) {
+	for _, name := range names {
+		if h := r.hosts[name]; h != nil {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
 }
 
 // RefreshRoles is the part of Refresh that a read may ask for. Reads come often, and sshd bans a source whose logins keep failing.
-func (r *Reconciler) RefreshRoles(ctx context.Context, kind string) error {
+func (r *Reconciler) RefreshRoles(ctx context.Context, driver string) error {
+	drv := r.drivers[driver]
 	state, _ := r.cfg.Store.Watch()
-	if _, ok := r.cfg.Drivers(kind).(services.HealthReporter); ok && (r.cfg.Drivers(kind).ZeroConfig().Traits().Health == spec.HealthFromDriver || state.Outages.Len() > 0) {
-		briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
-		defer cancel()
-		_ = r.observeNow(briefly, kind)
+	if drv == nil || drv.reporter == nil || drv.defaults.Health != spec.HealthFromDriver && state.Outages.Len() == 0 {
+		return nil
 	}
-	return r.onLoop(ctx, func() {})
+	briefly, cancel := context.WithTimeout(ctx, driverRefreshWait)
+	defer cancel()
+	if r.observeDriver(briefly, drv) == nil {
+		return nil
+	}
+	// A driver that is slow to answer leaves the roles as they were last seen.
+	return r.settle(ctx)
 }
 
-// ObserveAll returns once the views reflect a new look at every host that answers in time.
+// ObserveAll returns once the views reflect a new observation of every host that answers in time.
 func (r *Reconciler) ObserveAll(ctx context.Context) error {
-	var answers []<-chan struct{}
-	err := r.onLoop(ctx, func() {
+	_, err := r.observeHosts(ctx, gateRefreshWait, func() (usable []*host) {
 		for _, h := range r.hosts {
 			if h.usable() {
-				answers = append(answers, h.ask())
+				usable = append(usable, h)
 			}
 		}
+		return usable
 	})
-	if err != nil {
-		return err
-	}
-	r.awaitBriefly(ctx, answers, gateRefreshWait)
-	return r.onLoop(ctx, func() {})
+	return err
 }
 
-// Retry ends the back-off of the services' failed daemons and of their turns at the gate.
-func (r *Reconciler) Retry(ctx context.Context, services []string) error {
-	return r.onLoop(ctx, func() {
-		for _, d := range r.daemons {
-			if slices.Contains(services, d.Service) {
-				d.retry()
-				clear(r.hosts[d.Host].unsent)
-			}
+// Retry ends the back-off of the services' failed work. It does not wait for the loop, but any later View reflects it.
+func (r *Reconciler) Retry(_ context.Context, names []string) error {
+	r.request(func() {
+		for _, name := range names {
+			r.retryService(name)
 		}
 		for _, h := range r.hosts {
-			h.tidyAt, h.tidyErr = time.Time{}, nil
-		}
-		for _, service := range services {
-			if attempt := r.gates[service]; attempt != nil {
-				*attempt = gateAttempt{busy: attempt.busy}
-			}
-			if s := r.setups[service]; s != nil {
-				s.err, s.retryAt = nil, time.Time{}
+			if h.cleanup != (backoff.Backoff{}) {
+				h.cleanup = backoff.Backoff{}
+				r.hostQueue.add(h.Name)
 			}
 		}
 	})
+	return nil
 }
 
-// observeService returns once the views reflect a new look at the health of the service's daemons.
-// That of daemons with checks of their own is looked at only if onHosts is set.
-func (r *Reconciler) observeService(ctx context.Context, service string, onHosts bool) error {
-	state, _ := r.cfg.Store.Watch()
-	if svc, _ := state.Services.Get(service); svc.Traits().Health == spec.HealthFromDriver {
-		return r.observeNow(ctx, svc.DriverName())
+func (r *Reconciler) retryService(name string) {
+	svc := r.services[name]
+	if svc == nil {
+		return
 	}
+	for _, d := range svc.daemons {
+		d.Retry()
+		clear(r.hosts[d.Host].unsent)
+	}
+	svc.gate.attempts = backoff.Backoff{}
+	if svc.setup != nil {
+		svc.setup.attempts = backoff.Backoff{}
+	}
+	r.serviceQueue.add(name)
+}
+
+// observeService returns once the views reflect the health of the service's daemons as of now.
+// That of daemons with checks of their own is observed only if pollHosts is set.
+func (r *Reconciler) observeService(ctx context.Context, svc spec.Service, pollHosts bool) error {
+	if drv := r.drivers[svc.DriverName()]; svc.Traits().Health == spec.HealthFromDriver && drv.reporter != nil {
+		return r.observeDriver(ctx, drv)
+	}
+	if !pollHosts {
+		return r.settle(ctx)
+	}
+	inTime, err := r.observeHosts(ctx, gateRefreshWait, func() (hosts []*host) {
+		for _, d := range r.state.DaemonsOf(svc.Name()) {
+			if h := r.hosts[d.Host]; h.usable() && time.Since(h.began) > recent {
+				hosts = append(hosts, h)
+			}
+		}
+		return hosts
+	})
+	if err == nil && !inTime {
+		return &disruption.Refusal{Reason: "a host of " + svc.Name() + " is too busy to say how its daemons are"}
+	}
+	return err
+}
+
+// observeHosts polls the hosts that choose returns on the loop's goroutine. It returns once
+// the views reflect their answers, or those that came within the limit.
+func (r *Reconciler) observeHosts(ctx context.Context, limit time.Duration, choose func() []*host) (inTime bool, err error) {
 	var answers []<-chan struct{}
-	err := r.onLoop(ctx, func() {
-		for _, d := range r.daemons {
-			if h := r.hosts[d.Host]; onHosts && d.Service == service && h.usable() && time.Since(h.began) > recent {
-				answers = append(answers, h.ask())
-			}
+	r.request(func() {
+		for _, h := range choose() {
+			answers = append(answers, r.askHost(h))
 		}
 	})
-	if err != nil {
-		return err
+	if _, err := r.View(ctx); err != nil {
+		return false, err
 	}
-	if !r.awaitBriefly(ctx, answers, gateRefreshWait) && r.term.Err() == nil {
-		return &status.Refusal{Reason: "a host of " + service + " is too busy to say how its daemons are"}
-	}
-	return r.onLoop(ctx, func() {})
-}
-
-// awaitBriefly reports whether all the observations came in time.
-func (r *Reconciler) awaitBriefly(ctx context.Context, answers []<-chan struct{}, limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	briefly, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	inTime = true
 	for _, answer := range answers {
-		if r.await(ctx, answer) != nil {
-			return false
-		}
+		inTime = inTime && r.await(briefly, answer) == nil
 	}
-	return true
+	return inTime, r.settle(ctx)
 }
 
-// observeNow returns once the views reflect a new observation by the driver.
-func (r *Reconciler) observeNow(ctx context.Context, kind string) error {
+// observeDriver returns once the views reflect a new health report.
+func (r *Reconciler) observeDriver(ctx context.Context, drv *driver) error {
 	var answer <-chan struct{}
-	if err := r.onLoop(ctx, func() { answer = r.driverNamed(kind).ask() }); err != nil {
+	r.request(func() {
+		answer = drv.ask()
+		r.driverQueue.add(drv.name)
+	})
+	if _, err := r.View(ctx); err != nil {
 		return err
 	}
 	if err := r.await(ctx, answer); err != nil {
 		return err
 	}
-	return r.onLoop(ctx, func() {})
+	return r.settle(ctx)
 }
 
-// onLoop runs work on the loop's goroutine, and returns once the views reflect it.
-func (r *Reconciler) onLoop(ctx context.Context, work func()) error {
-	passed := make(chan (<-chan struct{}), 1)
-	select {
-	case r.inbox <- func() { work(); r.stale, r.restUntil = true, time.Time{}; passed <- r.afterPass }:
-		return r.await(ctx, <-passed)
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-r.term.Done():
-		return store.ErrNotLeader
-	}
+// request has the loop run work and sync at once. Any later View reflects both.
+func (r *Reconciler) request(work func()) {
+	r.inbox.request(func() {
+		work()
+		r.syncSoon()
+		r.restUntil = time.Time{}
+	})
 }
 
-func (r *Reconciler) await(ctx context.Context, signal <-chan struct{}) error {
-	select {
-	case <-signal:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-r.term.Done():
-		return store.ErrNotLeader
-	}
+// settle returns once the views reflect every write and observation so far.
+func (r *Reconciler) settle(ctx context.Context) error {
+	r.request(func() {})
+	_, err := r.View(ctx)
+	return err
 }

@@ -1,10 +1,13 @@
 package reconciler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/disruption"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/mask"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
@@ -12,45 +15,197 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-// recordRollout notes the end of a rollout: that its revision is good, or that it is taken back.
-func (r *Reconciler) recordRollout(state *store.State, view *status.View, svc spec.Service, now time.Time) (rolledBack bool) {
-	name := svc.Name()
-	summary := view.Services[name]
-	restarts := slices.ContainsFunc(view.Plan.For(name).Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
-	underway := restarts || slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Restarting() && !d.Going() })
-	_, suspect := view.Suspect(svc, summary.Members)
-	underway = underway || suspect
-	svc = r.monitorRevision(state, view, svc, now)
-	revision, kept := state.Revision(name, svc.Revision)
-	// A revision that has failed is on trial for as long as any of its daemons is in trouble.
-	_, unhealthy := view.Unhealthy(svc)
-	shaky := slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return view.Daemons[d.ID].Shaky })
-	underway = underway || revision.Failure != "" && svc.Good != svc.Revision && (unhealthy || shaky)
-	switch {
-	case svc.Ungated && !underway:
-		svc.Ungated = false
-	case !kept || svc.Good == svc.Revision || svc.Deleting || svc.Unmanaged:
-	case !underway && summary.Ready > 0 && !slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Starting() && !d.Going() }):
-		svc.Good, revision.Good, revision.Failure = svc.Revision, now, ""
-		state.Revisions.Put(revision)
-	case underway && svc.Good != 0 && svc.RollsBack() && !state.Paused(name):
-		i := slices.IndexFunc(summary.Members, func(d spec.Daemon) bool {
-			return d.Revision == svc.Revision && !d.Going() && view.Daemons[d.ID].State == spec.DaemonFailed
-		})
-		if rolledBack = i >= 0; rolledBack {
-			seen := view.Daemons[summary.Members[i].ID]
-			revision.Failure = summary.Members[i].Name + ": " + seen.Reason
-			state.Revisions.Put(revision)
-			good, _ := state.Revision(name, svc.Good)
-			svc = svc.Running(good)
-			svc.RolledBack = &spec.Rollback{Revision: revision.Number, Cause: revision.Failure, Log: append([]string{}, seen.Log...)}
-			if state.HasSecrets(name) {
-				svc.RolledBack.Log = mask.PrivateLines(seen.Log)
-			}
-			message := fmt.Sprintf("from revision %d to %d: %s", revision.Number, good.Number, revision.Failure)
-			state.Record(now, store.Event{Type: "RolledBack", Service: name, Message: message})
+// rollout is the rollout controller at work on one service. It notes that a revision is good, or takes it back.
+type rollout struct {
+	state   *store.State
+	summary status.Service
+	group   disruption.Group
+	now     time.Time
+	// svc, revision and row are stored again at the end. A state of format 1 has no row.
+	svc      spec.Service
+	revision spec.Revision
+	row      spec.Rollout
+}
+
+// recordRollout stores how the service's rollout stands, and reports whether it has just been taken back.
+func recordRollout(state *store.State, view *status.View, service string, now time.Time) (rolledBack bool) {
+	r := rollout{state: state, summary: view.Service(service), group: view.Group(service), now: now}
+	r.svc, _ = state.Service(service)
+	var kept bool
+	r.revision, kept = state.Revision(service, r.svc.Revision)
+	judged := kept && !r.svc.Deleting && !r.svc.Unmanaged
+	r.findRow()
+	if judged {
+		r.monitor()
+	}
+	switch underway := r.underway(); {
+	case r.svc.Ungated && !underway:
+		r.svc.Ungated = false
+	case !judged || r.svc.Good == r.svc.Revision:
+	case underway:
+		rolledBack = r.rollBackIfFailed()
+	case r.summary.Ready > 0 && !r.anyMember(disruption.Member.Starting):
+		r.markGood()
+	}
+	r.recordRow()
+	state.Services.Put(r.svc)
+	return rolledBack
+}
+
+// findMember returns the first that matches, of those that stay.
+func (r *rollout) findMember(match func(disruption.Member) bool) (disruption.Member, bool) {
+	for _, m := range r.group.Members {
+		if !m.Going() && match(m) {
+			return m, true
 		}
 	}
-	state.Services.Put(svc)
-	return rolledBack
+	return disruption.Member{}, false
+}
+
+func (r *rollout) anyMember(match func(disruption.Member) bool) bool {
+	_, found := r.findMember(match)
+	return found
+}
+
+// unhealthy matches a daemon that has failed by its own doing on the service's revision.
+func (r *rollout) unhealthy(m disruption.Member) bool {
+	return m.Unhealthy && m.Revision == r.svc.Revision
+}
+
+func (r *rollout) failed(m disruption.Member) bool {
+	return m.State == spec.DaemonFailed && m.Revision == r.svc.Revision
+}
+
+// underway reports whether a daemon has yet to be restarted, or to prove itself.
+func (r *rollout) underway() bool {
+	restartsDue := slices.ContainsFunc(r.summary.Plan.Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
+	_, suspect := r.group.Suspect()
+	if restartsDue || suspect || r.anyMember(disruption.Member.Restarting) {
+		return true
+	}
+	// A revision that has failed is on trial for as long as any of its daemons is in trouble.
+	onTrial := r.revision.Failure != "" && r.svc.Good != r.svc.Revision
+	crashed := func(m disruption.Member) bool { return m.Crashed }
+	return onTrial && (r.anyMember(r.unhealthy) || slices.ContainsFunc(r.group.Members, crashed))
+}
+
+func (r *rollout) markGood() {
+	r.svc.Good = r.svc.Revision
+	r.revision.Good = r.now
+	r.revision.Failure = ""
+	r.state.Revisions.Put(r.revision)
+}
+
+func (r *rollout) markFailed(by disruption.Member) {
+	r.revision.Failure = by.Name + ": " + by.Reason
+	r.state.Revisions.Put(r.revision)
+}
+
+func (r *rollout) rollBackIfFailed() bool {
+	name := r.svc.Name()
+	culprit, found := r.findMember(r.failed)
+	if !found || r.svc.Good == 0 || !r.svc.RollsBack() || r.state.Paused(name) {
+		return false
+	}
+	r.markFailed(culprit)
+	log := append([]string{}, culprit.Log...)
+	if r.state.HasSecrets(name) {
+		log = mask.PrivateLines(culprit.Log)
+	}
+	good, _ := r.state.Revision(name, r.svc.Good)
+	r.svc = r.svc.Running(good)
+	r.svc.RolledBack = &spec.Rollback{Revision: r.revision.Number, Cause: r.revision.Failure, Log: log}
+	r.row = lifecycle.MoveRollout(r.row, spec.RolloutRolledBack, r.revision.Failure, r.now)
+	message := fmt.Sprintf("from revision %d to %d: %s", r.revision.Number, good.Number, r.revision.Failure)
+	r.state.Record(r.now, store.Event{Type: "RolledBack", Service: name, Message: message})
+	return true
+}
+
+// monitor takes "good" away from a revision of which a daemon turns out unhealthy within update.monitor.
+func (r *rollout) monitor() {
+	monitored := r.svc.Good == r.svc.Revision && r.now.Before(r.revision.Good.Add(r.svc.Update.MonitorFor()))
+	if !monitored {
+		return
+	}
+	culprit, found := r.findMember(r.unhealthy)
+	if !found || r.hasNewerSecret(culprit) {
+		return
+	}
+	r.revision.Good = time.Time{}
+	r.markFailed(culprit)
+	r.state.Record(r.now, store.Event{Type: "RevisionFailed", Service: r.svc.Name(), Message: r.revision.Failure})
+	r.row = lifecycle.MoveRollout(r.row, spec.RolloutFailed, r.revision.Failure, r.now)
+	r.svc.Good = r.latestGoodRevision()
+}
+
+// hasNewerSecret reports whether a secret of the daemon's has been set since the revision was good, and so may be the cause.
+func (r *rollout) hasNewerSecret(m disruption.Member) bool {
+	return slices.ContainsFunc(m.Secrets, func(name string) bool {
+		secret, _ := r.state.Secrets.Get(name)
+		return secret.Updated.After(r.revision.Good)
+	})
+}
+
+// latestGoodRevision returns the number of the one that was last good and still has its secrets, or 0.
+func (r *rollout) latestGoodRevision() int {
+	missing := func(secret string) bool {
+		_, stored := r.state.Secrets.Get(secret)
+		return !stored
+	}
+	var best spec.Revision
+	for _, earlier := range r.state.RevisionsOf(r.svc.Name()) {
+		if earlier.Good.After(best.Good) && !slices.ContainsFunc(r.svc.Running(earlier).Secrets(), missing) {
+			best = earlier
+		}
+	}
+	return best.Number
+}
+
+// findRow takes the service's latest rollout, or begins another if the service has a new revision or round.
+func (r *rollout) findRow() {
+	if r.state.Format() == 1 || r.svc.Deleting {
+		return
+	}
+	// A service from before rollouts were stored has had one to its good revision.
+	latest := spec.Rollout{Revision: r.svc.Good, Round: r.svc.Round}
+	if rows := r.state.RolloutsOf(r.svc.Name()); len(rows) > 0 {
+		latest = rows[len(rows)-1]
+	} else if len(r.group.Members) > 0 {
+		latest.Round = slices.MinFunc(r.group.Members, func(a, b disruption.Member) int { return cmp.Compare(a.Round, b.Round) }).Round
+	}
+	r.row = latest
+	// The daemons of an unmanaged service keep their revision.
+	newRevision := latest.Revision != r.svc.Revision && !r.svc.Unmanaged
+	if !newRevision && latest.Round == r.svc.Round {
+		return
+	}
+	if latest.Number > 0 {
+		r.state.PutRollout(lifecycle.MoveRollout(latest, spec.RolloutSuperseded, "", r.now))
+	}
+	r.row = lifecycle.NextRollout(latest, r.svc, r.now)
+}
+
+// recordRow moves a rollout that has not ended to the state that its daemons show, and stores it.
+func (r *rollout) recordRow() {
+	if r.row.Number == 0 {
+		return
+	}
+	unchecked := r.anyMember(func(m disruption.Member) bool { return m.Unchecked })
+	if open := r.row.State == spec.RolloutRunning || r.row.State == spec.RolloutFailed; open && !unchecked {
+		to, reason := r.observedState()
+		r.row = lifecycle.MoveRollout(r.row, to, reason, r.now)
+	}
+	r.state.PutRollout(r.row)
+}
+
+func (r *rollout) observedState() (state spec.RolloutState, reason string) {
+	proven := r.svc.Good == r.svc.Revision || r.svc.Unmanaged || r.summary.Plan.Wanted == 0
+	culprit, found := r.findMember(func(m disruption.Member) bool { return r.failed(m) && (m.Starting() || !proven) })
+	switch {
+	case found:
+		return spec.RolloutFailed, culprit.Name + ": " + culprit.Reason
+	case !proven || r.underway():
+		return spec.RolloutRunning, ""
+	}
+	return spec.RolloutSucceeded, ""
 }

@@ -137,7 +137,7 @@ func TestStandbysRestartBeforeTheActive(t *testing.T) {
 	scenario(t, "3", func(t *testing.T, w *world) {
 		w.with(func() { w.active = "mds.fs.h1.0" })
 		w.edit(func(s *store.State) {
-			svc, _ := s.Services.Get(service)
+			svc, _ := s.Services.Get(mds)
 			svc.Round, svc.Update.MaxUnavailable = 1, 3
 			s.Services.Put(svc)
 		})

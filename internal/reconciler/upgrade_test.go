@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/supervisor"
@@ -20,7 +21,7 @@ spec:
   files: [{path: a, content: a, on_change: restart}, {path: b, content: b, on_change: reload}]`
 
 // underFormat1 runs a service whose daemons have no more on their hosts than the release of format 1 wrote.
-func underFormat1(t *testing.T, tamper func(*supervisor.Observed), run func(t *testing.T, w *world)) {
+func underFormat1(t *testing.T, tamper func(*hostapi.Observed), run func(t *testing.T, w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, "h1", "h2")
 		w.watched = "a"
@@ -44,7 +45,7 @@ func underFormat1(t *testing.T, tamper func(*supervisor.Observed), run func(t *t
 }
 
 func TestADaemonOfFormat1IsTakenOverWithNoRestartOrSignal(t *testing.T) {
-	underFormat1(t, func(*supervisor.Observed) {}, func(t *testing.T, w *world) {
+	underFormat1(t, func(*hostapi.Observed) {}, func(t *testing.T, w *world) {
 		assert.Equal(t, spec.Done, w.after(3*time.Minute).Progress)
 		assert.Empty(t, w.takeLog())
 		w.with(func() {
@@ -56,7 +57,7 @@ func TestADaemonOfFormat1IsTakenOverWithNoRestartOrSignal(t *testing.T) {
 }
 
 func TestARestartThatWasDueBeforeAnUpgradeStillHappens(t *testing.T) {
-	underFormat1(t, func(seen *supervisor.Observed) { seen.Digest.Restart = "of an earlier file" }, func(t *testing.T, w *world) {
+	underFormat1(t, func(seen *hostapi.Observed) { seen.Digest.Restart = "of an earlier file" }, func(t *testing.T, w *world) {
 		assert.Equal(t, spec.Done, w.after(3*time.Minute).Progress)
 		assert.Equal(t, []string{"h1", "h2"}, w.stops())
 	})

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -33,7 +34,7 @@ type HostConfig struct {
 type Host struct {
 	config   HostConfig
 	key      ssh.Signer
-	listener net.Listener
+	listener *net.TCPListener
 	open     context.Context
 	shut     context.CancelFunc
 	serving  sync.WaitGroup
@@ -100,8 +101,17 @@ func (h *Host) Logins() int { return int(h.logins.Load()) }
 // Close drops every connection and kills the commands that are still running.
 func (h *Host) Close() {
 	h.shut()
-	h.listener.Close()
+	h.stopListening()
 	h.serving.Wait()
+}
+
+// stopListening frees the port at once. Closing alone would not, while a child that has just been forked shares the socket.
+func (h *Host) stopListening() {
+	// Each of these fails only if the listener is closed already.
+	if raw, err := h.listener.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
+	}
+	h.listener.Close()
 }
 
 func (h *Host) accept() {

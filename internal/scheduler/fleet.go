@@ -55,7 +55,7 @@ type machine struct {
 	// index is its place in fleet.machines.
 	index       int
 	allocations []*allocation
-	// load counts the allocations that are not leaving.
+	// load counts the allocations that are not leaving, and the OtherLoad.
 	load int
 }
 
@@ -118,7 +118,7 @@ func (f *fleet) indexHosts(hosts []Host) {
 	f.lacked = map[string]bool{}
 	machines := make([]machine, len(hosts))
 	for i := range hosts {
-		machines[i] = machine{Host: &hosts[i], allocations: f.slabs.allocationLists.list(usualAllocations)}
+		machines[i] = machine{Host: &hosts[i], load: hosts[i].OtherLoad, allocations: f.slabs.allocationLists.list(usualAllocations)}
 		f.machines[i] = &machines[i]
 	}
 	slices.SortFunc(f.machines, func(a, b *machine) int { return cmp.Compare(a.Name, b.Name) })

@@ -79,7 +79,7 @@ func (p *planner) freeSlot(m *machine) (int, obstacle) {
 // inTheWay returns an allocation that has to be gone before the daemon can be added to its host, or nil.
 func (p *planner) inTheWay(d *allocation) *allocation {
 	cand := d.candidate
-	if cand.load == len(cand.allocations) {
+	if cand.load-cand.OtherLoad == len(cand.allocations) {
 		return nil // none is leaving
 	}
 	// A daemon that moves back to a host would share its folder with the one being removed there.

@@ -21,12 +21,14 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// Input is everything that a plan depends on.
+// Input is everything that a plan depends on. It may leave out services, as Claims says.
 type Input struct {
 	Hosts    []Host
 	Services []Service
 	Daemons  []Daemon
 	Volumes  []spec.Volume
+	// OtherWanted counts the daemons that are wanted by the services that it leaves out.
+	OtherWanted int
 }
 
 // Host is a host and what has been seen of it.
@@ -36,6 +38,8 @@ type Host struct {
 	Unavailable string
 	// Lacks lists the programs that it is known not to have.
 	Lacks []string
+	// OtherLoad counts the daemons on it of the services that the input leaves out.
+	OtherLoad int
 }
 
 // Service is a service and the program that its hosts need, if that is known.

@@ -61,7 +61,7 @@ func sumWanted(in Input, matchingHosts func(Service) int) (total int) {
 	for _, svc := range in.Services {
 		total += wantedOf(&svc, existing[svc.Name()], func() int { return matchingHosts(svc) })
 	}
-	return total
+	return total + in.OtherWanted
 }
 
 // wantedOf is how many daemons a service wants, given how many it has and how many hosts its placement matches.

@@ -59,7 +59,10 @@ func openDataDir(path string) (*dataDir, error) {
 	return &dataDir{lock: folder}, nil
 }
 
-func (d *dataDir) Close() error { return d.lock.Close() }
+// Close unlocks the folder outright. A child that this process has just forked shares the lock until it runs exec.
+func (d *dataDir) Close() error {
+	return errors.Join(syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN), d.lock.Close())
+}
 
 func (d *dataDir) path(name string) string { return filepath.Join(d.lock.Name(), name) }
 

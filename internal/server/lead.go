@@ -19,6 +19,9 @@ import (
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
+// resyncEvery is how often the reconciler goes over everything with no news.
+const resyncEvery = time.Minute
+
 // formatCheck is how often the servers are asked for their formats during an upgrade.
 const formatCheck = 2 * time.Second
 
@@ -42,7 +45,7 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	tasks.Go(func() { s.upgradeFormat(ctx) })
 	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: services.Lookup, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Passed: s.metrics.Pass,
+		Store: s.store, Drivers: services.Drivers(), Resync: resyncEvery, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Synced: s.metrics.Synced,
 		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
 			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
 			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Masker: s.vault}), conn}

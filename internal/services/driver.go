@@ -4,7 +4,6 @@ package services
 
 import (
 	"context"
-	"errors"
 
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -17,10 +16,6 @@ type Driver interface {
 	// scope, so that the daemon is rendered again just when something that it has read changes.
 	Render(scope *Scope) (spec.Process, error)
 }
-
-// ErrUnavailable marks an error that may pass by itself: what the driver
-// depends on cannot be asked now. Daemons wait on it rather than fail.
-var ErrUnavailable = errors.New("unavailable")
 
 // SpecError says what is wrong with a service as the operator gave it.
 type SpecError struct{ Err error }

@@ -26,6 +26,14 @@ func (r *Rendering) Secrets() []string { return slices.Sorted(maps.Keys(r.read.s
 // StartSecrets names those of which a new value restarts it.
 func (r *Rendering) StartSecrets() []string { return spec.SortedSet(r.read.atStart) }
 
+// StartSecretValues has the value of each of those, in their order. That of a missing one is empty.
+func (r *Rendering) StartSecretValues() (values []string) {
+	for _, name := range r.StartSecrets() {
+		values = append(values, r.read.secrets[name])
+	}
+	return values
+}
+
 // Services names those whose members it lists.
 func (r *Rendering) Services() []string { return slices.Sorted(maps.Keys(r.read.members)) }
 

@@ -1,5 +1,7 @@
 package spec
 
+import "errors"
+
 // Health is what a check or a driver says of one daemon.
 type Health struct {
 	// Alive daemons take part in the service, so the gate asks their driver before one stops.
@@ -14,3 +16,7 @@ type Health struct {
 	Group  string
 	Yields bool
 }
+
+// ErrUnavailable marks an error that may pass by itself: what a driver
+// depends on cannot be asked now. Daemons wait on it rather than fail.
+var ErrUnavailable = errors.New("unavailable")

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // Service sums up a service's daemons and its plan.
 type Service struct {
-	// Target is the state that it should be in; the stored one follows by the lifecycle.
+	Plan scheduler.ServicePlan
+	// Target is the state that it should be in. The stored one follows, by the states in between.
 	Target   spec.ServiceState
 	Reason   string
 	Progress spec.Progress
@@ -19,116 +21,173 @@ type Service struct {
 	// Members are its assignments, oldest first.
 	Members []spec.Daemon
 	// Due are the plan's steps that can be committed as they are. Gated are
-	// its removals, or else its restarts, that wait for nothing but ok-to-stop.
+	// its removals, or else its restarts, that wait for nothing but their driver's answer.
 	Due   []scheduler.Step
 	Gated []scheduler.Step
-	// Next is the planned daemon whose turn it is to join.
-	Next *spec.Daemon
-	// NextToPark is the daemon with a deferred stop whose turn it is to be put to ok_to_stop.
-	NextToPark *spec.Daemon
+	// NextToJoin is the planned daemon whose turn it is.
+	NextToJoin *spec.Daemon
+	// DeferredStop is the daemon on a host in maintenance whose turn it is to be put to the gate.
+	DeferredStop *spec.Daemon
+
 	// waitsFor is a daemon that has to be gone before the plan can go on.
 	waitsFor *spec.Daemon
+	claims   []string
 }
 
-// AtGate reports whether any of its daemons waits for nothing but ok-to-stop.
-func (s Service) AtGate() bool { return len(s.Gated) > 0 || s.NextToPark != nil }
+// AtGate reports whether any of its daemons waits for nothing but its driver's answer.
+func (s Service) AtGate() bool { return len(s.Gated) > 0 || s.DeferredStop != nil }
 
-// tally sorts a service's daemons by what they mean for its state.
-type tally struct {
-	failed, starting, down, removing []spec.Daemon
+// summing is a Service in the making.
+type summing struct {
+	*Service
+	view  *View
+	group disruption.Group
+	facts ServiceFacts
+
+	// The members, by what they mean for the service's state.
+	failed, starting, down, removing []disruption.Member
 	everReady, unchecked             bool
 	// refused is why a daemon could not be removed.
 	refused string
 }
 
-func (v *View) sumUp(svc spec.Service, members []spec.Daemon) Service {
-	plan := v.Plan.For(svc.Name())
-	s := Service{Members: members, Progress: spec.Done}
-	var t tally
-	for _, d := range members {
-		seen := v.Daemons[d.ID]
-		s.Progress = s.Progress.And(seen.Progress)
-		if seen.State == spec.DaemonRunning {
-			s.Ready++
-		}
-		t.count(d, seen, plan.Removes(d.ID))
+func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.ServicePlan) *Service {
+	s := summing{
+		Service: &Service{Plan: plan, Members: members, Progress: spec.Done},
+		view:    v, group: v.group(svc, members), facts: v.ServiceFacts(svc.Name()),
+	}
+	for _, m := range s.group.Members {
+		s.count(m)
 	}
 	if plan.Pending > 0 {
-		s.Progress = s.Progress.And(spec.Blocked)
+		s.note(spec.Blocked)
 	}
-	obstacle := cmp.Or(v.sortSteps(&s, svc, plan, t.unchecked), v.awaitPurge(&s, svc))
-
-	if setup, due := v.Setups[svc.Name()]; due {
-		obstacle, s.Progress = cmp.Or(obstacle, setup.Reason), s.Progress.And(setup.Progress)
+	obstacle := cmp.Or(s.sortSteps(), s.awaitPurge())
+	if setup := s.facts.Setup; setup != nil {
+		obstacle = cmp.Or(obstacle, setup.Reason)
+		s.note(setup.Progress)
 	}
 
 	stored, _ := v.State.Statuses.Get(svc.Name())
-	stored.State = cmp.Or(stored.State, spec.ServiceNew)
-	s.Target, s.Reason = v.judge(stored.State, plan, t)
+	current := cmp.Or(stored.State, spec.ServiceNew)
+	s.Target, s.Reason = s.targetState(current)
 	if s.Target != spec.ServiceFailed {
 		s.Reason = join(fmt.Sprintf("%d ready, %d wanted", s.Ready, plan.Wanted), cmp.Or(obstacle, s.Reason))
 	}
 	switch {
 	case svc.Deleting:
 		s.Target = spec.ServiceDeleting
-	case t.unchecked:
+	case s.unchecked:
 		// A new leader's ignorance is no change in the service.
-		s.Target = stored.State
+		s.Target = current
 	}
-	return s
+	return s.Service
 }
 
-func (t *tally) count(d spec.Daemon, seen Daemon, leaving bool) {
-	t.everReady = t.everReady || d.Deployed()
-	t.unchecked = t.unchecked || seen.Unchecked
-	switch {
-	case leaving && d.HookError != "":
-		t.refused = d.Name + " stays: " + d.HookError
-	case d.Going():
-		t.removing = append(t.removing, d)
-	case leaving || seen.State == spec.DaemonRunning:
-	case seen.State == spec.DaemonFailed:
-		t.failed = append(t.failed, d)
-	case d.Starting():
-		t.starting = append(t.starting, d)
+// note adds the progress of one part of the service's work.
+func (s *summing) note(progress spec.Progress) { s.Progress = s.Progress.And(progress) }
+
+func (s *summing) count(m disruption.Member) {
+	s.note(m.Progress)
+	if m.Ready() {
+		s.Ready++
+	}
+	s.everReady = s.everReady || m.Deployed()
+	s.unchecked = s.unchecked || m.Unchecked
+	switch unwanted := s.Plan.Removes(m.ID); {
+	case unwanted && m.HookError != "":
+		s.refused = m.Name + " stays: " + m.HookError
+	case m.Going():
+		s.removing = append(s.removing, m)
+	case unwanted || m.Ready() || m.Stage == spec.StageCompleted:
+	case m.State == spec.DaemonFailed:
+		s.failed = append(s.failed, m)
+	case m.Starting():
+		s.starting = append(s.starting, m)
 	default:
-		t.down = append(t.down, d)
+		s.down = append(s.down, m)
 	}
 }
 
-func (v *View) judge(current spec.ServiceState, plan scheduler.ServicePlan, t tally) (state spec.ServiceState, why string) {
-	neverReady := slices.DeleteFunc(slices.Clone(t.failed), func(d spec.Daemon) bool { return !d.Starting() })
-	changing := len(plan.Steps)+len(t.starting)+len(t.removing) > 0
-	first := current == spec.ServiceNew || current == spec.ServiceCreating ||
-		!t.everReady && len(t.removing) == 0 && (current == spec.ServicePending || current == spec.ServiceFailed)
+func (s *summing) targetState(current spec.ServiceState) (state spec.ServiceState, why string) {
+	neverReady := slices.DeleteFunc(slices.Clone(s.failed), func(m disruption.Member) bool { return !m.Starting() })
+	changing := len(s.Plan.Steps)+len(s.starting)+len(s.removing) > 0
 	switch {
-	case t.refused != "":
-		return spec.ServiceFailed, t.refused
+	case s.refused != "":
+		return spec.ServiceFailed, s.refused
 	case len(neverReady) > 0:
-		return spec.ServiceFailed, v.blame(neverReady)
-	case len(t.failed) > 0 && len(t.failed) == len(plan.Daemons):
-		return spec.ServiceFailed, v.blame(t.failed)
-	case changing && first:
-		return spec.ServiceCreating, v.blame(t.starting)
+		return spec.ServiceFailed, blame(neverReady)
+	case len(s.failed) > 0 && len(s.failed) == len(s.Plan.Daemons):
+		return spec.ServiceFailed, blame(s.failed)
+	case changing && s.hasNeverRun(current):
+		return spec.ServiceCreating, blame(s.starting)
 	case changing:
-		return spec.ServiceUpdating, v.blame(slices.Concat(t.starting, t.removing))
-	case len(t.failed)+len(t.down) > 0:
-		return spec.ServiceDegraded, v.blame(slices.Concat(t.failed, t.down))
-	case plan.Pending > 0:
-		return spec.ServicePending, fmt.Sprintf("%d pending: %s", plan.Pending, plan.PendingReasons[0])
+		return spec.ServiceUpdating, blame(slices.Concat(s.starting, s.removing))
+	case len(s.failed)+len(s.down) > 0:
+		return spec.ServiceDegraded, blame(slices.Concat(s.failed, s.down))
+	case s.Plan.Pending > 0:
+		return spec.ServicePending, fmt.Sprintf("%d pending: %s", s.Plan.Pending, s.Plan.PendingReasons[0])
 	}
 	return spec.ServiceRunning, ""
 }
 
+func (s *summing) hasNeverRun(current spec.ServiceState) bool {
+	switch current {
+	case spec.ServiceNew, spec.ServiceCreating:
+		return true
+	case spec.ServicePending, spec.ServiceFailed:
+		return !s.everReady && len(s.removing) == 0
+	}
+	return false
+}
+
 // blame gives the reason of the first daemon that is stuck, or else of the first.
-func (v *View) blame(daemons []spec.Daemon) string {
-	if len(daemons) == 0 {
+func blame(members []disruption.Member) string {
+	if len(members) == 0 {
 		return ""
 	}
-	d := daemons[max(0, slices.IndexFunc(daemons, func(d spec.Daemon) bool {
-		return v.Daemons[d.ID].Progress != spec.Working && d.Reached() != spec.StagePlanned
-	}))]
-	return d.Name + ": " + v.Daemons[d.ID].Reason
+	stuck := slices.IndexFunc(members, func(m disruption.Member) bool {
+		return m.Progress != spec.Working && m.Reached() != spec.StagePlanned
+	})
+	m := members[max(stuck, 0)]
+	return m.Name + ": " + m.Reason
+}
+
+// awaitPurge holds a service until the data that is to be deleted is gone.
+func (s *summing) awaitPurge() (obstacle string) {
+	for _, volume := range s.view.State.VolumesOf(s.Plan.Service) {
+		switch host := s.view.Host(volume.Host); {
+		case volume.Fate != spec.Purge:
+		case host.State != HostOnline || s.group.Paused != "":
+			obstacle = fmt.Sprintf("data waits to be deleted on %s: %s", volume.Host, host.Reason)
+			s.note(spec.Blocked)
+		case host.CleanupFailure != "":
+			obstacle = volume.Host + ": " + host.CleanupFailure
+			s.note(spec.Failed)
+		default:
+			s.note(spec.Working)
+		}
+	}
+	return obstacle
+}
+
+// explainWaits has a service that waits for a daemon make progress only while that daemon's service does.
+// The two contend for something, so they are always planned together.
+func explainWaits(summaries map[string]*Service) {
+	working := map[string]bool{}
+	for name, s := range summaries {
+		working[name] = s.Progress == spec.Working
+	}
+	for _, s := range summaries {
+		if s.waitsFor == nil {
+			continue
+		}
+		s.Progress = s.Progress.And(spec.Blocked)
+		if working[s.waitsFor.Service] {
+			s.Progress = spec.Working
+		}
+		s.Reason = join(s.Reason, fmt.Sprintf("waiting for %s to leave %s", s.waitsFor.Name, s.waitsFor.Host))
+	}
 }
 
 func join(a, b string) string {

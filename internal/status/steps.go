@@ -2,144 +2,152 @@ package status
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// whyPaused says how to end a pause that holds up the service, or returns "".
-func (v *View) whyPaused(service string) string {
-	switch {
-	case v.State.Cluster.Paused:
-		return "the fleet is paused; orchctl resume goes on"
-	case v.State.Paused(service):
-		return "it is paused; orchctl service resume " + service + " goes on"
+// sortSteps finds the steps that can be taken now, and returns what holds up the others.
+func (s *summing) sortSteps() (obstacle string) {
+	svc := s.group.Service
+	if s.group.Paused != "" {
+		if len(s.Plan.Steps) > 0 || svc.Deleting {
+			s.note(spec.Blocked)
+		}
+		return s.group.Paused
 	}
-	return ""
+	removals, restarts := s.takeUngated()
+	obstacle = s.pickRemovals(removals)
+	obstacle = s.pickRestarts(restarts, obstacle)
+	s.NextToJoin = s.nextToJoin()
+	if len(s.Gated) > 0 && s.group.Traits.StopCheck == spec.CheckEachStop && !svc.Ungated {
+		if why := s.group.WhyNotAsk(s.Gated[0].Daemon); why != "" {
+			s.Gated, obstacle = nil, why
+			s.note(spec.Working)
+		}
+	}
+	obstacle = cmp.Or(s.pickDeferredStop(), obstacle)
+	switch {
+	case s.facts.Refusal != "" && len(s.Gated) > 0:
+		obstacle = s.facts.Refusal
+		s.note(spec.Blocked)
+	case len(s.Gated)+len(s.Due) > 0 || s.NextToJoin != nil:
+		s.note(spec.Working)
+	}
+	return obstacle
 }
 
-// sortSteps finds the steps that can be taken now, and returns what holds up the others.
-func (v *View) sortSteps(s *Service, svc spec.Service, plan scheduler.ServicePlan, unchecked bool) (obstacle string) {
-	if paused := v.whyPaused(plan.Service); paused != "" {
-		if len(plan.Steps) > 0 || svc.Deleting {
-			s.Progress = s.Progress.And(spec.Blocked)
-		}
-		return paused
-	}
-	var restarts []scheduler.Step
-	refused := slices.ContainsFunc(s.Members, func(d spec.Daemon) bool { return d.HookError != "" && plan.Removes(d.ID) })
-	for _, step := range plan.Steps {
-		d := step.Daemon
+// takeUngated makes the steps due that need no gate, and returns those that are to be put to it.
+func (s *summing) takeUngated() (removals, restarts []scheduler.Step) {
+	for _, step := range s.Plan.Steps {
 		// Later steps of the plan count on the one that waits.
 		s.waitsFor = cmp.Or(s.waitsFor, step.WaitsFor)
+		needsNewDaemon := step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0
 		switch {
-		case s.waitsFor != nil && (step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0):
-		case step.Action == scheduler.Remove && refused:
-			s.Progress = s.Progress.And(spec.Failed)
-		case step.Action == scheduler.Add || v.needsNoGate(step, svc, plan):
+		case s.waitsFor != nil && needsNewDaemon:
+		case step.Action == scheduler.Remove && s.refused != "":
+			s.note(spec.Failed)
+		case s.needsNoGate(step):
 			s.Due = append(s.Due, step)
-		case unchecked:
-			s.Progress = s.Progress.And(spec.Working)
+		case s.unchecked:
+			s.note(spec.Working)
 		case step.Action == scheduler.Update:
 			restarts = append(restarts, step)
 		default:
-			if why := cmp.Or(v.whyNotLeave(s, svc, step), v.WhyNotRemove(svc, s.Members, d)); why != "" {
-				obstacle, s.Progress = why, s.Progress.And(spec.Blocked)
-			} else if len(s.Gated) == 0 || !svc.Traits().LeavesInTurn() {
-				s.Gated = append(s.Gated, step)
-			}
+			removals = append(removals, step)
 		}
 	}
-	if d, found := v.Suspect(svc, s.Members); found && !svc.Ungated {
-		if seen := v.Daemons[d.ID]; seen.State == spec.DaemonRunning {
-			obstacle, s.Progress = d.Name+" has died on this revision, and has to stay up for a while", spec.Working
-		}
-	} else if len(s.Gated) == 0 && len(restarts) > 0 {
-		var why string
-		s.Gated, why = v.pickRestarts(svc, s.Members, restarts)
-		obstacle, s.Progress = cmp.Or(obstacle, why), s.Progress.And(spec.Blocked)
-	}
-	s.Next = v.nextToJoin(s, plan)
-	if len(s.Gated) > 0 && svc.Traits().StopCheck == spec.CheckEachStop && !svc.Ungated {
-		if why := v.WhyNotAsk(s.Members, s.Gated[0].Daemon); why != "" {
-			s.Gated, obstacle, s.Progress = nil, why, spec.Working
-		}
-	}
-	obstacle = cmp.Or(v.sortDeferredStops(s, plan.Service), obstacle)
-	if refusal := v.Refusals[plan.Service]; refusal != "" && len(s.Gated) > 0 {
-		obstacle, s.Progress = refusal, s.Progress.And(spec.Blocked)
-	} else if len(s.Gated)+len(s.Due) > 0 || s.Next != nil {
-		s.Progress = spec.Working
-	}
-	return obstacle
+	return removals, restarts
 }
 
 // needsNoGate is true where the step stops nothing that serves, or no daemon is to survive.
-func (v *View) needsNoGate(step scheduler.Step, svc spec.Service, plan scheduler.ServicePlan) bool {
-	if step.Action == scheduler.Update {
+func (s *summing) needsNoGate(step scheduler.Step) bool {
+	switch step.Action {
+	case scheduler.Update:
 		return !step.Daemon.Joined()
+	case scheduler.Remove:
+		return s.Plan.Wanted == 0 || s.group.NeedsNoGate(step.Daemon)
 	}
-	return plan.Wanted == 0 || !step.Daemon.Introduced() || v.Daemons[step.Daemon.ID].Lost && !svc.Traits().Stateful
+	return true
 }
 
-func (v *View) whyNotLeave(s *Service, svc spec.Service, step scheduler.Step) string {
-	d := step.Daemon
-	switch {
-	case v.Daemons[d.ID].Midway:
-		return d.Name + " finishes joining before it leaves"
-	case !v.Daemons[d.ID].Installed:
-		return ""
-	case step.Exclusive:
-		// This stop leaves the service one short, so it waits until no other daemon is.
-		if len(s.Gated) > 0 || slices.ContainsFunc(v.down(svc, s.Members), func(other spec.Daemon) bool { return other.ID != d.ID }) {
-			return d.Name + " moves once the other daemons are ready"
-		}
-	case step.Successor != nil && v.Daemons[step.Successor.ID].State != spec.DaemonRunning:
-		return fmt.Sprintf("%s stops once %s is ready", d.Name, step.Successor.Name)
-	}
-	return v.WhyOutOfReach(d)
-}
-
-// WhyOutOfReach refuses a daemon that still serves on a host that cannot be
-// worked on: the gate's answer would be stale by the time that it could be stopped.
-func (v *View) WhyOutOfReach(d spec.Daemon) string {
-	if host := v.Hosts[d.Host]; host.State != HostOnline && v.Daemons[d.ID].Health.Alive {
-		return fmt.Sprintf("%s is alive but cannot be stopped: %s: %s", d.Name, d.Host, host.Reason)
-	}
-	return ""
-}
-
-// awaitPurge holds a service until the data that is to be deleted is gone.
-func (v *View) awaitPurge(s *Service, svc spec.Service) (obstacle string) {
-	for _, volume := range v.State.VolumesOf(svc.Name()) {
-		switch host := v.Hosts[volume.Host]; {
-		case volume.Fate != spec.Purge:
-		case host.State != HostOnline || v.State.Paused(svc.Name()):
-			obstacle, s.Progress = fmt.Sprintf("data waits to be deleted on %s: %s", volume.Host, host.Reason), s.Progress.And(spec.Blocked)
-		case host.TidyFailure != "":
-			obstacle, s.Progress = volume.Host+": "+host.TidyFailure, s.Progress.And(spec.Failed)
-		default:
-			s.Progress = spec.Working
+func (s *summing) pickRemovals(steps []scheduler.Step) (obstacle string) {
+	for _, step := range steps {
+		alone := len(s.Gated) == 0
+		why := s.group.WhyNotDepart(disruption.Departure{Daemon: step.Daemon, Successor: step.Successor, Exclusive: step.Exclusive, Alone: alone})
+		switch {
+		case why != "":
+			obstacle = why
+			s.note(spec.Blocked)
+		case alone || !s.group.Traits.LeavesInTurn():
+			s.Gated = append(s.Gated, step)
 		}
 	}
 	return obstacle
 }
 
-// judgeWaits has a service that waits for a daemon make progress only while that daemon's service does.
-func (v *View) judgeWaits() {
-	alone := maps.Clone(v.Services)
-	for name, s := range alone {
-		if s.waitsFor == nil {
-			continue
+// pickRestarts takes what holds up the removals, which go first, and returns what holds up the service.
+func (s *summing) pickRestarts(steps []scheduler.Step, obstacle string) string {
+	if suspect, found := s.group.Suspect(); found && !s.group.Service.Ungated {
+		if !suspect.Ready() {
+			return obstacle
 		}
-		s.Progress = s.Progress.And(spec.Blocked)
-		if alone[s.waitsFor.Service].Progress == spec.Working {
-			s.Progress = spec.Working
-		}
-		s.Reason = join(s.Reason, fmt.Sprintf("waiting for %s to leave %s", s.waitsFor.Name, s.waitsFor.Host))
-		v.Services[name] = s
+		s.note(spec.Working)
+		return suspect.Name + " has died on this revision, and has to stay up for a while"
 	}
+	if len(s.Gated) > 0 || len(steps) == 0 {
+		return obstacle
+	}
+	var due []spec.Daemon
+	stepOf := map[spec.DaemonID]scheduler.Step{}
+	for _, step := range steps {
+		due = append(due, step.Daemon)
+		stepOf[step.Daemon.ID] = step
+	}
+	picked, why := s.group.NextRestarts(due)
+	for _, d := range picked {
+		s.Gated = append(s.Gated, stepOf[d.ID])
+	}
+	s.note(spec.Blocked)
+	return cmp.Or(obstacle, why)
+}
+
+// nextToJoin waits until whoever joined last has been ready, so a member that fails stops those after it.
+func (s *summing) nextToJoin() (next *spec.Daemon) {
+	for i, m := range s.group.Members {
+		staying := !m.Going() && !s.Plan.Removes(m.ID)
+		switch {
+		case m.Stage == spec.StagePlanned:
+			if next == nil && staying && m.Workable() {
+				next = &s.Members[i]
+			}
+		case m.Changing() || staying && m.NeverReady():
+			return nil
+		}
+	}
+	if slices.ContainsFunc(s.Gated, func(step scheduler.Step) bool { return step.Action == scheduler.Remove }) {
+		return nil
+	}
+	return next
+}
+
+// pickDeferredStop finds the daemon whose turn it is to stop for maintenance, and returns what holds that up.
+func (s *summing) pickDeferredStop() (obstacle string) {
+	i := slices.IndexFunc(s.group.Members, func(m disruption.Member) bool { return m.StopDeferred && !m.Going() && m.Online })
+	if i < 0 {
+		return ""
+	}
+	if why := s.group.WhyNotAsk(s.Members[i]); why != "" {
+		s.note(spec.Working)
+		return why
+	}
+	s.DeferredStop = &s.Members[i]
+	if s.facts.Refusal != "" {
+		s.note(spec.Blocked)
+	} else {
+		s.note(spec.Working)
+	}
+	return s.facts.Refusal
 }

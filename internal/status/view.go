@@ -1,195 +1,159 @@
-// Package status joins the stored state with what the leader has observed, and
-// works out from the two what state each service is in. It does no I/O.
+// Package status joins the stored state with what the leader has observed, plans it, and works out
+// what state each service is in and which of its steps may be taken now. It does no I/O.
 package status
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/orchd/orchd/internal/disruption"
+	"github.com/orchd/orchd/internal/immutable"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
 
 // View is the fleet at one moment. It is never changed once it is published.
+// Each is worked out from the one before, and shares with it whatever the news did not concern.
 type View struct {
-	// Seq differs between any two views.
+	// Seq differs between any two published views.
 	Seq   uint64
 	State store.State
 	Facts
-	Plan     scheduler.Plan
-	Services map[string]Service
-	// Cost is how long the leader took to work it out.
-	Cost time.Duration
+	// Warnings are about the fleet as a whole.
+	Warnings []string
+	// Replanned names the services that were planned for this view, in order.
+	Replanned []string
+	// FleetPlanCost is how long the leader last took to plan every service.
+	FleetPlanCost time.Duration
+
+	summaries immutable.Map[*Service]
+	placement placement
 }
 
-// Facts are the observations, which live in the leader's memory only.
-type Facts struct {
-	Hosts   map[string]Host
-	Daemons map[spec.DaemonID]Daemon
-	// Refusals has the gate's last answer for each service that it holds up.
-	Refusals map[string]string
-	// Foreign has, by driver, the daemons that it last saw and orchd did not start.
-	Foreign map[string]map[string]spec.Health
-	// Setups has the built-in services for which their driver has yet to configure or dismantle something.
-	Setups map[string]Setup
-	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
-	MostLost bool
-	// Leaderless facts come from no observation.
-	Leaderless bool
+// News says what may make a view's plans differ from those of the one before.
+type News struct {
+	// Fleet is set if any service may be concerned, as when a host is edited or stops answering.
+	Fleet    bool
+	Services store.Names
 }
 
-// Setup is how far that has come.
-type Setup struct {
-	Progress spec.Progress
-	Reason   string
+// NewsOf returns what the writes mean for the plans.
+func NewsOf(changes store.Changes) News {
+	return News{Fleet: changes.Everything || len(changes.Inventory) > 0, Services: maps.Clone(changes.Services)}
 }
 
-// HostState says whether a host can be worked on.
-type HostState string
-
-// The host states.
-const (
-	HostUnknown HostState = "unknown"
-	HostOnline  HostState = "online"
-	HostOffline HostState = "offline"
-	// HostError is for a host that answers but cannot be used, which is not host loss.
-	HostError HostState = "error"
-)
-
-// Host is what was last seen of a host.
-type Host struct {
-	State  HostState
-	Reason string
-	Lacks  []string
-	// Machine is as inventory.Checked has it.
-	Machine string
-	// Strays are this cluster's daemons that have no assignment and are kept. Leftovers have none either, and are removed.
-	Strays    []store.Stray
-	Leftovers []spec.Volume
-	// TidyFailure is why the last attempt to remove a stray or to delete data failed.
-	TidyFailure string
-}
-
-// Daemon is what was last seen of an assignment.
-type Daemon struct {
-	State    spec.DaemonState
-	Progress spec.Progress
-	Reason   string
-	// Log is the end of a failed daemon's journal.
-	Log       []string
-	PID       int
-	Installed bool
-	// Present daemons have their folder on a host that can be worked on.
-	Present bool
-	// Midway daemons may be counted on by their peers, and have yet to start. Cancelling one could cost a quorum.
-	Midway bool
-	// Chore is what the loop has to do on its host, once nothing holds it up.
-	Chore Chore
-	// Shaky daemons have died, and have not stayed up for long since.
-	Shaky bool
-	// Unhealthy daemons have failed by their own doing: they are in a crash loop, or do not pass their check.
-	Unhealthy bool
-	// DataMissing members do not start, since their data is not in its folder.
-	DataMissing bool
-	// Stopping daemons have passed the gate, and still have their process.
-	Stopping bool
-	// Outdated daemons started with a secret, or an address or rack of their host, that has changed since.
-	Outdated bool
-	// Secrets names those that it is given, and StartSecrets those of which a new value restarts it.
-	Secrets, StartSecrets []string
-	// Stale and Lost are as for the scheduler.
-	Stale bool
-	Lost  bool
-	// Unchecked daemons have not been looked at by this leader yet.
-	Unchecked bool
-	Health    spec.Health
-	// HealthKnown is false when its driver could not say, or has not since it was started.
-	HealthKnown bool
-}
-
-// Chore is work that follows from an assignment, and so is no step of the plan. Action is empty if there is none.
-type Chore struct {
-	Action scheduler.Action
-	Why    string
-}
-
-// Refusal is the gate's reason for not letting a daemon stop.
-type Refusal struct{ Reason string }
-
-func (r *Refusal) Error() string { return r.Reason }
-
-// NewView plans the state and sums up each service.
+// NewView plans every service of the state.
 func NewView(state store.State, facts Facts) *View {
-	v := &View{State: state, Facts: facts, Plan: scheduler.Schedule(facts.Input(state)), Services: map[string]Service{}}
-	members := map[string][]spec.Daemon{}
-	for d := range state.Daemons.All() {
-		members[d.Service] = append(members[d.Service], d)
+	return new(View).Next(state, facts, News{Fleet: true})
+}
+
+// Next returns the view of a later state and facts. It plans only the services that the news concerns.
+func (v *View) Next(state store.State, facts Facts, news News) *View {
+	next := v.begin(state, facts)
+	next.plan(next.scope(news))
+	return next
+}
+
+// After is Next for a state that is not stored yet. It refuses one that wants more daemons than can be planned.
+func (v *View) After(state store.State, facts Facts, news News) (*View, error) {
+	next := v.begin(state, facts)
+	scope := next.scope(news)
+	if err := scheduler.CheckWanted(scope.input, func() scheduler.Input { return v.InputOf(v.State) }); err != nil {
+		return nil, err
 	}
-	for svc := range state.Services.All() {
-		v.Services[svc.Name()] = v.sumUp(svc, members[svc.Name()])
-	}
-	v.judgeWaits()
-	return v
+	next.plan(scope)
+	return next, nil
+}
+
+func (v *View) begin(state store.State, facts Facts) *View {
+	return &View{State: state, Facts: facts, Warnings: v.Warnings, FleetPlanCost: v.FleetPlanCost, summaries: v.summaries, placement: v.placement}
 }
 
 // Unobserved is a view of the stored state alone, in which every host and daemon is unknown for the reason given.
 func Unobserved(state store.State, why string) *View {
-	facts := Facts{Hosts: map[string]Host{}, Daemons: map[spec.DaemonID]Daemon{}, Leaderless: true}
+	facts := Facts{Leaderless: true}
 	for h := range state.Hosts.All() {
-		facts.Hosts[h.Name] = Host{State: HostUnknown, Reason: why}
+		facts.SetHost(h.Name, Host{State: HostUnknown, Reason: why})
 	}
-	for d := range state.Daemons.All() {
-		facts.Daemons[d.ID] = Daemon{State: spec.DaemonUnknown, Progress: spec.Blocked, Reason: why, Installed: d.Deployed(), Unchecked: true}
+	for _, name := range state.ServiceNames() {
+		daemons := map[spec.DaemonID]lifecycle.Status{}
+		for _, d := range state.DaemonsOf(name) {
+			daemons[d.ID] = lifecycle.Status{State: spec.DaemonUnknown, Progress: spec.Blocked, Reason: why, Installed: d.Deployed(), Unchecked: true}
+		}
+		facts.SetService(name, ServiceFacts{Daemons: daemons})
 	}
 	v := NewView(state, facts)
-	for name, s := range v.Services {
-		s.Reason, s.Progress = why, spec.Blocked
-		v.Services[name] = s
+	for _, summary := range v.summaries.All() {
+		summary.Reason, summary.Progress = why, spec.Blocked
 	}
 	return v
 }
 
-// Input is the scheduler's view of any state, stored or hypothetical.
-func (f Facts) Input(state store.State) scheduler.Input {
-	in := scheduler.Input{
-		Hosts: make([]scheduler.Host, 0, state.Hosts.Len()), Daemons: make([]scheduler.Daemon, 0, state.Daemons.Len()), Volumes: slices.Collect(state.Volumes.All()),
+// Service returns the summary of one, which is empty for an unknown name.
+func (v *View) Service(name string) Service {
+	if summary, found := v.summaries.Get(name); found {
+		return *summary
 	}
-	for h := range state.Hosts.All() {
-		seen := f.Hosts[h.Name]
-		host := scheduler.Host{Host: h, Lacks: seen.Lacks}
-		switch seen.State {
-		case HostOnline:
-		case HostOffline:
-			host.Unavailable = "unreachable"
-		case HostError:
-			host.Unavailable = "unusable"
-		default:
-			host.Unavailable = "not observed yet"
+	return Service{Plan: scheduler.ServicePlan{Service: name}}
+}
+
+// PlanOf returns the plan for one service.
+func (v *View) PlanOf(service string) scheduler.ServicePlan { return v.Service(service).Plan }
+
+// Group returns a service as the gate sees it.
+func (v *View) Group(service string) disruption.Group {
+	svc, _ := v.State.Service(service)
+	return v.group(svc, v.Service(service).Members)
+}
+
+func (v *View) group(svc spec.Service, daemons []spec.Daemon) disruption.Group {
+	group := disruption.Group{Service: svc, Traits: svc.Traits(), Paused: v.whyPaused(svc), Members: make([]disruption.Member, len(daemons))}
+	statuses := v.ServiceFacts(svc.Name()).Daemons
+	for i, d := range daemons {
+		host, _ := v.State.Host(d.Host)
+		seen := v.Host(d.Host)
+		group.Members[i] = disruption.Member{
+			Daemon: d, Status: statuses[d.ID], Rack: host.RackID(),
+			Online: seen.State == HostOnline, HostReason: seen.Reason, Maintenance: host.Status == inventory.Maintenance,
 		}
-		in.Hosts = append(in.Hosts, host)
-		for _, stray := range seen.Strays {
-			if _, adopted := state.Daemons.Get(stray.ID.Key()); !adopted {
-				in.Volumes = append(in.Volumes, stray.Volume)
-			}
-		}
 	}
-	for svc := range state.Services.All() {
-		in.Services = append(in.Services, scheduler.Service{Service: svc, Program: svc.Traits().Program, Exclusive: svc.Traits().Exclusive})
+	return group
+}
+
+// whyPaused says how to end a pause that holds up the service, or returns "".
+func (v *View) whyPaused(svc spec.Service) string {
+	switch {
+	case v.State.Cluster.Paused:
+		return "the fleet is paused; orchctl resume goes on"
+	case svc.Paused:
+		return "it is paused; orchctl service resume " + svc.Name() + " goes on"
 	}
-	for d := range state.Daemons.All() {
-		seen := f.Daemons[d.ID]
-		in.Daemons = append(in.Daemons, scheduler.Daemon{
-			Daemon: d, Installed: seen.Installed, Healthy: seen.PID != 0 && seen.Health.Alive, Active: seen.Health.Active,
-			Stale: seen.Stale, Lost: seen.Lost,
-		})
-	}
-	return in
+	return ""
 }
 
 // Workable reports whether daemons may be started on the host now.
 func (v *View) Workable(host string) bool {
-	h, _ := v.State.Hosts.Get(host)
-	return v.Hosts[host].State == HostOnline && h.Status != inventory.Maintenance
+	h, _ := v.State.Host(host)
+	return v.Host(host).State == HostOnline && h.Status != inventory.Maintenance
+}
+
+// RackMajority returns the rack that holds most of a stateful service's members, if it has several and one does.
+func (v *View) RackMajority(svc spec.Service) (rack inventory.RackID, held, members int) {
+	counts := map[inventory.RackID]int{}
+	for _, d := range slices.DeleteFunc(slices.Clone(v.Service(svc.Name()).Members), spec.Daemon.Going) {
+		members++
+		if host, _ := v.State.Host(d.Host); host.Rack != "" {
+			counts[host.RackID()]++
+		}
+	}
+	for id, count := range counts {
+		if svc.Traits().Stateful && members > 1 && 2*count > members {
+			return id, count, members
+		}
+	}
+	return rack, 0, members
 }

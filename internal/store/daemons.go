@@ -8,16 +8,6 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// DaemonsOf lists a service's assignments, oldest first.
-func (s State) DaemonsOf(service string) []spec.Daemon {
-	return s.Daemons.Where(func(d spec.Daemon) bool { return d.Service == service })
-}
-
-// VolumesOf lists the data that a service's removed daemons have left.
-func (s State) VolumesOf(service string) []spec.Volume {
-	return s.Volumes.Where(func(v spec.Volume) bool { return v.Service == service })
-}
-
 // Assign gives a daemon its ID and records it. It takes over any data that waits for its ordinal.
 func (s *State) Assign(now time.Time, d spec.Daemon, reason string) spec.Daemon {
 	s.Counters.Daemon++
@@ -96,7 +86,10 @@ func (s *State) Restart(now time.Time, d spec.Daemon, reason string) {
 func (s *State) ForgetHost(name string) {
 	s.Hosts.Delete(name)
 	s.Outages.Delete(name)
-	for _, v := range s.Volumes.Where(func(v spec.Volume) bool { return v.Host == name && v.Fate != spec.Fenced && v.Fate != spec.Released }) {
-		s.Volumes.Delete(v.Key())
+	s.Orphans.Delete(name)
+	for _, v := range s.VolumesOn(name) {
+		if v.Fate != spec.Fenced && v.Fate != spec.Released {
+			s.Volumes.Delete(v.Key())
+		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 const (
 	// MaxEvents is how many events are kept; the oldest go first.
 	MaxEvents = 5000
-	// foldWindow is how many events back a repeat is looked for.
-	foldWindow = 200
+	// repeatWindow is how many events back a repeat is looked for.
+	repeatWindow = 200
 )
 
 // repeating are the types that a lasting fault brings up again and again.
@@ -27,7 +27,7 @@ type Event struct {
 	Daemon  string    `json:"daemon,omitempty"`
 	Host    string    `json:"host,omitempty"`
 	Message string    `json:"message"`
-	// Repeats counts the earlier events that are folded into this one.
+	// Repeats counts the earlier events that this one stands for.
 	Repeats int `json:"repeats,omitempty"`
 }
 
@@ -42,7 +42,7 @@ func DaemonEvent(d spec.Daemon, kind, message string) Event {
 // Record appends an event, in place of a recent one that it repeats.
 func (s *State) Record(now time.Time, e Event) {
 	last := s.Counters.Event
-	for seq := last; seq > 0 && seq+foldWindow > last && slices.Contains(repeating, e.Type); seq-- {
+	for seq := last; seq > 0 && seq+repeatWindow > last && slices.Contains(repeating, e.Type); seq-- {
 		old, _ := s.Events.Get(Event{Seq: seq}.Key())
 		if old.Type == e.Type && old.Service == e.Service && old.Daemon == e.Daemon && old.Host == e.Host && old.Message == e.Message {
 			e.Repeats = old.Repeats + 1

@@ -42,8 +42,9 @@ type change struct {
 	Receipts  delta[Receipt]        `json:"receipts,omitzero"`
 	Trail     delta[AuditEntry]     `json:"audit,omitzero"`
 	Rekeys    delta[Rekey]          `json:"rekeys,omitzero"`
-	Sightings delta[Sighting]       `json:"sightings,omitzero"`
+	Orphans   delta[HostOrphans]    `json:"sightings,omitzero"`
 	Given     delta[GivenSecret]    `json:"given,omitzero" since:"2"`
+	Rollouts  delta[spec.Rollout]   `json:"rollouts,omitzero" since:"2"`
 }
 
 func (s State) export(whole bool) change {
@@ -62,8 +63,9 @@ func (s State) export(whole bool) change {
 		Receipts:  s.Receipts.export(whole),
 		Trail:     s.Trail.export(whole),
 		Rekeys:    s.Rekeys.export(whole),
-		Sightings: s.Sightings.export(whole),
+		Orphans:   s.Orphans.export(whole),
 		Given:     s.Given.export(whole),
+		Rollouts:  s.Rollouts.export(whole),
 	}
 }
 
@@ -71,7 +73,7 @@ func (s State) lastWrites() []*touch {
 	return []*touch{
 		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
 		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
-		s.Sightings.touched, s.Given.touched,
+		s.Orphans.touched, s.Given.touched, s.Rollouts.touched,
 	}
 }
 
@@ -79,7 +81,7 @@ func (s State) with(c change) State {
 	if c.Cluster != nil {
 		s.Cluster = *c.Cluster
 	}
-	return State{
+	next := State{
 		Version:   c.Version,
 		Cluster:   s.Cluster,
 		Counters:  c.Counters,
@@ -97,9 +99,12 @@ func (s State) with(c change) State {
 		Receipts:  s.Receipts.with(c.Receipts),
 		Trail:     s.Trail.with(c.Trail),
 		Rekeys:    s.Rekeys.with(c.Rekeys),
-		Sightings: s.Sightings.with(c.Sightings),
+		Orphans:   s.Orphans.with(c.Orphans),
 		Given:     s.Given.with(c.Given),
+		Rollouts:  s.Rollouts.with(c.Rollouts),
 	}
+	next.journal = s.journal.after(s, next, c)
+	return next
 }
 
 // changeFrom returns what was written to s since it was copied from base, if anything was.

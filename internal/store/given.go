@@ -43,19 +43,15 @@ func (s *State) GiveUnknownSecret(d spec.Daemon) {
 	}
 }
 
-// ForgetGivenSecrets drops the values that no daemon was given which still exists.
-func (s *State) ForgetGivenSecrets() {
-	if s.Given.Len() == 0 {
+// ForgetGivenSecrets drops the service's values that no daemon was given which still exists.
+func (s *State) ForgetGivenSecrets(service string) {
+	values := s.Given.Under(service + "/")
+	if len(values) == 0 {
 		return
 	}
-	oldest := map[string]spec.DaemonID{}
-	for d := range s.Daemons.All() {
-		if oldest[d.Service] == 0 {
-			oldest[d.Service] = d.ID
-		}
-	}
-	for given := range s.Given.All() {
-		if id := oldest[given.Service]; id == 0 || id > given.LastDaemon {
+	daemons := s.DaemonsOf(service)
+	for _, given := range values {
+		if len(daemons) == 0 || daemons[0].ID > given.LastDaemon {
 			s.Given.Delete(given.Key())
 		}
 	}

@@ -34,8 +34,11 @@ type State struct {
 	Receipts  Table[Receipt]
 	Trail     Table[AuditEntry]
 	Rekeys    Table[Rekey]
-	Sightings Table[Sighting]
+	Orphans   Table[HostOrphans]
 	Given     Table[GivenSecret]
+	Rollouts  Table[spec.Rollout]
+
+	journal journal
 }
 
 // Cluster is what the first leader sets up. Its ID is empty until then.

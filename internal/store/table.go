@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
+
+	"github.com/orchd/orchd/internal/immutable"
 )
 
 // Row is what a Table holds. Rows are shared between states, so never change
@@ -17,6 +19,8 @@ type Row interface {
 // Table is a persistent map, ordered by key: changing a copy leaves the original as it was.
 type Table[T Row] struct {
 	tree *iradix.Tree[T]
+	// index finds the keys of rows by the terms that indexTerms gives them.
+	index immutable.Index
 	// touched lists the keys written since the table was last committed.
 	touched *touch
 }
@@ -88,18 +92,40 @@ func (t Table[T]) Where(match func(T) bool) []T {
 
 // Put adds or replaces a row. Putting an equal row is no change.
 func (t *Table[T]) Put(row T) {
-	if old, ok := t.Get(row.Key()); ok && reflect.DeepEqual(old, row) {
+	old, existed := t.Get(row.Key())
+	if existed && reflect.DeepEqual(old, row) {
 		return
 	}
 	t.tree, _, _ = t.rows().Insert([]byte(row.Key()), row)
+	t.index = t.index.Replace(row.Key(), termsOf(old, existed), indexTerms(row))
 	t.touched = &touch{row.Key(), t.touched}
 }
 
 // Delete removes the row with the key, if there is one.
 func (t *Table[T]) Delete(key string) {
-	if tree, _, deleted := t.rows().Delete([]byte(key)); deleted {
-		t.tree, t.touched = tree, &touch{key, t.touched}
+	tree, old, existed := t.rows().Delete([]byte(key))
+	if !existed {
+		return
 	}
+	t.tree = tree
+	t.index = t.index.Replace(key, indexTerms(old), nil)
+	t.touched = &touch{key, t.touched}
+}
+
+func termsOf(row Row, exists bool) []string {
+	if !exists {
+		return nil
+	}
+	return indexTerms(row)
+}
+
+// indexed lists the rows that have the term, in order of key.
+func (t Table[T]) indexed(term string) (rows []T) {
+	for key := range t.index.Keys(term) {
+		row, _ := t.Get(key)
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 // export returns the uncommitted writes, or with whole set, every row.
@@ -114,12 +140,7 @@ func (t Table[T]) export(whole bool) delta[T] {
 func (t Table[T]) ChangedFrom(base Table[T]) []T { return t.since(base.touched).Put }
 
 func (t Table[T]) since(oldest *touch) (d delta[T]) {
-	var keys []string
-	for at := t.touched; at != oldest && at != nil; at = at.previous {
-		keys = append(keys, at.key)
-	}
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
+	for _, key := range t.touchedSince(oldest) {
 		if row, ok := t.Get(key); ok {
 			d.Put = append(d.Put, row)
 		} else {
@@ -129,18 +150,30 @@ func (t Table[T]) since(oldest *touch) (d delta[T]) {
 	return d
 }
 
+// touchedSince lists the keys written after the oldest write, in order.
+func (t Table[T]) touchedSince(oldest *touch) (keys []string) {
+	for at := t.touched; at != oldest && at != nil; at = at.previous {
+		keys = append(keys, at.key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// with returns the table after a committed change.
 func (t Table[T]) with(d delta[T]) Table[T] {
 	if len(d.Put)+len(d.Delete) == 0 {
-		return Table[T]{tree: t.tree}
+		return Table[T]{tree: t.tree, index: t.index}
 	}
-	txn := t.rows().Txn()
+	txn, index := t.rows().Txn(), t.index
 	for _, key := range d.Delete {
-		txn.Delete([]byte(key))
+		old, existed := txn.Delete([]byte(key))
+		index = index.Replace(key, termsOf(old, existed), nil)
 	}
 	for _, row := range d.Put {
-		txn.Insert([]byte(row.Key()), row)
+		old, existed := txn.Insert([]byte(row.Key()), row)
+		index = index.Replace(row.Key(), termsOf(old, existed), indexTerms(row))
 	}
-	return Table[T]{tree: txn.Commit()}
+	return Table[T]{tree: txn.Commit(), index: index}
 }
 
 // Same reports whether the two are one table, with no write between them.

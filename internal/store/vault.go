@@ -23,9 +23,8 @@ type Vault struct {
 	state State
 	// values are by secret, newest first.
 	values map[string][]string
-	// masks are by service, and serviceOf by daemon.
-	masks     map[string]*mask.Mask
-	serviceOf map[string]string
+	// masks are by service.
+	masks map[string]*mask.Mask
 }
 
 // NewVault returns the vault of the store that watch reads.
@@ -81,13 +80,11 @@ func (v *Vault) maskOf(daemon string) *mask.Mask {
 }
 
 func (v *Vault) findService(daemon string) string {
-	if daemon != "" && v.serviceOf == nil {
-		v.serviceOf = make(map[string]string, v.state.Daemons.Len())
-		for d := range v.state.Daemons.All() {
-			v.serviceOf[d.Name] = d.Service
-		}
+	named := v.state.DaemonsNamed(daemon)
+	if len(named) == 0 {
+		return ""
 	}
-	return v.serviceOf[daemon]
+	return named[len(named)-1].Service
 }
 
 func (v *Vault) valuesFor(service string) (values []string) {
@@ -109,9 +106,6 @@ func (v *Vault) valuesFor(service string) (values []string) {
 func (v *Vault) refresh() {
 	before := v.state
 	v.state, _ = v.watch()
-	if !v.state.Daemons.Same(before.Daemons) {
-		v.serviceOf = nil
-	}
 	if !v.state.Secrets.Same(before.Secrets) || !v.state.Given.Same(before.Given) || v.state.Format() != before.Format() {
 		clear(v.masks)
 	}

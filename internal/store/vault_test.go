@@ -30,13 +30,13 @@ func TestAValueIsMaskedForItsServiceUntilItsLastDaemonIsGone(t *testing.T) {
 
 	state.Secrets.Delete("pw")
 	state.Assign(time.Now(), spec.Daemon{Name: "a.1", Service: "a"}, "")
-	state.ForgetGivenSecrets()
+	state.ForgetGivenSecrets("a")
 	assert.Equal(t, "*** ***", vault.MaskOutput("a.0", "value-0 value-5"))
 	assert.Equal(t, "value-0", vault.Quote("b.0", vault.MaskOutput("b.0", "value-0")))
 	assert.True(t, state.HasSecrets("a"))
 
 	state.Daemons.Delete(old.Key())
-	state.ForgetGivenSecrets()
+	state.ForgetGivenSecrets("a")
 	assert.Zero(t, state.Given.Len())
 }
 

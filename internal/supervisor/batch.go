@@ -4,41 +4,19 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
 
-// Batch is the work for one host. Removals come first.
-type Batch struct {
-	// Format is that of the cluster's state.
-	Format int
-	// Remove takes daemons away, and does with their data what its Fate says.
-	Remove []spec.Volume
-	// Purge deletes the data of daemons that are long gone. A failure is reported under PurgeName.
-	Purge []spec.Volume
-	// Park stops the named daemons for maintenance, and keeps them from starting at boot.
-	Park    []string
-	Install []Install
-	// Prune deletes artifacts.
-	Prune []string
-}
-
-// Empty reports whether there is nothing to do.
-func (b Batch) Empty() bool {
-	return len(b.Remove)+len(b.Purge)+len(b.Park)+len(b.Install)+len(b.Prune) == 0
-}
-
-// PurgeName stands for a volume in a Report's Failures.
-func PurgeName(v spec.Volume) string { return fmt.Sprint("volume:", v.ID) }
-
-func (h *Host) batchCalls(batch Batch) string {
+func (h *Host) batchCalls(batch hostapi.Batch) string {
 	var s script
 	s.call("drop_unborn")
 	for _, v := range batch.Remove {
 		s.call("select_daemon", v.Daemon)
 		s.call("remove_later", h.cfg.Fence.Cluster, fmt.Sprint(v.ID))
 	}
-	for _, name := range batch.Park {
+	for _, name := range batch.StopForMaintenance {
 		s.call("select_daemon", name)
 		s.call("disable_daemon")
 		s.call("stop_later")
@@ -52,7 +30,7 @@ func (h *Host) batchCalls(batch Batch) string {
 		}
 	}
 	for _, v := range batch.Purge {
-		s.call("select_daemon", PurgeName(v))
+		s.call("select_daemon", hostapi.PurgeName(v))
 		h.dispose(&s, batch, v, spec.Purge)
 	}
 	s.call("prune", batch.Prune...)

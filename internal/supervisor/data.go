@@ -9,24 +9,10 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
-
-// FolderState is what a data folder holds. It is empty if the disk did not answer.
-type FolderState string
-
-// The states.
-const (
-	FolderMissing FolderState = "missing"
-	FolderEmpty   FolderState = "empty"
-	FolderFilled  FolderState = "filled"
-)
-
-// Lacks reports whether a folder with that history has lost its data.
-func (s FolderState) Lacks(history spec.DataHistory) bool {
-	return s == FolderMissing && history != spec.DataUnclaimed || s == FolderEmpty && history == spec.DataHeld
-}
 
 // probeFunction returns the shell with which scripts find out what a data folder holds.
 func probeFunction() string {
@@ -47,12 +33,12 @@ func yes(set bool) string {
 }
 
 // keepsData reports whether the daemon's data folder is outside its own.
-func (h *Host) keepsData(in Install) bool {
+func (h *Host) keepsData(in hostapi.Install) bool {
 	return in.Process.DataDir != "" && path.Dir(in.Process.DataDir) != in.Daemon.Dir(h.cfg.Host)
 }
 
 // claimData comes before any stop, so that a daemon which could not start again is left running.
-func (h *Host) claimData(s *script, in Install) {
+func (h *Host) claimData(s *script, in hostapi.Install) {
 	d := in.Daemon
 	need := "nothing"
 	user := ""
@@ -72,7 +58,7 @@ func (h *Host) claimData(s *script, in Install) {
 }
 
 // guardText is the start of a stateful daemon's run file. It holds at a boot or a crash, when orchd is not there to ask.
-func guardText(in Install) string {
+func guardText(in hostapi.Install) string {
 	if !in.Process.Stateful {
 		return ""
 	}
@@ -86,7 +72,7 @@ func guardText(in Install) string {
 }
 
 // dispose does with the data of the selected daemon what the fate says.
-func (h *Host) dispose(s *script, batch Batch, v spec.Volume, fate spec.Fate) {
+func (h *Host) dispose(s *script, batch hostapi.Batch, v spec.Volume, fate spec.Fate) {
 	// A state of format 1 does not say whose a folder is.
 	known := v.Data != spec.DataUnclaimed || batch.Format == 1
 	s.call("dispose", h.owner(v.Service, v.Ordinal), v.Path, yes(known), string(fate), v.Aside())

@@ -6,21 +6,13 @@ import (
 	"hash"
 	"strconv"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// Digest tells what a daemon was given from what it would be given now.
-type Digest struct {
-	// All is empty if an install is not whole.
-	All string
-	// Restart and Reload cover the files with that on_change.
-	Restart string
-	Reload  string
-}
-
 // DigestOf hashes a process as a manifest of the format has it.
-func DigestOf(p spec.Process, format int) Digest {
+func DigestOf(p spec.Process, format int) hostapi.Digest {
 	if format == 1 {
 		return format1Digest(p)
 	}
@@ -30,7 +22,7 @@ func DigestOf(p spec.Process, format int) Digest {
 	all.process(p)
 	restart.files(p.FilesWith(spec.Restart))
 	reload.files(p.FilesWith(spec.Reload))
-	return Digest{All: all.sum(), Restart: restart.sum(), Reload: reload.sum()}
+	return hostapi.Digest{All: all.sum(), Restart: restart.sum(), Reload: reload.sum()}
 }
 
 // InputsOf hashes what a process reads only at its start, so that it has to restart to get it anew: where its host is, and secrets.

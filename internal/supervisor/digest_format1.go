@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -13,9 +14,9 @@ import (
 // that no change to a type can alter it. They say which files a running process started with, which the
 // files themselves cannot, and a server of that format restarts any daemon that has other digests.
 
-func format1Digest(p spec.Process) Digest {
+func format1Digest(p spec.Process) hostapi.Digest {
 	sum := func(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
-	return Digest{
+	return hostapi.Digest{
 		All:     sum(format1Process(p)),
 		Restart: sum(format1Files(p.FilesWith(spec.Restart))),
 		Reload:  sum(format1Files(p.FilesWith(spec.Reload))),

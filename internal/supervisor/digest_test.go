@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -30,11 +31,11 @@ var fullProcess = spec.Process{
 func TestDigestsNeverChange(t *testing.T) {
 	bare := spec.Process{Command: []string{"a"}}
 	// Commit 7084707 gave these two.
-	assert.Equal(t, Digest{All: "7d67ab70f0fe2251daf0980c9bc01c8e", Restart: "02d3cf57789a0c9f1b2430b4bee7f025", Reload: "b36185ea87586abe5cc27a65b75d9cdf"}, DigestOf(fullProcess, 1))
-	assert.Equal(t, Digest{All: "a358314d336e685f6becd64e8753f701", Restart: "7186794122f140018323eed05acf35ca", Reload: "7186794122f140018323eed05acf35ca"}, DigestOf(bare, 1))
+	assert.Equal(t, hostapi.Digest{All: "7d67ab70f0fe2251daf0980c9bc01c8e", Restart: "02d3cf57789a0c9f1b2430b4bee7f025", Reload: "b36185ea87586abe5cc27a65b75d9cdf"}, DigestOf(fullProcess, 1))
+	assert.Equal(t, hostapi.Digest{All: "a358314d336e685f6becd64e8753f701", Restart: "7186794122f140018323eed05acf35ca", Reload: "7186794122f140018323eed05acf35ca"}, DigestOf(bare, 1))
 
-	assert.Equal(t, Digest{All: "12f39abf66285a4570beaa2142f0c9aa", Restart: "af33d9e135d0787aac89409b506901fb", Reload: "e3def72bac84641403e6005789daaf42"}, DigestOf(fullProcess, 2))
-	assert.Equal(t, Digest{All: "fbe57c8e2fb2429792d363407247b488", Restart: "e3b0c44298fc1c149afbf4c8996fb924", Reload: "e3b0c44298fc1c149afbf4c8996fb924"}, DigestOf(bare, 2))
+	assert.Equal(t, hostapi.Digest{All: "12f39abf66285a4570beaa2142f0c9aa", Restart: "af33d9e135d0787aac89409b506901fb", Reload: "e3def72bac84641403e6005789daaf42"}, DigestOf(fullProcess, 2))
+	assert.Equal(t, hostapi.Digest{All: "fbe57c8e2fb2429792d363407247b488", Restart: "e3b0c44298fc1c149afbf4c8996fb924", Reload: "e3b0c44298fc1c149afbf4c8996fb924"}, DigestOf(bare, 2))
 	assert.Equal(t, "93665851729e0a43517e7aa0ae6548fc", InputsOf(inventory.Host{Addr: "a", Rack: "r1"}, []string{"secret"}))
 }
 

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
@@ -20,37 +21,30 @@ import (
 // errCannotCheck marks a failure that says nothing of the daemon.
 var errCannotCheck = errors.New("the check cannot be made")
 
-// Health is the outcome of a daemon's own check. The zero value is for one that could not be made.
-type Health struct {
-	Known  bool
-	Passed bool
-	Detail string
-}
-
 func checkTimeout(c spec.Check) time.Duration { return cmp.Or(time.Duration(c.Timeout), 3*time.Second) }
 
 // commandHealth takes an empty status for a timeout. The shell's own statuses mean that the command never ran.
-func commandHealth(status, lastLine string) Health {
+func commandHealth(status, lastLine string) hostapi.Health {
 	switch status {
 	case "0":
-		return Health{Known: true, Passed: true}
+		return hostapi.Health{Known: true, Passed: true}
 	case "":
-		return Health{Known: true, Detail: "the health command timed out"}
+		return hostapi.Health{Known: true, Detail: "the health command timed out"}
 	case "126", "127":
-		return Health{Detail: "the health command cannot be run: " + lastLine}
+		return hostapi.Health{Detail: "the health command cannot be run: " + lastLine}
 	}
 	if lastLine != "" {
 		status += ": " + lastLine
 	}
-	return Health{Known: true, Detail: "the health command exited with status " + status}
+	return hostapi.Health{Known: true, Detail: "the health command exited with status " + status}
 }
 
 // probeAll makes the http and tcp checks of the daemons that run, all at once.
-func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, report Report) {
-	results := map[string]*Health{}
+func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, report hostapi.Report) {
+	results := map[string]*hostapi.Health{}
 	var probes sync.WaitGroup
 	for name, check := range checks {
-		if result := new(Health); report.Daemons[name].State == Running && check.HTTP+check.TCP != "" {
+		if result := new(hostapi.Health); report.Daemons[name].State == hostapi.Running && check.HTTP+check.TCP != "" {
 			results[name] = result
 			probes.Go(func() { *result = h.probe(ctx, name, check) })
 		}
@@ -63,7 +57,7 @@ func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, repor
 	}
 }
 
-func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) Health {
+func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) hostapi.Health {
 	timeout := checkTimeout(check)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -76,9 +70,9 @@ func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) Healt
 	}
 	switch {
 	case err == nil:
-		return Health{Known: true, Passed: true, Detail: note}
+		return hostapi.Health{Known: true, Passed: true, Detail: note}
 	case errors.Is(err, errCannotCheck):
-		return Health{Detail: clip(err.Error())}
+		return hostapi.Health{Detail: clip(err.Error())}
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%s did not answer within %v", check.HTTP+check.TCP, timeout)
 	}
@@ -87,7 +81,7 @@ func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) Healt
 		// It may quote the daemon's answer.
 		detail = h.cfg.Masker.Quote(daemon, detail)
 	}
-	return Health{Known: true, Detail: detail}
+	return hostapi.Health{Known: true, Detail: detail}
 }
 
 // exchange makes a TCP check. Without an Exchange, connecting is enough.

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/sshexec"
 )
@@ -89,16 +90,16 @@ func NewHost(cfg Config) *Host { return &Host{cfg: cfg, hooks: make(chan struct{
 
 // Observe reports the host's daemons. A command from before may still be on
 // its way, so only the report of Apply proves that a daemon is absent.
-func (h *Host) Observe(ctx context.Context, query Query) (Report, error) {
-	reply, err := h.Read(ctx, sshexec.Script{Functions: probeFunction() + h.functions("observe"), Body: query.calls(h.cfg.Fence.Cluster), Timeout: observeTimeout, Returns: true})
+func (h *Host) Observe(ctx context.Context, query hostapi.Query) (hostapi.Report, error) {
+	reply, err := h.Read(ctx, sshexec.Script{Functions: probeFunction() + h.functions("observe"), Body: queryCalls(query, h.cfg.Fence.Cluster), Timeout: observeTimeout, Returns: true})
 	return h.report(ctx, query, reply, err)
 }
 
 // Apply raises the fence, carries out the batch and observes, in one round
 // trip. It is safe to repeat, and stops only the daemons that the batch says to.
-func (h *Host) Apply(ctx context.Context, batch Batch, query Query) (Report, error) {
+func (h *Host) Apply(ctx context.Context, batch hostapi.Batch, query hostapi.Query) (hostapi.Report, error) {
 	reply, err := h.change(ctx, &h.changing, "", sshexec.Script{
-		Functions: probeFunction() + h.functions("data", "install", "remove", "observe"), Body: h.batchCalls(batch) + query.calls(h.cfg.Fence.Cluster),
+		Functions: probeFunction() + h.functions("data", "install", "remove", "observe"), Body: h.batchCalls(batch) + queryCalls(query, h.cfg.Fence.Cluster),
 		Timeout: changeTimeout, Returns: true,
 	})
 	return h.report(ctx, query, reply, err)
@@ -114,9 +115,9 @@ func (h *Host) ClearFence(ctx context.Context) error {
 	return h.succeeded(h.change(ctx, &h.changing, "", sshexec.Script{Body: sshexec.Call("clear_fence"), Timeout: changeTimeout}))
 }
 
-// AskSite runs the host's own maintenance check with the names of all the hosts
+// RunMaintenanceCheck runs the host's own maintenance check with the names of all the hosts
 // that are to go down. It returns the check's path, or "" if there is none.
-func (h *Host) AskSite(ctx context.Context, hosts []string) (asked string, err error) {
+func (h *Host) RunMaintenanceCheck(ctx context.Context, hosts []string) (asked string, err error) {
 	program := path.Join("/etc/orchd", siteCheck)
 	if !h.cfg.Host.SSH.Root() {
 		program = path.Join(h.cfg.Host.Dir, siteCheck)

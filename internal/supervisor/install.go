@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -30,30 +31,7 @@ const (
 // forPrintf escapes a file's content for %b, which is how a NUL gets through a shell.
 var forPrintf = strings.NewReplacer(`\`, `\\`, "\x00", `\0000`)
 
-// Install writes a daemon's files. Its flags add the steps before and after.
-type Install struct {
-	Daemon  spec.Daemon
-	Process spec.Process
-	// Digest and Inputs go in the manifest, which has this Format.
-	Digest Digest
-	Inputs string
-	Format int
-	// Data is the history of its data folder.
-	Data spec.DataHistory
-
-	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
-	Stop bool
-	// Unpack copies the artifacts, which the host has to have.
-	Unpack bool
-	Reload bool
-	// Start leaves a daemon that runs as it is.
-	Start bool
-	// Reread has systemd read its units again before the start, since someone has changed this one.
-	Reread bool
-}
-
-// claim adds the calls that check what a daemon needs of the host, and that take its folder.
-func (h *Host) claim(s *script, in Install) {
+func (h *Host) claim(s *script, in hostapi.Install) {
 	p := in.Process
 	s.call("select_daemon", in.Daemon.Name)
 	if program := p.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
@@ -76,19 +54,19 @@ func (h *Host) claim(s *script, in Install) {
 	} else if p.DataDir != "" {
 		ownData = path.Base(p.DataDir)
 	}
-	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, Digest{}), ownData)
+	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, hostapi.Digest{}), ownData)
 	if in.Stop {
 		s.call("stop_later")
 	}
 }
 
 // write adds the calls that put a claimed daemon's files in place, and that reload it or queue its start.
-func (h *Host) write(s *script, in Install) {
+func (h *Host) write(s *script, in hostapi.Install) {
 	p := in.Process
 	dir := in.Daemon.Dir(h.cfg.Host)
 	s.call("select_daemon", in.Daemon.Name)
 	if in.Stop {
-		s.call("put_manifest", h.manifestText(in, Digest{}))
+		s.call("put_manifest", h.manifestText(in, hostapi.Digest{}))
 		s.call("clear_folder")
 	} else {
 		s.call("keep_started_env")
@@ -159,7 +137,7 @@ func (h *Host) write(s *script, in Install) {
 
 // files returns the daemon's files and the supervisor's, and the unit's stamp if there is one.
 // The unit's path is absolute, and the others are relative to the daemon's folder.
-func (h *Host) files(in Install) (files []spec.File, stamp string) {
+func (h *Host) files(in hostapi.Install) (files []spec.File, stamp string) {
 	p := in.Process
 	private := func(file, content string) spec.File {
 		return spec.File{Path: file, Content: content, Mode: 0o400, Owner: p.User}

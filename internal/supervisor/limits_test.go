@@ -8,14 +8,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // readAsked reads a report from a host to which the daemon "own" is assigned.
-func readAsked(text string) (Report, error) {
+func readAsked(text string) (hostapi.Report, error) {
 	h := NewHost(Config{Host: inventory.Host{Dir: "/d"}, Masker: hunterMask{}})
-	return h.readReport(Query{Programs: []string{"p1"}, Checks: map[string]spec.Check{"own": {}}}, text)
+	return h.readReport(hostapi.Query{Programs: []string{"p1"}, Checks: map[string]spec.Check{"own": {}}}, text)
 }
 
 func records(format string, count int) string {
@@ -39,7 +40,7 @@ func TestAReportOfTooManyOrphansIsRefused(t *testing.T) {
 }
 
 func TestAssignedDaemonsAreNotLimited(t *testing.T) {
-	query := Query{Checks: map[string]spec.Check{}}
+	query := hostapi.Query{Checks: map[string]spec.Check{}}
 	for i := range 3 * maxOrphans {
 		query.Checks[fmt.Sprint("a", i+1)] = spec.Check{}
 	}
@@ -57,6 +58,6 @@ func TestTheListsInAReportAreCut(t *testing.T) {
 	assert.Equal(t, []string{"p1"}, report.Lacks)
 	assert.Len(t, report.Artifacts, maxArtifacts)
 	own := report.Daemons["own"]
-	assert.Equal(t, []any{Running, maxDrift, maxLogLines}, []any{own.State, len(own.Drift), len(own.Log)})
+	assert.Equal(t, []any{hostapi.Running, maxDrift, maxLogLines}, []any{own.State, len(own.Drift), len(own.Log)})
 	assert.Len(t, report.Daemons["a500"].Log, 2)
 }

@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // ManifestFormat is the newest version of the manifest. Format 1 differs in its digests alone.
 const ManifestFormat = 2
 
-func (h *Host) manifestText(in Install, digest Digest) string {
+func (h *Host) manifestText(in hostapi.Install, digest hostapi.Digest) string {
 	d := in.Daemon
 	p := in.Process
 	stop := in.Process.Stop.OrDefault()
@@ -33,7 +34,7 @@ func (h *Host) manifestText(in Install, digest Digest) string {
 }
 
 // readManifest takes in one KEY=VALUE. A daemon counts as stateful unless its manifest says that it is not.
-func (o *Observed) readManifest(line string) {
+func readManifest(o *hostapi.Observed, line string) {
 	key, value, _ := strings.Cut(line, "=")
 	number, _ := strconv.Atoi(value)
 	switch key {

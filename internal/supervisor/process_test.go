@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
@@ -33,14 +34,14 @@ func newProcessRig(t *testing.T) (*rig, *Host) {
 func TestAPidThatIsUsedAgainIsNeverSignalled(t *testing.T) {
 	r, h := newProcessRig(t)
 	a := install(1, "a", "true")
-	apply(t, h, Batch{Install: []Install{a}})
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 	bystander := exec.CommandContext(t.Context(), "setsid", "sleep", "600")
 	require.NoError(t, bystander.Start())
 	t.Cleanup(func() { _ = bystander.Wait() })
 	forged := fmt.Sprint(bystander.Process.Pid, " (sh) S", strings.Repeat(" 1", 30), "\n")
 	require.NoError(t, os.WriteFile(r.Path("root/run/a:pid"), []byte(forged), 0o600))
 
-	assert.Equal(t, Dead, apply(t, h, Batch{}).Daemons["a"].State)
+	assert.Equal(t, hostapi.Dead, apply(t, h, hostapi.Batch{}).Daemons["a"].State)
 	assert.Empty(t, apply(t, h, remove(a)).Daemons)
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", bystander.Process.Pid))
 	require.NoError(t, err)
@@ -50,7 +51,7 @@ func TestAPidThatIsUsedAgainIsNeverSignalled(t *testing.T) {
 func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	r, h := newProcessRig(t)
 	a := install(1, "a", "sh", "-c", "yes a line of a log | head -n 2000000; printf 'the end'; exec sleep 600")
-	apply(t, h, Batch{Install: []Install{a}})
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		lines, _, err := h.Logs(t.Context(), a.Daemon, 2, "")
 		assert.NoError(c, err)
@@ -69,7 +70,7 @@ func TestNothingIsWrittenAfterAHalt(t *testing.T) {
 	r, h := newProcessRig(t)
 	const outlive = `echo begun; while grep -qs ') [^Z]' /proc/$0/stat; do sleep 0.05; done; sleep 0.3; echo last words`
 	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" $$ & exec sleep 600`, outlive)
-	apply(t, h, Batch{Install: []Install{a}})
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		lines, _, err := h.Logs(t.Context(), a.Daemon, 1, "")
 		assert.NoError(c, err)
@@ -81,19 +82,19 @@ func TestNothingIsWrittenAfterAHalt(t *testing.T) {
 
 func TestAnArtifactThatArrivesDamagedIsNotKept(t *testing.T) {
 	_, h := newProcessRig(t)
-	apply(t, h, Batch{})
+	apply(t, h, hostapi.Batch{})
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte("right")))
 	require.ErrorContains(t, h.Send(t.Context(), hash, strings.NewReader("wrong")), "it arrived with sha256")
-	assert.Empty(t, apply(t, h, Batch{}).Artifacts)
+	assert.Empty(t, apply(t, h, hostapi.Batch{}).Artifacts)
 	require.NoError(t, h.Send(t.Context(), hash, strings.NewReader("right")))
-	assert.True(t, apply(t, h, Batch{}).Artifacts[hash])
-	assert.Empty(t, apply(t, h, Batch{Prune: []string{hash}}).Artifacts)
+	assert.True(t, apply(t, h, hostapi.Batch{}).Artifacts[hash])
+	assert.Empty(t, apply(t, h, hostapi.Batch{Prune: []string{hash}}).Artifacts)
 }
 
 func TestAHookIsCutOffAndItsOutputMasked(t *testing.T) {
 	_, h := newProcessRig(t)
 	a := install(1, "a", "sleep", "600")
-	apply(t, h, Batch{Install: []Install{a}})
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 	run := func(script string) error {
 		return h.RunHook(t.Context(), a.Daemon, spec.Hook{Command: []string{"sh", "-c", script}, Env: []spec.EnvVar{{Name: "P", Value: "hunter-two"}}}, time.Second)
 	}
@@ -132,7 +133,7 @@ func TestChecks(t *testing.T) {
 			{spec.Check{TCP: "127.0.0.1:1"}, "refused"},
 		} {
 			got := h.probe(t.Context(), "a", c.check)
-			assert.Equal(t, Health{Known: true, Passed: c.failure == "", Detail: got.Detail}, got)
+			assert.Equal(t, hostapi.Health{Known: true, Passed: c.failure == "", Detail: got.Detail}, got)
 			assert.Contains(t, got.Detail, c.failure)
 		}
 	}

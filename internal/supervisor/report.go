@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
@@ -15,19 +16,7 @@ const (
 	maxField    = 1000
 )
 
-// Query says what to observe besides the state of the daemons.
-type Query struct {
-	Programs []string
-	// Logs names the daemons whose log is wanted. That of a crashed daemon always is.
-	Logs []string
-	// Checks has every daemon that is assigned to the host, by name; what is reported of others is limited.
-	// A health command is not taken from here, but from the daemon's folder.
-	Checks map[string]spec.Check
-	// Data has the data folders to observe, by daemon.
-	Data map[string]string
-}
-
-func (q Query) calls(cluster string) string {
+func queryCalls(q hostapi.Query, cluster string) string {
 	var s script
 	s.call("show_machine")
 	s.call("find_programs", q.Programs...)
@@ -38,100 +27,21 @@ func (q Query) calls(cluster string) string {
 	return s.String()
 }
 
-// Report is what was found on a host.
-type Report struct {
-	// Daemons has those with a manifest of this cluster, by name.
-	Daemons map[string]Observed
-	// Failures has the step that failed for a daemon of the batch, by name.
-	Failures map[string]Failure
-	// Stopping has those whose stop is taking a while. The rest of their work has to be sent again once it has ended.
-	Stopping map[string]bool
-	// Data has the folders of the query, whether or not their daemons are on the host.
-	Data map[string]FolderState
-	// Machine is the same for two names of one machine, until that boots again.
-	Machine string
-	// Lacks lists the queried programs that the host does not have.
-	Lacks []string
-	// Artifacts has the hashes in its cache.
-	Artifacts map[string]bool
-}
-
-// Find returns what was seen of this very assignment.
-func (r Report) Find(d spec.Daemon) (Observed, bool) {
-	if seen, ok := r.Daemons[d.Name]; ok && seen.ID == d.ID {
-		return seen, true
-	}
-	return Observed{}, false
-}
-
-// State is the supervisor's view of a daemon's process.
-type State string
-
-// The states.
-const (
-	Running State = "running"
-	// Changing daemons are being started or stopped.
-	Changing State = "changing"
-	// Crashed daemons are started again by the host, and Dead ones by orchd.
-	Crashed State = "crashed"
-	Dead    State = "dead"
-	Stopped State = "stopped"
-)
-
-// Observed is one daemon on its host.
-type Observed struct {
-	ID        spec.DaemonID
-	Service   string
-	Ordinal   int
-	Stateless bool
-	Revision  int
-	Epoch     int
-	Slot      int
-	// Format is that of its manifest, and so of its Digest.
-	Format int
-	Digest Digest
-	// Inputs and Settings are as it was last installed. StartedInputs is set if its process is older than that.
-	Inputs, StartedInputs, Settings string
-	// Guard is the history that a start checks its data folder against.
-	Guard spec.DataHistory
-	// Enabled daemons are meant to run.
-	Enabled bool
-	// Drift lists the files that are not as they were written, those in its folder by their path there.
-	Drift []string
-
-	State  State
-	PID    int
-	Health Health
-	// Deaths counts the times that the process has ended since orchd last stopped it.
-	Deaths int
-	// Ended says how the process ended, if it has: "exited with status 1".
-	Ended string
-	Log   []string
-}
-
-// Failure is the step at which work on a daemon stopped.
-type Failure struct {
-	Step    string
-	Message string
-}
-
-func (f Failure) String() string { return "cannot " + f.Step + ": " + f.Message }
-
 // report reads the scripts' records. Numbers that do not parse count as 0, which no assignment has.
-func (h *Host) report(ctx context.Context, query Query, reply sshexec.Reply, err error) (Report, error) {
+func (h *Host) report(ctx context.Context, query hostapi.Query, reply sshexec.Reply, err error) (hostapi.Report, error) {
 	if err := h.succeeded(reply, err); err != nil {
-		return Report{}, err
+		return hostapi.Report{}, err
 	}
 	report, err := h.readReport(query, reply.Stdout)
 	if err != nil {
-		return Report{}, err
+		return hostapi.Report{}, err
 	}
 	h.probeAll(ctx, query.Checks, report)
 	return report, nil
 }
 
-func (h *Host) readReport(query Query, text string) (Report, error) {
-	report := Report{Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]FolderState{}}
+func (h *Host) readReport(query hostapi.Query, text string) (hostapi.Report, error) {
+	report := hostapi.Report{Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}
 	others := orphans{names: map[string]bool{}}
 	lacks := map[string]bool{}
 	for _, program := range query.Programs {
@@ -158,7 +68,7 @@ func (h *Host) readReport(query Query, text string) (Report, error) {
 			continue
 		case "data":
 			if _, asked := query.Data[name]; asked {
-				report.Data[name] = FolderState(r.next())
+				report.Data[name] = hostapi.FolderState(r.next())
 			}
 			continue
 		case "drift":
@@ -171,7 +81,7 @@ func (h *Host) readReport(query Query, text string) (Report, error) {
 		}
 		if _, assigned := query.Checks[name]; !assigned {
 			if keep, err := others.admit(tag, name, len(line)); err != nil {
-				return Report{}, err
+				return hostapi.Report{}, err
 			} else if !keep {
 				continue
 			}
@@ -182,20 +92,20 @@ func (h *Host) readReport(query Query, text string) (Report, error) {
 }
 
 // readRecord takes in a record about one daemon.
-func (h *Host) readRecord(report *Report, tag, name string, r record) {
+func (h *Host) readRecord(report *hostapi.Report, tag, name string, r record) {
 	rest := func() string { return clip(h.cfg.Masker.MaskOutput(name, string(r))) }
 	seen := report.Daemons[name]
 	switch tag {
 	case "stopping":
 		report.Stopping[name] = true
 	case "fail":
-		report.Failures[name] = Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
+		report.Failures[name] = hostapi.Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
 	case "daemon":
 		id, _ := strconv.ParseUint(r.next(), 10, 64)
 		seen.ID = spec.DaemonID(id)
 		seen.Enabled = r.next() != ""
 		for r != "" {
-			seen.readManifest(r.next())
+			readManifest(&seen, r.next())
 		}
 	case "drift":
 		if len(seen.Drift) < maxDrift {
@@ -204,7 +114,7 @@ func (h *Host) readRecord(report *Report, tag, name string, r record) {
 	case "started":
 		seen.StartedInputs = r.next()
 	case "state":
-		seen.State = State(r.next())
+		seen.State = hostapi.State(r.next())
 		seen.PID = r.number()
 		seen.Deaths = r.number()
 		seen.Ended = r.next()

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/sandbox/sandboxtest"
@@ -80,30 +81,30 @@ func (r *rig) read(t *testing.T, parts ...string) string {
 	return string(data)
 }
 
-func install(id spec.DaemonID, name string, command ...string) Install {
+func install(id spec.DaemonID, name string, command ...string) hostapi.Install {
 	p := spec.Process{Command: command}
-	return Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: p, Digest: DigestOf(p, ManifestFormat), Format: ManifestFormat, Unpack: true, Start: true}
+	return hostapi.Install{Daemon: spec.Daemon{ID: id, Name: name, Service: "web"}, Process: p, Digest: DigestOf(p, ManifestFormat), Format: ManifestFormat, Unpack: true, Start: true}
 }
 
-func remove(in Install) Batch {
-	return Batch{Remove: []spec.Volume{{ID: in.Daemon.ID, Daemon: in.Daemon.Name}}}
+func remove(in hostapi.Install) hostapi.Batch {
+	return hostapi.Batch{Remove: []spec.Volume{{ID: in.Daemon.ID, Daemon: in.Daemon.Name}}}
 }
 
-func apply(t *testing.T, h *Host, batch Batch) Report {
+func apply(t *testing.T, h *Host, batch hostapi.Batch) hostapi.Report {
 	t.Helper()
-	report, err := h.Apply(t.Context(), batch, Query{})
+	report, err := h.Apply(t.Context(), batch, hostapi.Query{})
 	require.NoError(t, err)
 	return report
 }
 
 func TestABatchTakesOneRoundTripAndOneFailureSparesTheRest(t *testing.T) {
 	r := newRig(t)
-	report := apply(t, r.leader("c", 1, 1), Batch{Install: []Install{install(1, "a", "true"), install(2, "b", "no-such"), install(3, "c", "true")}})
+	report := apply(t, r.leader("c", 1, 1), hostapi.Batch{Install: []hostapi.Install{install(1, "a", "true"), install(2, "b", "no-such"), install(3, "c", "true")}})
 
 	assert.Equal(t, 1, r.roundTrips)
-	assert.Equal(t, map[string]Failure{"b": {Step: "find the program", Message: "no-such is not installed"}}, report.Failures)
+	assert.Equal(t, map[string]hostapi.Failure{"b": {Step: "find the program", Message: "no-such is not installed"}}, report.Failures)
 	assert.Len(t, report.Daemons, 2)
-	assert.Equal(t, Observed{ID: 3, Service: "web", Stateless: true, Format: ManifestFormat, Digest: install(3, "c", "true").Digest, Enabled: true, State: Running, PID: 7}, report.Daemons["c"])
+	assert.Equal(t, hostapi.Observed{ID: 3, Service: "web", Stateless: true, Format: ManifestFormat, Digest: install(3, "c", "true").Digest, Enabled: true, State: hostapi.Running, PID: 7}, report.Daemons["c"])
 	assert.Contains(t, r.read(t, "calls"), "start -- orchd-a.service orchd-c.service\n")
 	assert.NotContains(t, r.read(t, "calls"), "daemon-reload")
 	assert.NoDirExists(t, r.Path("root/daemons/b"))
@@ -112,7 +113,7 @@ func TestABatchTakesOneRoundTripAndOneFailureSparesTheRest(t *testing.T) {
 func TestAFolderThatIsDeletedInMidBatchFailsNoOtherDaemon(t *testing.T) {
 	r := newRig(t)
 	r.Program(t, "sync", `case $* in *daemons/a/.orchd*) rm -rf "$HOME/root/daemons/a" ;; esac; ls -d "$@" >/dev/null`)
-	report := apply(t, r.leader("c", 1, 1), Batch{Install: []Install{install(1, "a", "true"), install(2, "b", "true")}})
+	report := apply(t, r.leader("c", 1, 1), hostapi.Batch{Install: []hostapi.Install{install(1, "a", "true"), install(2, "b", "true")}})
 	assert.Len(t, report.Failures, 1)
 	assert.Contains(t, report.Failures, "a")
 	assert.Contains(t, r.read(t, "calls"), "start -- orchd-b.service\n")
@@ -125,7 +126,7 @@ func TestTextReachesTheProcessByteForByteAndNotTheUnit(t *testing.T) {
 	d := install(1, "a", "sh", "-c", `printf '%s|%s' "$1" "$V"`, "sh", text)
 	d.Process.Env = []spec.EnvVar{{Name: "V", Value: text}}
 	d.Process.Files = []spec.File{{Path: "key", Content: text, Mode: 0o640}}
-	apply(t, r.leader("c", 1, 1), Batch{Install: []Install{d}})
+	apply(t, r.leader("c", 1, 1), hostapi.Batch{Install: []hostapi.Install{d}})
 
 	out, err := exec.CommandContext(t.Context(), "sh", r.Path("root/daemons/a", runFile)).Output()
 	require.NoError(t, err)
@@ -140,23 +141,23 @@ func TestTextReachesTheProcessByteForByteAndNotTheUnit(t *testing.T) {
 func TestALateCommandDoesNothing(t *testing.T) {
 	r := newRig(t)
 	current := r.leader("c", 2, 5)
-	apply(t, current, Batch{})
-	apply(t, current, Batch{})
+	apply(t, current, hostapi.Batch{})
+	apply(t, current, hostapi.Batch{})
 	for name, late := range map[string]*Host{
 		"an earlier term":       r.leader("c", 2, 4),
 		"an earlier generation": r.leader("c", 1, 99),
 		"an earlier sequence":   r.leader("c", 2, 5),
 		"another cluster":       r.leader("other", 9, 9),
 	} {
-		_, err := late.Apply(t.Context(), Batch{Install: []Install{install(1, "a", "true")}}, Query{})
+		_, err := late.Apply(t.Context(), hostapi.Batch{Install: []hostapi.Install{install(1, "a", "true")}}, hostapi.Query{})
 		require.Error(t, err, name)
 		require.NoDirExists(t, r.Path("root/daemons/a"), name)
 	}
 	require.ErrorContains(t, r.leader("c", 2, 4).RunHook(t.Context(), spec.Daemon{Name: "a"}, spec.Hook{}, time.Second), "fenced")
 	_, err := r.leader("other", 1, 1).Check(t.Context())
 	require.ErrorContains(t, err, "belongs to orchd cluster c")
-	apply(t, r.leader("c", 2, 10), Batch{})
-	apply(t, r.leader("c", 3, 1), Batch{})
+	apply(t, r.leader("c", 2, 10), hostapi.Batch{})
+	apply(t, r.leader("c", 3, 1), hostapi.Batch{})
 }
 
 func TestChildrenDoNotInheritTheLock(t *testing.T) {
@@ -172,15 +173,15 @@ func TestChildrenDoNotInheritTheLock(t *testing.T) {
 func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 	r := newRig(t)
 	h, a := r.leader("c", 1, 1), install(1, "a", "true")
-	apply(t, h, Batch{Install: []Install{a}})
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 
 	namesake := install(2, "a", "true")
 	assert.Contains(t, apply(t, h, remove(namesake)).Daemons, "a")
-	assert.Contains(t, apply(t, h, Batch{Install: []Install{namesake}}).Failures["a"].Message, "belongs to another daemon")
+	assert.Contains(t, apply(t, h, hostapi.Batch{Install: []hostapi.Install{namesake}}).Failures["a"].Message, "belongs to another daemon")
 
 	for range 2 {
 		report := apply(t, h, remove(a))
-		assert.Equal(t, Report{Machine: report.Machine, Daemons: map[string]Observed{}, Failures: map[string]Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]FolderState{}}, report)
+		assert.Equal(t, hostapi.Report{Machine: report.Machine, Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}, report)
 	}
 	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
 	require.NoError(t, err)
@@ -190,7 +191,7 @@ func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 func TestADaemonThatWillNotStopKeepsItsFiles(t *testing.T) {
 	r := newRig(t)
 	h, a := r.leader("c", 1, 1), install(1, "a", "true")
-	apply(t, h, Batch{Install: []Install{a}})
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 	r.Program(t, "systemctl", `case $* in stop*) exit 1 ;; "show -p ActiveState"*) echo ActiveState=active; echo Job=; exit ;; esac`+"\n"+fakeSystemctl)
 
 	report := apply(t, h, remove(a))
@@ -203,14 +204,14 @@ func TestAnInstallThatWasCutShortIsSeenAsNotWhole(t *testing.T) {
 	r := newRig(t)
 	h := r.leader("c", 1, 1)
 	r.Program(t, "ln", "echo 'No space left on device' >&2; exit 1")
-	report := apply(t, h, Batch{Install: []Install{install(1, "a", "true")}})
+	report := apply(t, h, hostapi.Batch{Install: []hostapi.Install{install(1, "a", "true")}})
 	assert.Equal(t, "cannot enable the unit: No space left on device", report.Failures["a"].String())
 	assert.EqualValues(t, 1, report.Daemons["a"].ID)
 	assert.False(t, report.Daemons["a"].Enabled)
 }
 
 func TestGarbageFromAHostMakesNoDaemon(t *testing.T) {
-	report, err := newRig(t).leader("c", 1, 1).report(t.Context(), Query{}, sshexec.Reply{Stdout: "\n\t\t\nstate\tx\trunning\ndaemon\ty\tNaN\nlog\ndaemon\t../x\t5\ndaemon\tz\t4\th\n" + strings.Repeat("log\tz\tline\n", 99)}, nil)
+	report, err := newRig(t).leader("c", 1, 1).report(t.Context(), hostapi.Query{}, sshexec.Reply{Stdout: "\n\t\t\nstate\tx\trunning\ndaemon\ty\tNaN\nlog\ndaemon\t../x\t5\ndaemon\tz\t4\th\n" + strings.Repeat("log\tz\tline\n", 99)}, nil)
 	require.NoError(t, err)
 	assert.Len(t, report.Daemons, 1)
 	assert.Len(t, report.Daemons["z"].Log, maxLogLines)
@@ -223,7 +224,7 @@ func TestAnInstallThatFailsHalfwayLeavesNothing(t *testing.T) {
 	// An earlier one was cut short.
 	require.NoError(t, os.MkdirAll(r.Path("root/new/b/.orchd"), 0o700))
 	require.NoError(t, os.WriteFile(r.Path("root/new/b/stale"), nil, 0o600))
-	report := apply(t, r.leader("c", 1, 1), Batch{Install: []Install{broken, install(2, "b", "true")}})
+	report := apply(t, r.leader("c", 1, 1), hostapi.Batch{Install: []hostapi.Install{broken, install(2, "b", "true")}})
 
 	assert.Contains(t, report.Failures["a"].Step, "write xxx")
 	assert.Equal(t, []string{"b"}, slices.Collect(maps.Keys(report.Daemons)))

@@ -16,6 +16,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
 
@@ -51,10 +52,10 @@ type refusal struct{ code, message string }
 
 func (r *refusal) Error() string { return r.message + " (" + r.code + ")" }
 
-// unavailable is an error that reads as its cause and matches services.ErrUnavailable.
+// unavailable is an error that reads as its cause and matches spec.ErrUnavailable.
 type unavailable struct{ error }
 
-func (unavailable) Is(target error) bool { return target == services.ErrUnavailable }
+func (unavailable) Is(target error) bool { return target == spec.ErrUnavailable }
 
 // runCeph runs the commands in one batch, and returns their JSON.
 func runCeph(ctx context.Context, fleet services.Fleet, run runner, commands ...command) (string, error) {

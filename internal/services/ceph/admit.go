@@ -28,9 +28,9 @@ func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored 
 		err = checkOwnership(ctx, fleet, *svc)
 	}
 	switch {
-	case errors.Is(err, services.ErrUnavailable) && stored != nil:
+	case errors.Is(err, spec.ErrUnavailable) && stored != nil:
 		return nil
-	case err != nil && !errors.Is(err, services.ErrUnavailable):
+	case err != nil && !errors.Is(err, spec.ErrUnavailable):
 		return &services.SpecError{Err: err}
 	}
 	return err

@@ -58,7 +58,7 @@ func TestHealthFollowsTheMap(t *testing.T) {
 
 func TestCephOutOfReachIsUnavailableAndNeverAYes(t *testing.T) {
 	err := MDS{}.OkToStop(t.Context(), admins{{Status: -1}, {Status: 1, Stderr: "x\nerror connecting to the cluster\n"}}, nil)
-	require.ErrorIs(t, err, services.ErrUnavailable)
+	require.ErrorIs(t, err, spec.ErrUnavailable)
 	assert.EqualError(t, err, "no _admin host can reach Ceph: a0: unreachable; a1: error connecting to the cluster")
 
 	err = MDS{}.OkToStop(t.Context(), admins{{Stderr: "Error EBUSY: too few standbys\n"}}, nil)

@@ -1,0 +1,114 @@
+// Package disruption is the gate: may this set of daemons stop now? It judges one service's daemons at a time,
+// with whatever is already down or still stopping. It does no I/O, so a driver's own answer is asked for by its caller.
+//
+// gate.go has the table of rules for each cause of a stop, and rules.go the rules.
+package disruption
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Group is one service with its daemons, as the gate sees them.
+type Group struct {
+	Service spec.Service
+	Traits  spec.Traits
+	// Members are oldest first.
+	Members []Member
+	// Paused says how to end a pause that holds up the service. It is empty if there is none.
+	Paused string
+}
+
+// Member is an assignment, and what is known of it and of its host.
+type Member struct {
+	spec.Daemon
+	lifecycle.Status
+	Rack inventory.RackID
+	// Online is set if its host can be worked on, and HostReason says why not.
+	Online      bool
+	HostReason  string
+	Maintenance bool
+}
+
+// Member returns what the group knows of the daemon, which is nothing if it is not one of its own.
+func (g Group) Member(d spec.Daemon) Member {
+	i, found := slices.BinarySearchFunc(g.Members, d.ID, func(m Member, id spec.DaemonID) int { return cmp.Compare(m.ID, id) })
+	if !found {
+		return Member{Daemon: d}
+	}
+	return g.Members[i]
+}
+
+func (g Group) members(daemons []spec.Daemon) (members []Member) {
+	for _, d := range daemons {
+		members = append(members, g.Member(d))
+	}
+	return members
+}
+
+// Workable reports whether the daemon may be started on its host now.
+func (m Member) Workable() bool { return m.Online && !m.Maintenance }
+
+// MayServe is false only for a daemon that is known to have no process.
+func (m Member) MayServe() bool { return m.Joined() && (m.PID != 0 || m.State == spec.DaemonUnknown) }
+
+// Serves reports whether the daemon's driver has to be asked before it stops: it is alive, or may be.
+func (m Member) Serves() bool { return m.Health.Alive || m.Installed && !m.HealthKnown && m.Joined() }
+
+// Changing reports whether the daemon is in the middle of joining or leaving. One
+// that only waits for its host to stop it is no member any more.
+func (m Member) Changing() bool {
+	switch m.Stage {
+	case spec.StageRemoving:
+		return m.Online
+	case spec.StageLeaving, spec.StageJoining:
+		return true
+	}
+	return m.Joined() && m.Starting() && m.Progress == spec.Working
+}
+
+func (m Member) whyDown() string { return m.Name + " is not ready: " + m.Reason }
+
+// down lists the members that count against max_unavailable, one for each ordinal. Of a move's two daemons, one that is ready will do.
+func (g Group) down() (down []Member) {
+	covered := map[int]bool{}
+	for _, m := range g.Members {
+		// One whose stop is only deferred cannot be counted on.
+		if m.Ready() && !m.StopDeferred {
+			covered[m.Ordinal] = true
+		}
+	}
+	for _, m := range g.Members {
+		if !covered[m.Ordinal] && g.counts(m) {
+			covered[m.Ordinal] = true
+			down = append(down, m)
+		}
+	}
+	return down
+}
+
+// counts reports whether the service misses a member that is not ready.
+func (g Group) counts(m Member) bool {
+	// Another takes the place of a stateless daemon that is lost.
+	replaced := m.Lost && !g.Traits.Stateful
+	// A quorum counts on one that is going until its process has ended.
+	gone := m.Going() && (!g.Traits.HasQuorum() || !m.Stopping)
+	return m.Introduced() && !replaced && !gone && m.Stage != spec.StageCompleted
+}
+
+// Site returns the daemon in whose folder a command about d runs: d itself, or else a ready peer.
+func (g Group) Site(d spec.Daemon) (site spec.Daemon, found bool) {
+	if g.Member(d).Present {
+		return d, true
+	}
+	for _, peer := range g.Members {
+		if peer.Ready() {
+			return peer.Daemon, true
+		}
+	}
+	return site, false
+}

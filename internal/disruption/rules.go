@@ -1,0 +1,124 @@
+package disruption
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// inQuorum applies a rule only to a service whose daemons count on each other.
+func inQuorum(applied rule) rule {
+	return func(g Group, stopping []Member) string {
+		if !g.Traits.HasQuorum() {
+			return ""
+		}
+		return applied(g, stopping)
+	}
+}
+
+// notWhilePaused refuses a stop that would wait for a resume, where the gate's answer has to hold at that moment.
+func notWhilePaused(g Group, stopping []Member) string {
+	answerMayChange := g.Traits.HasQuorum() || g.Traits.StopCheck != spec.NoStopCheck
+	i := slices.IndexFunc(stopping, Member.MayServe)
+	if g.Paused == "" || !answerMayChange || i < 0 {
+		return ""
+	}
+	return stopping[i].Name + " would stop at the resume, when it may be needed: " + g.Paused
+}
+
+// withinBudget keeps the ready daemons while as many are down as max_unavailable allows. One that is down itself may stop.
+func withinBudget(g Group, stopping []Member) string {
+	down := g.down()
+	for _, m := range stopping {
+		if !m.Ready() {
+			continue
+		}
+		if why := g.whyOverBudget(down); why != "" {
+			return why
+		}
+		down = append(down, m)
+	}
+	return ""
+}
+
+func (g Group) whyOverBudget(down []Member) string {
+	if budget := g.Service.Update.Budget(); len(down) >= budget {
+		return fmt.Sprintf("max_unavailable is %d, and %s", budget, down[0].whyDown())
+	}
+	return ""
+}
+
+// oneRackAtATime keeps a ready daemon while one in another rack is restarting.
+func oneRackAtATime(g Group, stopping []Member) string {
+	down := g.down()
+	for _, m := range stopping {
+		if why := whyOtherRackFirst(down, m); why != "" && m.Ready() {
+			return why
+		}
+	}
+	return ""
+}
+
+func whyOtherRackFirst(down []Member, m Member) string {
+	for _, other := range down {
+		if other.Restarting() && other.Rack != m.Rack {
+			return fmt.Sprintf("racks go one at a time, and %s is restarting in %s", other.Name, other.Rack.Name)
+		}
+	}
+	return ""
+}
+
+// oneMemberChangesAtATime keeps a daemon while another joins or leaves, in a service that changes one at a time.
+func oneMemberChangesAtATime(g Group, stopping []Member) string {
+	if !g.Traits.LeavesInTurn() {
+		return ""
+	}
+	for _, other := range g.Members {
+		if other.Changing() && !contains(stopping, other) {
+			return "members change one at a time: " + other.Name + ": " + other.Reason
+		}
+	}
+	return ""
+}
+
+// keepsOneReady refuses to stop the last of a service's ready daemons.
+func keepsOneReady(g Group, stopping []Member) string {
+	staysReady := func(m Member) bool { return m.Ready() && !contains(stopping, m) }
+	if slices.ContainsFunc(stopping, Member.Ready) && !slices.ContainsFunc(g.Members, staysReady) {
+		return g.Service.Name() + " would have no ready daemon left"
+	}
+	return ""
+}
+
+// wholeSetWithinBudget counts every member that stops, ready or not, with those that are down already.
+func wholeSetWithinBudget(g Group, stopping []Member) string {
+	if !slices.ContainsFunc(stopping, Member.MayServe) {
+		return ""
+	}
+	var taken, others []string
+	for _, m := range stopping {
+		if m.Introduced() {
+			taken = append(taken, m.Name)
+		}
+	}
+	for _, m := range g.down() {
+		if !slices.Contains(taken, m.Name) {
+			others = append(others, m.whyDown())
+		}
+	}
+	budget := g.Service.Update.Budget()
+	if len(taken)+len(others) <= budget {
+		return ""
+	}
+	why := fmt.Sprintf("max_unavailable of %s is %d, and this would stop %s", g.Service.Name(), budget, strings.Join(taken, " and "))
+	if len(others) > 0 {
+		why += " while " + strings.Join(others, ", and ")
+	}
+	return why
+}
+
+func contains(members []Member, m Member) bool {
+	return slices.ContainsFunc(members, func(other Member) bool { return other.ID == m.ID })
+}

@@ -1,0 +1,54 @@
+package hostapi
+
+import (
+	"fmt"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// Batch is the work for one host. Removals come first.
+type Batch struct {
+	// Format is that of the cluster's state.
+	Format int
+	// Remove takes daemons away, and does with their data what its Fate says.
+	Remove []spec.Volume
+	// Purge deletes the data of daemons that are long gone. A failure is reported under PurgeName.
+	Purge []spec.Volume
+	// StopForMaintenance stops the named daemons for maintenance, and keeps them from starting at boot.
+	StopForMaintenance []string
+	Install            []Install
+	// Prune deletes artifacts.
+	Prune []string
+}
+
+// Empty reports whether there is nothing to do.
+func (b Batch) Empty() bool {
+	return len(b.Remove)+len(b.Purge)+len(b.StopForMaintenance)+len(b.Install)+len(b.Prune) == 0
+}
+
+// PurgeName stands for a volume in a Report's Failures.
+func PurgeName(v spec.Volume) string { return fmt.Sprint("volume:", v.ID) }
+
+// Install writes a daemon's files. Its flags add the steps before and after.
+type Install struct {
+	Daemon  spec.Daemon
+	Process spec.Process
+	// Digest and Inputs go in the manifest, which has this Format.
+	Digest Digest
+	Inputs string
+	Format int
+	// Data is the history of its data folder.
+	Data spec.DataHistory
+
+	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
+	Stop bool
+	// Unpack copies the artifacts, which the host has to have.
+	Unpack bool
+	Reload bool
+	// Start leaves a daemon that runs as it is.
+	Start bool
+	// Reread has systemd read its units again before the start, since someone has changed this one.
+	Reread bool
+}
+
+// claim adds the calls that check what a daemon needs of the host, and that take its folder.

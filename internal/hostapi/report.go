@@ -1,0 +1,50 @@
+// Package hostapi has the typed messages between the leader and a host: what to change, what to observe, and what was found.
+package hostapi
+
+import "github.com/orchd/orchd/internal/spec"
+
+// Query says what to observe besides the state of the daemons.
+type Query struct {
+	Programs []string
+	// Logs names the daemons whose log is wanted. That of a crashed daemon always is.
+	Logs []string
+	// Checks has every daemon that is assigned to the host, by name; what is reported of others is limited.
+	// A health command is not taken from here, but from the daemon's folder.
+	Checks map[string]spec.Check
+	// Data has the data folders to observe, by daemon.
+	Data map[string]string
+}
+
+// Report is what was found on a host.
+type Report struct {
+	// Daemons has those with a manifest of this cluster, by name.
+	Daemons map[string]Observed
+	// Failures has the step that failed for a daemon of the batch, by name.
+	Failures map[string]Failure
+	// Stopping has those whose stop is taking a while. The rest of their work has to be sent again once it has ended.
+	Stopping map[string]bool
+	// Data has the folders of the query, whether or not their daemons are on the host.
+	Data map[string]FolderState
+	// Machine is the same for two names of one machine, until that boots again.
+	Machine string
+	// Lacks lists the queried programs that the host does not have.
+	Lacks []string
+	// Artifacts has the hashes in its cache.
+	Artifacts map[string]bool
+}
+
+// Find returns what was seen of this very assignment.
+func (r Report) Find(d spec.Daemon) (Observed, bool) {
+	if seen, ok := r.Daemons[d.Name]; ok && seen.ID == d.ID {
+		return seen, true
+	}
+	return Observed{}, false
+}
+
+// Failure is the step at which work on a daemon stopped.
+type Failure struct {
+	Step    string
+	Message string
+}
+
+func (f Failure) String() string { return "cannot " + f.Step + ": " + f.Message }

@@ -1,0 +1,188 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/orchd/orchd/internal/backoff"
+	"github.com/orchd/orchd/internal/hostapi"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// A new process may die of a reload signal that it does not handle yet. It gets
+// none before earliestReload, nor before latestReload unless it is ready.
+const (
+	earliestReload = time.Second
+	latestReload   = 5 * time.Second
+)
+
+// HostAction is what the daemon's host is to do.
+type HostAction struct {
+	Kind HostActionKind
+	// Install is the message for that kind.
+	Install hostapi.Install
+	// Repair says what it puts right, if someone has undone orchd's work and this is the first attempt.
+	Repair string
+}
+
+// HostActionKind tells the actions apart.
+type HostActionKind int
+
+// The kinds.
+const (
+	NoHostAction HostActionKind = iota
+	Install
+	StopForMaintenance
+	RemoveFromHost
+)
+
+// DriverAction is what the daemon's driver is to do. Joining and leaving are MemberAction's.
+type DriverAction int
+
+// The actions, named as the driver's methods are.
+const (
+	NoDriverAction DriverAction = iota
+	Provision
+	Suspend
+	Release
+)
+
+func (e *evaluation) hostAction() HostAction {
+	switch {
+	case !e.On.Usable || e.policy.Paused || e.stopping:
+		return HostAction{}
+	case e.Stage == spec.StageRemoving:
+		return e.unlessBackingOff(RemoveFromHost, !e.gone)
+	case e.inMaintenance():
+		return e.unlessBackingOff(StopForMaintenance, !e.stoppedForGood())
+	}
+	process, known := e.toInstall()
+	lacksArtifact := e.install.unpack && e.MissingArtifact != ""
+	if !e.installIsDue() || !known || lacksArtifact {
+		return HostAction{}
+	}
+	action := HostAction{Kind: Install, Install: e.message(process)}
+	if e.install.repair && e.attempts.Failures == 0 {
+		action.Repair = e.install.why
+	}
+	return action
+}
+
+func (e *evaluation) unlessBackingOff(kind HostActionKind, needed bool) HostAction {
+	if !needed || e.timer.await(e.attempts.At) {
+		return HostAction{}
+	}
+	return HostAction{Kind: kind}
+}
+
+// inMaintenance reports whether the daemon is to be stopped for its host's maintenance by now.
+func (e *evaluation) inMaintenance() bool { return e.On.Maintenance && !e.StopDeferred }
+
+// installIsDue reports whether an install is needed and may be made now, as far as the daemon goes.
+func (e *evaluation) installIsDue() bool {
+	if e.install.why == "" || e.held != "" || e.Stage == spec.StageRemoving || e.Abandoned {
+		return false
+	}
+	return !e.tooYoungToReload() && !e.timer.await(e.attempts.At)
+}
+
+func (e *evaluation) tooYoungToReload() bool {
+	wait := latestReload
+	if e.proven {
+		wait = earliestReload
+	}
+	return e.needsReload() && e.timer.await(e.upSince.Add(wait))
+}
+
+func (e *evaluation) driverAction() DriverAction {
+	switch {
+	case !e.policy.Provisions || e.policy.Paused:
+		return NoDriverAction
+	case e.gone && !e.released && !e.timer.await(e.attempts.At):
+		return Release
+	case e.owesSuspend() && !e.timer.await(e.attempts.At):
+		return Suspend
+	case e.On.Usable && e.rendered() && e.needsProvision():
+		return Provision
+	}
+	return NoDriverAction
+}
+
+// nothingToRelease reports whether a daemon that is gone leaves its driver nothing to take back.
+func (e *evaluation) nothingToRelease() bool {
+	if !e.gone || e.policy.Paused {
+		return false
+	}
+	// What bears its name or its ordinal belongs to the other daemon.
+	orphanHasIt := e.Usurper != nil && e.Usurper.Daemon == e.Name
+	predecessorHasIt := e.Predecessor != nil && (e.Predecessor.Name == e.Name || e.policy.Exclusive)
+	return e.policy.SkipRelease || orphanHasIt || predecessorHasIt
+}
+
+// needsProvision is true of a daemon that has to be installed, and now and then of one that keeps
+// crashing, since someone may have taken away what its driver made for it.
+func (e *evaluation) needsProvision() bool {
+	if e.installIsDue() {
+		return e.provisioned == nil
+	}
+	crashing := e.crashes > 1 && !e.proven && !e.Going() && e.held == ""
+	return crashing && !e.timer.await(backoff.After(e.provisionedAt, e.crashes+2, backoff.Longest))
+}
+
+// owesSuspend reports whether the daemon has stopped for maintenance, and its driver has yet to hear of that.
+func (e *evaluation) owesSuspend() bool {
+	host := e.On
+	if !e.policy.Suspends || !host.Maintenance || e.suspended || e.Going() || e.Predecessor != nil {
+		return false
+	}
+	if host.Usable {
+		return e.stoppedForGood()
+	}
+	return host.Polled && e.health.known() && !e.health.Alive
+}
+
+// Doomed reports whether the daemon is not to be installed, since it would start only to be removed.
+// One that has served is kept up until it goes. unwanted says whether the plan removes it.
+func (d *Daemon) Doomed(status Status, unwanted bool) bool {
+	return d.NeverReady() && (d.Stage == spec.StageLeaving || unwanted && !status.Midway)
+}
+
+// Outstanding is work that follows from an assignment, and so is no step of the plan.
+type Outstanding struct {
+	// Kind is empty if there is none.
+	Kind OutstandingKind
+	Why  string
+}
+
+// OutstandingKind says what the work does to the daemon, in the words of a plan.
+type OutstandingKind string
+
+// The kinds.
+const (
+	Adds    OutstandingKind = "add"
+	Removes OutstandingKind = "remove"
+	Updates OutstandingKind = "update"
+)
+
+// outstanding previews what would be done if changes were not paused.
+func (e *evaluation) outstanding() Outstanding {
+	host := e.On
+	switch {
+	case e.Going():
+		return Outstanding{Removes, "its removal has passed the gate"}
+	case !host.Usable || host.Maintenance && e.stoppedForGood():
+		return Outstanding{}
+	case host.Maintenance && e.StopDeferred:
+		return Outstanding{Updates, "it stops if the gate agrees, since its host is in maintenance"}
+	case host.Maintenance:
+		return Outstanding{Updates, "it stops, since its host is in maintenance"}
+	case e.policy.Unmanaged && !e.Starting(), e.whyHeldAfterRestore() != "", e.awaitsData():
+		return Outstanding{}
+	case e.install.why == "" || e.install.recordsOnly:
+		return Outstanding{}
+	case e.absent():
+		return Outstanding{Adds, e.install.why}
+	case e.runsOn():
+		return Outstanding{Updates, e.install.why + "; it is not restarted"}
+	}
+	return Outstanding{Updates, e.install.why}
+}

@@ -1,0 +1,148 @@
+package lifecycle
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/hostapi"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// install is what has to be written on the host for a daemon to be as it is assigned.
+type install struct {
+	// why is empty if there is nothing to do.
+	why string
+	// repair is set if someone or something has undone orchd's work.
+	repair bool
+	// recordsOnly is set if only orchd's own files are behind. Nothing waits for those while they may not be written.
+	recordsOnly bool
+	// These are as in hostapi.Install.
+	stop, start, unpack, reread bool
+}
+
+// neededInstall asks three questions in turn: is the assigned install there, does it run, and are its files current?
+func (e *evaluation) neededInstall() install {
+	needed, settled := e.installIfMissing()
+	if !settled {
+		needed = e.installIfDisturbed()
+	}
+	if !settled && needed.why == "" {
+		needed = e.installIfBehind()
+	}
+	// Starting a unit that is backing off would wait for the back-off.
+	backingOff := e.seen.State == hostapi.Crashed || e.reinstall && e.down()
+	needed.stop = needed.stop || needed.start && backingOff
+	needed.unpack = needed.unpack || needed.stop || slices.ContainsFunc(e.wanted.Process.Artifacts, func(a spec.Artifact) bool {
+		return slices.Contains(e.seen.Drift, a.Path)
+	})
+	return needed
+}
+
+// installIfMissing settles the matter unless the host has the very install that the assignment calls for.
+func (e *evaluation) installIfMissing() (needed install, settled bool) {
+	anew := install{repair: !e.Starting(), start: e.Joined(), stop: true}
+	switch {
+	case e.Stage == spec.StageCompleted || e.finished():
+		return install{}, true
+	case e.absent():
+		anew.why = "it is not on its host"
+		anew.stop, anew.unpack = false, true
+	case e.seen.State == hostapi.Changing:
+		// A start now would cancel someone's stop, or the host's shutdown.
+		return install{}, true
+	case !e.whole() && e.Restarting() && e.seen.Digest.All != "":
+		anew.why = "it is due to restart"
+	case !e.whole():
+		anew.why = "its files are incomplete"
+	case e.Diverged() && e.running():
+		// Its restart is the gate's to allow.
+		return install{}, true
+	case e.Diverged():
+		anew.why = "it is down, with a spec that the state does not have"
+	default:
+		return install{}, false
+	}
+	return anew, true
+}
+
+// installIfDisturbed starts a daemon that should run, and puts back files that someone has changed. It stops no process that runs.
+func (e *evaluation) installIfDisturbed() install {
+	shouldRun := e.Joined()
+	repair := !e.Starting()
+	switch drift := e.seen.Drift; {
+	case e.reinstall:
+		return install{why: "an operator asked for another try", start: shouldRun}
+	case len(drift) > 0:
+		unitChanged := slices.ContainsFunc(drift, path.IsAbs)
+		return install{
+			why:    strings.Join(drift[:min(len(drift), 3)], ", ") + " was changed or deleted",
+			repair: repair,
+			reread: unitChanged,
+			start:  shouldRun && (unitChanged || e.seen.State != hostapi.Crashed),
+		}
+	case !shouldRun:
+		return install{}
+	case e.seen.State == hostapi.Stopped:
+		return install{why: "it is stopped", repair: repair, start: true}
+	case !e.seen.Enabled:
+		return install{why: "its unit is disabled", repair: repair, start: true}
+	case e.seen.State == hostapi.Dead:
+		return install{why: "it has ended", start: true}
+	}
+	return install{}
+}
+
+// installIfBehind only writes files.
+func (e *evaluation) installIfBehind() install {
+	switch {
+	case e.filesChanged():
+		return install{why: "its files have changed"}
+	case e.seen.Revision != e.Revision:
+		return install{why: "its manifest has another number for the same revision"}
+	case e.settingsLag():
+		return install{why: "the settings of its cluster have changed"}
+	case e.recordsBehind():
+		return install{why: "orchd's records of it on its host are behind", recordsOnly: true}
+	}
+	return install{}
+}
+
+// toInstall is the whole process, once that is known.
+func (d *Daemon) toInstall() (process spec.Process, known bool) {
+	switch {
+	case !d.policy.Provisions:
+		return d.wanted.Process, d.rendered()
+	case d.provisioned != nil:
+		return *d.provisioned, true
+	}
+	return process, false
+}
+
+// message returns the install as the host takes it. The manifest's digest is that of what was rendered,
+// without what the driver has provisioned, so that a leader which has no keys at hand can compare it.
+func (e *evaluation) message(process spec.Process) hostapi.Install {
+	wanted := e.wanted
+	message := hostapi.Install{
+		Daemon: e.Daemon.Daemon, Process: process,
+		Format: wanted.Format, Digest: wanted.Digest(wanted.Format), Inputs: wanted.Inputs, Data: wanted.DataHistory,
+		Stop: e.install.stop, Start: e.install.start, Unpack: e.install.unpack, Reread: e.install.reread,
+	}
+	if e.runsOn() && e.digest().Restart != e.seen.Digest.Restart {
+		// The process goes on with the files that it started with, until the gate lets it restart.
+		message.Digest.Restart = e.seen.Digest.Restart
+	}
+	message.Reload = e.needsReload()
+	return message
+}
+
+// runsOn reports whether the daemon's process outlasts the install.
+func (e *evaluation) runsOn() bool { return !e.install.stop && e.running() }
+
+func (e *evaluation) needsReload() bool {
+	if !e.runsOn() || !e.rendered() {
+		return false
+	}
+	drifted := func(f spec.File) bool { return slices.Contains(e.seen.Drift, f.Path) }
+	return e.digest().Reload != e.seen.Digest.Reload || slices.ContainsFunc(e.wanted.Process.FilesWith(spec.Reload), drifted)
+}

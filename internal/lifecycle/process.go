@@ -1,0 +1,160 @@
+package lifecycle
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/orchd/orchd/internal/hostapi"
+	"github.com/orchd/orchd/internal/spec"
+)
+
+const (
+	// A daemon that has died crashLoop times, never staying up for steadyAfter, is in
+	// a crash loop. It then has to be ready for loopProof before it counts as ready.
+	crashLoop   = 3
+	steadyAfter = 30 * time.Second
+	loopProof   = 10 * time.Second
+	// unhealthyGrace is how long a process that has been ready may fail its check before it counts as failed.
+	unhealthyGrace = 10 * time.Second
+
+	// A daemon is polled between these intervals: often just after it has
+	// stopped being ready, or has been started, and then less and less.
+	fastestPoll  = 200 * time.Millisecond
+	stoppingPoll = 500 * time.Millisecond
+	// IdlePoll is the interval for a daemon at rest.
+	IdlePoll = 5 * time.Second
+)
+
+// process is what has been observed of a daemon's processes over time.
+type process struct {
+	// seen has no ID if the daemon was not on its host. seenAt is when that poll began.
+	seen   hostapi.Observed
+	seenAt time.Time
+	// upSince is when its pid was first seen, and wasReady whether that process has ever been ready.
+	upSince  time.Time
+	wasReady bool
+	// passingSince starts an unbroken run of good checks. It is proven once that has lasted for min_ready.
+	passingSince time.Time
+	proven       bool
+	// doubted is set once this leader has seen it other than ready.
+	doubted      bool
+	unreadySince time.Time
+
+	// crashes counts its deaths since it was last steady.
+	crashes int
+	// crash says how the last one went, and lastLine what it printed last.
+	crash, lastLine string
+	// log is the end of what its latest process has printed.
+	log []string
+}
+
+func (p *process) running() bool { return p.seen.State == hostapi.Running }
+
+func (p *process) down() bool { return p.seen.State == hostapi.Crashed || p.seen.State == hostapi.Dead }
+
+// absent reports whether nothing of the daemon was on its host.
+func (p *process) absent() bool { return p.seen.ID == 0 }
+
+// stoppedForGood reports whether it has no process, and would get none at a boot.
+func (p *process) stoppedForGood() bool {
+	return p.absent() || !p.seen.Enabled && p.seen.State == hostapi.Stopped
+}
+
+// observe reports whether the process has died since the last observation.
+func (p *process) observe(seen hostapi.Observed, polledAt, now time.Time) (died bool) {
+	before := p.seen
+	first := p.seenAt.IsZero()
+	p.seen, p.seenAt = seen, polledAt
+	if seen.PID != before.PID {
+		p.upSince = now
+		p.passingSince = time.Time{}
+		p.wasReady, p.proven = false, false
+		p.doubted = p.doubted || !first
+	}
+	if p.running() && now.Sub(p.upSince) >= steadyAfter {
+		p.crashes, p.crash = 0, ""
+	}
+	deaths := seen.Deaths - before.Deaths
+	p.keepOutput(deaths > 0)
+	if deaths <= 0 || first && !p.down() {
+		return false
+	}
+	p.crashes += deaths
+	p.crash = cmp.Or(seen.Ended, p.crash, "exited")
+	return !first
+}
+
+func (p *process) keepOutput(died bool) {
+	log := p.seen.Log
+	if len(log) > 0 || p.down() {
+		p.log = log
+	}
+	if p.down() || died {
+		p.lastLine = ""
+	}
+	if p.down() && len(log) > 0 {
+		p.lastLine = strings.TrimSpace(log[len(log)-1])
+	}
+}
+
+// forgetProcesses drops what is known of those before orchd's own stop.
+func (p *process) forgetProcesses() { *p = process{seenAt: p.seenAt, doubted: true} }
+
+func (d *Daemon) crashLooping() bool { return d.crashes >= crashLoop && d.whole() && !d.reinstall }
+
+// checked takes in whether the daemon runs and passes its check.
+func (d *Daemon) checked(passing bool, now time.Time) {
+	if !passing {
+		d.passingSince = time.Time{}
+		d.proven = false
+		d.doubted = true
+		return
+	}
+	if d.passingSince.IsZero() {
+		d.passingSince = now
+	}
+	if proof := d.proof(); proof == 0 || !d.seenAt.Before(d.passingSince.Add(proof)) {
+		d.proven, d.wasReady = true, true
+	}
+}
+
+// proof is how long the daemon has to keep passing. A new leader believes one that was ready before its time.
+func (d *Daemon) proof() time.Duration {
+	switch {
+	case d.crashes >= crashLoop:
+		return max(d.policy.Update.ReadyFor(), loopProof)
+	case d.doubted || d.Starting():
+		return d.policy.Update.ReadyFor()
+	}
+	return 0
+}
+
+// PollInterval is short while a daemon that is on its host has only just become unready.
+func (d *Daemon) PollInterval(now time.Time) time.Duration {
+	interval := IdlePoll
+	if d.stopping {
+		interval = stoppingPoll
+	}
+	if d.unreadySince.IsZero() || d.absent() || d.Stage == spec.StageRemoving {
+		return interval
+	}
+	since := d.unreadySince
+	if d.passingSince.After(since) {
+		since = d.passingSince
+	}
+	return min(interval, max(fastestPoll, now.Sub(since)/8))
+}
+
+// AtRest reports whether another observation that finds the same would change nothing about the daemon.
+func (d *Daemon) AtRest() bool {
+	return d.proven && d.unreadySince.IsZero() && d.crashes == 0 && !d.stopping && !d.Unverified
+}
+
+// WantsLog reports whether the next poll should fetch the end of the daemon's output.
+func (d *Daemon) WantsLog() bool {
+	return !d.unreadySince.IsZero() && !d.absent() && d.passingSince.IsZero()
+}
+
+// Seen is the latest observation. It has no ID if the daemon was not on its host.
+func (d *Daemon) Seen() hostapi.Observed { return d.seen }

@@ -1,0 +1,119 @@
+package status
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/orchd/orchd/internal/immutable"
+	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// Facts are the observations, which live in the leader's memory only. A copy can be changed without changing the original.
+type Facts struct {
+	hosts    immutable.Map[Host]
+	services immutable.Map[ServiceFacts]
+	// Orphans are this cluster's daemons that have no assignment and are kept, oldest first.
+	Orphans []store.Orphan
+	// Foreign has, by driver and name, the daemons that a driver last saw and orchd did not start. It has no entry for one that could not say.
+	Foreign map[string]map[string]spec.Health
+	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
+	MostLost bool
+	// Leaderless facts come from no observation.
+	Leaderless bool
+}
+
+// ServiceFacts are what is known of one service beyond its rows.
+type ServiceFacts struct {
+	Daemons map[spec.DaemonID]lifecycle.Status
+	// Refusal is the gate's last answer, if it holds the service up.
+	Refusal string
+	// Setup is nil unless its driver has yet to configure or dismantle something.
+	Setup *Setup
+}
+
+// Setup is how far that has come.
+type Setup struct {
+	Progress spec.Progress
+	Reason   string
+}
+
+// HostState says whether a host can be worked on.
+type HostState string
+
+// The host states.
+const (
+	HostUnknown HostState = "unknown"
+	HostOnline  HostState = "online"
+	HostOffline HostState = "offline"
+	// HostError is for a host that answers but cannot be used, which is not host loss.
+	HostError HostState = "error"
+)
+
+// Host is what was last seen of a host.
+type Host struct {
+	State  HostState
+	Reason string
+	Lacks  []string
+	// Machine is as inventory.Checked has it.
+	Machine string
+	// Orphans have no assignment and are kept. Leftovers have none either, and are removed.
+	Orphans   []store.Orphan
+	Leftovers []spec.Volume
+	// CleanupFailure is why the last attempt to remove a leftover or to delete data failed.
+	CleanupFailure string
+}
+
+// Host returns what was last seen of one.
+func (f Facts) Host(name string) Host {
+	host, _ := f.hosts.Get(name)
+	return host
+}
+
+// Hosts yields what was last seen of each, in order of name.
+func (f Facts) Hosts() iter.Seq2[string, Host] { return f.hosts.All() }
+
+// ServiceFacts returns those of one service.
+func (f Facts) ServiceFacts(name string) ServiceFacts {
+	facts, _ := f.services.Get(name)
+	return facts
+}
+
+// Daemon returns the status of an assignment. It is zero for one that the leader has yet to take in.
+func (f Facts) Daemon(d spec.Daemon) lifecycle.Status { return f.ServiceFacts(d.Service).Daemons[d.ID] }
+
+// SetHost replaces what is known of a host.
+func (f *Facts) SetHost(name string, host Host) { f.hosts = f.hosts.With(name, host) }
+
+// ForgetHost drops what is known of a host.
+func (f *Facts) ForgetHost(name string) { f.hosts = f.hosts.Without(name) }
+
+// SetService replaces what is known of a service. The map of daemons must not be changed afterwards.
+func (f *Facts) SetService(name string, facts ServiceFacts) {
+	f.services = f.services.With(name, facts)
+}
+
+// ForgetService drops what is known of a service.
+func (f *Facts) ForgetService(name string) { f.services = f.services.Without(name) }
+
+// FindOrphan returns the newest one with the name.
+func (f Facts) FindOrphan(name string) (store.Orphan, bool) {
+	for _, orphan := range slices.Backward(f.Orphans) {
+		if orphan.Daemon == name {
+			return orphan, true
+		}
+	}
+	return store.Orphan{}, false
+}
+
+// OrphanOn returns the newer daemon whose data is where the volume is.
+func (f Facts) OrphanOn(v spec.Volume) (store.Orphan, bool) {
+	for _, orphan := range f.Host(v.Host).Orphans {
+		sameFolder := orphan.Service == v.Service && orphan.Ordinal == v.Ordinal && v.Fate != spec.SetAside
+		if sameFolder && orphan.ID != v.ID {
+			return orphan, true
+		}
+	}
+	return store.Orphan{}, false
+}

@@ -1,0 +1,178 @@
+package status
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/orchd/orchd/internal/immutable"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+)
+
+// placement is what lets a few services be planned without the rest. scheduler.Claims has the reasoning.
+type placement struct {
+	// claims finds the services that contend for something.
+	claims immutable.Index
+	// unsettled has those whose plans add or remove daemons.
+	unsettled immutable.Map[struct{}]
+	// load counts the daemons on each host at the end of every plan, and wanted those that all services want.
+	load   map[string]int
+	wanted int
+}
+
+// scope is the services to plan, and the scheduler's input for them.
+type scope struct {
+	// names is in order, and may have services that are gone.
+	names []string
+	// daemons and claims are by service.
+	daemons map[string][]spec.Daemon
+	claims  map[string][]string
+	input   scheduler.Input
+	// otherLoad is by host.
+	otherLoad map[string]int
+}
+
+// scope finds the services that the news concerns: those that it names, those that
+// are unsettled, and all that contend with any of these, before the news or after.
+func (v *View) scope(news News) scope {
+	s := scope{daemons: map[string][]spec.Daemon{}, claims: map[string][]string{}}
+	if !news.Fleet && len(news.Services) == 0 {
+		return s
+	}
+	queue := slices.Collect(maps.Keys(news.Services))
+	for name := range v.placement.unsettled.All() {
+		queue = append(queue, name)
+	}
+	if news.Fleet {
+		queue = append(queue, v.State.ServiceNames()...)
+		for name := range v.summaries.All() {
+			queue = append(queue, name)
+		}
+	}
+	included, followed := store.Names{}, store.Names{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		if included[name] {
+			continue
+		}
+		included[name] = true
+		if svc, exists := v.State.Service(name); exists {
+			s.daemons[name] = v.State.DaemonsOf(name)
+			s.claims[name] = scheduler.Claims(svc, s.daemons[name])
+		}
+		for _, claim := range slices.Concat(s.claims[name], v.Service(name).claims) {
+			if !followed[claim] && !news.Fleet {
+				followed[claim] = true
+				queue = slices.AppendSeq(queue, v.placement.claims.Keys(claim))
+			}
+		}
+	}
+	s.names = slices.Sorted(maps.Keys(included))
+	v.fillInput(&s)
+	return s
+}
+
+func (v *View) fillInput(s *scope) {
+	s.otherLoad = map[string]int{}
+	maps.Copy(s.otherLoad, v.placement.load)
+	s.input.OtherWanted = v.placement.wanted
+	for _, name := range s.names {
+		earlier := v.PlanOf(name)
+		s.input.OtherWanted -= earlier.Wanted
+		for _, d := range earlier.Daemons {
+			s.otherLoad[d.Host]--
+		}
+		if svc, exists := v.State.Service(name); exists {
+			v.addService(&s.input, v.State, svc, s.daemons[name])
+		}
+	}
+	maps.DeleteFunc(s.otherLoad, func(_ string, load int) bool { return load == 0 })
+	s.input.Hosts = v.schedulerHosts(v.State, s.otherLoad)
+}
+
+// plan brings the view's summaries up to date for the services in scope.
+func (v *View) plan(s scope) {
+	if s.otherLoad == nil {
+		return
+	}
+	plan := scheduler.Schedule(s.input)
+	v.Warnings, v.Replanned = plan.Warnings, s.names
+	v.placement.load, v.placement.wanted = s.otherLoad, s.input.OtherWanted
+	summaries := map[string]*Service{}
+	for _, name := range s.names {
+		v.placement.claims = v.placement.claims.Replace(name, v.Service(name).claims, s.claims[name])
+		v.placement.unsettled = v.placement.unsettled.Without(name)
+		svc, exists := v.State.Service(name)
+		if !exists {
+			v.summaries = v.summaries.Without(name)
+			continue
+		}
+		summary := v.sumUp(svc, s.daemons[name], plan.For(name))
+		summary.claims = s.claims[name]
+		summaries[name] = summary
+		v.summaries = v.summaries.With(name, summary)
+		v.placement.add(summary.Plan)
+	}
+	explainWaits(summaries)
+}
+
+func (p *placement) add(plan scheduler.ServicePlan) {
+	p.wanted += plan.Wanted
+	for _, d := range plan.Daemons {
+		p.load[d.Host]++
+	}
+	if !plan.Settled() {
+		p.unsettled = p.unsettled.With(plan.Service, struct{}{})
+	}
+}
+
+// InputOf is the scheduler's input for every service of any state, stored or not.
+func (f Facts) InputOf(state store.State) scheduler.Input {
+	in := scheduler.Input{Hosts: f.schedulerHosts(state, nil)}
+	for svc := range state.Services.All() {
+		f.addService(&in, state, svc, state.DaemonsOf(svc.Name()))
+	}
+	return in
+}
+
+// unavailable is how the scheduler says why a host cannot be worked on.
+var unavailable = map[HostState]string{
+	"":          "not observed yet",
+	HostUnknown: "not observed yet",
+	HostOffline: "unreachable",
+	HostError:   "unusable",
+}
+
+func (f Facts) schedulerHosts(state store.State, otherLoad map[string]int) []scheduler.Host {
+	hosts := make([]scheduler.Host, 0, state.Hosts.Len())
+	for h := range state.Hosts.All() {
+		seen := f.Host(h.Name)
+		hosts = append(hosts, scheduler.Host{Host: h, Unavailable: unavailable[seen.State], Lacks: seen.Lacks, OtherLoad: otherLoad[h.Name]})
+	}
+	return hosts
+}
+
+func (f Facts) addService(in *scheduler.Input, state store.State, svc spec.Service, daemons []spec.Daemon) {
+	name, traits := svc.Name(), svc.Traits()
+	in.Services = append(in.Services, scheduler.Service{Service: svc, Program: traits.Program, Exclusive: traits.Exclusive})
+	statuses := f.ServiceFacts(name).Daemons
+	for _, d := range daemons {
+		seen := statuses[d.ID]
+		in.Daemons = append(in.Daemons, scheduler.Daemon{
+			Daemon: d, Installed: seen.Installed || d.Deployed(), Healthy: seen.PID != 0 && seen.Health.Alive,
+			Active: seen.Health.Active, Stale: seen.RestartDue, Lost: seen.Lost,
+		})
+	}
+	in.Volumes = append(in.Volumes, state.VolumesOf(name)...)
+	// An orphan holds its ordinal, as data on a host does.
+	for _, orphan := range f.Orphans {
+		if orphan.Service != name {
+			continue
+		}
+		_, adopted := state.Daemons.Get(orphan.ID.Key())
+		if _, enrolled := state.Host(orphan.Host); enrolled && !adopted {
+			in.Volumes = append(in.Volumes, orphan.Volume)
+		}
+	}
+}
