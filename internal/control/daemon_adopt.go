@@ -79,7 +79,7 @@ func (tx *transaction) assignmentFor(orphan store.Orphan, svc spec.Service) (spe
 	d.ID = orphan.ID
 	d.Stage = spec.StageDeployed
 	d.Why = "adopted by " + tx.actor
-	d.Revision, d.Round = svc.Revision, svc.Round
+	d.Revision, d.RestartRequest = svc.Revision, svc.RestartRequest
 	d.Found, d.Epoch, d.Slot = orphan.Revision, orphan.Epoch, orphan.Slot
 	if tx.Format() > 1 && svc.Traits().KeepsData() {
 		d.Data = spec.DataMade

@@ -117,7 +117,7 @@ func (dg *diagnoser) checkSSHKeys() {
 
 func (dg *diagnoser) checkFleet() {
 	switch cluster := dg.view.State.Cluster; {
-	case cluster.Revived:
+	case cluster.Restored:
 		dg.add(Problem{
 			Subject: "fleet",
 			Message: "it is paused, since its state was restored or recovered",

@@ -63,7 +63,7 @@ func (c *Control) Pause(ctx context.Context, caller Caller, opts Options) (Resul
 // After a restore or recovery it asks first, unless nothing would happen.
 func (c *Control) Resume(ctx context.Context, caller Caller, opts Options) (Result, error) {
 	var driverChanges []string
-	if state := c.cfg.Store.State(); state.Cluster.Revived {
+	if state := c.cfg.Store.State(); state.Cluster.Restored {
 		driverChanges = c.previewDrivers(ctx, state)
 	}
 	return c.change(ctx, caller, opts, func(tx *transaction) error {
@@ -80,8 +80,8 @@ func (c *Control) Resume(ctx context.Context, caller Caller, opts Options) (Resu
 			}
 		}
 		tx.previewResume()
-		if tx.Cluster.Revived {
-			tx.Cluster.Revived = false
+		if tx.Cluster.Restored {
+			tx.Cluster.Restored = false
 			tx.askAboutRestoredState()
 		}
 		return nil
@@ -114,7 +114,7 @@ func (tx *transaction) previewResume() {
 		for _, v := range seen.Leftovers {
 			tx.extraSteps = append(tx.extraSteps, Step{Action: scheduler.Remove, Service: v.Service, Daemon: v.Daemon, Host: h.Name, Reason: "it was given up before"})
 		}
-		if seen.State != status.HostOnline && tx.Cluster.Revived {
+		if seen.State != status.HostOnline && tx.Cluster.Restored {
 			tx.warnf("%s may have daemons that are newer than the state: %s", h.Name, seen.Reason)
 		}
 	}

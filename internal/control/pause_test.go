@@ -19,7 +19,7 @@ func resumeFleet(c *cluster, opts Options) (Result, error) {
 	return c.Resume(c.t.Context(), c.caller, opts)
 }
 
-var restored = stored(func(s *store.State) { s.Cluster.Paused, s.Cluster.Revived = true, true })
+var restored = stored(func(s *store.State) { s.Cluster.Paused, s.Cluster.Restored = true, true })
 
 func TestPauseAndResume(t *testing.T) {
 	pause, resume := call((*Control).PauseService, "web"), call((*Control).ResumeService, "web")
@@ -39,7 +39,7 @@ func TestPauseAndResume(t *testing.T) {
 		"but not one that is paused itself": {given: given{running(web), due, did(pause), did(pauseFleet)}, when: resumeFleet, steps: none, then: watches()},
 
 		"after a restore with nothing to do, it does not ask": {
-			given: given{running(web), restored}, when: resumeFleet, then: func(c *cluster, _ Result) { assert.False(c.t, c.store.State().Cluster.Revived) },
+			given: given{running(web), restored}, when: resumeFleet, then: func(c *cluster, _ Result) { assert.False(c.t, c.store.State().Cluster.Restored) },
 		},
 		"it asks about planned steps": {given: given{did(apply(web)), restored}, when: resumeFleet, asks: "has 2 steps and 0 warnings"},
 		"about work that is due":      {given: given{running(web), due, restored}, when: resumeFleet, asks: older, steps: []string{"update web.h1.0"}},

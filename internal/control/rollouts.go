@@ -88,7 +88,7 @@ func firstToRestart(view *status.View, service string) []spec.Daemon {
 
 // restartService asks for a restart of every daemon, which the reconciler takes through the gate in turn.
 func (tx *transaction) restartService(svc spec.Service, why string) {
-	svc.Round++
+	svc.RestartRequest++
 	tx.Services.Put(svc)
 	tx.record(store.Event{Type: "RestartRequested", Service: svc.Name(), Message: why})
 }

@@ -142,7 +142,7 @@ func (tx *transaction) servicesStartedWithOtherValue(name string) (stale []strin
 		}
 		svc, _ := tx.Services.Get(d.Service)
 		behind := current.Version != observed.Version || seen.InputsChanged && hadOtherValue
-		restartComing := d.Round != svc.Round
+		restartComing := d.RestartRequest != svc.RestartRequest
 		if behind && !restartComing {
 			stale = append(stale, d.Service)
 		}

@@ -90,7 +90,7 @@ func (g Group) newRollout(due int) *rollout {
 // isCurrent reports whether the daemon has been given its service's revision, and its latest restart.
 func (g Group) isCurrent(m Member) bool {
 	svc := g.Service
-	return m.Round == svc.Round && (m.Revision == svc.Revision || svc.Unmanaged)
+	return m.RestartRequest == svc.RestartRequest && (m.Revision == svc.Revision || svc.Unmanaged)
 }
 
 func (r *rollout) whyNotNext(m Member, picked int) string {

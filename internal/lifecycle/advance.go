@@ -101,7 +101,7 @@ func (d *Daemon) comparedWithHost(host Host, standing Standing) spec.Daemon {
 		next.Found = 0
 	case standing.RunsCurrent && d.whole():
 		// An operator has applied the spec that it runs.
-		next.Revision, next.Round = standing.Revision, standing.Round
+		next.Revision, next.RestartRequest = standing.Revision, standing.RestartRequest
 	}
 	return next
 }

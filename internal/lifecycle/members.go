@@ -39,8 +39,8 @@ type Standing struct {
 	HasSite bool
 	// RunsCurrent is set if it has diverged, and what it runs is just what its service's current revision renders to.
 	RunsCurrent bool
-	// Revision and Round are its service's.
-	Revision, Round int
+	// Revision and RestartRequest are its service's.
+	Revision, RestartRequest int
 }
 
 // MemberAction is what to do about a daemon's join or leave step.

@@ -55,11 +55,11 @@ func fateOfData(d spec.Daemon, traits spec.Traits, how Removal, leaves bool) spe
 
 // Updated returns the daemon as committed to a restart with its service's current revision. The caller has asked the gate.
 func Updated(d spec.Daemon, svc spec.Service) spec.Daemon {
-	onlyRevisionChanges := d.Revision != svc.Revision && !svc.Unmanaged && d.Round == svc.Round && d.Found == 0
+	onlyRevisionChanges := d.Revision != svc.Revision && !svc.Unmanaged && d.RestartRequest == svc.RestartRequest && d.Found == 0
 	if !svc.Unmanaged {
 		d.Revision = svc.Revision
 	}
-	d.Round = svc.Round
+	d.RestartRequest = svc.RestartRequest
 	if onlyRevisionChanges {
 		return fire(d, Restart)
 	}

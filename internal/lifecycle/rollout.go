@@ -28,10 +28,10 @@ func MoveRollout(r spec.Rollout, to spec.RolloutState, reason string, now time.T
 	return r
 }
 
-// NextRollout returns the one that a service begins with its current revision and round, after the latest, which may be zero.
+// NextRollout returns the one that a service begins with its current revision and restart request, after the latest, which may be zero.
 func NextRollout(latest spec.Rollout, svc spec.Service, now time.Time) spec.Rollout {
 	return spec.Rollout{
 		Service: svc.Name(), Number: latest.Number + 1, From: latest.Revision,
-		Revision: svc.Revision, Round: svc.Round, State: spec.RolloutRunning, Started: now,
+		Revision: svc.Revision, RestartRequest: svc.RestartRequest, State: spec.RolloutRunning, Started: now,
 	}
 }

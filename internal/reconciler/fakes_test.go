@@ -139,12 +139,12 @@ type fakeMachine struct {
 func (fakeMachine) Close() {}
 
 func (m fakeMachine) Observe(ctx context.Context, _ hostapi.Query) (hostapi.Report, error) {
-	return m.visit(ctx, func() {})
+	return m.roundTrip(ctx, func() {})
 }
 
 func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Query) (hostapi.Report, error) {
 	w := m.world
-	return m.visit(ctx, func() {
+	return m.roundTrip(ctx, func() {
 		running := w.running[m.host]
 		stop := func(name string) {
 			if seen := running[name]; seen.State == hostapi.Running {
@@ -193,7 +193,7 @@ func (m fakeMachine) RunHook(_ context.Context, _ spec.Daemon, hook spec.Hook, _
 	return err
 }
 
-func (m fakeMachine) visit(ctx context.Context, change func()) (report hostapi.Report, err error) {
+func (m fakeMachine) roundTrip(ctx context.Context, change func()) (report hostapi.Report, err error) {
 	w, took := m.world, 50*time.Millisecond
 	w.with(func() {
 		if err = w.faults["hang "+m.host]; err != nil {
@@ -263,7 +263,7 @@ func (d fakeDriver) Settings(context.Context, services.Fleet) (settings string, 
 func (d fakeDriver) Suspend(_ context.Context, _ services.Fleet, _ spec.Service, daemons []spec.Daemon) error {
 	d.with(func() {
 		for _, daemon := range daemons {
-			d.log = append(d.log, "park "+daemon.Name)
+			d.log = append(d.log, "suspend "+daemon.Name)
 		}
 	})
 	return nil

@@ -34,7 +34,7 @@ func TestADriverHearsOfMaintenanceOnceTheDaemonHasStopped(t *testing.T) {
 			w.after(3 * time.Minute)
 			setStatus("")
 			assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
-			assert.Equal(t, []string{"stop mds.fs.h1.0 on h1", "park mds.fs.h1.0", "start mds.fs.h1.0 on h1"}, w.takeLog())
+			assert.Equal(t, []string{"stop mds.fs.h1.0 on h1", "suspend mds.fs.h1.0", "start mds.fs.h1.0 on h1"}, w.takeLog())
 		}
 	})
 }

@@ -97,7 +97,7 @@ func (r *Reconciler) standings(svc *service) []lifecycle.Standing {
 			NextToJoin: next, First: next && r.hasNoMember(svc),
 			PeerDeployed: deployed > 1 || deployed == 1 && !d.Deployed(),
 			HasSite:      d.decision.Status.Present || summary.Ready > 0,
-			RunsCurrent:  r.runsCurrent(d), Revision: svc.spec.Revision, Round: svc.spec.Round,
+			RunsCurrent:  r.runsCurrent(d), Revision: svc.spec.Revision, RestartRequest: svc.spec.RestartRequest,
 		}
 	}
 	return standings
@@ -117,7 +117,7 @@ func (r *Reconciler) runsCurrent(d *daemon) bool {
 		return false
 	}
 	current := d.assignment()
-	current.Revision, current.Round = svc.spec.Revision, svc.spec.Round
+	current.Revision, current.RestartRequest = svc.spec.Revision, svc.spec.RestartRequest
 	digest := digestsOf(r.world.Render(svc.driver.Driver, current, nil).Process)
 	return digest(d.Seen().Format).All == d.Seen().Digest.All
 }

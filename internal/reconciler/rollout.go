@@ -161,22 +161,22 @@ func (r *rollout) latestGoodRevision() int {
 	return best.Number
 }
 
-// findRow takes the service's latest rollout, or begins another if the service has a new revision or round.
+// findRow takes the service's latest rollout, or begins another if the service has a new revision or restart request.
 func (r *rollout) findRow() {
 	if r.state.Format() == 1 || r.svc.Deleting {
 		return
 	}
 	// A service from before rollouts were stored has had one to its good revision.
-	latest := spec.Rollout{Revision: r.svc.Good, Round: r.svc.Round}
+	latest := spec.Rollout{Revision: r.svc.Good, RestartRequest: r.svc.RestartRequest}
 	if rows := r.state.RolloutsOf(r.svc.Name()); len(rows) > 0 {
 		latest = rows[len(rows)-1]
 	} else if len(r.group.Members) > 0 {
-		latest.Round = slices.MinFunc(r.group.Members, func(a, b disruption.Member) int { return cmp.Compare(a.Round, b.Round) }).Round
+		latest.RestartRequest = slices.MinFunc(r.group.Members, func(a, b disruption.Member) int { return cmp.Compare(a.RestartRequest, b.RestartRequest) }).RestartRequest
 	}
 	r.row = latest
 	// The daemons of an unmanaged service keep their revision.
 	newRevision := latest.Revision != r.svc.Revision && !r.svc.Unmanaged
-	if !newRevision && latest.Round == r.svc.Round {
+	if !newRevision && latest.RestartRequest == r.svc.RestartRequest {
 		return
 	}
 	if latest.Number > 0 {

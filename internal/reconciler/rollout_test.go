@@ -138,7 +138,7 @@ func TestStandbysRestartBeforeTheActive(t *testing.T) {
 		w.with(func() { w.active = "mds.fs.h1.0" })
 		w.edit(func(s *store.State) {
 			svc, _ := s.Services.Get(mds)
-			svc.Round, svc.Update.MaxUnavailable = 1, 3
+			svc.RestartRequest, svc.Update.MaxUnavailable = 1, 3
 			s.Services.Put(svc)
 		})
 		w.after(time.Minute)

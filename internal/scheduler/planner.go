@@ -177,7 +177,7 @@ func (p *planner) finish() ServicePlan {
 
 func (p *planner) whyUpdate(alloc *allocation) string {
 	switch {
-	case alloc.Round != p.svc.Round:
+	case alloc.RestartRequest != p.svc.RestartRequest:
 		return "an operator asked for a restart, or changed a secret that it has"
 	case p.frozen():
 	case alloc.Revision != p.svc.Revision:
@@ -219,7 +219,7 @@ func (p *planner) newDaemon(cand *candidate, ordinal int, givenName string) spec
 // add puts a new daemon in the end state, and plans the step for it.
 func (p *planner) add(cand *candidate, d spec.Daemon, reason string, waitsFor *allocation) *allocation {
 	d.Revision = p.svc.Revision
-	d.Round = p.svc.Round
+	d.RestartRequest = p.svc.RestartRequest
 	d.Why = reason
 	d.Slot, _ = p.freeSlot(cand.machine)
 	alloc := p.slabs.allocations.one()

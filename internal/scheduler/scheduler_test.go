@@ -160,7 +160,7 @@ func TestAnUnmanagedServiceIsLeftAloneUntilItIsDeleted(t *testing.T) {
 func TestUpdates(t *testing.T) {
 	for reason, change := range map[string]func(*world){
 		"revision 2 replaces 1": func(w *world) { w.service("web").Revision = 2 },
-		"an operator asked for a restart, or changed a secret that it has": func(w *world) { w.service("web").Round = 1 },
+		"an operator asked for a restart, or changed a secret that it has": func(w *world) { w.service("web").RestartRequest = 1 },
 		"a file with on_change: restart has changed":                       func(w *world) { w.Daemons[0].Stale = true },
 	} {
 		w := newWorld(t, "h1 r1")

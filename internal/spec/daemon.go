@@ -46,9 +46,9 @@ type Daemon struct {
 	// Slot is added to each of the service's ports.
 	Slot int `json:"slot,omitempty"`
 
-	// Revision is the one that it runs, and Round the last of its service's restarts that it has had.
-	Revision int `json:"revision"`
-	Round    int `json:"round,omitempty"`
+	// Revision is the one that it runs, and RestartRequest the latest of its service's that it has carried out.
+	Revision       int `json:"revision"`
+	RestartRequest int `json:"round,omitempty"`
 	// Epoch rises with each restart that is not for a new revision.
 	Epoch int `json:"epoch,omitempty"`
 	// Unverified daemons come from a state that may be out of date, and their host has not been asked since.

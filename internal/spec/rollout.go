@@ -12,10 +12,10 @@ type Rollout struct {
 	Number int `json:"number"`
 	// From is the revision of the rollout before, and 0 for the first.
 	From int `json:"from,omitempty"`
-	// Revision and Round are what it brings every daemon to.
-	Revision int          `json:"revision"`
-	Round    int          `json:"round,omitempty"`
-	State    RolloutState `json:"state"`
+	// Revision and RestartRequest are what it brings every daemon to.
+	Revision       int          `json:"revision"`
+	RestartRequest int          `json:"round,omitempty"`
+	State          RolloutState `json:"state"`
 	// Reason says why it failed or was rolled back.
 	Reason  string    `json:"reason,omitempty"`
 	Started time.Time `json:"started"`

@@ -33,8 +33,8 @@ type Service struct {
 	// Good is the revision that a failed rollout goes back to, and RolledBack says why one did.
 	Good       int       `json:"good,omitempty"`
 	RolledBack *Rollback `json:"rolled_back,omitempty"`
-	// Round counts the restarts that operators have asked for.
-	Round int `json:"round,omitempty"`
+	// RestartRequest numbers the latest restart that an operator has asked for. It is 0 before the first.
+	RestartRequest int `json:"round,omitempty"`
 	// Ungated is set until a rollout for which an operator accepted downtime has ended.
 	Ungated bool `json:"ungated,omitempty"`
 	Paused  bool `json:"paused,omitempty"`

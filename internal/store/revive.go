@@ -47,7 +47,7 @@ func (s *State) Revive(now time.Time, server Server, leastGeneration uint64, how
 	c.Generation = max(c.Generation+1, leastGeneration, uint64(max(now.UnixMilli(), 0)))
 	gap := Gap{After: s.Counters.Daemon, Last: max(s.Counters.Daemon, spec.DaemonID(c.Generation*idsPerGeneration))}
 	c.Gaps, s.Counters.Daemon = append(slices.Clone(c.Gaps), gap), gap.Last
-	c.Paused, c.Revived = true, true
+	c.Paused, c.Restored = true, true
 
 	s.Servers = Table[Server]{}
 	s.Servers.Put(server)

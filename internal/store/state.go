@@ -55,9 +55,9 @@ type Cluster struct {
 	Paused     bool        `json:"paused,omitempty"`
 	// StrictKeys trusts no host key on first use.
 	StrictKeys bool `json:"strict_keys,omitempty"`
-	// Revived is set from a restore or recovery until an operator resumes. Each leaves one of the Gaps.
-	Revived bool  `json:"revived,omitempty"`
-	Gaps    []Gap `json:"gaps,omitempty"`
+	// Restored is set from a restore or recovery until an operator resumes. Each leaves one of the Gaps.
+	Restored bool  `json:"revived,omitempty"`
+	Gaps     []Gap `json:"gaps,omitempty"`
 }
 
 // Counters hold the last numbers handed out.
