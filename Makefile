@@ -86,7 +86,12 @@ bench: build
 bench-testbed: build
 	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e
 
+# The core knows a service by its traits, and names no type of service, in its code or its comments.
+CORE := $(addprefix internal/,scheduler store status control lifecycle disruption reconciler)
+SERVICE_TYPES := ceph|ganesha|\<(mds|rgw|nfs|osd|mon|mgr)\>|GenericDriver
+
 lint: $(LINT)
+	! grep -inE '$(SERVICE_TYPES)' $(filter-out %_test.go,$(wildcard $(addsuffix /*.go,$(CORE))))
 	$(LINT) run ./...
 	go vet -tags e2e,full ./...
 	shellcheck .ci/run $$(find deployments e2e examples internal -name '*.sh')
