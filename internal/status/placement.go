@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/immutable"
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
@@ -148,7 +149,12 @@ func (f Facts) schedulerHosts(state store.State, otherLoad map[string]int) []sch
 	hosts := make([]scheduler.Host, 0, state.Hosts.Len())
 	for h := range state.Hosts.All() {
 		seen := f.Host(h.Name)
-		hosts = append(hosts, scheduler.Host{Host: h, Unavailable: unavailable[seen.State], Lacks: seen.Lacks, OtherLoad: otherLoad[h.Name]})
+		why := unavailable[seen.State]
+		// A retired host is forgotten with its last daemon, even if it has begun to answer again.
+		if why == "" && h.Status == inventory.Offline {
+			why = "being retired"
+		}
+		hosts = append(hosts, scheduler.Host{Host: h, Unavailable: why, Lacks: seen.Lacks, OtherLoad: otherLoad[h.Name]})
 	}
 	return hosts
 }
