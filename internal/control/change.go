@@ -17,7 +17,7 @@ func (c *Control) change(ctx context.Context, caller Caller, opts Options, edit 
 	// Most writes concern nothing that the leader is still working out, and so need not wait for it.
 	result, err = c.changeOn(ctx, caller, opts, c.fleet.LatestView, func(tx *transaction) error {
 		err := edit(tx)
-		if tx.viewLags() {
+		if tx.viewLags(err != nil) {
 			return errViewLags
 		}
 		return err

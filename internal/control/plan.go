@@ -25,10 +25,17 @@ func viewOf(view *status.View, state store.State) *status.View {
 }
 
 // viewLags reports whether the write was judged on observations that are older than the rows which it concerns.
-func (tx *transaction) viewLags() bool {
+func (tx *transaction) viewLags(refused bool) bool {
 	unseen := tx.base.ChangesSince(tx.view.State)
+	if unseen.Everything {
+		return true
+	}
 	if len(unseen.Services) == 0 {
 		return false
+	}
+	// An edit that was refused may have ended before it wrote anything that shows whom it concerns.
+	if refused {
+		return true
 	}
 	// Any service may have a secret, or a daemon on a host.
 	own := tx.ChangesSince(tx.base)
