@@ -66,7 +66,7 @@ func TestHungHostsHoldUpNoOthersArtifacts(t *testing.T) {
 	})
 }
 
-func TestSlowArtifactsThatMakeProgressKeepTheirTurns(t *testing.T) {
+func TestSlowArtifactsThatMakeProgressKeepTheirPlaces(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var begun atomic.Int32
 		shipToHosts(t, 3*maxSends, func(ctx context.Context, content io.Reader) (err error) {

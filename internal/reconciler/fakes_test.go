@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,9 @@ type world struct {
 	t    *testing.T
 	loop *Reconciler
 	stop func()
+	key  pki.SealingKey
+	// syncs counts those of every leader.
+	syncs atomic.Int64
 
 	mu sync.Mutex
 	// running has each host's daemons, and log every start, stop and fence.
@@ -53,11 +57,14 @@ type world struct {
 	settings string
 	// watched is the service that after returns.
 	watched string
+	// onCommit runs before each of the leader's writes, and may fail it. onRender runs in the fake driver's Render.
+	onCommit func() error
+	onRender func()
 }
 
 func newWorld(t *testing.T, hosts ...string) *world {
 	w := &world{
-		Memory: store.NewMemory(), t: t, watched: mds,
+		Memory: store.NewMemory(), t: t, watched: mds, key: pki.NewSealingKey(),
 		running: map[string]map[string]hostapi.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
 	}
 	w.edit(func(s *store.State) { s.Cluster.Format = store.Format })
@@ -77,12 +84,54 @@ func (w *world) elect() {
 	}
 	term, end := context.WithCancel(context.Background())
 	w.loop = New(term, Config{
-		Store: w, Vault: store.NewVault(pki.NewSealingKey(), w.Watch), Drivers: w.drivers(), Log: slog.New(slog.DiscardHandler),
+		Store: leaderStore{w}, Vault: store.NewVault(w.key, w.Watch), Drivers: w.drivers(), Log: slog.New(slog.DiscardHandler),
 		Connect: func(h inventory.Host, _ func()) Machine { return fakeMachine{world: w, host: h.Name} },
+		Synced:  func(time.Duration, int) { w.syncs.Add(1) },
 	})
 	var running sync.WaitGroup
 	running.Go(w.loop.Run)
 	w.stop = func() { end(); running.Wait() }
+}
+
+// leaderStore is the world's store as the leader uses it.
+type leaderStore struct{ *world }
+
+func (s leaderStore) Update(ctx context.Context, edit func(*store.State) error) error {
+	var hook func() error
+	s.with(func() { hook = s.onCommit })
+	if hook != nil {
+		if err := hook(); err != nil {
+			return err
+		}
+	}
+	return s.Memory.Update(ctx, edit)
+}
+
+func (w *world) state() store.State {
+	state, _ := w.Watch()
+	return state
+}
+
+func (w *world) editHost(name string, edit func(*inventory.Host)) {
+	w.edit(func(s *store.State) {
+		if h, enrolled := s.Host(name); enrolled {
+			edit(&h)
+			s.Hosts.Put(h)
+		}
+	})
+}
+
+func (w *world) editService(name string, edit func(*spec.Service)) {
+	w.edit(func(s *store.State) {
+		if svc, exists := s.Service(name); exists {
+			edit(&svc)
+			s.Services.Put(svc)
+		}
+	})
+}
+
+func (w *world) setSecret(name, value string) {
+	w.edit(func(s *store.State) { s.SetSecret(time.Now(), w.key, name, []byte(value)) })
 }
 
 func (w *world) edit(edit func(*store.State)) {
@@ -171,6 +220,7 @@ func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Q
 			}
 			seen := running[d.Name]
 			seen.ID, seen.Revision, seen.Epoch, seen.Digest, seen.Stateless = d.ID, d.Revision, d.Epoch, in.Digest, !in.Process.Stateful
+			seen.Service, seen.Ordinal = d.Service, d.Ordinal
 			seen.Format, seen.Inputs, seen.Settings, seen.Guard = in.Format, in.Inputs, in.Process.Settings, in.Data
 			if seen.State = cmp.Or(seen.State, hostapi.Stopped); in.Start && seen.State != hostapi.Running {
 				w.pids++
@@ -228,7 +278,14 @@ func (w *world) drivers() []services.Driver {
 	return []services.Driver{generic.Driver{}, fakeDriver{w, ceph.MDS{}}, fakeDriver{w, &ceph.NFS{}}}
 }
 
-func (fakeDriver) Render(*services.Scope) (spec.Process, error) { return spec.Process{}, nil }
+func (d fakeDriver) Render(*services.Scope) (spec.Process, error) {
+	var hook func()
+	d.with(func() { hook = d.onRender })
+	if hook != nil {
+		hook()
+	}
+	return spec.Process{}, nil
+}
 
 func (d fakeDriver) Configure(context.Context, services.Fleet, spec.Service) (err error) {
 	d.with(func() { err = d.faults["configure"] })

@@ -55,9 +55,13 @@ func (r *Reconciler) serviceWrite(svc *service, steps []scheduler.Step, now time
 	}
 }
 
-// overtaken reports whether a write since the view concerns the service, or what any of its steps was chosen for.
+// overtaken reports whether a write since the view concerns the service, a host of its daemons, or what any of its steps was chosen for.
 func overtaken(view *status.View, service string, steps []scheduler.Step, late store.Changes) bool {
 	if late.Everything || late.Services[service] {
+		return true
+	}
+	// Such a host may be why a daemon moves or is given up, and its rack counts in where the next one goes.
+	if slices.ContainsFunc(view.Service(service).Members, func(d spec.Daemon) bool { return late.Inventory[d.Host] }) {
 		return true
 	}
 	for _, step := range steps {

@@ -238,7 +238,7 @@ func TestAServiceCanBeDeletedWithoutItsDriver(t *testing.T) {
 	})
 }
 
-func TestAFleetAtRestIsObservedWithoutAPlanForEachLook(t *testing.T) {
+func TestAFleetAtRestIsObservedWithoutAPlanForEachPoll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var hosts []string
 		for i := range 100 {
@@ -250,11 +250,11 @@ func TestAFleetAtRestIsObservedWithoutAPlanForEachLook(t *testing.T) {
 		views := func() uint64 { return w.loop.views.watch().view.Seq }
 		before := views()
 		time.Sleep(time.Minute)
-		assert.Less(t, views()-before, uint64(60), "there have been 1,200 looks")
+		assert.Less(t, views()-before, uint64(60), "there have been 1,200 polls")
 
 		w.takeLog()
 		w.with(func() { clear(w.running["h7"]) })
 		w.after(lifecycle.IdlePoll + time.Second)
-		assert.Len(t, w.takeLog(), 1, "a look that finds something is acted on")
+		assert.Len(t, w.takeLog(), 1, "a poll that finds something is acted on")
 	})
 }

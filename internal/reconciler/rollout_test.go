@@ -36,13 +36,19 @@ func sixHosts(t *testing.T, first string, run func(t *testing.T, w *world)) {
 	})
 }
 
-func (w *world) apply(text string) {
-	set, err := specfile.Read(specfile.Source{Text: []byte("service_type: a\n" + text)})
+func (w *world) apply(text string) { w.applyAs("a", text) }
+
+// applyAs leaves a service that is being deleted as it is.
+func (w *world) applyAs(name, text string) {
+	set, err := specfile.Read(specfile.Source{Text: []byte("service_type: " + name + "\n" + text)})
 	require.NoError(w.t, err)
 	w.edit(func(s *store.State) {
 		svc := set.Services[0].Value
-		old, _ := s.Services.Get("a")
-		svc.Good = old.Good
+		old, _ := s.Services.Get(name)
+		if old.Deleting {
+			return
+		}
+		svc.Good, svc.RestartRequest = old.Good, old.RestartRequest
 		s.Services.Put(s.Revise(time.Now(), svc, ""))
 	})
 }

@@ -18,6 +18,9 @@ const (
 	// change has fewer and larger commits, and a small one does not wait.
 	restFactor  = 4
 	longestRest = 2 * time.Second
+
+	// commitRetry is the pause after a commit that has failed.
+	commitRetry = time.Second
 )
 
 func (r *Reconciler) syncSoon() { r.syncAt = time.Time{} }
@@ -39,7 +42,7 @@ func (r *Reconciler) sync() (changed <-chan struct{}) {
 	var working time.Duration
 	var plans int
 	defer func() {
-		r.restUntil = time.Now().Add(min(restFactor*working, longestRest))
+		r.restUntil = latest(r.restUntil, time.Now().Add(min(restFactor*working, longestRest)))
 		if r.cfg.Synced != nil {
 			r.cfg.Synced(time.Since(began), plans)
 		}
@@ -93,11 +96,13 @@ func (r *Reconciler) refresh(state store.State) time.Duration {
 	return took
 }
 
+// retryCommit has the loop rest first, since the keys that this sync has not dispatched are still due.
 func (r *Reconciler) retryCommit(err error) {
 	if !errors.Is(err, store.ErrNotLeader) && r.term.Err() == nil {
 		r.cfg.Log.Error("cannot store the plan", "error", err)
 	}
-	r.syncAt = time.Now().Add(time.Second)
+	r.syncSoon()
+	r.restUntil = time.Now().Add(commitRetry)
 }
 
 // warmingUp reports whether a host or driver has yet to give its first answer, and may still do so in time.
