@@ -32,8 +32,9 @@ const (
 
 // The events that Committed goes by.
 const (
-	eventReady  = "DaemonReady"
-	eventFailed = "DaemonFailed"
+	eventReady     = "DaemonReady"
+	eventCompleted = "DaemonCompleted"
+	eventFailed    = "DaemonFailed"
 )
 
 // Advance returns the daemon's next transition, if one is due. Each is stored before the next is asked for.
@@ -59,7 +60,7 @@ func (d *Daemon) Advance(decided Decision, standing Standing) Transition {
 // Committed tells the daemon that a transition of its own has been stored.
 func (d *Daemon) Committed(t Transition) {
 	switch t.Event {
-	case eventReady:
+	case eventReady, eventCompleted:
 		d.failureReported = false
 	case eventFailed:
 		d.failureReported = true
@@ -154,10 +155,12 @@ func (d *Daemon) advanceLeaving() Transition {
 
 func (d *Daemon) advanceReadiness(status Status) Transition {
 	recovered := d.failureReported && status.Progress != spec.Failed
+	// One whose stop for maintenance is deferred shows as running with whatever process it has, also that from before a restart.
+	readyAsAssigned := status.Ready() && d.proven && d.whole()
 	switch {
 	case status.State == spec.DaemonCompleted && d.Stage != spec.StageCompleted && d.Joined():
-		return Transition{Kind: Store, Next: fire(d.Daemon, Finished), Event: "DaemonCompleted", Message: status.Reason}
-	case status.Ready() && d.Joined() && (d.Starting() || recovered):
+		return Transition{Kind: Store, Next: fire(d.Daemon, Finished), Event: eventCompleted, Message: status.Reason}
+	case readyAsAssigned && d.Joined() && (d.Starting() || recovered):
 		return Transition{Kind: Store, Next: fire(d.Daemon, Ready), Event: eventReady, Message: cmp.Or(status.Reason, "it is ready")}
 	case status.Progress == spec.Failed && !d.failureReported:
 		return Transition{Kind: Store, Next: d.Daemon, Event: eventFailed, Message: status.Reason}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,9 @@ import (
 	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 )
+
+// defaultDeadline holds where neither the service nor its driver names one.
+const defaultDeadline = 2 * time.Minute
 
 // Daemon is an assignment with all that the leader remembers of it. A new leader starts with the assignment alone.
 type Daemon struct {
@@ -143,10 +147,7 @@ func (d *Daemon) Policy() Policy { return d.policy }
 
 // deadline is how long the daemon may take to become ready, or its driver to join or leave it.
 func (d *Daemon) deadline() time.Duration {
-	if own := d.policy.Update.Deadline; own != 0 {
-		return time.Duration(own)
-	}
-	return d.policy.Deadline
+	return cmp.Or(time.Duration(d.policy.Update.Deadline), d.policy.Deadline, defaultDeadline)
 }
 
 func (d *Daemon) attempted(failure error, now time.Time) {

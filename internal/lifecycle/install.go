@@ -43,7 +43,7 @@ func (e *evaluation) neededInstall() install {
 func (e *evaluation) installIfMissing() (needed install, settled bool) {
 	anew := install{repair: !e.Starting(), start: e.Joined(), stop: true}
 	switch {
-	case e.Stage == spec.StageCompleted || e.finished():
+	case e.Reached() == spec.StageCompleted || e.finished():
 		return install{}, true
 	case e.absent():
 		anew.why = "it is not on its host"

@@ -52,7 +52,7 @@ const (
 	WaitForStep MemberAction = iota
 	// RunStep is followed by BeginStep and EndStep.
 	RunStep
-	// SkipStep is followed by SkipStep, where nobody is left to be told.
+	// SkipStep is for a step that nobody is left to hear of. It is followed by Daemon.SkipStep.
 	SkipStep
 )
 

@@ -74,9 +74,9 @@ func Restarted(d spec.Daemon) spec.Daemon {
 }
 
 // BackFromMaintenance returns the daemon as it is once its host's maintenance ends.
-// One that was stopped counts as restarting until it is ready, so that the gate waits for it.
+// One that was stopped counts as restarting until it is ready, so that the gate waits for it. One that has completed stays so.
 func BackFromMaintenance(d spec.Daemon) spec.Daemon {
-	if d.StopDeferred {
+	if d.StopDeferred || d.Stage == spec.StageCompleted {
 		d.StopDeferred = false
 		return d
 	}

@@ -40,7 +40,12 @@ func (d *Daemon) Observe(o Observation, now time.Time) (crash string) {
 	}
 	died := d.observe(o.Seen, o.PolledAt, now)
 	d.observeFolder(o.Folder, now)
-	if !died || d.Going() || d.awaitsData() || d.finished() {
+	if d.finished() {
+		// The host counts its end as a death. Left among the crashes, that would hold up a rollout for good.
+		d.crashes, d.crash = 0, ""
+		return ""
+	}
+	if !died || d.Going() || d.awaitsData() {
 		return ""
 	}
 	if o.Seen.State == hostapi.Dead && d.crashes > 1 {

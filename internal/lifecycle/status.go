@@ -98,7 +98,8 @@ func (e *evaluation) presumedDead() bool {
 // stillStopping reports whether the daemon has passed the gate, and its process has yet to end.
 func (e *evaluation) stillStopping() bool {
 	alive := e.running() || e.seen.State == hostapi.Changing
-	restarting := e.Restarting() && !e.whole() && e.attempts.Err == nil && !e.awaitsData()
+	canRestart := e.attempts.Err == nil && !e.awaitsData() && !e.On.Maintenance
+	restarting := e.Restarting() && !e.whole() && canRestart
 	return alive && (e.Going() || e.inMaintenance() || restarting)
 }
 

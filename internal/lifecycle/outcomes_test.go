@@ -1,0 +1,89 @@
+package lifecycle
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+func TestOutcomeOfAHostAction(t *testing.T) {
+	const installing = "Creating, working: installing"
+	isNew := all(starting, absent)
+	folderGiven := func(s *scene) { s.row.Data, s.wanted.DataHistory = spec.DataMade, spec.DataMade }
+	verdicts{
+		{"an install goes well", steps{isNew, acts(nil, runsAnew), after(time.Second)}, isReady},
+		{"it fails", steps{isNew, acts(errBroken)}, "Failed, failed: broken"},
+		{"it leaves no files", steps{isNew, acts(nil)}, "Failed, failed: cannot install it: the host does not show the files"},
+		{"it starts nothing", steps{stopped, acts(nil)}, "Failed, failed: cannot start it: it is stopped"},
+		{"it fails as its data's history changes", steps{isNew, acts(errBroken, folderGiven)}, installing},
+		{"it fails as it is restarted", steps{isNew, acts(errBroken, restarted)}, installing},
+		{"it fails as it gets a new revision", steps{isNew, acts(errBroken, func(s *scene) { s.row.Revision++ })}, installing},
+		{"it fails as it is removed", steps{isNew, acts(errBroken, removing)}, "Removing, working: stopping"},
+		{"a later restart forgets the failure", steps{isNew, acts(errBroken), restarted}, installing},
+		{"so does a later removal", steps{isNew, acts(errBroken), removing}, "Removing, working: stopping"},
+		{"a removal leaves it there", steps{removing, acts(nil)}, "Removing, failed: it is still on h1"},
+		{"a stop leaves it running", steps{maintenance, acts(nil)}, "Failed, failed: cannot stop it: it is still running"},
+	}.check(t)
+}
+
+func TestWhatIsNotRepeatedAtOnce(t *testing.T) {
+	for name, tc := range map[string]struct {
+		given steps
+		pause time.Duration
+	}{
+		"a repair that does not hold":    {steps{drift("a"), acts(nil)}, 5 * time.Second},
+		"the start after a second death": {steps{poll, dies, acts(nil, runsAnew), dies}, time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assert.Equal(t, NoHostAction, play(tc.given...).decision.Host.Kind)
+			assert.Equal(t, Install, play(all(tc.given...), after(tc.pause)).decision.Host.Kind)
+		})
+	}
+}
+
+func TestWhichDeathsAreReported(t *testing.T) {
+	for _, tc := range []struct {
+		name  string
+		given steps
+		want  string
+	}{
+		{"a crash", steps{poll, crashes}, "exited with status 1"},
+		{"once", steps{poll, crashes, poll}, ""},
+		{"one between two polls", steps{poll, crashes, runsAnew}, "exited"},
+		{"not one before this leader's time", steps{crashes}, ""},
+		{"not on its way out", steps{leaving, poll, crashes}, ""},
+		{"not for want of data", steps{poll, dataGone, crashes}, ""},
+		{"not the end that it is meant to reach", steps{runsToEnd, poll, endsWell}, ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) { assert.Equal(t, tc.want, play(tc.given...).crash) })
+	}
+}
+
+func TestADaemonThatRunsToItsEnd(t *testing.T) {
+	backFromMaintenance := func(s *scene) { s.row = BackFromMaintenance(s.row) }
+	done := all(endsWell, stored)
+	for _, tc := range []struct {
+		name   string
+		given  steps
+		stage  spec.Stage
+		state  spec.DaemonState
+		action HostActionKind
+	}{
+		{"completes", steps{done}, "completed", spec.DaemonCompleted, NoHostAction},
+		{"is not started again after a reboot", steps{done, stopped, after(time.Hour)}, "completed", spec.DaemonCompleted, NoHostAction},
+		{"nor after maintenance", steps{done, maintenance, acts(nil, shutDown), inService, backFromMaintenance}, "completed", spec.DaemonCompleted, NoHostAction},
+		{"runs again if it is restarted", steps{done, restarted}, "restarting", spec.DaemonCreating, Install},
+		{"is tried again if it fails", steps{dies}, "starting", spec.DaemonCreating, Install},
+		{"does not complete by failing", steps{loops, stored}, "starting", spec.DaemonFailed, NoHostAction},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := play(runsToEnd, starting, poll, all(tc.given...))
+			assert.Equal(t, tc.stage, s.row.Stage)
+			assert.Equal(t, tc.state, s.decision.Status.State)
+			assert.Equal(t, tc.action, s.decision.Host.Kind)
+		})
+	}
+}
