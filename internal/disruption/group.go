@@ -71,7 +71,13 @@ func (m Member) Changing() bool {
 	return m.Joined() && m.Starting() && m.Progress == spec.Working
 }
 
-func (m Member) whyDown() string { return m.Name + " is not ready: " + m.Reason }
+// whyDown says why the member counts against max_unavailable. A ready one does if the same request stops it.
+func (m Member) whyDown() string {
+	if m.Ready() && !m.StopDeferred {
+		return m.Name + " would stop too"
+	}
+	return m.Name + " is not ready: " + m.Reason
+}
 
 // down lists the members that count against max_unavailable, one for each ordinal. Of a move's two daemons, one that is ready will do.
 func (g Group) down() (down []Member) {
