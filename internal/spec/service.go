@@ -131,6 +131,9 @@ func NewService(name string) (Service, error) {
 	if !typePattern.MatchString(kind) {
 		return Service{}, fmt.Errorf("service type %q is malformed: use at most 32 lower-case letters, digits, '-' and '_'", kind)
 	}
+	if hasID && id == "" {
+		return Service{}, fmt.Errorf("service name %q is malformed: it ends in a dot; write %s, or add an ID after the dot", name, kind)
+	}
 	if hasID && (len(id) > maxServiceID || !idPattern.MatchString(id)) {
 		return Service{}, fmt.Errorf("name %q is malformed: use at most %d letters, digits, '-' and '_', with single dots between them", id, maxServiceID)
 	}

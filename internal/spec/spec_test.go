@@ -64,6 +64,8 @@ func TestNames(t *testing.T) {
 		_, err := NewService(name)
 		assert.ErrorContains(t, err, "malformed", name)
 	}
+	_, err = NewService("web.")
+	assert.ErrorContains(t, err, `"web." is malformed: it ends in a dot`)
 
 	host := inventory.NewHost("h1.example.com")
 	assert.Equal(t, "mds.fs.h1.4", NewDaemon("mds.fs", 4, host, "").Name)

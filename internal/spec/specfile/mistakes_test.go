@@ -73,6 +73,7 @@ func TestBadDocuments(t *testing.T) {
 	for fields, want := range map[string]string{
 		"service_type: host":                                     "hostname is missing",
 		"service_type: host, hostname: ''":                       `host name "" is malformed`,
+		"service_type: web., spec: {command: x}":                 `"web." ends in a dot; write web`,
 		host + "labels: [rack=r1]":                               "write location: {rack: r1}",
 		host + "labels: [a=1, a=2]":                              `both "1" and "2"`,
 		host + "taints: [a]":                                     "malformed",

@@ -11,7 +11,12 @@ import (
 // named returns the service that a document names, and whether the name is well formed.
 func named(n, kind yamlfile.Node, driver services.Driver) (spec.Service, bool) {
 	name := kind.String()
-	if strings.Contains(name, ".") {
+	before, after, hasDot := strings.Cut(name, ".")
+	if hasDot && before != "" && after == "" {
+		kind.Failf("%q ends in a dot; write %s", name, before)
+		return spec.Service{Type: before}, false
+	}
+	if hasDot {
 		kind.Failf("%q has a dot; put what follows it in service_id", name)
 	}
 	svc, err := spec.NewService(name)
