@@ -1,7 +1,6 @@
 package reconciler
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -159,53 +158,4 @@ func (r *rollout) latestGoodRevision() int {
 		}
 	}
 	return best.Number
-}
-
-// findRow takes the service's latest rollout, or begins another if the service has a new revision or restart request.
-func (r *rollout) findRow() {
-	if r.state.Format() == 1 || r.svc.Deleting {
-		return
-	}
-	// A service from before rollouts were stored has had one to its good revision.
-	latest := spec.Rollout{Revision: r.svc.Good, RestartRequest: r.svc.RestartRequest}
-	if rows := r.state.RolloutsOf(r.svc.Name()); len(rows) > 0 {
-		latest = rows[len(rows)-1]
-	} else if len(r.group.Members) > 0 {
-		latest.RestartRequest = slices.MinFunc(r.group.Members, func(a, b disruption.Member) int { return cmp.Compare(a.RestartRequest, b.RestartRequest) }).RestartRequest
-	}
-	r.row = latest
-	// The daemons of an unmanaged service keep their revision.
-	newRevision := latest.Revision != r.svc.Revision && !r.svc.Unmanaged
-	if !newRevision && latest.RestartRequest == r.svc.RestartRequest {
-		return
-	}
-	if latest.Number > 0 {
-		r.state.PutRollout(lifecycle.MoveRollout(latest, spec.RolloutSuperseded, "", r.now))
-	}
-	r.row = lifecycle.NextRollout(latest, r.svc, r.now)
-}
-
-// recordRow moves a rollout that has not ended to the state that its daemons show, and stores it.
-func (r *rollout) recordRow() {
-	if r.row.Number == 0 {
-		return
-	}
-	unchecked := r.anyMember(func(m disruption.Member) bool { return m.Unchecked })
-	if open := r.row.State == spec.RolloutRunning || r.row.State == spec.RolloutFailed; open && !unchecked {
-		to, reason := r.observedState()
-		r.row = lifecycle.MoveRollout(r.row, to, reason, r.now)
-	}
-	r.state.PutRollout(r.row)
-}
-
-func (r *rollout) observedState() (state spec.RolloutState, reason string) {
-	proven := r.svc.Good == r.svc.Revision || r.svc.Unmanaged || r.summary.Plan.Wanted == 0
-	culprit, found := r.findMember(func(m disruption.Member) bool { return r.failed(m) && (m.Starting() || !proven) })
-	switch {
-	case found:
-		return spec.RolloutFailed, culprit.Name + ": " + culprit.Reason
-	case !proven || r.underway():
-		return spec.RolloutRunning, ""
-	}
-	return spec.RolloutSucceeded, ""
 }
