@@ -403,7 +403,7 @@ components:
         message:
           type: string
         repeats:
-          description: How many earlier events like it are folded into this one.
+          description: How many earlier events like it this one stands for.
           format: int64
           type: integer
         seq:
@@ -1153,6 +1153,57 @@ components:
         - revision
         - cause
         - log
+      type: object
+    Rollout:
+      additionalProperties: false
+      properties:
+        ended:
+          description: Left out while it is running.
+          format: date-time
+          type: string
+        from:
+          description: The revision of the rollout before, and 0 for a deploy.
+          format: int64
+          type: integer
+        kind:
+          enum:
+            - deploy
+            - update
+            - restart
+          type: string
+        number:
+          description: Counts the service's rollouts.
+          format: int64
+          type: integer
+        reason:
+          description: Why it failed or was rolled back, or what superseded it.
+          type: string
+        revision:
+          description: The one that it brings every daemon to.
+          format: int64
+          type: integer
+        service:
+          type: string
+        started:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - Running
+            - Succeeded
+            - Failed
+            - RolledBack
+            - Superseded
+          type: string
+      required:
+        - service
+        - number
+        - kind
+        - from
+        - revision
+        - state
+        - reason
+        - started
       type: object
     Rotation:
       additionalProperties: false
@@ -3215,6 +3266,34 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Have all changes wait, or go on
+  /v1/rollouts:
+    get:
+      description: Needs role viewer.
+      operationId: list-rollouts
+      parameters:
+        - description: Only those of this service.
+          explode: false
+          in: query
+          name: service
+          schema:
+            description: Only those of this service.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/Rollout"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the kept rollouts, by service and oldest first
   /v1/secrets:
     get:
       description: Needs role viewer.

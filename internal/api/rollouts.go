@@ -6,11 +6,16 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/spec"
 )
 
 type rollbackInput struct {
 	NamedChange
 	To int `query:"to" minimum:"0" doc:"The revision; by default, the last good one before the current."`
+}
+
+type rolloutsInput struct {
+	Service string `query:"service" doc:"Only those of this service."`
 }
 
 func (a *API) routeRollouts() {
@@ -19,6 +24,7 @@ func (a *API) routeRollouts() {
 		pauseService = "Have a service's changes wait, or go on"
 		pauseFleet   = "Have all changes wait, or go on"
 	)
+	route(a, http.MethodGet, "/v1/rollouts", "list-rollouts", "List the kept rollouts, by service and oldest first", a.listRollouts)
 	route(a, http.MethodGet, one+"/revisions", "list-revisions", "List a service's kept revisions, oldest first", a.listRevisions)
 	routeChange(a, http.MethodPost, one+"/rollback", "roll-back", "Go back to an earlier revision", rollBack)
 	routeNamed(a, http.MethodPost, one+"/restart", "restart-service", "Restart a service's daemons in turn", (*control.Control).RestartService)
@@ -27,6 +33,25 @@ func (a *API) routeRollouts() {
 	routeNamed(a, http.MethodPost, one+"/resume", "resume-service", pauseService, (*control.Control).ResumeService)
 	routeChange(a, http.MethodPost, "/v1/pause", "pause", pauseFleet, pause)
 	routeChange(a, http.MethodPost, "/v1/resume", "resume", pauseFleet, resume)
+}
+
+func (a *API) listRollouts(_ context.Context, _ call, in *rolloutsInput) ([]apiv1.Rollout, error) {
+	rollouts, err := control.Rollouts(a.cfg.Store.State(), in.Service)
+	return list(rollouts, renderRollout), err
+}
+
+func renderRollout(r spec.Rollout) apiv1.Rollout {
+	return apiv1.Rollout{
+		Service:  r.Service,
+		Number:   r.Number,
+		Kind:     r.Kind(),
+		From:     r.From,
+		Revision: r.Revision,
+		State:    string(r.State),
+		Reason:   r.Reason,
+		Started:  r.Started,
+		Ended:    r.Ended,
+	}
 }
 
 func (a *API) listRevisions(_ context.Context, _ call, in *NameParam) ([]apiv1.Revision, error) {

@@ -23,7 +23,7 @@ func (a *app) newService() *cobra.Command {
 		flags.IntVar(&o.Revision, "to", 0, "the revision (default: the last good one before the current)")
 	}
 	return group("service", "See and change services",
-		a.newServiceList(), a.newServiceShow(), a.newServiceExplain(), a.newServiceHistory(), a.newServiceRemove(),
+		a.newServiceList(), a.newServiceShow(), a.newServiceExplain(), a.newServiceHistory(), a.newServiceRollouts(), a.newServiceRemove(),
 		a.updating(&cobra.Command{
 			Use: "update SERVICE", Short: "Set how many daemons a service has, and where",
 			Example: "  orchctl service update web --count 6", Args: arguments(1, 1),

@@ -67,6 +67,11 @@ func (c *Client) Revisions(ctx context.Context, service string) ([]apiv1.Revisio
 	return get[[]apiv1.Revision](ctx, c, named("services", service)+"/revisions", nil)
 }
 
+// Rollouts lists a service's, oldest first. With no name, it lists those of every service.
+func (c *Client) Rollouts(ctx context.Context, service string) ([]apiv1.Rollout, error) {
+	return get[[]apiv1.Rollout](ctx, c, "/v1/rollouts", url.Values{"service": {service}})
+}
+
 // Logs returns a daemon's last lines, or those after the cursor.
 func (c *Client) Logs(ctx context.Context, daemon string, last int, cursor string) (apiv1.Logs, error) {
 	return get[apiv1.Logs](ctx, c, named("daemons", daemon)+"/logs", url.Values{"last": {strconv.Itoa(last)}, "cursor": {cursor}})

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"slices"
 
 	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/scheduler"
@@ -9,6 +10,17 @@ import (
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
+
+// Rollouts lists a service's kept rollouts, oldest first. With no name, it lists those of every service.
+func Rollouts(state store.State, service string) ([]spec.Rollout, error) {
+	if service == "" {
+		return slices.Collect(state.Rollouts.All()), nil
+	}
+	if _, err := FindService(state, service); err != nil {
+		return nil, err
+	}
+	return state.RolloutsOf(service), nil
+}
 
 // changeService runs an edit of a stored service that is not being deleted.
 func (c *Control) changeService(ctx context.Context, caller Caller, opts Options, name string, edit func(*transaction, spec.Service) error) (Result, error) {

@@ -118,7 +118,7 @@ func TestWithoutQuorumWritesFailAndStaleReadsAnswer(t *testing.T) {
 		assert.Equal(t, 2, services[0].Wanted)
 		assert.Contains(t, listed.Stderr, "the copy that s3 has")
 		assert.Contains(t, config.Run("status", "--stale").OK(t), "there is no leader")
-		for _, read := range []string{"ps", "host ls", "export", "events", "audit", "service show web", "token ls", "ssh pubkey", "cluster backup " + t.TempDir() + "/b"} {
+		for _, read := range []string{"ps", "host ls", "export", "events", "audit", "service show web", "service rollouts web", "token ls", "ssh pubkey", "cluster backup " + t.TempDir() + "/b"} {
 			config.Run(append(strings.Fields(read), "--stale")...).OK(t)
 		}
 	}

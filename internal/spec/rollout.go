@@ -16,7 +16,7 @@ type Rollout struct {
 	Revision       int          `json:"revision"`
 	RestartRequest int          `json:"round,omitempty"`
 	State          RolloutState `json:"state"`
-	// Reason says why it failed or was rolled back.
+	// Reason says why it failed or was rolled back, or what superseded it.
 	Reason  string    `json:"reason,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
@@ -24,6 +24,17 @@ type Rollout struct {
 
 // Key is the rollout's identity in the store.
 func (r Rollout) Key() string { return fmt.Sprintf("%s/%010d", r.Service, r.Number) }
+
+// Kind is "deploy" for a service's first revision, "restart" if the revision stays, and otherwise "update".
+func (r Rollout) Kind() string {
+	switch r.From {
+	case 0:
+		return "deploy"
+	case r.Revision:
+		return "restart"
+	}
+	return "update"
+}
 
 // RolloutState is where a rollout stands. Package lifecycle has the transitions.
 type RolloutState string
@@ -37,6 +48,6 @@ const (
 	RolloutSucceeded RolloutState = "Succeeded"
 	// RolloutRolledBack has failed, and the next rollout goes back to the last good revision.
 	RolloutRolledBack RolloutState = "RolledBack"
-	// RolloutSuperseded was overtaken by another before it ended.
+	// RolloutSuperseded was overtaken by another, or by the deletion of its service, before it ended.
 	RolloutSuperseded RolloutState = "Superseded"
 )

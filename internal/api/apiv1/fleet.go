@@ -140,7 +140,7 @@ type Event struct {
 	Daemon  string    `json:"daemon"`
 	Host    string    `json:"host"`
 	Message string    `json:"message"`
-	Repeats int       `json:"repeats" doc:"How many earlier events like it are folded into this one."`
+	Repeats int       `json:"repeats" doc:"How many earlier events like it this one stands for."`
 }
 
 // Status sums up the cluster and the fleet.

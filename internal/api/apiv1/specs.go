@@ -59,6 +59,19 @@ type Revision struct {
 	Diff     []string  `json:"diff" doc:"From the kept revision before it."`
 }
 
+// Rollout is one change of a service's daemons to another revision, or one restart of them all.
+type Rollout struct {
+	Service  string    `json:"service"`
+	Number   int       `json:"number" doc:"Counts the service's rollouts."`
+	Kind     string    `json:"kind" enum:"deploy,update,restart"`
+	From     int       `json:"from" doc:"The revision of the rollout before, and 0 for a deploy."`
+	Revision int       `json:"revision" doc:"The one that it brings every daemon to."`
+	State    string    `json:"state" enum:"Running,Succeeded,Failed,RolledBack,Superseded"`
+	Reason   string    `json:"reason" doc:"Why it failed or was rolled back, or what superseded it."`
+	Started  time.Time `json:"started"`
+	Ended    time.Time `json:"ended,omitzero" doc:"Left out while it is running."`
+}
+
 // Logs is some of what a daemon has printed.
 type Logs struct {
 	Lines  []string `json:"lines"`
