@@ -54,9 +54,9 @@ tests:
       - {series: 'orchd_service_ready{service="short"}', values: 2x20}
       - {series: 'orchd_service_in_maintenance{service="short"}', values: 0x20}
       - {series: 'orchd_service_state{service="short", state="Degraded"}', values: 1x20}
-      - {series: 'orchd_service_wanted{service="parked"}', values: 3x20}
-      - {series: 'orchd_service_ready{service="parked"}', values: 2x20}
-      - {series: 'orchd_service_in_maintenance{service="parked"}', values: 1x20}
+      - {series: 'orchd_service_wanted{service="in-maintenance"}', values: 3x20}
+      - {series: 'orchd_service_ready{service="in-maintenance"}', values: 2x20}
+      - {series: 'orchd_service_in_maintenance{service="in-maintenance"}', values: 1x20}
       - {series: 'orchd_service_wanted{service="off"}', values: 0x20}
       - {series: 'orchd_service_ready{service="off"}', values: 0x20}
     alert_rule_test:

@@ -128,9 +128,9 @@ func TestAFrozenHostDelaysNoDeployToTheOthers(t *testing.T) {
 	clitest.Eventually(t, func(c *assert.CollectT) { requireRunning(c, "a", 6) })
 }
 
-func TestUnitsAreRepairedAndOnlyOurStraysRemoved(t *testing.T) {
+func TestUnitsAreRepairedAndOnlyOurOrphansRemoved(t *testing.T) {
 	fresh(t)
-	// This uses up an assignment's number, for the strays.
+	// This uses up an assignment's number, for the orphans.
 	apply("service_type: a\nplacement: h3\nspec: {command: [sleep, 600]}").OK(t)
 	ctl("service", "rm", "a", "--yes").OK(t)
 	apply("service_type: a\nplacement: h1,h2\nspec: {command: [sleep, 600]}").OK(t)
@@ -138,8 +138,8 @@ func TestUnitsAreRepairedAndOnlyOurStraysRemoved(t *testing.T) {
 	const units = "cd /etc/systemd/system; "
 	sh("h1", units+"rm orchd-a.*; systemctl daemon-reload").OK(t)
 	sh("h2", units+"sed -i s/Restart=always/Restart=no/ orchd-a.*; systemctl daemon-reload").OK(t)
-	sh("h2", "mkdir /tmp/found; cd /tmp/found; for kind in stray stateful foreign; do cp -r "+hostRoot+`/daemons/a.h2.1 $kind; done; mkdir unknown
-		sed -i s/^id=.*/id=1/ stray/.orchd/manifest stateful/.orchd/manifest foreign/.orchd/manifest
+	sh("h2", "mkdir /tmp/found; cd /tmp/found; for kind in orphan stateful foreign; do cp -r "+hostRoot+`/daemons/a.h2.1 $kind; done; mkdir unknown
+		sed -i s/^id=.*/id=1/ orphan/.orchd/manifest stateful/.orchd/manifest foreign/.orchd/manifest
 		sed -i s/^stateful=.*/stateful=true/ stateful/.orchd/manifest; sed -i s/^cluster=.*/cluster=other/ foreign/.orchd/manifest
 		mv * `+hostRoot+"/daemons").OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) {

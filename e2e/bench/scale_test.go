@@ -91,7 +91,7 @@ func (f *sandboxFleet) logins() (total float64) {
 	return total
 }
 
-// converge leaves the last round's daemons running.
+// converge leaves the last repeat's daemons running.
 func (f *sandboxFleet) converge(name string, times int) {
 	count := daemonsPerHost * len(f.hosts)
 	specs := fmt.Sprintf("{service_type: nap, placement: {count: %d}, spec: {command: [sleep, '%s']}, update: {min_ready: 0s}}", count, f.marker)

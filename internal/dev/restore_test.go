@@ -25,7 +25,7 @@ func (f *fleet) backUp() (restore func()) {
 		address, lost := f.server.Address(), filepath.Join(f.t.TempDir(), "lost")
 		require.NoError(f.t, f.server.Close())
 		require.NoError(f.t, os.Rename(f.dataDir(), lost))
-		_, err := server.Restore(server.Revival{DataDir: f.dataDir()}, "dev", file, filepath.Join(lost, "sealing.key"))
+		_, err := server.Restore(server.RestoreTarget{DataDir: f.dataDir()}, "dev", file, filepath.Join(lost, "sealing.key"))
 		require.NoError(f.t, err)
 		f.startServer(address)
 		clitest.Eventually(f.t, func(c *assert.CollectT) {
@@ -34,7 +34,7 @@ func (f *fleet) backUp() (restore func()) {
 	}
 }
 
-func (f *fleet) foreseen() (steps []string, warnings string) {
+func (f *fleet) previewResume() (steps []string, warnings string) {
 	plan := clitest.JSON[apiv1.Plan](f.t, f.Ctl, "resume", "--dry-run")
 	for _, step := range plan.Steps {
 		steps = append(steps, step.Action+" "+step.Daemon)
@@ -63,10 +63,10 @@ func TestARestoreLeavesAloneWhatMatchesAndWhatIsNewer(t *testing.T) {
 	restore()
 
 	assert.Contains(t, f.ok("status"), "paused, since its state was restored")
-	steps, warnings := f.foreseen()
+	steps, warnings := f.previewResume()
 	assert.Empty(t, steps, "the daemon that has moved is not started a second time")
-	for _, stray := range []string{newWeb, newDB, young, "moved.h4.0"} {
-		assert.Contains(t, warnings, stray)
+	for _, orphan := range []string{newWeb, newDB, young, "moved.h4.0"} {
+		assert.Contains(t, warnings, orphan)
 	}
 	f.fails("resume", 2, "4 warnings", "--yes")
 	f.fails("daemon adopt "+young, 2, "apply its spec first")
@@ -106,7 +106,7 @@ func TestARolloutThatABackupLacksIsTakenBackThroughTheGateOrKept(t *testing.T) {
 	f.notes()
 	restore()
 
-	steps, _ := f.foreseen()
+	steps, _ := f.previewResume()
 	assert.ElementsMatch(t, []string{"update back.h1.0", "update back.h2.1", "update kept.h1.0", "update kept.h2.1"}, steps)
 	f.apply(noting("kept", "{count: 2}", "kept3", quick), "--detach").OK(t)
 	assert.Empty(t, f.notes())
@@ -187,7 +187,7 @@ func TestANewLeaderThatCannotReachANewerDaemonKeepsItsOrdinal(t *testing.T) {
 	f.reconnect(1)
 }
 
-func TestResumeForeseesAMaintenanceThatHasEndedSince(t *testing.T) {
+func TestResumePreviewsAMaintenanceThatHasEndedSince(t *testing.T) {
 	f := newFleet(t, 2)
 	f.apply(noting("web", "{count: 2}", "1", quick)).OK(t)
 	f.ok("host maintenance enter h1")
@@ -195,7 +195,7 @@ func TestResumeForeseesAMaintenanceThatHasEndedSince(t *testing.T) {
 	f.ok("host maintenance exit h1")
 	f.notes()
 	restore()
-	steps, _ := f.foreseen()
+	steps, _ := f.previewResume()
 	assert.Equal(t, []string{"update web.h1.0"}, steps)
 	f.fails("resume", 2, "1 step and 0 warnings")
 	f.ok("host maintenance exit h1 --detach")

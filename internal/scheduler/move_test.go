@@ -111,7 +111,7 @@ func TestWhichDataHoldsAnOrdinal(t *testing.T) {
 	}
 }
 
-func TestTheNewerOfTwoVolumesIsRevived(t *testing.T) {
+func TestTheOrdinalOfTheNewerOfTwoVolumesIsReused(t *testing.T) {
 	older, newer := spec.Volume{ID: 1, Service: "db", Host: "h1", Fate: spec.Retire}, spec.Volume{ID: 2, Service: "db", Host: "h2", Fate: spec.Retire}
 	for _, volumes := range [][]spec.Volume{{older, newer}, {newer, older}} {
 		w := newWorld(t, "h1 r1, h2 r2")
@@ -120,7 +120,7 @@ func TestTheNewerOfTwoVolumesIsRevived(t *testing.T) {
 	}
 }
 
-func TestARevivalGetsItsHostBeforeAnotherServiceGrows(t *testing.T) {
+func TestAReusedOrdinalGetsItsHostBeforeAnotherServiceGrows(t *testing.T) {
 	w := newWorld(t, "h1 r1, h2 r2")
 	w.Volumes = []spec.Volume{{Service: "db", Host: "h1", Fate: spec.Retire}}
 	w.set("api", "count: 1, avoid: [db]")

@@ -33,7 +33,7 @@ func TestPinIgnoresDefaultLabelsButNoRule(t *testing.T) {
 	assert.EqualError(t, err, "h1 may not receive a daemon of web until web.h1.0 is gone")
 }
 
-func TestPinRevivesOnlyTheDataOnItsHost(t *testing.T) {
+func TestPinReusesOnlyAnOrdinalWithDataOnItsHost(t *testing.T) {
 	w := newWorld(t, threeByTwo)
 	w.run("db", "h1 h2")
 	w.place("db", "count: 0", stateful)

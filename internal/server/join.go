@@ -20,7 +20,7 @@ import (
 const (
 	// joinTimeout fits within the time that systemd allows a start.
 	joinTimeout = time.Minute
-	seatCheck   = 3 * time.Second
+	voterCheck  = 3 * time.Second
 )
 
 // SettingError means that the server cannot start as configured, however often it is tried.
@@ -102,8 +102,8 @@ func (id *identity) redeem(ctx context.Context, token pki.JoinToken) error {
 	return err
 }
 
-// takeSeat makes this server a voter at its address. It votes only once it has caught up.
-func (s *Server) takeSeat(ctx context.Context) error {
+// becomeVoter makes this server a voter at its address. It votes only once it has caught up.
+func (s *Server) becomeVoter(ctx context.Context) error {
 	members := s.store.Members()
 	addresses := slices.Clone(s.id.Seeds)
 	for _, m := range members {
@@ -134,16 +134,16 @@ func (s *Server) takeSeat(ctx context.Context) error {
 	return err
 }
 
-// keepSeat is takeSeat for a member, which has to serve even while there is no leader to ask.
+// stayVoter is becomeVoter for a member, which has to serve even while there is no leader to ask.
 // It also asks when it has lost the leader, and so finds out that it has been removed.
-func (s *Server) keepSeat(ctx context.Context) {
+func (s *Server) stayVoter(ctx context.Context) {
 	var lost bool
 	var warned string
 	for ctx.Err() == nil {
-		seated := slices.Contains(s.store.Members(), store.Member{Name: s.id.Name, Address: s.address, Voter: true})
+		isVoter := slices.Contains(s.store.Members(), store.Member{Name: s.id.Name, Address: s.address, Voter: true})
 		wasLost := lost
-		if lost = s.store.Leader().Name == ""; !seated || lost && wasLost {
-			switch err := s.takeSeat(ctx); {
+		if lost = s.store.Leader().Name == ""; !isVoter || lost && wasLost {
+			switch err := s.becomeVoter(ctx); {
 			case client.StatusOf(err) == http.StatusForbidden:
 				s.stop(badSetting("%w: it has been removed; to join again, start with an empty data folder", err))
 			case err != nil && ctx.Err() == nil && err.Error() != warned:
@@ -153,7 +153,7 @@ func (s *Server) keepSeat(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(seatCheck):
+		case <-time.After(voterCheck):
 		}
 	}
 }

@@ -137,11 +137,11 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	s.workers.Go(func() { s.store.Lead(s.running, s.lead) })
 	s.workers.Go(s.keepArtifacts)
 	if members := s.store.Members(); len(members) == 0 || members[0].Address == store.Unannounced {
-		if err := s.takeSeat(ctx); err != nil {
+		if err := s.becomeVoter(ctx); err != nil {
 			return fmt.Errorf("cannot join: %w", err)
 		}
 	}
-	s.workers.Go(func() { s.keepSeat(s.running) })
+	s.workers.Go(func() { s.stayVoter(s.running) })
 	s.log.Info("serving", "name", s.id.Name, "address", s.address, "cluster", s.id.ClusterID, "data", cfg.DataDir)
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-func TestOnlyTheRepeatsOfAFaultAreFolded(t *testing.T) {
+func TestOnlyTheRepeatsOfAFaultShareAnEvent(t *testing.T) {
 	var state State
 	for range 3 {
 		state.Record(time.Now(), Event{Type: "DaemonCrashed", Daemon: "a"})

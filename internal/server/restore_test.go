@@ -57,9 +57,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 			var err error
 			switch way {
 			case "backup":
-				_, err = Restore(Revival{DataDir: n.cfg.DataDir}, "dev", dir+"/orchd.backup", dir+"/server/sealing.key")
+				_, err = Restore(RestoreTarget{DataDir: n.cfg.DataDir}, "dev", dir+"/orchd.backup", dir+"/server/sealing.key")
 			case "recovery":
-				_, err = Recover(Revival{DataDir: dir + "/server"})
+				_, err = Recover(RestoreTarget{DataDir: dir + "/server"})
 				fallthrough
 			default:
 				n.cfg.DataDir = dir + "/server"
@@ -88,7 +88,7 @@ func TestADamagedBackupIsRefusedAndNothingIsWritten(t *testing.T) {
 	refused := func(data []byte, key, want string) {
 		t.Helper()
 		require.NoError(t, os.WriteFile(dir+"/bad", data, 0o600))
-		_, err := Restore(Revival{DataDir: dir + "/new"}, "s1", dir+"/bad", key)
+		_, err := Restore(RestoreTarget{DataDir: dir + "/new"}, "s1", dir+"/bad", key)
 		require.ErrorContains(t, err, want)
 		require.NoDirExists(t, dir+"/new")
 	}
@@ -110,7 +110,7 @@ func TestADamagedBackupIsRefusedAndNothingIsWritten(t *testing.T) {
 	refused(good, dir+"/export.yaml", "--key takes")
 
 	before := contents(t, dir+"/server")
-	_, err := Restore(Revival{DataDir: dir + "/server"}, "s1", dir+"/orchd.backup", key)
+	_, err := Restore(RestoreTarget{DataDir: dir + "/server"}, "s1", dir+"/orchd.backup", key)
 	require.ErrorContains(t, err, "has a server.json already")
 	assert.Equal(t, before, contents(t, dir+"/server"))
 }
@@ -142,7 +142,7 @@ func TestADamagedDataFolderIsRefusedAndLeftAsItWas(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, damage.edit(must(os.ReadFile(path))), 0o600))
 			before := contents(t, n.cfg.DataDir)
 			require.ErrorContains(t, n.tryStart(), "is damaged, and is left as it is")
-			_, err := Recover(Revival{DataDir: n.cfg.DataDir})
+			_, err := Recover(RestoreTarget{DataDir: n.cfg.DataDir})
 			require.ErrorContains(t, err, "is damaged")
 			assert.Equal(t, before, contents(t, n.cfg.DataDir))
 		})
@@ -172,14 +172,14 @@ func TestEachRestoreOutranksTheLast(t *testing.T) {
 	t.Parallel()
 	dir := unpack(t)
 	restore := func(least uint64) uint64 {
-		return must(Restore(Revival{DataDir: t.TempDir(), Generation: least}, "s1", dir+"/orchd.backup", dir+"/server/sealing.key")).Generation
+		return must(Restore(RestoreTarget{DataDir: t.TempDir(), Generation: least}, "s1", dir+"/orchd.backup", dir+"/server/sealing.key")).Generation
 	}
 	first := restore(0)
 	assert.Greater(t, restore(0), first)
 	assert.EqualValues(t, MaxGeneration, restore(MaxGeneration))
 }
 
-func TestALoneSurvivorIsRevivedAndTheOthersCannotLeadIt(t *testing.T) {
+func TestALoneSurvivorIsRecoveredAndTheOthersCannotLeadIt(t *testing.T) {
 	t.Parallel()
 	nodes, config := startCluster(t, 3)
 	survivor := nodes[2]
@@ -187,10 +187,10 @@ func TestALoneSurvivorIsRevivedAndTheOthersCannotLeadIt(t *testing.T) {
 	clitest.Eventually(t, func(c *assert.CollectT) {
 		assert.Equal(c, nodes[0].store.State().Version, survivor.store.State().Version)
 	})
-	_, err := Recover(Revival{DataDir: survivor.cfg.DataDir})
+	_, err := Recover(RestoreTarget{DataDir: survivor.cfg.DataDir})
 	require.ErrorContains(t, err, "another orchd is using")
 	survivor.stop()
-	require.Equal(t, "s3", must(Recover(Revival{DataDir: survivor.cfg.DataDir})).Server)
+	require.Equal(t, "s3", must(Recover(RestoreTarget{DataDir: survivor.cfg.DataDir})).Server)
 
 	// The other two live on, with a higher term and a longer log, and keep calling it.
 	for range 3 {

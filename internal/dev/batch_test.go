@@ -25,7 +25,7 @@ func (f *fleet) together(commands ...string) []clitest.Result {
 	return results
 }
 
-func TestEachEditOfABurstKeepsItsOwnOutcome(t *testing.T) {
+func TestEachEditOfABatchKeepsItsOwnOutcome(t *testing.T) {
 	f := newFleet(t, 3)
 	f.ok("host label h1 web")
 	f.apply(noting("web", "{label: web}", "1", quick)).OK(t)

@@ -12,8 +12,8 @@ import (
 	"github.com/orchd/orchd/internal/words"
 )
 
-// reviving gives a command the settings of serve, so that it finds the same folder.
-func reviving(cmd *cobra.Command, run func(server.Revival, server.Config, []string) (server.Revived, error)) *cobra.Command {
+// restoring gives a command the settings of serve, so that it finds the same folder.
+func restoring(cmd *cobra.Command, run func(server.RestoreTarget, server.Config, []string) (server.Restored, error)) *cobra.Command {
 	load := addSettings(cmd, "listen", "advertise", "join", "log-format", "log-level")
 	generation := cmd.Flags().Uint64("generation", 0, "take at least this generation, if hosts answer \"fenced\" because a clock was wrong")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -24,16 +24,16 @@ func reviving(cmd *cobra.Command, run func(server.Revival, server.Config, []stri
 		if *generation > server.MaxGeneration {
 			return &server.SettingError{Err: fmt.Errorf("--generation is at most %d", server.MaxGeneration)}
 		}
-		revived, err := run(server.Revival{DataDir: cfg.DataDir, Generation: *generation}, cfg, args)
+		restored, err := run(server.RestoreTarget{DataDir: cfg.DataDir, Generation: *generation}, cfg, args)
 		if err == nil {
-			describe(cmd.OutOrStdout(), cfg.DataDir, revived)
+			describe(cmd.OutOrStdout(), cfg.DataDir, restored)
 		}
 		return err
 	}
 	return cmd
 }
 
-func describe(out io.Writer, dir string, r server.Revived) {
+func describe(out io.Writer, dir string, r server.Restored) {
 	fmt.Fprintf(out, "%s is now server %s, the only one of cluster %s, with generation %d.\n", dir, r.Server, r.ClusterID, r.Generation)
 	fmt.Fprintf(out, "It has %s, %s and %s, as of %s.\n",
 		words.Count(r.Hosts, "host"), words.Count(r.Services, "service"), words.Count(r.Daemons, "daemon"), r.AsOf.Local().Format(time.DateTime))
@@ -57,23 +57,23 @@ hosts over from any server of the old cluster, and changes nothing until orchctl
 		Args:    cobra.ExactArgs(1),
 	}
 	key := cmd.Flags().String("key", "", "the sealing.key of the cluster that made the backup")
-	return reviving(cmd, func(to server.Revival, cfg server.Config, args []string) (server.Revived, error) {
+	return restoring(cmd, func(to server.RestoreTarget, cfg server.Config, args []string) (server.Restored, error) {
 		if *key == "" {
-			return server.Revived{}, &server.SettingError{Err: errors.New("give --key: the sealing.key from a data folder of the cluster")}
+			return server.Restored{}, &server.SettingError{Err: errors.New("give --key: the sealing.key from a data folder of the cluster")}
 		}
 		return server.Restore(to, cfg.Name, args[0], *key)
 	})
 }
 
 func newRecover() *cobra.Command {
-	cmd := reviving(&cobra.Command{
+	cmd := restoring(&cobra.Command{
 		Use: "recover", Short: "Make a lone survivor a cluster of its own",
 		Long: `Make a stopped server a cluster of its own, when a majority of the servers is lost for good.
 Writes that it never received are lost, and no other server can return without joining
 again. It changes nothing on the hosts until orchctl resume.`,
 		Example: "  sudo systemctl stop orchd && sudo orchd recover && sudo systemctl start orchd",
 		Args:    cobra.NoArgs,
-	}, func(to server.Revival, _ server.Config, _ []string) (server.Revived, error) {
+	}, func(to server.RestoreTarget, _ server.Config, _ []string) (server.Restored, error) {
 		return server.Recover(to)
 	})
 	cmd.Flags().Lookup("name").Hidden = true

@@ -17,12 +17,12 @@ import (
 	"github.com/orchd/orchd/internal/spec/specfile"
 )
 
-const burstSize = 100
+const batchSize = 100
 
-// BenchmarkBurst labels many hosts at once, for a service that goes wherever that label is.
-func BenchmarkBurst(b *testing.B) {
+// BenchmarkBatch labels many hosts at once, for a service that goes wherever that label is.
+func BenchmarkBatch(b *testing.B) {
 	fleet := schedulertest.Settled(schedulertest.Fleet(plannedHosts, plannedRacks, manyServices, plannedDaemons))
-	extra, err := specfile.Read(specfile.Source{Text: []byte("{service_type: extra, placement: {label: burst}, spec: {command: x}, update: {min_ready: 0s}}")})
+	extra, err := specfile.Read(specfile.Source{Text: []byte("{service_type: extra, placement: {label: batch}, spec: {command: x}, update: {min_ready: 0s}}")})
 	require.NoError(b, err)
 	fleet.Services = append(fleet.Services, scheduler.Service{Service: extra.Services[0].Value})
 	l := newLeader(b, fleet)
@@ -34,16 +34,16 @@ func BenchmarkBurst(b *testing.B) {
 		labelled, planned := l.store.labelled.Load(), l.store.planned.Load()
 		timed("burst: until its daemons run", func() {
 			var edits errgroup.Group
-			for _, name := range names[repeat*burstSize:][:burstSize] {
+			for _, name := range names[repeat*batchSize:][:batchSize] {
 				edits.Go(func() error {
 					c := client.NewLocal(l.socket)
 					defer c.Close()
-					_, err := c.EditHost(b.Context(), name, apiv1.HostEdit{Labels: []string{"burst"}}, client.ChangeOptions{})
+					_, err := c.EditHost(b.Context(), name, apiv1.HostEdit{Labels: []string{"batch"}}, client.ChangeOptions{})
 					return err
 				})
 			}
 			require.NoError(b, edits.Wait())
-			l.untilReady("extra", (repeat+1)*burstSize)
+			l.untilReady("extra", (repeat+1)*batchSize)
 		})
 		record("burst: commits of the labels", "", float64(l.store.labelled.Load()-labelled))
 		record("burst: new plans", "", float64(l.store.planned.Load()-planned))

@@ -16,7 +16,7 @@ import (
 // Unannounced is the address of a rebuilt cluster's one server until that starts.
 const Unannounced = "unannounced"
 
-// idsPerGeneration is how many daemons a cluster may assign for each millisecond until it is next revived.
+// idsPerGeneration is how many daemons a cluster may assign for each millisecond until it is next restored.
 const idsPerGeneration = 100
 
 // Gap is the daemon IDs after one and up to another, of which the state has no record.
@@ -39,10 +39,10 @@ func (s State) Assigned(id spec.DaemonID) bool {
 	return id <= s.Counters.Daemon && !slices.ContainsFunc(s.Cluster.Gaps, func(g Gap) bool { return g.After < id && id <= g.Last })
 }
 
-// Revive makes a state that may be out of date that of a new, paused cluster of one server.
+// Restore makes a state that may be out of date that of a new, paused cluster of one server.
 // The generation is at least the time in milliseconds, and so above that of any cluster that
-// was revived before, even from this same state.
-func (s *State) Revive(now time.Time, server Server, leastGeneration uint64, how string) {
+// was restored before, even from this same state.
+func (s *State) Restore(now time.Time, server Server, leastGeneration uint64, how string) {
 	c := &s.Cluster
 	c.Generation = max(c.Generation+1, leastGeneration, uint64(max(now.UnixMilli(), 0)))
 	gap := Gap{After: s.Counters.Daemon, Last: max(s.Counters.Daemon, spec.DaemonID(c.Generation*idsPerGeneration))}

@@ -20,15 +20,15 @@ import (
 // MaxGeneration keeps daemon IDs, which are derived from it, exact in JSON.
 const MaxGeneration = 1 << 46
 
-// Revival says where a cluster of one is to be made from an earlier one's state.
-type Revival struct {
+// RestoreTarget says where a cluster of one is to be made from an earlier one's state.
+type RestoreTarget struct {
 	DataDir string
 	// Generation is the least that it takes, for when a clock has been wrong.
 	Generation uint64
 }
 
-// Revived sums up the cluster that has been made.
-type Revived struct {
+// Restored sums up the cluster that has been made.
+type Restored struct {
 	Server, ClusterID        string
 	Generation               uint64
 	Hosts, Services, Daemons int
@@ -39,7 +39,7 @@ type Revived struct {
 }
 
 // Restore builds a server from a backup in an empty folder. If it fails, the folder is as it was.
-func Restore(to Revival, name, backupPath, keyPath string) (out Revived, err error) {
+func Restore(to RestoreTarget, name, backupPath, keyPath string) (out Restored, err error) {
 	id, err := newIdentity(name)
 	if err != nil {
 		return out, err
@@ -82,7 +82,7 @@ func Restore(to Revival, name, backupPath, keyPath string) (out Revived, err err
 		err = saved.Artifacts(artifacts.Put)
 	}
 	if err == nil {
-		out, err = revive(dir, id, to, "restored from the backup of "+saved.Created.Format(time.RFC3339))
+		out, err = restoreState(dir, id, to, "restored from the backup of "+saved.Created.Format(time.RFC3339))
 	}
 	if err == nil {
 		err = dir.giveToOwner()
@@ -121,7 +121,7 @@ func readBackup(file *os.File, id *identity) (*backup.File, error) {
 }
 
 // Recover makes a stopped server a cluster of its own, with all that its log has.
-func Recover(to Revival) (out Revived, err error) {
+func Recover(to RestoreTarget) (out Restored, err error) {
 	if _, err := os.Stat(filepath.Join(to.DataDir, identityFile)); err != nil {
 		return out, badSetting("%s is not a server's data folder: %w", to.DataDir, err)
 	}
@@ -147,14 +147,14 @@ func Recover(to Revival) (out Revived, err error) {
 		return out, err
 	}
 	last, _ := id.found.Events.Get(store.Event{Seq: id.found.Counters.Event}.Key())
-	out, err = revive(dir, id, to, "recovered without the other servers")
+	out, err = restoreState(dir, id, to, "recovered without the other servers")
 	out.AsOf = last.Time
 	return out, err
 }
 
-func revive(dir *dataDir, id *identity, to Revival, how string) (out Revived, err error) {
+func restoreState(dir *dataDir, id *identity, to RestoreTarget, how string) (out Restored, err error) {
 	state := id.found
-	state.Revive(time.Now(), store.Server{Name: id.Name, Instance: id.Instance}, to.Generation, how)
+	state.Restore(time.Now(), store.Server{Name: id.Name, Instance: id.Instance}, to.Generation, how)
 	if err := store.Rebuild(dir.path(""), id.Name, state); err != nil {
 		return out, fmt.Errorf("write the state: %w", err)
 	}
@@ -162,7 +162,7 @@ func revive(dir *dataDir, id *identity, to Revival, how string) (out Revived, er
 	if err := dir.save(id); err != nil {
 		return out, err
 	}
-	out = Revived{
+	out = Restored{
 		Server: id.Name, ClusterID: id.ClusterID, Generation: state.Cluster.Generation,
 		Hosts: state.Hosts.Len(), Services: state.Services.Len(), Daemons: state.Daemons.Len(),
 	}
