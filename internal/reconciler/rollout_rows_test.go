@@ -38,15 +38,9 @@ func (w *world) expectRollouts(after time.Duration, want ...string) {
 	require.Equal(w.t, want, got)
 }
 
-func (w *world) editService(edit func(*spec.Service)) {
-	w.edit(func(s *store.State) {
-		svc, _ := s.Services.Get("a")
-		edit(&svc)
-		s.Services.Put(svc)
-	})
+func (w *world) requestRestart() {
+	w.editService("a", func(svc *spec.Service) { svc.RestartRequest++ })
 }
-
-func (w *world) requestRestart() { w.editService(func(svc *spec.Service) { svc.RestartRequest++ }) }
 
 // slowChanges each restart all six daemons, which takes over six minutes. row is the rollout, without its state.
 var slowChanges = map[string]struct {
@@ -124,7 +118,7 @@ func TestRowFailsAndGoesOnWhenItsDaemonRecovers(t *testing.T) {
 			sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
 				w.after(time.Hour)
 				change.begin(w)
-				w.editService(func(svc *spec.Service) { svc.Update.AutoRollback = new(false) })
+				w.editService("a", func(svc *spec.Service) { svc.Update.AutoRollback = new(false) })
 				w.after(time.Second)
 				w.fault("ready a.h1.0", errFault)
 				w.expectRollouts(5*time.Minute, firstDeploy, change.row+"Failed")
@@ -205,7 +199,7 @@ func TestRowIsSupersededByTheNextUnlessItHasFailed(t *testing.T) {
 }
 
 func TestRowOfAnUnmanagedServiceClaimsNoRevisionThatItsDaemonsLack(t *testing.T) {
-	manage := func(w *world, managed bool) { w.editService(func(svc *spec.Service) { svc.Unmanaged = !managed }) }
+	manage := func(w *world, managed bool) { w.editService("a", func(svc *spec.Service) { svc.Unmanaged = !managed }) }
 	t.Run("made so midway", func(t *testing.T) {
 		sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
 			w.apply(web(2, "min_ready: 1m"))
@@ -255,7 +249,7 @@ func TestRowsBeginOnceAClusterLeavesFormat1(t *testing.T) {
 
 func TestRowsAreNotAddedByScalingAndOnlyTheLastTenAreKept(t *testing.T) {
 	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
-		w.editService(func(svc *spec.Service) { svc.SetCount(1) })
+		w.editService("a", func(svc *spec.Service) { svc.SetCount(1) })
 		w.expectRollouts(time.Minute, firstDeploy)
 		var want []string
 		for number := 2; number <= 11; number++ {
@@ -272,7 +266,7 @@ func TestRowEndsWithADeletionAndGoesWithItsService(t *testing.T) {
 		w.apply(web(2, "min_ready: 1m"))
 		w.after(90 * time.Second)
 		w.fault("reach h6", errFault)
-		w.editService(func(svc *spec.Service) { svc.Deleting = true })
+		w.editService("a", func(svc *spec.Service) { svc.Deleting = true })
 		w.expectRollouts(10*time.Second, firstDeploy, "#2 1>2 Superseded")
 		assert.Equal(t, "by the service's deletion", w.rollout(2).Reason)
 		w.fault("reach h6", nil)
