@@ -75,7 +75,7 @@ func (c *Control) RestartService(ctx context.Context, caller Caller, opts Option
 	if err != nil {
 		return Result{}, err
 	}
-	request := disruption.Stop(disruption.ServiceRestart, firstToRestart(view, service)...)
+	request := disruption.Stop(disruption.Rollout, firstToRestart(view, service)...)
 	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
 			tx.restartService(svc, "every daemon")

@@ -35,7 +35,7 @@ func (g Group) WhyNotDepart(departure Departure) string {
 			return why
 		}
 	}
-	return g.firstObjection(Removal, []Member{m})
+	return g.situation().firstObjection(Removal, []Member{m})
 }
 
 func (g Group) whyNotMove(m Member, departure Departure) string {

@@ -13,24 +13,32 @@ type Cause int
 const (
 	// Restart is the restart or replacement of a daemon that an operator has named.
 	Restart Cause = iota
-	// ServiceRestart is the first stop of a restart of every daemon. Each is put to the gate again when its turn comes.
-	ServiceRestart
+	// Rollout is the restart of a daemon in its turn, for a new revision or a restart of the whole service.
+	Rollout
 	// Removal is that of a daemon which an operator has named, or which is surplus.
 	Removal
 	// Maintenance stops the daemons of whole hosts, for as long as it lasts.
 	Maintenance
 )
 
+// situation is a group, with the members that count as down.
+type situation struct {
+	Group
+	// down goes through every member, so a rule calls it only if it has to.
+	down func() []Member
+}
+
+func (g Group) situation() situation { return situation{Group: g, down: g.down} }
+
 // rule says why the members may not stop together, or returns "".
-type rule func(g Group, stopping []Member) string
+type rule func(s situation, stopping []Member) string
 
 // rules are the gate. The first of a cause's rules that objects gives the refusal.
-// A rollout is not asked about a set but picks one, in NextRestarts.
 var rules = map[Cause][]rule{
-	Restart:        {notWhilePaused, withinBudget, oneRackAtATime},
-	ServiceRestart: {withinBudget, oneRackAtATime},
-	Removal:        {notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(oneRackAtATime)},
-	Maintenance:    {keepsOneReady, inQuorum(wholeSetWithinBudget)},
+	Restart:     {notWhilePaused, withinBudget, oneRackAtATime},
+	Rollout:     {withinBudget, oneRackAtATime},
+	Removal:     {notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(oneRackAtATime)},
+	Maintenance: {keepsOneReady, inQuorum(wholeSetWithinBudget)},
 }
 
 // Request is a stop that is put to the gate. Its daemons may be of several services.
@@ -71,15 +79,15 @@ func (r *Refusal) Error() string { return r.Reason }
 
 // WhyNot says why the request, which is about the group's daemons alone, may not go to their driver. It returns "" if it may.
 func (g Group) WhyNot(request Request) string {
-	if why := g.firstObjection(request.Cause, g.members(request.Stopping)); why != "" {
+	if why := g.situation().firstObjection(request.Cause, g.members(request.Stopping)); why != "" {
 		return why
 	}
 	return g.WhyOutOfReach(request.Now...)
 }
 
-func (g Group) firstObjection(cause Cause, stopping []Member) string {
+func (s situation) firstObjection(cause Cause, stopping []Member) string {
 	for _, objection := range rules[cause] {
-		if why := objection(g, stopping); why != "" {
+		if why := objection(s, stopping); why != "" {
 			return why
 		}
 	}
@@ -108,9 +116,11 @@ func (g Group) WhyNotAsk(d spec.Daemon) string {
 }
 
 // WhyNotNow refuses a stop that would wait for a resume. WhyNot includes it wherever a stop cannot be deferred.
-func (g Group) WhyNotNow(d spec.Daemon) string { return notWhilePaused(g, []Member{g.Member(d)}) }
+func (g Group) WhyNotNow(d spec.Daemon) string {
+	return notWhilePaused(g.situation(), []Member{g.Member(d)})
+}
 
 // WhyNotInTurn refuses the removal of a daemon while another joins or leaves. It holds even where downtime is accepted.
 func (g Group) WhyNotInTurn(d spec.Daemon) string {
-	return oneMemberChangesAtATime(g, []Member{g.Member(d)})
+	return oneMemberChangesAtATime(g.situation(), []Member{g.Member(d)})
 }

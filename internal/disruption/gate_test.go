@@ -29,10 +29,10 @@ func TestWhichRulesApplyToEachCause(t *testing.T) {
 	}{
 		{name: "all are ready", traits: stateful, members: members{ready, ready}},
 		{name: "another is down", traits: stateless, members: members{ready, dead, ready},
-			want: refusals{Restart: d1IsDead, ServiceRestart: d1IsDead}},
+			want: refusals{Restart: d1IsDead, Rollout: d1IsDead}},
 		{name: "another is down in a quorum", traits: okToStop, members: members{ready, dead, ready},
 			want: refusals{
-				Restart: d1IsDead, ServiceRestart: d1IsDead, Removal: d1IsDead,
+				Restart: d1IsDead, Rollout: d1IsDead, Removal: d1IsDead,
 				Maintenance: "max_unavailable of db is 1, and this would stop d0 while d1 is not ready: dead",
 			}},
 		{name: "there is room for one more", traits: stateful, budget: 2, members: members{ready, dead, ready}},
@@ -40,9 +40,9 @@ func TestWhichRulesApplyToEachCause(t *testing.T) {
 		{name: "one that fails its check may still be serving", traits: stateful, members: members{failsCheck, dead, ready},
 			want: refusals{Maintenance: "max_unavailable of db is 1, and this would stop d0 while d1 is not ready: dead"}},
 		{name: "another rack is restarting", traits: stateless, budget: 2, members: members{ready, all(restarting, otherRack), ready},
-			want: refusals{Restart: d1InOtherRack, ServiceRestart: d1InOtherRack}},
+			want: refusals{Restart: d1InOtherRack, Rollout: d1InOtherRack}},
 		{name: "another rack of a quorum is restarting", traits: stateful, budget: 2, members: members{ready, all(failedRestart, otherRack), ready},
-			want: refusals{Restart: d1InOtherRack, ServiceRestart: d1InOtherRack, Removal: d1InOtherRack}},
+			want: refusals{Restart: d1InOtherRack, Rollout: d1InOtherRack, Removal: d1InOtherRack}},
 		{name: "its own rack is restarting", traits: stateless, budget: 2, members: members{ready, restarting, ready}},
 		{name: "another rack is only down", traits: stateless, budget: 2, members: members{ready, all(dead, otherRack), ready}},
 		{name: "one that is down waits for no rack", traits: stateless, members: members{dead, all(restarting, otherRack)}},
@@ -59,13 +59,13 @@ func TestWhichRulesApplyToEachCause(t *testing.T) {
 		{name: "a stateless service is paused", traits: stateless, paused: "it is paused", members: members{ready, ready}},
 		{name: "it is paused, and has no process", traits: stateful, paused: "it is paused", members: members{dead, ready}},
 		{name: "it is alive, and out of reach", traits: cluster, members: members{all(unreachable, alive), ready},
-			want: refusals{Restart: d0OutOfReach, ServiceRestart: d0OutOfReach, Removal: d0OutOfReach, Maintenance: d0OutOfReach}},
+			want: refusals{Restart: d0OutOfReach, Rollout: d0OutOfReach, Removal: d0OutOfReach, Maintenance: d0OutOfReach}},
 		{name: "it is out of reach, and nobody sees it alive", traits: cluster, members: members{unreachable, ready}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			g := groupOf(tc.traits, tc.budget, tc.members)
 			g.Paused = tc.paused
-			for cause, name := range map[Cause]string{Restart: "restart", ServiceRestart: "service restart", Removal: "removal", Maintenance: "maintenance"} {
+			for cause, name := range map[Cause]string{Restart: "restart", Rollout: "rollout", Removal: "removal", Maintenance: "maintenance"} {
 				assert.Equal(t, tc.want[cause], g.WhyNot(Stop(cause, g.Members[0].Daemon)), "the %s of d0", name)
 			}
 		})

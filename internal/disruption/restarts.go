@@ -105,11 +105,10 @@ func (r *rollout) whyNotNext(m Member, picked int) string {
 		return ""
 	case rank == unready && len(r.underway) >= r.Service.Update.Budget(), rank == active && len(r.underway) > 0:
 		return fmt.Sprintf("%d to restart after %s", r.due, r.underway[0].Name)
-	case rank == unready:
-		return ""
 	}
-	// These are withinBudget and oneRackAtATime, with the restarts that have just been picked counted as down.
-	why := cmp.Or(r.whyOverBudget(r.down), whyOtherRackFirst(r.down, m))
+	// The restarts that have just been picked count as down too.
+	withPicked := situation{Group: r.Group, down: func() []Member { return r.down }}
+	why := withPicked.firstObjection(Rollout, []Member{m})
 	switch {
 	case why == "":
 		return ""

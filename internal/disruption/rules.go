@@ -10,51 +10,44 @@ import (
 
 // inQuorum applies a rule only to a service whose daemons count on each other.
 func inQuorum(applied rule) rule {
-	return func(g Group, stopping []Member) string {
-		if !g.Traits.HasQuorum() {
+	return func(s situation, stopping []Member) string {
+		if !s.Traits.HasQuorum() {
 			return ""
 		}
-		return applied(g, stopping)
+		return applied(s, stopping)
 	}
 }
 
 // notWhilePaused refuses a stop that would wait for a resume, where the gate's answer has to hold at that moment.
-func notWhilePaused(g Group, stopping []Member) string {
-	answerMayChange := g.Traits.HasQuorum() || g.Traits.StopCheck != spec.NoStopCheck
+func notWhilePaused(s situation, stopping []Member) string {
+	answerMayChange := s.Traits.HasQuorum() || s.Traits.StopCheck != spec.NoStopCheck
 	i := slices.IndexFunc(stopping, Member.MayServe)
-	if g.Paused == "" || !answerMayChange || i < 0 {
+	if s.Paused == "" || !answerMayChange || i < 0 {
 		return ""
 	}
-	return stopping[i].Name + " would stop at the resume, when it may be needed: " + g.Paused
+	return stopping[i].Name + " would stop at the resume, when it may be needed: " + s.Paused
 }
 
 // withinBudget keeps the ready daemons while as many are down as max_unavailable allows. One that is down itself may stop.
-func withinBudget(g Group, stopping []Member) string {
-	down := g.down()
+func withinBudget(s situation, stopping []Member) string {
+	down := slices.Clip(s.down())
+	budget := s.Service.Update.Budget()
 	for _, m := range stopping {
 		if !m.Ready() {
 			continue
 		}
-		if why := g.whyOverBudget(down); why != "" {
-			return why
+		if len(down) >= budget {
+			return fmt.Sprintf("max_unavailable is %d, and %s", budget, down[0].whyDown())
 		}
 		down = append(down, m)
 	}
 	return ""
 }
 
-func (g Group) whyOverBudget(down []Member) string {
-	if budget := g.Service.Update.Budget(); len(down) >= budget {
-		return fmt.Sprintf("max_unavailable is %d, and %s", budget, down[0].whyDown())
-	}
-	return ""
-}
-
 // oneRackAtATime keeps a ready daemon while one in another rack is restarting.
-func oneRackAtATime(g Group, stopping []Member) string {
-	down := g.down()
+func oneRackAtATime(s situation, stopping []Member) string {
 	for _, m := range stopping {
-		if why := whyOtherRackFirst(down, m); why != "" && m.Ready() {
+		if why := whyOtherRackFirst(s.down(), m); why != "" && m.Ready() {
 			return why
 		}
 	}
@@ -71,11 +64,11 @@ func whyOtherRackFirst(down []Member, m Member) string {
 }
 
 // oneMemberChangesAtATime keeps a daemon while another joins or leaves, in a service that changes one at a time.
-func oneMemberChangesAtATime(g Group, stopping []Member) string {
-	if !g.Traits.LeavesInTurn() {
+func oneMemberChangesAtATime(s situation, stopping []Member) string {
+	if !s.Traits.LeavesInTurn() {
 		return ""
 	}
-	for _, other := range g.Members {
+	for _, other := range s.Members {
 		if other.Changing() && !contains(stopping, other) {
 			return "members change one at a time: " + other.Name + ": " + other.Reason
 		}
@@ -84,16 +77,16 @@ func oneMemberChangesAtATime(g Group, stopping []Member) string {
 }
 
 // keepsOneReady refuses to stop the last of a service's ready daemons.
-func keepsOneReady(g Group, stopping []Member) string {
+func keepsOneReady(s situation, stopping []Member) string {
 	staysReady := func(m Member) bool { return m.Ready() && !contains(stopping, m) }
-	if slices.ContainsFunc(stopping, Member.Ready) && !slices.ContainsFunc(g.Members, staysReady) {
-		return g.Service.Name() + " would have no ready daemon left"
+	if slices.ContainsFunc(stopping, Member.Ready) && !slices.ContainsFunc(s.Members, staysReady) {
+		return s.Service.Name() + " would have no ready daemon left"
 	}
 	return ""
 }
 
 // wholeSetWithinBudget counts every member that stops, ready or not, with those that are down already.
-func wholeSetWithinBudget(g Group, stopping []Member) string {
+func wholeSetWithinBudget(s situation, stopping []Member) string {
 	if !slices.ContainsFunc(stopping, Member.MayServe) {
 		return ""
 	}
@@ -103,16 +96,16 @@ func wholeSetWithinBudget(g Group, stopping []Member) string {
 			taken = append(taken, m.Name)
 		}
 	}
-	for _, m := range g.down() {
+	for _, m := range s.down() {
 		if !slices.Contains(taken, m.Name) {
 			others = append(others, m.whyDown())
 		}
 	}
-	budget := g.Service.Update.Budget()
+	budget := s.Service.Update.Budget()
 	if len(taken)+len(others) <= budget {
 		return ""
 	}
-	why := fmt.Sprintf("max_unavailable of %s is %d, and this would stop %s", g.Service.Name(), budget, strings.Join(taken, " and "))
+	why := fmt.Sprintf("max_unavailable of %s is %d, and this would stop %s", s.Service.Name(), budget, strings.Join(taken, " and "))
 	if len(others) > 0 {
 		why += " while " + strings.Join(others, ", and ")
 	}

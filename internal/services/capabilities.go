@@ -37,6 +37,7 @@ type Gone struct {
 
 // Follower is a Provisioner that puts settings from outside orchd in its daemons' files, such as the addresses of a cluster.
 type Follower interface {
+	Provisioner
 	// Settings returns a digest of them: the one that Provision would now put in Process.Settings.
 	// A daemon that has another is provisioned again and gets the new files, with no restart.
 	Settings(ctx context.Context, fleet Fleet) (string, error)
@@ -44,6 +45,7 @@ type Follower interface {
 
 // Suspender is a Provisioner whose daemons' peers have to hear of a stop that may last.
 type Suspender interface {
+	Provisioner
 	// Suspend is called for daemons that have stopped for maintenance. Provision has to undo it.
 	Suspend(ctx context.Context, fleet Fleet, svc spec.Service, daemons []spec.Daemon) error
 }

@@ -51,7 +51,7 @@ type Traits struct {
 	Health HealthSource
 	// Unlisted explains a daemon that runs but that its driver's health report does not list.
 	Unlisted string
-	// Deadline is how long a daemon may take to become ready, unless the service says otherwise.
+	// Deadline is how long a daemon may take to become ready, unless the service says otherwise. Zero means two minutes.
 	Deadline time.Duration
 	// RunsToEnd daemons are completed once their process has exited with success.
 	RunsToEnd bool
