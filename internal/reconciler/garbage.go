@@ -61,6 +61,18 @@ func (r *Reconciler) findGarbage(batch *hostapi.Batch, h *host) {
 	}
 }
 
+// keepsLeftovers reports whether the service's daemons that have no assignment are left running.
+func keepsLeftovers(svc spec.Service) bool { return svc.Paused || svc.Unmanaged }
+
+// queueLeftoversOf queues the hosts that have one of the service's. No row says which those are.
+func (r *Reconciler) queueLeftoversOf(service string) {
+	for name, seen := range r.facts.Hosts() {
+		if slices.ContainsFunc(seen.Leftovers, func(v spec.Volume) bool { return v.Service == service }) {
+			r.hostQueue.add(name)
+		}
+	}
+}
+
 // collection is the outcome of one batch's work on garbage.
 type collection struct {
 	host *host

@@ -13,7 +13,7 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-// gateAttempt is the memory of a service's turn at the gate, for the stops that its plan or a maintenance calls for.
+// gateAttempt is the memory of a service's attempts at the gate, for the stops that its plan or a maintenance calls for.
 type gateAttempt struct {
 	busy     bool
 	attempts backoff.Backoff

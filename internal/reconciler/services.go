@@ -47,6 +47,9 @@ func (r *Reconciler) trackService(name string, now time.Time) *service {
 	if svc.driver != nil {
 		delete(svc.driver.services, name)
 	}
+	if keepsLeftovers(svc.spec) && !keepsLeftovers(stored) {
+		r.queueLeftoversOf(name)
+	}
 	svc.spec, svc.version = stored, r.state.Version
 	svc.driver = r.drivers[stored.DriverName()]
 	svc.driver.services[name] = svc

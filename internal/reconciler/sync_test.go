@@ -214,3 +214,21 @@ func TestAHostThatAnswersAgainWhileItIsRetiredGetsNoDaemon(t *testing.T) {
 		assert.Empty(t, w.state().DaemonsOn("h1"))
 	})
 }
+
+func TestALeftoverIsRemovedAsSoonAsItsServiceResumes(t *testing.T) {
+	sixHosts(t, "placement: h1\nspec: {command: [v1]}", func(t *testing.T, w *world) {
+		w.edit(func(s *store.State) {
+			svc, _ := s.Service("a")
+			svc.Paused = true
+			svc.Placement = spec.Placement{Count: new(0)}
+			s.Services.Put(svc)
+			s.Daemons.Delete(s.DaemonsOf("a")[0].Key())
+		})
+		w.after(time.Minute)
+		require.Empty(t, w.takeLog())
+
+		w.editService("a", func(svc *spec.Service) { svc.Paused = false })
+		synctest.Wait()
+		assert.Equal(t, []string{"stop a.h1.0 on h1"}, w.takeLog())
+	})
+}
