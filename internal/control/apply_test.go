@@ -24,8 +24,8 @@ func applyAtMost(maxRemove int, document string) verb {
 
 var artifactHash = strings.Repeat("ab", 32)
 
-func withArtifact(text string) string {
-	return text + "  artifacts: [{path: bin, sha256: " + artifactHash + "}]\n"
+func withArtifact() string {
+	return web + "  artifacts: [{path: bin, sha256: " + artifactHash + "}]\n"
 }
 
 func TestApplyOfServices(t *testing.T) {
@@ -53,7 +53,7 @@ func TestApplyOfServices(t *testing.T) {
 		"the same spec changes nothing":   {given: given{running(web)}, when: apply(web), events: none, steps: none, then: watches("web")},
 		"other services are not reported": {given: given{running(web), did(apply(other))}, when: apply(web), steps: none, then: watches("web")},
 		"a new command is a rollout, which forgets the last one": {
-			given: given{running(web), storedService("web", func(s *spec.Service) { s.Ungated, s.RolledBack = true, &spec.Rollback{} })},
+			given: given{running(web), storedWeb(func(s *spec.Service) { s.Ungated, s.RolledBack = true, &spec.Rollback{} })},
 			when:  apply(web + "  env: {A: b}\n"), steps: []string{"update web.h1.0", "update web.h2.1"},
 			then: func(c *cluster, _ Result) {
 				assert.False(c.t, c.service("web").Ungated)
@@ -70,12 +70,12 @@ func TestApplyOfServices(t *testing.T) {
 		},
 		"bad YAML":                 {when: apply("service_type: [\n"), refused: refusal{Invalid, "f.yaml"}},
 		"a source with no hash":    {when: apply(withSource), refused: refusal{Invalid, "no hash for ./bin"}},
-		"an artifact on no server": {when: apply(withArtifact(web)), refused: refusal{Invalid, "is on no server"}},
+		"an artifact on no server": {when: apply(withArtifact()), refused: refusal{Invalid, "is on no server"}},
 		"a source with one": {
 			given: given{func(c *cluster) { c.artifacts.stored[artifactHash] = true }},
 			when:  call((*Control).Apply, ApplyRequest{Files: []SpecFile{{Text: withSource, Sources: map[string]string{"./bin": artifactHash}}}}), then: watches("web"),
 		},
-		"a dry run needs no artifact": {when: apply(withArtifact(web)), opts: Options{DryRun: true}, steps: []string{"add web.h1.0", "add web.h2.1"}},
+		"a dry run needs no artifact": {when: apply(withArtifact()), opts: Options{DryRun: true}, steps: []string{"add web.h1.0", "add web.h2.1"}},
 		"the driver cannot say": {
 			given: given{func(c *cluster) { c.fleet.driverErr = spec.ErrUnavailable }}, when: apply(mds), refused: refusal{Unavailable, "f.yaml:1"},
 		},
@@ -142,7 +142,7 @@ func TestApplyOfHosts(t *testing.T) {
 			when: apply(hostSpec("h1", ""), hostSpec("h4", "addr: h1\n")), refused: refusal{Invalid, "enrolled twice"},
 		},
 		"a new host is the machine of one that stays": {
-			given: given{hostSeen("h1", status.Host{Machine: "m"}), isMachine("h4", "m")},
+			given: given{hostSeen("h1", status.Host{Machine: "m"}), isTheMachine("h4")},
 			when:  apply(hostSpec("h1", ""), hostSpec("h4", "")), refused: refusal{Invalid, "two names for one machine"},
 		},
 		"a stated supervisor replaces the one that was found": {
@@ -150,7 +150,7 @@ func TestApplyOfHosts(t *testing.T) {
 		},
 		"a check that is overtaken is repeated": {given: given{overtaken(1)}, when: apply(hostSpec("h4", "")), then: loggedInTo("h4", "h4")},
 		"a status that is not stated stays": {
-			given: given{hostHasStatus("h1", inventory.Cordoned)}, when: apply(hostSpec("h1", "")), then: hasStatus("h1", inventory.Cordoned),
+			given: given{hostHasStatus("h1", inventory.Cordoned)}, when: apply(hostSpec("h1", "")), then: h1HasStatus(inventory.Cordoned),
 		},
 		"a stated maintenance asks the gate": {
 			given: given{running(web)}, when: apply(hostSpec("h1", "status: maintenance\n")), steps: []string{"update web.h1.0"}, then: askedGateAbout("web.h1.0"),

@@ -92,7 +92,7 @@ func TestClaims(t *testing.T) {
 	testRules(t, map[string]rule{
 		"apply claims the whole spec":    {given: up, when: apply(web), then: claims(Claim{Service: "web", Revision: 1, Placement: new("count:2"), WholeSpec: true})},
 		"scale claims the placement":     {given: up, when: scale("web", 3), then: claims(Claim{Service: "web", Placement: new("count:3")})},
-		"a rollback claims the revision": {given: append(up, running(web+"  user: www\n")), when: rollBack("web", 0), then: claims(Claim{Service: "web", Revision: 1})},
+		"a rollback claims the revision": {given: append(up, running(web+"  user: www\n")), when: rollBackWeb(0), then: claims(Claim{Service: "web", Revision: 1})},
 		"a removal claims the end":       {given: up, when: removeService(RemoveRequest{Name: "web"}), asks: "delete web", then: claims(Claim{Service: "web", Deleted: true})},
 		"a new daemon claims its place":  {given: up, when: addDaemon("web", "h3", ""), then: claims(Claim{Service: "web", Placement: new("count:3"), Daemon: "web.h3.2"})},
 		"a drain claims nothing":         {given: up, when: call((*Control).Drain, []string{"h1"}), then: claims()},

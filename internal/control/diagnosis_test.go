@@ -96,7 +96,7 @@ func TestWarnings(t *testing.T) {
 	for want, situation := range map[string]given{
 		"server s2 runs an earlier release":      {voter("s2", 1)},
 		"db: rack r1 holds a majority":           {running(db), storedHost("h2", func(h *inventory.Host) { h.Rack = "r1" })},
-		"web: revision 2 was rolled back: crash": {running(web), storedService("web", func(s *spec.Service) { s.RolledBack = &spec.Rollback{Revision: 2, Cause: "crash"} })},
+		"web: revision 2 was rolled back: crash": {running(web), storedWeb(func(s *spec.Service) { s.RolledBack = &spec.Rollback{Revision: 2, Cause: "crash"} })},
 	} {
 		assert.Contains(t, strings.Join(diagnose(t, situation).Warnings, "\n"), want)
 	}

@@ -36,12 +36,13 @@ func unreachable(host string) setup {
 	return func(c *cluster) { c.fleet.hostErrs[host] = errors.New("connection refused") }
 }
 
-func isMachine(host, machine string) setup {
-	return func(c *cluster) { c.fleet.machines[host] = machine }
+// isTheMachine has the host say that it is the same machine as any other that does.
+func isTheMachine(host string) setup {
+	return func(c *cluster) { c.fleet.machines[host] = "m" }
 }
 
-func offersKey(endpoint, seed string) setup {
-	return func(c *cluster) { c.fleet.keys[endpoint] = seed }
+func offersNewKey(endpoint string) setup {
+	return func(c *cluster) { c.fleet.keys[endpoint] = "new" }
 }
 
 // overtaken has the cluster's SSH key change during the first few logins.
@@ -59,8 +60,8 @@ func loggedInTo(hosts ...string) check {
 	return func(c *cluster, _ Result) { assert.Equal(c.t, hosts, c.fleet.logins) }
 }
 
-func hasStatus(host string, want inventory.Status) check {
-	return func(c *cluster, _ Result) { assert.Equal(c.t, want, c.host(host).Status) }
+func h1HasStatus(want inventory.Status) check {
+	return func(c *cluster, _ Result) { assert.Equal(c.t, want, c.host("h1").Status) }
 }
 
 // pins compares a host's pinned keys, those of its jump hosts first.
@@ -86,12 +87,12 @@ func TestAddHost(t *testing.T) {
 		"so will a given one":          {given: given{strict}, when: withKey("h4", publicKey("h4:22")), then: pins("h4", "h4:22")},
 		"if the host offers it":        {when: withKey("h4", fingerprintOf("other")), refused: refusal{Invalid, "h4: "}},
 		"and it is a key":              {when: withKey("h4", "junk"), refused: refusal{Invalid, "neither a SHA256: fingerprint nor a public key"}},
-		"a pinned key stays":           {given: given{offersKey("h1:22", "new")}, when: add("h1"), events: none, then: loggedInTo("h1")},
-		"until another is given":       {given: given{offersKey("h1:22", "new")}, when: withKey("h1", fingerprintOf("new")), then: pins("h1", "new")},
+		"a pinned key stays":           {given: given{offersNewKey("h1:22")}, when: add("h1"), events: none, then: loggedInTo("h1")},
+		"until another is given":       {given: given{offersNewKey("h1:22")}, when: withKey("h1", fingerprintOf("new")), then: pins("h1", "new")},
 		"a host that does not answer":  {given: given{unreachable("h4")}, when: add("h4"), refused: refusal{Unavailable, "h4: "}},
 		"a malformed name":             {when: add("h 4"), refused: refusal{Invalid, "h 4"}},
 		"an address that is enrolled":  {when: addHost(HostRequest{Name: "h4", Edit: inventory.HostEdit{Addr: new("h1")}}, Trust{}), refused: refusal{Invalid, "enrolled twice, as h1 and h4"}},
-		"a machine that is enrolled":   {given: given{hostSeen("h1", status.Host{Machine: "m"}), isMachine("h4", "m")}, when: add("h4"), refused: refusal{Invalid, "two names for one machine"}},
+		"a machine that is enrolled":   {given: given{hostSeen("h1", status.Host{Machine: "m"}), isTheMachine("h4")}, when: add("h4"), refused: refusal{Invalid, "two names for one machine"}},
 		"pending daemons get the host": {given: given{running(placed(web, "count: 4, max_per_host: 1"))}, when: add("h4"), steps: []string{"add web.h4.3"}},
 		"it owes a rotation that is under way": {
 			given: given{stored(func(s *store.State) { s.Cluster.RetiredKey = &pki.SSHKey{Public: "old"} })}, when: add("h4"),
@@ -101,12 +102,12 @@ func TestAddHost(t *testing.T) {
 		"but not for ever":                      {given: given{overtaken(maxCheckAttempts)}, when: add("h4"), refused: refusal{Conflict, "run this again"}},
 
 		"a jump host's key is pinned too": {when: behind("h4", "gw"), then: pins("h4", "gw:22", "h4:22")},
-		"and holds for the next host":     {given: given{did(behind("h4", "gw")), offersKey("gw:22", "new")}, when: behind("h5", "gw"), then: pins("h5", "gw:22", "h5:22")},
+		"and holds for the next host":     {given: given{did(behind("h4", "gw")), offersNewKey("gw:22")}, when: behind("h5", "gw"), then: pins("h5", "gw:22", "h5:22")},
 		"until another is accepted, for all": {
-			given: given{did(behind("h4", "gw")), offersKey("gw:22", "new")}, when: behind("h5", "gw", fingerprintOf("new")), then: pins("h4", "new", "h4:22"),
+			given: given{did(behind("h4", "gw")), offersNewKey("gw:22")}, when: behind("h5", "gw", fingerprintOf("new")), then: pins("h4", "new", "h4:22"),
 		},
 		"but not for those behind another": {
-			given: given{did(behind("h4", "gw")), did(behind("h6", "other")), offersKey("gw:22", "new")}, when: behind("h5", "gw", fingerprintOf("new")), then: pins("h6", "other:22", "h6:22"),
+			given: given{did(behind("h4", "gw")), did(behind("h6", "other")), offersNewKey("gw:22")}, when: behind("h5", "gw", fingerprintOf("new")), then: pins("h6", "other:22", "h6:22"),
 		},
 		"which a jump host has to offer":  {when: behind("h4", "gw", fingerprintOf("other")), refused: refusal{Invalid, "no jump host offers"}},
 		"a jump host that is not trusted": {given: given{strict}, when: behind("h4", "gw"), refused: refusal{Invalid, "gw"}},
@@ -177,7 +178,7 @@ func TestImportEnrolsTheGoodHostsAndReportsOnAll(t *testing.T) {
 }
 
 func TestCheckHostsLogsInAgainAndWritesNothing(t *testing.T) {
-	c := rule{given: given{unreachable("h2"), isMachine("h1", "m"), isMachine("h3", "m")}}.setUp(t)
+	c := rule{given: given{unreachable("h2"), isTheMachine("h1"), isTheMachine("h3")}}.setUp(t)
 	version := c.store.State().Version
 	report, err := c.CheckHosts(t.Context(), nil, func(HostCheck) {})
 	require.NoError(t, err)
@@ -195,7 +196,7 @@ func TestHostStatus(t *testing.T) {
 	testRules(t, map[string]rule{
 		"a cordon moves nothing":            {given: given{running(web)}, when: call((*Control).Cordon, h1), steps: none, events: []string{"HostStatusSet h1"}, then: watches()},
 		"again changes nothing":             {given: given{hostHasStatus("h1", inventory.Cordoned)}, when: call((*Control).Cordon, h1), events: none},
-		"and is ended":                      {given: given{hostHasStatus("h1", inventory.Cordoned)}, when: call((*Control).Uncordon, h1), then: hasStatus("h1", inService)},
+		"and is ended":                      {given: given{hostHasStatus("h1", inventory.Cordoned)}, when: call((*Control).Uncordon, h1), then: h1HasStatus(inService)},
 		"a drain moves the daemons":         {given: given{running(web)}, when: call((*Control).Drain, h1), steps: []string{"add web.h3.0", "remove web.h1.0"}},
 		"again, it still watches them":      {given: given{running(web), hostHasStatus("h1", inventory.Draining)}, when: call((*Control).Drain, h1), then: watches("web")},
 		"it may cost a stateless daemon":    {given: given{running(placed(web, "host_pattern: '*'"))}, when: call((*Control).Drain, h1), steps: []string{"remove web.h1.0"}},
@@ -219,11 +220,11 @@ func TestHostsLeave(t *testing.T) {
 		"one with daemons":         {given: given{running(web)}, when: remove("h1"), refused: refusal{Invalid, "still has web.h1.0"}},
 		"one with retired data":    {given: given{running(db), running(placed(db, "count: 1"))}, when: remove("h2"), asks: "forget the data of db.h2.1"},
 
-		"a dead host's daemons are given up": {given: given{running(web), offline("h1")}, when: retire(false), asks: "give up web.h1.0", then: hasStatus("h1", inventory.Offline)},
+		"a dead host's daemons are given up": {given: given{running(web), offline("h1")}, when: retire(false), asks: "give up web.h1.0", then: h1HasStatus(inventory.Offline)},
 		"an empty one needs no yes":          {given: given{offline("h1")}, when: retire(false), events: []string{"HostStatusSet h1"}},
 		"a host that answers is not dead":    {when: retire(true), refused: refusal{Invalid, "answers, so it is not dead"}},
 		"nor is one that refuses us":         {given: given{refusesUs}, when: retire(false), refused: refusal{Invalid, "not known to be dead: no sudo"}},
-		"unless it is fenced":                {given: given{refusesUs}, when: retire(true), then: hasStatus("h1", inventory.Offline)},
+		"unless it is fenced":                {given: given{refusesUs}, when: retire(true), then: h1HasStatus(inventory.Offline)},
 		"as a member's host has to be":       {given: given{running(db), offline("h1")}, when: retire(false), refused: refusal{Invalid, "--host-is-fenced"}},
 
 		"a release lowers the counts and clears the fence": {

@@ -70,8 +70,8 @@ func TestMaintenance(t *testing.T) {
 		"a paused member's is too":                  {given: given{running(db), did(pauseFleet)}, when: enter, then: defers("db.h1.0")},
 		"accepting downtime later ends the wait":    {given: deferred, when: enter, opts: force, events: []string{"DowntimeAccepted web.h1.0"}, then: defers()},
 
-		"an exit starts the daemons":    {given: given{running(web), did(enter)}, when: exit, steps: []string{"update web.h1.0"}, then: hasStatus("h1", inService)},
-		"and restores a cordon":         {given: given{hostHasStatus("h1", inventory.Cordoned), did(enter)}, when: exit, then: hasStatus("h1", inventory.Cordoned)},
+		"an exit starts the daemons":    {given: given{running(web), did(enter)}, when: exit, steps: []string{"update web.h1.0"}, then: h1HasStatus(inService)},
+		"and restores a cordon":         {given: given{hostHasStatus("h1", inventory.Cordoned), did(enter)}, when: exit, then: h1HasStatus(inventory.Cordoned)},
 		"but ends no other status":      {given: given{hostHasStatus("h1", inventory.Cordoned)}, when: exit, events: none},
 		"a deferred stop is called off": {given: deferred, when: exit, steps: none, then: defers()},
 		// If its before_remove then fails, the daemon stays, and would count as down for good.

@@ -205,9 +205,9 @@ func storedHost(name string, edit func(*inventory.Host)) setup {
 	}
 }
 
-func storedService(name string, edit func(*spec.Service)) setup {
+func storedWeb(edit func(*spec.Service)) setup {
 	return func(c *cluster) {
-		svc := c.service(name)
+		svc := c.service("web")
 		edit(&svc)
 		c.edit(func(state *store.State) { state.Services.Put(svc) })
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-const usesSecret = "  env: {PASSWORD: '{{secret \"pw\"}}'}\n"
+const usesSecret = "  env: {PASSWORD: '{{secret \"pw\"}}'}\n" //nolint:gosec // it is a template, with no value
 
 func setSecret(value string) verb {
 	return call((*Control).SetSecret, SetSecretRequest{Name: "pw", Value: []byte(value)})
@@ -59,7 +59,7 @@ func TestSecrets(t *testing.T) {
 			given: append(inUse, daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.Secrets = []string{"pw"} })), when: setSecret("first"), then: watches("db", "web"),
 		},
 		"an unmanaged service is only warned of": {
-			given: append(inUse, storedService("web", func(s *spec.Service) { s.Unmanaged = true })), when: setSecret("second"), events: []string{"SecretSet"}, warnings: []string{"web is unmanaged"},
+			given: append(inUse, storedWeb(func(s *spec.Service) { s.Unmanaged = true })), when: setSecret("second"), events: []string{"SecretSet"}, warnings: []string{"web is unmanaged"},
 		},
 		"so is any, with no restart":   {given: inUse, when: withheld, events: []string{"SecretSet"}, warnings: []string{"the daemons of web are stale"}},
 		"until the value is set again": {given: append(inUse, did(withheld), outdated("web.h1.0")), when: setSecret("second"), events: []string{"RestartRequested web"}},
@@ -73,10 +73,10 @@ func TestSecrets(t *testing.T) {
 		"an unknown one":              {when: remove, refused: refusal{NotFound, `unknown secret "pw"`}},
 		"one that a spec uses":        {given: inUse, when: remove, refused: refusal{Invalid, "is used by web"}},
 		"one that daemons still run with": {
-			given: append(inUse, did(apply(web)), storedService("web", func(s *spec.Service) { s.Good = 0 })), when: remove, refused: refusal{Invalid, "is used by web"},
+			given: append(inUse, did(apply(web)), storedWeb(func(s *spec.Service) { s.Good = 0 })), when: remove, refused: refusal{Invalid, "is used by web"},
 		},
 		"one that a rollback would need": {
-			given: append(inUse, running(web), storedService("web", func(s *spec.Service) { s.Good = 1 })), when: remove, refused: refusal{Invalid, "is used by web"},
+			given: append(inUse, running(web), storedWeb(func(s *spec.Service) { s.Good = 1 })), when: remove, refused: refusal{Invalid, "is used by web"},
 		},
 		"one that only an old revision names": {given: append(inUse, running(web)), when: remove, events: []string{"SecretRemoved"}},
 	})

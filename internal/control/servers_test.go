@@ -153,11 +153,11 @@ func TestBackupsAndArtifacts(t *testing.T) {
 	uploaded := func(c *cluster) { c.artifacts.stored[artifactHash] = true }
 	lost := func(c *cluster) { clear(c.artifacts.stored) }
 	testRules(t, map[string]rule{
-		"a backup is recorded":            {given: given{uploaded, running(withArtifact(web))}, when: backUp, events: []string{"BackupRequested"}},
+		"a backup is recorded":            {given: given{uploaded, running(withArtifact())}, when: backUp, events: []string{"BackupRequested"}},
 		"unless there is no leader":       {when: leaderless, events: none},
 		"a server with no state has none": {given: given{stored(func(s *store.State) { s.Cluster.ID = "" })}, when: leaderless, refused: refusal{NotLeader, "not the leader"}},
-		"it needs the artifacts in use":   {given: given{uploaded, running(withArtifact(web)), lost}, when: leaderless, refused: refusal{Unavailable, "apply its spec again"}},
-		"but not those of old revisions":  {given: given{uploaded, running(withArtifact(web)), running(web), lost}, when: backUp, events: []string{"BackupRequested"}},
+		"it needs the artifacts in use":   {given: given{uploaded, running(withArtifact()), lost}, when: leaderless, refused: refusal{Unavailable, "apply its spec again"}},
+		"but not those of old revisions":  {given: given{uploaded, running(withArtifact()), running(web), lost}, when: backUp, events: []string{"BackupRequested"}},
 		"an artifact that no server has":  {when: find, refused: refusal{NotFound, artifact.ErrMissing.Error()}},
 		"an upload with another hash":     {given: putFails(artifact.ErrMismatch), when: put, refused: refusal{Invalid, artifact.ErrMismatch.Error()}},
 		"one that is too large":           {given: putFails(artifact.ErrTooLarge), when: put, refused: refusal{Invalid, artifact.ErrTooLarge.Error()}},

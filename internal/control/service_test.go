@@ -22,9 +22,9 @@ func scale(service string, count int) verb {
 
 func removeService(req RemoveRequest) verb { return call((*Control).RemoveService, req) }
 
-func rollBack(service string, to int) verb {
+func rollBackWeb(to int) verb {
 	return func(c *cluster, opts Options) (Result, error) {
-		return c.RollBack(c.t.Context(), c.caller, opts, service, to)
+		return c.RollBack(c.t.Context(), c.caller, opts, "web", to)
 	}
 }
 
@@ -120,12 +120,12 @@ func TestRollouts(t *testing.T) {
 		return daemonSeen(daemon, func(d *lifecycle.Status) { d.Health.Active = true })
 	}
 	testRules(t, map[string]rule{
-		"back to the last good revision": {given: given{revision(1), revision(2), revision(3)}, when: rollBack("web", 0), then: hasRevision(2)},
-		"past one that never was":        {given: given{revision(1), did(apply(web)), revision(3)}, when: rollBack("web", 0), then: hasRevision(1)},
-		"back to a given one":            {given: given{revision(1), revision(2), revision(3)}, when: rollBack("web", 1), then: hasRevision(1)},
-		"that is not kept":               {given: given{revision(1)}, when: rollBack("web", 7), refused: refusal{Invalid, "no revision 7"}},
-		"with no other good one":         {given: given{revision(1)}, when: rollBack("web", 0), refused: refusal{Invalid, "no other revision that was ever good"}},
-		"of an unknown service":          {when: rollBack("web", 0), refused: refusal{NotFound, "unknown service"}},
+		"back to the last good revision": {given: given{revision(1), revision(2), revision(3)}, when: rollBackWeb(0), then: hasRevision(2)},
+		"past one that never was":        {given: given{revision(1), did(apply(web)), revision(3)}, when: rollBackWeb(0), then: hasRevision(1)},
+		"back to a given one":            {given: given{revision(1), revision(2), revision(3)}, when: rollBackWeb(1), then: hasRevision(1)},
+		"that is not kept":               {given: given{revision(1)}, when: rollBackWeb(7), refused: refusal{Invalid, "no revision 7"}},
+		"with no other good one":         {given: given{revision(1)}, when: rollBackWeb(0), refused: refusal{Invalid, "no other revision that was ever good"}},
+		"of an unknown service":          {when: rollBackWeb(0), refused: refusal{NotFound, "unknown service"}},
 
 		"a restart asks the gate about the first daemon": {given: given{running(web)}, when: restart, steps: []string{"update web.h1.0", "update web.h2.1"}, then: askedGateAbout("web.h1.0")},
 		"which is a standby":                             {given: given{running(web), active("web.h1.0")}, when: restart, then: askedGateAbout("web.h2.1")},

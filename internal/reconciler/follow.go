@@ -30,6 +30,7 @@ func (r *Reconciler) follow(state store.State, now time.Time) {
 	resyncDue := r.cfg.Resync > 0 && !now.Before(r.resyncAt)
 	if changes.Everything || resyncDue {
 		r.resyncAt = now.Add(r.cfg.Resync)
+		r.news.Fleet = true
 		r.nameEverything(changes)
 	}
 

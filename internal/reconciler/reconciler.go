@@ -58,7 +58,7 @@ type Config struct {
 	// Scan returns the host key to pin for the last of a route.
 	Scan func(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	Log  *slog.Logger
-	// Resync, if it is set, is how often every key is queued with no news, so that a missed wake-up cannot last.
+	// Resync, if it is set, is how often every key is queued and planned with no news, so that a missed wake-up cannot last.
 	Resync time.Duration
 	// Synced, if it is set, hears how long each sync took and how many plans it made.
 	Synced func(took time.Duration, plans int)

@@ -100,7 +100,7 @@ func TestRowIsCarriedOnByANewLeader(t *testing.T) {
 func TestRowRunsWhileItsRolloutIsPaused(t *testing.T) {
 	for name, change := range slowChanges {
 		t.Run(name, func(t *testing.T) {
-			sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+			sixHosts(t, web(1, ""), func(_ *testing.T, w *world) {
 				change.begin(w)
 				w.after(90 * time.Second)
 				w.edit(func(s *store.State) { s.Cluster.Paused = true })
@@ -201,7 +201,7 @@ func TestRowIsSupersededByTheNextUnlessItHasFailed(t *testing.T) {
 func TestRowOfAnUnmanagedServiceClaimsNoRevisionThatItsDaemonsLack(t *testing.T) {
 	manage := func(w *world, managed bool) { w.editService("a", func(svc *spec.Service) { svc.Unmanaged = !managed }) }
 	t.Run("made so midway", func(t *testing.T) {
-		sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+		sixHosts(t, web(1, ""), func(_ *testing.T, w *world) {
 			w.apply(web(2, "min_ready: 1m"))
 			w.after(90 * time.Second)
 			manage(w, false)
@@ -211,7 +211,7 @@ func TestRowOfAnUnmanagedServiceClaimsNoRevisionThatItsDaemonsLack(t *testing.T)
 		})
 	})
 	t.Run("restarted with a newer spec", func(t *testing.T) {
-		sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+		sixHosts(t, web(1, ""), func(_ *testing.T, w *world) {
 			w.apply("unmanaged: true\n" + web(2, ""))
 			w.requestRestart()
 			w.expectRollouts(time.Hour, firstDeploy, "#2 1>1 Succeeded")
@@ -248,7 +248,7 @@ func TestRowsBeginOnceAClusterLeavesFormat1(t *testing.T) {
 }
 
 func TestRowsAreNotAddedByScalingAndOnlyTheLastTenAreKept(t *testing.T) {
-	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+	sixHosts(t, web(1, ""), func(_ *testing.T, w *world) {
 		w.editService("a", func(svc *spec.Service) { svc.SetCount(1) })
 		w.expectRollouts(time.Minute, firstDeploy)
 		var want []string

@@ -14,6 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -230,5 +231,18 @@ func TestALeftoverIsRemovedAsSoonAsItsServiceResumes(t *testing.T) {
 		w.editService("a", func(svc *spec.Service) { svc.Paused = false })
 		synctest.Wait()
 		assert.Equal(t, []string{"stop a.h1.0 on h1"}, w.takeLog())
+	})
+}
+
+func TestAResyncPlansAServiceThatNoNewsHasNamed(t *testing.T) {
+	scenario(t, "2", func(t *testing.T, w *world) {
+		w.loop.request(func() {
+			w.loop.cfg.Resync = time.Minute
+			w.loop.resyncAt = time.Now().Add(time.Minute)
+			w.loop.view = new(status.View)
+		})
+		assert.Zero(t, w.after(time.Minute/2).Ready)
+		assert.Equal(t, 2, w.after(time.Minute).Ready)
+		assert.Empty(t, w.takeLog())
 	})
 }

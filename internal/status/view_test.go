@@ -120,7 +120,7 @@ func (f *fleet) observeDaemons(s *store.State) {
 }
 
 func (f *fleet) anyVolume() spec.Volume {
-	v := spec.Volume{ID: spec.DaemonID(1000 + f.IntN(10)), Service: oneOf(f, serviceNames...), Ordinal: f.IntN(4), Host: oneOf(f, hostNames...)}
+	v := spec.Volume{ID: spec.DaemonID(1000 + f.UintN(10)), Service: oneOf(f, serviceNames...), Ordinal: f.IntN(4), Host: oneOf(f, hostNames...)}
 	v.Path = fmt.Sprint("/", v.Service, v.Ordinal)
 	v.Fate = oneOf(f, spec.Retire, spec.Purge, spec.Fenced, spec.Released)
 	return v

@@ -15,7 +15,7 @@ var indexedNames = []string{"a", "a.b", "ab"}
 
 func writeIndexedRow(s *State, rng *rand.Rand) {
 	name := func() string { return indexedNames[rng.IntN(len(indexedNames))] }
-	daemon := spec.Daemon{ID: spec.DaemonID(1 + rng.IntN(12)), Name: name(), Service: name(), Host: name(), Stage: spec.StageDeployed}
+	daemon := spec.Daemon{ID: spec.DaemonID(1 + rng.UintN(12)), Name: name(), Service: name(), Host: name(), Stage: spec.StageDeployed}
 	volume := spec.Volume{Service: name(), Host: name(), Path: "/" + name()}
 	revision := spec.Revision{Service: name(), Number: 1, Config: generic.Config{Artifacts: []spec.Artifact{{SHA256: name()}}}}
 	switch rng.IntN(6) {

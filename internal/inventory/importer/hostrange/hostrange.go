@@ -73,7 +73,7 @@ func parse(pattern string) (spans []span, suffix string, err error) {
 			return nil, "", fmt.Errorf("the ranges give more than %d names", MaxNames)
 		}
 		s.prefix = prefix
-		total = total * s.count
+		total *= s.count
 		pattern = rest
 		spans = append(spans, s)
 	}
