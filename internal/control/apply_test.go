@@ -12,6 +12,7 @@ import (
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
 )
 
 func hostSpec(name, fields string) string {
@@ -202,4 +203,14 @@ func TestExportLeavesOutWhatIsLeavingAndAppliesAsNoChange(t *testing.T) {
 	assert.Contains(t, one, "serve")
 	_, err = ExportService(c.store.State(), "wed")
 	requireRefusal(t, refusal{NotFound, `unknown service "wed"`}, err)
+}
+
+func TestAWriteIsNotHeldToAServiceWhoseNewDaemonItOnlyShifts(t *testing.T) {
+	c := newCluster(t, store.Format)
+	did(apply(placed(web, "count: 1")))(c)
+	// This one is planned first, and takes the host that web's daemon would have had.
+	result, err := apply(strings.Replace(placed(web, "count: 1"), "web", "api", 1))(c, Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"add api.h1.0"}, stepsOf(result))
+	assert.Equal(t, []string{"api"}, result.Services)
 }

@@ -61,18 +61,30 @@ func (tx *transaction) planService(name string) scheduler.ServicePlan {
 
 // plan sets tx.after and tx.affected, unless the write wants more daemons than a cluster may have.
 func (tx *transaction) plan() (err error) {
-	tx.after, err = tx.before.After(*tx.State, tx.facts, tx.news())
+	news := tx.news()
+	tx.after, err = tx.before.After(*tx.State, tx.facts, news)
 	if err != nil {
 		return invalid(err)
 	}
 	for _, name := range spec.SortedSet(slices.Concat(tx.after.Replanned, tx.services)) {
-		before, after := tx.before.PlanOf(name), tx.after.PlanOf(name)
-		changed := after.Pending != before.Pending || !reflect.DeepEqual(after.Steps, before.Steps)
-		if _, exists := tx.Service(name); exists && (changed || slices.Contains(tx.services, name)) {
+		if _, exists := tx.Service(name); exists && (slices.Contains(tx.services, name) || tx.changesPlanOf(name, news)) {
 			tx.affected = append(tx.affected, name)
 		}
 	}
 	return nil
+}
+
+// changesPlanOf reports whether the write gives a service other work, so that its caller has to wait for that.
+// A service whose rows and hosts it leaves alone may still find the hosts loaded otherwise. That is the same work elsewhere.
+func (tx *transaction) changesPlanOf(service string, news status.News) bool {
+	before, after := tx.before.PlanOf(service), tx.after.PlanOf(service)
+	switch {
+	case after.Pending != before.Pending:
+		return true
+	case news.Fleet || news.Services[service]:
+		return !reflect.DeepEqual(after.Steps, before.Steps)
+	}
+	return !slices.EqualFunc(after.Steps, before.Steps, func(a, b scheduler.Step) bool { return a.Action == b.Action })
 }
 
 func (tx *transaction) news() status.News {
