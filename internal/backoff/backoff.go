@@ -32,11 +32,15 @@ func (b *Backoff) Record(err error, now time.Time, limit time.Duration) {
 // Due reports whether the next attempt may be made.
 func (b Backoff) Due(now time.Time) bool { return !now.Before(b.At) }
 
-// After returns when to try again. The delay doubles from a second up to the limit, less up to a fifth,
-// so that what failed together does not return together. That jitter follows from the time alone.
+// After returns when to try again. The delay doubles from a second up to the limit. Up to a fifth is added, or at the
+// limit taken off, so that what failed together does not return together. That jitter follows from the time alone.
 func After(failedAt time.Time, failures int, limit time.Duration) time.Time {
 	doublings := min(max(failures-1, 0), 10)
 	delay := min(time.Second<<doublings, limit)
 	random := rand.New(rand.NewPCG(uint64(failedAt.UnixNano()), 0)) //nolint:gosec // it guards nothing
-	return failedAt.Add(delay - time.Duration(random.Float64()*float64(delay)/5))
+	jitter := time.Duration(random.Float64() * float64(delay) / 5)
+	if delay == limit {
+		return failedAt.Add(limit - jitter)
+	}
+	return failedAt.Add(min(delay+jitter, limit))
 }

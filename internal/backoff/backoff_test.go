@@ -11,7 +11,7 @@ import (
 
 var start = time.Unix(1_700_000_000, 0)
 
-func TestTheDelayDoublesUpToTheLimitLessAJitterOfUpToAFifth(t *testing.T) {
+func TestTheDelayDoublesUpToTheLimitWithAJitterOfUpToAFifth(t *testing.T) {
 	for _, row := range []struct {
 		failures    int
 		limit, want time.Duration
@@ -32,8 +32,12 @@ func TestTheDelayDoublesUpToTheLimitLessAJitterOfUpToAFifth(t *testing.T) {
 			shortest = min(shortest, next.Sub(failedAt))
 			longest = max(longest, next.Sub(failedAt))
 		}
-		assert.GreaterOrEqual(t, shortest, row.want*4/5, row)
-		assert.LessOrEqual(t, longest, row.want, row)
+		least := row.want
+		if row.want == row.limit {
+			least = row.limit * 4 / 5
+		}
+		assert.GreaterOrEqual(t, shortest, least, row)
+		assert.LessOrEqual(t, longest, min(row.want*6/5, row.limit), row)
 		assert.Greater(t, longest-shortest, row.want/6, "failures that come together are spread out: %v", row)
 	}
 }

@@ -31,7 +31,7 @@ func TestNextStep(t *testing.T) {
 		{"no join while held", steps{joining, maintenance}, WaitForStep},
 		{"no second try at joining if unwanted", steps{joining, stepEnds(errBroken), after(time.Second), unwanted}, WaitForStep},
 		{"backing off", steps{joining, stepEnds(errBroken)}, WaitForStep},
-		{"after the back-off", steps{joining, stepEnds(errBroken), after(time.Second)}, RunStep},
+		{"after the back-off", steps{joining, stepEnds(errBroken), after(firstBackoff)}, RunStep},
 		{"past the deadline", steps{joining, stepGivesUp, after(time.Hour)}, WaitForStep},
 		{"until an operator asks", steps{joining, stepGivesUp, retried}, RunStep},
 		{"an orphan has taken its place", steps{leaving, absent, usurped}, SkipStep},

@@ -29,13 +29,16 @@ func TestOutcomeOfAHostAction(t *testing.T) {
 	}.check(t)
 }
 
+// firstBackoff is the longest pause after a first failure, with its jitter.
+const firstBackoff = 1200 * time.Millisecond
+
 func TestWhatIsNotRepeatedAtOnce(t *testing.T) {
 	for name, tc := range map[string]struct {
 		given steps
 		pause time.Duration
 	}{
 		"a repair that does not hold":    {steps{drift("a"), acts(nil)}, 5 * time.Second},
-		"the start after a second death": {steps{poll, dies, acts(nil, runsAnew), dies}, time.Second},
+		"the start after a second death": {steps{poll, dies, acts(nil, runsAnew), dies}, firstBackoff},
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, NoHostAction, play(tc.given...).decision.Host.Kind)
