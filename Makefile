@@ -4,6 +4,10 @@ LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
 BUILD := -trimpath -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false) -ldflags '$(LDFLAGS)'
 TESTBED := deployments/testbed/testbed.sh
 
+# Every target but test-race compiles with the same settings, so that Go compiles each dependency once for all of them.
+export CGO_ENABLED := 0
+export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
+
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
@@ -12,7 +16,7 @@ NFPM := .tools/nfpm-$(NFPM_VERSION)
 .PHONY: build dist examples demo test test-race test-sequential e2e e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 build:
-	CGO_ENABLED=0 go build $(BUILD) -o bin/ ./cmd/...
+	go build $(BUILD) -o bin/ ./cmd/...
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist: build $(NFPM)
@@ -20,12 +24,12 @@ dist: build $(NFPM)
 
 dist-tool: $(NFPM)
 $(NFPM):
-	CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	GOBIN=$(CURDIR)/.tools go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 	mv .tools/nfpm $@
 
 # The program that examples/web.yaml ships.
 examples:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o examples/bin/ ./examples/web
+	go build -trimpath -ldflags '-s -w' -o examples/bin/ ./examples/web
 
 demo: build examples
 	examples/demo.sh
@@ -45,7 +49,7 @@ test-sequential:
 # The sandbox's tests take longest, so they start first. They often wait, so more run at once than a small machine has cores.
 # Without GORACE, each package's tests would sleep for a second at their end.
 test-race:
-	GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -p 3 -parallel 6 -timeout 20m \
+	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -p 3 -parallel 6 -timeout 20m \
 		./internal/dev $(filter-out $(shell go list ./internal/dev $(SEQUENTIAL)),$(shell go list -e ./...))
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
