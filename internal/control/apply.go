@@ -17,7 +17,7 @@ import (
 // ApplyRequest is spec files, which are applied all together or not at all.
 type ApplyRequest struct {
 	Files []SpecFile
-	// SkipUnsupported takes the rest of files that have types or fields of cephadm's which orchd lacks.
+	// SkipUnsupported takes the rest of files that have another tool's types or fields which orchd lacks.
 	SkipUnsupported bool
 	Trust           Trust
 	// MaxRemove, if set, refuses a write that would cost more daemons, and allows one that would not without a question.

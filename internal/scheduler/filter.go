@@ -9,7 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// noSchedule is the label by which cephadm drains a host.
+// noSchedule is the label that drains a host.
 const noSchedule = "_no_schedule"
 
 // filter is the parts of a service that look at one host alone. A view is made
