@@ -46,10 +46,11 @@ SEQUENTIAL = $(foreach dir,$(CPU_BOUND),$(if $(shell grep -lE '$(CONCURRENCY)' $
 test-sequential:
 	go test $(SEQUENTIAL)
 
-# The sandbox's tests take longest, so they start first. They often wait, so more run at once than a small machine has cores.
+# The sandbox's tests take longest, so they start first. They often wait, so more run at once than a small machine has cores,
+# but not so many that the Raft of the servers' tests misses its heartbeats.
 # Without GORACE, each package's tests would sleep for a second at their end.
 test-race:
-	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -p 3 -parallel 6 -timeout 20m \
+	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m \
 		./internal/dev $(filter-out $(shell go list ./internal/dev $(SEQUENTIAL)),$(shell go list -e ./...))
 
 # Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.

@@ -129,7 +129,7 @@ func TestANewerDaemonCanBeRemovedInstead(t *testing.T) {
 	f.ok("daemon rm web.h2.0")
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, f.pids(c, "web"), "web.h1.0") })
 	assert.Equal(t, []string{"-h2 1", "+h1 1"}, f.notes())
-	assert.Empty(t, f.service("web").Data)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, f.service("web").Data) })
 }
 
 func TestTheKeyIsRotatedWhileAHostIsDown(t *testing.T) {

@@ -148,6 +148,13 @@ type outcome struct {
 // outcome waits until nothing is left to do at this instant.
 func (w *world) outcome() outcome {
 	synctest.Wait()
+	read := make(chan outcome)
+	w.loop.inbox.post(func() { read <- w.readOutcome() })
+	return <-read
+}
+
+// readOutcome runs on the loop's goroutine, whose memory it reads.
+func (w *world) readOutcome() outcome {
 	view := w.loop.view
 	o := outcome{
 		Version: w.state().Version,

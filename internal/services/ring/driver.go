@@ -33,7 +33,7 @@ func (Driver) Render(scope *services.Scope) (spec.Process, error) {
 	return spec.Process{
 		Command:      []string{"sh", "ring.sh", configOf(scope.Service).Version},
 		Env:          scope.Env(scope.Dir()),
-		ReloadSignal: "HUP",
+		ReloadSignal: "USR1",
 		Health:       spec.Check{Command: []string{"test", "-s", "loaded"}},
 		Files: []spec.File{
 			{Path: "ring.sh", Content: program, Mode: 0o644},

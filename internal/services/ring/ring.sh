@@ -9,7 +9,8 @@ load() {
 }
 
 version=$1
-trap load HUP
+# A shell cannot trap a signal that was ignored at its start, as HUP is under nohup.
+trap load USR1
 trap exit TERM
 load
 while :; do
