@@ -170,7 +170,9 @@ func driftIsRepaired(s *subject) {
 	clitest.Eventually(s.t, func(c *assert.CollectT) { assert.Equal(c, "600\n", s.in(c, s.dir(), "stat -c %a key")) })
 	assert.Equal(s.t, before.PID, s.daemon(s.t).PID)
 
-	s.in(s.t, s.dir(), `rm -r "$PWD"`)
+	// The mode is put right before that repair has ended, and a poll may begin the next while rm is halfway.
+	s.Run("ps", "--refresh").OK(s.t)
+	s.in(s.t, s.root, "mv daemons/"+s.daemonName()+" gone; rm -r gone")
 	assert.Equal(s.t, "right", s.in(s.t, fmt.Sprint("/proc/", s.awaitNewProcess(before).PID), "cat cwd/conf"))
 	s.in(s.t, "/", fmt.Sprint("test ! -e /proc/", before.PID))
 	assert.Contains(s.t, s.Run("events", "--service", s.name).OK(s.t), "conf was changed or deleted")
