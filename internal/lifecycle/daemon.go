@@ -142,9 +142,6 @@ func (d *Daemon) Retry() {
 // Wanted returns what Assign was last given.
 func (d *Daemon) Wanted() Wanted { return d.wanted }
 
-// Policy returns what Assign was last given.
-func (d *Daemon) Policy() Policy { return d.policy }
-
 // deadline is how long the daemon may take to become ready, or its driver to join or leave it.
 func (d *Daemon) deadline() time.Duration {
 	return cmp.Or(time.Duration(d.policy.Update.Deadline), d.policy.Deadline, defaultDeadline)

@@ -80,9 +80,3 @@ func ValidateHash(hash string) error {
 	}
 	return nil
 }
-
-// NamedHook is a command that runs around a change of membership, with its key in a spec.
-type NamedHook struct {
-	Name    string
-	Command []string
-}

@@ -42,9 +42,15 @@ type Hooks struct {
 	OkToStop     []string `json:"ok_to_stop,omitempty"`
 }
 
+// NamedHook is a hook with its key in a spec.
+type NamedHook struct {
+	Name    string
+	Command []string
+}
+
 // All lists the hooks, given or not.
-func (h Hooks) All() []spec.NamedHook {
-	return []spec.NamedHook{
+func (h Hooks) All() []NamedHook {
+	return []NamedHook{
 		{Name: "before_add", Command: h.BeforeAdd},
 		{Name: "before_remove", Command: h.BeforeRemove},
 		{Name: "ok_to_stop", Command: h.OkToStop},

@@ -102,7 +102,7 @@ func runHook(ctx context.Context, m services.Member, name string) error {
 }
 
 // renderHook gives the hook the daemon's environment.
-func renderHook(scope *services.Scope, hook spec.NamedHook) (spec.Hook, error) {
+func renderHook(scope *services.Scope, hook NamedHook) (spec.Hook, error) {
 	r := newRenderer(scope)
 	rendered := spec.Hook{Command: r.argv(hook.Name, hook.Command), Env: r.env(configOf(scope.Service))}
 	return rendered, r.err

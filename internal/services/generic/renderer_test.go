@@ -130,7 +130,7 @@ func TestAHookGetsTheDaemonsEnvironmentButNoSecretArgument(t *testing.T) {
 	hook, err := renderHook(w.Scope(f.daemons[0]), configOf(f.services[0]).Hooks.All()[0])
 	require.NoError(t, err)
 	assert.Equal(t, spec.Hook{Command: []string{"join", "db.h0.0", "0"}, Env: f.process(t, 0).Env}, hook)
-	_, err = renderHook(w.Scope(f.daemons[0]), spec.NamedHook{Name: "before_add", Command: []string{"join", `{{secret "key"}}`}})
+	_, err = renderHook(w.Scope(f.daemons[0]), NamedHook{Name: "before_add", Command: []string{"join", `{{secret "key"}}`}})
 	assert.ErrorIs(t, err, tmpl.ErrSecretExposed)
 }
 
