@@ -41,7 +41,7 @@ func orphan(name string, id spec.DaemonID, stateful bool) setup {
 	parts := strings.Split(name, ".")
 	ordinal, _ := strconv.Atoi(parts[2])
 	v := spec.Volume{ID: id, Daemon: name, Service: parts[0], Host: parts[1], Ordinal: ordinal}
-	return hostSeen(v.Host, status.Host{Orphans: []store.Orphan{{Volume: v, Revision: 1, Stateful: stateful}}})
+	return hostSeen(v.Host, status.Host{Unassigned: status.Unassigned{Orphans: []store.Orphan{{Volume: v, Revision: 1, Stateful: stateful}}}})
 }
 
 func absent(daemon string) setup {
@@ -198,7 +198,7 @@ func TestAdoptDaemon(t *testing.T) {
 			given: given{running(db), absent("db.h2.1"), orphan("db.h3.1", 9, true)}, when: adopt("db.h3.1"), events: []string{"DaemonRemoved db.h2.1", "DaemonAdopted db.h3.1"},
 		},
 		"keeps a given name": {
-			given: given{running(web), hostSeen("h3", status.Host{Orphans: []store.Orphan{{Volume: spec.Volume{ID: 9, Daemon: "web.blue", Service: "web", Host: "h3", Ordinal: 2}, Revision: 1}}})},
+			given: given{running(web), hostSeen("h3", status.Host{Unassigned: status.Unassigned{Orphans: []store.Orphan{{Volume: spec.Volume{ID: 9, Daemon: "web.blue", Service: "web", Host: "h3", Ordinal: 2}, Revision: 1}}}})},
 			when:  adopt("web.blue"),
 			then: func(c *cluster, _ Result) {
 				assert.Equal(c.t, "blue", c.daemon("web.blue").GivenName)

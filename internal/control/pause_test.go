@@ -43,7 +43,7 @@ func TestPauseAndResume(t *testing.T) {
 		},
 		"it asks about planned steps": {given: given{did(apply(web)), restored}, when: resumeFleet, asks: "has 2 steps and 0 warnings"},
 		"about work that is due":      {given: given{running(web), due, restored}, when: resumeFleet, asks: older, steps: []string{"update web.h1.0"}},
-		"about leftovers":             {given: given{hostSeen("h1", status.Host{Leftovers: []spec.Volume{{Daemon: "old"}}}), restored}, when: resumeFleet, asks: older, steps: []string{"remove old"}},
+		"about leftovers":             {given: given{hostSeen("h1", status.Host{Unassigned: status.Unassigned{Leftovers: []spec.Volume{{Daemon: "old"}}}}), restored}, when: resumeFleet, asks: older, steps: []string{"remove old"}},
 		"about hosts it cannot see":   {given: given{offline("h1"), restored}, when: resumeFleet, asks: older, warnings: []string{"h1 may have daemons that are newer"}},
 		"about orphans":               {given: given{orphan("db.h3.2", 9, true), restored}, when: resumeFleet, asks: older, warnings: []string{"db.h3.2 on h3 has no assignment"}},
 		"about a driver's changes": {

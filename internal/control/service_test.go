@@ -103,7 +103,7 @@ func TestRemoveService(t *testing.T) {
 			given: append(onlyData, func(c *cluster) {
 				v := c.store.State().VolumesOf("db")[0]
 				v.ID = 99
-				c.fleet.hosts["h1"] = status.Host{Orphans: []store.Orphan{{Volume: v, Stateful: true}}}
+				c.fleet.hosts["h1"] = status.Host{Unassigned: status.Unassigned{Orphans: []store.Orphan{{Volume: v, Stateful: true}}}}
 			}),
 			when: purge, refused: refusal{Invalid, "has no assignment"},
 		},

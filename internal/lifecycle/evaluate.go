@@ -14,8 +14,8 @@ type Surroundings struct {
 	Driver DriverReport
 	// Predecessor has to be gone before the daemon starts. It has the same name, or the same ordinal and is exclusive or not yet fenced.
 	Predecessor *spec.Daemon
-	// Usurper is an orphan that has the daemon's name or ordinal.
-	Usurper *spec.Volume
+	// Usurper is an orphan that has the daemon's name or ordinal. Departing is one that is to be removed, and may still run.
+	Usurper, Departing *spec.Volume
 	// GateRefusal is the gate's last answer, if it holds the service up.
 	GateRefusal string
 	// MissingArtifact is the hash of one that has yet to reach the host. ArtifactFailure is set once sending it keeps failing.
@@ -113,6 +113,8 @@ func (e *evaluation) whyHeld() string {
 		return "its service is unmanaged"
 	case e.Predecessor != nil:
 		return "waiting for " + e.Predecessor.Name + " on " + e.Predecessor.Host + " to go"
+	case e.Departing != nil && e.absent():
+		return "waiting for " + e.Departing.Daemon + " on " + e.Departing.Host + " to go"
 	case e.Reached() == spec.StagePlanned:
 		return "waiting for its turn to join"
 	case e.awaitsData():

@@ -26,6 +26,7 @@ func TestWhatHoldsAnInstall(t *testing.T) {
 		{"its turn", steps{planned}, "waiting for its turn to join"},
 		{"missing data", steps{stopped, dataGone}, "its data is missing"},
 		{"an orphan in its place", steps{absent, usurped}, "db.orphan on h2 has its place and no assignment; orchctl daemon adopt or rm settles that"},
+		{"an orphan that has yet to go", steps{absent, displaced}, "waiting for db.orphan on h2 to go"},
 		{"an orphan, though it is on its host", steps{stopped, usurped}, ""},
 		{"a restore", steps{stopped, unverified}, "it has not been compared with its host"},
 	} {

@@ -258,6 +258,7 @@ func inService(s *scene)     { s.around.On.Maintenance = false }
 func pastGrace(s *scene)     { s.around.On.PastGrace = true }
 func succeeds(s *scene)      { s.around.Predecessor = &spec.Daemon{Name: "db.old", Host: "h2"} }
 func usurped(s *scene)       { s.around.Usurper = &spec.Volume{Daemon: "db.orphan", Host: "h2"} }
+func displaced(s *scene)     { s.around.Departing = &spec.Volume{Daemon: "db.orphan", Host: "h2"} }
 func lacksArtifact(s *scene) { s.around.MissingArtifact = "0123456789abcdef" }
 
 var (

@@ -162,7 +162,8 @@ func (e *evaluation) verdictOfReady() verdict {
 func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 	needed := e.install
 	state := spec.DaemonCreating
-	if needed.repair && !e.running() {
+	heldAfterItsEnd := e.held != "" && e.seen.State == hostapi.Dead && !e.Starting()
+	if needed.repair && !e.running() || heldAfterItsEnd {
 		state = spec.DaemonStopped
 	}
 	lacksArtifact := needed.unpack && e.MissingArtifact != ""

@@ -75,6 +75,7 @@ func TestVerdictBeforeItRuns(t *testing.T) {
 		{"new", steps{starting, absent}, "Creating, working: installing"},
 		{"stopped by someone", steps{stopped}, "Stopped, working: installing"},
 		{"held", steps{stopped, paused}, "Stopped, blocked: it is stopped, and changes are paused"},
+		{"held after its process has ended", steps{dies, paused}, "Stopped, blocked: it has ended, and changes are paused"},
 		{"its artifact is on its way", steps{starting, absent, lacksArtifact}, "Creating, working: sending artifact 0123456789ab"},
 		{"it does not get there", steps{starting, absent, lacksArtifact, artifactFails}, "Failed, failed: broken"},
 		{"its cluster is away", steps{provisions, starting, absent, provisioned(errUnavailable)}, "Creating, blocked: the cluster is unavailable"},

@@ -112,7 +112,8 @@ func (r *Reconciler) surroundings(d *daemon, now time.Time) lifecycle.Surroundin
 			Maintenance: h.Status == inventory.Maintenance, PastGrace: r.pastGrace(d.service, h, now),
 		},
 		Driver:      d.service.driver.reportOn(d.Name),
-		Usurper:     r.orphans.usurperOf(d.assignment()),
+		Usurper:     r.orphans.inPlaceOf(d.assignment()),
+		Departing:   r.departing.inPlaceOf(d.assignment()),
 		GateRefusal: d.service.gate.refusal(),
 		Quote:       func(output string) string { return r.cfg.Vault.Quote(d.Name, output) },
 	}

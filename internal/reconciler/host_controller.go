@@ -25,7 +25,7 @@ func (r *Reconciler) hostWrite(name string, now time.Time) write {
 	h := r.hosts[name]
 	return write{
 		edit: func(state *store.State) {
-			recordOrphans(state, name, r.view.Host(name).Orphans)
+			recordOrphans(state, name, r.view.Host(name).Unassigned)
 			if h == nil {
 				return
 			}

@@ -137,16 +137,18 @@ func (r *Reconciler) assessHost(name string) {
 	if h == nil {
 		r.facts.ForgetHost(name)
 		r.orphans.note(name, nil)
+		r.departing.note(name, nil)
 		return
 	}
 	r.forgetDisposed(h)
 	seen := h.status()
-	seen.Leftovers, seen.Orphans = r.findUnassigned(h)
+	seen.Unassigned = r.findUnassigned(h)
 	if reflect.DeepEqual(seen, before) {
 		return
 	}
 	r.facts.SetHost(name, seen)
 	r.orphans.note(name, seen.Orphans)
+	r.departing.note(name, seen.Departing)
 	r.news.Fleet = r.news.Fleet || seen.State != before.State
 	r.replanUsersOf(seen.Lacks, before.Lacks)
 	r.replanUsersOf(before.Lacks, seen.Lacks)

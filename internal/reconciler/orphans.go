@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -14,47 +15,69 @@ const (
 	maxOrphanNames   = 512
 )
 
-// findUnassigned lists this cluster's daemons on the host that have no assignment: the leftovers,
-// which can simply be removed, and the orphans, which may hold data or are newer than the state.
-func (r *Reconciler) findUnassigned(h *host) (leftovers []spec.Volume, orphans []store.Orphan) {
+// findUnassigned sorts this cluster's daemons on the host that have no assignment into the lists that status.Unassigned has.
+func (r *Reconciler) findUnassigned(h *host) (found status.Unassigned) {
 	if !h.reported {
 		stored, _ := r.state.Orphans.Get(h.Name)
-		return nil, slices.DeleteFunc(slices.Clone(stored.Orphans), func(o store.Orphan) bool {
-			return r.daemons[o.ID] != nil || r.hasVolume(o.Volume)
-		})
+		for _, orphan := range stored.Orphans {
+			r.fileOrphan(&found, orphan)
+		}
+		return found
 	}
 	for name, seen := range h.report.Daemons {
 		if r.daemons[seen.ID] != nil {
 			continue
 		}
 		v := spec.Volume{ID: seen.ID, Daemon: name, Service: seen.Service, Ordinal: seen.Ordinal, Host: h.Name}
-		switch {
-		case seen.Stateless && r.state.Assigned(seen.ID):
-			leftovers = append(leftovers, v)
-		case !r.hasVolume(v):
-			v.Fate = spec.Released
-			orphans = append(orphans, store.Orphan{Volume: v, Revision: seen.Revision, Epoch: seen.Epoch, Slot: seen.Slot, Stateful: !seen.Stateless})
+		if seen.Stateless && r.state.Assigned(seen.ID) {
+			found.Leftovers = append(found.Leftovers, v)
+			continue
+		}
+		v.Fate = spec.Released
+		r.fileOrphan(&found, store.Orphan{Volume: v, Revision: seen.Revision, Epoch: seen.Epoch, Slot: seen.Slot, Stateful: !seen.Stateless})
+	}
+	slices.SortFunc(found.Leftovers, byAge)
+	slices.SortFunc(found.Orphans, orphansByAge)
+	slices.SortFunc(found.Departing, orphansByAge)
+	return found
+}
+
+// fileOrphan goes by what the state says is to become of the daemon.
+func (r *Reconciler) fileOrphan(found *status.Unassigned, orphan store.Orphan) {
+	if adopted := r.daemons[orphan.ID] != nil; adopted {
+		return
+	}
+	switch r.fateOf(orphan) {
+	case spec.Released:
+		found.Orphans = append(found.Orphans, orphan)
+	case spec.Fenced, spec.Purge:
+		found.Departing = append(found.Departing, orphan)
+	}
+}
+
+// fateOf is Released for an orphan of which the state has nothing else to say.
+func (r *Reconciler) fateOf(orphan store.Orphan) spec.Fate {
+	for _, known := range r.state.VolumesOf(orphan.Service) {
+		if known.ID == orphan.ID && known.Fate != spec.Released {
+			return known.Fate
 		}
 	}
-	slices.SortFunc(leftovers, byAge)
-	slices.SortFunc(orphans, func(a, b store.Orphan) int { return byAge(a.Volume, b.Volume) })
-	return leftovers, orphans
+	return spec.Released
 }
 
 func byAge(a, b spec.Volume) int {
 	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Daemon, b.Daemon))
 }
 
-// hasVolume reports whether the state already says what becomes of that daemon's data.
-func (r *Reconciler) hasVolume(of spec.Volume) bool {
-	return len(r.state.Volumes.Where(func(known spec.Volume) bool { return known.ID == of.ID && known.Fate != spec.Released })) > 0
-}
+func orphansByAge(a, b store.Orphan) int { return byAge(a.Volume, b.Volume) }
 
 // orphanIndex finds the orphans that an assignment would collide with.
 type orphanIndex struct {
 	byHost map[string][]store.Orphan
 	// changed is set while the rest is behind byHost.
-	changed   bool
+	changed bool
+	// all are oldest first.
+	all       []store.Orphan
 	byName    map[string]*spec.Volume
 	byOrdinal map[ordinalOf]*spec.Volume
 	services  store.Names
@@ -64,6 +87,8 @@ type ordinalOf struct {
 	service string
 	ordinal int
 }
+
+func newOrphanIndex() orphanIndex { return orphanIndex{byHost: map[string][]store.Orphan{}} }
 
 func (x *orphanIndex) note(host string, orphans []store.Orphan) {
 	if slices.Equal(x.byHost[host], orphans) {
@@ -76,40 +101,45 @@ func (x *orphanIndex) note(host string, orphans []store.Orphan) {
 	}
 }
 
-// usurperOf returns the orphan that has the daemon's name or ordinal, or nil.
-func (x *orphanIndex) usurperOf(d spec.Daemon) *spec.Volume {
-	return cmp.Or(x.byName[d.Name], x.byOrdinal[ordinalOf{d.Service, d.Ordinal}])
-}
-
-// assessOrphans indexes the orphans of every host anew if any has changed, and queues the services that had or have one.
-func (r *Reconciler) assessOrphans() {
-	x := &r.orphans
+// rebuild indexes the orphans of every host anew if any has changed. It returns those that it had before and those that it has now.
+func (x *orphanIndex) rebuild() (concerned []store.Orphan) {
 	if !x.changed {
-		return
+		return nil
 	}
-	var all []store.Orphan
-	for _, orphans := range x.byHost {
-		all = append(all, orphans...)
-	}
-	slices.SortFunc(all, func(a, b store.Orphan) int { return byAge(a.Volume, b.Volume) })
+	before := x.all
 	*x = orphanIndex{byHost: x.byHost, byName: map[string]*spec.Volume{}, byOrdinal: map[ordinalOf]*spec.Volume{}, services: store.Names{}}
-	for _, orphan := range all {
+	for _, orphans := range x.byHost {
+		x.all = append(x.all, orphans...)
+	}
+	slices.SortFunc(x.all, orphansByAge)
+	for _, orphan := range x.all {
 		x.byName[orphan.Daemon] = &orphan.Volume
 		x.byOrdinal[ordinalOf{orphan.Service, orphan.Ordinal}] = &orphan.Volume
 		x.services.Add(orphan.Service)
 	}
-	for _, orphan := range slices.Concat(r.facts.Orphans, all) {
+	return slices.Concat(before, x.all)
+}
+
+// inPlaceOf returns the orphan that has the daemon's name or ordinal, or nil.
+func (x *orphanIndex) inPlaceOf(d spec.Daemon) *spec.Volume {
+	return cmp.Or(x.byName[d.Name], x.byOrdinal[ordinalOf{d.Service, d.Ordinal}])
+}
+
+// assessOrphans brings both indexes up to date, and queues the services that had or have an orphan in one that has changed.
+func (r *Reconciler) assessOrphans() {
+	for _, orphan := range slices.Concat(r.orphans.rebuild(), r.departing.rebuild()) {
 		if r.services[orphan.Service] != nil {
 			r.serviceQueue.add(orphan.Service)
 			r.news.Services.Add(orphan.Service)
 		}
 	}
-	r.facts.Orphans = all
+	r.facts.Orphans = r.orphans.all
 }
 
-// recordOrphans stores a host's orphans for the next leader.
-func recordOrphans(state *store.State, host string, orphans []store.Orphan) {
-	orphans = slices.DeleteFunc(slices.Clone(orphans), func(o store.Orphan) bool { return len(o.Daemon)+len(o.Service) > maxOrphanNames })
+// recordOrphans stores a host's orphans for the next leader, those that are departing included.
+func recordOrphans(state *store.State, host string, found status.Unassigned) {
+	orphans := slices.Concat(found.Departing, found.Orphans)
+	orphans = slices.DeleteFunc(orphans, func(o store.Orphan) bool { return len(o.Daemon)+len(o.Service) > maxOrphanNames })
 	if len(orphans) == 0 {
 		state.Orphans.Delete(host)
 		return

@@ -103,7 +103,7 @@ func (r *Reconciler) release(drv *driver, batch []*daemon) {
 	var gone []services.Gone
 	for _, d := range batch {
 		carriesOn := func(other *daemon) bool { return other.Ordinal == d.Ordinal && !other.Going() }
-		succeeded := r.orphans.usurperOf(d.assignment()) != nil || slices.ContainsFunc(d.service.daemons, carriesOn)
+		succeeded := r.orphans.inPlaceOf(d.assignment()) != nil || slices.ContainsFunc(d.service.daemons, carriesOn)
 		gone = append(gone, services.Gone{Daemon: d.assignment(), Succeeded: succeeded})
 	}
 	r.call(drv, batch, func(svc spec.Service) func(time.Time) {

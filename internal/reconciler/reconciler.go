@@ -93,7 +93,8 @@ type Reconciler struct {
 	readers  immutable.Index
 	programs programs
 	loss     loss
-	orphans  orphanIndex
+	// orphans and departing index those lists of every host's status.Unassigned.
+	orphans, departing orphanIndex
 
 	hostQueue, serviceQueue, driverQueue *queue
 	// news is what has yet to be planned, uncommitted what has yet to be stored, and undispatched what has yet to be acted on.
@@ -130,7 +131,7 @@ func New(term context.Context, cfg Config) *Reconciler {
 		hosts: map[string]*host{}, services: map[string]*service{}, daemons: map[spec.DaemonID]*daemon{},
 		programs: programs{users: map[string]store.Names{}},
 		loss:     loss{lost: store.Names{}},
-		orphans:  orphanIndex{byHost: map[string][]store.Orphan{}},
+		orphans:  newOrphanIndex(), departing: newOrphanIndex(),
 
 		hostQueue: newQueue(), serviceQueue: newQueue(), driverQueue: newQueue(), pollQueue: newQueue(),
 		news:        status.News{Services: store.Names{}},

@@ -58,11 +58,25 @@ type Host struct {
 	Lacks  []string
 	// Machine is as inventory.Checked has it.
 	Machine string
-	// Orphans have no assignment and are kept. Leftovers have none either, and are removed.
-	Orphans   []store.Orphan
-	Leftovers []spec.Volume
+	Unassigned
 	// CleanupFailure is why the last attempt to remove a leftover or to delete data failed.
 	CleanupFailure string
+}
+
+// Unassigned lists this cluster's daemons on a host that have no assignment, oldest first.
+type Unassigned struct {
+	// Orphans may hold data or are newer than the state, and are kept.
+	Orphans []store.Orphan
+	// Departing orphans are to be removed. Each may still run, so it keeps its name and ordinal until it is seen to be gone.
+	Departing []store.Orphan
+	// Leftovers hold no data, and are removed.
+	Leftovers []spec.Volume
+}
+
+// isRemoving reports whether the orphan is departing, with nothing in the way of that.
+func (h Host) isRemoving(id spec.DaemonID) bool {
+	departing := slices.ContainsFunc(h.Departing, func(o store.Orphan) bool { return o.ID == id })
+	return departing && h.State == HostOnline && h.CleanupFailure == ""
 }
 
 // Host returns what was last seen of one.

@@ -62,7 +62,7 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.Ser
 	if plan.Pending > 0 {
 		s.note(spec.Blocked)
 	}
-	obstacle := cmp.Or(s.sortSteps(), s.awaitPurge())
+	obstacle := cmp.Or(s.sortSteps(), s.awaitGarbage())
 	if setup := s.facts.Setup; setup != nil {
 		obstacle = cmp.Or(obstacle, setup.Reason)
 		s.note(setup.Progress)
@@ -153,11 +153,14 @@ func blame(members []disruption.Member) string {
 	return m.Name + ": " + m.Reason
 }
 
-// awaitPurge holds a service until the data that is to be deleted is gone.
-func (s *summing) awaitPurge() (obstacle string) {
+// awaitGarbage holds a service until the data that is to be deleted is gone, and while a host removes one of its orphans.
+func (s *summing) awaitGarbage() (obstacle string) {
 	for _, volume := range s.view.State.VolumesOf(s.Plan.Service) {
 		switch host := s.view.Host(volume.Host); {
 		case volume.Fate != spec.Purge:
+			if host.isRemoving(volume.ID) && s.group.Paused == "" {
+				s.note(spec.Working)
+			}
 		case host.State != HostOnline || s.group.Paused != "":
 			obstacle = fmt.Sprintf("data waits to be deleted on %s: %s", volume.Host, host.Reason)
 			s.note(spec.Blocked)
