@@ -22,12 +22,12 @@ func (f *fleet) backUp() (restore func()) {
 	file := filepath.Join(f.t.TempDir(), "backup")
 	f.ok("cluster backup " + file)
 	return func() {
-		address, lost := f.server.Address(), filepath.Join(f.t.TempDir(), "lost")
+		lost := filepath.Join(f.t.TempDir(), "lost")
 		require.NoError(f.t, f.server.Close())
 		require.NoError(f.t, os.Rename(f.dataDir(), lost))
 		_, err := server.Restore(server.RestoreTarget{DataDir: f.dataDir()}, "dev", file, filepath.Join(lost, "sealing.key"))
 		require.NoError(f.t, err)
-		f.startServer(address)
+		f.startServer()
 		clitest.Eventually(f.t, func(c *assert.CollectT) {
 			assert.Equal(c, f.cfg.Hosts, clitest.JSON[apiv1.Status](c, f.Ctl, "status").HostsOnline)
 		})
@@ -158,16 +158,19 @@ func TestTheKeyIsRotatedWhileAHostIsDown(t *testing.T) {
 
 // restartServer leaves the new leader with nothing but the stored state.
 func (f *fleet) restartServer() {
-	address := f.server.Address()
 	require.NoError(f.t, f.server.Close())
-	f.startServer(address)
+	f.startServer()
 }
 
-func (f *fleet) startServer(address string) {
-	config := server.Config{DataDir: f.dataDir(), Listen: address, Log: f.cfg.Log}
-	started, err := server.Start(f.t.Context(), config)
+// startServer takes a new port and points orchctl at it, since any socket may have taken the old one.
+func (f *fleet) startServer() {
+	started, err := server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: "127.0.0.1:0", Log: f.cfg.Log})
 	require.NoError(f.t, err)
+	config, err := os.ReadFile(f.Config())
+	require.NoError(f.t, err)
+	moved := strings.ReplaceAll(string(config), f.server.Address(), started.Address())
 	f.server = started
+	require.NoError(f.t, os.WriteFile(f.Config(), []byte(moved), 0o600))
 }
 
 func TestANewLeaderThatCannotReachANewerDaemonKeepsItsOrdinal(t *testing.T) {

@@ -67,7 +67,7 @@ func TestAServerThatMovesIsFoundAgain(t *testing.T) {
 		nodes, _ := startCluster(t, size)
 		moved := nodes[size-1]
 		moved.stop()
-		moved.cfg.Listen = "127.0.0.1:0"
+		moved.cfg.Listen = ownAddress()
 		moved.start()
 		clitest.Eventually(t, func(c *assert.CollectT) {
 			assert.Contains(c, moved.store.Members(), store.Member{Name: moved.cfg.Name, Address: moved.Address(), Voter: true})

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,8 +30,16 @@ type node struct {
 	cfg Config
 }
 
+var nodesMade atomic.Uint32
+
+// ownAddress is one that no other node or outgoing connection uses, so that a port on it stays free while its node is stopped.
+func ownAddress() string {
+	n := nodesMade.Add(1)
+	return fmt.Sprintf("127.0.%d.%d:0", 2+n/250%250, 1+n%250)
+}
+
 func newNode(t *testing.T, name, join string) *node {
-	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: "127.0.0.1:0", Join: join, Log: slog.New(slog.DiscardHandler)}}
+	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: ownAddress(), Join: join, Log: slog.New(slog.DiscardHandler)}}
 }
 
 func (n *node) tryStart() error {
