@@ -31,9 +31,10 @@ func TestHowAFileWasSavedDoesNotMatter(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain": plain, "BOM": "\ufeff" + plain, "CRLF": crlf,
 		"UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
-		"empty documents": "---\n---\n# nothing\n---\n" + plain + "...\n---\n",
-		"joined BOMs":     "\ufeffa: é😀/\n---\n\ufeffb: \"x\\ny\\n\"\n",
-		"JSON":            "\t{\n\t\"a\":\t\"\\u00e9\\ud83d\\ude00\\/\",\n\t\"b\": \"x\\ny\\n\"\n}",
+		"empty documents":                 "---\n---\n# nothing\n---\n" + plain + "...\n---\n",
+		"joined BOMs":                     "\ufeffa: é😀/\n---\n\ufeffb: \"x\\ny\\n\"\n",
+		"indented JSON after empty lines": " \r\n\n  {\"a\": \"\\u00e9\\ud83d\\ude00\\/\", \"b\": \"x\\ny\\n\"}",
+		"JSON":                            "\t{\n\t\"a\":\t\"\\u00e9\\ud83d\\ude00\\/\",\n\t\"b\": \"x\\ny\\n\"\n}",
 	} {
 		got, err := entries(text)
 		assert.NoError(t, err, name)
