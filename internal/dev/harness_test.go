@@ -25,6 +25,8 @@ type fleet struct {
 	t        *testing.T
 	cfg      Config
 	notebook string
+	// otherConfigs are orchctl config files that follow the server to another port, as the fleet's own does.
+	otherConfigs []string
 }
 
 func newFleet(t *testing.T, hosts int) *fleet {

@@ -166,11 +166,13 @@ func (f *fleet) restartServer() {
 func (f *fleet) startServer() {
 	started, err := server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: "127.0.0.1:0", Log: f.cfg.Log})
 	require.NoError(f.t, err)
-	config, err := os.ReadFile(f.Config())
-	require.NoError(f.t, err)
-	moved := strings.ReplaceAll(string(config), f.server.Address(), started.Address())
+	moved := strings.NewReplacer(f.server.Address(), started.Address())
 	f.server = started
-	require.NoError(f.t, os.WriteFile(f.Config(), []byte(moved), 0o600))
+	for _, path := range append([]string{f.Config()}, f.otherConfigs...) {
+		config, err := os.ReadFile(path)
+		require.NoError(f.t, err)
+		require.NoError(f.t, os.WriteFile(path, []byte(moved.Replace(string(config))), 0o600))
+	}
 }
 
 func TestANewLeaderThatCannotReachANewerDaemonKeepsItsOrdinal(t *testing.T) {

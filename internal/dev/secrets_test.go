@@ -18,6 +18,7 @@ func (f *fleet) setSecret(name, value string, flags ...string) clitest.Result {
 func (f *fleet) viewer() clitest.Ctl {
 	config := filepath.Join(f.t.TempDir(), "viewer.yaml")
 	f.ok("token create --role viewer --config-out " + config)
+	f.otherConfigs = append(f.otherConfigs, config)
 	return clitest.Ctl(config)
 }
 
