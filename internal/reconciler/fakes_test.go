@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -29,9 +30,16 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// Under synctest's clock the goroutines take turns, so a second thread would only be woken and put to sleep.
+	runtime.GOMAXPROCS(1)
+	goleak.VerifyTestMain(m)
+}
 
 const mds = "mds.fs"
+
+// pastEveryTimer outlasts the default replace_after and deadline together, and so any back-off too.
+const pastEveryTimer = 20 * time.Minute
 
 // world is a store, hosts and a driver in memory, for tests under synctest's clock.
 type world struct {

@@ -40,7 +40,7 @@ func TestWhatIsNotHostLossReplacesNothing(t *testing.T) {
 			for step, err := range faults {
 				w.fault(step, err)
 			}
-			w.after(time.Hour)
+			w.after(pastEveryTimer)
 			assert.Empty(t, w.takeLog(), name)
 		})
 	}
@@ -50,11 +50,11 @@ func TestHostsThatReturnOneByOneGetAGracePeriodEach(t *testing.T) {
 	scenario(t, "2", func(t *testing.T, w *world) {
 		w.fault("net h2", sshexec.ErrUnreachable)
 		w.fault("net h3", sshexec.ErrUnreachable)
-		w.after(time.Hour)
+		w.after(pastEveryTimer)
 		w.fault("net h3", nil)
 		w.after(14 * time.Minute)
 		w.fault("net h2", nil)
-		assert.Equal(t, 2, w.after(time.Hour).Ready)
+		assert.Equal(t, 2, w.after(pastEveryTimer).Ready)
 		assert.Empty(t, w.takeLog())
 	})
 }

@@ -104,9 +104,9 @@ func TestRowRunsWhileItsRolloutIsPaused(t *testing.T) {
 				change.begin(w)
 				w.after(90 * time.Second)
 				w.edit(func(s *store.State) { s.Cluster.Paused = true })
-				w.expectRollouts(time.Hour, firstDeploy, change.row+"Running")
+				w.expectRollouts(pastEveryTimer, firstDeploy, change.row+"Running")
 				w.edit(func(s *store.State) { s.Cluster.Paused = false })
-				w.expectRollouts(time.Hour, firstDeploy, change.row+"Succeeded")
+				w.expectRollouts(pastEveryTimer, firstDeploy, change.row+"Succeeded")
 			})
 		})
 	}
@@ -116,7 +116,7 @@ func TestRowFailsAndGoesOnWhenItsDaemonRecovers(t *testing.T) {
 	for name, change := range slowChanges {
 		t.Run(name, func(t *testing.T) {
 			sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
-				w.after(time.Hour)
+				w.after(pastEveryTimer)
 				change.begin(w)
 				w.editService("a", func(svc *spec.Service) { svc.Update.AutoRollback = new(false) })
 				w.after(time.Second)
@@ -131,7 +131,7 @@ func TestRowFailsAndGoesOnWhenItsDaemonRecovers(t *testing.T) {
 
 				w.fault("ready a.h1.0", nil)
 				w.expectRollouts(2*time.Minute, firstDeploy, change.row+"Running")
-				w.expectRollouts(time.Hour, firstDeploy, change.row+"Succeeded")
+				w.expectRollouts(pastEveryTimer, firstDeploy, change.row+"Succeeded")
 				assert.Empty(t, w.rollout(2).Reason)
 			})
 		})
@@ -143,7 +143,7 @@ func TestRowThatIsRolledBackIsFollowedByOneThatGoesBack(t *testing.T) {
 		w.fault("revision 2", errFault)
 		w.apply(web(2, "min_ready: 1m"))
 		w.expectRollouts(150*time.Second, firstDeploy, "#2 1>2 RolledBack", "#3 2>1 Running")
-		w.expectRollouts(time.Hour, firstDeploy, "#2 1>2 RolledBack", "#3 2>1 Succeeded")
+		w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>2 RolledBack", "#3 2>1 Succeeded")
 		assert.Contains(t, w.rollout(2).Reason, "a.h1.0: not ready after 2m")
 	})
 }
@@ -191,10 +191,10 @@ func TestRowIsSupersededByTheNextUnlessItHasFailed(t *testing.T) {
 		w.after(90 * time.Second)
 		w.fault("revision 3", errFault)
 		w.apply(web(3, "auto_rollback: false"))
-		w.expectRollouts(time.Hour, firstDeploy, "#2 1>2 Superseded", "#3 2>3 Failed")
+		w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>2 Superseded", "#3 2>3 Failed")
 		assert.Equal(t, "by rollout 3", w.rollout(2).Reason)
 		w.apply(web(4, ""))
-		w.expectRollouts(time.Hour, firstDeploy, "#2 1>2 Superseded", "#3 2>3 Failed", "#4 3>4 Succeeded")
+		w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>2 Superseded", "#3 2>3 Failed", "#4 3>4 Succeeded")
 	})
 }
 
@@ -205,18 +205,18 @@ func TestRowOfAnUnmanagedServiceClaimsNoRevisionThatItsDaemonsLack(t *testing.T)
 			w.apply(web(2, "min_ready: 1m"))
 			w.after(90 * time.Second)
 			manage(w, false)
-			w.expectRollouts(time.Hour, firstDeploy, "#2 1>2 Running")
+			w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>2 Running")
 			manage(w, true)
-			w.expectRollouts(time.Hour, firstDeploy, "#2 1>2 Succeeded")
+			w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>2 Succeeded")
 		})
 	})
 	t.Run("restarted with a newer spec", func(t *testing.T) {
 		sixHosts(t, web(1, ""), func(_ *testing.T, w *world) {
 			w.apply("unmanaged: true\n" + web(2, ""))
 			w.requestRestart()
-			w.expectRollouts(time.Hour, firstDeploy, "#2 1>1 Succeeded")
+			w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>1 Succeeded")
 			manage(w, true)
-			w.expectRollouts(time.Hour, firstDeploy, "#2 1>1 Succeeded", "#3 1>2 Succeeded")
+			w.expectRollouts(pastEveryTimer, firstDeploy, "#2 1>1 Succeeded", "#3 1>2 Succeeded")
 		})
 	})
 }
@@ -227,7 +227,7 @@ func TestRowsBeginOnceAClusterLeavesFormat1(t *testing.T) {
 		want   []string
 	}{
 		"at rest":          {before: func(*world) {}},
-		"after a restart":  {before: func(w *world) { w.requestRestart(); w.after(time.Hour) }},
+		"after a restart":  {before: func(w *world) { w.requestRestart(); w.after(pastEveryTimer) }},
 		"during an update": {before: slowChanges["an update"].begin, want: []string{"#1 1>2 Succeeded"}},
 		"during a restart": {before: slowChanges["a restart"].begin, want: []string{"#1 1>1 Succeeded"}},
 	} {
@@ -241,7 +241,7 @@ func TestRowsBeginOnceAClusterLeavesFormat1(t *testing.T) {
 				c.before(w)
 				w.expectRollouts(90 * time.Second)
 				w.edit(func(s *store.State) { s.Upgrade(time.Now()) })
-				w.expectRollouts(time.Hour, c.want...)
+				w.expectRollouts(pastEveryTimer, c.want...)
 			})
 		})
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
-// idle is shell that waits, and runs its traps soon after a signal.
-const idle = "while :; do sleep 0.1; done"
+// idle is shell that waits, and runs its traps at once after a signal. Its child ignores INT, and so has to end soon by itself.
+const idle = "while :; do sleep 1 & wait; done"
 
 // Rig is an enrolled host.
 type Rig struct {
