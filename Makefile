@@ -13,7 +13,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build dist examples demo test test-race test-sequential e2e e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build dist examples demo test test-race test-sequential e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 build:
 	go build $(BUILD) -o bin/ ./cmd/...
@@ -38,28 +38,47 @@ test:
 	$(MAKE) --no-print-directory --keep-going --jobs 2 test-race test-sequential
 
 # These packages only compute, and the race detector makes their tests four to eight times slower.
-CPU_BOUND := $(addprefix ./internal/,inventory/importer scheduler spec/specfile spec/tmpl yamlfile)
+CPU_BOUND := $(addprefix ./internal/,disruption inventory/importer lifecycle scheduler services/generic \
+	spec/specfile spec/tmpl status yamlfile)
 # One whose code or tests show any sign of concurrency keeps the detector all the same.
 CONCURRENCY := ^[[:space:]]*go |\<chan\>|"sync|/sync/|synctest|AfterFunc|\.Parallel\>
 SEQUENTIAL = $(foreach dir,$(CPU_BOUND),$(if $(shell grep -lE '$(CONCURRENCY)' $(dir)/*.go),,$(dir)))
 
+# They take the processor time that the others leave while they wait.
 test-sequential:
-	go test $(SEQUENTIAL)
+	nice go test $(SEQUENTIAL)
 
-# The sandbox's tests take longest, so they start first. They often wait, so more run at once than a small machine has cores,
+# The slowest packages start first.
+SLOWEST := $(addprefix ./internal/,dev server reconciler cli)
+# Tests often wait, so more run at once than a small machine has cores,
 # but not so many that the Raft of the servers' tests misses its heartbeats.
 # Without GORACE, each package's tests would sleep for a second at their end.
 test-race:
 	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m \
-		./internal/dev $(filter-out $(shell go list ./internal/dev $(SEQUENTIAL)),$(shell go list -e ./...))
+		$(SLOWEST) $(filter-out $(shell go list $(SLOWEST) $(SEQUENTIAL)),$(shell go list -e ./...))
 
-# Replaces any running testbed, and removes its own unless KEEP_TESTBED=1.
-# The web page's tests and the chaos rounds take turns beside the testbed's, which mostly wait.
+# Replaces any running testbeds, and removes its own unless KEEP_TESTBED=1.
+# The web page goes first and alone, since Chromium drops its connections whenever Docker adds a network interface.
+# The other tests mostly wait, so they run on two testbeds at once.
 E2E_TAGS := e2e
 E2E_TIMEOUT := 45m
+E2E = go test -tags $(E2E_TAGS) -count=1 -timeout $(E2E_TIMEOUT) -v
 e2e: build examples
 	$(TESTBED) base-image
-	go test -tags $(E2E_TAGS) -count=1 -timeout $(E2E_TIMEOUT) -p 2 -v $(if $(RUN),-run '$(RUN)') ./e2e ./e2e/ui ./e2e/chaos
+	$(E2E) -run '$(RUN)' ./e2e/ui
+	$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(if $(RUN),e2e-picked,e2e-first e2e-second)
+
+# $(call tests-in,NAME...) is a pattern for the tests in e2e/NAME_test.go and e2e/NAME_full_test.go.
+tests-in = ^($(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(wildcard $(1:%=e2e/%_*test.go)) | paste -s -d '|' -))$$
+
+# The first testbed takes the tests in these files. The second takes all others, after the chaos rounds.
+FIRST_TESTS = $(call tests-in,gateways hosts mds monitors nfs rgw servers takeover upgrade)
+e2e-first:
+	$(E2E) -run '$(FIRST_TESTS)' ./e2e
+e2e-second:
+	ORCHD_TESTBED=2 $(E2E) -p 1 -skip '$(FIRST_TESTS)' ./e2e/chaos ./e2e
+e2e-picked:
+	$(E2E) -run '$(RUN)' ./e2e ./e2e/chaos
 
 # Adds the tests with the build tag "full", and then runs those of Ceph on its later releases.
 e2e-full:
@@ -68,8 +87,7 @@ e2e-full:
 
 # The tests in these files, on a testbed for each Debian suite: Ceph 16, 18 and 20.
 SUITES := bookworm trixie forky
-CEPH_FILES := $(wildcard $(patsubst %,e2e/%_*test.go,gateways mds monitors nfs rgw takeover))
-CEPH_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(CEPH_FILES) | paste -s -d '|' -)
+CEPH_TESTS = $(call tests-in,gateways mds monitors nfs rgw takeover)
 e2e-ceph: build examples
 	for suite in $(SUITES); do \
 		SUITE=$$suite $(TESTBED) base-image && \

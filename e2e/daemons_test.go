@@ -149,7 +149,6 @@ func awaitState(t *testing.T, daemon, state string) {
 // cutOff takes hosts off the network, with their daemons running, until the returned function is called.
 func cutOff(t *testing.T, names ...string) (heal func()) {
 	t.Helper()
-	const network = "orchd-testbed_default"
 	var undo [][]string
 	for _, name := range names {
 		addr := strings.TrimSpace(sh(name, "hostname -i").OK(t))

@@ -92,7 +92,7 @@ func TestServersRunHardenedAndKeepNoSecretInTheClear(t *testing.T) {
 	fresh(t)
 	scale(t, 1)
 	cephKey := sh("ceph", "ceph auth get-key "+mdsKeys(t)[0]).OK(t)
-	token := strings.TrimSpace(start("", "sed", "-n", "s/^token: //p", ".testbed/orchctl.yaml")().OK(t))
+	token := strings.TrimSpace(start("", "sed", "-n", "s/^token: //p", configFile)().OK(t))
 	require.NotEmpty(t, token)
 	for _, server := range servers {
 		assert.Equal(t, "notify orchd\nNoNewPrivs:\t1\nSeccomp:\t2\n700\n600\n", sh(server, `

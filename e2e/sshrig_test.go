@@ -21,11 +21,12 @@ import (
 	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
-const (
+const hostImage = "orchd-testbed-host"
+
+var (
 	// extra labels the containers that tests add to the testbed, and starts their names.
-	extra        = "orchd-testbed-extra"
-	hostImage    = "orchd-testbed-host"
-	busyBoxImage = "orchd-testbed-busybox"
+	extra        = project + "-extra"
+	busyBoxImage = project + "-busybox"
 )
 
 var (
@@ -71,7 +72,7 @@ func startMachine(t *testing.T, name string, image ...string) func() clitest.Res
 	})
 	return start("", append([]string{
 		"docker", "run", "-d", "--name", container(name), "--label", extra, "--hostname", name,
-		"--network", "orchd-testbed_default", "--network-alias", name, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=0",
+		"--network", network, "--network-alias", name, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=0",
 		"--cap-add", "SYS_ADMIN", "--security-opt", "apparmor=unconfined", "--tmpfs", "/run", "--tmpfs", "/run/lock",
 	}, image...)...)
 }

@@ -35,6 +35,15 @@ var (
 	rackOf  = map[string]string{"h1": "r1", "h2": "r1", "h3": "r2", "h4": "r2", "h5": "r3", "h6": "r3"}
 )
 
+// The testbed's names, as testbed.sh has them. The paths are relative to the checkout.
+var (
+	suffix     = map[string]string{"2": "-2"}[os.Getenv("ORCHD_TESTBED")]
+	project    = "orchd-testbed" + suffix
+	network    = project + "_default"
+	testbedDir = ".testbed" + suffix
+	configFile = testbedDir + "/orchctl.yaml"
+)
+
 func TestMain(m *testing.M) {
 	code := 1
 	if os.Getenv("KEEP_TESTBED") == "reuse" || runMake("testbed") {
@@ -58,10 +67,10 @@ func start(stdin string, argv ...string) (wait func() clitest.Result) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = checkout, strings.NewReader(stdin), &stdout, &stderr
-	cmd.Env = append(os.Environ(), "ORCHCTL_CONFIG=.testbed/orchctl.yaml", "ORCHCTL_TOKEN=")
+	cmd.Env = append(os.Environ(), "ORCHCTL_CONFIG="+configFile, "ORCHCTL_TOKEN=")
 	if argv[0] != "docker" {
 		// orchctl would read the ~/.ssh of whoever runs the tests.
-		cmd.Env = append(cmd.Env, "HOME=.testbed")
+		cmd.Env = append(cmd.Env, "HOME="+testbedDir)
 	}
 	err := cmd.Start()
 	return func() clitest.Result {
@@ -75,7 +84,7 @@ func start(stdin string, argv ...string) (wait func() clitest.Result) {
 }
 
 // inProcess is for the tests that the sandbox shares. The others run the binary.
-const inProcess = clitest.Ctl(checkout + "/.testbed/orchctl.yaml")
+var inProcess = clitest.Ctl(checkout + "/" + configFile)
 
 func startCtl(args ...string) func() clitest.Result {
 	return start("", append([]string{"bin/orchctl"}, args...)...)
@@ -94,7 +103,7 @@ func ctlJSON[T any](t require.TestingT, args ...string) T {
 // containers has each service's ID, which outlasts its restarts.
 var containers = sync.OnceValue(func() map[string]string {
 	ids := map[string]string{}
-	listed := start("", "docker", "ps", "-a", "-f", "label=com.docker.compose.project=orchd-testbed", "--format", `{{.Label "com.docker.compose.service"}} {{.ID}}`)()
+	listed := start("", "docker", "ps", "-a", "-f", "label=com.docker.compose.project="+project, "--format", `{{.Label "com.docker.compose.service"}} {{.ID}}`)()
 	for line := range strings.Lines(listed.Stdout) {
 		service, id, _ := strings.Cut(strings.TrimSpace(line), " ")
 		ids[service] = id

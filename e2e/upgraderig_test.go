@@ -60,7 +60,7 @@ func shEach(t require.TestingT, machines []string, script string) (outputs []str
 func setTestbedClusterAside(t *testing.T) {
 	t.Helper()
 	enrolled := append([]string{"ceph"}, hosts...)
-	configPath := filepath.Join(checkout, ".testbed", "orchctl.yaml")
+	configPath := filepath.Join(checkout, configFile)
 	config, err := os.ReadFile(configPath)
 	require.NoError(t, err)
 
@@ -97,7 +97,7 @@ func (r oldRelease) foundCluster(t *testing.T) {
 		sh(server, "echo ORCHD_JOIN="+token+" >/etc/default/orchd; systemctl start orchd").OK(t)
 	}
 	config := sh("orchd1", "cd /root; orchctl token create --name upgrade --config-out upgrade.yaml"+addresses+" >&2; cat upgrade.yaml; rm upgrade.yaml").OK(t)
-	require.NoError(t, os.WriteFile(filepath.Join(checkout, ".testbed", "orchctl.yaml"), []byte(config), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(checkout, configFile), []byte(config), 0o600))
 
 	shEach(t, append([]string{"ceph"}, hosts...), "echo "+quote(r.ctl("ssh", "pubkey").OK(t))+" >/root/.ssh/authorized_keys")
 	documents := "--- {service_type: host, hostname: ceph, location: {rack: admin}, labels: [_admin], taints: ['dedicated=ceph:NoSchedule']}\n"

@@ -2,13 +2,23 @@
 # testbed.sh up|down|compose ARGS...|base-image|host-image TAG
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 # SUITE is the Debian release in the containers, and with it the release of Ceph.
+# ORCHD_TESTBED=2 means a second testbed, which has the next ports and the next subnet.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 top=$(cd "$here/../.." && pwd)
-work=$top/.testbed
+# All testbeds share the images whose names start with this.
+images=orchd-testbed
 project=orchd-testbed
+work=$top/.testbed
 ports=${ORCHD_TESTBED_PORTS:-1744}
+net=${ORCHD_TESTBED_NET:-172.29.77}
+if [ "${ORCHD_TESTBED:-1}" = 2 ]; then
+	project=$project-2
+	work=$work-2
+	ports=$((ports + 1))
+	net=${net%.*}.$((${net##*.} + 1))
+fi
 suite=${SUITE:-bookworm}
 hosts=(h1 h2 h3 h4 h5 h6)
 export DOCKER_BUILDKIT=0
@@ -29,7 +39,7 @@ quietly() {
 compose() {
 	local tool=(docker-compose)
 	if docker compose version >/dev/null 2>&1; then tool=(docker compose); fi
-	"${tool[@]}" -p "$project" -f "$top/deployments/docker-compose.yml" "$@"
+	ORCHD_TESTBED_PORTS=$ports ORCHD_TESTBED_NET=$net "${tool[@]}" -p "$project" -f "$top/deployments/docker-compose.yml" "$@"
 }
 
 # on SERVICE COMMAND...
@@ -38,6 +48,14 @@ on() {
 	id=$(docker ps -q -f "label=com.docker.compose.project=$project" -f "label=com.docker.compose.service=$1")
 	shift
 	docker exec -i "$id" "$@"
+}
+
+# in_turn COMMAND... keeps two testbeds from building or pruning their images at once.
+in_turn() {
+	{
+		flock 9
+		"$@"
+	} 9<"$here/packages.txt"
 }
 
 have_image() { docker image inspect "$1" >/dev/null 2>&1; }
@@ -68,7 +86,7 @@ build_base() {
 
 # base-image builds the suite's image, unless there is one with the same packages.
 base-image() {
-	base=$project-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
+	base=$images-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
 	[ "$suite" = bookworm ] || base=$base-$suite
 	if ! have_image "$base"; then
 		say "building the base image for $suite, once; this takes a few minutes"
@@ -84,11 +102,11 @@ host-image() {
 
 build_images() {
 	say "building the host and server images"
-	host-image "$project-host"
+	host-image "$images-host"
 	mkdir "$work/server"
 	cp "$top"/bin/{orchd,orchctl} "$top"/deployments/orchd.{service,sysusers} "$work/server"
 	cp "$here/server.Dockerfile" "$work/server/Dockerfile"
-	quietly docker build -t "$project-server" --label "$project" "$work/server"
+	quietly docker build -t "$images-server" --label "$images" "$work/server"
 	rm -r "$work/server"
 }
 
@@ -126,7 +144,7 @@ down() {
 	# Tests boot hosts of their own, and leave them behind if they are killed.
 	docker ps -aq -f "label=$project-extra" | xargs -r docker rm -f >/dev/null
 	quietly compose down --volumes --remove-orphans --timeout 0
-	docker image prune --force --filter "label=$project" >/dev/null
+	in_turn docker image prune --force --filter "label=$images" >/dev/null
 	rm -rf "$work"
 }
 
@@ -134,7 +152,7 @@ up() {
 	local machine i
 	down
 	mkdir "$work"
-	build_images
+	in_turn build_images
 	say "starting the containers"
 	quietly compose up -d
 	for machine in ceph orchd1 orchd2 orchd3 "${hosts[@]}"; do await_boot "$machine"; done
@@ -145,12 +163,16 @@ up() {
 	say "enrolling the hosts"
 	for i in "${!hosts[@]}"; do enrol "${hosts[i]}" --rack "r$((i / 2 + 1))"; done
 	enrol ceph --rack admin --label _admin --taint dedicated=ceph:NoSchedule
-	say "ready: export ORCHCTL_CONFIG=.testbed/orchctl.yaml"
+	say "ready: export ORCHCTL_CONFIG=${work##*/}/orchctl.yaml"
 }
 
 case $suite in
 bookworm | trixie | forky) ;;
 *) die "SUITE is $suite; choose bookworm, trixie or forky" ;;
+esac
+case ${ORCHD_TESTBED:-1} in
+1 | 2) ;;
+*) die "ORCHD_TESTBED is $ORCHD_TESTBED; choose 1 or 2" ;;
 esac
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
