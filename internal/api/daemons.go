@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
 )
 
 type daemonQuery struct {
@@ -80,9 +82,7 @@ func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, 
 	if err := in.checkNames(view); err != nil {
 		return nil, err
 	}
-	daemons := renderDaemons(c.role, view, view.State.Daemons.Where(func(d spec.Daemon) bool {
-		return matches(in.Service, d.Service) && matches(in.Host, d.Host) && matches(in.Type, spec.TypeOf(d.Service))
-	}))
+	daemons := renderDaemons(c.role, view, in.assignments(view.State))
 	for _, d := range control.ForeignDaemons(view.Facts, in.Type) {
 		// One of no service could take over in any.
 		if in.Host == "" && (d.Service == "" || matches(in.Service, d.Service)) {
@@ -90,6 +90,22 @@ func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, 
 		}
 	}
 	return daemons, nil
+}
+
+// assignments lists those that the query asks for, through an index where one applies.
+func (in *daemonQuery) assignments(state store.State) []spec.Daemon {
+	var found []spec.Daemon
+	switch {
+	case in.Host != "":
+		found = state.DaemonsOn(in.Host)
+	case in.Service != "":
+		found = state.DaemonsOf(in.Service)
+	default:
+		found = slices.Collect(state.Daemons.All())
+	}
+	return slices.DeleteFunc(found, func(d spec.Daemon) bool {
+		return !matches(in.Service, d.Service) || !matches(in.Type, spec.TypeOf(d.Service))
+	})
 }
 
 // view is as fresh as the query asks for.
