@@ -49,7 +49,7 @@ test-sequential:
 	nice go test $(SEQUENTIAL)
 
 # The slowest packages start first.
-SLOWEST := $(addprefix ./internal/,dev server reconciler cli)
+SLOWEST := $(addprefix ./internal/,dev reconciler cli server)
 # Tests often wait, so more run at once than a small machine has cores,
 # but not so many that the Raft of the servers' tests misses its heartbeats.
 # Without GORACE, each package's tests would sleep for a second at their end.

@@ -42,6 +42,16 @@ func isTrusted(r *http.Request) bool {
 	return local || pki.IsPeer(r.TLS)
 }
 
+// unknownPeer reports whether the caller has the certificate of a server that the state does not have.
+func unknownPeer(state store.State, r *http.Request) (name string, unknown bool) {
+	if !pki.IsPeer(r.TLS) {
+		return "", false
+	}
+	name = r.TLS.PeerCertificates[0].Subject.CommonName
+	_, admitted := state.Servers.Get(name)
+	return name, !admitted
+}
+
 // authorize goes by the route that the mux will choose, however the path is spelt.
 func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 	_, pattern := a.mux.Handler(r)
@@ -59,8 +69,8 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 	state := a.cfg.Store.State()
 	switch {
 	case pki.IsPeer(r.TLS):
-		name := r.TLS.PeerCertificates[0].Subject.CommonName
-		if _, admitted := state.Servers.Get(name); !admitted {
+		name, unknown := unknownPeer(state, r)
+		if unknown {
 			return call{}, huma.Error403Forbidden("the cluster has no server " + name)
 		}
 		c.caller.Actor = "the administrator of " + name

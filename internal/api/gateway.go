@@ -14,7 +14,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
-	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -112,6 +111,11 @@ func (a *API) awaitLeader(ctx context.Context, timeout time.Duration) (Fleet, st
 // forward lends this server's certificate only to callers that are trusted already.
 // Anyone else's token is for the leader to check.
 func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Member) {
+	if name, unknown := unknownPeer(a.cfg.Store.State(), r); unknown {
+		// It has been removed, or this server is behind. Only the leader can tell which, and this status sends the caller on to it.
+		writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("%s knows no server %s; ask the leader, %s", a.cfg.Name, name, leader.Name))
+		return
+	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
 	// A leader that is frozen or cut off is replaced long before its connection times out.
@@ -126,12 +130,8 @@ func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Membe
 			}
 		}
 	}()
-	trusted := isTrusted(r)
-	if pki.IsPeer(r.TLS) {
-		_, trusted = a.cfg.Store.State().Servers.Get(r.TLS.PeerCertificates[0].Subject.CommonName)
-	}
 	proxy := httputil.ReverseProxy{
-		Transport: a.cfg.Peers.Transport(trusted), ErrorLog: slog.NewLogLogger(a.cfg.Log.Handler(), slog.LevelDebug),
+		Transport: a.cfg.Peers.Transport(isTrusted(r)), ErrorLog: slog.NewLogLogger(a.cfg.Log.Handler(), slog.LevelDebug),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(&url.URL{Scheme: "https", Host: leader.Address})
 			p.Out.Header.Set(forwardedHeader, a.cfg.Name)

@@ -39,7 +39,8 @@ func ownAddress() string {
 }
 
 func newNode(t *testing.T, name, join string) *node {
-	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: ownAddress(), Join: join, Log: slog.New(slog.DiscardHandler)}}
+	log := slog.New(slog.NewTextHandler(t.Output(), nil)).With("node", name)
+	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: ownAddress(), Join: join, Log: log}}
 }
 
 func (n *node) tryStart() error {

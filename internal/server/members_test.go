@@ -94,6 +94,15 @@ func TestRemovalKeepsTheQuorum(t *testing.T) {
 	assert.Equal(t, []string{"s2", "s3"}, memberNames(nodes[1]), "the name is free again")
 }
 
+func TestARemovedServerFindsOutThoughItAsksAFollowerFirst(t *testing.T) {
+	t.Parallel()
+	nodes, config := startCluster(t, 3)
+	nodes[2].stop()
+	config.Run("cluster", "remove", "s3").OK(t)
+	config.Run("cluster", "transfer-leader", "s2").OK(t)
+	assert.ErrorContains(t, nodes[2].start().awaitStop(), "it has been removed")
+}
+
 func TestWithoutQuorumWritesFailAndStaleReadsAnswer(t *testing.T) {
 	t.Parallel()
 	nodes, config := startCluster(t, 3)
