@@ -52,9 +52,10 @@ func daemonGoes(subject string, svc apiv1.ServiceDetail) (spec.Progress, string)
 			return d.Progress, d.Name + ": " + d.Reason
 		}
 	}
-	// It may have been kept by its hook, or have left data that is being deleted.
+	// It may have been kept by its hook, be an orphan that has yet to stop, or have left data that is being deleted.
 	kept := slices.ContainsFunc(svc.Daemons, func(d apiv1.Daemon) bool { return d.Name == subject })
-	if kept || slices.ContainsFunc(svc.Data, func(d apiv1.Data) bool { return d.Fate == spec.Purge }) {
+	pending := func(d apiv1.Data) bool { return d.Fate == spec.Purge || d.Fate == spec.Fenced && d.Daemon == subject }
+	if kept || slices.ContainsFunc(svc.Data, pending) {
 		return serviceSettles(subject, svc)
 	}
 	return spec.Done, ""

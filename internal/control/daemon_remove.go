@@ -129,6 +129,11 @@ func (tx *transaction) removeOrphan(orphan store.Orphan, known []spec.Volume, re
 		return tx.purgeDaemonData(v)
 	}
 	tx.Volumes.Put(v)
+	if _, known := tx.Service(v.Service); known {
+		tx.services = []string{v.Service}
+	} else {
+		tx.warnf("%s has no service to wait for, so it may still run when this command ends; orchctl events shows StrayRemoved once it is gone", req.Name)
+	}
 	tx.record(store.Event{Type: "DaemonRemoving", Service: v.Service, Daemon: v.Daemon, Host: v.Host, Message: "it has no assignment"})
 	return nil
 }

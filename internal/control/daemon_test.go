@@ -106,7 +106,7 @@ func TestRemoveDaemon(t *testing.T) {
 		"an orphan is fenced":            {given: given{running(db), orphan("db.h3.2", 9, true)}, when: remove("db.h3.2"), events: []string{"DaemonRemoving db.h3.2"}, then: keptData(spec.Fenced)},
 		"or purged":                      {given: given{running(db), orphan("db.h3.2", 9, true)}, when: purge("db.h3.2"), asks: "delete the data of db.h3.2", then: keptData(spec.Purge)},
 		"in place of an absent namesake": {given: given{running(db), orphan("db.h2.1", 9, true), absent("db.h2.1")}, when: remove("db.h2.1"), then: hasCount("db", 2)},
-		"with no spec, its data stays":   {given: given{orphan("db.h3.2", 9, true)}, when: remove("db.h3.2"), warnings: []string{"no spec says where the data"}},
+		"with no spec, its data stays":   {given: given{orphan("db.h3.2", 9, true)}, when: remove("db.h3.2"), warnings: []string{"no spec says where the data", "may still run"}},
 		"and cannot be purged":           {given: given{orphan("db.h3.2", 9, true)}, when: purge("db.h3.2"), refused: refusal{Invalid, "apply it first, with count 0"}},
 	})
 }

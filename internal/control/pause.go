@@ -114,8 +114,16 @@ func (tx *transaction) previewResume() {
 		for _, v := range seen.Leftovers {
 			tx.extraSteps = append(tx.extraSteps, Step{Action: scheduler.Remove, Service: v.Service, Daemon: v.Daemon, Host: h.Name, Reason: "it was given up before"})
 		}
+		for _, o := range seen.Departing {
+			tx.extraSteps = append(tx.extraSteps, Step{Action: scheduler.Remove, Service: o.Service, Daemon: o.Daemon, Host: h.Name, Reason: "it has no assignment"})
+		}
 		if seen.State != status.HostOnline && tx.Cluster.Restored {
 			tx.warnf("%s may have daemons that are newer than the state: %s", h.Name, seen.Reason)
+		}
+	}
+	for v := range tx.Volumes.All() {
+		if v.Fate == spec.Purge && !tx.Paused(v.Service) {
+			tx.warnf("the data of %s in %s is deleted, as was asked for", v.Daemon, v.Key())
 		}
 	}
 	for _, orphan := range tx.view.Orphans {

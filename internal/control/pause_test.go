@@ -23,6 +23,7 @@ var restored = stored(func(s *store.State) { s.Cluster.Paused, s.Cluster.Restore
 
 func TestPauseAndResume(t *testing.T) {
 	pause, resume := call((*Control).PauseService, "web"), call((*Control).ResumeService, "web")
+	purgeOrphan := removeDaemon(RemoveRequest{Name: "db.h3.2", Purge: true})
 	const older = "the state may be older than the hosts"
 	due := daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Outstanding.Kind = lifecycle.Updates })
 	testRules(t, map[string]rule{
@@ -45,7 +46,11 @@ func TestPauseAndResume(t *testing.T) {
 		"about work that is due":      {given: given{running(web), due, restored}, when: resumeFleet, asks: older, steps: []string{"update web.h1.0"}},
 		"about leftovers":             {given: given{hostSeen("h1", status.Host{Unassigned: status.Unassigned{Leftovers: []spec.Volume{{Daemon: "old"}}}}), restored}, when: resumeFleet, asks: older, steps: []string{"remove old"}},
 		"about hosts it cannot see":   {given: given{offline("h1"), restored}, when: resumeFleet, asks: older, warnings: []string{"h1 may have daemons that are newer"}},
-		"about orphans":               {given: given{orphan("db.h3.2", 9, true), restored}, when: resumeFleet, asks: older, warnings: []string{"db.h3.2 on h3 has no assignment"}},
+		"about data that is to be deleted": {
+			given: given{running(db), orphan("db.h3.2", 9, true), did(purgeOrphan), hostSeen("h3", status.Host{}), restored}, when: resumeFleet, asks: older,
+			warnings: []string{"the data of db.h3.2 in h3:"},
+		},
+		"about orphans": {given: given{orphan("db.h3.2", 9, true), restored}, when: resumeFleet, asks: older, warnings: []string{"db.h3.2 on h3 has no assignment"}},
 		"about a driver's changes": {
 			given: given{running(web), restored, func(c *cluster) { c.fleet.driverChanges = []string{"sets a"} }}, when: resumeFleet, asks: older, warnings: []string{"web: sets a"},
 		},

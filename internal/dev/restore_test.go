@@ -126,10 +126,27 @@ func TestANewerDaemonCanBeRemovedInstead(t *testing.T) {
 	restore()
 	f.fails("resume --yes", 3, "web.h2.0 on h2 has its place")
 	assert.Empty(t, f.notes())
-	f.ok("daemon rm web.h2.0")
+	f.ok("pause")
+	f.fails("daemon rm web.h2.0", 3, "paused")
+	steps, _ := f.previewResume()
+	assert.Contains(t, steps, "remove web.h2.0")
+	f.ok("resume")
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, f.pids(c, "web"), "web.h1.0") })
 	assert.Equal(t, []string{"-h2 1", "+h1 1"}, f.notes())
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, f.service("web").Data) })
+}
+
+func TestTheRemovalOfANewerDaemonIsWaitedFor(t *testing.T) {
+	f := newFleet(t, 2)
+	f.apply(noting("db", "{count: 1}", "1", "  stateful: true\n"+quick)).OK(t)
+	restore := f.backUp()
+	f.ok("service update db --count 2")
+	pid := f.pids(t, "db")["db.h2.1"]
+	restore()
+	f.ok("resume --yes")
+	require.True(t, alive(pid, "db.h2.1"))
+	f.ok("daemon rm db.h2.1")
+	assert.False(t, alive(pid, "db.h2.1"))
 }
 
 func TestTheKeyIsRotatedWhileAHostIsDown(t *testing.T) {

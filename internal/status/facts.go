@@ -73,10 +73,8 @@ type Unassigned struct {
 	Leftovers []spec.Volume
 }
 
-// isRemoving reports whether the orphan is departing, with nothing in the way of that.
-func (h Host) isRemoving(id spec.DaemonID) bool {
-	departing := slices.ContainsFunc(h.Departing, func(o store.Orphan) bool { return o.ID == id })
-	return departing && h.State == HostOnline && h.CleanupFailure == ""
+func (u Unassigned) isDeparting(id spec.DaemonID) bool {
+	return slices.ContainsFunc(u.Departing, func(o store.Orphan) bool { return o.ID == id })
 }
 
 // Host returns what was last seen of one.

@@ -153,16 +153,22 @@ func blame(members []disruption.Member) string {
 	return m.Name + ": " + m.Reason
 }
 
-// awaitGarbage holds a service until the data that is to be deleted is gone, and while a host removes one of its orphans.
+// awaitGarbage holds a service until its departing orphans, and the data that is to be deleted, are gone.
 func (s *summing) awaitGarbage() (obstacle string) {
 	for _, volume := range s.view.State.VolumesOf(s.Plan.Service) {
-		switch host := s.view.Host(volume.Host); {
-		case volume.Fate != spec.Purge:
-			if host.isRemoving(volume.ID) && s.group.Paused == "" {
-				s.note(spec.Working)
-			}
+		host := s.view.Host(volume.Host)
+		var waits string
+		switch {
+		case volume.Fate == spec.Purge:
+			waits = "data waits to be deleted"
+		case host.isDeparting(volume.ID):
+			waits = volume.Daemon + " waits to be removed"
+		default:
+			continue
+		}
+		switch {
 		case host.State != HostOnline || s.group.Paused != "":
-			obstacle = fmt.Sprintf("data waits to be deleted on %s: %s", volume.Host, host.Reason)
+			obstacle = fmt.Sprintf("%s on %s: %s", waits, volume.Host, host.Reason)
 			s.note(spec.Blocked)
 		case host.CleanupFailure != "":
 			obstacle = volume.Host + ": " + host.CleanupFailure
