@@ -81,8 +81,15 @@ func Decode[T any](t require.TestingT, text string) (value T) {
 	return value
 }
 
-// Eventually waits for the check to pass.
+// Eventually waits for the check to pass. It rests for as long as the last try took, up to a
+// second, so that a costly check does not take the processor from what it waits for.
 func Eventually(t *testing.T, check func(c *assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, patience, 200*time.Millisecond)
+	var took time.Duration
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		time.Sleep(min(took, time.Second))
+		began := time.Now()
+		defer func() { took = time.Since(began) }()
+		check(c)
+	}, patience, 200*time.Millisecond)
 }
