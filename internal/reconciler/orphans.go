@@ -51,8 +51,19 @@ func (r *Reconciler) fileOrphan(found *status.Unassigned, orphan store.Orphan) {
 	case spec.Released:
 		found.Orphans = append(found.Orphans, orphan)
 	case spec.Fenced, spec.Purge:
-		found.Departing = append(found.Departing, orphan)
+		// A member that was given up has such a row too, but an operator has vouched that it does not run.
+		if r.wasOrphan(orphan) {
+			found.Departing = append(found.Departing, orphan)
+		}
 	}
+}
+
+// wasOrphan reports whether this leader, or the one before, has listed the daemon as one.
+func (r *Reconciler) wasOrphan(orphan store.Orphan) bool {
+	stored, _ := r.state.Orphans.Get(orphan.Host)
+	seen := r.facts.Host(orphan.Host)
+	same := func(other store.Orphan) bool { return other.ID == orphan.ID }
+	return slices.ContainsFunc(slices.Concat(stored.Orphans, seen.Orphans, seen.Departing), same)
 }
 
 // fateOf is Released for an orphan of which the state has nothing else to say.
