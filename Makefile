@@ -13,7 +13,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build dist examples demo test test-race test-sequential e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build dist examples demo test test-race test-sequential test-costly e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 build:
 	go build $(BUILD) -o bin/ ./cmd/...
@@ -34,8 +34,14 @@ examples:
 demo: build examples
 	examples/demo.sh
 
+# The tests of these packages cost most under the race detector, so they have it only with RACE=all, as in .ci/run.
+COSTLY := ./internal/dev ./internal/reconciler
+RACED_COSTLY := $(if $(filter all,$(RACE)),$(COSTLY))
 test:
-	$(MAKE) --no-print-directory --keep-going --jobs 2 test-race test-sequential
+	$(MAKE) --no-print-directory --keep-going --jobs 3 test-race test-sequential $(if $(RACED_COSTLY),,test-costly)
+
+test-costly:
+	go test -parallel 4 -timeout 20m $(COSTLY)
 
 # These packages only compute, and the race detector makes their tests four to eight times slower.
 CPU_BOUND := $(addprefix ./internal/,disruption inventory/importer lifecycle scheduler services/generic \
@@ -49,13 +55,13 @@ test-sequential:
 	nice go test $(SEQUENTIAL)
 
 # The slowest packages start first.
-SLOWEST := $(addprefix ./internal/,dev reconciler cli server)
+SLOWEST := $(RACED_COSTLY) ./internal/cli ./internal/server
 # Tests often wait, so more run at once than a small machine has cores,
 # but not so many that the Raft of the servers' tests misses its heartbeats.
 # Without GORACE, each package's tests would sleep for a second at their end.
 test-race:
 	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m \
-		$(SLOWEST) $(filter-out $(shell go list $(SLOWEST) $(SEQUENTIAL)),$(shell go list -e ./...))
+		$(SLOWEST) $(filter-out $(shell go list $(COSTLY) $(SLOWEST) $(SEQUENTIAL)),$(shell go list -e ./...))
 
 # Replaces any running testbeds, and removes its own unless KEEP_TESTBED=1.
 # The web page goes first and alone, since Chromium drops its connections whenever Docker adds a network interface.
