@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
@@ -101,11 +100,6 @@ func (s *Store) start(cfg Config) error {
 	s.started = s.State().Version
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, s.noteHeartbeat))
 	return nil
-}
-
-// newTransport does not pipeline: a deposed leader's pipeline can block for good, and Shutdown with it. Writes take turns anyway.
-func newTransport(network *Network, logger hclog.Logger) *raft.NetworkTransport {
-	return raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: network, MaxPool: 3, MaxRPCsInFlight: 1, Timeout: rpcTimeout, Logger: logger})
 }
 
 // Close stops Raft and releases the data folder.
