@@ -4,7 +4,7 @@ LDFLAGS := -s -w -X github.com/orchd/orchd/internal/version.stamped=$(VERSION)
 BUILD := -trimpath -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false) -ldflags '$(LDFLAGS)'
 TESTBED := deployments/testbed/testbed.sh
 
-# Every target but test-race compiles with the same settings, so that Go compiles each dependency once for all of them.
+# Every target without the race detector compiles with the same settings, so that Go compiles each dependency once for all of them.
 export CGO_ENABLED := 0
 export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
 
@@ -13,7 +13,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build dist examples demo test test-race test-sequential test-costly e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 build:
 	go build $(BUILD) -o bin/ ./cmd/...
@@ -40,7 +40,7 @@ RACED_COSTLY := $(if $(filter all,$(RACE)),$(COSTLY))
 test:
 	$(MAKE) --no-print-directory --keep-going --jobs 3 test-race test-sequential $(if $(RACED_COSTLY),,test-costly)
 
-test-costly:
+test-costly: test-servers
 	go test -parallel 4 -timeout 20m $(COSTLY)
 
 # These packages only compute, and the race detector makes their tests four to eight times slower.
@@ -54,14 +54,19 @@ SEQUENTIAL = $(foreach dir,$(CPU_BOUND),$(if $(shell grep -lE '$(CONCURRENCY)' $
 test-sequential:
 	nice go test $(SEQUENTIAL)
 
-# The slowest packages start first.
-SLOWEST := $(RACED_COSTLY) ./internal/cli ./internal/server
-# Tests often wait, so more run at once than a small machine has cores,
-# but not so many that the Raft of the servers' tests misses its heartbeats.
+# Tests often wait, so more run at once than a small machine has cores.
 # Without GORACE, each package's tests would sleep for a second at their end.
-test-race:
-	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m \
-		$(SLOWEST) $(filter-out $(shell go list $(COSTLY) $(SLOWEST) $(SEQUENTIAL)),$(shell go list -e ./...))
+RACE_TEST := CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m
+
+# These go first. Beside the sandboxes' many shells, Raft misses heartbeats and elects a leader that no test asked for.
+SERVERS := ./internal/server
+test-servers:
+	$(RACE_TEST) $(SERVERS)
+
+# The slowest packages start first.
+SLOWEST := $(RACED_COSTLY) ./internal/cli
+test-race: test-servers
+	$(RACE_TEST) $(SLOWEST) $(filter-out $(shell go list $(SERVERS) $(COSTLY) $(SLOWEST) $(SEQUENTIAL)),$(shell go list -e ./...))
 
 # Replaces any running testbeds, and removes its own unless KEEP_TESTBED=1.
 # The web page goes first and alone, since Chromium drops its connections whenever Docker adds a network interface.
