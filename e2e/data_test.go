@@ -52,7 +52,12 @@ func TestAMemberDoesNotStartWithoutItsMount(t *testing.T) {
 	apply(member("h5", disk)).Fails(t, 1, "its data is missing")
 	assert.Empty(t, sh("h5", "pgrep -fx 'sleep 4567' || ls -A '"+disk+"'").OK(t))
 
+	// systemd starts it while orchd, which has seen it down, is still on its way to do the same.
+	release := holdLock(t, "h5")
 	sh("h5", mount).OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, ctl("ps").OK(c), "its data is missing") })
+	clitest.Eventually(t, func(c *assert.CollectT) { sh("h5", "pgrep -fx 'sleep 4567'").OK(c) })
+	release()
 	awaitHealthy(t)
 	assert.Regexp(t, `^empty\n(orchd: .*\n)+found it\n$`, ctl("daemon", "logs", "db.h5.0").OK(t))
 }

@@ -42,6 +42,8 @@ type Install struct {
 
 	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
 	Stop bool
+	// IfDown puts the install off if the daemon has a process by now. Its Stop is only meant to end a back-off.
+	IfDown bool
 	// Unpack copies the artifacts, which the host has to have.
 	Unpack bool
 	Reload bool

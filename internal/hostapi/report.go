@@ -21,8 +21,8 @@ type Report struct {
 	Daemons map[string]Observed
 	// Failures has the step that failed for a daemon of the batch, by name.
 	Failures map[string]Failure
-	// Stopping has those whose stop is taking a while. The rest of their work has to be sent again once it has ended.
-	Stopping map[string]bool
+	// PutOff has those whose work was left undone and has to be decided anew: their stop is taking a while, or IfDown did not hold.
+	PutOff map[string]bool
 	// Data has the folders of the query, whether or not their daemons are on the host.
 	Data map[string]FolderState
 	// Machine is the same for two names of one machine, until that boots again.

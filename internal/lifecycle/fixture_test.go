@@ -109,7 +109,15 @@ func acts(failure error, meanwhile ...step) step {
 
 func stopTakesTime(s *scene) {
 	changing(s)
-	s.roundTrip(Observation{StillStopping: true})
+	s.roundTrip(Observation{PutOff: true})
+}
+
+// comesUpFirst has the host start the daemon while the action that is due is on its way.
+func comesUpFirst(s *scene) {
+	poll(s)
+	sent := s.decision.Host
+	runsAnew(s)
+	s.roundTrip(Observation{Sent: sent, PutOff: true})
 }
 
 // stored commits the transition that is due.

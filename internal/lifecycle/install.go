@@ -18,7 +18,7 @@ type install struct {
 	// recordsOnly is set if only orchd's own files are behind. Nothing waits for those while they may not be written.
 	recordsOnly bool
 	// These are as in hostapi.Install.
-	stop, start, unpack, reread bool
+	stop, ifDown, start, unpack, reread bool
 }
 
 // neededInstall asks three questions in turn: is the assigned install there, does it run, and are its files current?
@@ -32,7 +32,11 @@ func (e *evaluation) neededInstall() install {
 	}
 	// Starting a unit that is backing off would wait for the back-off.
 	backingOff := e.seen.State == hostapi.Crashed || e.reinstall && e.down()
-	needed.stop = needed.stop || needed.start && backingOff
+	if needed.start && backingOff && !needed.stop {
+		needed.stop = true
+		// Its host may start it first, and then only the gate could allow a stop.
+		needed.ifDown = e.seen.State == hostapi.Crashed
+	}
 	needed.unpack = needed.unpack || needed.stop || slices.ContainsFunc(e.wanted.Process.Artifacts, func(a spec.Artifact) bool {
 		return slices.Contains(e.seen.Drift, a.Path)
 	})
@@ -126,7 +130,7 @@ func (e *evaluation) message(process spec.Process) hostapi.Install {
 	message := hostapi.Install{
 		Daemon: e.Daemon.Daemon, Process: process,
 		Format: wanted.Format, Digest: wanted.Digest(wanted.Format), Inputs: wanted.Inputs, Data: wanted.DataHistory,
-		Stop: e.install.stop, Start: e.install.start, Unpack: e.install.unpack, Reread: e.install.reread,
+		Stop: e.install.stop, IfDown: e.install.ifDown, Start: e.install.start, Unpack: e.install.unpack, Reread: e.install.reread,
 	}
 	if e.runsOn() && e.digest().Restart != e.seen.Digest.Restart {
 		// The process goes on with the files that it started with, until the gate lets it restart.

@@ -21,15 +21,15 @@ type Observation struct {
 	// Sent is the action that the round trip carried out first, if any, and Failure the step at which that failed.
 	Sent    HostAction
 	Failure error
-	// StillStopping is set if a stop is taking its time, so that the rest of the action was not done.
-	StillStopping bool
+	// PutOff is set if the action was left undone, since a stop is taking its time or the daemon has come up by itself.
+	PutOff bool
 }
 
 // Observe takes in a round trip. It returns how the process has crashed since the last, if it has.
 func (d *Daemon) Observe(o Observation, now time.Time) (crash string) {
-	d.stopping = (d.stopping || o.StillStopping) && o.Seen.State == hostapi.Changing
+	d.stopping = (d.stopping || o.PutOff) && o.Seen.State == hostapi.Changing
 	switch {
-	case o.StillStopping:
+	case o.PutOff:
 		d.provisioned = nil
 	case o.Sent.Kind == RemoveFromHost:
 		d.removed(o, now)

@@ -116,7 +116,7 @@ func (r *Reconciler) collected(h *host, batch hostapi.Batch, now time.Time) {
 // isGone reports whether the work that the report has under the name went well, and notes the volume as disposed of if so.
 func (c *collection) isGone(v spec.Volume, name string) bool {
 	report := c.host.report
-	if report.Stopping[name] {
+	if report.PutOff[name] {
 		c.pause = max(c.pause, lifecycle.IdlePoll)
 		return false
 	}

@@ -152,7 +152,7 @@ func (r *Reconciler) observe(d *daemon, h *host, t *trip, now time.Time) (news b
 	wasAtRest := d.AtRest()
 	crash := d.Observe(lifecycle.Observation{
 		Seen: seen, Folder: t.report.Data[d.Name], PolledAt: h.began,
-		Sent: sent, Failure: failureIn(t.report, d.Name), StillStopping: t.report.Stopping[d.Name],
+		Sent: sent, Failure: failureIn(t.report, d.Name), PutOff: t.report.PutOff[d.Name],
 	}, now)
 	if crash != "" {
 		r.emit(store.DaemonEvent(d.assignment(), "DaemonCrashed", "it "+crash))

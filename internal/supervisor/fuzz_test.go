@@ -12,7 +12,7 @@ import (
 
 func FuzzReport(f *testing.F) {
 	f.Add("daemon\town\t7\tyes\tservice=a\tordinal=1\tstateful=false\nstate\town\tcrashed\t9\t2\t1\nlog\town\t\xff\ncheck\town\t1\tno\n")
-	f.Add("daemon\t../a\t1\ndaemon\tb\t2\ndrift\t/d/daemons/b/f\ndrift\t/u/orchd-b.service\nfail\tb\tstart\tno\nstopping\tb\nlacks\tp1\nartifact\tx")
+	f.Add("daemon\t../a\t1\ndaemon\tb\t2\ndrift\t/d/daemons/b/f\ndrift\t/u/orchd-b.service\nfail\tb\tstart\tno\nput-off\tb\nlacks\tp1\nartifact\tx")
 	f.Fuzz(func(t *testing.T, text string) {
 		report, err := readAsked(text)
 		if err != nil {

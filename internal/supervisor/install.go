@@ -55,6 +55,9 @@ func (h *Host) claim(s *script, in hostapi.Install) {
 		ownData = path.Base(p.DataDir)
 	}
 	s.call("claim", h.cfg.Fence.Cluster, fmt.Sprint(in.Daemon.ID), h.manifestText(in, hostapi.Digest{}), ownData)
+	if in.IfDown {
+		s.call("need_down")
+	}
 	if in.Stop {
 		s.call("stop_later")
 	}

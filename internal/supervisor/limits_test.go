@@ -28,10 +28,10 @@ func records(format string, count int) string {
 }
 
 func TestAReportOfTooManyOrphansIsRefused(t *testing.T) {
-	for _, format := range []string{"daemon\ta%d\t1", "fail\ta%d\tstart\tno", "stopping\ta%d"} {
+	for _, format := range []string{"daemon\ta%d\t1", "fail\ta%d\tstart\tno", "put-off\ta%d"} {
 		report, err := readAsked(records(format, maxOrphans))
 		require.NoError(t, err)
-		assert.Equal(t, maxOrphans, len(report.Daemons)+len(report.Failures)+len(report.Stopping))
+		assert.Equal(t, maxOrphans, len(report.Daemons)+len(report.Failures)+len(report.PutOff))
 		_, err = readAsked(records(format, maxOrphans+1))
 		assert.ErrorIs(t, err, errTooManyOrphans)
 	}

@@ -48,6 +48,17 @@ func TestAPidThatIsUsedAgainIsNeverSignalled(t *testing.T) {
 	assert.NotContains(t, string(status), "zombie")
 }
 
+func TestAStopForABackOffSparesADaemonThatHasComeUp(t *testing.T) {
+	_, h := newProcessRig(t)
+	a := install(1, "a", "sleep", "600")
+	before := apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}}).Daemons["a"]
+
+	a.Stop, a.IfDown = true, true
+	report := apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
+	assert.True(t, report.PutOff["a"])
+	assert.Equal(t, before, report.Daemons["a"])
+}
+
 func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	r, h := newProcessRig(t)
 	a := install(1, "a", "sh", "-c", "yes a line of a log | head -n 2000000; printf 'the end'; exec sleep 600")

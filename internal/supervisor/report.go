@@ -41,7 +41,7 @@ func (h *Host) report(ctx context.Context, query hostapi.Query, reply sshexec.Re
 }
 
 func (h *Host) readReport(query hostapi.Query, text string) (hostapi.Report, error) {
-	report := hostapi.Report{Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}
+	report := hostapi.Report{Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, PutOff: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}
 	others := orphans{names: map[string]bool{}}
 	lacks := map[string]bool{}
 	for _, program := range query.Programs {
@@ -75,7 +75,7 @@ func (h *Host) readReport(query hostapi.Query, text string) (hostapi.Report, err
 			var file string
 			name, file = h.ownerOf(name)
 			r = record(file)
-		case "daemon", "started", "state", "check", "log", "fail", "stopping":
+		case "daemon", "started", "state", "check", "log", "fail", "put-off":
 		default:
 			continue
 		}
@@ -96,8 +96,8 @@ func (h *Host) readRecord(report *hostapi.Report, tag, name string, r record) {
 	rest := func() string { return clip(h.cfg.Masker.MaskOutput(name, string(r))) }
 	seen := report.Daemons[name]
 	switch tag {
-	case "stopping":
-		report.Stopping[name] = true
+	case "put-off":
+		report.PutOff[name] = true
 	case "fail":
 		report.Failures[name] = hostapi.Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
 	case "daemon":

@@ -181,7 +181,7 @@ func TestRemovalTakesOnlyItsOwnAssignment(t *testing.T) {
 
 	for range 2 {
 		report := apply(t, h, remove(a))
-		assert.Equal(t, hostapi.Report{Machine: report.Machine, Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, Stopping: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}, report)
+		assert.Equal(t, hostapi.Report{Machine: report.Machine, Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, PutOff: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}, report)
 	}
 	left, err := exec.CommandContext(t.Context(), "find", r.Path("root/daemons"), r.Path("units"), "-mindepth", "1").Output()
 	require.NoError(t, err)

@@ -23,9 +23,10 @@ fail() {
 	return 1
 }
 
-still_stopping() {
+# put_off skips the selected daemon's other steps, with no failure.
+put_off() {
 	failed=yes failures="$failures$name "
-	printf 'stopping\t%s\n' "$name"
+	printf 'put-off\t%s\n' "$name"
 }
 
 # try STEP COMMAND...

@@ -66,6 +66,13 @@ stop_later() {
 	[ -n "$failed$apart" ] || to_stop="$to_stop $name"
 }
 
+# need_down puts the selected daemon's install off if it has come up since it was observed. A stop has to follow.
+need_down() {
+	[ -z "$failed" ] || return 0
+	hold_back_off
+	case $(main_pid) in '' | 0) ;; *) put_off ;; esac
+}
+
 stop_queued() {
 	[ -z "$to_stop" ] || stop_daemons $to_stop
 	to_stop=''

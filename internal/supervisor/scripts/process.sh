@@ -11,6 +11,8 @@ enable_daemon() { [ ! -e "$run:parked" ] || rm -f "$run:parked"; }
 disable_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
 forget_daemon() { try_tool "delete its files" rm -rf -- "$run:started" "$@"; }
 sync_removals() { sync "$1"; }
+# Only orchd starts a process again.
+hold_back_off() { :; }
 
 # parse_stat FILE reads a line of /proc/PID/stat.
 parse_stat() {
@@ -101,7 +103,7 @@ stop_daemons() {
 		select_daemon "$each"
 		is_alive
 		while is_stopping; do
-			[ "$now" -lt "$until" ] || { still_stopping && break; }
+			[ "$now" -lt "$until" ] || { put_off && break; }
 			sleep 0.02
 		done
 	done

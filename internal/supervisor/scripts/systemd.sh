@@ -55,6 +55,12 @@ main_pid() {
 	systemctl show -p MainPID --value "orchd-$name.service"
 }
 
+# hold_back_off freezes pace.sh, if that runs, so that the selected daemon does not start between now and its stop.
+# If no stop follows, systemd ends the pause at the unit's start timeout.
+hold_back_off() {
+	systemctl kill --kill-who=control --signal STOP "orchd-$name.service" 2>/dev/null
+}
+
 # start_daemons NAME... reloads only if systemd still holds another text for one of the units, which it
 # does for a name that was enabled at the last reload. For new folders it is not asked first: no other text
 # of orchd's starts without its stamp file, and show_daemons finds a text that someone else wrote.
@@ -107,7 +113,7 @@ queue_stops() {
 		select_daemon "$each"
 		state=$(systemctl show -p ActiveState -p Job "orchd-$name.service" 2>&1)
 		case $state in
-		*Job=[0-9]* | *ActiveState=deactivating*) still_stopping ;;
+		*Job=[0-9]* | *ActiveState=deactivating*) put_off ;;
 		*ActiveState=inactive* | *ActiveState=failed*) ;;
 		*ActiveState=*) state=${state#*ActiveState=} && fail "stop the unit" "it is ${state%%[!a-z]*}" ;;
 		*) fail "stop the unit" "$state" ;;
