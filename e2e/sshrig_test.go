@@ -61,7 +61,7 @@ func admin(t *testing.T, machine, script string) string {
 func startAdmin(t *testing.T, machine, script string) func() clitest.Result {
 	t.Helper()
 	script = fmt.Sprintf("key=%q\n%s{\n%s\n} </dev/null", clusterKey(t).Public, hostFunctions, script)
-	return start(script, "docker", "exec", "-i", container(machine), "sh", "-es")
+	return startSh(machine, script)
 }
 
 // startMachine adds a container to the testbed's network. The hosts whose names start with its name are removed with it.

@@ -10,14 +10,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/e2e/shell"
 	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/supervisor/contract"
 )
 
 func runContract(t *testing.T, host, user string) {
-	id := container(host)
+	login := shell.Login{Container: container(host), User: user}
 	contract.Run(t, contract.Rig{Ctl: inProcess, Host: host, Sh: func(script string) clitest.Result {
-		return start(script, "docker", "exec", "-i", "-u", user, id, "sh", "-es")()
+		return login.Run(script, commandLimit)
 	}})
 }
 

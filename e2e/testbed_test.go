@@ -19,14 +19,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/e2e/shell"
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
 const (
-	checkout = ".."
-	patience = 2 * time.Minute
-	hostRoot = "/var/lib/orchd-host"
+	checkout     = ".."
+	patience     = 2 * time.Minute
+	commandLimit = 3 * patience
+	hostRoot     = "/var/lib/orchd-host"
 )
 
 var (
@@ -63,7 +65,7 @@ func runMake(target string) bool {
 
 // start runs a command in the checkout, and returns a function that waits for it.
 func start(stdin string, argv ...string) (wait func() clitest.Result) {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = checkout, strings.NewReader(stdin), &stdout, &stderr
@@ -116,7 +118,14 @@ func container(service string) string { return cmp.Or(containers()[service], ext
 
 // sh runs a script in a container.
 func sh(service, script string) clitest.Result {
-	return start(script, "docker", "exec", "-i", container(service), "sh", "-es")()
+	return shell.Login{Container: container(service)}.Run(script, commandLimit)
+}
+
+// startSh returns a function that waits for the script.
+func startSh(service, script string) (wait func() clitest.Result) {
+	done := make(chan clitest.Result, 1)
+	go func() { done <- sh(service, script) }()
+	return func() clitest.Result { return <-done }
 }
 
 // docker runs a docker command such as "restart" on containers.

@@ -43,7 +43,7 @@ func (r oldRelease) ctl(args ...string) clitest.Result { return r.pipe("", args.
 func shEach(t require.TestingT, machines []string, script string) (outputs []string) {
 	var waits []func() clitest.Result
 	for _, machine := range machines {
-		waits = append(waits, start(script, "docker", "exec", "-i", container(machine), "sh", "-es"))
+		waits = append(waits, startSh(machine, script))
 	}
 	var results []clitest.Result
 	for _, wait := range waits {

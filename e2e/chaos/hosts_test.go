@@ -53,7 +53,6 @@ func rebootHost(r *round) func() {
 	require.NotEmpty(r.t, r.processes(h))
 	command(r.t, "docker", "kill", h.container)
 	require.Equal(r.t, "137", command(r.t, "docker", "wait", h.container))
-	h.close()
 	h.reboots = append(h.reboots, time.Now())
 	r.say("rebooted %s at %s", h, s.place)
 	r.awaitWrites(2)

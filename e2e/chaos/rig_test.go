@@ -46,7 +46,6 @@ func newRig(t *testing.T, fenced bool) *rig {
 	boot := func(names ...string) (machines []*machine) {
 		for _, each := range names {
 			m := &machine{name: each, container: name + "-" + each}
-			t.Cleanup(m.close)
 			m.addr = m.awaitBoot(t)
 			machines = append(machines, m)
 		}
