@@ -6,7 +6,8 @@ TESTBED := deployments/testbed/testbed.sh
 
 # Every target without the race detector compiles with the same settings, so that Go compiles each dependency once for all of them.
 export CGO_ENABLED := 0
-export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath)
+# No binary of theirs keeps debugging data, and compiling is quicker without.
+export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false)
 
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
@@ -124,9 +125,10 @@ bench-testbed: build
 CORE := $(addprefix internal/,scheduler store status control lifecycle disruption reconciler)
 SERVICE_TYPES := ceph|ganesha|\<(mds|rgw|nfs|osd|mon|mgr)\>|GenericDriver
 
+# The linter spends less time collecting garbage with a larger heap.
 lint: $(LINT)
 	! grep -inE '$(SERVICE_TYPES)' $(filter-out %_test.go,$(wildcard $(addsuffix /*.go,$(CORE))))
-	$(LINT) run ./...
+	GOGC=300 $(LINT) run ./...
 	go vet -tags e2e,full ./...
 	shellcheck .ci/run $$(find deployments e2e examples internal -name '*.sh')
 	promtool check rules deployments/alerts.yml
