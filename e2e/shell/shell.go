@@ -75,7 +75,7 @@ type shell struct {
 }
 
 func (l Login) open() (*shell, error) {
-	cmd := exec.CommandContext(context.Background(), "docker", "exec", "-i", "--user", l.User, l.Container, "sh")
+	cmd := exec.CommandContext(context.Background(), "docker", "exec", "-i", "--user", l.User, l.Container, "sh") //nolint:gosec // the tests name their own containers
 	stdin, stdinErr := cmd.StdinPipe()
 	stdout, stdoutErr := cmd.StdoutPipe()
 	stderr, stderrErr := cmd.StderrPipe()
