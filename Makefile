@@ -6,7 +6,7 @@ TESTBED := deployments/testbed/testbed.sh
 
 # Every target without the race detector compiles with the same settings, so that Go compiles each dependency once for all of them.
 export CGO_ENABLED := 0
-# No binary of theirs keeps debugging data, and compiling is quicker without.
+# Binaries and tests are linked without debugging data, so the compiler need not make any.
 export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false)
 
 LINT_VERSION := v2.15.0
@@ -59,7 +59,7 @@ test-sequential:
 # Without GORACE, each package's tests would sleep for a second at their end.
 RACE_TEST := CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m
 
-# These go first. Beside the sandboxes' many shells, Raft misses heartbeats and elects a leader that no test asked for.
+# The servers' tests go first. Beside the sandboxes' many shells, Raft misses heartbeats and elects a leader that no test asked for.
 SERVERS := ./internal/server
 test-servers:
 	$(RACE_TEST) $(SERVERS)

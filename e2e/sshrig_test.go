@@ -112,15 +112,16 @@ func boot(t *testing.T, scripts map[string]string) {
 	requireAll(t, prepared)
 }
 
-func requireAll(t *testing.T, waits []func() clitest.Result) {
-	t.Helper()
+// requireAll lets every command end before it checks any, and returns what each printed.
+func requireAll(t require.TestingT, waits []func() clitest.Result) (outputs []string) {
 	var results []clitest.Result
 	for _, wait := range waits {
 		results = append(results, wait())
 	}
 	for _, result := range results {
-		result.OK(t)
+		outputs = append(outputs, result.OK(t))
 	}
+	return outputs
 }
 
 // bootBusyBox starts a host that has nothing but BusyBox and Dropbear.

@@ -45,14 +45,7 @@ func shEach(t require.TestingT, machines []string, script string) (outputs []str
 	for _, machine := range machines {
 		waits = append(waits, startSh(machine, script))
 	}
-	var results []clitest.Result
-	for _, wait := range waits {
-		results = append(results, wait())
-	}
-	for _, result := range results {
-		outputs = append(outputs, result.OK(t))
-	}
-	return outputs
+	return requireAll(t, waits)
 }
 
 // setTestbedClusterAside stops the testbed's cluster and frees its hosts, until the test ends.

@@ -46,7 +46,7 @@ func (l Login) Run(script string, limit time.Duration) clitest.Result {
 	return result
 }
 
-// take returns a shell for the caller alone. An idle one is tried first, since its container may have restarted.
+// take returns a shell for the caller alone. An idle one has to answer first, since its container may have restarted.
 func (l Login) take(limit time.Duration) (*shell, error) {
 	for s := l.popIdle(); s != nil; s = l.popIdle() {
 		if _, err := s.exchange("true", limit); err == nil {

@@ -11,7 +11,7 @@ enable_daemon() { [ ! -e "$run:parked" ] || rm -f "$run:parked"; }
 disable_daemon() { [ -n "$failed" ] || : >"$run:parked"; }
 forget_daemon() { try_tool "delete its files" rm -rf -- "$run:started" "$@"; }
 sync_removals() { sync "$1"; }
-# Only orchd starts a process again.
+# There is no back-off to hold, since only orchd starts a dead process again.
 hold_back_off() { :; }
 
 # parse_stat FILE reads a line of /proc/PID/stat.
