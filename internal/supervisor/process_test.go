@@ -77,18 +77,78 @@ func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	}
 }
 
-func TestNothingIsWrittenAfterAHalt(t *testing.T) {
-	r, h := newProcessRig(t)
+// startLateWriter starts a daemon with a detached child, which prints "last words" a moment after the daemon has ended.
+func startLateWriter(t *testing.T, h *Host) hostapi.Install {
+	t.Helper()
 	const outlive = `echo begun; while grep -qs ') [^Z]' /proc/$0/stat; do sleep 0.05; done; sleep 0.3; echo last words`
 	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" $$ & exec sleep 600`, outlive)
 	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
+	awaitLastLine(t, h, a, "begun")
+	return a
+}
+
+func awaitLastLine(t *testing.T, h *Host, in hostapi.Install, line string) {
+	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		lines, _, err := h.Logs(t.Context(), a.Daemon, 1, "")
+		lines, _, err := h.Logs(t.Context(), in.Daemon, 1, "")
 		assert.NoError(c, err)
-		assert.Equal(c, []string{"begun"}, lines)
+		assert.Equal(c, []string{line}, lines)
 	}, time.Minute, 50*time.Millisecond)
+}
+
+// keepers returns the command lines of the processes that may still write a log in the rig.
+func keepers(t *testing.T, r *rig) (found []string) {
+	t.Helper()
+	files, err := filepath.Glob("/proc/[0-9]*/cmdline")
+	require.NoError(t, err)
+	for _, file := range files {
+		commandLine, _ := os.ReadFile(file) // the process may have ended
+		if strings.Contains(string(commandLine), r.Path("root/run/a")) {
+			found = append(found, string(commandLine))
+		}
+	}
+	return found
+}
+
+func TestNothingIsWrittenAfterAHalt(t *testing.T) {
+	r, h := newProcessRig(t)
+	startLateWriter(t, h)
 	require.NoError(t, h.Halt(t.Context()))
 	assert.Contains(t, r.read(t, "root/run/a:log"), "last words\n")
+}
+
+func TestNothingIsWrittenAfterARemoval(t *testing.T) {
+	r, h := newProcessRig(t)
+	a := startLateWriter(t, h)
+	require.NotEmpty(t, keepers(t, r))
+
+	apply(t, h, remove(a))
+	assert.Empty(t, keepers(t, r))
+	left, err := os.ReadDir(r.Path("root/run"))
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestALogIsCompleteBeforeTheNextProcessStarts(t *testing.T) {
+	r, h := newProcessRig(t)
+	startLateWriter(t, h)
+
+	next := install(1, "a", "sh", "-c", "echo next; exec sleep 600")
+	next.Stop = true
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{next}})
+	awaitLastLine(t, h, next, "next")
+	assert.Equal(t, "begun\nlast words\nnext\n", r.read(t, "root/run/a:log"))
+}
+
+func TestAChildThatKeepsTheLogOpenDoesNotPreventARemoval(t *testing.T) {
+	r, h := newProcessRig(t)
+	// The child ends when the test's folder is deleted.
+	const linger = `echo begun; while [ -d "$0" ]; do sleep 0.1; done`
+	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" "$1" & exec sleep 600`, linger, r.Path("root"))
+	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
+	awaitLastLine(t, h, a, "begun")
+
+	assert.Empty(t, apply(t, h, remove(a)).Daemons)
 }
 
 func TestAnArtifactThatArrivesDamagedIsNotKept(t *testing.T) {

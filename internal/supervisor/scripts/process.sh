@@ -23,6 +23,11 @@ parse_stat() {
 	[ $# -ge 20 ] && stat_state=$1 stat_start=${20}
 }
 
+# still_runs PID START_TIME
+still_runs() {
+	parse_stat "/proc/$1/stat" && [ "$stat_start" = "$2" ] && [ "$stat_state" != Z ]
+}
+
 # is_alive sets pid, starts, signal and patience from the selected daemon's last start in this boot.
 is_alive() {
 	pid='' starts=0
@@ -30,8 +35,8 @@ is_alive() {
 	is_known && read -r then_boot starts signal patience <"$run:started" || return 1
 	[ "$then_boot" = "$boot" ] || { starts=0 && return 1; }
 	parse_stat "$run:pid" || return 1
-	pid=$stat_pid start=$stat_start
-	parse_stat "/proc/$pid/stat" && [ "$stat_start" = "$start" ] && [ "$stat_state" != Z ]
+	pid=$stat_pid
+	still_runs "$pid" "$stat_start"
 }
 
 main_pid() {
@@ -107,16 +112,25 @@ stop_daemons() {
 			sleep 0.02
 		done
 	done
+	await_keepers "$@"
 }
 
-# await_keepers gives the keepers of stopped daemons a moment to end, since they write the rest of the logs.
+# await_keepers NAME... lets the keepers of stopped daemons reap them and write the rest of their logs.
+# A detached child that holds a log open keeps its keeper alive, so the wait ends after 3 seconds.
 await_keepers() {
 	clock
-	until=$((now + 500))
-	while [ "$now" -lt "$until" ] && grep -qsF "$root/run/" /proc/[0-9]*/cmdline; do
-		sleep 0.02
-		clock
+	until=$((now + 300))
+	for each; do
+		select_daemon "$each"
+		while [ -z "$failed" ] && [ "$now" -lt "$until" ] && keeper_lives; do
+			sleep 0.02
+			clock
+		done
 	done
+}
+
+keeper_lives() {
+	parse_stat "$run:keeper" && still_runs "$stat_pid" "$stat_start"
 }
 
 # show_daemons NAME...

@@ -65,5 +65,4 @@ halt_all() {
 		if read_manifest; then stop_later; fi
 	done
 	stop_queued
-	await_keepers
 }
