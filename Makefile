@@ -60,9 +60,10 @@ test-sequential:
 RACE_TEST := CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 $$GORACE" go test -race -parallel 4 -timeout 20m
 
 # The servers' tests go first. Beside the sandboxes' many shells, Raft misses heartbeats and elects a leader that no test asked for.
+# Most of their time is spent waiting for a first election, so many run at once.
 SERVERS := ./internal/server
 test-servers:
-	$(RACE_TEST) $(SERVERS)
+	$(RACE_TEST) -parallel 16 $(SERVERS)
 
 # The slowest packages start first.
 SLOWEST := $(RACED_COSTLY) ./internal/cli

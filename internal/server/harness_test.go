@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,9 +39,12 @@ func ownAddress() string {
 	return fmt.Sprintf("127.0.%d.%d:0", 2+n/250%250, 1+n%250)
 }
 
+// heartbeatTimeout outlasts the pauses of a shared machine, after which the default would have Raft elect a leader that no test asked for.
+const heartbeatTimeout = 2 * time.Second
+
 func newNode(t *testing.T, name, join string) *node {
 	log := slog.New(slog.NewTextHandler(t.Output(), nil)).With("node", name)
-	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: ownAddress(), Join: join, Log: log}}
+	return &node{t: t, cfg: Config{DataDir: t.TempDir(), Name: name, Listen: ownAddress(), Join: join, HeartbeatTimeout: heartbeatTimeout, Log: log}}
 }
 
 func (n *node) tryStart() error {

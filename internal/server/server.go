@@ -44,7 +44,9 @@ type Config struct {
 	Advertise string
 	// Join is a join token. Without it, a new data folder starts a new cluster.
 	Join string
-	Log  *slog.Logger
+	// HeartbeatTimeout is as in store.Config.
+	HeartbeatTimeout time.Duration
+	Log              *slog.Logger
 }
 
 // Server is a running orchd.
@@ -112,7 +114,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 		return err
 	}
 	network := store.NewNetwork(s.address, s.certs.PeerTLS())
-	if err := s.openStore(dir, network); err != nil {
+	if err := s.openStore(dir, network, cfg.HeartbeatTimeout); err != nil {
 		return err
 	}
 	others := newPeers(s.certs.PeerTLS(), pki.ClientTLS(ca.Cert()))
@@ -163,9 +165,12 @@ func advertised(cfg Config, listening net.Addr) (host, port string, err error) {
 	return host, port, nil
 }
 
-func (s *Server) openStore(dir *dataDir, network *store.Network) (err error) {
+func (s *Server) openStore(dir *dataDir, network *store.Network, heartbeatTimeout time.Duration) (err error) {
 	founding := len(s.id.Seeds) == 0 && !s.id.HasLog
-	s.store, err = store.Open(store.Config{Dir: dir.path(""), Name: s.id.Name, Network: network, Bootstrap: founding, Found: s.id.found, Log: s.log})
+	s.store, err = store.Open(store.Config{
+		Dir: dir.path(""), Name: s.id.Name, Network: network, Bootstrap: founding, Found: s.id.found,
+		HeartbeatTimeout: heartbeatTimeout, Log: s.log,
+	})
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (s *Store) HandOver() (err error) {
 
 // awaitSuccessor stays for the election, which may need this server's vote.
 func (s *Store) awaitSuccessor() {
-	for end := time.Now().Add(4 * heartbeatTimeout); time.Now().Before(end); time.Sleep(heartbeatTimeout / 50) {
+	for end := time.Now().Add(4 * s.heartbeatTimeout); time.Now().Before(end); time.Sleep(s.heartbeatTimeout / 50) {
 		if leader := s.Leader().Name; leader != "" && leader != s.name {
 			return
 		}

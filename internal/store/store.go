@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,11 +16,11 @@ import (
 
 const (
 	// Half of Raft's defaults, which halves the time to fail over.
-	heartbeatTimeout = 500 * time.Millisecond
-	rpcTimeout       = 10 * time.Second
-	enqueueTimeout   = 5 * time.Second
-	fileLockTimeout  = time.Second
-	keptSnapshots    = 2
+	defaultHeartbeatTimeout = 500 * time.Millisecond
+	rpcTimeout              = 10 * time.Second
+	enqueueTimeout          = 5 * time.Second
+	fileLockTimeout         = time.Second
+	keptSnapshots           = 2
 	// A restart replays the log, so it is kept short.
 	snapshotEvery = 1024
 )
@@ -37,7 +38,9 @@ type Config struct {
 	Bootstrap bool
 	// Found is what Inspect has returned for Dir.
 	Found State
-	Log   *slog.Logger
+	// HeartbeatTimeout is how long servers may miss each other before they elect a new leader. Zero is the default.
+	HeartbeatTimeout time.Duration
+	Log              *slog.Logger
 }
 
 // Store is one server's copy of the state.
@@ -51,6 +54,8 @@ type Store struct {
 	found   State
 	started uint64
 
+	heartbeatTimeout time.Duration
+
 	silence     sync.Mutex
 	silentSince map[raft.ServerID]time.Time
 }
@@ -63,6 +68,7 @@ func Open(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{name: cfg.Name, fsm: f, db: db, found: cfg.Found, silentSince: map[raft.ServerID]time.Time{}}
+	s.heartbeatTimeout = cmp.Or(cfg.HeartbeatTimeout, defaultHeartbeatTimeout)
 	if err := s.start(cfg); err != nil {
 		if cause := context.Cause(s.fsm.healthy); cause != nil {
 			err = cause
@@ -81,7 +87,9 @@ func (s *Store) start(cfg Config) error {
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(cfg.Name)
 	config.Logger = logger
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = heartbeatTimeout, heartbeatTimeout, heartbeatTimeout
+	config.HeartbeatTimeout = s.heartbeatTimeout
+	config.ElectionTimeout = s.heartbeatTimeout
+	config.LeaderLeaseTimeout = s.heartbeatTimeout
 	config.SnapshotThreshold, config.TrailingLogs = snapshotEvery, snapshotEvery
 	transport := newTransport(cfg.Network, logger)
 
