@@ -63,11 +63,7 @@ func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	r, h := newProcessRig(t)
 	a := install(1, "a", "sh", "-c", "yes a line of a log | head -n 2000000; printf 'the end'; exec sleep 600")
 	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		lines, _, err := h.Logs(t.Context(), a.Daemon, 2, "")
-		assert.NoError(c, err)
-		assert.Equal(c, []string{"a line of a log", "the end"}, lines)
-	}, time.Minute, 50*time.Millisecond)
+	awaitLastLines(t, h, a, "a line of a log", "the end")
 	logs, _ := filepath.Glob(r.Path("root/run/a:log*"))
 	require.Len(t, logs, 2)
 	for _, log := range logs {
@@ -83,16 +79,16 @@ func startLateWriter(t *testing.T, h *Host) hostapi.Install {
 	const outlive = `echo begun; while grep -qs ') [^Z]' /proc/$0/stat; do sleep 0.05; done; sleep 0.3; echo last words`
 	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" $$ & exec sleep 600`, outlive)
 	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
-	awaitLastLine(t, h, a, "begun")
+	awaitLastLines(t, h, a, "begun")
 	return a
 }
 
-func awaitLastLine(t *testing.T, h *Host, in hostapi.Install, line string) {
+func awaitLastLines(t *testing.T, h *Host, in hostapi.Install, want ...string) {
 	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		lines, _, err := h.Logs(t.Context(), in.Daemon, 1, "")
+		lines, _, err := h.Logs(t.Context(), in.Daemon, len(want), "")
 		assert.NoError(c, err)
-		assert.Equal(c, []string{line}, lines)
+		assert.Equal(c, want, lines)
 	}, time.Minute, 50*time.Millisecond)
 }
 
@@ -136,7 +132,7 @@ func TestALogIsCompleteBeforeTheNextProcessStarts(t *testing.T) {
 	next := install(1, "a", "sh", "-c", "echo next; exec sleep 600")
 	next.Stop = true
 	apply(t, h, hostapi.Batch{Install: []hostapi.Install{next}})
-	awaitLastLine(t, h, next, "next")
+	awaitLastLines(t, h, next, "next")
 	assert.Equal(t, "begun\nlast words\nnext\n", r.read(t, "root/run/a:log"))
 }
 
@@ -146,7 +142,7 @@ func TestAChildThatKeepsTheLogOpenDoesNotPreventARemoval(t *testing.T) {
 	const linger = `echo begun; while [ -d "$0" ]; do sleep 0.1; done`
 	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" "$1" & exec sleep 600`, linger, r.Path("root"))
 	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
-	awaitLastLine(t, h, a, "begun")
+	awaitLastLines(t, h, a, "begun")
 
 	assert.Empty(t, apply(t, h, remove(a)).Daemons)
 }

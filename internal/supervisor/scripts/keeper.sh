@@ -6,7 +6,7 @@
 run=$1 dir=$2 open_files=$3
 shift 3
 
-# The empty line is for release_caller.
+# become turns a shell into the daemon. The empty line that it prints first tells release_caller that RUN:pid is written.
 # shellcheck disable=SC2016 # for the inner shell
 become='read -r stat </proc/$$/stat
 printf "%s\n" "$stat" >"$1:pid" || exit

@@ -23,7 +23,7 @@ parse_stat() {
 	[ $# -ge 20 ] && stat_state=$1 stat_start=${20}
 }
 
-# still_runs PID START_TIME
+# still_runs PID START_TIME fails for a zombie, and for a later process that has the same pid.
 still_runs() {
 	parse_stat "/proc/$1/stat" && [ "$stat_start" = "$2" ] && [ "$stat_state" != Z ]
 }
