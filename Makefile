@@ -14,14 +14,26 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
-build:
-	go build $(BUILD) -o bin/ ./cmd/...
+# orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
+HELPER_ARCHS := amd64 arm64
+EMBEDDED := internal/helper/builds/embedded
+build: helpers
+	go build $(BUILD) -tags embedhelper -o bin/ ./cmd/...
+
+# A helper has no version in it, so hosts are sent a new one only when its code changes.
+helpers:
+	rm -rf $(EMBEDDED) && mkdir $(EMBEDDED)
+	for arch in $(HELPER_ARCHS); do \
+		GOOS=linux GOARCH=$$arch GOARM=6 go build -trimpath -buildvcs=false -ldflags '-s -w' -o $(EMBEDDED)/$$arch ./cmd/orchd-host && \
+		gzip -n $(EMBEDDED)/$$arch || exit; \
+	done
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist: HELPER_ARCHS := amd64 arm64 arm ppc64le riscv64 s390x
 dist: build $(NFPM)
-	deployments/packaging/dist.sh $(NFPM) '$(PLATFORMS)' $(BUILD)
+	deployments/packaging/dist.sh $(NFPM) '$(PLATFORMS)' $(BUILD) -tags embedhelper
 
 dist-tool: $(NFPM)
 $(NFPM):
@@ -158,4 +170,4 @@ demo-ceph: testbed
 	$(TESTBED) compose exec -T ceph ceph fs dump | grep '^\[mds'
 
 clean:
-	rm -rf bin dist examples/bin .tools
+	rm -rf bin dist examples/bin .tools $(EMBEDDED)

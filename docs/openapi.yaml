@@ -216,6 +216,10 @@ components:
     Daemon:
       additionalProperties: false
       properties:
+        cpu:
+          description: The CPUs that it and its children have used over the last few seconds.
+          format: double
+          type: number
         foreign:
           description: Ceph lists it, and orchd did not start it. Only a list by type has these.
           type: boolean
@@ -229,6 +233,10 @@ components:
           items:
             type: string
           type: array
+        memory:
+          description: Their resident memory, in bytes.
+          format: int64
+          type: integer
         misplaced:
           description: Why it may not stay there, and yet does.
           type: string
@@ -256,6 +264,10 @@ components:
           type: string
         reason:
           type: string
+        restarts:
+          description: How often it has been started again after a death, since orchd last stopped it.
+          format: int64
+          type: integer
         revision:
           format: int64
           type: integer
@@ -267,6 +279,12 @@ components:
         stale:
           description: Whether it runs with inputs that have changed since it started.
           type: boolean
+        started:
+          description: When its process started, by its host's clock. Null unless it runs.
+          format: date-time
+          type:
+            - string
+            - "null"
         state:
           enum:
             - Creating
@@ -285,6 +303,10 @@ components:
         - progress
         - role
         - pid
+        - started
+        - restarts
+        - cpu
+        - memory
         - revision
         - stale
         - ports
@@ -325,6 +347,26 @@ components:
         - host
         - path
         - fate
+      type: object
+    Disk:
+      additionalProperties: false
+      properties:
+        model:
+          type: string
+        path:
+          type: string
+        rotational:
+          type: boolean
+        size:
+          description: In bytes.
+          format: int64
+          minimum: 0
+          type: integer
+      required:
+        - path
+        - model
+        - size
+        - rotational
       type: object
     Enrolment:
       additionalProperties: false
@@ -435,6 +477,49 @@ components:
       required:
         - yaml
       type: object
+    Facts:
+      additionalProperties: false
+      properties:
+        arch:
+          examples:
+            - amd64
+          type: string
+        cpus:
+          format: int64
+          type: integer
+        disks:
+          items:
+            $ref: "#/components/schemas/Disk"
+          type: array
+        kernel:
+          type: string
+        memory:
+          description: In bytes.
+          format: int64
+          minimum: 0
+          type: integer
+        os:
+          examples:
+            - Debian GNU/Linux 12 (bookworm)
+          type: string
+        os_id:
+          examples:
+            - debian
+          type: string
+        os_version:
+          examples:
+            - "12"
+          type: string
+      required:
+        - os
+        - os_id
+        - os_version
+        - kernel
+        - arch
+        - cpus
+        - memory
+        - disks
+      type: object
     Health:
       additionalProperties: false
       properties:
@@ -458,6 +543,9 @@ components:
         dir:
           description: orchd's folder on the host.
           type: string
+        facts:
+          $ref: "#/components/schemas/Facts"
+          description: What it last reported. There are none until it has answered the leader.
         labels:
           additionalProperties:
             type: string

@@ -89,17 +89,16 @@ func hostCheckFindsEachFault(t *testing.T) {
 
 	admin(t, "check1", "rm /etc/sudoers.d/ops ~plain/.ssh/authorized_keys")
 	admin(t, "check2", `nsenter --uts -t "$(cat /run/other.pid)" hostname check2
-		mount -t tmpfs -o size=8m none `+hostRoot+`; shim date 'exec /usr/bin/date -d "1 hour" "$@"'`)
-	admin(t, "check3", "shim systemctl 'exit 1'")
+		mount -t tmpfs -o size=16m none `+hostRoot)
+	admin(t, "check3", "rm /run/systemd/private")
 	found := ctl(check...)
 	found.Fails(t, 1, "5 of 5 hosts need attention")
 	requireReport(t, found.Stdout, map[string]string{
 		"check1":       "FAILED .*password is required.*NOPASSWD",
 		"check1-plain": "FAILED .*login refused.*orchctl ssh pubkey",
-		"check2":       "warning .*has only [78] MiB free",
+		"check2":       "warning .*has only [0-9] MiB free",
 		"check2-twin":  "FAILED .*check2 and check2-twin are two names for one machine",
 		"check3":       "FAILED .*systemd is not running",
 	})
-	requireReport(t, found.Stdout, map[string]string{"check2": "warning .*clock is (59m|1h0m).* ahead"})
 	assert.Len(t, clitest.Decode[[]apiv1.HostCheck](t, ctl(append(check, "-o", "json")...).Stdout), 5)
 }

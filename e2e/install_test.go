@@ -76,7 +76,7 @@ func TestGoInstallGivesBinariesThatNeedNoCheckout(t *testing.T) {
 func TestThePackageInstallsAndReinstalls(t *testing.T) {
 	t.Parallel() // its cluster is its own, not the testbed's
 	clone := freshClone(t)
-	inFolder(t, clone, "make dist PLATFORMS=linux/"+runtime.GOARCH)
+	inFolder(t, clone, "make dist PLATFORMS=linux/"+runtime.GOARCH+" HELPER_ARCHS="+runtime.GOARCH)
 	dist := filepath.Join(clone, "dist")
 	assert.Equal(t, 3, strings.Count(inFolder(t, dist, "sha256sum -c SHA256SUMS"), ": OK"), "an archive and two packages")
 	inFolder(t, dist, "tar -xf *.tar.gz --strip-components 1")

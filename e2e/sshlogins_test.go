@@ -52,7 +52,8 @@ func aBrokenSudoIsNotHammered(t *testing.T) {
 	sh(host, rule+"; : >/run/refused").OK(t)
 	ctl("host", "add", host, "--user", "ops").OK(t)
 	requireUntouched := runSleepers(t, "under-sudo", host)
-	sh(host, "echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops").OK(t)
+	// sudo is asked once for each helper.
+	sh(host, "echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops; pkill -x orchd-host").OK(t)
 	assert.Regexp(t, "a password is required.*NOPASSWD", awaitHostStatus(t, host, "error"))
 	var times []string
 	clitest.Eventually(t, func(c *assert.CollectT) {

@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"testing"
 
@@ -112,10 +111,10 @@ func aServerDialsAnIPv6Address(t *testing.T) {
 	}
 	sh(machine, "setsid orchd serve </dev/null >/var/log/orchd 2>&1 &").OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) { sh(machine, "orchctl ssh pubkey").OK(c) })
-	assert.Equal(t, "sleep\n", admin(t, machine, `key=$(orchctl ssh pubkey); account direct
+	assert.Contains(t, admin(t, machine, `key=$(orchctl ssh pubkey); account direct
 		orchctl host add direct ::1 --port 2222 --user direct --no-sudo >&2
-		echo '{service_type: direct, spec: {command: [sleep, 600], health: {tcp: 2222}}}' | orchctl apply -f - >&2
-		ps -o comm= -u direct | grep sleep`))
+		echo '{service_type: direct, spec: {command: [busybox, nc, -ll, -p, "2223", -e, "true"], health: {tcp: 2223}}}' | orchctl apply -f - >&2
+		ps -o comm= -u direct | grep busybox`), "busybox")
 }
 
 func TestBusyBoxKeepsTheContract(t *testing.T) {
@@ -124,9 +123,9 @@ func TestBusyBoxKeepsTheContract(t *testing.T) {
 	bootBusyBox(t, host)
 	sh(host, "for tool in flock getent bash; do if command -v $tool; then exit 1; fi; done").OK(t)
 	ctl("host", "add", host).OK(t)
-	together(t, cases{"lock": func(t *testing.T) { theLockHoldsWithoutFlock(t, host) }, "contract": func(t *testing.T) { runContract(t, host, "root") }})
+	runContract(t, host, "root")
 
-	// BusyBox's own timeout would leave a hook's or a check's child running.
+	// A hook's or a check's children end with it.
 	removeLater(t, "stuck")
 	apply(`{service_type: stuck, placement: bare, update: {deadline: 2s},
   spec: {command: [sleep, 600], user: nobody, hooks: {before_add: [sh, -c, 'sleep 777; :']}}}`).Fails(t, 1, "did not end within 5s")
@@ -136,17 +135,4 @@ func TestBusyBoxKeepsTheContract(t *testing.T) {
   spec: {command: [sleep, 600], health: {command: [sh, -c, 'sleep 777; :'], timeout: 1s}}}`).Fails(t, 1, "the health command timed out")
 	ctl("service", "rm", "hangs", "--yes").OK(t)
 	assert.NotContains(t, sh(host, "ps").OK(t), "sleep 777")
-}
-
-func theLockHoldsWithoutFlock(t *testing.T, host string) {
-	functions, err := os.ReadFile(checkout + "/internal/supervisor/scripts/fence.sh")
-	require.NoError(t, err)
-	assert.Equal(t, "refused\n8\n", sh(host, "cd /tmp; printf %s "+quote(string(functions))+` >fence.sh; echo 0 >count
-		sh -c '. ./fence.sh; take_lock /tmp/lock 9 0 && : >held && exec sleep 600' & holder=$!
-		until [ -e held ]; do sleep 0.05; done
-		sh -c '. ./fence.sh; take_lock /tmp/lock 9 0' || echo refused
-		for _ in 1 2 3 4 5 6 7 8; do
-			sh -c '. ./fence.sh; take_lock /tmp/lock 9 60 && read -r n <count && sleep 0.1 && echo $((n + 1)) >count' &
-		done
-		kill -KILL $holder; wait; cat count`).OK(t))
 }

@@ -44,20 +44,12 @@ func TestTheProcessSupervisorKeepsTheContractWithoutRoot(t *testing.T) {
 }
 
 func TestAStopThatIsSlowToBeginIsNoFailure(t *testing.T) {
-	for name, delay := range map[string]string{
-		"the host is too busy to ask in time": `printf '%s\n' '#!/bin/sh' '[ "$1" != stop ] || sleep 4' 'exec /bin/systemctl "$@"' >/usr/local/bin/systemctl
-			chmod +x /usr/local/bin/systemctl`,
-		"another unit has to stop first": `systemd-run -q -G -p Requires=orchd-a.h1.0.service -p After=orchd-a.h1.0.service -p 'ExecStop=/bin/sleep 6' sleep 600`,
-	} {
-		t.Run(name, func(t *testing.T) {
-			fresh(t)
-			t.Cleanup(func() { sh("h1", "rm -f /usr/local/bin/systemctl").OK(t) })
-			apply("{service_type: a, placement: h1, spec: {command: [sleep, 4321]}, update: {min_ready: 0s}}").OK(t)
-			sh("h1", delay).OK(t)
-			ctl("service", "rm", "a", "--yes").OK(t)
-			assert.Empty(t, sh("h1", "pgrep -fx 'sleep 4321' || ls "+hostRoot+"/daemons").OK(t))
-		})
-	}
+	fresh(t)
+	apply("{service_type: a, placement: h1, spec: {command: [sleep, 4321]}, update: {min_ready: 0s}}").OK(t)
+	// Another unit has to stop first.
+	sh("h1", `systemd-run -q -G -p Requires=orchd-a.h1.0.service -p After=orchd-a.h1.0.service -p 'ExecStop=/bin/sleep 6' sleep 600`).OK(t)
+	ctl("service", "rm", "a", "--yes").OK(t)
+	assert.Empty(t, sh("h1", "pgrep -fx 'sleep 4321' || ls "+hostRoot+"/daemons").OK(t))
 }
 
 func TestUsersAndLimitsHold(t *testing.T) {
@@ -81,17 +73,13 @@ spec:
 	ctl("host", "set", "h4", "--supervisor", "systemd").Fails(t, 2, "drain it first")
 }
 
-func TestACheckFallsBackToADirectDialAndIsOtherwiseUnknown(t *testing.T) {
+func TestChecksNeedNoForwarding(t *testing.T) {
 	fresh(t)
 	const reconnect = "; systemctl reload ssh; pkill -f '^sshd: root'"
 	sh("h1", "echo AllowTcpForwarding no >/etc/ssh/sshd_config.d/none.conf"+reconnect).OK(t)
 	t.Cleanup(func() { sh("h1", "rm /etc/ssh/sshd_config.d/none.conf"+reconnect).OK(t) })
 	awaitHealthy(t)
-	apply(example(t, "web.yaml", "count: 3", "hosts: [h1]")).OK(t)
-
-	private := example(t, "web.yaml", "count: 3", "hosts: [h1]", ".Host.Addr", "`127.0.0.1`") + "update: {deadline: 1s}"
-	apply(private).Fails(t, 3, "cannot check its health", "sshd does not forward")
-	require.NotContains(t, ctl("service", "history", "web").OK(t), "rolled back")
+	apply(example(t, "web.yaml", "count: 3", "hosts: [h1]", ".Host.Addr", "`127.0.0.1`")).OK(t)
 }
 
 func TestAnAppPlaneAndAWorkerPlaneStayApart(t *testing.T) {

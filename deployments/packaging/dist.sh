@@ -23,13 +23,13 @@ go run -trimpath ./deployments/packaging/manual share "$work/share"
 gzip -9n "$work"/share/man/*/*
 
 for target in $targets; do
-	os=${target%/*} arch=${target#*/} programs=./cmd/... name=orchd
-	if [ "$os" != linux ]; then programs=./cmd/orchctl name=orchctl; fi
+	os=${target%/*} arch=${target#*/} programs=(./cmd/orchd ./cmd/orchctl) name=orchd
+	if [ "$os" != linux ]; then programs=(./cmd/orchctl) name=orchctl; fi
 	name+=_${VERSION}_${os}_$arch
 	tree=$work/$name
 	echo "dist: $name" >&2
 
-	GOOS=$os GOARCH=$arch go build "$@" -o "$tree/bin/" "$programs"
+	GOOS=$os GOARCH=$arch go build "$@" -o "$tree/bin/" "${programs[@]}"
 	cp -R "$work/share" "$tree"
 	install -m 644 LICENSE "$tree"
 	if [ "$os" = linux ]; then

@@ -2,6 +2,7 @@
 # testbed.sh up|down|compose ARGS...|base-image|host-image TAG
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 # SUITE is the Debian release in the containers, and with it the release of Ceph.
+# PACKAGES is a file that lists the packages of an image, in place of packages.txt. It needs mmdebstrap.
 # ORCHD_TESTBED=2 means a second testbed, which has the next ports and the next subnet.
 set -euo pipefail
 
@@ -20,6 +21,7 @@ if [ "${ORCHD_TESTBED:-1}" = 2 ]; then
 	net=${net%.*}.$((${net##*.} + 1))
 fi
 suite=${SUITE:-bookworm}
+packages=${PACKAGES:-$here/packages.txt}
 hosts=(h1 h2 h3 h4 h5 h6)
 export DOCKER_BUILDKIT=0
 
@@ -78,7 +80,7 @@ build_base() {
 	if command -v apt-config >/dev/null; then eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"; fi
 	rootfs=$(mktemp --suffix .tar)
 	trap 'rm -f "$rootfs"' EXIT
-	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$here/packages.txt")" \
+	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$packages")" \
 		--aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" \
 		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io "$suite" "$rootfs"
 	quietly docker import "$rootfs" "$1"
@@ -86,7 +88,7 @@ build_base() {
 
 # base-image builds the suite's image, unless there is one with the same packages.
 base-image() {
-	base=$images-base:$(cksum <"$here/packages.txt" | cut -d' ' -f1)
+	base=$images-base:$(cksum <"$packages" | cut -d' ' -f1)
 	[ "$suite" = bookworm ] || base=$base-$suite
 	if ! have_image "$base"; then
 		say "building the base image for $suite, once; this takes a few minutes"

@@ -137,6 +137,17 @@ func (c *cluster) megabytes(server int, field string) float64 {
 	return numberAfter(c.b, string(text), field+":") * 1024 / 1e6
 }
 
+// processorTime is what a server's process has taken so far, in and out of the kernel.
+func (c *cluster) processorTime(server int) (used time.Duration) {
+	const userColumn, systemColumn, tick = 13, 14, 10 * time.Millisecond
+	text, err := os.ReadFile(fmt.Sprint("/proc/", c.servers[server].Process.Pid, "/stat"))
+	require.NoError(c.b, err)
+	for _, column := range strings.Fields(string(text))[userColumn : systemColumn+1] {
+		used += clitest.Decode[time.Duration](c.b, column) * tick
+	}
+	return used
+}
+
 // metrics returns a reader of one scrape.
 func (c *cluster) metrics(server int) func(name string) float64 {
 	ca, err := pki.ParseCert(c.config.CA)

@@ -72,23 +72,28 @@ func (f *fleet) run(script string) []string {
 	f.b.Helper()
 	outputs := make([]string, len(f.clients))
 	var hosts errgroup.Group
-	for i, client := range f.clients {
-		hosts.Go(func() error {
-			session, err := client.NewSession()
-			if err != nil {
-				return err
-			}
-			defer session.Close()
-			session.Stdin = strings.NewReader("set -e\n" + script)
-			output, err := session.CombinedOutput("/bin/sh -s")
-			if outputs[i] = strings.TrimSpace(string(output)); err != nil {
-				return fmt.Errorf("%s: %w: %s", f.addrs[i], err, output)
-			}
-			return nil
+	for i := range f.clients {
+		hosts.Go(func() (err error) {
+			outputs[i], err = f.runOn(i, script)
+			return err
 		})
 	}
 	require.NoError(f.b, hosts.Wait())
 	return outputs
+}
+
+func (f *fleet) runOn(host int, script string) (string, error) {
+	session, err := f.clients[host].NewSession()
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+	session.Stdin = strings.NewReader("set -e\n" + script)
+	output, err := session.CombinedOutput("/bin/sh -s")
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: %s", f.addrs[host], err, output)
+	}
+	return strings.TrimSpace(string(output)), nil
 }
 
 // verify checks that each host has so many processes, each in an enabled unit and with its config file, and no more of any.
@@ -98,7 +103,7 @@ func (f *fleet) verify(daemons int) {
 		pgrep -fx '(/bin/)?sleep 4321' | count
 		for pid in $(pgrep -fx '(/bin/)?sleep 4321'); do systemctl is-enabled "$(ps -o unit= "$pid")"; done | grep -x enabled | count
 		find /etc/systemd/system -name '*nap*.service' -type f | count
-		grep -slx 'length = 4321' /etc/nap.conf /var/lib/orchd-host/daemons/*/nap.conf | count`) {
+		grep -slx 'length = 4321' /etc/nap*.conf /var/lib/orchd-host/daemons/*/nap.conf | count`) {
 		require.Equal(f.b, slices.Repeat([]string{fmt.Sprint(daemons)}, 4), strings.Fields(found))
 	}
 }

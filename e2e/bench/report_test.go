@@ -23,7 +23,7 @@ import (
 
 var (
 	repeats = flag.Int("repeats", 5, "how often each figure is measured")
-	idle    = flag.Duration("idle", 5*time.Minute, "how long the large fleet is left alone")
+	idle    = flag.Duration("idle", 5*time.Minute, "how long a fleet is left alone")
 	output  = flag.String("json-out", "", "file for the medians")
 )
 

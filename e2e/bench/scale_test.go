@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,6 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/orchd/orchd/internal/dev"
+	"github.com/orchd/orchd/internal/helper/builds/buildstest"
 	"github.com/orchd/orchd/internal/sandbox"
 )
 
@@ -59,8 +62,15 @@ func newSandboxFleet(b *testing.B, size int) *sandboxFleet {
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(f.ctl("", "ssh", "pubkey")))
 	require.NoError(b, err)
 	list := "name,addr,port,rack\n"
-	for i := range size {
-		home := filepath.Join(dir, fmt.Sprint("h", i))
+	homes := make([]string, size)
+	for i := range homes {
+		homes[i] = filepath.Join(dir, fmt.Sprint("h", i))
+	}
+	// The same flags give the same program as orchd has embedded.
+	helper, err := buildstest.Source(runtime.GOARCH)
+	require.NoError(b, err)
+	require.NoError(b, dev.ShareHelper(helper, homes))
+	for i, home := range homes {
 		host, err := sandbox.StartHost(sandbox.HostConfig{
 			Listen: netip.MustParseAddrPort("127.0.0.1:0"), Home: home, Authorized: key, Env: []string{"HOME=" + home, "PATH=/usr/bin:/bin"},
 		})

@@ -45,6 +45,8 @@ var faults = []struct {
 	{Kind{"silence-hosts", Hosts, 1}, silenceHosts},
 	{Kind{"cut-command", Hosts, 3}, cutCommand},
 	{Kind{"delay-command", Alone, 2}, delayCommand},
+	{Kind{"kill-helper", Hosts, 3}, killHelper},
+	{Kind{"freeze-helper", Hosts, 1}, freezeHelper},
 	{Kind{"reboot-host", Hosts, 2}, rebootHost},
 	{Kind{"fill-host", Hosts, 2}, fillHost},
 }

@@ -36,7 +36,7 @@ func (r *round) loseHosts(verdict string) func() {
 	return rejoin
 }
 
-// cutCommand leaves a script halfway, with the host's lock, and with no connection.
+// cutCommand leaves a helper halfway through a change, with the host's lock, and with no connection.
 func cutCommand(r *round) func() {
 	s := pick(r.rng, midway)
 	c := r.catch(s)
@@ -44,6 +44,30 @@ func cutCommand(r *round) func() {
 	r.say("cut %s from %s at %s", c.sender, c.host, s.place)
 	r.awaitWrites(3)
 	return func() { r.release(c) }
+}
+
+// hasEnded is shell that succeeds once a process is gone.
+func hasEnded(pid string) string { return "! grep -qs '^State:.[^Z]' /proc/" + pid + "/status" }
+
+func killHelper(r *round) func() {
+	s := pick(r.rng, midway)
+	c := r.catch(s)
+	c.host.run(r.t, "[ ! -e /run/chaos/ended ]; kill -KILL "+c.helper)
+	c.host.await(r.t, "the helper to end", hasEnded(c.helper))
+	r.say("killed the helper of %s at %s", c.host, s.place)
+	r.awaitWrites(3)
+	return func() {}
+}
+
+// freezeHelper stops one that holds the host's lock, and never lets it go on. The next helper has to get rid of it.
+func freezeHelper(r *round) func() {
+	s := pick(r.rng, midway)
+	c := r.catch(s)
+	c.host.run(r.t, "[ ! -e /run/chaos/ended ]; kill -STOP "+c.helper)
+	c.host.await(r.t, "the helper to freeze", "grep -q '^State:.T' /proc/"+c.helper+"/status || "+hasEnded(c.helper))
+	r.say("froze the helper of %s at %s", c.host, s.place)
+	r.awaitWrites(3)
+	return func() { c.host.await(r.t, "the frozen helper to be ended", hasEnded(c.helper)) }
 }
 
 // rebootHost cuts the power in the middle of a command.
@@ -66,8 +90,7 @@ func rebootHost(r *round) func() {
 func fillHost(r *round) func() {
 	c := r.catch(beforeInstall)
 	empty := r.fill(c.host, hostFolder)
-	// dash reports any failed write as an I/O error.
-	require.Regexp(r.t, "No space left on device|I/O error", r.release(c), "the command did not run out of room")
+	require.Regexp(r.t, "no space left on device", r.release(c), "the command did not run out of room")
 	r.say("filled the disk of %s", c.host)
 	r.awaitWrites(4)
 	return empty

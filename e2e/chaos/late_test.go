@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/e2e/chaos/tap"
 	"github.com/orchd/orchd/internal/client"
 )
 
@@ -52,7 +53,7 @@ func delayCommand(r *round) func() {
 
 func (r *round) holdStart() held {
 	host := pick(r.rng, r.hosts)
-	r.arm(snare{"^" + late + "[.]", unrun, "start_later"}, host)
+	r.arm(snare{"^" + late + "[.]", tap.Unrun, tap.Start}, host)
 	r.createLate(r.api(), host)
 	return r.caught(host)
 }
@@ -94,7 +95,7 @@ func (r *round) deliverLate(c held, api *client.Client) {
 		r.refused++
 		r.say("%s refused %s: %s", c.host, c.sender, why)
 	} else {
-		errs = append(errs, fmt.Errorf("%s ran the command of %s, which printed:\n%s", c.host, c.sender, output))
+		errs = append(errs, fmt.Errorf("%s ran the command of %s, and answered:\n%s", c.host, c.sender, output))
 	}
 	r.verify("a late command is refused", errors.Join(errs...))
 	if started := r.lateOn(c.host); len(started) > 0 {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -57,24 +58,32 @@ func newRig(t *testing.T, fenced bool) *rig {
 	return r
 }
 
-// build takes the fence out through an overlay, so that orchd itself has no switch for it.
+// build embeds a helper that has the tap, and may lack the fence.
 func build(t *testing.T, folder string, fenced bool) {
-	argv := []string{"env", "CGO_ENABLED=0", "go", "build", "-C", checkout, "-trimpath", "-ldflags=-s -w", "-o", folder + "/root/usr/bin/"}
+	patches := WithTap
 	if !fenced {
-		script, err := os.ReadFile(filepath.Join(checkout, FenceScript))
-		require.NoError(t, err)
-		script, err = WithoutFence(script)
-		require.NoError(t, err)
-		overlay, err := json.Marshal(map[string]map[string]string{"Replace": {FenceScript: folder + "/fence.sh"}})
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(folder+"/fence.sh", script, 0o600))
-		require.NoError(t, os.WriteFile(folder+"/overlay.json", overlay, 0o600))
-		argv = append(argv, "-overlay", folder+"/overlay.json")
+		patches = slices.Concat(patches, WithoutFence)
 	}
-	command(t, append(argv, "./cmd/...")...)
-	orchd, err := os.ReadFile(folder + "/root/usr/bin/orchd")
+	texts, err := Apply(checkout, patches)
 	require.NoError(t, err)
-	require.Equal(t, fenced, refusal.Match(orchd), "whether orchd was built with the fence")
+	replaced := map[string]string{}
+	for file, text := range texts {
+		replaced[file] = filepath.Join(folder, filepath.Base(file))
+		require.NoError(t, os.WriteFile(replaced[file], []byte(text), 0o600))
+	}
+	goBuild(t, replaced, "-o", folder+"/helper", "./cmd/orchd-host")
+	command(t, "gzip", "-1", folder+"/helper")
+	embedded := map[string]string{"internal/helper/builds/embedded/" + runtime.GOARCH + ".gz": folder + "/helper.gz"}
+	goBuild(t, embedded, "-tags", "embedhelper", "-o", folder+"/root/usr/bin/", "./cmd/orchd", "./cmd/orchctl")
+}
+
+// goBuild reads other files in place of some of the checkout's.
+func goBuild(t *testing.T, replaced map[string]string, args ...string) {
+	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replaced})
+	require.NoError(t, err)
+	file := filepath.Join(t.TempDir(), "overlay.json")
+	require.NoError(t, os.WriteFile(file, overlay, 0o600))
+	command(t, append([]string{"env", "CGO_ENABLED=0", "go", "build", "-C", checkout, "-trimpath", "-ldflags=-s -w", "-overlay", file}, args...)...)
 }
 
 // sweepAfter leaves the clearing up to a process that waits for a pipe from this one to

@@ -16,6 +16,7 @@ import (
 
 	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/dev"
+	"github.com/orchd/orchd/internal/helper/builds/buildstest"
 )
 
 const markup = `<img src=x onerror="window.injected=1"><b id=injected>bold</b>`
@@ -28,7 +29,7 @@ type sandbox struct {
 }
 
 func newSandbox(t *testing.T, hosts, racks int) *sandbox {
-	fleet, err := dev.Start(t.Context(), dev.Config{Dir: t.TempDir(), Hosts: hosts, Racks: racks, Log: slog.New(slog.DiscardHandler)})
+	fleet, err := dev.Start(t.Context(), dev.Config{Dir: t.TempDir(), Hosts: hosts, Racks: racks, Helpers: buildstest.Source, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	s := &sandbox{Ctl: clitest.Ctl(fleet.Config()), t: t, stop: sync.OnceFunc(func() { assert.NoError(t, fleet.Close()) })}
 	t.Cleanup(s.stop)

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -33,6 +34,7 @@ type Fleet interface {
 	NextView(ctx context.Context, seen uint64) (*status.View, error)
 	RefreshRoles(ctx context.Context, kind string) error
 	ObserveAll(ctx context.Context) error
+	Usage(host string, pid int) (usage hostapi.Usage, known bool)
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
 }
 

@@ -82,7 +82,7 @@ func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, 
 	if err := in.checkNames(view); err != nil {
 		return nil, err
 	}
-	daemons := renderDaemons(c.role, view, in.assignments(view.State))
+	daemons := renderDaemons(c, view, in.assignments(view.State))
 	for _, d := range control.ForeignDaemons(view.Facts, in.Type) {
 		// One of no service could take over in any.
 		if in.Host == "" && (d.Service == "" || matches(in.Service, d.Service)) {

@@ -3,9 +3,12 @@ package api
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/hostapi"
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -39,21 +42,25 @@ func renderPlan(plan control.Plan) apiv1.Plan {
 	}
 }
 
-// renderDaemons sorts by service and ordinal, and leaves out the logs that the role may not read.
-func renderDaemons(role store.Role, view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
+// latestStart, in seconds since 1970, keeps a host from reporting a time that has no form in JSON.
+const latestStart = 1 << 37
+
+// renderDaemons sorts by service and ordinal, and leaves out the logs that the caller may not read.
+func renderDaemons(c call, view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
 	out := list(daemons, func(d spec.Daemon) apiv1.Daemon {
 		seen := view.Daemon(d)
-		if len(seen.Log) > 0 && !mayReadOutput(role, view.State, d) {
+		if len(seen.Log) > 0 && !mayReadOutput(c.role, view.State, d) {
 			seen.Log = nil
 		}
 		host, _ := view.State.Hosts.Get(d.Host)
-		return apiv1.Daemon{
+		rendered := apiv1.Daemon{
 			Placed:    apiv1.NewPlaced(d, host.RackID().Name),
 			State:     seen.State,
 			Reason:    seen.Reason,
 			Progress:  seen.Progress,
 			Role:      seen.Health.Role,
 			PID:       seen.PID,
+			Restarts:  seen.Restarts,
 			Revision:  d.Revision,
 			Stale:     seen.Stale(),
 			Ports:     view.State.ServiceOf(d).Traits().PortsAt(d.Slot),
@@ -62,6 +69,11 @@ func renderDaemons(role store.Role, view *status.View, daemons []spec.Daemon) []
 			Misplaced: view.PlanOf(d.Service).Misplaced[d.Ordinal],
 			Log:       notNil(seen.Log),
 		}
+		if usage, known := c.fleet.Usage(d.Host, seen.PID); known && seen.PID != 0 {
+			rendered.Started = new(time.Unix(min(max(usage.Started, 0), latestStart), 0).UTC())
+			rendered.CPU, rendered.Memory = float64(usage.MilliCPU)/1000, usage.Memory
+		}
+		return rendered
 	})
 	slices.SortStableFunc(out, func(a, b apiv1.Daemon) int {
 		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Ordinal, b.Ordinal))
@@ -116,9 +128,20 @@ func renderHosts(view *status.View, hosts []inventory.Host) []apiv1.Host {
 		seen := view.Host(h.Name)
 		out := apiv1.NewHost(h, string(seen.State))
 		out.Reason = seen.Reason
+		out.Facts = renderFacts(seen.Facts)
 		out.Daemons = notNil(daemons[h.Name])
 		return out
 	})
+}
+
+func renderFacts(f *hostapi.Facts) *apiv1.Facts {
+	if f == nil {
+		return nil
+	}
+	return &apiv1.Facts{
+		OS: f.OS, OSID: f.OSID, OSVersion: f.OSVersion, Kernel: f.Kernel, Arch: f.Arch, CPUs: f.CPUs, Memory: f.Memory,
+		Disks: list(f.Disks, func(d wire.Disk) apiv1.Disk { return apiv1.Disk(d) }),
+	}
 }
 
 func renderProblem(p control.Problem) apiv1.Problem { return apiv1.Problem(p) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -46,6 +47,8 @@ func (f staleFleet) NextView(ctx context.Context, seen uint64) (*status.View, er
 func (staleFleet) RefreshRoles(context.Context, string) error { return nil }
 
 func (staleFleet) ObserveAll(context.Context) error { return store.ErrNotLeader }
+
+func (staleFleet) Usage(string, int) (usage hostapi.Usage, known bool) { return usage, false }
 
 func (staleFleet) Logs(context.Context, spec.Daemon, int, string) ([]string, string, error) {
 	return nil, "", errors.New("only a leader logs in to hosts, and there is none")

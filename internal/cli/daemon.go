@@ -107,7 +107,7 @@ func (a *app) followLogs(ctx context.Context, c *client.Client, daemon string, l
 // printLines keeps tabs, which a table would take for columns.
 func (a *app) printLines(lines []string) {
 	for _, line := range lines {
-		if a.format != formatTable {
+		if !a.format.isTable() {
 			_ = a.printJSON(line, "") // a closed pipe ends the process
 			continue
 		}

@@ -22,16 +22,20 @@ type format string
 
 const (
 	formatTable format = "table"
-	formatJSON  format = "json"
-	formatYAML  format = "yaml"
+	// formatWide is a table, with more columns where a command has any.
+	formatWide format = "wide"
+	formatJSON format = "json"
+	formatYAML format = "yaml"
 )
 
 func (f *format) String() string { return string(*f) }
 func (*format) Type() string     { return "format" }
 
+func (f format) isTable() bool { return f == formatTable || f == formatWide }
+
 func (f *format) Set(text string) error {
-	if !slices.Contains([]format{formatTable, formatJSON, formatYAML}, format(text)) {
-		return errors.New("use table, json or yaml")
+	if !slices.Contains([]format{formatTable, formatWide, formatJSON, formatYAML}, format(text)) {
+		return errors.New("use table, wide, json or yaml")
 	}
 	*f = format(text)
 	return nil
@@ -53,6 +57,7 @@ func (a *app) print(value any, draw func(*table)) error {
 	// A tabwriter writes each cell and its padding apart.
 	buffered := bufio.NewWriter(a.Stdout)
 	t := newTable(buffered, a.screenOf(a.Stdout))
+	t.wide = a.format == formatWide
 	draw(t)
 	return cmp.Or(t.out.Flush(), buffered.Flush())
 }
@@ -83,10 +88,12 @@ func (a *app) printJSON(value any, indent string) error {
 type table struct {
 	out    *tabwriter.Writer
 	screen screen
+	// wide asks for the columns that are otherwise left out.
+	wide bool
 }
 
 func newTable(out io.Writer, s screen) *table {
-	return &table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), s}
+	return &table{out: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), screen: s}
 }
 
 // styled shows a line that is laid out already.
@@ -101,6 +108,14 @@ func (t *table) row(cells ...any) {
 		}
 	}
 	fmt.Fprintln(t.out, strings.Join(texts, "\t"))
+}
+
+// wideRow has more cells before the last, if the table is wide.
+func (t *table) wideRow(cells, more []any, last any) {
+	if t.wide {
+		cells = append(cells, more...)
+	}
+	t.row(append(cells, last)...)
 }
 
 // text shows lines as they are.
@@ -147,4 +162,17 @@ func age(since time.Time) string {
 	default:
 		return fmt.Sprintf("%.0fd", d.Hours()/24)
 	}
+}
+
+// size shows bytes in the largest binary unit of which there is one or more.
+func size(bytes float64) string {
+	unit := 0
+	for ; bytes >= 1024 && unit < len("KMGTP"); unit++ {
+		bytes /= 1024
+	}
+	digits := 0
+	if bytes < 10 && unit > 0 {
+		digits = 1
+	}
+	return fmt.Sprintf("%.*f%c", digits, bytes, "BKMGTP"[unit])
 }

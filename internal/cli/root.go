@@ -91,7 +91,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input, nothing changed;
 	flags.StringVar(&a.source.ConfigFile, "config", "", "config file (default: $ORCHCTL_CONFIG, then the user's config folder, then the local socket)")
 	flags.StringVar(&a.source.Socket, "socket", "", "use a server's local socket, DATA_DIR/orchd.sock")
 	flags.BoolVar(&a.stale, "stale", false, "while there is no leader, read from one server's own copy of the state")
-	flags.VarP(&a.format, "output", "o", "table, json or yaml")
+	flags.VarP(&a.format, "output", "o", "table, wide, json or yaml")
 	a.addCompletions(root)
 	return root
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/orchd/orchd/internal/cli"
 	"github.com/orchd/orchd/internal/dev"
+	"github.com/orchd/orchd/internal/helper/builds/buildstest"
 )
 
 const (
@@ -65,7 +66,7 @@ func cmdSandbox(ts *testscript.TestScript, args []string) {
 
 	// The name needs quoting, so every script also checks that orchd quotes its paths.
 	dir := ts.Getenv("WORK") + "/it's a $dir"
-	fleet, err := dev.Start(context.Background(), dev.Config{Dir: dir, Hosts: hosts, Racks: 3, Log: slog.New(slog.DiscardHandler)})
+	fleet, err := dev.Start(context.Background(), dev.Config{Dir: dir, Hosts: hosts, Racks: 3, Helpers: buildstest.Source, Log: slog.New(slog.DiscardHandler)})
 	ts.Check(err)
 	ts.Defer(func() { ts.Check(fleet.Close()) })
 	ts.Setenv("SANDBOX", dir)

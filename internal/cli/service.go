@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -67,35 +66,4 @@ func (a *app) newServiceRemove() *cobra.Command {
 			return c.RemoveService(ctx, args[0], o)
 		},
 	})
-}
-
-func (a *app) newPS() *cobra.Command {
-	var filter client.DaemonFilter
-	cmd := &cobra.Command{Use: "ps", Short: "List the daemons", Args: arguments(0, 0)}
-	cmd.Flags().StringVar(&filter.Service, "service", "", "only those of this service")
-	cmd.Flags().StringVar(&filter.Host, "host", "", "only those on this host")
-	cmd.Flags().BoolVar(&filter.Refresh, "refresh", false, "look at every host first, which also finds drift")
-	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		daemons, err := c.Daemons(ctx, filter)
-		if err != nil {
-			return err
-		}
-		return a.print(daemons, func(t *table) { drawDaemons(t, daemons) })
-	})
-}
-
-func drawDaemons(t *table, daemons []apiv1.Daemon) {
-	t.row("NAME", "HOST", "RACK", "STATE", "PID", "REV", "REASON")
-	for _, d := range daemons {
-		pid := ""
-		if d.PID != 0 {
-			pid = fmt.Sprint(d.PID)
-		}
-		reason := d.Reason
-		if d.Stale {
-			reason = strings.TrimSuffix("stale until it restarts; "+reason, "; ")
-		}
-		t.row(d.Name, d.Host, d.Rack, d.State, pid, d.Revision, reason)
-	}
-	t.text(journals(daemons))
 }

@@ -64,7 +64,7 @@ func (c *Control) checkAndApply(ctx context.Context, caller Caller, opts Options
 	if err != nil {
 		return Result{}, err
 	}
-	hosts, err := c.checkHostSpecs(ctx, state, set.Hosts, req.Trust)
+	hosts, err := c.checkHostSpecs(ctx, state, set.Hosts, req.Trust, opts.DryRun)
 	if err != nil {
 		return Result{}, err
 	}
@@ -88,8 +88,8 @@ func (c *Control) checkAndApply(ctx context.Context, caller Caller, opts Options
 }
 
 // checkHostSpecs logs in to the hosts that are new or reached in a new way, all at once.
-func (c *Control) checkHostSpecs(ctx context.Context, state store.State, given []specfile.At[inventory.Host], trust Trust) ([]checkedHost, error) {
-	checker, err := c.newChecker(state, trust)
+func (c *Control) checkHostSpecs(ctx context.Context, state store.State, given []specfile.At[inventory.Host], trust Trust, trial bool) ([]checkedHost, error) {
+	checker, err := c.newChecker(state, trust, trial)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ type Fleet interface {
 	Preview(ctx context.Context, svc spec.Service) ([]string, error)
 
 	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
-	CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error)
+	CheckHost(ctx context.Context, h inventory.Host, trial bool) (inventory.Checked, error)
 	RunMaintenanceCheck(ctx context.Context, host string, all []string) (asked string, err error)
 	InspectData(ctx context.Context, h inventory.Host, volumes []spec.Volume) ([]spec.Obstacle, error)
 	ClearFence(ctx context.Context, h inventory.Host) error

@@ -210,7 +210,7 @@ func (f *fakeFleet) ScanKey(_ context.Context, route sshexec.Route, trust sshexe
 	return key, nil
 }
 
-func (f *fakeFleet) CheckHost(_ context.Context, h inventory.Host) (inventory.Checked, error) {
+func (f *fakeFleet) CheckHost(_ context.Context, h inventory.Host, _ bool) (inventory.Checked, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.logins = append(f.logins, h.Name)

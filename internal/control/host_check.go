@@ -49,6 +49,8 @@ type checker struct {
 	fleet   Fleet
 	ownKeys []pki.SSHKey
 	strict  bool
+	// trial is set for a dry run.
+	trial bool
 	// known is by endpoint, in lower case.
 	known map[string]KnownHost
 	// accepted has the fingerprints of Trust.JumpKeys.
@@ -61,9 +63,10 @@ type checker struct {
 	jumpScans map[string]func() (string, error)
 }
 
-func (c *Control) newChecker(state store.State, trust Trust) (*checker, error) {
+func (c *Control) newChecker(state store.State, trust Trust, trial bool) (*checker, error) {
 	ch := &checker{
 		fleet:     c.fleet,
+		trial:     trial,
 		ownKeys:   state.Cluster.OwnKeys(),
 		strict:    trust.Strict || state.Cluster.StrictKeys,
 		known:     map[string]KnownHost{},
@@ -136,7 +139,7 @@ func (ch *checker) check(ctx context.Context, old, h inventory.Host, hostKey str
 	if err := ch.pinHostKey(ctx, &h, fingerprint); err != nil {
 		return checkedHost{}, hostError(h, err)
 	}
-	checked, err := ch.fleet.CheckHost(ctx, h)
+	checked, err := ch.fleet.CheckHost(ctx, h, ch.trial)
 	if err != nil {
 		return checkedHost{}, hostError(h, err)
 	}

@@ -56,7 +56,7 @@ func (c *Control) checkAndEditHost(ctx context.Context, caller Caller, opts Opti
 	if err != nil {
 		return Result{}, err
 	}
-	checker, err := c.newChecker(state, trust)
+	checker, err := c.newChecker(state, trust, opts.DryRun)
 	if err != nil {
 		return Result{}, err
 	}

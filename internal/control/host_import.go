@@ -47,7 +47,7 @@ func (c *Control) ImportHosts(ctx context.Context, caller Caller, opts Options, 
 		}
 		given[h.Name] = true
 	}
-	hosts, checks, err := c.checkAll(ctx, req, progress)
+	hosts, checks, err := c.checkAll(ctx, req, opts.DryRun, progress)
 	if err != nil {
 		return nil, Result{}, err
 	}
@@ -89,7 +89,7 @@ func (c *Control) CheckHosts(ctx context.Context, names []string, progress Progr
 		}
 		req.Hosts = append(req.Hosts, HostRequest{Name: name})
 	}
-	hosts, report, err := c.checkAll(ctx, req, progress)
+	hosts, report, err := c.checkAll(ctx, req, false, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -103,9 +103,9 @@ func (c *Control) CheckHosts(ctx context.Context, names []string, progress Progr
 }
 
 // checkAll returns what was found of each host, and the same as a report.
-func (c *Control) checkAll(ctx context.Context, req ImportRequest, progress Progress) ([]checkedHost, []HostCheck, error) {
+func (c *Control) checkAll(ctx context.Context, req ImportRequest, trial bool, progress Progress) ([]checkedHost, []HostCheck, error) {
 	state := c.cfg.Store.State()
-	checker, err := c.newChecker(state, req.Trust)
+	checker, err := c.newChecker(state, req.Trust, trial)
 	if err != nil {
 		return nil, nil, err
 	}

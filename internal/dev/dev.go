@@ -18,6 +18,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/helper/builds"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
@@ -43,14 +44,17 @@ const (
 type Config struct {
 	Dir          string
 	Hosts, Racks int
-	Log          *slog.Logger
+	// Helpers defaults to builds.Own.
+	Helpers builds.Source
+	Log     *slog.Logger
 }
 
 // Fleet is a running sandbox.
 type Fleet struct {
-	dir    string
-	server *server.Server
-	hosts  []*sandbox.Host
+	dir     string
+	helpers builds.Source
+	server  *server.Server
+	hosts   []*sandbox.Host
 }
 
 // Start returns once orchctl can use the config file. A folder that has been used before keeps its state.
@@ -59,8 +63,14 @@ func Start(ctx context.Context, cfg Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{dir: dir, hosts: make([]*sandbox.Host, cfg.Hosts)}
-	if f.server, err = server.Start(ctx, server.Config{DataDir: f.dataDir(), Name: "dev", Listen: "127.0.0.1:0", Log: cfg.Log}); err != nil {
+	f := &Fleet{dir: dir, helpers: cfg.Helpers, hosts: make([]*sandbox.Host, cfg.Hosts)}
+	if f.helpers == nil {
+		f.helpers = builds.Own
+	}
+	if err := f.shareHelper(); err != nil {
+		return nil, err
+	}
+	if f.server, err = server.Start(ctx, server.Config{DataDir: f.dataDir(), Name: "dev", Listen: "127.0.0.1:0", Helpers: cfg.Helpers, Log: cfg.Log}); err != nil {
 		return nil, err
 	}
 	if err := f.populate(ctx, cfg); err != nil {
@@ -170,9 +180,9 @@ func (f *Fleet) Close() error {
 
 func (f *Fleet) halt(ctx context.Context, host *sandbox.Host, dir string) error {
 	target := sshexec.Target{Endpoint: host.Addr().String(), User: login, HostKey: pki.AuthorizedKey(host.Key())}
-	conn := sshexec.NewConn(target, f.server.SSHKeys, func() {})
+	conn := sshexec.NewConn(target, f.server.SSHKeys)
 	defer conn.Close()
 	return supervisor.NewHost(supervisor.Config{
-		Runner: conn, Host: inventory.Host{Supervisor: inventory.Process, Dir: dir}, Masker: f.server.Vault(),
+		Runner: conn, Helpers: f.helpers, Fence: new(supervisor.Fence), Host: inventory.Host{Supervisor: inventory.Process, Dir: dir}, Masker: f.server.Vault(),
 	}).Halt(ctx)
 }

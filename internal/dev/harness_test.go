@@ -15,6 +15,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/cli/clitest"
+	"github.com/orchd/orchd/internal/helper/builds/buildstest"
 	"github.com/orchd/orchd/internal/inventory"
 )
 
@@ -32,7 +33,7 @@ type fleet struct {
 func newFleet(t *testing.T, hosts int) *fleet {
 	t.Parallel()
 	f := &fleet{t: t, notebook: t.TempDir()}
-	f.cfg = Config{Dir: filepath.Join(t.TempDir(), "it's a $dir"), Hosts: hosts, Racks: 3, Log: slog.New(slog.DiscardHandler)}
+	f.cfg = Config{Dir: filepath.Join(t.TempDir(), "it's a $dir"), Hosts: hosts, Racks: 3, Helpers: buildstest.Source, Log: slog.New(slog.DiscardHandler)}
 	f.start()
 	t.Cleanup(func() {
 		if t.Failed() {

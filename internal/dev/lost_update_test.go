@@ -19,11 +19,11 @@ import (
 
 // slowHost starts a host that is not enrolled. Its check writes NOTES/checking, and ends once NOTES/go exists.
 func (f *fleet) slowHost() *sandbox.Host {
-	date, err := exec.LookPath("date")
+	uname, err := exec.LookPath("uname")
 	require.NoError(f.t, err)
 	home := f.t.TempDir()
-	wrapper := fmt.Sprintf("#!/bin/sh\ntouch '%[1]s/checking'\nuntil [ -e '%[1]s/go' ]; do sleep 0.05; done\nexec %[2]s \"$@\"\n", f.notebook, date)
-	require.NoError(f.t, os.WriteFile(filepath.Join(home, "date"), []byte(wrapper), 0o700)) //nolint:gosec // it has to be executable
+	wrapper := fmt.Sprintf("#!/bin/sh\ntouch '%[1]s/checking'\nuntil [ -e '%[1]s/go' ]; do sleep 0.05; done\nexec %[2]s \"$@\"\n", f.notebook, uname)
+	require.NoError(f.t, os.WriteFile(filepath.Join(home, "uname"), []byte(wrapper), 0o700)) //nolint:gosec // it has to be executable
 	keys, err := f.server.SSHKeys()
 	require.NoError(f.t, err)
 	host, err := sandbox.StartHost(sandbox.HostConfig{

@@ -181,7 +181,7 @@ func (f *fleet) restartServer() {
 
 // startServer takes a new port and points orchctl at it, since any socket may have taken the old one.
 func (f *fleet) startServer() {
-	started, err := server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: "127.0.0.1:0", Log: f.cfg.Log})
+	started, err := server.Start(f.t.Context(), server.Config{DataDir: f.dataDir(), Listen: "127.0.0.1:0", Helpers: f.cfg.Helpers, Log: f.cfg.Log})
 	require.NoError(f.t, err)
 	moved := strings.NewReplacer(f.server.Address(), started.Address())
 	f.server = started

@@ -39,6 +39,9 @@ type Install struct {
 	Format int
 	// Data is the history of its data folder.
 	Data spec.DataHistory
+	// Ports are those that it is going to listen on, at Addr.
+	Ports []int
+	Addr  string
 
 	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
 	Stop bool
@@ -52,5 +55,3 @@ type Install struct {
 	// Reread has systemd read its units again before the start, since someone has changed this one.
 	Reread bool
 }
-
-// claim adds the calls that check what a daemon needs of the host, and that take its folder.

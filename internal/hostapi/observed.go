@@ -1,19 +1,20 @@
 package hostapi
 
-import "github.com/orchd/orchd/internal/spec"
+import (
+	"github.com/orchd/orchd/internal/hostapi/wire"
+	"github.com/orchd/orchd/internal/spec"
+)
 
 // State is the supervisor's view of a daemon's process.
-type State string
+type State = wire.State
 
-// The states.
+// The states, which package wire explains.
 const (
-	Running State = "running"
-	// Changing daemons are being started or stopped.
-	Changing State = "changing"
-	// Crashed daemons are started again by the host, and Dead ones by orchd.
-	Crashed State = "crashed"
-	Dead    State = "dead"
-	Stopped State = "stopped"
+	Running  = wire.Running
+	Changing = wire.Changing
+	Crashed  = wire.Crashed
+	Dead     = wire.Dead
+	Stopped  = wire.Stopped
 )
 
 // EndedWell is how Observed.Ended says that a process exited with success.
@@ -62,9 +63,9 @@ type FolderState string
 
 // The states.
 const (
-	FolderMissing FolderState = "missing"
-	FolderEmpty   FolderState = "empty"
-	FolderFilled  FolderState = "filled"
+	FolderMissing = FolderState(wire.FolderMissing)
+	FolderEmpty   = FolderState(wire.FolderEmpty)
+	FolderFilled  = FolderState(wire.FolderFilled)
 )
 
 // Lacks reports whether a folder with that history has lost its data.

@@ -1,7 +1,11 @@
 // Package hostapi has the typed messages between the leader and a host: what to change, what to observe, and what was found.
+// Package supervisor turns them into those of package wire, which the helper speaks.
 package hostapi
 
-import "github.com/orchd/orchd/internal/spec"
+import (
+	"github.com/orchd/orchd/internal/hostapi/wire"
+	"github.com/orchd/orchd/internal/spec"
+)
 
 // Query says what to observe besides the state of the daemons.
 type Query struct {
@@ -13,6 +17,8 @@ type Query struct {
 	Checks map[string]spec.Check
 	// Data has the data folders to observe, by daemon.
 	Data map[string]string
+	// Recheck names the daemons whose check is to be made now. For others, the report has the latest that the host has made.
+	Recheck []string
 }
 
 // Report is what was found on a host.
@@ -31,7 +37,17 @@ type Report struct {
 	Lacks []string
 	// Artifacts has the hashes in its cache.
 	Artifacts map[string]bool
+	// OwnAddr is set if the host takes its own name for loopback. It is the address at which the servers reach it.
+	OwnAddr string
+	// Facts stay the same pointer until they change.
+	Facts *Facts
 }
+
+// Facts describe a machine.
+type Facts = wire.Facts
+
+// Usage is what a running daemon and its children take.
+type Usage = wire.Usage
 
 // Find returns what was seen of this very assignment.
 func (r Report) Find(d spec.Daemon) (Observed, bool) {

@@ -15,6 +15,13 @@ const (
 	latestReload   = 5 * time.Second
 )
 
+// A host says at once when a repair has been undone, as by a daemon that rewrites its own files.
+// So after repairBurst in a row, there is one for each repairCost.
+const (
+	repairBurst = 12
+	repairCost  = 5 * time.Second
+)
+
 // HostAction is what the daemon's host is to do.
 type HostAction struct {
 	Kind HostActionKind
@@ -57,7 +64,8 @@ func (e *evaluation) hostAction() HostAction {
 	}
 	process, known := e.toInstall()
 	lacksArtifact := e.install.unpack && e.MissingArtifact != ""
-	if !e.installIsDue() || !known || lacksArtifact {
+	awaitsAddr := e.withOwnAddr(e.On) != e.Daemon.Daemon
+	if !e.installIsDue() || !known || lacksArtifact || awaitsAddr {
 		return HostAction{}
 	}
 	action := HostAction{Kind: Install, Install: e.message(process)}
@@ -82,7 +90,18 @@ func (e *evaluation) installIsDue() bool {
 	if e.install.why == "" || e.held != "" || e.Stage == spec.StageRemoving || e.Abandoned {
 		return false
 	}
-	return !e.tooYoungToReload() && !e.timer.await(e.attempts.At)
+	return !e.tooYoungToReload() && !e.repairedTooOften() && !e.timer.await(e.attempts.At)
+}
+
+func (e *evaluation) repairedTooOften() bool {
+	return e.install.repair && e.timer.await(e.repairsPaidAt.Add(-(repairBurst-1)*repairCost))
+}
+
+func (d *Daemon) countRepair(now time.Time) {
+	if d.repairsPaidAt.Before(now) {
+		d.repairsPaidAt = now
+	}
+	d.repairsPaidAt = d.repairsPaidAt.Add(repairCost)
 }
 
 func (e *evaluation) tooYoungToReload() bool {

@@ -48,6 +48,9 @@ func (d *Daemon) Advance(decided Decision, standing Standing) Transition {
 	if next := d.withDataHistory(); next != d.Daemon {
 		return Transition{Kind: Store, Next: next}
 	}
+	if next := d.withOwnAddr(decided.around.On); next != d.Daemon {
+		return Transition{Kind: Store, Next: next}
+	}
 	if d.lostOnItsWayOut(decided.Status) {
 		return Transition{Kind: Abandon, Next: d.Daemon, Message: "its host is lost"}
 	}
@@ -73,6 +76,18 @@ func (d *Daemon) forgotten() Transition {
 		last.Data = spec.DataHeld // it wrote its first files as it stopped
 	}
 	return Transition{Kind: Forget, Next: last}
+}
+
+// withOwnAddr changes the address only of a daemon that is about to be installed for a start. For one
+// that runs, a new address would rewrite its files and its peers', and so reload or restart them unasked.
+func (d *Daemon) withOwnAddr(host Host) spec.Daemon {
+	next := d.Daemon
+	aboutToStart := (d.Starting() || d.Restarting()) && !d.whole() && !d.Going()
+	// Format 1 has no place for it.
+	if host.Usable && aboutToStart && d.wanted.Format > 1 {
+		next.OwnAddr = host.OwnAddr
+	}
+	return next
 }
 
 // lostOnItsWayOut is never true of a stateful daemon, whose ordinal must not have two copies that might be live.

@@ -16,6 +16,7 @@ func TestAdvance(t *testing.T) {
 	history := func(to spec.DataHistory) func(*row) { return func(d *row) { d.Data = to } }
 	verified := func(d *row) { d.Unverified = false }
 	noBootstrap := func(d *row) { d.Bootstrap = false }
+	nameIsLoopback := func(s *scene) { s.around.On.OwnAddr = "192.0.2.1" }
 	itsTurn := func(s *scene) { s.standing.NextToJoin = true }
 	wasUnwanted := func(s *scene) { s.row.Unwanted = true }
 	// change says how the row differs afterwards. A case with no kind has no transition.
@@ -41,6 +42,11 @@ func TestAdvance(t *testing.T) {
 		{name: "joined", given: steps{joining, stepEnds(nil)}, kind: Store, event: "MemberJoined", change: stage("starting")},
 		{name: "the first, and alone", given: steps{bootstraps}},
 		{name: "the first, with a ready peer", given: steps{bootstraps, func(s *scene) { s.standing.PeerDeployed = true }}, kind: Store, change: noBootstrap},
+
+		{name: "its host takes its name for loopback", given: steps{starting, absent, nameIsLoopback}, kind: Store, change: func(d *row) { d.OwnAddr = "192.0.2.1" }},
+		{name: "which one that runs is not told", given: steps{nameIsLoopback}},
+		{name: "until it restarts", given: steps{nameIsLoopback, poll, restarted}, kind: Store, change: func(d *row) { d.OwnAddr = "192.0.2.1" }},
+		{name: "and format 1 cannot store", given: steps{starting, absent, nameIsLoopback, func(s *scene) { s.wanted.Format = 1 }}},
 
 		{name: "proving itself", given: steps{starting}},
 		{name: "ready", given: steps{starting, after(time.Second)}, kind: Store, event: "DaemonReady", change: stage("deployed")},

@@ -28,6 +28,8 @@ type Daemon struct {
 	startedAt time.Time
 	// installedAt is when this leader last wrote its files, and provisionedAt when its driver was last asked for its part.
 	installedAt, provisionedAt time.Time
+	// repairsPaidAt is when its repairs so far would have ended, had each taken repairCost.
+	repairsPaidAt time.Time
 	// reinstall is set once an operator has asked for another try.
 	reinstall bool
 	// stopping is set while a stop of orchd's own takes its time.

@@ -36,6 +36,8 @@ type Host struct {
 	Maintenance bool
 	// PastGrace is set once it has been unreachable for longer than the service's replace_after.
 	PastGrace bool
+	// OwnAddr is as in hostapi.Report.
+	OwnAddr string
 }
 
 // Decision is what follows for a daemon as things stand.

@@ -82,6 +82,9 @@ func (d *Daemon) installed(o Observation, now time.Time) {
 	d.provisioned = nil
 	d.reinstall = false
 	d.installedAt = now
+	if o.Sent.Repair != "" {
+		d.countRepair(now)
+	}
 	d.attempted(failure, now)
 	if failure == nil {
 		d.started(sent, o.Seen, now)

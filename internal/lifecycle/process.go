@@ -22,8 +22,10 @@ const (
 	// stopped being ready, or has been started, and then less and less.
 	fastestPoll  = 200 * time.Millisecond
 	stoppingPoll = 500 * time.Millisecond
-	// IdlePoll is the interval for a daemon at rest.
+	// IdlePoll is the longest interval for a daemon that is not at rest.
 	IdlePoll = 5 * time.Second
+	// RestPoll is the interval for one that is. Its host says when it changes, so a poll only catches what that has missed.
+	RestPoll = time.Minute
 )
 
 // process is what has been observed of a daemon's processes over time.
@@ -52,6 +54,13 @@ type process struct {
 func (p *process) running() bool { return p.seen.State == hostapi.Running }
 
 func (p *process) down() bool { return p.seen.State == hostapi.Crashed || p.seen.State == hostapi.Dead }
+
+func (p *process) restarts() int {
+	if p.down() {
+		return max(p.seen.Deaths-1, 0)
+	}
+	return max(p.seen.Deaths, 0)
+}
 
 // absent reports whether nothing of the daemon was on its host.
 func (p *process) absent() bool { return p.seen.ID == 0 }
@@ -132,6 +141,10 @@ func (d *Daemon) proof() time.Duration {
 
 // PollInterval is short while a daemon that is on its host has only just become unready.
 func (d *Daemon) PollInterval(now time.Time) time.Duration {
+	// Only the leader can make a check in the daemon's own protocol.
+	if d.AtRest() && d.wanted.Process.Health.Exchange == nil {
+		return RestPoll
+	}
 	interval := IdlePoll
 	if d.stopping {
 		interval = stoppingPoll
@@ -150,6 +163,9 @@ func (d *Daemon) PollInterval(now time.Time) time.Duration {
 func (d *Daemon) AtRest() bool {
 	return d.proven && d.unreadySince.IsZero() && d.crashes == 0 && !d.stopping && !d.Unverified
 }
+
+// Proving reports whether the daemon passes its check, and has yet to do so for min_ready.
+func (d *Daemon) Proving() bool { return !d.passingSince.IsZero() && !d.proven }
 
 // WantsLog reports whether the next poll should fetch the end of the daemon's output.
 func (d *Daemon) WantsLog() bool {

@@ -1,10 +1,13 @@
 package lifecycle
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/orchd/orchd/internal/spec"
 )
 
 func TestMinReady(t *testing.T) {
@@ -43,7 +46,8 @@ func TestPolling(t *testing.T) {
 		interval         time.Duration
 		atRest, wantsLog bool
 	}{
-		{"ready", nil, 5 * time.Second, true, false},
+		{"ready", nil, time.Minute, true, false},
+		{"ready, with a check that only the leader can make", steps{passesCheck, func(s *scene) { s.wanted.Process.Health.Exchange = struct{ spec.Exchange }{} }}, 5 * time.Second, true, false},
 		{"ready, after a restore", steps{unverified}, 5 * time.Second, false, false},
 		{"not on its host", steps{absent}, 5 * time.Second, false, false},
 		{"just now unready", steps{failsCheck}, 200 * time.Millisecond, false, true},
@@ -59,4 +63,21 @@ func TestPolling(t *testing.T) {
 			assert.Equal(t, tc.wantsLog, s.daemon.WantsLog(), "WantsLog")
 		})
 	}
+}
+
+func TestRestartsCountTheStartsAfterADeath(t *testing.T) {
+	assert.Zero(t, play(crashes).decision.Status.Restarts)
+	assert.Equal(t, 1, play(crashes, runsAnew).decision.Status.Restarts)
+	assert.Equal(t, 1, play(crashes, runsAnew, crashes).decision.Status.Restarts)
+}
+
+func TestRepairsThatAreUndoneAtOnceSlowDown(t *testing.T) {
+	repaired := all(drift("other"), acts(nil, drift()))
+	burst := slices.Repeat(steps{repaired}, repairBurst-1)
+	assert.Equal(t, Install, play(all(burst...), drift("other")).decision.Host.Kind)
+
+	s := play(all(burst...), repaired, drift("other"))
+	assert.Equal(t, NoHostAction, s.decision.Host.Kind)
+	assert.Equal(t, s.now.Add(repairCost), s.decision.Again)
+	assert.Equal(t, Install, play(all(burst...), repaired, drift("other"), after(repairCost)).decision.Host.Kind)
 }

@@ -15,6 +15,8 @@ type Status struct {
 	// Log is the end of a failed daemon's output.
 	Log []string
 	PID int
+	// Restarts counts its starts after a death, since orchd last stopped it.
+	Restarts int
 
 	// Installed is false only for a daemon that is known never to have been on its host.
 	Installed bool
@@ -68,6 +70,7 @@ func (e *evaluation) status() Status {
 	}
 	if host.Usable {
 		status.PID = e.seen.PID
+		status.Restarts = e.restarts()
 		status.Present = !e.absent()
 		status.Midway = e.midway() && e.held == ""
 		status.Stopping = e.stillStopping()

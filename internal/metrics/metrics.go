@@ -55,10 +55,10 @@ func New(source Source) *Metrics {
 	return &Metrics{
 		registry:   registry,
 		logins:     counter("orchd_ssh_logins_total", "SSH logins begun, on hosts and jump hosts."),
-		roundTrips: counter("orchd_ssh_round_trips_total", "Scripts sent to hosts."),
-		failures:   counter("orchd_ssh_round_trip_failures_total", "Scripts to which no reply came."),
+		roundTrips: counter("orchd_ssh_round_trips_total", "Requests sent to hosts."),
+		failures:   counter("orchd_ssh_round_trip_failures_total", "Requests to which no reply came."),
 		plans:      counter("orchd_plans_total", "Plans made by the reconciler."),
-		roundTripTime: histogram("orchd_ssh_round_trip_seconds", "Time from sending a script to its reply, with any login.",
+		roundTripTime: histogram("orchd_ssh_round_trip_seconds", "Time from sending a request to its reply, with any login.",
 			.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 120),
 		passTime: histogram("orchd_reconcile_seconds", "Time for one pass of the reconciler: plan, commit and hand out work.",
 			.0005, .001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10),

@@ -109,7 +109,7 @@ func (r *Reconciler) surroundings(d *daemon, now time.Time) lifecycle.Surroundin
 	around := lifecycle.Surroundings{
 		On: lifecycle.Host{
 			Polled: h.polled, Usable: h.usable(), Reason: r.facts.Host(h.Name).Reason,
-			Maintenance: h.Status == inventory.Maintenance, PastGrace: r.pastGrace(d.service, h, now),
+			Maintenance: h.Status == inventory.Maintenance, PastGrace: r.pastGrace(d.service, h, now), OwnAddr: h.report.OwnAddr,
 		},
 		Driver:      d.service.driver.reportOn(d.Name),
 		Usurper:     r.orphans.inPlaceOf(d.assignment()),

@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -13,14 +14,14 @@ func (r *Reconciler) ScanKey(ctx context.Context, route sshexec.Route, trust ssh
 	return r.cfg.Scan(ctx, route, trust)
 }
 
-// CheckHost logs in anew and makes sure that the host can run daemons, without changing it.
-func (r *Reconciler) CheckHost(ctx context.Context, h inventory.Host) (inventory.Checked, error) {
+// CheckHost logs in anew and makes sure that the host can run daemons, without changing it. A trial leaves no helper on a host that is not enrolled.
+func (r *Reconciler) CheckHost(ctx context.Context, h inventory.Host, trial bool) (inventory.Checked, error) {
 	if h.SSH.Root() {
 		h.Dir = inventory.SystemDir
 	}
 	machine := r.cfg.Connect(h, func() {})
 	defer machine.Close()
-	return machine.Check(ctx)
+	return machine.Check(ctx, trial)
 }
 
 // ClearFence frees a host that has left the inventory.
@@ -65,4 +66,13 @@ func (r *Reconciler) Logs(ctx context.Context, d spec.Daemon, last int, cursor s
 		return nil, "", err
 	}
 	return machine.Logs(ctx, d, last, cursor)
+}
+
+// Usage returns what the daemon with this main process on the host was last measured to take. It is in no view, since it changes all the time.
+func (r *Reconciler) Usage(host string, pid int) (usage hostapi.Usage, known bool) {
+	machine, err := r.fleet.machine(host)
+	if err != nil {
+		return usage, false
+	}
+	return machine.Usage(pid)
 }

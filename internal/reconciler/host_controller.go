@@ -1,6 +1,8 @@
 package reconciler
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/hostapi"
@@ -140,7 +142,7 @@ func (r *Reconciler) workFor(h *host, late store.Changes, now time.Time) hostWor
 		case r.doomed(d):
 			continue
 		default:
-			batch.Install = append(batch.Install, action.Install)
+			batch.Install = append(batch.Install, r.withPorts(action.Install, h))
 		}
 		work.actions[d.ID] = action
 	}
@@ -148,4 +150,15 @@ func (r *Reconciler) workFor(h *host, late store.Changes, now time.Time) hostWor
 		r.addGarbage(batch, h, now)
 	}
 	return work
+}
+
+// withPorts adds where the daemon is going to listen, as of its own revision.
+func (r *Reconciler) withPorts(install hostapi.Install, h *host) hostapi.Install {
+	traits := r.state.ServiceOf(install.Daemon).Traits()
+	install.Ports = slices.Sorted(maps.Values(traits.PortsAt(install.Daemon.Slot)))
+	install.Addr = install.Daemon.SeesHost(h.Host).Addr
+	if addr, found := h.AddrIn(traits.Networks); found {
+		install.Addr = addr.String()
+	}
+	return install
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/orchd/orchd/internal/backoff"
@@ -29,6 +30,12 @@ type host struct {
 	trips backoff.Backoff
 	// skipped is set if work for it came up while a round trip was in flight.
 	skipped bool
+	// pollBy is when it has to be polled at the latest, for news since its last round trip began.
+	pollBy time.Time
+	// newsPosted keeps a host from flooding the inbox.
+	newsPosted atomic.Bool
+	// recheckedAt is when the last round trip began that had all of its daemons' checks made anew.
+	recheckedAt time.Time
 
 	// cleanup is the work that belongs to no assignment.
 	cleanup backoff.Backoff
@@ -84,13 +91,8 @@ func reachedAlike(a, b inventory.Host) bool {
 
 func (r *Reconciler) connect(to inventory.Host, now time.Time) {
 	h := &host{Host: to, poller: poller{born: now}, sender: newSender(), disposed: map[string]spec.Volume{}}
-	h.machine = r.cfg.Connect(to, func() {
-		r.inbox.post(func() {
-			if h.usable() {
-				r.askHost(h)
-			}
-		})
-	})
+	h.pollBy = never
+	h.machine = r.cfg.Connect(to, func() { r.hearNews(h) })
 	r.hosts[to.Name] = h
 	r.unpolled.Add(to.Name)
 	r.fleet.put(to.Name, h.machine, nil)
@@ -142,6 +144,7 @@ func (r *Reconciler) assessHost(name string) {
 	}
 	r.forgetDisposed(h)
 	seen := h.status()
+	seen.Facts = h.report.Facts
 	seen.Unassigned = r.findUnassigned(h)
 	if reflect.DeepEqual(seen, before) {
 		return

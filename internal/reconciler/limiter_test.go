@@ -40,7 +40,8 @@ func TestOnlySoManyHostsAreWorkedOnAtOnceAndHungOnesGiveWay(t *testing.T) {
 		}
 		w.place(fmt.Sprint(len(hosts)))
 		assert.Equal(t, maxAtOnce, underWay(work, 4*time.Second))
-		assert.Equal(t, leastPolls/4, underWay(polls, lifecycle.IdlePoll+slowPoll/2-4*time.Second), "polls give way to changes that wait")
+		const firstPolls = lifecycle.IdlePoll * 4 / 5
+		assert.Equal(t, leastPolls/4, underWay(polls, firstPolls+slowPoll/2-4*time.Second), "polls give way to changes that wait")
 
 		for _, host := range hosts {
 			w.fault("hang "+host, nil)

@@ -3,7 +3,9 @@ package reconciler
 import (
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -47,6 +49,13 @@ func (r *Reconciler) listPrograms() {
 			queried = append(queried, program)
 		}
 	}
-	r.programs.queried = spec.SortedSet(queried)
+	queried = spec.SortedSet(queried)
+	if slices.ContainsFunc(queried, func(program string) bool { return !slices.Contains(r.programs.queried, program) }) {
+		// A host watches only for the programs that it has been asked about.
+		for _, h := range r.hosts {
+			r.pollBy(h, time.Now().Add(h.spread(lifecycle.IdlePoll)))
+		}
+	}
+	r.programs.queried = queried
 	r.programs.changed = false
 }

@@ -32,7 +32,7 @@ type Store interface {
 
 // Machine is a connection to a host, with the supervisor on it.
 type Machine interface {
-	Check(ctx context.Context) (inventory.Checked, error)
+	Check(ctx context.Context, trial bool) (inventory.Checked, error)
 	Observe(ctx context.Context, query hostapi.Query) (hostapi.Report, error)
 	Apply(ctx context.Context, batch hostapi.Batch, query hostapi.Query) (hostapi.Report, error)
 	Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
@@ -43,6 +43,8 @@ type Machine interface {
 	InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.Obstacle, error)
 	RunMaintenanceCheck(ctx context.Context, hosts []string) (asked string, err error)
 	ClearFence(ctx context.Context) error
+	// Usage returns what the daemon with this main process was last measured to take. It does not wait for the host.
+	Usage(pid int) (usage hostapi.Usage, known bool)
 	Close()
 }
 
@@ -53,8 +55,8 @@ type Config struct {
 	OpenArtifact func(ctx context.Context, hash string) (io.ReadCloser, error)
 	// Drivers has that of every service which can be stored.
 	Drivers []services.Driver
-	// Connect returns a Machine behind this leader's fence, which calls onDrop when its connection ends.
-	Connect func(host inventory.Host, onDrop func()) Machine
+	// Connect returns a Machine behind this leader's fence, which calls onNews when its last report may no longer hold.
+	Connect func(host inventory.Host, onNews func()) Machine
 	// Scan returns the host key to pin for the last of a route.
 	Scan func(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	Log  *slog.Logger

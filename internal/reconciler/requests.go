@@ -132,7 +132,7 @@ func (r *Reconciler) observeService(ctx context.Context, svc spec.Service, pollH
 	}
 	inTime, err := r.observeHosts(ctx, gateRefreshWait, func() (hosts []*host) {
 		for _, d := range r.state.DaemonsOf(svc.Name()) {
-			if h := r.hosts[d.Host]; h.usable() && time.Since(h.began) > recent {
+			if h := r.hosts[d.Host]; h.usable() && (h.busy || time.Since(h.recheckedAt) > recent) {
 				hosts = append(hosts, h)
 			}
 		}

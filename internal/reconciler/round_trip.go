@@ -41,7 +41,10 @@ func (r *Reconciler) roundTrip(h *host, work hostWork) {
 		delete(h.sent, hash)
 	}
 	r.pollQueue.remove(h.Name)
-	h.skipped = false
+	h.skipped, h.pollBy = false, never
+	if h.asked != nil {
+		h.recheckedAt = time.Now()
+	}
 	end := h.begin()
 	machine, before := h.machine, h.report
 	r.spawn(func() func() {
@@ -63,6 +66,9 @@ func (r *Reconciler) queryFor(h *host) hostapi.Query {
 	for _, d := range h.daemons {
 		wanted := d.Wanted()
 		query.Checks[d.Name] = wanted.Process.Health
+		if h.asked != nil || d.Proving() {
+			query.Recheck = append(query.Recheck, d.Name)
+		}
 		if d.WantsLog() {
 			query.Logs = append(query.Logs, d.Name)
 		}
@@ -122,7 +128,7 @@ func (r *Reconciler) endTrip(h *host, t *trip) {
 			r.serviceQueue.add(d.Service)
 		}
 	}
-	if !maps.Equal(before.Artifacts, t.report.Artifacts) {
+	if !maps.Equal(before.Artifacts, t.report.Artifacts) || before.OwnAddr != t.report.OwnAddr {
 		r.queueServicesOn(h)
 	}
 	if quiet && !h.skipped && h.asked == nil && !r.hasGarbage(h) {
@@ -133,7 +139,7 @@ func (r *Reconciler) endTrip(h *host, t *trip) {
 }
 
 func sameHost(a, b hostapi.Report) bool {
-	return a.Machine == b.Machine && slices.Equal(a.Lacks, b.Lacks)
+	return a.Machine == b.Machine && a.Facts == b.Facts && slices.Equal(a.Lacks, b.Lacks)
 }
 
 // recordTrip tries a host that refuses us less often than one that is unreachable, since sshd bans a source whose logins keep failing.

@@ -25,7 +25,7 @@ var errByHand = errors.New("this takes an operator")
 // replace takes the old key away only over a login with the new one, and then makes sure that the old one is refused.
 func (r *Rotator) replace(ctx context.Context, route sshexec.Route, old, fresh pki.SSHKey) error {
 	route[len(route)-1].Sudo = false
-	withAny, withOld, withNew := r.Pool.Conn(route, func() {}), r.only(route, old), r.only(route, fresh)
+	withAny, withOld, withNew := r.Pool.Conn(route), r.only(route, old), r.only(route, fresh)
 	defer withAny.Close()
 	defer withOld.Close()
 	defer withNew.Close()
@@ -57,7 +57,7 @@ func (r *Rotator) replace(ctx context.Context, route sshexec.Route, old, fresh p
 }
 
 func (r *Rotator) only(route sshexec.Route, key pki.SSHKey) *sshexec.Conn {
-	return r.Pool.ConnWith(route, func() ([]ssh.Signer, error) { return key.Signers(r.Sealing) }, func() {})
+	return r.Pool.ConnWith(route, func() ([]ssh.Signer, error) { return key.Signers(r.Sealing) })
 }
 
 // edit reports whether the function printed anything.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-func (h *Host) serveSession(request ssh.NewChannel) {
+func (h *Host) serveSession(user string, request ssh.NewChannel) {
 	channel, requests, err := request.Accept()
 	if err != nil {
 		return
@@ -27,7 +27,9 @@ func (h *Host) serveSession(request ssh.NewChannel) {
 		}
 		h.serving.Go(func() {
 			defer channel.Close()
-			if r.Type == "exec" {
+			if h.config.Serve != nil {
+				h.config.Serve(user, channel)
+			} else if r.Type == "exec" {
 				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{h.run(payload.Name, channel)}))
 			} else if server, err := sftp.NewServer(channel, sftp.WithServerWorkingDirectory(h.config.Home)); err == nil {
 				_ = server.Serve() // it ends with the channel

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -28,6 +29,8 @@ type HostConfig struct {
 	Authorized ssh.PublicKey
 	// NoForwarding refuses direct-tcpip channels, as sshd can be set to.
 	NoForwarding bool
+	// Serve, if it is set, takes each command's session in place of a shell.
+	Serve func(user string, session io.ReadWriter)
 }
 
 // Host is an SSH server whose commands run as the calling user.
@@ -134,7 +137,7 @@ func (h *Host) accept() {
 func (h *Host) serveConn(tcp net.Conn, config *ssh.ServerConfig) {
 	defer tcp.Close()
 	defer context.AfterFunc(h.open, func() { tcp.Close() })()
-	_, channels, requests, err := ssh.NewServerConn(tcp, config)
+	conn, channels, requests, err := ssh.NewServerConn(tcp, config)
 	if err != nil {
 		return
 	}
@@ -143,7 +146,7 @@ func (h *Host) serveConn(tcp net.Conn, config *ssh.ServerConfig) {
 	for channel := range channels {
 		switch kind := channel.ChannelType(); {
 		case kind == "session":
-			h.serving.Go(func() { h.serveSession(channel) })
+			h.serving.Go(func() { h.serveSession(conn.User(), channel) })
 		case kind == "direct-tcpip" && !h.config.NoForwarding:
 			h.serving.Go(func() { h.forward(channel) })
 		default:

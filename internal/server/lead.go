@@ -46,9 +46,11 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
 		Store: s.store, Drivers: services.Drivers(), Resync: resyncEvery, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Synced: s.metrics.Synced,
-		Connect: func(h inventory.Host, onDrop func()) reconciler.Machine {
-			conn := pool.Conn(sshexec.RouteTo(h), onDrop)
-			return machine{supervisor.NewHost(supervisor.Config{Runner: s.timed(conn, h.Name), Host: h, Units: supervisor.SystemUnits, Fence: fence, Masker: s.vault}), conn}
+		Connect: func(h inventory.Host, onNews func()) reconciler.Machine {
+			conn := pool.Conn(sshexec.RouteTo(h))
+			return machine{supervisor.NewHost(supervisor.Config{
+				Runner: conn, Helpers: s.helpers, Host: h, Fence: fence, Masker: s.vault, OnNews: onNews, OnRoundTrip: s.countRoundTrips(h.Name),
+			}), conn}
 		},
 	})
 	s.log.Info("leading", "term", term)

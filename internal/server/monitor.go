@@ -9,10 +9,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/orchd/orchd/internal/metrics"
-	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
-	"github.com/orchd/orchd/internal/supervisor"
 )
 
 // alarming events are logged as warnings.
@@ -48,26 +46,13 @@ func (s *Server) keysForLogin() ([]ssh.Signer, error) {
 	return s.SSHKeys()
 }
 
-// timedRunner measures the round trips to one host.
-type timedRunner struct {
-	supervisor.Runner
-	host    string
-	metrics *metrics.Metrics
-	log     *slog.Logger
-}
-
-func (s *Server) timed(runner supervisor.Runner, host string) supervisor.Runner {
-	return timedRunner{runner, host, s.metrics, s.log}
-}
-
-func (r timedRunner) Run(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
-	began := time.Now()
-	reply, err := r.Runner.Run(ctx, script)
-	took := time.Since(began)
-	r.metrics.RoundTrip(took, err)
-	// An error may quote the host's output, which has not been masked yet.
-	r.log.LogAttrs(ctx, slog.LevelDebug, "round trip", slog.String("host", r.host), slog.Float64("seconds", took.Seconds()), slog.Bool("replied", err == nil))
-	return reply, err
+// countRoundTrips returns what measures those to one host.
+func (s *Server) countRoundTrips(host string) func(time.Duration, error) {
+	return func(took time.Duration, err error) {
+		s.metrics.RoundTrip(took, err)
+		// An error may quote the host's output, which has not been masked yet.
+		s.log.LogAttrs(s.running, slog.LevelDebug, "round trip", slog.String("host", host), slog.Float64("seconds", took.Seconds()), slog.Bool("replied", err == nil))
+	}
 }
 
 // logEvents logs each event after the one with this number, until the term ends.

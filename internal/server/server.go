@@ -21,6 +21,7 @@ import (
 	"github.com/orchd/orchd/internal/api"
 	"github.com/orchd/orchd/internal/artifact"
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/helper/builds"
 	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/metrics"
 	"github.com/orchd/orchd/internal/pki"
@@ -46,12 +47,15 @@ type Config struct {
 	Join string
 	// HeartbeatTimeout is as in store.Config.
 	HeartbeatTimeout time.Duration
-	Log              *slog.Logger
+	// Helpers defaults to builds.Own.
+	Helpers builds.Source
+	Log     *slog.Logger
 }
 
 // Server is a running orchd.
 type Server struct {
 	log       *slog.Logger
+	helpers   builds.Source
 	id        *identity
 	certs     *pki.Identity
 	address   string
@@ -72,7 +76,10 @@ type Server struct {
 
 // Start returns once the server takes requests and, if it is new, is a voter.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
-	s := &Server{log: cfg.Log}
+	s := &Server{log: cfg.Log, helpers: cfg.Helpers}
+	if s.helpers == nil {
+		s.helpers = builds.Own
+	}
 	s.running, s.stop = context.WithCancelCause(context.Background())
 	if err := s.start(ctx, cfg); err != nil {
 		return nil, errors.Join(err, s.Close())

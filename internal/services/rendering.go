@@ -49,7 +49,7 @@ func (w *World) Render(driver Driver, d spec.Daemon, previous *Rendering) *Rende
 
 func (w *World) stillHolds(made *Rendering, d spec.Daemon) bool {
 	host, _ := w.state.Host(d.Host)
-	if made.Err != nil || made.daemon != d || !rendersAlike(made.host, host) {
+	if made.Err != nil || made.daemon != d || !rendersAlike(made.host, d.SeesHost(host)) {
 		return false
 	}
 	if !maps.Equal(made.read.ports, w.service(d.Service).ports) {

@@ -40,7 +40,7 @@ type reads struct {
 func (w *World) Scope(d spec.Daemon) *Scope {
 	host, _ := w.state.Host(d.Host)
 	return &Scope{
-		Target:  Target{Daemon: d, Host: host},
+		Target:  Target{Daemon: d, Host: d.SeesHost(host)},
 		Service: w.serviceOf(d),
 		world:   w,
 		read:    reads{ports: w.service(d.Service).ports, members: map[string]stamp{}, secrets: map[string]string{}},

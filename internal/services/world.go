@@ -113,7 +113,7 @@ func (w *World) member(d spec.Daemon) tmpl.Member {
 	maps.Copy(labels, h.Labels)
 	return tmpl.Member{
 		Name: d.Name, Service: d.Service, Ordinal: d.Ordinal, Ports: ports,
-		Host: tmpl.Host{Name: h.Name, Addr: h.Addr, Rack: h.RackID().Name, Datacenter: h.Datacenter, Labels: labels},
+		Host: tmpl.Host{Name: h.Name, Addr: d.SeesHost(h).Addr, Rack: h.RackID().Name, Datacenter: h.Datacenter, Labels: labels},
 	}
 }
 

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"net/netip"
 	"path"
 	"regexp"
 	"strconv"
@@ -71,6 +72,20 @@ type Daemon struct {
 	AcceptsLoss bool `json:"accepts_loss,omitempty" since:"2"`
 	// StopDeferred daemons run on while their host is in maintenance, until they can be stopped and the gate agrees then.
 	StopDeferred bool `json:"stop_deferred,omitempty" since:"2"`
+	// OwnAddr stands in for the address of a host that took its own name for loopback when the daemon was last started by orchd.
+	OwnAddr string `json:"own_addr,omitempty" since:"2"`
+}
+
+// SeesHost returns its host as the daemon and its peers are told of it.
+func (d Daemon) SeesHost(h inventory.Host) inventory.Host {
+	if d.OwnAddr == "" {
+		return h
+	}
+	// An operator may have given the host an address since.
+	if _, err := netip.ParseAddr(h.Addr); err != nil {
+		h.Addr = d.OwnAddr
+	}
+	return h
 }
 
 // Dir is the daemon's own folder on the host.

@@ -36,7 +36,7 @@ func Advise(h inventory.Host, err error) error {
 	case errors.Is(cause, ErrNoForwarding):
 		next = fmt.Sprintf("set AllowTcpForwarding for user %s on %s", user, where)
 	case errors.Is(cause, ErrShell) && h.SSH.Sudo():
-		next = fmt.Sprintf(`add "%s ALL=(ALL) NOPASSWD: ALL" and "Defaults:%[1]s !requiretty" to sudoers on %s, or enrol it with --user root or --no-sudo`, user, where)
+		next = fmt.Sprintf(`add "%s ALL=(ALL) NOPASSWD: ALL" to sudoers on %s, and "Defaults:%[1]s !requiretty" if sudo asks for a tty; or enrol it with --user root or --no-sudo`, user, where)
 	default:
 		return err
 	}

@@ -17,22 +17,13 @@ import (
 // stallTimeout ends an upload that makes no progress. A slow one may take as long as it needs.
 const stallTimeout = time.Minute
 
-// Why Dial made no connection.
+// Why a jump host made no connection.
 var (
 	// ErrNoForwarding means that sshd does not allow it.
 	ErrNoForwarding = errors.New("sshd does not forward connections")
-	// ErrConnect means that the host tried, and could not connect.
-	ErrConnect = errors.New("cannot connect")
+	// errConnect means that the host tried, and could not connect.
+	errConnect = errors.New("cannot connect")
 )
-
-// Dial connects to an address as the host sees it.
-func (c *Conn) Dial(ctx context.Context, address string) (net.Conn, error) {
-	client, _, err := c.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return forward(ctx, client, address)
-}
 
 func forward(ctx context.Context, client *ssh.Client, address string) (net.Conn, error) {
 	conn, err := client.DialContext(ctx, "tcp", address)
@@ -46,7 +37,7 @@ func forward(ctx context.Context, client *ssh.Client, address string) (net.Conn,
 	case refusal.Reason != ssh.ConnectionFailed || refusal.Message == "open failed":
 		return nil, ErrNoForwarding
 	}
-	return nil, fmt.Errorf("%w to %s: %s", ErrConnect, address, strings.ToLower(LastLine(refusal.Message)))
+	return nil, fmt.Errorf("%w to %s: %s", errConnect, address, strings.ToLower(LastLine(refusal.Message)))
 }
 
 // Upload streams content to a file, as the user who logs in: by SFTP, or where that does not start, through cat.

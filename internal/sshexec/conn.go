@@ -1,4 +1,4 @@
-// Package sshexec runs shell scripts on hosts over pooled SSH connections.
+// Package sshexec logs in to hosts, and runs shells there over pooled SSH connections.
 package sshexec
 
 import (
@@ -14,10 +14,8 @@ import (
 )
 
 const (
-	dialTimeout      = 10 * time.Second
-	keepaliveEvery   = 3 * time.Second
-	keepaliveTimeout = 10 * time.Second
-	// maxSessions stays below sshd's default of 10.
+	dialTimeout = 10 * time.Second
+	// maxSessions leaves room for a Shell within sshd's default of 10.
 	maxSessions = 9
 )
 
@@ -54,11 +52,10 @@ type Keys func() ([]ssh.Signer, error)
 type Conn struct {
 	target Target
 	// via is the connection to the jump host through which this one is dialled, if there is one.
-	via    *jump
-	keys   Keys
-	onDrop func()
-	open   context.Context
-	shut   context.CancelFunc
+	via  *jump
+	keys Keys
+	open context.Context
+	shut context.CancelFunc
 
 	sessions chan struct{}
 	// room is how many sessions sshd has turned out to allow at once, or 0. Any more use the spare connection.
@@ -66,20 +63,16 @@ type Conn struct {
 	spare        func() *Conn
 
 	dialing sync.Mutex
-	client  *ssh.Client
-	// silent is the last client that was closed for not answering.
-	silent atomic.Pointer[ssh.Client]
+	client  *client
 }
 
-// NewConn does not dial yet. It calls onDrop whenever an open connection ends.
-func NewConn(target Target, keys Keys, onDrop func()) *Conn {
-	return newConn(context.Background(), target, nil, keys, onDrop)
-}
+// NewConn does not dial yet.
+func NewConn(target Target, keys Keys) *Conn { return newConn(context.Background(), target, nil, keys) }
 
-func newConn(parent context.Context, target Target, via *jump, keys Keys, onDrop func()) *Conn {
-	c := &Conn{target: target, via: via, keys: keys, onDrop: onDrop, sessions: make(chan struct{}, maxSessions)}
+func newConn(parent context.Context, target Target, via *jump, keys Keys) *Conn {
+	c := &Conn{target: target, via: via, keys: keys, sessions: make(chan struct{}, maxSessions)}
 	c.open, c.shut = context.WithCancel(parent)
-	c.spare = sync.OnceValue(func() *Conn { return newConn(c.open, target, via, keys, func() {}) })
+	c.spare = sync.OnceValue(func() *Conn { return newConn(c.open, target, via, keys) })
 	return c
 }
 
@@ -93,7 +86,7 @@ func (c *Conn) Login(ctx context.Context) error {
 }
 
 // connect returns the open client, and whether it had to be dialled.
-func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err error) {
+func (c *Conn) connect(ctx context.Context) (open *client, fresh bool, err error) {
 	c.dialing.Lock()
 	defer c.dialing.Unlock()
 	if c.client != nil {
@@ -118,11 +111,11 @@ func (c *Conn) connect(ctx context.Context) (client *ssh.Client, fresh bool, err
 	if err != nil {
 		return nil, false, err
 	}
-	go c.keepAlive(c.client)
+	c.keepAlive(c.client)
 	return c.client, true, nil
 }
 
-func (c *Conn) drop(client *ssh.Client) {
+func (c *Conn) drop(client *client) {
 	client.Close()
 	c.dialing.Lock()
 	defer c.dialing.Unlock()
@@ -131,34 +124,7 @@ func (c *Conn) drop(client *ssh.Client) {
 	}
 }
 
-// keepAlive closes a client that stops answering, which also fails whatever waits on it.
-func (c *Conn) keepAlive(client *ssh.Client) {
-	defer c.onDrop()
-	defer c.drop(client)
-	defer context.AfterFunc(c.open, func() { client.Close() })()
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = client.Wait() // whoever uses the connection gets the cause
-	}()
-	for {
-		select {
-		case <-ended:
-			return
-		case <-time.After(keepaliveEvery):
-		}
-		giveUp := time.AfterFunc(keepaliveTimeout, func() { c.silent.Store(client); client.Close() })
-		_ = ping(client) // a failure shows as ended
-		giveUp.Stop()
-	}
-}
-
-func ping(client *ssh.Client) error {
-	_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
-	return err
-}
-
-func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientConfig) (*ssh.Client, error) {
+func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientConfig) (*client, error) {
 	tcp, err := via.dial(ctx, endpoint)
 	if err != nil {
 		return nil, err
@@ -167,7 +133,8 @@ func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientCon
 	defer cancel()
 	// The library puts no deadline on the handshake.
 	keep := context.AfterFunc(ctx, func() { tcp.Close() })
-	server := &greetingConn{Conn: tcp}
+	heard := &heardConn{Conn: tcp}
+	server := &greetingConn{Conn: heard}
 	conn, channels, requests, err := ssh.NewClientConn(server, endpoint, config)
 	if !keep() {
 		return nil, fmt.Errorf("%w: %s accepted the connection but did not finish the SSH handshake", ErrUnreachable, endpoint)
@@ -175,7 +142,7 @@ func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientCon
 	if err != nil {
 		return nil, explainHandshake(err, config.User, server)
 	}
-	return ssh.NewClient(conn, channels, requests), nil
+	return &client{Client: ssh.NewClient(conn, channels, requests), tcp: heard}, nil
 }
 
 func explainHandshake(err error, user string, server *greetingConn) error {

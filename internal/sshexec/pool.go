@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/orchd/orchd/internal/inventory"
 )
 
@@ -79,12 +77,12 @@ func NewPool(keys Keys) *Pool {
 }
 
 // Conn is NewConn for the last of the route.
-func (p *Pool) Conn(route Route, onDrop func()) *Conn { return p.ConnWith(route, p.keys, onDrop) }
+func (p *Pool) Conn(route Route) *Conn { return p.ConnWith(route, p.keys) }
 
 // ConnWith offers other keys to the last of the route.
-func (p *Pool) ConnWith(route Route, keys Keys, onDrop func()) *Conn {
+func (p *Pool) ConnWith(route Route, keys Keys) *Conn {
 	via, release := p.hold(route[:len(route)-1])
-	c := newConn(context.Background(), route[len(route)-1], via, keys, onDrop)
+	c := newConn(context.Background(), route[len(route)-1], via, keys)
 	context.AfterFunc(c.open, release)
 	return c
 }
@@ -97,7 +95,7 @@ func (p *Pool) hold(route Route) (last *jump, release func()) {
 	for _, target := range route {
 		id := jumpID{last, target}
 		if p.jumps[id] == nil {
-			p.jumps[id] = &jump{conn: newConn(context.Background(), target, last, p.keys, func() {})}
+			p.jumps[id] = &jump{conn: newConn(context.Background(), target, last, p.keys)}
 		}
 		last = p.jumps[id]
 		held = append(held, id)
@@ -116,15 +114,15 @@ func (p *Pool) hold(route Route) (last *jump, release func()) {
 }
 
 // connect does not take the caller's context, since others wait for the same login.
-func (j *jump) connect() (client *ssh.Client, fresh bool, err error) {
+func (j *jump) connect() (open *client, fresh bool, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if time.Since(j.failedAt) < j.backoff {
 		return nil, false, j.failure
 	}
-	if client, fresh, err = j.conn.connect(j.conn.open); err == nil {
+	if open, fresh, err = j.conn.connect(j.conn.open); err == nil {
 		j.backoff = 0
-		return client, fresh, nil
+		return open, fresh, nil
 	}
 	// Only a refusal counts toward a ban.
 	j.failedAt = time.Now()
@@ -156,7 +154,7 @@ func (j *jump) dial(ctx context.Context, endpoint string) (net.Conn, error) {
 			return nil, err
 		}
 		briefly, cancel := context.WithTimeout(ctx, dialTimeout)
-		channel, err := forward(briefly, client, endpoint)
+		channel, err := forward(briefly, client.Client, endpoint)
 		cancel()
 		switch {
 		case err == nil:
@@ -183,7 +181,7 @@ func (j *jump) blame(err error) error {
 		if failure != nil || fresh {
 			return cmp.Or(failure, err)
 		}
-		if ping(client) == nil {
+		if client.ping() == nil {
 			return err
 		}
 		j.conn.drop(client)

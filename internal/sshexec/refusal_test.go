@@ -44,7 +44,7 @@ func TestAnSSHDThatAnswersAndRefusesIsNotUnreachable(t *testing.T) {
 	bastion := sandboxtest.Start(t, key.PublicKey())
 	jump := Target{Endpoint: bastion.Addr().String(), User: "ops", HostKey: pki.AuthorizedKey(bastion.Key())}
 	login := func(route ...Target) error {
-		conn := NewPool(func() ([]ssh.Signer, error) { return []ssh.Signer{key}, nil }).Conn(route, func() {})
+		conn := NewPool(func() ([]ssh.Signer, error) { return []ssh.Signer{key}, nil }).Conn(route)
 		defer conn.Close()
 		return conn.Login(t.Context())
 	}

@@ -65,15 +65,11 @@ func (c *Conn) withSession(ctx context.Context, use func(*ssh.Session) error) er
 
 // session runs use in a session of this very connection, or returns errNoRoom.
 func (c *Conn) session(ctx context.Context, use func(*ssh.Session) error) error {
-	others := c.active.Add(1) - 1
-	defer c.active.Add(-1)
-	if room := c.room.Load(); room > 0 && others >= room {
-		return errNoRoom
-	}
-	client, session, err := c.newSession(ctx)
+	client, session, err := c.takeSession(ctx)
 	if err != nil {
 		return err
 	}
+	defer c.active.Add(-1)
 	defer session.Close()
 	// sshd keeps an abandoned session's slot until its command ends, so a timeout costs the connection.
 	defer context.AfterFunc(ctx, func() {
@@ -88,8 +84,22 @@ func (c *Conn) session(ctx context.Context, use func(*ssh.Session) error) error 
 	return use(session)
 }
 
+// takeSession counts the session as active, until the caller takes that back.
+func (c *Conn) takeSession(ctx context.Context) (open *client, session *ssh.Session, err error) {
+	others := c.active.Add(1) - 1
+	if room := c.room.Load(); room > 0 && others >= room {
+		err = errNoRoom
+	} else {
+		open, session, err = c.newSession(ctx)
+	}
+	if err != nil {
+		c.active.Add(-1)
+	}
+	return open, session, err
+}
+
 // openSession asks again a few times, since sshd frees a slot a moment after its session has closed.
-func openSession(client *ssh.Client) (session *ssh.Session, refused bool, err error) {
+func openSession(client *client) (session *ssh.Session, refused bool, err error) {
 	for pause := time.Millisecond; ; pause *= 4 {
 		session, err = client.NewSession()
 		_, refused = errors.AsType[*ssh.OpenChannelError](err)
@@ -101,7 +111,7 @@ func openSession(client *ssh.Client) (session *ssh.Session, refused bool, err er
 }
 
 // newSession dials again if the pooled connection died while idle. Nothing has been sent by then.
-func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error) {
+func (c *Conn) newSession(ctx context.Context) (*client, *ssh.Session, error) {
 	for {
 		client, fresh, err := c.connect(ctx)
 		if err != nil {
@@ -118,8 +128,8 @@ func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error
 			return nil, nil, errNoRoom
 		}
 		c.drop(client)
-		if c.silent.Load() == client {
-			return nil, nil, fmt.Errorf("%w: it has not answered for %v", ErrUnreachable, keepaliveTimeout)
+		if client.silent.Load() {
+			return nil, nil, errSilent
 		}
 		if fresh && refused {
 			return nil, nil, fmt.Errorf("%w as %s: sshd refuses to open a session", ErrShell, c.target.User)
@@ -132,16 +142,12 @@ func (c *Conn) newSession(ctx context.Context) (*ssh.Client, *ssh.Session, error
 
 func (c *Conn) exchange(session *ssh.Session, script Script) (Reply, error) {
 	marker := "orchd-" + rand.Text()
-	command := "/bin/sh -s"
-	if c.target.Sudo {
-		command = "sudo -n " + command
-	}
 	stdout := &bounded{session: session}
 	stderr := &bounded{session: session}
 	session.Stdin = strings.NewReader(script.frame(marker))
 	session.Stdout = stdout
 	session.Stderr = stderr
-	err := session.Run(command)
+	err := session.Run(c.target.shellCommand())
 	if stdout.overflowed || stderr.overflowed {
 		return Reply{}, errTooLarge
 	}
@@ -150,10 +156,21 @@ func (c *Conn) exchange(session *ssh.Session, script Script) (Reply, error) {
 	}
 	_, exited := errors.AsType[*ssh.ExitError](err)
 	if (err == nil || exited) && !strings.Contains(stdout.text.String(), marker) {
-		return Reply{}, fmt.Errorf("%w as %s: %s", ErrShell, c.target.User,
-			cmp.Or(LastLine(stderr.text.String()), LastLine(stdout.text.String()), "the login ended without a word"))
+		return Reply{}, c.target.noShell(stdout.text.String(), stderr.text.String())
 	}
 	return Reply{}, fmt.Errorf("%w: the connection or the shell ended in mid-command", ErrInterrupted)
+}
+
+func (t Target) shellCommand() string {
+	if t.Sudo {
+		return "sudo -n /bin/sh -s"
+	}
+	return "/bin/sh -s"
+}
+
+// noShell is the error for a login that ended before its script began.
+func (t Target) noShell(stdout, stderr string) error {
+	return fmt.Errorf("%w as %s: %s", ErrShell, t.User, cmp.Or(LastLine(stderr), LastLine(stdout), "the login ended without a word"))
 }
 
 // bounded collects a stream, and ends the session if it grows past maxReply.

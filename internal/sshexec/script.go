@@ -16,8 +16,6 @@ type Script struct {
 	// Body is made of Calls, so that data never becomes code.
 	Body    string
 	Timeout time.Duration
-	// Returns promises that it calls exit only to fail, and with its standard output in place. That saves a subshell.
-	Returns bool
 }
 
 // Reply is what a script printed, and its exit status.
@@ -36,18 +34,13 @@ func Call(function string, args ...string) string {
 // so that its output can be told from what a login profile prints. A last line
 // that is cut short is a syntax error.
 func (s Script) frame(marker string) string {
-	call := "(orchd_script) </dev/null; orchd_status=$?"
-	if s.Returns {
-		// Some shells run the trap after a signal too, with any status.
-		call = fmt.Sprintf(`trap 'printf "%%s %%s\n" %s $(($? ? $? : 1))' EXIT; orchd_script </dev/null; orchd_status=$?; trap - EXIT`, marker)
-	}
 	return fmt.Sprintf(`orchd_script() {
 :
 %s
 %s
 }
-{ printf '%%s\n' %[3]s; printf '%%s\n' %[3]s >&2; %[4]s; printf '%%s %%s\n' %[3]s "$orchd_status"; }
-`, s.Functions, s.Body, marker, call)
+{ printf '%%s\n' %[3]s; printf '%%s\n' %[3]s >&2; (orchd_script) </dev/null; orchd_status=$?; printf '%%s %%s\n' %[3]s "$orchd_status"; }
+`, s.Functions, s.Body, marker)
 }
 
 func unframe(marker, stdout, stderr string) (reply Reply, complete bool) {

@@ -26,7 +26,7 @@ func connect(t *testing.T) (*sandboxtest.Host, *Conn) {
 	key := sandboxtest.NewKey(t)
 	host := sandboxtest.Start(t, key.PublicKey())
 	target := Target{Endpoint: host.Addr().String(), User: "ops", HostKey: pki.AuthorizedKey(host.Key())}
-	conn := NewConn(target, func() ([]ssh.Signer, error) { return []ssh.Signer{sandboxtest.NewKey(t), key}, nil }, func() {})
+	conn := NewConn(target, func() ([]ssh.Signer, error) { return []ssh.Signer{sandboxtest.NewKey(t), key}, nil })
 	t.Cleanup(conn.Close)
 	return host, conn
 }
@@ -114,7 +114,7 @@ func TestEachKindOfTroubleHasItsOwnError(t *testing.T) {
 	_, err = run(t, conn, "yes")
 	require.ErrorIs(t, err, errTooLarge)
 
-	stranger := NewConn(conn.target, func() ([]ssh.Signer, error) { return []ssh.Signer{sandboxtest.NewKey(t)}, nil }, func() {})
+	stranger := NewConn(conn.target, func() ([]ssh.Signer, error) { return []ssh.Signer{sandboxtest.NewKey(t)}, nil })
 	defer stranger.Close()
 	_, err = run(t, stranger, "")
 	require.ErrorIs(t, err, ErrLogin)

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/immutable"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
@@ -58,6 +59,8 @@ type Host struct {
 	Lacks  []string
 	// Machine is as inventory.Checked has it.
 	Machine string
+	// Facts is nil until the host has answered this leader.
+	Facts *hostapi.Facts
 	Unassigned
 	// CleanupFailure is why the last attempt to remove a leftover or to delete data failed.
 	CleanupFailure string

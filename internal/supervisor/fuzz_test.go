@@ -1,20 +1,27 @@
 package supervisor
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 func FuzzReport(f *testing.F) {
-	f.Add("daemon\town\t7\tyes\tservice=a\tordinal=1\tstateful=false\nstate\town\tcrashed\t9\t2\t1\nlog\town\t\xff\ncheck\town\t1\tno\n")
-	f.Add("daemon\t../a\t1\ndaemon\tb\t2\ndrift\t/d/daemons/b/f\ndrift\t/u/orchd-b.service\nfail\tb\tstart\tno\nput-off\tb\nlacks\tp1\nartifact\tx")
+	f.Add(`{"Daemons": [{"Name": "own", "Manifest": "id=7\nservice=a\nstateful=false", "State": "crashed", "Log": "/wo=", "Health": {"Output": "/w=="}}]}`)
+	f.Add(`{"Daemons": [{"Name": "../a", "Manifest": "id=1"}, {"Name": "b", "Manifest": "id=2", "Drift": ["f"]}],
+		"Unfinished": [{"Daemon": "b", "Step": "start"}, {"Daemon": "c"}], "Lacks": ["p1", "p2"], "Artifacts": ["x"]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		report, err := readAsked(text)
+		var found wire.Report
+		if json.Unmarshal([]byte(text), &found) != nil {
+			return
+		}
+		report, err := readAsked(found)
 		if err != nil {
 			require.ErrorIs(t, err, errTooManyOrphans)
 			return
@@ -23,7 +30,7 @@ func FuzzReport(f *testing.F) {
 		var kept []string
 		for name, seen := range report.Daemons {
 			require.True(t, spec.IsDaemonName(name) && seen.ID != 0, name)
-			require.True(t, len(seen.Log) <= maxLogLines && len(seen.Drift) <= maxDrift)
+			require.True(t, len(seen.Log) <= wire.LastLines && len(seen.Drift) <= maxDrift)
 			kept = slices.Concat(kept, seen.Log, seen.Drift, []string{name, seen.Service, seen.Ended, string(seen.State), seen.Digest.All})
 		}
 		for name, failure := range report.Failures {

@@ -3,53 +3,46 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"net/netip"
+	"io"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/orchd/orchd/internal/hostapi"
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/sshexec"
 )
-
-// errCannotCheck marks a failure that says nothing of the daemon.
-var errCannotCheck = errors.New("the check cannot be made")
 
 func checkTimeout(c spec.Check) time.Duration { return cmp.Or(time.Duration(c.Timeout), 3*time.Second) }
 
-// commandHealth takes an empty status for a timeout. The shell's own statuses mean that the command never ran.
-func commandHealth(status, lastLine string) hostapi.Health {
-	switch status {
-	case "0":
+// readHealth masks both parts, since the address of a check may hold a secret.
+func (h *Host) readHealth(daemon string, found wire.Health) hostapi.Health {
+	if found.Passed {
 		return hostapi.Health{Known: true, Passed: true}
-	case "":
-		return hostapi.Health{Known: true, Detail: "the health command timed out"}
-	case "126", "127":
-		return hostapi.Health{Detail: "the health command cannot be run: " + lastLine}
 	}
-	if lastLine != "" {
-		status += ": " + lastLine
+	detail := h.masked(daemon, found.Detail)
+	if output := h.masked(daemon, string(found.Output)); output != "" {
+		if detail != "" {
+			detail += ": "
+		}
+		detail += h.cfg.Masker.Quote(daemon, output)
 	}
-	return hostapi.Health{Known: true, Detail: "the health command exited with status " + status}
+	return hostapi.Health{Known: found.Known, Detail: detail}
 }
 
-// probeAll makes the http and tcp checks of the daemons that run, all at once.
-func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, report hostapi.Report) {
+// exchangeAll asks in their own protocols the daemons whose port the helper has found open, all at once.
+func (h *Host) exchangeAll(ctx context.Context, checks map[string]spec.Check, report hostapi.Report) {
 	results := map[string]*hostapi.Health{}
-	var probes sync.WaitGroup
+	var exchanges sync.WaitGroup
 	for name, check := range checks {
-		if result := new(hostapi.Health); report.Daemons[name].State == hostapi.Running && check.HTTP+check.TCP != "" {
+		if check.Exchange != nil && report.Daemons[name].Health.Passed {
+			result := new(hostapi.Health)
 			results[name] = result
-			probes.Go(func() { *result = h.probe(ctx, name, check) })
+			exchanges.Go(func() { *result = h.exchange(ctx, name, check) })
 		}
 	}
-	probes.Wait()
+	exchanges.Wait()
 	for name, result := range results {
 		seen := report.Daemons[name]
 		seen.Health = *result
@@ -57,98 +50,59 @@ func (h *Host) probeAll(ctx context.Context, checks map[string]spec.Check, repor
 	}
 }
 
-func (h *Host) probe(ctx context.Context, daemon string, check spec.Check) hostapi.Health {
+func (h *Host) exchange(ctx context.Context, daemon string, check spec.Check) hostapi.Health {
 	timeout := checkTimeout(check)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	briefly, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	conn := &relay{host: h, ctx: briefly, number: h.relays.Add(1)}
 	var note string
-	var err error
-	if check.HTTP != "" {
-		err = h.get(ctx, check.HTTP, check.HostHeader)
-	} else {
-		note, err = h.exchange(ctx, check.TCP, check.Exchange)
+	_, err := conn.step(wire.Relay{Dial: check.TCP, Limit: timeout + time.Second})
+	if err == nil {
+		note, err = check.Exchange.Run(conn)
+		_, _ = conn.step(wire.Relay{Close: true}) // the helper closes it at its limit anyway
 	}
 	switch {
 	case err == nil:
 		return hostapi.Health{Known: true, Passed: true, Detail: note}
-	case errors.Is(err, errCannotCheck):
-		return hostapi.Health{Detail: clip(err.Error())}
-	case ctx.Err() != nil:
-		err = fmt.Errorf("%s did not answer within %v", check.HTTP+check.TCP, timeout)
+	case briefly.Err() != nil:
+		err = fmt.Errorf("%s did not answer within %v", check.TCP, timeout)
+	case conn.broken != nil:
+		// That says nothing of the daemon.
+		return hostapi.Health{Detail: clip("the check cannot be made: " + conn.broken.Error())}
 	}
-	detail := clip(h.cfg.Masker.MaskOutput(daemon, err.Error()))
-	if check.HTTP != "" && ctx.Err() == nil && !errors.Is(err, sshexec.ErrConnect) {
-		// It may quote the daemon's answer.
-		detail = h.cfg.Masker.Quote(daemon, detail)
-	}
-	return hostapi.Health{Known: true, Detail: detail}
+	return hostapi.Health{Known: true, Detail: h.masked(daemon, err.Error())}
 }
 
-// exchange makes a TCP check. Without an Exchange, connecting is enough.
-func (h *Host) exchange(ctx context.Context, address string, e spec.Exchange) (note string, err error) {
-	conn, err := h.dial(ctx, address)
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close()
-	if e == nil {
-		return "", nil
-	}
-	// A forwarded connection takes no deadline.
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	return e.Run(conn)
+// relay is a TCP connection that the helper has made. It lasts no longer than its context.
+type relay struct {
+	host   *Host
+	ctx    context.Context
+	number uint64
+	// broken is set once the session itself has failed.
+	broken error
 }
 
-// get makes an HTTP check, in which any status from 200 to 399 is healthy.
-// It follows no redirect, and sends nothing that a certificate would protect.
-func (h *Host) get(ctx context.Context, url, hostHeader string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return fmt.Errorf("%w: %w", errCannotCheck, err)
+func (r *relay) step(step wire.Relay) ([]byte, error) {
+	step.Conn = r.number
+	reply, err := r.host.deliver(r.ctx, wire.Request{Relay: &step}, observeTimeout)
+	r.broken = cmp.Or(r.broken, err)
+	if reply.Error != "" {
+		err = errors.New(clip(reply.Error))
 	}
-	req.Host = cmp.Or(hostHeader, req.Host)
-	defaultPort := map[string]string{"http": "80", "https": "443"}[req.URL.Scheme]
-	conn, err := h.dial(ctx, net.JoinHostPort(req.URL.Hostname(), cmp.Or(req.URL.Port(), defaultPort)))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	transport := &http.Transport{
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // only the status is read
-		DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10,
-	}
-	resp, err := transport.RoundTrip(req)
-	if err != nil {
-		return fmt.Errorf("%s: %w", url, err)
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode >= http.StatusBadRequest {
-		return fmt.Errorf("%s answered %s", url, resp.Status)
-	}
-	return nil
+	return reply.Received, err
 }
 
-// dial goes through the host's sshd, or if that does not forward, straight from this server.
-func (h *Host) dial(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := h.cfg.Runner.Dial(ctx, address)
-	switch host, _, _ := net.SplitHostPort(address); {
-	case err == nil || errors.Is(err, sshexec.ErrConnect) || ctx.Err() != nil:
-		return conn, err
-	case !errors.Is(err, sshexec.ErrNoForwarding):
-		return nil, fmt.Errorf("%w: %w", errCannotCheck, err)
-	case isLocal(host) && !isLocal(h.cfg.Host.Addr):
-		return nil, fmt.Errorf("%w: %w, and only the host reaches %s", errCannotCheck, err, address)
+func (r *relay) Write(data []byte) (int, error) {
+	if _, err := r.step(wire.Relay{Write: data}); err != nil {
+		return 0, err
 	}
-	conn, direct := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if direct != nil && !errors.Is(direct, syscall.ECONNREFUSED) {
-		return nil, fmt.Errorf("%w: %w, and %w", errCannotCheck, err, direct)
-	}
-	return conn, direct
+	return len(data), nil
 }
 
-// isLocal reports whether the name means whichever machine uses it.
-func isLocal(host string) bool {
-	addr, _ := netip.ParseAddr(host)
-	return host == "" || host == "localhost" || addr.IsLoopback() || addr.IsUnspecified()
+func (r *relay) Read(buffer []byte) (int, error) {
+	received, err := r.step(wire.Relay{Read: len(buffer)})
+	if err == nil && len(received) == 0 && len(buffer) > 0 {
+		err = io.EOF
+	}
+	return copy(buffer, received), err
 }

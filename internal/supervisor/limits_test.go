@@ -9,55 +9,92 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/hostapi"
-	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // readAsked reads a report from a host to which the daemon "own" is assigned.
-func readAsked(text string) (hostapi.Report, error) {
-	h := NewHost(Config{Host: inventory.Host{Dir: "/d"}, Masker: hunterMask{}})
-	return h.readReport(hostapi.Query{Programs: []string{"p1"}, Checks: map[string]spec.Check{"own": {}}}, text)
+func readAsked(found wire.Report) (hostapi.Report, error) {
+	query := hostapi.Query{Programs: []string{"p1"}, Checks: map[string]spec.Check{"own": {}}}
+	return NewHost(Config{Masker: hunterMask{}}).readReport(query, found)
 }
 
-func records(format string, count int) string {
-	var text strings.Builder
+// numbered makes an item for each of the texts that the format gives with 1, 2 and so on.
+func numbered[T any](format string, count int, item func(string) T) (items []T) {
 	for i := range count {
-		fmt.Fprintf(&text, format+"\n", i+1)
+		items = append(items, item(fmt.Sprintf(format, i+1)))
 	}
-	return text.String()
+	return items
 }
+
+func itself(text string) string { return text }
+
+func named(name string) wire.Daemon { return wire.Daemon{Name: name, Manifest: "id=1\n"} }
 
 func TestAReportOfTooManyOrphansIsRefused(t *testing.T) {
-	for _, format := range []string{"daemon\ta%d\t1", "fail\ta%d\tstart\tno", "put-off\ta%d"} {
-		report, err := readAsked(records(format, maxOrphans))
+	for _, reportOf := range []func(count int) wire.Report{
+		func(count int) wire.Report { return wire.Report{Daemons: numbered("a%d", count, named)} },
+		func(count int) wire.Report {
+			return wire.Report{Unfinished: numbered("a%d", count, func(name string) wire.Unfinished { return wire.Unfinished{Daemon: name, Step: "start"} })}
+		},
+		func(count int) wire.Report {
+			return wire.Report{Unfinished: numbered("a%d", count, func(name string) wire.Unfinished { return wire.Unfinished{Daemon: name} })}
+		},
+	} {
+		report, err := readAsked(reportOf(maxOrphans))
 		require.NoError(t, err)
 		assert.Equal(t, maxOrphans, len(report.Daemons)+len(report.Failures)+len(report.PutOff))
-		_, err = readAsked(records(format, maxOrphans+1))
+		_, err = readAsked(reportOf(maxOrphans + 1))
 		assert.ErrorIs(t, err, errTooManyOrphans)
 	}
-	_, err := readAsked(records("daemon\ta%d\t1\tyes"+strings.Repeat("\thash="+strings.Repeat("x", 900), 4), 500))
+	_, err := readAsked(wire.Report{Daemons: numbered("a%d", 500, func(name string) wire.Daemon {
+		return wire.Daemon{Name: name, Manifest: strings.Repeat("hash="+strings.Repeat("x", 900)+"\n", 4)}
+	})})
 	assert.ErrorIs(t, err, errTooManyOrphans)
 }
 
 func TestAssignedDaemonsAreNotLimited(t *testing.T) {
+	daemons := numbered("a%d", 3*maxOrphans, named)
 	query := hostapi.Query{Checks: map[string]spec.Check{}}
-	for i := range 3 * maxOrphans {
-		query.Checks[fmt.Sprint("a", i+1)] = spec.Check{}
+	for _, d := range daemons {
+		query.Checks[d.Name] = spec.Check{}
 	}
-	report, err := NewHost(Config{}).readReport(query, records("daemon\ta%[1]d\t%[1]d", len(query.Checks)))
+	report, err := NewHost(Config{}).readReport(query, wire.Report{Daemons: daemons})
 	require.NoError(t, err)
 	assert.Len(t, report.Daemons, len(query.Checks))
 }
 
 func TestTheListsInAReportAreCut(t *testing.T) {
-	const many = 100_000
-	report, err := readAsked("daemon\town\t1\nlacks\tp1\n" + records("drift\t/d/daemons/own/%d", many) + records("lacks\tp%d", many) +
-		records("artifact\t%064d", many) + records("log\town\t%d", many) + records("daemon\ta%d\t2", 500) +
-		strings.Repeat(records("log\ta%d\t"+strings.Repeat("x", 1000), 500), 10) + "state\town\trunning\n")
+	const many = wire.MaxItems
+	own := named("own")
+	own.State = hostapi.Running
+	own.Drift = numbered("%d", many, itself)
+	own.Log = []byte(strings.Repeat("line\n", many))
+	chatty := numbered("a%d", 500, func(name string) wire.Daemon {
+		d := named(name)
+		d.Log = []byte(strings.Repeat(strings.Repeat("x", 1000)+"\n", 10))
+		return d
+	})
+	report, err := readAsked(wire.Report{
+		Daemons: append(chatty, own), Lacks: numbered("p%d", many, itself), Artifacts: numbered("%064d", many, itself),
+		Facts: &wire.Facts{OS: strings.Repeat("x", many), Disks: make([]wire.Disk, many)},
+	})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"p1"}, report.Lacks)
 	assert.Len(t, report.Artifacts, maxArtifacts)
-	own := report.Daemons["own"]
-	assert.Equal(t, []any{hostapi.Running, maxDrift, maxLogLines}, []any{own.State, len(own.Drift), len(own.Log)})
-	assert.Len(t, report.Daemons["a500"].Log, 2)
+	seen := report.Daemons["own"]
+	assert.Equal(t, []any{hostapi.Running, maxDrift, wire.LastLines}, []any{seen.State, len(seen.Drift), len(seen.Log)})
+	assert.Len(t, report.Daemons["a100"].Log, wire.LastLines)
+	assert.Empty(t, report.Daemons["a500"].Log)
+	assert.Equal(t, []int{maxFact, maxDisks}, []int{len(report.Facts.OS), len(report.Facts.Disks)})
+}
+
+func TestGarbageFromAHostMakesNoDaemon(t *testing.T) {
+	report, err := readAsked(wire.Report{
+		Daemons: []wire.Daemon{{}, {Name: "x"}, {Name: "y", Manifest: "id=NaN"}, named("../x"), named("z")},
+		Data:    []wire.Folder{{Daemon: "z", State: wire.FolderFilled}},
+		OwnAddr: "192.0.2.1; reboot",
+	})
+	require.NoError(t, err)
+	assert.Equal(t, hostapi.Report{Daemons: map[string]hostapi.Observed{"z": {ID: 1}}}, report)
 }

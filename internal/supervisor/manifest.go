@@ -33,36 +33,49 @@ func (h *Host) manifestText(in hostapi.Install, digest hostapi.Digest) string {
 	return text
 }
 
-// readManifest takes in one KEY=VALUE. A daemon counts as stateful unless its manifest says that it is not.
-func readManifest(o *hostapi.Observed, line string) {
-	key, value, _ := strings.Cut(line, "=")
-	number, _ := strconv.Atoi(value)
+// readManifest counts a daemon as stateful unless its manifest says that it is not. A number that does not parse is 0, which no assignment has.
+func readManifest(text string) (o hostapi.Observed) {
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		readManifestField(&o, key, value)
+	}
+	return o
+}
+
+func readManifestField(o *hostapi.Observed, key, value string) {
+	number := func() int {
+		n, _ := strconv.Atoi(value)
+		return n
+	}
 	switch key {
+	case "id":
+		id, _ := strconv.ParseUint(value, 10, 64)
+		o.ID = spec.DaemonID(id)
 	case "format":
-		o.Format = number
+		o.Format = number()
 	case "inputs":
-		o.Inputs = value
+		o.Inputs = clip(value)
 	case "settings":
-		o.Settings = value
+		o.Settings = clip(value)
 	case "data":
-		o.Guard = spec.DataHistory(value)
+		o.Guard = spec.DataHistory(clip(value))
 	case "service":
-		o.Service = value
+		o.Service = clip(value)
 	case "ordinal":
-		o.Ordinal = number
+		o.Ordinal = number()
 	case "stateful":
 		o.Stateless = value == "false"
 	case "revision":
-		o.Revision = number
+		o.Revision = number()
 	case "epoch":
-		o.Epoch = number
+		o.Epoch = number()
 	case "slot":
-		o.Slot = number
+		o.Slot = number()
 	case "hash":
-		o.Digest.All = value
+		o.Digest.All = clip(value)
 	case "restart":
-		o.Digest.Restart = value
+		o.Digest.Restart = clip(value)
 	case "reload":
-		o.Digest.Reload = value
+		o.Digest.Reload = clip(value)
 	}
 }

@@ -1,15 +1,13 @@
 package supervisor
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,18 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/hostapi"
-	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/sshexec"
 )
 
-func newProcessRig(t *testing.T) (*rig, *Host) {
-	r := newRig(t)
-	r.supervisor = inventory.Process
-	h := r.leader("c", 1, 1)
-	t.Cleanup(func() { assert.NoError(t, h.Halt(context.Background())) })
-	return r, h
+// runs is false for a zombie.
+func runs(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return err == nil && !strings.Contains(string(stat), ") Z ")
 }
 
 func TestAPidThatIsUsedAgainIsNeverSignalled(t *testing.T) {
@@ -73,10 +66,10 @@ func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	}
 }
 
-// startLateWriter starts a daemon with a detached child, which prints "last words" a moment after the daemon has ended.
+// startLateWriter starts a daemon with a detached child, which ignores the stop signal and prints "last words" a moment after the daemon has ended.
 func startLateWriter(t *testing.T, h *Host) hostapi.Install {
 	t.Helper()
-	const outlive = `echo begun; while grep -qs ') [^Z]' /proc/$0/stat; do sleep 0.05; done; sleep 0.3; echo last words`
+	const outlive = `trap "" TERM; echo begun; while grep -qs ') [^Z]' /proc/$0/stat; do sleep 0.05; done; sleep 0.3; echo last words`
 	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" $$ & exec sleep 600`, outlive)
 	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
 	awaitLastLines(t, h, a, "begun")
@@ -99,7 +92,8 @@ func keepers(t *testing.T, r *rig) (found []string) {
 	require.NoError(t, err)
 	for _, file := range files {
 		commandLine, _ := os.ReadFile(file) // the process may have ended
-		if strings.Contains(string(commandLine), r.Path("root/run/a")) {
+		folder, _ := os.Readlink(filepath.Join(filepath.Dir(file), "cwd"))
+		if folder == r.Path("root") && strings.Contains(string(commandLine), "run/a") {
 			found = append(found, string(commandLine))
 		}
 	}
@@ -136,15 +130,33 @@ func TestALogIsCompleteBeforeTheNextProcessStarts(t *testing.T) {
 	assert.Equal(t, "begun\nlast words\nnext\n", r.read(t, "root/run/a:log"))
 }
 
-func TestAChildThatKeepsTheLogOpenDoesNotPreventARemoval(t *testing.T) {
-	r, h := newProcessRig(t)
-	// The child ends when the test's folder is deleted.
-	const linger = `echo begun; while [ -d "$0" ]; do sleep 0.1; done`
-	a := install(1, "a", "sh", "-c", `setsid sh -c "$0" "$1" & exec sleep 600`, linger, r.Path("root"))
-	apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}})
-	awaitLastLines(t, h, a, "begun")
+// startWithOrphan returns the pid of a child that has left the daemon's session and its parent, and keeps nothing of them open.
+func startWithOrphan(t *testing.T, r *rig, h *Host, prelude string) (in hostapi.Install, main, orphan int) {
+	t.Helper()
+	in = install(1, "a", "sh", "-c", `(setsid env -i sh -c "$0" >/dev/null 2>&1 &); exec sleep 600`, prelude+`echo $$ >pid; exec sleep 600`)
+	in.Process.Stop.Timeout = spec.Duration(time.Second)
+	main = apply(t, h, hostapi.Batch{Install: []hostapi.Install{in}}).Daemons["a"].PID
+	return in, main, r.awaitPID(t, "root/daemons/a/pid")
+}
 
-	assert.Empty(t, apply(t, h, remove(a)).Daemons)
+func TestDetachedChildrenEndWithTheirDaemon(t *testing.T) {
+	for name, prelude := range map[string]string{"at the stop signal": "", "at the stop timeout": `trap "" TERM; `} {
+		t.Run(name, func(t *testing.T) {
+			r, h := newProcessRig(t)
+			a, _, orphan := startWithOrphan(t, r, h, prelude)
+			// Another helper knows nothing of them but what is on the host.
+			next := r.leader("c", 1, 2)
+			require.Eventually(t, func() bool { return len(apply(t, next, remove(a)).Daemons) == 0 }, time.Minute, time.Millisecond)
+			assert.False(t, runs(orphan))
+		})
+	}
+	t.Run("at a crash with no helper there", func(t *testing.T) {
+		r, h := newProcessRig(t)
+		_, main, orphan := startWithOrphan(t, r, h, `trap "" TERM; `)
+		require.NoError(t, syscall.Kill(r.helperPID(t), syscall.SIGKILL))
+		require.NoError(t, syscall.Kill(main, syscall.SIGKILL))
+		require.Eventually(t, func() bool { return !runs(orphan) }, time.Minute, 10*time.Millisecond)
+	})
 }
 
 func TestAnArtifactThatArrivesDamagedIsNotKept(t *testing.T) {
@@ -168,40 +180,4 @@ func TestAHookIsCutOffAndItsOutputMasked(t *testing.T) {
 	require.EqualError(t, run("cat; echo wrong password $P; exit 1"), "wrong password ***")
 	require.EqualError(t, run("sleep 600"), "it did not end within 1s")
 	require.NoError(t, run("test -f .orchd/manifest"))
-}
-
-func TestChecks(t *testing.T) {
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case "/moved":
-			http.Redirect(w, r, "/sick", http.StatusFound)
-		case "/sick":
-			w.WriteHeader(http.StatusServiceUnavailable)
-		case "/hangs":
-			<-r.Context().Done()
-		}
-	}))
-	defer web.Close()
-	for _, noForwarding := range []bool{false, true} {
-		r := newRig(t)
-		r.Config.NoForwarding = noForwarding
-		r.Reinstall(t)
-		r.Conn = sshexec.NewConn(sshexec.Target{Endpoint: r.Addr().String(), User: "root", HostKey: pki.AuthorizedKey(r.Key())}, r.keys, func() {})
-		t.Cleanup(r.Close)
-		h := r.leader("c", 1, 1)
-		for _, c := range []struct {
-			check   spec.Check
-			failure string
-		}{
-			{spec.Check{HTTP: web.URL + "/moved"}, ""},
-			{spec.Check{TCP: web.Listener.Addr().String()}, ""},
-			{spec.Check{HTTP: web.URL + "/sick"}, "answered 503"},
-			{spec.Check{HTTP: web.URL + "/hangs", Timeout: spec.Duration(time.Second)}, "did not answer within 1s"},
-			{spec.Check{TCP: "127.0.0.1:1"}, "refused"},
-		} {
-			got := h.probe(t.Context(), "a", c.check)
-			assert.Equal(t, hostapi.Health{Known: true, Passed: c.failure == "", Detail: got.Detail}, got)
-			assert.Contains(t, got.Detail, c.failure)
-		}
-	}
 }

@@ -1,171 +1,151 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
-	"path"
-	"strconv"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/orchd/orchd/internal/hostapi"
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/sshexec"
 )
 
-const (
-	maxLogLines = 10
-	maxField    = 1000
-)
-
-func queryCalls(q hostapi.Query, cluster string) string {
-	var s script
-	s.call("show_machine")
-	s.call("find_programs", q.Programs...)
-	s.call("observe", append([]string{cluster}, q.Logs...)...)
-	for daemon, folder := range q.Data {
-		s.call("show_data", daemon, folder)
+func queryMessage(q hostapi.Query) *wire.Query {
+	message := &wire.Query{Programs: q.Programs, Logs: q.Logs, Data: q.Data, Recheck: q.Recheck, Checks: map[string]wire.Check{}}
+	for name, c := range q.Checks {
+		if c.HTTP != "" || c.TCP != "" {
+			message.Checks[name] = wire.Check{HTTP: c.HTTP, HostHeader: c.HostHeader, TCP: c.TCP, Timeout: checkTimeout(c)}
+		}
 	}
-	return s.String()
+	return message
 }
 
-// report reads the scripts' records. Numbers that do not parse count as 0, which no assignment has.
-func (h *Host) report(ctx context.Context, query hostapi.Query, reply sshexec.Reply, err error) (hostapi.Report, error) {
-	if err := h.succeeded(reply, err); err != nil {
-		return hostapi.Report{}, err
+func (h *Host) report(ctx context.Context, query hostapi.Query, reply wire.Reply, err error) (hostapi.Report, error) {
+	if err != nil || reply.Report == nil {
+		return hostapi.Report{}, cmp.Or(err, errIncomplete)
 	}
-	report, err := h.readReport(query, reply.Stdout)
+	report, err := h.readReport(query, *reply.Report)
 	if err != nil {
 		return hostapi.Report{}, err
 	}
-	h.probeAll(ctx, query.Checks, report)
+	h.exchangeAll(ctx, query.Checks, report)
 	return report, nil
 }
 
-func (h *Host) readReport(query hostapi.Query, text string) (hostapi.Report, error) {
-	report := hostapi.Report{Daemons: map[string]hostapi.Observed{}, Failures: map[string]hostapi.Failure{}, PutOff: map[string]bool{}, Artifacts: map[string]bool{}, Data: map[string]hostapi.FolderState{}}
-	others := orphans{names: map[string]bool{}}
-	lacks := map[string]bool{}
+// readReport keeps what was asked about, and a bounded amount of the rest.
+func (h *Host) readReport(query hostapi.Query, found wire.Report) (hostapi.Report, error) {
+	if found.Facts != nil {
+		h.facts.Store(readFacts(*found.Facts))
+	}
+	report := hostapi.Report{Daemons: make(map[string]hostapi.Observed, len(found.Daemons)), Machine: clip(found.Machine), Facts: h.facts.Load()}
+	if addr, err := netip.ParseAddr(found.OwnAddr); err == nil && addr.IsGlobalUnicast() && addr.Zone() == "" {
+		report.OwnAddr = addr.String()
+	}
 	for _, program := range query.Programs {
-		lacks[program] = false
+		if slices.Contains(found.Lacks, program) {
+			report.Lacks = append(report.Lacks, program)
+		}
 	}
-	for line := range strings.Lines(text) {
-		r := asRecord(strings.TrimSuffix(line, "\n"))
-		tag := r.next()
-		name := r.next()
-		switch tag {
-		case "machine":
-			report.Machine = name
-			continue
-		case "lacks":
-			if listed, asked := lacks[name]; asked && !listed {
-				lacks[name] = true
-				report.Lacks = append(report.Lacks, name)
-			}
-			continue
-		case "artifact":
-			if len(report.Artifacts) < maxArtifacts && spec.ValidateHash(name) == nil {
-				report.Artifacts[name] = true
-			}
-			continue
-		case "data":
-			if _, asked := query.Data[name]; asked {
-				report.Data[name] = hostapi.FolderState(r.next())
-			}
-			continue
-		case "drift":
-			var file string
-			name, file = h.ownerOf(name)
-			r = record(file)
-		case "daemon", "started", "state", "check", "log", "fail", "put-off":
-		default:
-			continue
+	for _, hash := range found.Artifacts {
+		if len(report.Artifacts) < maxArtifacts && spec.ValidateHash(hash) == nil {
+			put(&report.Artifacts, hash, true)
 		}
-		if _, assigned := query.Checks[name]; !assigned {
-			if keep, err := others.admit(tag, name, len(line)); err != nil {
-				return hostapi.Report{}, err
-			} else if !keep {
-				continue
-			}
+	}
+	for _, folder := range found.Data {
+		if _, asked := query.Data[folder.Daemon]; asked {
+			put(&report.Data, folder.Daemon, hostapi.FolderState(clip(string(folder.State))))
 		}
-		h.readRecord(&report, tag, name, r)
+	}
+	others := orphans{assigned: query.Checks, names: map[string]bool{}}
+	if err := h.readDaemons(&report, found.Daemons, &others); err != nil {
+		return hostapi.Report{}, err
+	}
+	if err := h.readUnfinished(&report, found.Unfinished, &others); err != nil {
+		return hostapi.Report{}, err
 	}
 	return report, nil
 }
 
-// readRecord takes in a record about one daemon.
-func (h *Host) readRecord(report *hostapi.Report, tag, name string, r record) {
-	rest := func() string { return clip(h.cfg.Masker.MaskOutput(name, string(r))) }
-	seen := report.Daemons[name]
-	switch tag {
-	case "put-off":
-		report.PutOff[name] = true
-	case "fail":
-		report.Failures[name] = hostapi.Failure{Step: r.next(), Message: strings.TrimSpace(rest())}
-	case "daemon":
-		id, _ := strconv.ParseUint(r.next(), 10, 64)
-		seen.ID = spec.DaemonID(id)
-		seen.Enabled = r.next() != ""
-		for r != "" {
-			readManifest(&seen, r.next())
-		}
-	case "drift":
-		if len(seen.Drift) < maxDrift {
-			seen.Drift = append(seen.Drift, string(r))
-		}
-	case "started":
-		seen.StartedInputs = r.next()
-	case "state":
-		seen.State = hostapi.State(r.next())
-		seen.PID = r.number()
-		seen.Deaths = r.number()
-		seen.Ended = r.next()
-	case "check":
-		seen.Health = commandHealth(r.next(), h.cfg.Masker.Quote(name, rest()))
-	case "log":
-		seen.Log = append(seen.Log[max(0, len(seen.Log)+1-maxLogLines):], rest())
+// put makes the map at its first entry, since most stay empty.
+func put[V any](into *map[string]V, key string, value V) {
+	if *into == nil {
+		*into = map[string]V{}
 	}
-	if seen.ID != 0 && spec.IsDaemonName(name) {
-		report.Daemons[name] = seen
-	}
+	(*into)[key] = value
 }
 
-// ownerOf returns the daemon that a path belongs to, and the path as Drift has it.
-func (h *Host) ownerOf(file string) (daemon, rest string) {
-	if inside, ok := strings.CutPrefix(file, path.Join(h.cfg.Host.Dir, "daemons")+"/"); ok {
-		daemon, rest, _ = strings.Cut(inside, "/")
-		return daemon, rest
+// readDaemons drops one whose name or ID no assignment could have.
+func (h *Host) readDaemons(report *hostapi.Report, daemons []wire.Daemon, others *orphans) error {
+	for _, d := range daemons {
+		if err := others.admit(d.Name, len(d.Name)+len(d.Manifest)+len(d.Health.Detail)+len(d.Health.Output)); err != nil {
+			return err
+		}
+		seen := readManifest(d.Manifest)
+		if seen.ID == 0 || len(d.Name) > maxField || !spec.IsDaemonName(d.Name) {
+			continue
+		}
+		seen.Enabled, seen.StartedInputs = d.Enabled, clip(d.StartedInputs)
+		seen.State, seen.Ended = hostapi.State(clip(string(d.State))), clip(d.Ended)
+		seen.PID, seen.Deaths = d.PID, d.Deaths
+		seen.Health = h.readHealth(d.Name, d.Health)
+		for _, file := range d.Drift[:min(len(d.Drift), maxDrift)] {
+			if others.admitDetail(d.Name, len(file)) {
+				seen.Drift = append(seen.Drift, clip(file))
+			}
+		}
+		for _, line := range lastLines(string(d.Log)) {
+			if others.admitDetail(d.Name, len(line)) {
+				seen.Log = append(seen.Log, h.masked(d.Name, line))
+			}
+		}
+		report.Daemons[d.Name] = seen
 	}
-	return strings.TrimSuffix(strings.TrimPrefix(path.Base(file), "orchd-"), ".service"), file
+	return nil
 }
 
-// asRecord turns what sha256sum and stat say of a file that is not as it was written into a record of drift.
-func asRecord(line string) record {
-	if found, ok := strings.CutPrefix(line, "mode\t"); ok {
-		if mode, file, _ := strings.Cut(found, "\t"); len(mode) != 3 || mode[1:] != "00" {
-			return record("drift\t" + file)
+func (h *Host) readUnfinished(report *hostapi.Report, unfinished []wire.Unfinished, others *orphans) error {
+	for _, u := range unfinished {
+		if err := others.admit(u.Daemon, len(u.Daemon)+len(u.Step)+len(u.Message)); err != nil {
+			return err
+		}
+		if u.Step == "" {
+			put(&report.PutOff, clip(u.Daemon), true)
+		} else {
+			put(&report.Failures, clip(u.Daemon), hostapi.Failure{Step: clip(u.Step), Message: h.masked(u.Daemon, u.Message)})
 		}
 	}
-	if file := strings.TrimPrefix(line, `\`); strings.HasPrefix(file, "/") && !strings.HasSuffix(file, ": OK") {
-		if at := strings.LastIndex(file, ": FAILED"); at >= 0 {
-			return record("drift\t" + file[:at])
-		}
+	return nil
+}
+
+func readFacts(f wire.Facts) *hostapi.Facts {
+	for _, text := range []*string{&f.OS, &f.OSID, &f.OSVersion, &f.Kernel, &f.Arch} {
+		*text = clipTo(*text, maxFact)
 	}
-	return record(line)
+	f.Disks = slices.Clone(f.Disks[:min(len(f.Disks), maxDisks)])
+	for i, disk := range f.Disks {
+		f.Disks[i].Path, f.Disks[i].Model = clipTo(disk.Path, maxFact), clipTo(disk.Model, maxFact)
+	}
+	return &f
 }
 
-// record is the unread part of a line of tab-separated fields.
-type record string
-
-func (r *record) next() string {
-	field, rest, _ := strings.Cut(string(*r), "\t")
-	*r = record(rest)
-	return clip(field)
+func lastLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines[max(0, len(lines)+1-wire.LastLines):], strings.TrimSuffix(line, "\n"))
+	}
+	return lines
 }
 
-func (r *record) number() int {
-	n, _ := strconv.Atoi(r.next())
-	return n
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return clip(line)
 }
 
-func clip(field string) string {
-	return strings.ToValidUTF8(strings.Clone(field[:min(len(field), maxField)]), "?")
+// masked cuts a daemon's text only once its secrets are out, so that no part of one is left.
+func (h *Host) masked(daemon, text string) string {
+	if text == "" {
+		return ""
+	}
+	return clip(h.cfg.Masker.MaskOutput(daemon, text))
 }

@@ -1,41 +1,24 @@
 package supervisor
 
 import (
-	"embed"
+	_ "embed"
 	"regexp"
-	"strings"
-	"sync"
 )
 
-//go:embed scripts/*.sh
-var scriptFiles embed.FS
+var (
+	// startScript runs once for each session.
+	//go:embed scripts/start.sh
+	startScript string
 
-// scriptText returns an embedded file, by its name without ".sh".
-func scriptText(name string) string {
-	data, err := scriptFiles.ReadFile("scripts/" + name + ".sh")
-	if err != nil {
-		panic(err)
-	}
-	return string(data)
-}
+	// These stay in a daemon's folder, and work while orchd is not there.
+	//go:embed scripts/keeper.sh
+	keeperScript string
+	//go:embed scripts/pace.sh
+	paceScript string
+	//go:embed scripts/probe.sh
+	probeScript string
+)
 
-// stripped has each file without its comments, since some shells read a pipe a byte at a time.
-var stripped = sync.OnceValue(func() map[string]string {
-	filler := regexp.MustCompile(`(?m)^\t*(#.*)?\n`)
-	texts := map[string]string{}
-	files, _ := scriptFiles.ReadDir("scripts") // it is embedded
-	for _, file := range files {
-		name := strings.TrimSuffix(file.Name(), ".sh")
-		texts[name] = filler.ReplaceAllString(scriptText(name), "")
-	}
-	return texts
-})
+var commentOrBlank = regexp.MustCompile(`(?m)^\t*(#.*)?\n`)
 
-// scripts joins files to be sent as a script's functions.
-func scripts(names ...string) string {
-	var text strings.Builder
-	for _, name := range names {
-		text.WriteString(stripped()[name])
-	}
-	return text.String()
-}
+func withoutComments(script string) string { return commentOrBlank.ReplaceAllString(script, "") }

@@ -1,88 +1,116 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
 
-// The work in this file takes no lock, so it delays none of a host's other daemons.
+// The work in this file does not take the host's lock, so it delays none of its daemons.
 
 const (
 	// verifyTimeout allows for hashing a large artifact on a slow disk.
 	verifyTimeout = 10 * time.Minute
-	// timedOut is the exit status of timeout(1).
-	timedOut     = 124
-	cursorPrefix = "-- cursor: "
-	// maxLogText is how much of a log the scripts send at a time.
-	maxLogText = 4 << 20
+	siteTimeout   = time.Minute
+	siteCheck     = "maintenance-check"
+	// killAllowance is the time that the helper needs to end a program which has passed its limit.
+	killAllowance = 10 * time.Second
 )
+
+// outputOf takes the outcome of a request that runs a program.
+func outputOf(reply wire.Reply, err error) (wire.Output, error) {
+	if err != nil || reply.Output == nil {
+		return wire.Output{}, cmp.Or(err, errIncomplete)
+	}
+	return *reply.Output, nil
+}
+
+// Read runs a driver's script that changes nothing.
+func (h *Host) Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
+	return scriptReply(script)(h.call(ctx, scriptRequest(script), script.Timeout+killAllowance))
+}
+
+// Change runs a driver's script behind the fence. Such scripts run one at a time, but do not wait for Apply.
+func (h *Host) Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error) {
+	return scriptReply(script)(h.change(ctx, &h.driving, scriptRequest(script), script.Timeout+killAllowance))
+}
+
+func scriptRequest(script sshexec.Script) wire.Request {
+	return wire.Request{Script: &wire.Script{Text: []byte(script.Functions + "\n" + script.Body), Limit: script.Timeout}}
+}
+
+func scriptReply(script sshexec.Script) func(wire.Reply, error) (sshexec.Reply, error) {
+	return func(reply wire.Reply, err error) (sshexec.Reply, error) {
+		output, err := outputOf(reply, err)
+		if output.TimedOut {
+			err = fmt.Errorf("timed out after %v", script.Timeout)
+		}
+		return sshexec.Reply{Stdout: string(output.Stdout), Stderr: string(output.Stderr), Status: output.Status}, err
+	}
+}
+
+// RunMaintenanceCheck runs the host's own maintenance check with the names of all the hosts
+// that are to go down. It returns the check's path, or "" if there is none.
+func (h *Host) RunMaintenanceCheck(ctx context.Context, hosts []string) (asked string, err error) {
+	program := path.Join("/etc/orchd", siteCheck)
+	if !h.cfg.Host.SSH.Root() {
+		program = path.Join(h.cfg.Host.Dir, siteCheck)
+	}
+	request := wire.Request{SiteCheck: &wire.SiteCheck{Program: program, Args: hosts, Limit: siteTimeout}}
+	output, err := outputOf(h.call(ctx, request, siteTimeout+killAllowance))
+	if errors.Is(err, sshexec.ErrUnreachable) || output.Absent {
+		program = ""
+	}
+	return program, cmp.Or(err, h.failureOf("", output, siteTimeout))
+}
 
 // RunHook runs a hook in the folder of the named daemon, and returns why it failed.
 func (h *Host) RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limit time.Duration) error {
-	select {
-	case h.hooks <- struct{}{}:
-		defer func() { <-h.hooks }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 	text := envText(hook.Env)
 	if hook.AsStarted {
 		text += loadStartedEnv
 	}
-	reply, err := h.Read(ctx, sshexec.Script{
-		Functions: h.functions("hook"), Timeout: 2*limit + observeTimeout,
-		Body: h.cfg.Fence.check() + sshexec.Call("select_daemon", in.Name) +
-			sshexec.Call("run_hook", seconds(limit), text+execText(hook.Command)),
-	})
-	if err == nil && reply.Status == timedOut {
-		return fmt.Errorf("it did not end within %ss", seconds(limit))
+	request := wire.Request{
+		Fence: h.cfg.Fence.leader(),
+		Hook:  &wire.Hook{Daemon: in.Name, Text: []byte(text + execText(hook.Command)), Limit: wholeSeconds(limit)},
 	}
-	return h.succeededFor(in.Name, reply, err)
+	// It may first have to wait as long for an earlier one.
+	output, err := outputOf(h.call(ctx, request, 2*limit+observeTimeout))
+	return cmp.Or(err, h.failureOf(in.Name, output, limit))
 }
 
 // Send puts an artifact in the host's cache, once its hash has been checked there. One may be sent at a time.
+// It goes over a session of its own, so that no request waits behind it.
 func (h *Host) Send(ctx context.Context, hash string, content io.Reader) error {
-	run := func(call string) error {
-		return h.succeeded(h.Read(ctx, sshexec.Script{Functions: scripts("artifact"), Body: h.cfg.Fence.check() + call, Timeout: verifyTimeout}))
-	}
-	name := rand.Text()
-	if err := run(sshexec.Call("open_incoming")); err != nil {
+	fence, name := h.cfg.Fence.leader(), rand.Text()
+	if _, err := h.call(ctx, wire.Request{Fence: fence, OpenIncoming: true}, verifyTimeout); err != nil {
 		return err
 	}
 	if err := h.cfg.Runner.Upload(ctx, path.Join(h.cfg.Host.Dir, "incoming", name), content); err != nil {
 		return err
 	}
-	return run(sshexec.Call("accept_artifact", name, hash))
+	_, err := h.call(ctx, wire.Request{Fence: fence, Accept: &wire.Incoming{Name: name, Hash: hash}}, verifyTimeout)
+	return err
 }
 
 // Logs returns the last lines that a daemon wrote, or with the cursor of an earlier call, those since.
 func (h *Host) Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error) {
-	reply, err := h.Read(ctx, sshexec.Script{
-		Functions: h.functions(), Timeout: observeTimeout,
-		Body: sshexec.Call("select_daemon", d.Name) + sshexec.Call("read_log", strconv.Itoa(last), cursor),
-	})
-	if err := h.succeeded(reply, err); err != nil {
-		return nil, "", err
+	reply, err := h.call(ctx, wire.Request{Log: &wire.LogQuery{Daemon: d.Name, Last: last, Cursor: cursor}}, observeTimeout)
+	if err != nil || reply.Log == nil {
+		return nil, "", cmp.Or(err, errIncomplete)
 	}
-	text, next := "\n"+reply.Stdout, cursor
-	if at := strings.LastIndex(text, "\n"+cursorPrefix); at >= 0 {
-		text, next = text[:at+1], strings.TrimSpace(text[at+1+len(cursorPrefix):])
-	}
-	text = text[1:]
-	if len(reply.Stdout) >= maxLogText && cursor == "" {
-		_, text, _ = strings.Cut(text, "\n") // the first line has lost its start
-	}
-	for line := range strings.Lines(h.cfg.Masker.MaskOutput(d.Name, text)) {
+	for line := range strings.Lines(h.cfg.Masker.MaskOutput(d.Name, string(reply.Log.Text))) {
 		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}
-	return lines, next, nil
+	return lines, cmp.Or(clip(reply.Log.Cursor), cursor), nil
 }

@@ -6,11 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
-func unitName(daemon string) string { return "orchd-" + daemon + ".service" }
+const paceFile = spec.OwnFolder + "/pace"
 
 // unitText returns a unit, and the stamp in it by which to tell whether systemd
 // has loaded this very text. Only validated names, numbers and a quoted path go in: the
@@ -41,7 +42,7 @@ RestartSec=1
 KillSignal=SIG%[6]s
 TimeoutStopSec=%[7]s
 TasksMax=infinity
-`, d.Name, d.Dir(host), runFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)))
+`, d.Name, d.Dir(host), wire.RunFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)))
 	if p.User != "" {
 		text += "User=" + p.User + "\n"
 	}

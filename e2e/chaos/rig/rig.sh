@@ -14,8 +14,6 @@ build_image() {
 	install -D -m 644 "$deployments/orchd.service" "$root/etc/systemd/system/orchd.service"
 	install -D -m 644 "$deployments/orchd.sysusers" "$root/etc/sysusers.d/orchd.conf"
 	install "$here/daemon.sh" "$root/usr/bin/chaos-daemon"
-	install "$here/tap.sh" "$root/usr/bin/chaos-tap"
-	install -D -m 644 /dev/stdin "$root/etc/ssh/sshd_config.d/chaos.conf" <<<'ForceCommand exec /usr/bin/chaos-tap'
 	chmod -R u=rwX,go=rX "$root"
 	cp "$here/Dockerfile" "$1"
 	docker build -q -t "$name:rig" --build-arg "HOST=$name:host" "$1"
@@ -35,7 +33,7 @@ up() {
 	# orchd's folders are file systems small enough to fill. A host's outlasts
 	# a reboot because the servers keep it mounted.
 	for each in h1 h2 h3 h4; do
-		docker volume create --label "orchd-chaos=$name" -o type=tmpfs -o device=tmpfs -o o=size=8m,mode=755 "$name-$each"
+		docker volume create --label "orchd-chaos=$name" -o type=tmpfs -o device=tmpfs -o o=size=16m,mode=755 "$name-$each"
 		kept+=(-v "$name-$each:/mnt/$each:ro")
 	done
 	for each in s1 s2 s3; do machine "$each" -p 127.0.0.1::7440 --tmpfs /var/lib/orchd:size=96m "${kept[@]}"; done

@@ -22,6 +22,27 @@ type Host struct {
 	Dir        string            `json:"dir" doc:"orchd's folder on the host."`
 	Reason     string            `json:"reason"`
 	Daemons    []string          `json:"daemons"`
+	Facts      *Facts            `json:"facts,omitempty" doc:"What it last reported. There are none until it has answered the leader."`
+}
+
+// Facts describe a machine.
+type Facts struct {
+	OS        string `json:"os" example:"Debian GNU/Linux 12 (bookworm)"`
+	OSID      string `json:"os_id" example:"debian"`
+	OSVersion string `json:"os_version" example:"12"`
+	Kernel    string `json:"kernel"`
+	Arch      string `json:"arch" example:"amd64"`
+	CPUs      int    `json:"cpus"`
+	Memory    uint64 `json:"memory" doc:"In bytes."`
+	Disks     []Disk `json:"disks"`
+}
+
+// Disk is a block device that has hardware, real or virtual, behind it.
+type Disk struct {
+	Path       string `json:"path"`
+	Model      string `json:"model"`
+	Size       uint64 `json:"size" doc:"In bytes."`
+	Rotational bool   `json:"rotational"`
 }
 
 // SSH is how orchd logs in to a host.
@@ -106,6 +127,10 @@ type Daemon struct {
 	Foreign   bool             `json:"foreign,omitempty" doc:"Ceph lists it, and orchd did not start it. Only a list by type has these."`
 	Role      string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
 	PID       int              `json:"pid"`
+	Started   *time.Time       `json:"started" doc:"When its process started, by its host's clock. Null unless it runs."`
+	Restarts  int              `json:"restarts" doc:"How often it has been started again after a death, since orchd last stopped it."`
+	CPU       float64          `json:"cpu" doc:"The CPUs that it and its children have used over the last few seconds."`
+	Memory    int64            `json:"memory" doc:"Their resident memory, in bytes."`
 	Revision  int              `json:"revision"`
 	Stale     bool             `json:"stale" doc:"Whether it runs with inputs that have changed since it started."`
 	Ports     map[string]int   `json:"ports"`

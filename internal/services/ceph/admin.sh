@@ -5,7 +5,7 @@
 ceph_batch() {
 	seconds=$1
 	shift
-	command -v ceph >/dev/null || die "the ceph command is not installed"
+	command -v ceph >/dev/null || { echo "the ceph command is not installed" >&2 && exit 1; }
 	printf '%s\n' "$@" | timeout "$seconds" ceph --connect-timeout 5 --format json
 }
 

@@ -56,6 +56,9 @@ var cases = map[string]func(*subject){
 	"tail":      aLongLogGivesTheTailThatFits,
 	"stale":     aCheckHasTheEnvironmentOfItsProcess,
 	"data":      dataOutlivesTheDaemon,
+	"detached":  aDetachedChildEndsWithItsDaemon,
+	"hung":      aHungCheckHarmsOnlyItsDaemon,
+	"usage":     startsAndUsageAreShown,
 }
 
 // Run runs all the cases at once.

@@ -1,36 +1,35 @@
 #!/bin/sh
-# keeper.sh RUN DIR OPEN_FILES COMMAND... runs a daemon once, in a session of its own.
-# It keeps RUN:pid, RUN:keeper, RUN:exit and a bounded RUN:log. Nothing is started with "&",
-# which would have the daemon ignore INT and QUIT. Instead this shell, which only waits
-# for its pipeline, is killed once both ends of it are noted, and so its caller goes on.
-run=$1 dir=$2 open_files=$3
-shift 3
+# The two shells of a daemon under the process supervisor. RUN starts the names of its files in orchd's folder.
+#   keeper.sh run RUN COMMAND...   runs the daemon once, and ends what it leaves behind
+#   keeper.sh log RUN              copies standard input to a bounded RUN:log
+role=$1 run=$2
+shift 2
 
-# become turns a shell into the daemon. The empty line that it prints first tells release_caller that RUN:pid is written.
-# shellcheck disable=SC2016 # for the inner shell
-become='read -r stat </proc/$$/stat
-printf "%s\n" "$stat" >"$1:pid" || exit
-echo $$
-exec >&2
-echo
-cd "$2" && { [ "$3" = 0 ] || ulimit -n "$3"; } && shift 3 && exec "$@"'
-
+# run_daemon is in a shell that inherits every orphan below it, so no process of the daemon gets away.
+# Nothing is started with "&", which would have the daemon ignore INT and QUIT.
 run_daemon() {
-	# What this shell says of a signal, such as "Terminated", is not the daemon's output.
-	{ pid=$(exec setsid sh -c "$become" orchd "$run" "$dir" "$open_files" "$@" 2>&3 3>&-); } 3>&2 2>/dev/null
+	# This line comes once the shell is on record.
+	read -r _ || exit
+	"$@" </dev/null
 	status=$?
-	[ -n "$pid" ] || return
+	exec 3>&-
+	read -r pid _ <"$run:pid" || exit
 	# Whoever stops a daemon gives its children time to end.
-	[ -e "$run:stopping" ] || kill -KILL "-$pid" 2>/dev/null
-	[ -e "$run:stopping" ] || [ ! -e "$run:pid" ] || echo "$status" >"$run:exit"
+	if [ ! -e "$run:stopping" ]; then
+		kill -KILL "-$pid"
+		echo "$status" >"$run:exit"
+	fi
+	while list_children; do
+		# shellcheck disable=SC2086 # the pids are meant to split
+		[ -e "$run:stopping" ] || kill -KILL $children
+		sleep 0.05
+	done
 }
 
-# release_caller waits for the line that follows the writing of RUN:pid, and notes its own process in RUN:keeper.
-release_caller() {
-	read -r _
-	read -r stat </proc/self/stat
-	printf '%s\n' "$stat" >"$run:keeper"
-	kill -KILL $$
+list_children() {
+	children=''
+	read -r children <"/proc/$$/task/$$/children"
+	[ -n "$children" ]
 }
 
 # keep_log copies at most 2 MiB a round. It reads on when the disk is full, so that the daemon never blocks.
@@ -38,10 +37,13 @@ keep_log() {
 	export LC_ALL=C
 	while copied=$(dd bs=16384 count=128 2>&1 >>"$run:log") || copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
 		[ "$(stat -c %s "$run:log")" -lt 4194304 ] || mv -f "$run:log" "$run:log.1"
-		# A detached child can keep this loop going after the daemon has been removed.
+		# Something that was handed the daemon's output can keep this loop going after the daemon has been removed.
 		[ -e "$run:started" ] || rm -f "$run:log"
 		case $copied in "0+0 "*) return ;; esac
 	done
 }
 
-run_daemon "$@" 2>&1 | { release_caller; keep_log; }
+case $role in
+run) run_daemon "$@" ;;
+log) keep_log ;;
+esac

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/orchd/orchd/internal/api/apiv1"
+)
+
+// factCells are a host's in a wide list.
+func factCells(f *apiv1.Facts) []any {
+	if f == nil {
+		return []any{"", "", "", "", ""}
+	}
+	return []any{strings.TrimSpace(f.OSID + " " + f.OSVersion), f.Arch, f.CPUs, size(float64(f.Memory)), len(f.Disks)}
+}
+
+func drawFacts(t *table, f *apiv1.Facts) {
+	if f == nil {
+		return
+	}
+	t.row("os", f.OS)
+	t.row("kernel", f.Kernel)
+	t.row("arch", f.Arch)
+	t.row("cpus", f.CPUs)
+	t.row("memory", size(float64(f.Memory)))
+	for _, disk := range f.Disks {
+		kind := "ssd"
+		if disk.Rotational {
+			kind = "hdd"
+		}
+		t.row("disk", strings.TrimSpace(strings.Join([]string{disk.Path, size(float64(disk.Size)), kind, disk.Model}, " ")))
+	}
+}

@@ -1,0 +1,206 @@
+package helper
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+
+	"github.com/orchd/orchd/internal/hostapi/wire"
+)
+
+const useBindMount = "use a bind mount"
+
+// errOccupied is the one refusal of a claim that an operator's consent overcomes.
+var errOccupied = errors.New("has files that orchd did not make; move them away, or apply again to be asked whether to use them")
+
+// claimDataFolder records the folder as the member's, and makes it. With a user, it makes sure that the folder can be given to that.
+func (h *host) claimDataFolder(claim wire.DataClaim, user *account) error {
+	switch state := h.folders.stateOf(claim.Path); {
+	case state == "":
+		return fmt.Errorf("%s does not answer", claim.Path)
+	case state == wire.FolderMissing && claim.Need == wire.RecordOnly:
+		return nil
+	case state == wire.FolderMissing && claim.Need == wire.NeedFolder, state != wire.FolderFilled && claim.Need == wire.NeedData:
+		return fmt.Errorf("its data in %s is missing", claim.Path)
+	}
+	place, err := openPlace(claim.Path, true)
+	if err != nil {
+		return err
+	}
+	defer place.close()
+	if err := h.checkClaim(claim.DataFolder, place); err != nil {
+		return err
+	}
+	if err := h.recordOwner(claim.Owner, place.real); err != nil {
+		return err
+	}
+	if info := place.lstat(); info == nil || !info.IsDir() {
+		if err := cmp.Or(place.parent.Mkdir(place.leaf, 0o700), syncIn(place.parent, ".")); err != nil {
+			return err
+		}
+	}
+	if user == nil || belongsTo(place.lstat(), *user) {
+		return nil
+	}
+	return refuseMountsBelow(place.real)
+}
+
+// checkClaim passes a folder that is the member's, or has nothing in it.
+func (h *host) checkClaim(folder wire.DataFolder, place dataPlace) error {
+	if err := place.refuseLink(useBindMount); err != nil {
+		return err
+	}
+	if h.isMembers(folder, place) {
+		return h.refuseOthers(folder.Owner, place.real)
+	}
+	if err := h.refuseOthersNearby(folder.Owner, place.real); err != nil {
+		return err
+	}
+	own, err := filepath.EvalSymlinks(h.dir)
+	if err != nil {
+		own = h.dir // it has yet to be made
+	}
+	if isBelow(place.real, own) && path.Dir(place.real) != path.Join(own, "data") {
+		return fmt.Errorf("%s is inside %s, which is orchd's own", place.real, own)
+	}
+	if state := h.folders.stateOf(place.real); state != wire.FolderMissing && state != wire.FolderEmpty {
+		return fmt.Errorf("%s %w", place.real, errOccupied)
+	}
+	return nil
+}
+
+func (h *host) isMembers(folder wire.DataFolder, place dataPlace) bool {
+	return folder.Known || h.isRecorded(folder.Owner, place.real)
+}
+
+func belongsTo(info fs.FileInfo, user account) bool {
+	return info != nil && int(info.Sys().(*syscall.Stat_t).Uid) == user.uid
+}
+
+func refuseMountsBelow(real string) error {
+	mounts, err := readMounts()
+	return cmp.Or(err, mounts.refuseBelow(real))
+}
+
+// giveData changes no folder that belongs to the user already.
+func giveData(folder string, user account) error {
+	place, err := openPlace(folder, false)
+	if err != nil {
+		return err
+	}
+	defer place.close()
+	if err := place.refuseLink(useBindMount); err != nil || belongsTo(place.lstat(), user) {
+		return err
+	}
+	if err := refuseMountsBelow(place.real); err != nil {
+		return err
+	}
+	return giveTree(place.parent, place.leaf, user)
+}
+
+// giveTree changes the folder itself last, so that work which is cut short is done again.
+func giveTree(parent *os.Root, name string, user account) error {
+	folder, err := openBelow(parent, name)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	entries, err := entriesIn(folder, ".")
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			err = giveTree(folder, entry.Name(), user)
+		} else {
+			err = folder.Lchown(entry.Name(), user.uid, user.gid)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return folder.Chown(".", user.uid, user.gid)
+}
+
+func (h *host) checkPurge(owner string, place dataPlace) error {
+	mounts, err := readMounts()
+	return cmp.Or(place.refuseLink("delete it by hand"), h.refuseOthersNearby(owner, place.real), err, mounts.refuseAtOrBelow(place.real))
+}
+
+// disposeData leaves alone a folder that was never the member's.
+func (h *host) disposeData(d wire.Disposal) error {
+	place, err := openPlace(d.Path, false)
+	if errors.Is(err, errNoParent) {
+		return h.forgetOwner(d.Owner, d.Path)
+	}
+	if err != nil {
+		return err
+	}
+	defer place.close()
+	if !h.isMembers(d.DataFolder, place) {
+		return nil
+	}
+	if place.lstat() != nil {
+		if err := h.disposeFolder(d, place); err != nil {
+			return err
+		}
+	}
+	return h.forgetOwner(d.Owner, place.real)
+}
+
+func (h *host) disposeFolder(d wire.Disposal, place dataPlace) error {
+	switch {
+	case d.Purge:
+		if err := h.checkPurge(d.Owner, place); err != nil {
+			return err
+		}
+		return place.parent.RemoveAll(place.leaf)
+	case d.Aside != "":
+		if err := h.refuseOthersNearby(d.Owner, place.real); err != nil {
+			return err
+		}
+		return cmp.Or(place.parent.Rename(place.leaf, d.Aside), syncIn(place.parent, "."))
+	case place.lstat().IsDir():
+		_ = place.parent.Remove(place.leaf) // it stays if it has files
+	}
+	return nil
+}
+
+// inspectData changes nothing.
+func (h *host) inspectData(queries []wire.DataQuery) []wire.Obstacle {
+	obstacles := make([]wire.Obstacle, len(queries))
+	for i, query := range queries {
+		switch err := h.inspect(query); {
+		case errors.Is(err, errOccupied):
+			obstacles[i].Occupied = true
+		case err != nil:
+			obstacles[i].Refusal = err.Error()
+		case query.Purge:
+			obstacles[i].Missing = !exists(query.Path)
+		}
+	}
+	return obstacles
+}
+
+func (h *host) inspect(query wire.DataQuery) error {
+	place, err := openPlace(query.Path, false)
+	if errors.Is(err, errNoParent) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer place.close()
+	switch {
+	case !query.Purge:
+		return h.checkClaim(query.DataFolder, place)
+	case h.isMembers(query.DataFolder, place):
+		return h.checkPurge(query.Owner, place)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package helper
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// Each line of a daemon's sums is a mark, two spaces and an absolute path. The mark is the file's SHA-256, or one of these.
+const (
+	// An artifact may be large, so it is known by its age.
+	artifactMark = "artifact"
+	// privateMark is for a file that only its owner may read.
+	privateMark = "mode"
+)
+
+// maxHashed is far above the size of any file that the leader sends.
+const maxHashed = 64 << 20
+
+func (l layout) sumsOf(in *install) (sums []byte) {
+	line := func(mark, file string) { sums = fmt.Appendf(sums, "%s  %s\n", mark, file) }
+	sum := func(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+	for _, a := range in.Artifacts {
+		if !a.Extract {
+			line(artifactMark, l.inDaemon(in.name, a.Path))
+		}
+	}
+	for _, f := range in.Files {
+		line(sum(f.Content), l.inDaemon(in.name, f.Path))
+		if f.Mode&0o077 == 0 {
+			line(privateMark, l.inDaemon(in.name, f.Path))
+		}
+	}
+	if in.Unit != nil {
+		line(sum([]byte(in.Unit.Text)), unitFile(in.name))
+	}
+	return sums
+}
+
+// findDrift lists the daemon's files that are not as they were written, those in its folder by their path there. It has them all watched.
+func (h *host) findDrift(name string) (drift []string) {
+	sums := h.inDaemon(name, sumsFile)
+	written, err := os.Stat(sums)
+	if err != nil {
+		return nil
+	}
+	text, _ := os.ReadFile(sums) // one that has just gone lists nothing
+	var last string
+	for line := range strings.Lines(string(text)) {
+		mark, file, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
+		h.watcher.watchFile(file)
+		if file != last && !isAsWritten(file, mark, written) {
+			drift = append(drift, strings.TrimPrefix(file, h.inDaemon(name)+"/"))
+			last = file
+		}
+	}
+	return drift
+}
+
+func isAsWritten(file, mark string, sums fs.FileInfo) bool {
+	info, err := os.Stat(file)
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+		return false
+	case mark == artifactMark:
+		return !info.ModTime().After(sums.ModTime())
+	case mark == privateMark:
+		return info.Mode()&^0o700 == 0
+	case info.Size() > maxHashed:
+		return false
+	}
+	opened, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	hash, err := hashOf(opened)
+	return err == nil && hash == mark
+}

@@ -1,0 +1,50 @@
+package helper
+
+import (
+	"errors"
+	"os"
+	"path"
+)
+
+// These return once what they have written would outlast a power cut.
+
+func syncAndClose(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }
+
+func syncFolder(folder string) error {
+	opened, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	return syncAndClose(opened)
+}
+
+func syncIn(root *os.Root, name string) error {
+	opened, err := root.Open(name)
+	if err != nil {
+		return err
+	}
+	return syncAndClose(opened)
+}
+
+func writeSynced(file string, flags int, text string) error {
+	opened, err := os.OpenFile(file, os.O_WRONLY|flags, 0o644) //nolint:gosec // these records hold no secret
+	if err != nil {
+		return err
+	}
+	_, err = opened.WriteString(text)
+	return errors.Join(err, syncAndClose(opened))
+}
+
+// overwrite writes over the start of a file that is there.
+func overwrite(file, text string) error { return writeSynced(file, 0, text) }
+
+// replace gives a file its new text whole or not at all, by way of another in the same folder.
+func replace(file, temporary, text string) error {
+	if err := writeSynced(temporary, os.O_CREATE|os.O_TRUNC, text); err != nil {
+		return err
+	}
+	if err := os.Rename(temporary, file); err != nil {
+		return err
+	}
+	return syncFolder(path.Dir(file))
+}

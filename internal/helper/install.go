@@ -1,0 +1,204 @@
+package helper
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/orchd/orchd/internal/hostapi/wire"
+)
+
+// writeAll puts the claimed daemons' files in place, and makes all of that last before any of them starts.
+func (b *batch) writeAll(ctx context.Context, installs []*install) {
+	if len(installs) == 0 {
+		return
+	}
+	for _, in := range installs {
+		if in.going() {
+			b.write(ctx, in)
+		}
+		if in.folder != nil {
+			in.folder.close()
+		}
+		if in.Start {
+			in.try("enable it", func() error { return b.supervisor.enable(in.name) })
+		}
+	}
+	b.dropUnborn()
+	synced := errors.Join(syncIn(b.daemons, "."), b.supervisor.syncChanges())
+	for _, in := range installs {
+		in.failIf("sync the folder", synced)
+	}
+}
+
+func (b *batch) startAll(ctx context.Context, installs []*install) {
+	starting := slices.DeleteFunc(slices.Clone(installs), func(in *install) bool { return !in.Start || !in.going() })
+	if len(starting) > 0 {
+		b.supervisor.start(ctx, starting)
+	}
+}
+
+// write ends with the manifest, which says that the rest has been done.
+func (b *batch) write(ctx context.Context, in *install) {
+	const publishing = "put the files in place"
+	switch {
+	case in.unborn:
+	case in.Stop:
+		in.putManifest(in.PartialManifest)
+		in.try("clear the folder", in.clearFolder)
+	default:
+		in.try("keep the environment", func() error { return b.keepStartedEnv(in) })
+	}
+	if in.Unpack {
+		in.try("write paths", func() error { return in.notePaths(in.listedPaths()) })
+		b.prepareData(ctx, in)
+		b.copyArtifacts(ctx, in)
+	}
+	for _, f := range in.Files {
+		in.makeFolders(path.Dir(f.Path))
+		b.stage(ctx, in, f)
+	}
+	b.stage(ctx, in, wire.File{Path: sumsFile, Content: b.sumsOf(in), Mode: 0o600})
+	manifest := wire.File{Path: manifestFile, Content: []byte(in.Manifest), Mode: 0o600}
+	if in.unborn {
+		b.stage(ctx, in, manifest)
+		in.try(publishing, in.folder.publish)
+		in.try(publishing, func() error { return b.daemons.Rename(unbornPrefix+in.name, in.name) })
+		in.writeUnit()
+		return
+	}
+	in.try(publishing, in.folder.publish)
+	in.writeUnit()
+	if in.ReloadSignal != "" {
+		in.try("send "+in.ReloadSignal, func() error { return b.reload(ctx, in) })
+	}
+	in.putManifest(in.Manifest)
+}
+
+func (b *batch) stage(ctx context.Context, in *install, f wire.File) {
+	in.try("write "+path.Base(f.Path), func() error {
+		owner, err := b.accounts.findIfNamed(ctx, f.Owner)
+		if err != nil {
+			return err
+		}
+		return in.folder.stage(f.Path, bytes.NewReader(f.Content), f.Mode, owner)
+	})
+}
+
+func (in *install) writeUnit() {
+	if in.Unit != nil {
+		in.try("write "+unitName(in.name), func() error { return writeUnit(in.name, in.Unit.Text) })
+	}
+}
+
+// listedPaths is what the next install has to delete first, since its revision may not have them.
+func (in *install) listedPaths() []string {
+	paths := []string{wire.CheckFile}
+	for _, f := range in.Files {
+		if path.Dir(f.Path) != wire.OwnFolder {
+			paths = append(paths, foldersOf(f.Path)...)
+		}
+	}
+	for _, a := range in.Artifacts {
+		paths = append(paths, foldersOf(a.Path)...)
+	}
+	return paths
+}
+
+func (in *install) notePaths(paths []string) error {
+	file, err := in.folder.root.OpenFile(pathsFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	// A name with a line break would be read back as two others.
+	paths = slices.DeleteFunc(paths, func(name string) bool { return strings.Contains(name, "\n") })
+	_, err = file.WriteString(strings.Join(paths, "\n") + "\n")
+	return errors.Join(err, file.Close())
+}
+
+// clearFolder deletes what earlier installs listed, and leaves what the daemon wrote.
+func (in *install) clearFolder() error {
+	text, err := in.folder.root.ReadFile(pathsFile)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	paths := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	for i := range paths {
+		paths[i] = path.Clean(paths[i])
+	}
+	slices.Sort(paths)
+	for _, name := range slices.Backward(paths) {
+		_ = in.folder.root.Remove(name) // it may be gone, or a folder with the daemon's own files
+	}
+	return in.folder.root.Remove(pathsFile)
+}
+
+// keepStartedEnv holds on to the environment of a process that runs on while its files are replaced. The next start
+// lets go of it. One that is beside a manifest with no inputs is left over, since whoever wrote that does not let go.
+func (b *batch) keepStartedEnv(in *install) error {
+	if m, _ := b.readManifest(in.name); !m.hasInputs() {
+		return unlessMissing(in.folder.root.Remove(wire.StartedEnvFile))
+	}
+	return unlessPresent(unlessMissing(in.folder.root.Link(wire.EnvFile, wire.StartedEnvFile)))
+}
+
+func (in *install) makeFolders(folder string) {
+	for _, each := range foldersOf(folder) {
+		in.try("make "+each, func() error { return makeFolder(in.folder.root, each, 0o755) })
+	}
+}
+
+// makeFolder makes one level, unless it is there.
+func makeFolder(root *os.Root, name string, mode fs.FileMode) error {
+	info, err := root.Lstat(name)
+	switch {
+	case err == nil && info.Mode()&fs.ModeSymlink != 0:
+		return errors.New("it is a link, which could leave the daemon's folder")
+	case err == nil && info.IsDir():
+		return nil
+	}
+	return root.Mkdir(name, mode)
+}
+
+// prepareData makes a data folder that is inside the daemon's own, and gives either kind to the daemon's user.
+func (b *batch) prepareData(ctx context.Context, in *install) {
+	if in.OwnData != "" {
+		in.try("make the data folder", func() error { return unlessPresent(in.folder.root.Mkdir(in.OwnData, 0o700)) })
+	}
+	if in.User == "" || in.OwnData == "" && in.Data == nil {
+		return
+	}
+	folder := b.inDaemon(in.name, in.OwnData)
+	switch {
+	case in.Data != nil:
+		folder = in.Data.Path
+	case in.unborn:
+		folder = b.inDaemon(unbornPrefix+in.name, in.OwnData)
+	}
+	in.try("give "+in.User+" the data folder", func() error {
+		user, err := b.accounts.find(ctx, in.User)
+		if err != nil {
+			return err
+		}
+		return giveData(folder, user)
+	})
+}
+
+func (b *batch) reload(ctx context.Context, in *install) error {
+	pid, err := mainPID(ctx, b.supervisor, in.name)
+	if err != nil || pid == 0 {
+		return err
+	}
+	return syscall.Kill(pid, signalNamed(in.ReloadSignal))
+}
+
+// signalNamed takes a name such as TERM.
+func signalNamed(name string) syscall.Signal { return unix.SignalNum("SIG" + name) }

@@ -1,0 +1,70 @@
+// Package helper is what runs on a host, for as long as the leader's SSH session lasts. It changes the
+// host behind the fence, observes it, makes the health checks, and says when something has changed.
+//
+// It keeps nothing that matters in memory, so it may be killed at any moment. No daemon depends on it.
+package helper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/orchd/orchd/internal/hostapi/wire"
+)
+
+// The first argument says what the process is to be.
+const (
+	sessionFlag = "--session"
+	reapFlag    = "--reap"
+	becomeFlag  = "--become"
+)
+
+const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// IsInvoked reports whether the arguments are a helper's. An orchd that has been sent in place of one goes by that.
+func IsInvoked(args []string) bool {
+	return len(args) > 0 && (args[0] == sessionFlag || args[0] == reapFlag || args[0] == becomeFlag)
+}
+
+// Main returns the exit code.
+func Main(args []string) int {
+	var err error
+	switch {
+	case !IsInvoked(args):
+		err = errors.New("orchd starts this program over SSH; it is not for use by hand")
+	case args[0] == reapFlag:
+		err = reap(args[1:])
+	case args[0] == becomeFlag:
+		err = become(args[1:])
+	default:
+		err = serve()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "orchd-host:", err)
+		return 1
+	}
+	return 0
+}
+
+func serve() error {
+	// Its work is mostly waiting, and the runtime's memory grows with the processors that it may use.
+	runtime.GOMAXPROCS(2)
+	debug.SetGCPercent(50)
+	syscall.Umask(0o022)
+	if err := errors.Join(os.Chdir("/"), os.Setenv("PATH", os.Getenv("PATH")+":"+systemPath), os.Setenv("LC_ALL", "C")); err != nil {
+		return err
+	}
+	// Caught, these end the session and let a change finish. Ignored, they would be so for every child too.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP)
+	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	var opened opening
+	defer opened.close()
+	return wire.Serve(ctx, os.Stdin, os.Stdout, opened.open)
+}

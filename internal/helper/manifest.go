@@ -1,0 +1,51 @@
+package helper
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// manifest is what the helper needs of a daemon's. The leader writes it, and reads the rest.
+type manifest struct {
+	text    string
+	cluster string
+	id      uint64
+	user    string
+	// checkTimeout is set if the daemon has a health command.
+	checkTimeout time.Duration
+	openFiles    int
+	stopSignal   string
+	stopSeconds  int
+}
+
+// readManifest finds none in a folder that orchd did not make.
+func (l layout) readManifest(name string) (m manifest, found bool) {
+	text, err := os.ReadFile(l.inDaemon(name, manifestFile))
+	if err != nil {
+		return m, false
+	}
+	m.text = string(text)
+	// A value that does not parse stays zero, which no assignment has.
+	for line := range strings.Lines(m.text) {
+		switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); key {
+		case "cluster":
+			m.cluster = value
+		case "id":
+			m.id, _ = strconv.ParseUint(value, 10, 64)
+		case "user":
+			m.user = value
+		case "check":
+			m.checkTimeout, _ = time.ParseDuration(value + "s")
+		case "limits":
+			_, _ = fmt.Sscan(value, &m.openFiles, &m.stopSignal, &m.stopSeconds)
+		}
+	}
+	return m, true
+}
+
+func (m manifest) isOf(cluster string, id uint64) bool { return m.cluster == cluster && m.id == id }
+
+func (m manifest) hasInputs() bool { return strings.Contains(m.text, "\ninputs=") }

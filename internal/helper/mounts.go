@@ -1,0 +1,41 @@
+package helper
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+// mounts are the host's mount points. A device number would not tell a bind mount from the disk around it.
+type mounts []string
+
+func readMounts() (mounts, error) {
+	table, err := mountinfo.GetMounts(nil)
+	points := make(mounts, len(table))
+	for i, mount := range table {
+		points[i] = mount.Mountpoint
+	}
+	return points, err
+}
+
+// isBelow takes clean paths.
+func isBelow(file, folder string) bool { return strings.HasPrefix(file, folder+"/") }
+
+func (m mounts) refuse(inTheWay func(point string) bool) error {
+	if at := slices.IndexFunc(m, inTheWay); at >= 0 {
+		return fmt.Errorf("%s is a mount, which orchd does not cross; unmount it first", m[at])
+	}
+	return nil
+}
+
+// These take a path with no links.
+
+func (m mounts) refuseBelow(folder string) error {
+	return m.refuse(func(point string) bool { return isBelow(point, folder) })
+}
+
+func (m mounts) refuseAtOrBelow(folder string) error {
+	return m.refuse(func(point string) bool { return point == folder || isBelow(point, folder) })
+}

@@ -1,0 +1,133 @@
+package helper
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/orchd/orchd/internal/hostapi/wire"
+)
+
+const (
+	maxCheckOutput = 3000
+	maxCheckHeader = 64 << 10
+	// A shell ends with one of these if it could not run its command.
+	statusNotRunnable = 126
+	statusNotFound    = 127
+)
+
+var passed = outcome{Health: wire.Health{Known: true, Passed: true}}
+
+func failed(detail string, output []byte) outcome {
+	return outcome{Health: wire.Health{Known: true, Detail: detail, Output: output}}
+}
+
+// unknown is for a failure that says nothing of the daemon.
+func unknown(detail string, output []byte) outcome {
+	return outcome{Health: wire.Health{Detail: detail, Output: output}}
+}
+
+func timedOut(detail string) outcome {
+	o := failed(detail, nil)
+	o.timedOut = true
+	return o
+}
+
+// makeCheck returns one attempt at the check, to be repeated.
+func (h *host) makeCheck(c check) func(context.Context) outcome {
+	if c.HTTP == "" && c.TCP == "" {
+		return func(ctx context.Context) outcome { return h.runHealthCommand(ctx, c) }
+	}
+	owner := &portOwner{supervisor: h.supervisor, daemon: c.daemon, pid: c.pid}
+	return func(ctx context.Context) outcome {
+		briefly, cancel := context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+		found, answered := ask(briefly, c.Check)
+		if !found.Passed && briefly.Err() != nil {
+			return timedOut(fmt.Sprintf("%s did not answer within %v", c.HTTP+c.TCP, c.Timeout))
+		}
+		if answered != nil {
+			if err := owner.refuseOthers(ctx, answered.AddrPort()); err != nil {
+				return failed(err.Error(), nil)
+			}
+		}
+		return found
+	}
+}
+
+// ask also returns the address that took the connection, if any did.
+func ask(ctx context.Context, c wire.Check) (outcome, *net.TCPAddr) {
+	address := c.TCP
+	if c.HTTP != "" {
+		parsed, err := url.Parse(c.HTTP)
+		if err != nil {
+			return unknown("the check cannot be made: "+err.Error(), nil), nil
+		}
+		address = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]))
+	}
+	conn, err := dial(ctx, address)
+	if err != nil {
+		return failed(err.Error(), nil), nil
+	}
+	defer conn.Close()
+	found := passed
+	if c.HTTP != "" {
+		if err := get(ctx, conn, c); err != nil {
+			found = failed("", []byte(err.Error()))
+		}
+	}
+	return found, conn.RemoteAddr().(*net.TCPAddr)
+}
+
+// get takes any status from 200 to 399 as healthy. It follows no redirect, and sends nothing that a certificate would protect.
+func get(ctx context.Context, conn net.Conn, c wire.Check) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.HTTP, nil)
+	if err != nil {
+		return err
+	}
+	request.Host = cmp.Or(c.HostHeader, request.Host)
+	transport := &http.Transport{
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // only the status is read
+		DisableKeepAlives: true, MaxResponseHeaderBytes: maxCheckHeader,
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.HTTP, withoutAddresses(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("%s answered %s", c.HTTP, response.Status)
+	}
+	return nil
+}
+
+func (h *host) runHealthCommand(ctx context.Context, c check) outcome {
+	const cannotRun = "the health command cannot be run"
+	user, err := h.accounts.login(ctx, c.user)
+	if err != nil {
+		return unknown(cannotRun+": "+err.Error(), nil)
+	}
+	printed := &tailBuffer{limit: maxCheckOutput}
+	cmd := command{argv: []string{shell, wire.CheckFile}, dir: h.inDaemon(c.daemon), as: &user, stdout: printed, stderr: printed, limit: c.Timeout}
+	status, err := cmd.run(ctx)
+	switch {
+	case errors.Is(err, errTimedOut):
+		return timedOut("the health command timed out")
+	case err != nil:
+		return unknown(cannotRun+": "+err.Error(), nil)
+	case status == 0:
+		return passed
+	}
+	lastLine := bytes.TrimSuffix(lastLines(printed.bytes(), 1), []byte("\n"))
+	if status == statusNotRunnable || status == statusNotFound {
+		return unknown(cannotRun, lastLine)
+	}
+	return failed(fmt.Sprint("the health command exited with status ", status), lastLine)
+}

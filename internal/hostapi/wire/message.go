@@ -1,0 +1,153 @@
+// Package wire has what passes between the leader and a host's helper, and both ends of their session.
+//
+// The leader always runs its own build of the helper, so nothing here has to stay compatible between releases.
+// Whatever may hold a secret, or text that a daemon has printed, is bytes: JSON would alter a string that is not UTF-8.
+package wire
+
+import "time"
+
+// Hello opens a session, and says which host the leader takes this one for.
+type Hello struct {
+	Cluster string
+	// Dir is orchd's folder. One that is not absolute is below the user's home.
+	Dir string
+	// Supervisor is Systemd or Process. If it is empty, the helper takes systemd where that runs.
+	Supervisor string
+	// Addr is the name or address by which the servers know the host.
+	Addr string
+}
+
+// The supervisors.
+const (
+	Systemd = "systemd"
+	Process = "process"
+)
+
+// Request asks for one thing. With no ID it is the leader's heartbeat.
+type Request struct {
+	ID uint64 `json:",omitempty"`
+	// Fence is set for whatever changes the host.
+	Fence Fence `json:",omitzero"`
+
+	// Batch is carried out first, and then Query is answered with a Report.
+	Batch *Batch `json:",omitempty"`
+	Query *Query `json:",omitempty"`
+
+	// These are answered with an Output.
+	Script    *Script    `json:",omitempty"`
+	Hook      *Hook      `json:",omitempty"`
+	SiteCheck *SiteCheck `json:",omitempty"`
+
+	Survey  *SurveyQuery `json:",omitempty"`
+	Inspect []DataQuery  `json:",omitempty"`
+	Log     *LogQuery    `json:",omitempty"`
+	Relay   *Relay       `json:",omitempty"`
+
+	// OpenIncoming makes the folder to which the login user uploads an artifact, and Accept moves one from there into the cache.
+	OpenIncoming bool      `json:",omitempty"`
+	Accept       *Incoming `json:",omitempty"`
+	// Release frees the host for another cluster, and deletes the helper.
+	Release bool `json:",omitempty"`
+	// Halt stops every daemon, whatever the fence says.
+	Halt bool `json:",omitempty"`
+}
+
+// Reply answers the request with its ID. With no ID it is the helper's own news, or its heartbeat.
+type Reply struct {
+	ID uint64 `json:",omitempty"`
+	// Error is set if the request failed as a whole.
+	Error string `json:",omitempty"`
+
+	Report    *Report        `json:",omitempty"`
+	Output    *Output        `json:",omitempty"`
+	Survey    *Survey        `json:",omitempty"`
+	Obstacles List[Obstacle] `json:",omitempty"`
+	Log       *Log           `json:",omitempty"`
+	// Received is what a Relay has read. It is empty once the other end has closed.
+	Received []byte `json:",omitempty"`
+
+	// Changed says that the last Report no longer holds. It is sent once for each.
+	Changed bool `json:",omitempty"`
+	// Usage comes with a Report or a heartbeat, if it has changed.
+	Usage List[Usage] `json:",omitempty"`
+}
+
+// Fence is a leader's authority for one change. A host refuses one that is not above the last that it took.
+type Fence struct{ Generation, Term, Seq uint64 }
+
+// Script is a driver's shell text. With a Fence it runs under the drivers' lock.
+type Script struct {
+	Text  []byte
+	Limit time.Duration
+}
+
+// Hook is shell text that runs in a daemon's folder, as its user.
+type Hook struct {
+	Daemon string
+	Text   []byte
+	Limit  time.Duration
+}
+
+// SiteCheck runs a program of the host's owner, if it is there.
+type SiteCheck struct {
+	Program string
+	Args    []string
+	Limit   time.Duration
+}
+
+// Output is how a program ended.
+type Output struct {
+	Stdout, Stderr []byte
+	Status         int
+	TimedOut       bool
+	// Absent is set if a SiteCheck has no program.
+	Absent bool
+}
+
+// SurveyQuery asks whether orchd can use the host.
+type SurveyQuery struct {
+	// Trial has the helper delete itself, unless the cluster owns the host already. So does a host that is refused.
+	Trial bool
+}
+
+// Survey is what was found of a host that can be used.
+type Survey struct {
+	Dir, Supervisor string
+	// Machine is as in a Report.
+	Machine   string
+	Addresses List[string]
+	// Free is the room for orchd's folder, in bytes.
+	Free  uint64
+	Clock time.Time
+}
+
+// LogQuery asks for a daemon's last lines, or with the Cursor of an earlier Log, for those since.
+type LogQuery struct {
+	Daemon string
+	Last   int
+	Cursor string
+}
+
+// MaxLog is how much of a log is sent at a time.
+const MaxLog = 4 << 20
+
+// Log is whole lines. Its Cursor is empty if it has not moved.
+type Log struct {
+	Text   []byte
+	Cursor string
+}
+
+// Relay works one TCP connection from the host, for a check in a daemon's own protocol. Its steps are taken in this order.
+type Relay struct {
+	Conn uint64
+	// Dial is an address. The connection is closed after Limit at the latest.
+	Dial  string        `json:",omitempty"`
+	Limit time.Duration `json:",omitempty"`
+	Write []byte        `json:",omitempty"`
+	// Read is the most bytes to wait for.
+	Read  int  `json:",omitempty"`
+	Close bool `json:",omitempty"`
+}
+
+// Incoming is an uploaded file, and the hash that it has to have.
+type Incoming struct{ Name, Hash string }
