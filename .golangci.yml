@@ -33,6 +33,13 @@ linters:
           files: ["**/internal/{scheduler,store,status,control,lifecycle,disruption,reconciler,supervisor,api,simulate,spec,spec/specfile,services}/*.go", "!$test"]
           deny:
             - {pkg: github.com/orchd/orchd/internal/services/, desc: the core reaches a driver through package services alone}
+        helper:
+          files: ["**/internal/helper/*.go", "**/internal/hostapi/wire/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/orchd/orchd/internal/spec, desc: the helper stays small and knows only its messages}
+            - {pkg: github.com/orchd/orchd/internal/inventory, desc: the helper stays small and knows only its messages}
+            - {pkg: github.com/orchd/orchd/internal/services, desc: the helper stays small and knows only its messages}
+            - {pkg: github.com/orchd/orchd/internal/sshexec, desc: the helper stays small and knows only its messages}
         control:
           files: ["**/internal/control/*.go", "!$test"]
           deny:

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/orchd/orchd/internal/hostapi/wire"
@@ -54,7 +53,6 @@ func Main(args []string) int {
 func serve() error {
 	// Its work is mostly waiting, and the runtime's memory grows with the processors that it may use.
 	runtime.GOMAXPROCS(2)
-	debug.SetGCPercent(50)
 	syscall.Umask(0o022)
 	if err := errors.Join(os.Chdir("/"), os.Setenv("PATH", os.Getenv("PATH")+":"+systemPath), os.Setenv("LC_ALL", "C")); err != nil {
 		return err

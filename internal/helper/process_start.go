@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path"
 	"syscall"
 	"time"
@@ -28,6 +29,8 @@ const (
 	launchWait = 30 * time.Second
 	// readyFD is the pipe on which become says that it has noted its pid.
 	readyFD = 3
+	// programFD is the helper's program. Its file may have been deleted, and its process may be closed to others.
+	programFD = 4
 )
 
 // launch is what become is told.
@@ -123,9 +126,10 @@ func (p *pipe) open() (err error) {
 func (p *processes) startShells(name string, user login, daemon launch) (await func() error, err error) {
 	var log, permit, ready pipe
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	err = errors.Join(err, log.open(), permit.open(), ready.open())
+	program, programErr := os.Open("/proc/self/exe")
+	err = errors.Join(err, programErr, log.open(), permit.open(), ready.open())
 	defer func() {
-		for _, file := range []*os.File{null, log.from, log.to, permit.from, permit.to, ready.to} {
+		for _, file := range []*os.File{null, program, log.from, log.to, permit.from, permit.to, ready.to} {
 			file.Close()
 		}
 		if err != nil {
@@ -140,11 +144,10 @@ func (p *processes) startShells(name string, user login, daemon launch) (await f
 	if err := p.spawn(name, runKeeper, user, []string{shell, keeper, "log", run}, log.from, null, null); err != nil {
 		return nil, err
 	}
-	// This path leads to the helper's program even if its file has been deleted.
-	self := fmt.Sprintf("/proc/%d/exe", os.Getpid())
+	self := fmt.Sprint("/proc/self/fd/", programFD)
 	told, _ := json.Marshal(daemon) // it has only numbers and names
 	reaper := []string{self, reapFlag, shell, keeper, "run", run, self, becomeFlag, string(told)}
-	if err := p.spawn(name, runReaper, user, reaper, permit.from, log.to, null, ready.to); err != nil {
+	if err := p.spawn(name, runReaper, user, reaper, permit.from, log.to, null, ready.to, program); err != nil {
 		return nil, err
 	}
 	if _, err := permit.to.WriteString("\n"); err != nil {
@@ -199,6 +202,7 @@ func become(args []string) error {
 	// The helper may be gone.
 	_, _ = syscall.Write(readyFD, []byte("\n"))
 	_ = syscall.Close(readyFD)
+	_ = syscall.Close(programFD)
 
 	if err := os.Chdir(l.Dir); err != nil {
 		return err
@@ -213,6 +217,8 @@ func become(args []string) error {
 			return fmt.Errorf("cannot become user %d: %w", l.Credential.Uid, err)
 		}
 	}
+	// A shell has what it starts with "&" ignore these. Once caught, they go back to their defaults at the exec.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGQUIT)
 	return syscall.Exec(shell, []string{"sh", wire.RunFile}, os.Environ())
 }
 

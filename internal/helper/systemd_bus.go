@@ -1,12 +1,13 @@
 package helper
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 
 const (
 	// privateSocket needs no D-Bus daemon. On it, systemd sends every signal without being asked.
-	privateSocket = "unix:path=/run/systemd/private"
+	privateSocket = "/run/systemd/private"
 	systemdName   = "org.freedesktop.systemd1"
 	managerPath   = "/org/freedesktop/systemd1"
 	manager       = systemdName + ".Manager."
@@ -44,21 +45,19 @@ type bus struct {
 
 func newBus(onChange func()) *bus { return &bus{onChange: onChange, jobsEnded: make(chan struct{})} }
 
-// DeliverSignal implements dbus.SignalHandler.
-func (b *bus) DeliverSignal(_, member string, signal *dbus.Signal) {
-	const unitOfJob = 2
+// hearSignal goes by the names in a signal. It only ever leads to a question, so a false match does no harm.
+func (b *bus) hearSignal(raw []byte) {
+	has := func(text string) bool { return bytes.Contains(raw, []byte(text)) }
 	switch {
-	case member == "PropertiesChanged" && strings.HasPrefix(string(signal.Path), ownUnitPaths):
+	case has(ownUnitPaths) && has("PropertiesChanged"):
 		b.onChange()
-	case member == "JobRemoved" && len(signal.Body) > unitOfJob:
-		if unit, _ := signal.Body[unitOfJob].(string); strings.HasPrefix(unit, unitPrefix) {
-			b.Terminate()
-		}
+	case has("JobRemoved") && has(unitPrefix):
+		b.hearJobEnd()
 	}
 }
 
-// Terminate implements dbus.Terminator, which hears of the end of the connection.
-func (b *bus) Terminate() {
+// hearJobEnd is also for the end of the connection, with which a job's end may have been lost.
+func (b *bus) hearJobEnd() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	close(b.jobsEnded)
@@ -94,9 +93,13 @@ func (b *bus) connect(ctx context.Context) (*dbus.Conn, error) {
 }
 
 func (b *bus) dial(ctx context.Context) (*dbus.Conn, error) {
-	conn, err := dbus.Dial(privateSocket, dbus.WithSignalHandler(b))
+	socket, err := new(net.Dialer).DialContext(ctx, "unix", privateSocket)
 	if err != nil {
 		return nil, err
+	}
+	conn, err := dbus.NewConn(newSignalFilter(socket, b.hearSignal, b.hearJobEnd))
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
 	}
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
 	defer keep()

@@ -20,6 +20,8 @@ const (
 	maxWaves     = 16
 	slowChange   = 15 * time.Second
 	slowGreeting = 2 * time.Second
+	// A new leader spreads its logins over greetingGap for each host.
+	greetingGap = time.Millisecond
 )
 
 // hostWrite stores whether the host answers, what has been done to the data on it, and its orphans.
@@ -86,6 +88,10 @@ func (r *Reconciler) dispatchHost(h *host, late store.Changes, now time.Time) {
 	r.sendArtifacts(h, now)
 	if h.busy {
 		h.skipped = true
+		return
+	}
+	if !h.polled && now.Before(h.greetAt) {
+		r.hostQueue.addAt(h.Name, h.greetAt)
 		return
 	}
 	if !h.polled && !r.admit(r.greetings, h, now) {

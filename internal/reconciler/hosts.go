@@ -30,6 +30,8 @@ type host struct {
 	trips backoff.Backoff
 	// skipped is set if work for it came up while a round trip was in flight.
 	skipped bool
+	// greetAt is the earliest for its first round trip. It is zero for a host that is enrolled during the term.
+	greetAt time.Time
 	// pollBy is when it has to be polled at the latest, for news since its last round trip began.
 	pollBy time.Time
 	// newsPosted keeps a host from flooding the inbox.
@@ -92,6 +94,9 @@ func reachedAlike(a, b inventory.Host) bool {
 func (r *Reconciler) connect(to inventory.Host, now time.Time) {
 	h := &host{Host: to, poller: poller{born: now}, sender: newSender(), disposed: map[string]spec.Volume{}}
 	h.pollBy = never
+	if firstSync := r.view.State.Version == 0; firstSync {
+		h.greetAt = now.Add(h.spread(time.Duration(r.state.Hosts.Len()) * greetingGap))
+	}
 	h.machine = r.cfg.Connect(to, func() { r.hearNews(h) })
 	r.hosts[to.Name] = h
 	r.unpolled.Add(to.Name)

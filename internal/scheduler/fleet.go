@@ -165,15 +165,16 @@ func (f *fleet) plannerOf(service string) (*planner, error) {
 	return f.planners[i], nil
 }
 
-func (f *fleet) rackWarnings() []string {
+func rackWarnings(hosts []Host) []string {
 	var rackless []string
-	for _, m := range f.machines {
-		if m.Rack == "" {
-			rackless = append(rackless, m.Name)
+	for i := range hosts {
+		if hosts[i].Rack == "" {
+			rackless = append(rackless, hosts[i].Name)
 		}
 	}
-	if len(rackless) == 0 || len(rackless) == len(f.machines) {
+	if len(rackless) == 0 || len(rackless) == len(hosts) {
 		return nil
 	}
+	slices.Sort(rackless)
 	return []string{fmt.Sprintf("hosts without a rack count as rack %q: %s", inventory.DefaultRack, words.Abridge(rackless, 5))}
 }

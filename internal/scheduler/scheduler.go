@@ -40,7 +40,12 @@ type Host struct {
 	Lacks []string
 	// OtherLoad counts the daemons on it of the services that the input leaves out.
 	OtherLoad int
+	// twins are hosts like this one that a Roster has left out of the input.
+	twins twins
 }
+
+// twins counts hosts, and the daemons on them.
+type twins struct{ count, load int }
 
 // Service is a service and the program that its hosts need, if that is known.
 type Service struct {
@@ -76,7 +81,7 @@ func Schedule(in Input) Plan {
 	for again := true; again; {
 		again = f.each((*planner).reuseRetiredOrdinals) || f.each((*planner).moveMisplaced) || f.each((*planner).grow)
 	}
-	plan := Plan{Warnings: f.rackWarnings()}
+	plan := Plan{Warnings: rackWarnings(in.Hosts)}
 	plan.Services = slices.Grow(plan.Services, len(f.planners))
 	for _, p := range f.planners {
 		plan.Services = append(plan.Services, p.finish())

@@ -125,7 +125,7 @@ func (v *view) viewHostOf(m *machine) *viewHost {
 	class.viewHosts = append(class.viewHosts, host)
 	if class.matches() {
 		v.matching = append(v.matching, host)
-		class.viewRack.hosts++
+		class.viewRack.hosts += 1 + m.twins.count
 	}
 	return host
 }
@@ -199,7 +199,7 @@ func (v *view) rebuild() {
 		host.class.viewRack.load = 0
 	}
 	for _, host := range v.matching {
-		host.class.viewRack.load += host.load
+		host.class.viewRack.load += host.load + host.twins.load
 	}
 	for _, class := range v.open {
 		class.queue = newTournament(class.viewHosts, compareHosts)

@@ -15,6 +15,8 @@ import (
 type Facts struct {
 	hosts    immutable.Map[Host]
 	services immutable.Map[ServiceFacts]
+	// hostChanges counts the changes to hosts that the scheduler would see.
+	hostChanges uint64
 	// Orphans are this cluster's daemons that have no assignment and are kept, oldest first.
 	Orphans []store.Orphan
 	// Foreign has, by driver and name, the daemons that a driver last saw and orchd did not start. It has no entry for one that could not say.
@@ -99,7 +101,12 @@ func (f Facts) ServiceFacts(name string) ServiceFacts {
 func (f Facts) Daemon(d spec.Daemon) lifecycle.Status { return f.ServiceFacts(d.Service).Daemons[d.ID] }
 
 // SetHost replaces what is known of a host.
-func (f *Facts) SetHost(name string, host Host) { f.hosts = f.hosts.With(name, host) }
+func (f *Facts) SetHost(name string, host Host) {
+	if before := f.Host(name); host.State != before.State || !slices.Equal(host.Lacks, before.Lacks) {
+		f.hostChanges++
+	}
+	f.hosts = f.hosts.With(name, host)
+}
 
 // ForgetHost drops what is known of a host.
 func (f *Facts) ForgetHost(name string) { f.hosts = f.hosts.Without(name) }

@@ -17,9 +17,11 @@ type placement struct {
 	claims immutable.Index
 	// unsettled has those whose plans add or remove daemons.
 	unsettled immutable.Map[struct{}]
-	// load counts the daemons on each host at the end of every plan, and wanted those that all services want.
-	load   map[string]int
+	// roster has the daemons on each host at the end of every plan, and wanted counts those that all services want.
+	roster scheduler.Roster
 	wanted int
+	// hostChanges is that of the facts from which the roster was made.
+	hostChanges uint64
 }
 
 // scope is the services to plan, and the scheduler's input for them.
@@ -30,8 +32,10 @@ type scope struct {
 	daemons map[string][]spec.Daemon
 	claims  map[string][]string
 	input   scheduler.Input
-	// otherLoad is by host.
-	otherLoad map[string]int
+	// others has the load of the services that are not planned.
+	others scheduler.Roster
+	// due is false if there is nothing to plan.
+	due bool
 }
 
 // scope finds the services that the news concerns: those that it names, those that
@@ -70,36 +74,41 @@ func (v *View) scope(news News) scope {
 		}
 	}
 	s.names = slices.Sorted(maps.Keys(included))
-	v.fillInput(&s)
+	v.fillInput(&s, news)
 	return s
 }
 
-func (v *View) fillInput(s *scope) {
-	s.otherLoad = map[string]int{}
-	maps.Copy(s.otherLoad, v.placement.load)
+func (v *View) fillInput(s *scope, news News) {
+	s.due = true
 	s.input.OtherWanted = v.placement.wanted
+	var earlier []scheduler.ServicePlan
 	for _, name := range s.names {
-		earlier := v.PlanOf(name)
-		s.input.OtherWanted -= earlier.Wanted
-		for _, d := range earlier.Daemons {
-			s.otherLoad[d.Host]--
-		}
+		earlier = append(earlier, v.PlanOf(name))
+		s.input.OtherWanted -= v.PlanOf(name).Wanted
 		if svc, exists := v.State.Service(name); exists {
 			v.addService(&s.input, v.State, svc, s.daemons[name])
 		}
 	}
-	maps.DeleteFunc(s.otherLoad, func(_ string, load int) bool { return load == 0 })
-	s.input.Hosts = v.schedulerHosts(v.State, s.otherLoad)
+	switch last := v.placement.roster; {
+	case news.Fleet:
+		s.others = scheduler.NewRoster(v.schedulerHosts(v.State, scheduler.Roster{}))
+	case v.hostChanges != v.placement.hostChanges:
+		s.others = scheduler.NewRoster(v.schedulerHosts(v.State, last)).Without(earlier)
+	default:
+		s.others = last.Without(earlier)
+	}
+	s.input.Hosts = s.others.Hosts()
 }
 
 // plan brings the view's summaries up to date for the services in scope.
 func (v *View) plan(s scope) {
-	if s.otherLoad == nil {
+	if !s.due {
 		return
 	}
-	plan := scheduler.Schedule(s.input)
+	plan := s.others.Schedule(s.input)
 	v.Warnings, v.Replanned = plan.Warnings, s.names
-	v.placement.load, v.placement.wanted = s.otherLoad, s.input.OtherWanted
+	v.placement.roster, v.placement.hostChanges = s.others.With(plan.Services), v.hostChanges
+	v.placement.wanted = s.input.OtherWanted
 	summaries := map[string]*Service{}
 	for _, name := range s.names {
 		v.placement.claims = v.placement.claims.Replace(name, v.Service(name).claims, s.claims[name])
@@ -120,9 +129,6 @@ func (v *View) plan(s scope) {
 
 func (p *placement) add(plan scheduler.ServicePlan) {
 	p.wanted += plan.Wanted
-	for _, d := range plan.Daemons {
-		p.load[d.Host]++
-	}
 	if !plan.Settled() {
 		p.unsettled = p.unsettled.With(plan.Service, struct{}{})
 	}
@@ -130,7 +136,7 @@ func (p *placement) add(plan scheduler.ServicePlan) {
 
 // InputOf is the scheduler's input for every service of any state, stored or not.
 func (f Facts) InputOf(state store.State) scheduler.Input {
-	in := scheduler.Input{Hosts: f.schedulerHosts(state, nil)}
+	in := scheduler.Input{Hosts: f.schedulerHosts(state, scheduler.Roster{})}
 	for svc := range state.Services.All() {
 		f.addService(&in, state, svc, state.DaemonsOf(svc.Name()))
 	}
@@ -145,7 +151,7 @@ var unavailable = map[HostState]string{
 	HostError:   "unusable",
 }
 
-func (f Facts) schedulerHosts(state store.State, otherLoad map[string]int) []scheduler.Host {
+func (f Facts) schedulerHosts(state store.State, loaded scheduler.Roster) []scheduler.Host {
 	hosts := make([]scheduler.Host, 0, state.Hosts.Len())
 	for h := range state.Hosts.All() {
 		seen := f.Host(h.Name)
@@ -154,7 +160,7 @@ func (f Facts) schedulerHosts(state store.State, otherLoad map[string]int) []sch
 		if why == "" && h.Status == inventory.Offline {
 			why = "being retired"
 		}
-		hosts = append(hosts, scheduler.Host{Host: h, Unavailable: why, Lacks: seen.Lacks, OtherLoad: otherLoad[h.Name]})
+		hosts = append(hosts, scheduler.Host{Host: h, Unavailable: why, Lacks: seen.Lacks, OtherLoad: loaded.Load(h.Name)})
 	}
 	return hosts
 }

@@ -186,7 +186,9 @@ func TestAViewThatFollowsTheNewsEqualsOneOfTheWholeState(t *testing.T) {
 				require.Equal(t, whole.Service(name), f.view.Service(name), "seed %d, edit %d, service %s", seed, i, name)
 			}
 			require.Equal(t, whole.Warnings, f.view.Warnings, "seed %d, edit %d", seed, i)
-			require.Equal(t, whole.placement.load, f.view.placement.load, "seed %d, edit %d", seed, i)
+			for _, h := range whole.placement.roster.Hosts() {
+				require.Equal(t, whole.placement.roster.Load(h.Name), f.view.placement.roster.Load(h.Name), "the load on %s", h.Name)
+			}
 			require.Equal(t, whole.placement.wanted, f.view.placement.wanted, "seed %d, edit %d", seed, i)
 		}
 	}

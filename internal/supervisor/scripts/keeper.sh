@@ -6,14 +6,15 @@ role=$1 run=$2
 shift 2
 
 # run_daemon is in a shell that inherits every orphan below it, so no process of the daemon gets away.
-# Nothing is started with "&", which would have the daemon ignore INT and QUIT.
 run_daemon() {
 	# This line comes once the shell is on record.
 	read -r _ || exit
-	"$@" </dev/null
+	"$@" &
+	pid=$!
+	# Only the command needs these.
+	exec 3>&- 4<&-
+	wait "$pid"
 	status=$?
-	exec 3>&-
-	read -r pid _ <"$run:pid" || exit
 	# Whoever stops a daemon gives its children time to end.
 	if [ ! -e "$run:stopping" ]; then
 		kill -KILL "-$pid"
