@@ -3,11 +3,13 @@
 package bench
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"net/netip"
+	"net"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -50,20 +52,32 @@ func newSimulatedFleet(b *testing.B, name string, size int) *simulatedFleet {
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(f.ctl("", "ssh", "pubkey")))
 	require.NoError(b, err)
 	f.sshd, err = sandbox.StartHost(sandbox.HostConfig{
-		Listen: netip.MustParseAddrPort("127.0.0.1:0"), Home: b.TempDir(), Authorized: key,
+		Listener: listenOnAllOfLoopback(b), Home: b.TempDir(), Authorized: key,
 		Serve: func(user string, session io.ReadWriter) { f.machines[user].Serve(session) },
 	})
 	require.NoError(b, err)
 	var list strings.Builder
 	list.WriteString("name,addr,port,user,rack\n")
 	for i := range size {
-		fmt.Fprintf(&list, "h%d,127.0.0.1,%d,h%[1]d,r%[3]d\n", i, f.sshd.Addr().Port(), i%simulatedRacks)
+		fmt.Fprintf(&list, "h%[1]d,127.1.%[2]d.%[3]d,%[4]d,h%[1]d,r%[5]d\n", i, i/250, i%250+1, f.sshd.Addr().Port(), i%simulatedRacks)
 	}
 	timed(name+": enrol", func() {
 		f.ctl(list.String(), "host", "import", "-", "--no-sudo")
 		f.awaitHosts()
 	})
 	return f
+}
+
+// listenOnAllOfLoopback gives each host an address of its own with one descriptor. The socket is tied to the loopback device.
+func listenOnAllOfLoopback(b *testing.B) *net.TCPListener {
+	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
+		var tied error
+		err := socket.Control(func(fd uintptr) { tied = syscall.BindToDevice(int(fd), "lo") })
+		return errors.Join(err, tied)
+	}}
+	listener, err := config.Listen(b.Context(), "tcp4", ":0")
+	require.NoError(b, err)
+	return listener.(*net.TCPListener)
 }
 
 // counts asks the machines themselves.

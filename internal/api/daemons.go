@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
-	"github.com/orchd/orchd/internal/store"
 )
 
 type daemonQuery struct {
@@ -82,7 +82,11 @@ func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, 
 	if err := in.checkNames(view); err != nil {
 		return nil, err
 	}
-	daemons := renderDaemons(c, view, in.assignments(view.State))
+	assignments, count := in.assignments(view)
+	daemons := make([]apiv1.Daemon, 0, count)
+	for _, service := range slices.Sorted(maps.Keys(assignments)) {
+		daemons = renderDaemons(daemons, c, view, service, assignments[service])
+	}
 	for _, d := range control.ForeignDaemons(view.Facts, in.Type) {
 		// One of no service could take over in any.
 		if in.Host == "" && (d.Service == "" || matches(in.Service, d.Service)) {
@@ -92,20 +96,29 @@ func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, 
 	return daemons, nil
 }
 
-// assignments lists those that the query asks for, through an index where one applies.
-func (in *daemonQuery) assignments(state store.State) []spec.Daemon {
-	var found []spec.Daemon
+// assignments returns those that the query asks for, by service. Where it can, it takes the view's own lists and copies none.
+func (in *daemonQuery) assignments(view *status.View) (byService map[string][]spec.Daemon, count int) {
+	byService = map[string][]spec.Daemon{}
 	switch {
 	case in.Host != "":
-		found = state.DaemonsOn(in.Host)
+		for _, d := range view.State.DaemonsOn(in.Host) {
+			byService[d.Service] = append(byService[d.Service], d)
+		}
 	case in.Service != "":
-		found = state.DaemonsOf(in.Service)
+		byService[in.Service] = view.Service(in.Service).Members
 	default:
-		found = slices.Collect(state.Daemons.All())
+		for _, service := range view.State.ServiceNames() {
+			byService[service] = view.Service(service).Members
+		}
 	}
-	return slices.DeleteFunc(found, func(d spec.Daemon) bool {
-		return !matches(in.Service, d.Service) || !matches(in.Type, spec.TypeOf(d.Service))
-	})
+	for service, daemons := range byService {
+		if matches(in.Service, service) && matches(in.Type, spec.TypeOf(service)) {
+			count += len(daemons)
+		} else {
+			delete(byService, service)
+		}
+	}
+	return byService, count
 }
 
 // view is as fresh as the query asks for.

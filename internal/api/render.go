@@ -45,15 +45,23 @@ func renderPlan(plan control.Plan) apiv1.Plan {
 // latestStart, in seconds since 1970, keeps a host from reporting a time that has no form in JSON.
 const latestStart = 1 << 37
 
-// renderDaemons sorts by service and ordinal, and leaves out the logs that the caller may not read.
-func renderDaemons(c call, view *status.View, daemons []spec.Daemon) []apiv1.Daemon {
-	out := list(daemons, func(d spec.Daemon) apiv1.Daemon {
-		seen := view.Daemon(d)
+// renderDaemons appends those of one service, by ordinal. It leaves out the logs that the caller may not read.
+func renderDaemons(out []apiv1.Daemon, c call, view *status.View, service string, daemons []spec.Daemon) []apiv1.Daemon {
+	statuses, misplaced := view.ServiceFacts(service).Daemons, view.PlanOf(service).Misplaced
+	traitsByRevision := map[int]spec.Traits{}
+	first := len(out)
+	for _, d := range daemons {
+		seen := statuses[d.ID]
 		if len(seen.Log) > 0 && !mayReadOutput(c.role, view.State, d) {
 			seen.Log = nil
 		}
+		traits, known := traitsByRevision[d.Revision]
+		if !known {
+			traits = view.State.ServiceOf(d).Traits()
+			traitsByRevision[d.Revision] = traits
+		}
 		host, _ := view.State.Hosts.Get(d.Host)
-		rendered := apiv1.Daemon{
+		out = append(out, withUsage(c.fleet, apiv1.Daemon{
 			Placed:    apiv1.NewPlaced(d, host.RackID().Name),
 			State:     seen.State,
 			Reason:    seen.Reason,
@@ -63,22 +71,23 @@ func renderDaemons(c call, view *status.View, daemons []spec.Daemon) []apiv1.Dae
 			Restarts:  seen.Restarts,
 			Revision:  d.Revision,
 			Stale:     seen.Stale(),
-			Ports:     view.State.ServiceOf(d).Traits().PortsAt(d.Slot),
+			Ports:     traits.PortsAt(d.Slot),
 			Why:       d.Why,
 			HookError: d.HookError,
-			Misplaced: view.PlanOf(d.Service).Misplaced[d.Ordinal],
+			Misplaced: misplaced[d.Ordinal],
 			Log:       notNil(seen.Log),
-		}
-		if usage, known := c.fleet.Usage(d.Host, seen.PID); known && seen.PID != 0 {
-			rendered.Started = new(time.Unix(min(max(usage.Started, 0), latestStart), 0).UTC())
-			rendered.CPU, rendered.Memory = float64(usage.MilliCPU)/1000, usage.Memory
-		}
-		return rendered
-	})
-	slices.SortStableFunc(out, func(a, b apiv1.Daemon) int {
-		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Ordinal, b.Ordinal))
-	})
+		}))
+	}
+	slices.SortStableFunc(out[first:], func(a, b apiv1.Daemon) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	return out
+}
+
+func withUsage(fleet Fleet, d apiv1.Daemon) apiv1.Daemon {
+	if usage, known := fleet.Usage(d.Host, d.PID); known && d.PID != 0 {
+		d.Started = new(time.Unix(min(max(usage.Started, 0), latestStart), 0).UTC())
+		d.CPU, d.Memory = float64(usage.MilliCPU)/1000, usage.Memory
+	}
+	return d
 }
 
 func renderForeign(d control.ForeignDaemon) apiv1.Daemon {

@@ -1,12 +1,14 @@
 package helper
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -92,20 +94,36 @@ func get(ctx context.Context, conn net.Conn, c wire.Check) error {
 		return err
 	}
 	request.Host = cmp.Or(c.HostHeader, request.Host)
-	transport := &http.Transport{
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // only the status is read
-		DisableKeepAlives: true, MaxResponseHeaderBytes: maxCheckHeader,
+	request.Close = true
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	stream := conn
+	if request.URL.Scheme == "https" {
+		stream = tls.Client(conn, &tls.Config{ServerName: request.URL.Hostname(), InsecureSkipVerify: true}) //nolint:gosec // only the status is read
 	}
-	response, err := transport.RoundTrip(request)
-	if err != nil {
+	status, text, err := readStatus(stream, request)
+	switch {
+	case err != nil:
 		return fmt.Errorf("%s: %w", c.HTTP, withoutAddresses(err))
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusBadRequest {
-		return fmt.Errorf("%s answered %s", c.HTTP, response.Status)
+	case status >= http.StatusBadRequest:
+		return fmt.Errorf("%s answered %s", c.HTTP, text)
 	}
 	return nil
+}
+
+// readStatus does without an http.Transport, which would add a megabyte to the helper. It passes over interim answers, and reads no body.
+func readStatus(stream io.ReadWriter, request *http.Request) (status int, text string, err error) {
+	if err := request.Write(stream); err != nil {
+		return 0, "", err
+	}
+	answers := bufio.NewReader(io.LimitReader(stream, maxCheckHeader))
+	for status < http.StatusOK {
+		response, err := http.ReadResponse(answers, request) //nolint:bodyclose // closing it would read it
+		if err != nil {
+			return 0, "", err
+		}
+		status, text = response.StatusCode, response.Status
+	}
+	return status, text, nil
 }
 
 func (h *host) runHealthCommand(ctx context.Context, c check) outcome {

@@ -95,13 +95,20 @@ func allProcesses() iter.Seq[processStat] {
 func descendants(pid int) (below []int) {
 	threads, _ := listFolder(fmt.Sprintf("/proc/%d/task", pid)) // one that has ended has none
 	for _, thread := range threads {
-		for word := range strings.FieldsSeq(readText(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread))) {
-			if child, err := strconv.Atoi(word); err == nil {
-				below = append(append(below, child), descendants(child)...)
-			}
+		for _, child := range parsePIDs(readText(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread))) {
+			below = append(append(below, child), descendants(child)...)
 		}
 	}
 	return below
+}
+
+func parsePIDs(text string) (pids []int) {
+	for word := range strings.FieldsSeq(text) {
+		if pid, err := strconv.Atoi(word); err == nil && pid > 0 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 var bootID = sync.OnceValue(func() string { return readText("/proc/sys/kernel/random/boot_id") })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -84,14 +85,19 @@ func (s *systemd) status(ctx context.Context, u unit) (wire.Status, error) {
 	return status, err
 }
 
-// pids returns none if systemd does not say.
+// pids reads the unit's cgroup where that is in its usual place, since to ask systemd would be half of an idle host's work.
 func (s *systemd) pids(ctx context.Context, name string) (pids []int) {
+	for _, hierarchy := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/systemd"} {
+		if listed := parsePIDs(readText(path.Join(hierarchy, "system.slice", unitName(name), "cgroup.procs"))); len(listed) > 0 {
+			return listed
+		}
+	}
 	var rows []struct {
 		Group   string
 		PID     uint32
 		Command string
 	}
-	_ = s.bus.callManager(ctx, "GetUnitProcesses", unitName(name)).Store(&rows)
+	_ = s.bus.callManager(ctx, "GetUnitProcesses", unitName(name)).Store(&rows) // a unit that has just stopped has none
 	for _, row := range rows {
 		pids = append(pids, int(row.PID))
 	}

@@ -22,6 +22,8 @@ import (
 type HostConfig struct {
 	// Listen must be a loopback address. Port 0 picks a free one.
 	Listen netip.AddrPort
+	// Listener, if it is set, is used in place of Listen. Only this machine may be able to reach it.
+	Listener *net.TCPListener
 	// Home is the folder in which commands start, and Env their whole environment.
 	Home string
 	Env  []string
@@ -46,7 +48,7 @@ type Host struct {
 
 // StartHost listens with a new host key.
 func StartHost(config HostConfig) (*Host, error) {
-	if !config.Listen.Addr().IsLoopback() {
+	if config.Listener == nil && !config.Listen.Addr().IsLoopback() {
 		return nil, errors.New("a sandbox host listens on loopback only")
 	}
 	if err := authorize(config); err != nil {
@@ -56,12 +58,14 @@ func StartHost(config HostConfig) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{config: config}
+	h := &Host{config: config, listener: config.Listener}
 	if h.key, err = ssh.NewSignerFromKey(private); err != nil {
 		return nil, err
 	}
-	if h.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(config.Listen)); err != nil {
-		return nil, err
+	if h.listener == nil {
+		if h.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(config.Listen)); err != nil {
+			return nil, err
+		}
 	}
 	h.open, h.shut = context.WithCancel(context.Background())
 	h.serving.Go(h.accept)

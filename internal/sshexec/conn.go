@@ -142,7 +142,30 @@ func dial(ctx context.Context, via *jump, endpoint string, config *ssh.ClientCon
 	if err != nil {
 		return nil, explainHandshake(err, config.User, server)
 	}
-	return &client{Client: ssh.NewClient(conn, channels, requests), tcp: heard}, nil
+	go refuseAll(channels, requests)
+	// ssh.NewClient would start three goroutines, for what only a client that takes connections needs.
+	return &client{Client: &ssh.Client{Conn: conn}, tcp: heard}, nil
+}
+
+// refuseAll answers whatever the server asks for, until the connection ends.
+func refuseAll(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) {
+	for channels != nil || requests != nil {
+		// An answer fails only with the connection.
+		select {
+		case channel, open := <-channels:
+			if !open {
+				channels = nil
+			} else {
+				_ = channel.Reject(ssh.Prohibited, "orchd takes no channels")
+			}
+		case request, open := <-requests:
+			if !open {
+				requests = nil
+			} else {
+				_ = request.Reply(false, nil)
+			}
+		}
+	}
 }
 
 func explainHandshake(err error, user string, server *greetingConn) error {

@@ -37,6 +37,7 @@ func answer(w http.ResponseWriter, r *http.Request) {
 	case "/moved":
 		http.Redirect(w, r, "/sick", http.StatusFound)
 	case "/sick":
+		w.WriteHeader(http.StatusEarlyHints)
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case "/hangs":
 		<-r.Context().Done()

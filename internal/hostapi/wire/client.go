@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 )
@@ -16,6 +17,9 @@ const (
 	leaderBeat    = 20 * time.Second
 	leaderSilence = time.Minute
 )
+
+// maxWrite keeps packets small, since an SSH connection holds on to two buffers as large as its largest.
+const maxWrite = 2 << 10
 
 // ErrSilent ends a session whose helper has stopped sending its heartbeat.
 var ErrSilent = fmt.Errorf("it has said nothing for %v", helperSilence)
@@ -90,8 +94,11 @@ func (c *Client) write(frame []byte) {
 }
 
 func (c *Client) writeLocked(frame []byte) {
-	if _, err := c.stream.Write(frame); err != nil {
-		c.end(err)
+	for piece := range slices.Chunk(frame, maxWrite) {
+		if _, err := c.stream.Write(piece); err != nil {
+			c.end(err)
+			break
+		}
 	}
 	c.wroteAt = time.Now()
 }

@@ -21,8 +21,13 @@ type Host interface {
 // OpenHost returns the Host for a session. It calls changed when its last report no longer holds.
 type OpenHost func(ctx context.Context, hello Hello, changed func()) Host
 
-// tickWait is how long a heartbeat waits for the Tick whose outcome it carries.
-const tickWait = time.Second
+const (
+	// tickWait is how long a heartbeat waits for the Tick whose outcome it carries. With HelperBeat, that
+	// stays below the silence after which the leader pings the host.
+	tickWait = 500 * time.Millisecond
+	// Heartbeats fall on multiples of beatSlot, so that those of a large fleet wake its leader together.
+	beatSlot = 100 * time.Millisecond
+)
 
 var errLeaderSilent = fmt.Errorf("the leader has said nothing for %v", leaderSilence)
 
@@ -115,15 +120,13 @@ func (s *server) send(reply Reply) {
 
 // beat goes on while a Tick hangs, since the helper itself is well.
 func (s *server) beat(ctx context.Context, host Host) {
-	ticker := time.NewTicker(HelperBeat)
-	defer ticker.Stop()
 	ticked := make(chan []Usage, 1)
 	ticking := false
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(time.Until(time.Now().Add(HelperBeat).Truncate(beatSlot))):
 		}
 		if !ticking {
 			ticking = true
