@@ -136,12 +136,13 @@ func TestUnitsAreRepairedAndOnlyOurOrphansRemoved(t *testing.T) {
 	apply("service_type: a\nplacement: h1,h2\nspec: {command: [sleep, 600]}").OK(t)
 	before := requireRunning(t, "a", 2)
 	const units = "cd /etc/systemd/system; "
-	sh("h1", units+"rm orchd-a.*; systemctl daemon-reload").OK(t)
-	sh("h2", units+"sed -i s/Restart=always/Restart=no/ orchd-a.*; systemctl daemon-reload").OK(t)
-	sh("h2", "mkdir /tmp/found; cd /tmp/found; for kind in orphan stateful foreign; do cp -r "+hostRoot+`/daemons/a.h2.1 $kind; done; mkdir unknown
+	// The copies are made before any repair, and on the same disk, so that each is moved in whole.
+	sh("h2", "cd "+hostRoot+"; mkdir found; cd found; for kind in orphan stateful foreign; do cp -r "+hostRoot+`/daemons/a.h2.1 $kind; done; mkdir unknown
 		sed -i s/^id=.*/id=1/ orphan/.orchd/manifest stateful/.orchd/manifest foreign/.orchd/manifest
 		sed -i s/^stateful=.*/stateful=true/ stateful/.orchd/manifest; sed -i s/^cluster=.*/cluster=other/ foreign/.orchd/manifest
-		mv * `+hostRoot+"/daemons").OK(t)
+		mv * ../daemons; cd ..; rmdir found`).OK(t)
+	sh("h1", units+"rm orchd-a.*; systemctl daemon-reload").OK(t)
+	sh("h2", units+"sed -i s/Restart=always/Restart=no/ orchd-a.*.service; systemctl daemon-reload").OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) {
 		for _, host := range []string{"h1", "h2"} {
 			assert.Equal(c, "always\n", sh(host, "systemctl show --value -p Restart 'orchd-a.*'").OK(c))

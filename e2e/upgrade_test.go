@@ -189,6 +189,7 @@ func TestARollingUpgradeDisturbsNoDaemonAndLosesNoWrite(t *testing.T) {
 	assert.Equal(t, "none", exported["squash"])
 	t.Run("a changed file still reloads", func(t *testing.T) { aChangedFileStillReloads(t, u.known) })
 	t.Run("old data is guarded", oldDataIsGuarded)
+	t.Run("plain processes are taken over", func(t *testing.T) { plainProcessesAreTakenOver(t, u.oldRelease) })
 }
 
 // aChangedFileStillReloads also shows that a signal would not have gone unseen.

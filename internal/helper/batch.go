@@ -134,7 +134,7 @@ func (h *host) halt(ctx context.Context) error {
 	names, err := listFolder(h.path("daemons"))
 	var jobs []*job
 	for _, name := range names {
-		if _, found := h.readManifest(name); found {
+		if h.supervisor.knows(name) {
 			jobs = append(jobs, &job{name: name})
 		}
 	}

@@ -125,3 +125,16 @@ func TestNoWriteFollowsALinkOutOfTheFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestAManifestThatCannotBeReadIsNoProofOfAbsence(t *testing.T) {
+	h, fake := newTestHost(t)
+	require.NoError(t, os.MkdirAll(h.inDaemon("a", manifestFile), 0o700))
+	_, _, err := h.findDaemons()
+	require.Error(t, err)
+
+	unfinished, err := h.apply(t.Context(), wire.Batch{Remove: []wire.Removal{{Daemon: "a", ID: 1}}})
+	require.NoError(t, err)
+	assert.Equal(t, "read its manifest", unfinished[0].Step)
+	assert.Equal(t, "read its manifest", applyInstalls(t, h, installOf("a", 1))[0].Step)
+	assert.Empty(t, fake.calls)
+}

@@ -68,8 +68,9 @@ func (b *batch) refuseMountsInTheWay(in *install, read func() (mounts, error)) e
 // claimFolder writes a manifest before anything else, so that whatever a broken install leaves behind is known to be ours.
 func (b *batch) claimFolder(in *install) {
 	const step = "make the folder"
-	m, found := b.readManifest(in.name)
-	if found {
+	m, err := b.readManifest(in.name)
+	in.failIf("read its manifest", err)
+	if m.found {
 		if !m.isOf(b.hello.Cluster, in.ID) {
 			in.failIf("claim the folder", fmt.Errorf("%s belongs to another daemon", b.inDaemon(in.name)))
 		}

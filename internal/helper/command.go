@@ -35,7 +35,7 @@ type command struct {
 	as             *login
 	stdin          []byte
 	stdout, stderr io.Writer
-	// holding is passed on as descriptor 3.
+	// holding is a lock that it gets as descriptor 3, and keeps if the helper is killed.
 	holding *os.File
 
 	limit time.Duration
@@ -49,6 +49,9 @@ type command struct {
 
 // run returns the exit status as a shell gives it. After an error, the writers may still be in use.
 func (c command) run(ctx context.Context) (status int, err error) {
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
 	cmd := exec.Command(c.argv[0], c.argv[1:]...) //nolint:gosec // running the leader's commands is the job
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, c.stdout, c.stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -61,6 +64,9 @@ func (c command) run(ctx context.Context) (status int, err error) {
 	}
 	if c.holding != nil {
 		cmd.ExtraFiles = []*os.File{c.holding}
+	} else if !c.detaches {
+		// Nothing would be left to hold it to its limit.
+		cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	}
 	if err := cmd.Start(); err != nil {
 		return 0, err

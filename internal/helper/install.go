@@ -144,7 +144,11 @@ func (in *install) clearFolder() error {
 // keepStartedEnv holds on to the environment of a process that runs on while its files are replaced. The next start
 // lets go of it. One that is beside a manifest with no inputs is left over, since whoever wrote that does not let go.
 func (b *batch) keepStartedEnv(in *install) error {
-	if m, _ := b.readManifest(in.name); !m.hasInputs() {
+	m, err := b.readManifest(in.name)
+	if err != nil {
+		return err
+	}
+	if !m.hasInputs() {
 		return unlessMissing(in.folder.root.Remove(wire.StartedEnvFile))
 	}
 	return unlessPresent(unlessMissing(in.folder.root.Link(wire.EnvFile, wire.StartedEnvFile)))

@@ -1,15 +1,19 @@
 package helper
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
 // manifest is what the helper needs of a daemon's. The leader writes it, and reads the rest.
 type manifest struct {
+	// found is false for a folder that orchd did not make, or that is not there.
+	found   bool
 	text    string
 	cluster string
 	id      uint64
@@ -21,13 +25,16 @@ type manifest struct {
 	stopSeconds  int
 }
 
-// readManifest finds none in a folder that orchd did not make.
-func (l layout) readManifest(name string) (m manifest, found bool) {
+// readManifest fails for one that cannot be read, since its daemon would otherwise count as absent.
+func (l layout) readManifest(name string) (m manifest, err error) {
 	text, err := os.ReadFile(l.inDaemon(name, manifestFile))
-	if err != nil {
-		return m, false
+	if errors.Is(err, syscall.ENOTDIR) {
+		return m, nil
 	}
-	m.text = string(text)
+	if err != nil {
+		return m, unlessMissing(err)
+	}
+	m.found, m.text = true, string(text)
 	// A value that does not parse stays zero, which no assignment has.
 	for line := range strings.Lines(m.text) {
 		switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); key {
@@ -43,7 +50,7 @@ func (l layout) readManifest(name string) (m manifest, found bool) {
 			_, _ = fmt.Sscan(value, &m.openFiles, &m.stopSignal, &m.stopSeconds)
 		}
 	}
-	return m, true
+	return m, nil
 }
 
 func (m manifest) isOf(cluster string, id uint64) bool { return m.cluster == cluster && m.id == id }

@@ -102,7 +102,11 @@ func (h *host) findDaemons() (names []string, manifests map[string]manifest, err
 		// This hears of a folder that is moved or deleted.
 		h.watcher.watchFile(h.path("daemons"))
 		h.watcher.watchFile(h.inDaemon(name, manifestFile))
-		if m, found := h.readManifest(name); found && m.cluster == h.hello.Cluster {
+		m, err := h.readManifest(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if m.found && m.cluster == h.hello.Cluster {
 			names, manifests[name] = append(names, name), m
 		}
 	}

@@ -63,9 +63,9 @@ func (p *processes) launch(ctx context.Context, name string) (await func() error
 		pause(ctx, afterDeathWait)
 		last = p.readRecord(name)
 	}
-	m, found := p.readManifest(name)
-	if last.main.lives() || !found {
-		return func() error { return nil }, nil
+	m, err := p.readManifest(name)
+	if last.main.lives() || !m.found {
+		return func() error { return nil }, err
 	}
 	if err := endLeftovers(ctx, last); err != nil {
 		return nil, err

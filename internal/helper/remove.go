@@ -13,11 +13,12 @@ import (
 // queueRemovals returns the jobs of the daemons that are on the host, and queues their stops.
 func (b *batch) queueRemovals(removals []wire.Removal) (leaving []*job) {
 	for _, r := range removals {
-		m, found := b.readManifest(r.Daemon)
-		switch {
-		case found && !m.isOf(b.hello.Cluster, r.ID):
+		switch m, err := b.readManifest(r.Daemon); {
+		case err != nil:
+			b.job(r.Daemon).failIf("read its manifest", err)
+		case m.found && !m.isOf(b.hello.Cluster, r.ID):
 			b.namesakes[r.Daemon] = true
-		case found || b.supervisor.knows(r.Daemon):
+		case m.found || b.supervisor.knows(r.Daemon):
 			j := b.job(r.Daemon)
 			b.endHook(r.Daemon)
 			b.stopLater(j)

@@ -1,6 +1,7 @@
 package helper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +69,9 @@ func (h *host) runHook(ctx context.Context, fence wire.Fence, hook wire.Hook) (*
 	if err := h.checkFence(fence); err != nil {
 		return nil, err
 	}
-	m, found := h.readManifest(hook.Daemon)
-	if !found {
-		return nil, fmt.Errorf("%s is not on this host", hook.Daemon)
+	m, err := h.readManifest(hook.Daemon)
+	if !m.found {
+		return nil, cmp.Or(err, fmt.Errorf("%s is not on this host", hook.Daemon))
 	}
 	user, err := h.accounts.login(ctx, m.user)
 	if err != nil {

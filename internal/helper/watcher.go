@@ -14,6 +14,9 @@ import (
 // settleTime lets an edit or a stop come to its end, and gathers its events, before the host is scanned.
 const settleTime = 50 * time.Millisecond
 
+// maxWatchedProcesses leaves descriptors for other work, under the lowest usual limit of 4,096.
+const maxWatchedProcesses = 1000
+
 // watcher hears of anything that may have changed since the last scan. Only a scan tells whether it has.
 // Files are watched one by one, and not by their folder, in which a daemon may write all the time.
 type watcher struct {
@@ -130,6 +133,10 @@ func (w *watcher) watchProcess(pid int) {
 	defer w.mu.Unlock()
 	w.pids[pid] = true
 	if w.pidFDs[pid] != nil {
+		return
+	}
+	if len(w.pidFDs) >= maxWatchedProcesses {
+		w.missed()
 		return
 	}
 	fd, err := unix.PidfdOpen(pid, 0)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/orchd/orchd/internal/stall"
 )
 
 // stallTimeout ends an upload that makes no progress. A slow one may take as long as it needs.
@@ -44,9 +46,9 @@ func forward(ctx context.Context, client *ssh.Client, address string) (net.Conn,
 func (c *Conn) Upload(ctx context.Context, path string, content io.Reader) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("%w: no progress for %v", errTimeout, stallTimeout)) })
+	stalled := stall.After(stallTimeout, func() { cancel(fmt.Errorf("%w: no progress for %v", errTimeout, stallTimeout)) })
 	defer stalled.Stop()
-	content = progress{content, stalled}
+	content = stalled.Watch(content)
 	err := c.withSession(ctx, func(session *ssh.Session) error { return uploadBySFTP(session, path, content) })
 	if errors.Is(err, errNoSFTP) {
 		err = c.withSession(ctx, func(session *ssh.Session) error { return uploadByCat(session, path, content) })
@@ -95,15 +97,4 @@ func startSFTP(session *ssh.Session) (*sftp.Client, error) {
 		return nil, err
 	}
 	return sftp.NewClientPipe(out, in)
-}
-
-// progress is a reader that resets a timer at each read, so that the timer fires only on a stall.
-type progress struct {
-	content io.Reader
-	stalled *time.Timer
-}
-
-func (p progress) Read(buffer []byte) (int, error) {
-	p.stalled.Reset(stallTimeout)
-	return p.content.Read(buffer)
 }

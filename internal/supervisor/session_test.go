@@ -251,6 +251,17 @@ func TestTheHelperSaysWhatHasChanged(t *testing.T) {
 	}
 }
 
+func TestAFileThatHasBeenWrittenAgainIsStillWatched(t *testing.T) {
+	r, h := newProcessRig(t)
+	a := install(1, "a", "sleep", "600")
+	a.Process.Files = []spec.File{{Path: "conf", Content: "right", Mode: 0o600}}
+	for range 5 {
+		require.Empty(t, apply(t, h, hostapi.Batch{Install: []hostapi.Install{a}}).Daemons["a"].Drift)
+		require.NoError(t, os.WriteFile(r.Path("root/daemons/a/conf"), nil, 0o600))
+		r.awaitNews(t)
+	}
+}
+
 func TestAHostReportsItsFactsAndEachDaemonsUsage(t *testing.T) {
 	_, h := newProcessRig(t)
 	began := time.Now().Add(-2 * time.Second)

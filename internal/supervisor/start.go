@@ -15,6 +15,7 @@ import (
 	"github.com/orchd/orchd/internal/helper/builds"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/stall"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	startStall = 25 * time.Second
 	// maxLoginOutput bounds what a profile may print before the script speaks.
 	maxLoginOutput = 1 << 20
+	// maxSends is one for each folder that the script may try.
+	maxSends = 4
 	// spareFolder holds the helper where orchd's own folder cannot, on a host where orchd is root.
 	spareFolder = "/usr/local/libexec/orchd-host"
 )
@@ -40,10 +43,12 @@ type starter struct {
 	marker  string
 	// lines has nothing left over at the end, since the script says nothing after its last word.
 	lines   *bufio.Reader
-	stalled *time.Timer
+	stalled stall.Timer
 	// printed is the last line that was not the script's, and spoke whether the script has said anything.
 	printed string
 	spoke   bool
+	// sent counts the bytes of the helper.
+	sent int64
 }
 
 // startHelper returns a shell whose input and output are the helper's.
@@ -55,12 +60,13 @@ func (h *Host) startHelper(ctx context.Context) (*sshexec.Shell, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	keep := context.AfterFunc(ctx, shell.Close)
+	stalled := stall.After(startStall, func() { cancel(errStalled) })
+	defer stalled.Stop()
 	s := &starter{
 		shell: shell, helpers: h.cfg.Helpers, marker: "orchd-" + rand.Text(),
-		lines:   bufio.NewReader(io.LimitReader(shell, maxLoginOutput)),
-		stalled: time.AfterFunc(startStall, func() { cancel(errStalled) }),
+		lines:   bufio.NewReader(io.LimitReader(stalled.Watch(shell), maxLoginOutput)),
+		stalled: stalled,
 	}
-	defer s.stalled.Stop()
 
 	err = s.run(h.cfg.Host)
 	if err != nil {
@@ -102,8 +108,8 @@ func (s *starter) run(host inventory.Host) error {
 		case err != nil:
 		case word == "machine":
 			build, err = s.offer(rest)
-		case word == "send" && build.Hash != "":
-			_, err = io.Copy(s.shell, progress{build.Open(), s.stalled})
+		case word == "send":
+			err = s.send(build, rest)
 		case word == "start":
 			return nil
 		default:
@@ -121,7 +127,6 @@ func (s *starter) next() (word, rest string, err error) {
 		line, err := s.lines.ReadString('\n')
 		if said, isScripts := strings.CutPrefix(line, s.marker+" "); isScripts && err == nil {
 			s.spoke = true
-			s.stalled.Reset(startStall)
 			word, rest, _ = strings.Cut(strings.TrimSpace(said), " ")
 			return word, rest, nil
 		}
@@ -145,6 +150,18 @@ func (s *starter) offer(system string) (builds.Build, error) {
 	return build, err
 }
 
+// send writes the piece that the script asks for, as OFFSET SIZE.
+func (s *starter) send(build builds.Build, piece string) error {
+	var offset, size int64
+	_, err := fmt.Sscan(piece, &offset, &size)
+	if err != nil || offset < 0 || size <= 0 || size > build.Size-offset || s.sent+size > maxSends*build.Size {
+		return fmt.Errorf("it asks for a piece of the helper that it cannot have: %q", clip(piece))
+	}
+	s.sent += size
+	_, err = io.Copy(s.shell, s.stalled.Watch(io.NewSectionReader(build.Open(), offset, size)))
+	return err
+}
+
 // explain finds out why a shell has ended early.
 func (s *starter) explain(err error) error {
 	if !errors.Is(err, io.EOF) {
@@ -158,15 +175,4 @@ func (s *starter) explain(err error) error {
 		return s.shell.NotStarted(s.printed)
 	}
 	return fmt.Errorf("the helper does not start: %s", cmp.Or(sshexec.LastLine(s.shell.Stderr()), "its shell has ended"))
-}
-
-// progress resets a timer at each read, so that the timer fires only on a stall.
-type progress struct {
-	content io.Reader
-	stalled *time.Timer
-}
-
-func (p progress) Read(buffer []byte) (int, error) {
-	p.stalled.Reset(startStall)
-	return p.content.Read(buffer)
 }

@@ -20,7 +20,7 @@ type Build struct {
 type Source func(arch string) (Build, error)
 
 // Open returns a reader of the program.
-func (b Build) Open() io.Reader { return io.NewSectionReader(b.content, 0, b.Size) }
+func (b Build) Open() *io.SectionReader { return io.NewSectionReader(b.content, 0, b.Size) }
 
 // FromBytes makes a build of a program.
 func FromBytes(program []byte) Build {

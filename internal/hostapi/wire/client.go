@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/orchd/orchd/internal/stall"
 )
 
 // Each end sends something within its beat, and gives up on the other after a silence.
@@ -115,9 +117,9 @@ func (c *Client) beat() {
 }
 
 func (c *Client) receive(onNews func(Reply)) {
-	silent := time.AfterFunc(helperSilence, func() { c.end(ErrSilent) })
+	silent := stall.After(helperSilence, func() { c.end(ErrSilent) })
 	defer silent.Stop()
-	from := watchedReader{c.stream, silent, helperSilence}
+	from := silent.Watch(c.stream)
 	for {
 		reply, err := read[Reply](from, maxReply)
 		if err != nil {

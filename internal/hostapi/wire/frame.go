@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 )
 
 // A frame is its length in four bytes, and then one message as JSON.
@@ -76,19 +75,4 @@ func read[M message](from io.Reader, limit int64) (m M, err error) {
 		return m, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return m, nil
-}
-
-// watchedReader sets a timer back at each read, so that it fires only after a silence.
-type watchedReader struct {
-	from    io.Reader
-	timer   *time.Timer
-	silence time.Duration
-}
-
-func (w watchedReader) Read(buffer []byte) (int, error) {
-	n, err := w.from.Read(buffer)
-	if n > 0 {
-		w.timer.Reset(w.silence)
-	}
-	return n, err
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/orchd/orchd/internal/stall"
 )
 
 // Host is what a helper does in a session.
@@ -50,9 +52,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, open OpenHost) erro
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	s := &server{end: end, out: out}
-	silent := time.AfterFunc(leaderSilence, func() { end(errLeaderSilent) })
+	silent := stall.After(leaderSilence, func() { end(errLeaderSilent) })
 	defer silent.Stop()
-	go func() { end(s.receive(ctx, watchedReader{in, silent, leaderSilence}, open)) }()
+	go func() { end(s.receive(ctx, silent.Watch(in), open)) }()
 
 	<-ctx.Done()
 	s.mu.Lock()

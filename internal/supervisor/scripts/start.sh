@@ -18,10 +18,16 @@ is_intact() { [ -x "$1" ] && [ "$(sha256sum <"$1")" = "$hash  -" ]; }
 # may_run tells by trying, since not every shell's test knows of noexec.
 may_run() { true >"$1" && chmod 700 "$1" && "$1"; } 2>/dev/null
 
-# receive FILE fails if there is no room. It reads all that is sent even then.
+# receive FILE fails if there is no room. It reads all that it has asked for even then.
+# It asks for a piece at a time, since sshd's work grows with the square of what it has to hold back.
 receive() {
-	say send
-	head -c "$size" | { cat >"$1" || { cat >/dev/null && false; }; }
+	offset=0
+	while [ "$offset" -lt "$size" ]; do
+		piece=$((size - offset < 262144 ? size - offset : 262144))
+		say send "$offset" "$piece"
+		head -c "$piece" | { cat >>"$1" || { cat >/dev/null && false; }; } || return
+		offset=$((offset + piece))
+	done
 }
 
 # store FOLDER succeeds once the helper is there, and is the current folder.
