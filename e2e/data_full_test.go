@@ -15,7 +15,8 @@ func TestAReinstalledHostFoundsNoSecondEtcd(t *testing.T) {
 	fresh(t)
 	sole := example(t, "etcd.yaml", "count: 3", "hosts: [h1]")
 	apply(sole).OK(t)
-	sh("h1", "etcdctl put key value; systemctl stop 'orchd-*'; rm -r "+hostRoot+" /etc/systemd/system/orchd-* /etc/systemd/system/*/orchd-*").OK(t)
+	// A frozen helper tells nobody, so nothing is repaired halfway.
+	sh("h1", "etcdctl put key value; pkill -STOP -x orchd-host; systemctl stop 'orchd-*'; rm -r "+hostRoot+" /etc/systemd/system/orchd-* /etc/systemd/system/*/orchd-*").OK(t)
 	docker(t, "restart", "h1")
 	awaitMissingData(t, "etcd")
 	apply(sole).Fails(t, 1, "its data is missing")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -26,7 +27,7 @@ func killLeaderDuring(t *testing.T, count, stalled string, partDone func(inCeph 
 	update := startCtl("mds", "update", "myfs", "--count", count)
 	clitest.Eventually(t, func(c *assert.CollectT) {
 		assert.True(c, partDone(len(mdsMap(c))))
-		sh(stalled, "pgrep -f '^flock 9'").OK(c)
+		sh(stalled, "readlink /proc/$(pgrep -nx orchd-host)/fd/* | grep -x "+hostRoot+"/lock").OK(c)
 	})
 	docker(t, "kill", old)
 	defer docker(t, "start", old)
@@ -56,8 +57,11 @@ func TestRestartingEveryServerLosesAndRestartsNothing(t *testing.T) {
 	fresh(t)
 	label(t, "mds", hosts...)
 	before := scale(t, 3)
+	// What a daemon uses is measured, and not stored.
+	usage := regexp.MustCompile(`(?m)^ *"(cpu|memory)": .*\n`)
 	state := func() []string {
-		return []string{ctl("host", "ls", "-o", "json").OK(t), ctl("ps", "-o", "json").OK(t), ctl("service", "ls", "-o", "json").OK(t), ctl("events").OK(t)}
+		daemons := usage.ReplaceAllString(ctl("ps", "-o", "json").OK(t), "")
+		return []string{ctl("host", "ls", "-o", "json").OK(t), daemons, ctl("service", "ls", "-o", "json").OK(t), ctl("events").OK(t)}
 	}
 	stored := state()
 

@@ -36,7 +36,7 @@ func TestReachingHosts(t *testing.T) {
 func aBrokenSudoIsNotHammered(t *testing.T) {
 	const host, rule = "sudo", "echo 'ops ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/ops"
 	boot(t, map[string]string{host: `account ops; install -m 666 /dev/null /run/refused
-		shim sudo '/usr/bin/sudo "$@" || { cut -d" " -f1 /proc/uptime >>/run/refused; exit 1; }'`})
+		shim sudo '/usr/bin/sudo "$@" || { [ $? != 1 ] || cut -d" " -f1 /proc/uptime >>/run/refused; exit 1; }'`})
 	refusals := func(t require.TestingT) []string { return strings.Fields(sh(host, "cat /run/refused").OK(t)) }
 	for breakage, message := range map[string]string{
 		"echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops":             "a password is required",

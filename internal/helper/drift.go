@@ -15,6 +15,8 @@ const (
 	artifactMark = "artifact"
 	// privateMark is for a file that only its owner may read.
 	privateMark = "mode"
+	// folderMark is for a folder that only has to be there. It is not watched, since the daemon may write in it all the time.
+	folderMark = "folder"
 )
 
 // maxHashed is far above the size of any file that the leader sends.
@@ -24,9 +26,15 @@ func (l layout) sumsOf(in *install) (sums []byte) {
 	line := func(mark, file string) { sums = fmt.Appendf(sums, "%s  %s\n", mark, file) }
 	sum := func(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 	for _, a := range in.Artifacts {
-		if !a.Extract {
+		switch {
+		case !a.Extract:
 			line(artifactMark, l.inDaemon(in.name, a.Path))
+		case a.Path != ".":
+			line(folderMark, l.inDaemon(in.name, a.Path))
 		}
+	}
+	if in.OwnData != "" {
+		line(folderMark, l.inDaemon(in.name, in.OwnData))
 	}
 	for _, f := range in.Files {
 		line(sum(f.Content), l.inDaemon(in.name, f.Path))
@@ -51,7 +59,9 @@ func (h *host) findDrift(name string) (drift []string) {
 	var last string
 	for line := range strings.Lines(string(text)) {
 		mark, file, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
-		h.watcher.watchFile(file)
+		if mark != folderMark {
+			h.watcher.watchFile(file)
+		}
 		if file != last && !isAsWritten(file, mark, written) {
 			drift = append(drift, strings.TrimPrefix(file, h.inDaemon(name)+"/"))
 			last = file
@@ -63,6 +73,8 @@ func (h *host) findDrift(name string) (drift []string) {
 func isAsWritten(file, mark string, sums fs.FileInfo) bool {
 	info, err := os.Stat(file)
 	switch {
+	case mark == folderMark:
+		return err == nil
 	case err != nil || !info.Mode().IsRegular():
 		return false
 	case mark == artifactMark:

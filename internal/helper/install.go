@@ -61,6 +61,8 @@ func (b *batch) write(ctx context.Context, in *install) {
 		in.try("write paths", func() error { return in.notePaths(in.listedPaths()) })
 		b.prepareData(ctx, in)
 		b.copyArtifacts(ctx, in)
+	} else if in.OwnData != "" && !exists(b.inDaemon(in.name, in.OwnData)) {
+		b.prepareData(ctx, in)
 	}
 	for _, f := range in.Files {
 		in.makeFolders(path.Dir(f.Path))

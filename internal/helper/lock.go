@@ -28,6 +28,7 @@ func takeLock(ctx context.Context, file string, limit time.Duration, whileHeld f
 	for {
 		err := syscall.Flock(int(opened.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
+			killFrozenHolder(file)
 			l := lock{opened}
 			l.noteHolder()
 			return l, nil
@@ -57,7 +58,8 @@ func (l lock) release() {
 	l.file.Close()
 }
 
-// killFrozenHolder ends a helper that a signal has stopped while it holds the lock. It would otherwise block the host for good.
+// killFrozenHolder ends the helper that took the lock last, if a signal has stopped it.
+// It would otherwise stay for good, and block the host if it still has the lock.
 func killFrozenHolder(file string) {
 	var boot string
 	var holder processID

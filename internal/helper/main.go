@@ -25,6 +25,13 @@ const (
 
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+// Only here can the first thread be kept. An exec on another thread makes the process look ended for a moment.
+func init() {
+	if args := os.Args[1:]; IsInvoked(args) && args[0] != sessionFlag {
+		runtime.LockOSThread()
+	}
+}
+
 // IsInvoked reports whether the arguments are a helper's. An orchd that has been sent in place of one goes by that.
 func IsInvoked(args []string) bool {
 	return len(args) > 0 && (args[0] == sessionFlag || args[0] == reapFlag || args[0] == becomeFlag)

@@ -161,6 +161,8 @@ func (h *host) Tick(ctx context.Context) []wire.Usage {
 	if h.hasWorked.Swap(false) {
 		// The runtime would take minutes to give back what a large change or log has needed.
 		debug.FreeOSMemory()
+		// An rm -r that a repair has overtaken goes on to folders, of which no event tells.
+		h.watcher.poke()
 	}
 	return h.meter.sample(ctx, h.supervisor)
 }

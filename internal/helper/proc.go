@@ -34,7 +34,7 @@ type processStat struct {
 	line        string
 	name, state string
 
-	parent, group, session int
+	parent, group, session, threads int
 	// cpu is in ticks, and includes the children that it has waited for.
 	cpu uint64
 }
@@ -50,7 +50,7 @@ func readStatFile(file string) (processStat, error) {
 	pid, rest, _ := strings.Cut(line, " (")
 	end := strings.LastIndex(rest, ") ")
 	fields := strings.Fields(rest[end+1:])
-	const state, parent, group, session, firstTime, lastTime, start = 0, 1, 2, 3, 11, 14, 19
+	const state, parent, group, session, firstTime, lastTime, threads, start = 0, 1, 2, 3, 11, 14, 17, 19
 	if end < 0 || len(fields) <= start {
 		return processStat{}, errors.New(file + " is not the status of a process")
 	}
@@ -59,6 +59,7 @@ func readStatFile(file string) (processStat, error) {
 	stat.parent, _ = strconv.Atoi(fields[parent])
 	stat.group, _ = strconv.Atoi(fields[group])
 	stat.session, _ = strconv.Atoi(fields[session])
+	stat.threads, _ = strconv.Atoi(fields[threads])
 	stat.start, _ = strconv.ParseUint(fields[start], 10, 64)
 	for _, field := range fields[firstTime : lastTime+1] {
 		ticks, _ := strconv.ParseUint(field, 10, 64)
@@ -69,10 +70,13 @@ func readStatFile(file string) (processStat, error) {
 
 func readStat(pid int) (processStat, error) { return readStatFile(fmt.Sprintf("/proc/%d/stat", pid)) }
 
+// isZombie needs more than the state, which is the first thread's. That thread may end before the others, as when another calls exec.
+func (s processStat) isZombie() bool { return s.state == stateZombie && s.threads <= 1 }
+
 // lives is false for a zombie, and for a later process that has the same pid.
 func (p processID) lives() bool {
 	stat, err := readStat(p.pid)
-	return err == nil && stat.processID == p && stat.state != stateZombie
+	return err == nil && stat.processID == p && !stat.isZombie()
 }
 
 // allProcesses reads every process of the host, which is the last resort.

@@ -92,7 +92,7 @@ func (r record) lingers() bool {
 		return false
 	}
 	for stat := range allProcesses() {
-		if stat.group == r.main.pid && stat.state != stateZombie {
+		if stat.group == r.main.pid && !stat.isZombie() {
 			return true
 		}
 	}

@@ -43,6 +43,15 @@ func TestAProcessMayHaveAnyName(t *testing.T) {
 	assert.False(t, notedProcess(top+"/cut").lives())
 }
 
+func TestAProcessLivesAsLongAsAnyOfItsThreads(t *testing.T) {
+	for threads, ended := range map[string]bool{"1": true, "3": false} {
+		top := tree(t, map[string]string{"stat": "7 (a) Z 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 " + threads + " 0 99 0"})
+		stat, err := readStatFile(top + "/stat")
+		require.NoError(t, err)
+		assert.Equal(t, ended, stat.isZombie(), threads)
+	}
+}
+
 func TestDisksAreThoseWithHardware(t *testing.T) {
 	top := tree(t, map[string]string{
 		"sda/size": "2\n", "sda/device/model": "Spinner   \n", "sda/queue/rotational": "1\n",

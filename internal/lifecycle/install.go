@@ -38,7 +38,7 @@ func (e *evaluation) neededInstall() install {
 		needed.ifDown = e.seen.State == hostapi.Crashed
 	}
 	needed.unpack = needed.unpack || needed.stop || slices.ContainsFunc(e.wanted.Process.Artifacts, func(a spec.Artifact) bool {
-		return slices.Contains(e.seen.Drift, a.Path)
+		return slices.Contains(e.seen.Drift, path.Clean(a.Path))
 	})
 	return needed
 }
@@ -80,7 +80,7 @@ func (e *evaluation) installIfDisturbed() install {
 	case len(drift) > 0:
 		unitChanged := slices.ContainsFunc(drift, path.IsAbs)
 		return install{
-			why:    strings.Join(drift[:min(len(drift), 3)], ", ") + " was changed or deleted",
+			why:    describeDrift(drift),
 			repair: repair,
 			reread: unitChanged,
 			start:  shouldRun && (unitChanged || e.seen.State != hostapi.Crashed),
@@ -95,6 +95,13 @@ func (e *evaluation) installIfDisturbed() install {
 		return install{why: "it has ended", start: true}
 	}
 	return install{}
+}
+
+func describeDrift(files []string) string {
+	if len(files) == 1 {
+		return files[0] + " was changed or deleted"
+	}
+	return strings.Join(files[:min(len(files), 3)], ", ") + " were changed or deleted"
 }
 
 // installIfBehind only writes files.

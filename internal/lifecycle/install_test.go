@@ -34,7 +34,7 @@ func TestReasonsToInstall(t *testing.T) {
 		{"no other try if it is ready", steps{retried}, install{}},
 		{"another try with a new secret", steps{poll, dies, poll, secretRotated},
 			install{why: "an operator asked for another try", stop: true, unpack: true, start: true}},
-		{"files were changed", steps{drift("a", "b", "c", "d")}, install{why: "a, b, c was changed or deleted", repair: true, start: true}},
+		{"files were changed", steps{drift("a", "b", "c", "d")}, install{why: "a, b, c were changed or deleted", repair: true, start: true}},
 		{"an artifact was", steps{drift("bin")}, install{why: "bin was changed or deleted", repair: true, unpack: true, start: true}},
 		{"its unit was", steps{drift("/unit")}, install{why: "/unit was changed or deleted", repair: true, reread: true, start: true}},
 		{"a file was, and it backs off", steps{drift("a"), crashes}, install{why: "a was changed or deleted", repair: true}},

@@ -136,6 +136,7 @@ func startWithOrphan(t *testing.T, r *rig, h *Host, prelude string) (in hostapi.
 	in = install(1, "a", "sh", "-c", `(setsid env -i sh -c "$0" >/dev/null 2>&1 &); exec sleep 600`, prelude+`echo $$ >pid; exec sleep 600`)
 	in.Process.Stop.Timeout = spec.Duration(time.Second)
 	main = apply(t, h, hostapi.Batch{Install: []hostapi.Install{in}}).Daemons["a"].PID
+	require.Positive(t, main)
 	return in, main, r.awaitPID(t, "root/daemons/a/pid")
 }
 

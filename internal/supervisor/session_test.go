@@ -243,6 +243,7 @@ func TestTheHelperSaysWhatHasChanged(t *testing.T) {
 			before, err := h.Apply(t.Context(), hostapi.Batch{Install: []hostapi.Install{a}}, query)
 			require.NoError(t, err)
 			require.Empty(t, r.news)
+			require.Positive(t, before.Daemons["a"].PID)
 
 			require.NoError(t, disturb(r, before.Daemons["a"].PID))
 			r.awaitNews(t)
@@ -301,4 +302,15 @@ func (c fastClock) Handle(ctx context.Context, r wire.Request) (wire.Reply, erro
 	reply, err := c.Host.Handle(ctx, r)
 	reply.Survey.Clock = reply.Survey.Clock.Add(time.Hour)
 	return reply, err
+}
+
+func TestALaterLeaderEndsAHelperThatIsFrozenAtRest(t *testing.T) {
+	r, old := newProcessRig(t)
+	apply(t, old, hostapi.Batch{})
+	frozen := r.helperPID(t)
+	require.NoError(t, syscall.Kill(frozen, syscall.SIGSTOP))
+	t.Cleanup(func() { _ = syscall.Kill(frozen, syscall.SIGCONT) })
+
+	apply(t, r.leader("c", 1, 2), hostapi.Batch{})
+	require.Eventually(t, func() bool { return !runs(frozen) }, 20*time.Second, 10*time.Millisecond)
 }

@@ -124,7 +124,8 @@ func (s *subject) localFile(name string, content []byte) string {
 	return quoted(path)
 }
 
-func artifactsArriveAndOldFilesGo(s *subject) {
+// site returns an artifact that is unpacked. It is the same for every case, since they share the host's cache.
+func (s *subject) site() string {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	require.NoError(s.t, w.WriteHeader(&tar.Header{Name: "docs/é page", Mode: 0o644, Size: 4, Uid: 4321}))
@@ -132,8 +133,12 @@ func artifactsArriveAndOldFilesGo(s *subject) {
 	require.NoError(s.t, err)
 	require.NoError(s.t, w.WriteHeader(&tar.Header{Name: "up", Typeflag: tar.TypeSymlink, Linkname: "../.."}))
 	require.NoError(s.t, w.Close())
+	return "{source: " + s.localFile("site.tar", archive.Bytes()) + ", path: site, extract: true}"
+}
+
+func artifactsArriveAndOldFilesGo(s *subject) {
 	program := "{source: " + s.localFile("run", []byte("#!/bin/sh\necho mine >written\n"+idle)) + ", path: bin/run}"
-	site := "{source: " + s.localFile("site.tar", archive.Bytes()) + ", path: site, extract: true}"
+	site := s.site()
 
 	s.apply("command: [bin/run]", "artifacts: ["+program+", "+site+"]", "files: [{path: etc/old, content: x}]").OK(s.t)
 	assert.Equal(s.t, "page", s.in(s.t, s.dir(), "cat site/docs/*"))
@@ -176,6 +181,18 @@ func driftIsRepaired(s *subject) {
 	assert.Equal(s.t, "right", s.in(s.t, fmt.Sprint("/proc/", s.awaitNewProcess(before).PID), "cat cwd/conf"))
 	s.in(s.t, "/", fmt.Sprint("test ! -e /proc/", before.PID))
 	assert.Contains(s.t, s.Run("events", "--service", s.name).OK(s.t), "conf was changed or deleted")
+}
+
+// An rm -r of the daemon's folder that a repair has overtaken leaves the same.
+func deletedFoldersAreMadeAgain(s *subject) {
+	s.apply("command: [sleep, 600]", "artifacts: ["+s.site()+"]").OK(s.t)
+	before := s.daemon(s.t)
+	for folder, whole := range map[string]string{"site": "test -f site/docs/*", ".orchd-data": "test -d .orchd-data"} {
+		s.in(s.t, s.dir(), "rm -r "+folder)
+		s.Run("ps", "--refresh").OK(s.t)
+		clitest.Eventually(s.t, func(c *assert.CollectT) { s.in(c, s.dir(), whole) })
+	}
+	assert.Equal(s.t, before.PID, s.daemon(s.t).PID)
 }
 
 func dataOutlivesTheDaemon(s *subject) {

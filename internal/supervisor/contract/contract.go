@@ -49,6 +49,7 @@ var cases = map[string]func(*subject){
 	"artifacts": artifactsArriveAndOldFilesGo,
 	"health":    aHealthCommandDecidesReadiness,
 	"drift":     driftIsRepaired,
+	"folders":   deletedFoldersAreMadeAgain,
 	"lost":      aMemberWaitsForItsData,
 	"link":      aLinkInPlaceOfTheDataIsNotFollowed,
 	"occupied":  filesThatWereThereBeforeAreAskedAbout,
