@@ -94,7 +94,7 @@ func (a *app) watchDaemons(ctx context.Context, c *client.Client, filter client.
 		began := time.Now()
 		switch next, err := c.Daemons(ctx, filter); {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // an interrupt is how a watch ends
 		case errors.Is(err, client.ErrNoServer):
 			a.notef("waiting: %v", err)
 		case err != nil:

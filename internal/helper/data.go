@@ -36,7 +36,7 @@ func (h *host) claimDataFolder(claim wire.DataClaim, user *account) error {
 	if err := h.checkClaim(claim.DataFolder, place); err != nil {
 		return err
 	}
-	if err := h.recordOwner(claim.Owner, place.real); err != nil {
+	if err := h.recordOwner(claim.Owner, place.realPath); err != nil {
 		return err
 	}
 	if info := place.lstat(); info == nil || !info.IsDir() {
@@ -47,7 +47,7 @@ func (h *host) claimDataFolder(claim wire.DataClaim, user *account) error {
 	if user == nil || belongsTo(place.lstat(), *user) {
 		return nil
 	}
-	return refuseMountsBelow(place.real)
+	return refuseMountsBelow(place.realPath)
 }
 
 // checkClaim passes a folder that is the member's, or has nothing in it.
@@ -56,35 +56,35 @@ func (h *host) checkClaim(folder wire.DataFolder, place dataPlace) error {
 		return err
 	}
 	if h.isMembers(folder, place) {
-		return h.refuseOthers(folder.Owner, place.real)
+		return h.refuseOthers(folder.Owner, place.realPath)
 	}
-	if err := h.refuseOthersNearby(folder.Owner, place.real); err != nil {
+	if err := h.refuseOthersNearby(folder.Owner, place.realPath); err != nil {
 		return err
 	}
 	own, err := filepath.EvalSymlinks(h.dir)
 	if err != nil {
 		own = h.dir // it has yet to be made
 	}
-	if isBelow(place.real, own) && path.Dir(place.real) != path.Join(own, "data") {
-		return fmt.Errorf("%s is inside %s, which is orchd's own", place.real, own)
+	if isBelow(place.realPath, own) && path.Dir(place.realPath) != path.Join(own, "data") {
+		return fmt.Errorf("%s is inside %s, which is orchd's own", place.realPath, own)
 	}
-	if state := h.folders.stateOf(place.real); state != wire.FolderMissing && state != wire.FolderEmpty {
-		return fmt.Errorf("%s %w", place.real, errOccupied)
+	if state := h.folders.stateOf(place.realPath); state != wire.FolderMissing && state != wire.FolderEmpty {
+		return fmt.Errorf("%s %w", place.realPath, errOccupied)
 	}
 	return nil
 }
 
 func (h *host) isMembers(folder wire.DataFolder, place dataPlace) bool {
-	return folder.Known || h.isRecorded(folder.Owner, place.real)
+	return folder.Known || h.isRecorded(folder.Owner, place.realPath)
 }
 
 func belongsTo(info fs.FileInfo, user account) bool {
 	return info != nil && int(info.Sys().(*syscall.Stat_t).Uid) == user.uid
 }
 
-func refuseMountsBelow(real string) error {
+func refuseMountsBelow(realPath string) error {
 	mounts, err := readMounts()
-	return cmp.Or(err, mounts.refuseBelow(real))
+	return cmp.Or(err, mounts.refuseBelow(realPath))
 }
 
 // giveData changes no folder that belongs to the user already.
@@ -97,7 +97,7 @@ func giveData(folder string, user account) error {
 	if err := place.refuseLink(useBindMount); err != nil || belongsTo(place.lstat(), user) {
 		return err
 	}
-	if err := refuseMountsBelow(place.real); err != nil {
+	if err := refuseMountsBelow(place.realPath); err != nil {
 		return err
 	}
 	return giveTree(place.parent, place.leaf, user)
@@ -129,7 +129,7 @@ func giveTree(parent *os.Root, name string, user account) error {
 
 func (h *host) checkPurge(owner string, place dataPlace) error {
 	mounts, err := readMounts()
-	return cmp.Or(place.refuseLink("delete it by hand"), h.refuseOthersNearby(owner, place.real), err, mounts.refuseAtOrBelow(place.real))
+	return cmp.Or(place.refuseLink("delete it by hand"), h.refuseOthersNearby(owner, place.realPath), err, mounts.refuseAtOrBelow(place.realPath))
 }
 
 // disposeData leaves alone a folder that was never the member's.
@@ -150,7 +150,7 @@ func (h *host) disposeData(d wire.Disposal) error {
 			return err
 		}
 	}
-	return h.forgetOwner(d.Owner, place.real)
+	return h.forgetOwner(d.Owner, place.realPath)
 }
 
 func (h *host) disposeFolder(d wire.Disposal, place dataPlace) error {
@@ -161,7 +161,7 @@ func (h *host) disposeFolder(d wire.Disposal, place dataPlace) error {
 		}
 		return place.parent.RemoveAll(place.leaf)
 	case d.Aside != "":
-		if err := h.refuseOthersNearby(d.Owner, place.real); err != nil {
+		if err := h.refuseOthersNearby(d.Owner, place.realPath); err != nil {
 			return err
 		}
 		return cmp.Or(place.parent.Rename(place.leaf, d.Aside), syncIn(place.parent, "."))

@@ -22,39 +22,39 @@ func (l layout) recordedFolder(owner string) (string, error) {
 	return folder, nil
 }
 
-func (l layout) isRecorded(owner, real string) bool {
+func (l layout) isRecorded(owner, realPath string) bool {
 	recorded, err := l.recordedFolder(owner)
-	return err == nil && recorded == real
+	return err == nil && recorded == realPath
 }
 
-func (l layout) recordOwner(owner, real string) error {
-	if l.isRecorded(owner, real) {
+func (l layout) recordOwner(owner, realPath string) error {
+	if l.isRecorded(owner, realPath) {
 		return nil
 	}
 	if err := os.MkdirAll(l.path("owners"), 0o755); err != nil { //nolint:gosec // the records hold no secret
 		return err
 	}
-	return replace(l.ownerFile(owner), l.ownerFile(".new"), real+"\n")
+	return replace(l.ownerFile(owner), l.ownerFile(".new"), realPath+"\n")
 }
 
-func (l layout) forgetOwner(owner, real string) error {
-	if !l.isRecorded(owner, real) {
+func (l layout) forgetOwner(owner, realPath string) error {
+	if !l.isRecorded(owner, realPath) {
 		return nil
 	}
 	return os.Remove(l.ownerFile(owner))
 }
 
 // refuseOthers refuses another member's folder.
-func (l layout) refuseOthers(owner, real string) error {
-	return l.compareWithOthers(owner, real, false)
+func (l layout) refuseOthers(owner, realPath string) error {
+	return l.compareWithOthers(owner, realPath, false)
 }
 
 // refuseOthersNearby also refuses a folder that is in or around another member's.
-func (l layout) refuseOthersNearby(owner, real string) error {
-	return l.compareWithOthers(owner, real, true)
+func (l layout) refuseOthersNearby(owner, realPath string) error {
+	return l.compareWithOthers(owner, realPath, true)
 }
 
-func (l layout) compareWithOthers(owner, real string, nested bool) error {
+func (l layout) compareWithOthers(owner, realPath string, nested bool) error {
 	others, err := listFolder(l.path("owners"))
 	if err != nil {
 		return err
@@ -71,12 +71,12 @@ func (l layout) compareWithOthers(owner, real string, nested bool) error {
 		switch {
 		case err != nil:
 			return err
-		case theirs == real:
-			return fmt.Errorf("%s is the data of %s; if that is gone for good, delete %s", real, whose, l.ownerFile(other))
-		case nested && isBelow(real, theirs):
-			return fmt.Errorf("%s is inside %s, the data of %s", real, theirs, whose)
-		case nested && isBelow(theirs, real):
-			return fmt.Errorf("%s holds %s, the data of %s", real, theirs, whose)
+		case theirs == realPath:
+			return fmt.Errorf("%s is the data of %s; if that is gone for good, delete %s", realPath, whose, l.ownerFile(other))
+		case nested && isBelow(realPath, theirs):
+			return fmt.Errorf("%s is inside %s, the data of %s", realPath, theirs, whose)
+		case nested && isBelow(theirs, realPath):
+			return fmt.Errorf("%s holds %s, the data of %s", realPath, theirs, whose)
 		}
 	}
 	return nil

@@ -22,8 +22,8 @@ const maxLinks = 40
 type dataPlace struct {
 	parent *os.Root
 	leaf   string
-	// real is the folder's path with no links.
-	real string
+	// realPath is the folder's path with no links.
+	realPath string
 }
 
 // errNoParent means that a folder on the way is missing.
@@ -38,21 +38,21 @@ func openPlace(folder string, create bool) (dataPlace, error) {
 	}
 	parent, err := os.OpenRoot(fmt.Sprint("/proc/self/fd/", w.fd))
 	if err != nil {
-		return dataPlace{}, fmt.Errorf("cannot open %s: %w", w.real, errors.Unwrap(err))
+		return dataPlace{}, fmt.Errorf("cannot open %s: %w", w.realPath, errors.Unwrap(err))
 	}
-	return dataPlace{parent: parent, leaf: path.Base(folder), real: path.Join(w.real, path.Base(folder))}, nil
+	return dataPlace{parent: parent, leaf: path.Base(folder), realPath: path.Join(w.realPath, path.Base(folder))}, nil
 }
 
 // walk is a position in the tree. It needs no right to list the folders that it passes.
 type walk struct {
-	fd    int
-	real  string
-	links int
+	fd       int
+	realPath string
+	links    int
 }
 
-func (w *walk) moveTo(fd int, real string) {
+func (w *walk) moveTo(fd int, realPath string) {
 	_ = unix.Close(w.fd)
-	w.fd, w.real = fd, real
+	w.fd, w.realPath = fd, realPath
 }
 
 // follow takes a path that is absolute, or relative to the position.
@@ -73,7 +73,7 @@ func (w *walk) follow(folder string, create bool) error {
 }
 
 func (w *walk) step(part string, create bool) error {
-	below := path.Join(w.real, part)
+	below := path.Join(w.realPath, part)
 	open := func() (int, error) { return unix.Openat(w.fd, part, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) }
 	fd, err := open()
 	if errors.Is(err, fs.ErrNotExist) && create {
@@ -136,7 +136,7 @@ func (p dataPlace) lstat() fs.FileInfo {
 
 func (p dataPlace) refuseLink(advice string) error {
 	if info := p.lstat(); info != nil && info.Mode()&fs.ModeSymlink != 0 {
-		return fmt.Errorf("%s is a link, which orchd does not follow; %s", p.real, advice)
+		return fmt.Errorf("%s is a link, which orchd does not follow; %s", p.realPath, advice)
 	}
 	return nil
 }

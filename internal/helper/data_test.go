@@ -37,12 +37,12 @@ func TestClaims(t *testing.T) {
 	for name, c := range map[string]struct {
 		files map[string]string
 		need  wire.DataNeed
-		// real is where the folder is afterwards, and refusal why it is nowhere.
-		real, refusal string
+		// realPath is where the folder is afterwards, and refusal why it is nowhere.
+		realPath, refusal string
 	}{
-		"a new one":                   {real: "disk/db.0"},
-		"a new file system":           {files: map[string]string{"disk/db.0/lost+found/x": ""}, real: "disk/db.0"},
-		"below the login's own links": {files: map[string]string{"disk": "->a/../a/b", "a/b": "->c", "a/c/x": ""}, real: "a/c/db.0"},
+		"a new one":                   {realPath: "disk/db.0"},
+		"a new file system":           {files: map[string]string{"disk/db.0/lost+found/x": ""}, realPath: "disk/db.0"},
+		"below the login's own links": {files: map[string]string{"disk": "->a/../a/b", "a/b": "->c", "a/c/x": ""}, realPath: "a/c/db.0"},
 		"only a record":               {need: wire.RecordOnly},
 		"someone's files":             {files: map[string]string{"disk/db.0/x": ""}, refusal: "has files that orchd did not make"},
 		"a link in its place":         {files: map[string]string{"disk/db.0": "->other"}, refusal: "is a link, which orchd does not follow"},
@@ -61,12 +61,12 @@ func TestClaims(t *testing.T) {
 			} else {
 				require.NoError(t, err)
 			}
-			if c.real == "" {
+			if c.realPath == "" {
 				assert.NoFileExists(t, h.ownerFile("c.db.0"))
 				return
 			}
-			assert.DirExists(t, filepath.Join(top, c.real))
-			assert.Equal(t, filepath.Join(top, c.real), readText(h.ownerFile("c.db.0")))
+			assert.DirExists(t, filepath.Join(top, c.realPath))
+			assert.Equal(t, filepath.Join(top, c.realPath), readText(h.ownerFile("c.db.0")))
 		})
 	}
 }

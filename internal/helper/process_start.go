@@ -219,7 +219,7 @@ func become(args []string) error {
 	}
 	// A shell has what it starts with "&" ignore these. Once caught, they go back to their defaults at the exec.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGQUIT)
-	return syscall.Exec(shell, []string{"sh", wire.RunFile}, os.Environ())
+	return syscall.Exec(shell, []string{"sh", wire.RunFile}, os.Environ()) //nolint:gosec // the environment is the one that the helper gave it
 }
 
 func switchUser(to syscall.Credential) error {

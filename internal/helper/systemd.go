@@ -203,7 +203,7 @@ func (s *systemd) holdBackOff(ctx context.Context, name string) (release func())
 	_ = os.WriteFile(file, fmt.Appendln(nil, int64(uptime().Seconds()), longestPace), 0o600)
 	signalPace(syscall.SIGSTOP)
 	return func() {
-		_ = os.WriteFile(file, before, 0o600)
+		_ = os.WriteFile(file, before, 0o600) //nolint:gosec // the name is that of a folder in daemons
 		signalPace(syscall.SIGCONT)
 	}
 }

@@ -121,7 +121,7 @@ func (w *watcher) hearFiles(inotify *fsnotify.Watcher) {
 	for {
 		select {
 		case <-inotify.Events:
-		case <-inotify.Errors:
+		case <-inotify.Errors: //nolint:errcheck // the scan that follows makes up for it
 		}
 		w.poke()
 	}

@@ -88,7 +88,7 @@ func Hold(place string) {
 
 // publish ignores a failure, since the harness may have cleared the folder for the next round.
 func publish(name, text string) {
-	if os.WriteFile(folder+name+".new", []byte(text), 0o600) == nil {
+	if os.WriteFile(folder+name+".new", []byte(text), 0o600) == nil { //nolint:gosec // the folder is the test's own
 		_ = os.Rename(folder+name+".new", folder+name)
 	}
 }
