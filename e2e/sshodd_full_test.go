@@ -14,7 +14,7 @@ const useRustTools = `await_systemd; await_sshd
 	ln -sf /usr/bin/sudo-rs /usr/bin/sudo
 	useradd -m -p '*' ops; trust ops "$key"
 	echo 'ops ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers; chmod 440 /etc/sudoers
-	sudo --version; readlink /usr/bin/dd`
+	sudo --version 2>&1; readlink /usr/bin/dd`
 
 func TestSudoRsAndUutilsKeepTheContract(t *testing.T) {
 	fresh(t)

@@ -19,7 +19,7 @@ func timeRepairs(b *testing.B, f *fleet) {
 	const script = `%s
 		began=$(date +%%s%%N)
 		until %s; do sleep 0.01; done
-		echo $(($(date +%%s%%N) - began))`
+		echo "took $(($(date +%%s%%N) - began))"`
 	for _, each := range []struct{ name, damage, repaired string }{
 		{"repair: an edited file", `conf=$(echo /var/lib/orchd-host/daemons/*/nap.conf); echo wrong >"$conf"`, `grep -q 4321 "$conf"`},
 		{"repair: a stopped unit", `unit=$(basename /etc/systemd/system/orchd-nap*); systemctl stop "$unit"`, `pgrep -fx 'sleep 4321' >/dev/null`},
@@ -27,7 +27,7 @@ func timeRepairs(b *testing.B, f *fleet) {
 		for i := range repairHosts {
 			output, err := f.runOn(i, fmt.Sprintf(script, each.damage, each.repaired))
 			require.NoError(b, err)
-			record(each.name, "s", numberAfter(b, "\n"+output, "")/float64(time.Second))
+			record(each.name, "s", numberAfter(b, "\n"+output, "took ")/float64(time.Second))
 		}
 	}
 }

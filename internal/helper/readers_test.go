@@ -1,11 +1,14 @@
 package helper
 
 import (
+	"bytes"
+	"encoding/binary"
 	"net/netip"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/godbus/dbus/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -90,4 +93,24 @@ func TestALogIsFollowedThroughItsRenaming(t *testing.T) {
 	write(strings.Repeat("x", wire.MaxLog+1) + "\nsix\n")
 	assert.Len(t, next(), wire.MaxLog, "a line that never ends holds up no others")
 	assert.Equal(t, "x\nsix\n", next())
+}
+
+func TestAnExitIsRememberedPastTheNextStart(t *testing.T) {
+	const path = dbus.ObjectPath(ownUnitPaths + "a_2eservice")
+	b := newBus(func() {})
+	signal := func(code, status int32) {
+		body := []any{systemdName + ".Service", map[string]dbus.Variant{"ExecMainCode": dbus.MakeVariant(code), "ExecMainStatus": dbus.MakeVariant(status)}, []string{}}
+		message := dbus.Message{Type: dbus.TypeSignal, Body: body, Headers: map[dbus.HeaderField]dbus.Variant{
+			dbus.FieldPath: dbus.MakeVariant(path), dbus.FieldInterface: dbus.MakeVariant("org.freedesktop.DBus.Properties"),
+			dbus.FieldMember: dbus.MakeVariant("PropertiesChanged"), dbus.FieldSignature: dbus.MakeVariant(dbus.SignatureOf(body...)),
+		}}
+		var raw bytes.Buffer
+		require.NoError(t, message.EncodeTo(&raw, binary.LittleEndian))
+		b.hearSignal(raw.Bytes())
+	}
+	signal(codeExited, 9)
+	signal(0, 0)
+	assert.Equal(t, "exited with status 9", b.exits.last(path))
+	b.exits.keepOnly(nil)
+	assert.Empty(t, b.exits.last(path))
 }

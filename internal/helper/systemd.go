@@ -20,13 +20,6 @@ import (
 // longestPace is the longest pause of a daemon's pace script, in seconds.
 const longestPace = 59
 
-// How a unit's last process ended, as in waitid(2).
-const (
-	codeExited = 1
-	codeKilled = 2
-	codeDumped = 3
-)
-
 // statuses reads a unit's properties one by one, and so reads them again if the unit has moved on meanwhile.
 func (s *systemd) statuses(ctx context.Context, names []string) (map[string]wire.Status, error) {
 	const attempts = 5
@@ -61,6 +54,9 @@ func (s *systemd) status(ctx context.Context, u unit) (wire.Status, error) {
 		return wire.Status{}, err
 	}
 	status := wire.Status{State: wire.Changing, PID: int(pid), Deaths: int(restarts)}
+	if restarts > 0 {
+		status.Ended = s.bus.exits.last(u.Path)
+	}
 	switch idle := u.JobID == 0; {
 	case u.ActiveState == "active" && idle:
 		status.State = wire.Running
@@ -76,12 +72,7 @@ func (s *systemd) status(ctx context.Context, u unit) (wire.Status, error) {
 	}
 	var code, number int32
 	err := cmp.Or(serviceProperty(ctx, s.bus, u, "ExecMainCode", &code), serviceProperty(ctx, s.bus, u, "ExecMainStatus", &number))
-	switch code {
-	case codeExited:
-		status.Ended = exitedWith(int(number))
-	case codeKilled, codeDumped:
-		status.Ended = killedBy(int(number))
-	}
+	status.Ended = cmp.Or(describeExit(code, number), status.Ended)
 	return status, err
 }
 
@@ -169,6 +160,7 @@ func (s *systemd) stop(ctx context.Context, jobs []*job, wait time.Duration) {
 		j.failIf(step, unlessNoUnit(s.bus.callManager(ctx, "StopUnit", unitName(j.name), "replace").Err))
 	}
 	units, err := s.awaitJobs(ctx, jobs, wait)
+	s.bus.exits.keepOnly(units)
 	for _, j := range jobs {
 		j.failIf(step, err)
 		switch u := units[unitName(j.name)]; {

@@ -34,6 +34,7 @@ const (
 type bus struct {
 	// onChange hears that one of orchd's units may have changed.
 	onChange func()
+	exits    exits
 
 	connecting sync.Mutex
 	conn       *dbus.Conn
@@ -45,11 +46,12 @@ type bus struct {
 
 func newBus(onChange func()) *bus { return &bus{onChange: onChange, jobsEnded: make(chan struct{})} }
 
-// hearSignal goes by the names in a signal. It only ever leads to a question, so a false match does no harm.
+// hearSignal goes by the names in a signal. A false match only leads to a question.
 func (b *bus) hearSignal(raw []byte) {
 	has := func(text string) bool { return bytes.Contains(raw, []byte(text)) }
 	switch {
 	case has(ownUnitPaths) && has("PropertiesChanged"):
+		b.exits.hear(raw)
 		b.onChange()
 	case has("JobRemoved") && has(unitPrefix):
 		b.hearJobEnd()

@@ -177,7 +177,7 @@ func driftIsRepaired(s *subject) {
 
 	// The mode is put right before that repair has ended, and a poll may begin the next while rm is halfway.
 	s.Run("ps", "--refresh").OK(s.t)
-	s.in(s.t, s.root, "mv daemons/"+s.daemonName()+" gone; rm -r gone")
+	s.in(s.t, s.root, "mv daemons/"+s.daemonName()+" gone; rm -rf gone")
 	assert.Equal(s.t, "right", s.in(s.t, fmt.Sprint("/proc/", s.awaitNewProcess(before).PID), "cat cwd/conf"))
 	s.in(s.t, "/", fmt.Sprint("test ! -e /proc/", before.PID))
 	assert.Contains(s.t, s.Run("events", "--service", s.name).OK(s.t), "conf was changed or deleted")

@@ -36,7 +36,8 @@ list_children() {
 # keep_log copies at most 2 MiB a round. It reads on when the disk is full, so that the daemon never blocks.
 keep_log() {
 	export LC_ALL=C
-	while copied=$(dd bs=16384 count=128 2>&1 >>"$run:log") || copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
+	# Without notrunc, the dd of uutils empties the log when it has nothing to copy.
+	while copied=$(dd bs=16384 count=128 conv=notrunc 2>&1 >>"$run:log") || copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
 		[ "$(stat -c %s "$run:log")" -lt 4194304 ] || mv -f "$run:log" "$run:log.1"
 		# Something that was handed the daemon's output can keep this loop going after the daemon has been removed.
 		[ -e "$run:started" ] || rm -f "$run:log"
