@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/orchd/orchd/internal/hostapi/wire"
@@ -60,6 +61,8 @@ func Main(args []string) int {
 func serve() error {
 	// Its work is mostly waiting, and the runtime's memory grows with the processors that it may use.
 	runtime.GOMAXPROCS(2)
+	// The heap is tiny, and by default would gather 4 MB of garbage between collections.
+	debug.SetGCPercent(25)
 	syscall.Umask(0o022)
 	if err := errors.Join(os.Chdir("/"), os.Setenv("PATH", os.Getenv("PATH")+":"+systemPath), os.Setenv("LC_ALL", "C")); err != nil {
 		return err

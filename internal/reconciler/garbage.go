@@ -110,6 +110,7 @@ func (r *Reconciler) collected(h *host, batch hostapi.Batch, now time.Time) {
 	}
 	if c.pause > 0 {
 		h.cleanup.At = now.Add(c.pause)
+		r.cleanupPaused.Add(h.Name)
 	}
 }
 

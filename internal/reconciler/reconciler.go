@@ -106,6 +106,8 @@ type Reconciler struct {
 
 	// unpolled has the hosts whose first round trip has yet to end.
 	unpolled store.Names
+	// cleanupPaused has the hosts whose cleanup has been put off since the last Retry.
+	cleanupPaused store.Names
 	// pollQueue has the hosts that are to be observed for no reason but the time.
 	pollQueue *queue
 	// The limiters bound the round trips of each kind, and throttled has the hosts that wait for one of them.
@@ -138,7 +140,7 @@ func New(term context.Context, cfg Config) *Reconciler {
 		hostQueue: newQueue(), serviceQueue: newQueue(), driverQueue: newQueue(), pollQueue: newQueue(),
 		news:        status.News{Services: store.Names{}},
 		uncommitted: newKeys(), undispatched: newKeys(),
-		unpolled: store.Names{}, throttled: store.Names{},
+		unpolled: store.Names{}, cleanupPaused: store.Names{}, throttled: store.Names{},
 		polls: newLimiter(slowPoll), changes: newLimiter(slowChange), greetings: newLimiter(slowGreeting),
 	}
 	for _, d := range cfg.Drivers {

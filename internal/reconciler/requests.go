@@ -37,18 +37,12 @@ func (r *Reconciler) Refresh(ctx context.Context, driver string) error {
 }
 
 // troubledHosts names those that cannot be worked on, or lack a program that a service or the driver needs.
-func (r *Reconciler) troubledHosts(view *status.View, driver string) (names []string) {
-	used := *r.usedPrograms.Load()
-	needed := func(program string) bool {
-		_, isUsed := slices.BinarySearch(used, program)
-		return isUsed || r.drivers[driver] != nil && r.drivers[driver].defaults.Program == program
+func (r *Reconciler) troubledHosts(view *status.View, driver string) []string {
+	needed := slices.Clone(*r.usedPrograms.Load())
+	if drv := r.drivers[driver]; drv != nil {
+		needed = append(needed, drv.defaults.Program)
 	}
-	for name, seen := range view.Hosts() {
-		if seen.State == status.HostOffline || seen.State == status.HostError || slices.ContainsFunc(seen.Lacks, needed) {
-			names = append(names, name)
-		}
-	}
-	return names
+	return view.TroubledHosts(needed)
 }
 
 func (r *Reconciler) hostsNamed(names []string) (hosts []*host) {
@@ -95,12 +89,13 @@ func (r *Reconciler) Retry(_ context.Context, names []string) error {
 		for _, name := range names {
 			r.retryService(name)
 		}
-		for _, h := range r.hosts {
-			if h.cleanup != (backoff.Backoff{}) {
+		for name := range r.cleanupPaused {
+			if h := r.hosts[name]; h != nil {
 				h.cleanup = backoff.Backoff{}
-				r.hostQueue.add(h.Name)
+				r.hostQueue.add(name)
 			}
 		}
+		clear(r.cleanupPaused)
 	})
 	return nil
 }

@@ -15,6 +15,9 @@ import (
 type Facts struct {
 	hosts    immutable.Map[Host]
 	services immutable.Map[ServiceFacts]
+	// unusable has the hosts that are offline or in error, and lacking those without a program, by its name.
+	unusable hostSet
+	lacking  immutable.Map[hostSet]
 	// hostChanges counts the changes to hosts that the scheduler would see.
 	hostChanges uint64
 	// Orphans are this cluster's daemons that have no assignment and are kept, oldest first.
@@ -26,6 +29,8 @@ type Facts struct {
 	// Leaderless facts come from no observation.
 	Leaderless bool
 }
+
+type hostSet = immutable.Map[struct{}]
 
 // ServiceFacts are what is known of one service beyond its rows.
 type ServiceFacts struct {
@@ -104,12 +109,51 @@ func (f Facts) Daemon(d spec.Daemon) lifecycle.Status { return f.ServiceFacts(d.
 func (f *Facts) SetHost(name string, host Host) {
 	if before := f.Host(name); host.State != before.State || !slices.Equal(host.Lacks, before.Lacks) {
 		f.hostChanges++
+		f.unlistHost(name, before)
+		f.listHost(name, host)
 	}
 	f.hosts = f.hosts.With(name, host)
 }
 
 // ForgetHost drops what is known of a host.
-func (f *Facts) ForgetHost(name string) { f.hosts = f.hosts.Without(name) }
+func (f *Facts) ForgetHost(name string) {
+	f.unlistHost(name, f.Host(name))
+	f.hosts = f.hosts.Without(name)
+}
+
+func (f *Facts) listHost(name string, host Host) {
+	if host.State == HostOffline || host.State == HostError {
+		f.unusable = f.unusable.With(name, struct{}{})
+	}
+	for _, program := range host.Lacks {
+		hosts, _ := f.lacking.Get(program)
+		f.lacking = f.lacking.With(program, hosts.With(name, struct{}{}))
+	}
+}
+
+func (f *Facts) unlistHost(name string, host Host) {
+	f.unusable = f.unusable.Without(name)
+	for _, program := range host.Lacks {
+		hosts, _ := f.lacking.Get(program)
+		f.lacking = f.lacking.With(program, hosts.Without(name))
+	}
+}
+
+// TroubledHosts names, in order, those that cannot be worked on or lack one of the programs. It looks at no others.
+func (f Facts) TroubledHosts(programs []string) []string {
+	sets := []hostSet{f.unusable}
+	for _, program := range programs {
+		hosts, _ := f.lacking.Get(program)
+		sets = append(sets, hosts)
+	}
+	var names []string
+	for _, hosts := range sets {
+		for name := range hosts.All() {
+			names = append(names, name)
+		}
+	}
+	return spec.SortedSet(names)
+}
 
 // SetService replaces what is known of a service. The map of daemons must not be changed afterwards.
 func (f *Facts) SetService(name string, facts ServiceFacts) {
