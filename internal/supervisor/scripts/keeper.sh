@@ -33,12 +33,15 @@ list_children() {
 	[ -n "$children" ]
 }
 
+log_size() { stat -c %s "$run:log" 2>/dev/null || echo 0; }
+
 # keep_log copies at most 2 MiB a round. It reads on when the disk is full, so that the daemon never blocks.
 keep_log() {
 	export LC_ALL=C
-	# Without notrunc, the dd of uutils empties the log when it has nothing to copy.
-	while copied=$(dd bs=16384 count=128 conv=notrunc 2>&1 >>"$run:log") || copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
-		[ "$(stat -c %s "$run:log")" -lt 4194304 ] || mv -f "$run:log" "$run:log.1"
+	# The dd of uutils cuts the log off where it has stopped, so it has to start at the end. With notrunc, it holds output back.
+	while copied=$(dd bs=16384 count=128 oflag=seek_bytes seek="$(log_size)" 2>&1 >>"$run:log") ||
+		copied=$(dd bs=16384 count=128 2>&1 >/dev/null); do
+		[ "$(log_size)" -lt 4194304 ] || mv -f "$run:log" "$run:log.1"
 		# Something that was handed the daemon's output can keep this loop going after the daemon has been removed.
 		[ -e "$run:started" ] || rm -f "$run:log"
 		case $copied in "0+0 "*) return ;; esac
