@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -102,6 +102,11 @@ e2e-first:
 	$(E2E) -run '$(FIRST_TESTS)' ./e2e
 e2e-second:
 	ORCHD_TESTBED=2 $(E2E) -p 1 -skip '$(FIRST_TESTS)' ./e2e/chaos ./e2e
+
+# These need hosts with nothing but sshd and systemd, so they skip themselves on any other testbed. RUN picks among them.
+BARE_TESTS = $(call tests-in,bare images packages)
+e2e-bare: build examples
+	BARE=1 $(E2E) -run '$(or $(RUN),$(BARE_TESTS))' ./e2e
 e2e-picked:
 	$(E2E) -run '$(RUN)' ./e2e ./e2e/chaos
 

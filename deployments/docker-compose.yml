@@ -9,6 +9,10 @@ x-machine: &machine
   security_opt: [apparmor=unconfined]
   tmpfs: [/run, /run/lock]
 
+x-host: &host
+  <<: *machine
+  image: "orchd-testbed-host${ORCHD_TESTBED_BARE:-}"
+
 x-server: &server
   <<: *machine
   image: orchd-testbed-server
@@ -17,12 +21,12 @@ services:
   orchd1: {<<: *server, hostname: orchd1, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}1:7440"]}
   orchd2: {<<: *server, hostname: orchd2, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}2:7440"]}
   orchd3: {<<: *server, hostname: orchd3, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}3:7440"]}
-  h1: {<<: *machine, hostname: h1}
-  h2: {<<: *machine, hostname: h2}
-  h3: {<<: *machine, hostname: h3}
-  h4: {<<: *machine, hostname: h4}
-  h5: {<<: *machine, hostname: h5}
-  h6: {<<: *machine, hostname: h6}
+  h1: {<<: *host, hostname: h1}
+  h2: {<<: *host, hostname: h2}
+  h3: {<<: *host, hostname: h3}
+  h4: {<<: *host, hostname: h4}
+  h5: {<<: *host, hostname: h5}
+  h6: {<<: *host, hostname: h6}
   ceph:
     <<: *machine
     hostname: ceph

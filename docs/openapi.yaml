@@ -534,6 +534,9 @@ components:
       properties:
         addr:
           type: string
+        capacity:
+          $ref: "#/components/schemas/Resources"
+          description: From its spec, or else from its facts.
         daemons:
           items:
             type: string
@@ -546,6 +549,9 @@ components:
         facts:
           $ref: "#/components/schemas/Facts"
           description: What it last reported. There are none until it has answered the leader.
+        free:
+          $ref: "#/components/schemas/Resources"
+          description: Its capacity, less what is reserved and the resources of its daemons. It is negative where those have been raised past it.
         labels:
           additionalProperties:
             type: string
@@ -564,6 +570,9 @@ components:
           type: string
         reason:
           type: string
+        reserved:
+          $ref: "#/components/schemas/Resources"
+          description: Kept for its system.
         ssh:
           $ref: "#/components/schemas/SSH"
         status:
@@ -600,6 +609,7 @@ components:
         - dir
         - reason
         - daemons
+        - reserved
       type: object
     HostCheck:
       additionalProperties: false
@@ -699,6 +709,18 @@ components:
           type: array
       required:
         - hosts
+      type: object
+    Image:
+      additionalProperties: false
+      properties:
+        platforms:
+          items:
+            $ref: "#/components/schemas/Platform"
+          type: array
+        ref:
+          type: string
+      required:
+        - platforms
       type: object
     IssuedToken:
       additionalProperties: false
@@ -1069,6 +1091,21 @@ components:
           minimum: 0
           type: integer
       type: object
+    Packages:
+      additionalProperties: false
+      properties:
+        apt:
+          items:
+            type: string
+          type: array
+        dnf:
+          items:
+            type: string
+          type: array
+      required:
+        - apt
+        - dnf
+      type: object
     Pending:
       additionalProperties: false
       properties:
@@ -1131,6 +1168,11 @@ components:
           items:
             $ref: "#/components/schemas/Pending"
           type: array
+        requires:
+          description: What is put on the hosts that start a daemon, where they lack it.
+          items:
+            $ref: "#/components/schemas/Requirement"
+          type: array
         steps:
           items:
             $ref: "#/components/schemas/Step"
@@ -1144,6 +1186,41 @@ components:
         - daemons
         - pending
         - warnings
+      type: object
+    Platform:
+      additionalProperties: false
+      properties:
+        arch:
+          type: string
+        cmd:
+          items:
+            type: string
+          type: array
+        entrypoint:
+          items:
+            type: string
+          type: array
+        env:
+          items:
+            type: string
+          type: array
+        layers:
+          items:
+            type: string
+          type: array
+        stop_signal:
+          type: string
+        user:
+          type: string
+        volumes:
+          items:
+            type: string
+          type: array
+        working_dir:
+          type: string
+      required:
+        - arch
+        - layers
       type: object
     Problem:
       additionalProperties: false
@@ -1186,6 +1263,47 @@ components:
       required:
         - account
         - failure
+      type: object
+    Requirement:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            type: string
+          type: array
+        packages:
+          $ref: "#/components/schemas/Packages"
+        service:
+          type: string
+        sysctls:
+          additionalProperties:
+            type: string
+          type: object
+        users:
+          items:
+            type: string
+          type: array
+      required:
+        - service
+        - hosts
+        - packages
+        - users
+        - sysctls
+      type: object
+    Resources:
+      additionalProperties: false
+      properties:
+        cpu:
+          description: In CPUs.
+          format: double
+          type: number
+        memory:
+          description: In bytes.
+          format: int64
+          type: integer
+      required:
+        - cpu
+        - memory
       type: object
     Revision:
       additionalProperties: false
@@ -1595,6 +1713,11 @@ components:
     SpecFile:
       additionalProperties: false
       properties:
+        images:
+          additionalProperties:
+            $ref: "#/components/schemas/Image"
+          description: Each image that the text names, under 'source PATH' or 'ref REF', with ';ARCH' for each architecture that it asks for. Its layers are artifacts.
+          type: object
         name:
           description: For error messages.
           type: string
@@ -1605,6 +1728,11 @@ components:
           type: object
         text:
           type: string
+        texts:
+          additionalProperties:
+            type: string
+          description: The content of each file source that the text names.
+          type: object
       required:
         - name
         - text

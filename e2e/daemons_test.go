@@ -164,3 +164,10 @@ func cutOff(t *testing.T, names ...string) (heal func()) {
 	t.Cleanup(heal)
 	return heal
 }
+
+func hostsOf(daemons []apiv1.Daemon) (names []string) {
+	for _, d := range daemons {
+		names = append(names, d.Host)
+	}
+	return names
+}

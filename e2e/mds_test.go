@@ -162,7 +162,23 @@ func TestAHostWithoutTheProgramIsPassedOver(t *testing.T) {
 	fresh(t)
 	sh("h1", "mv /usr/bin/ceph-mds /root/").OK(t)
 	t.Cleanup(func() { sh("h1", "mv /root/ceph-mds /usr/bin/").OK(t) })
-	ctl("mds", "update", "myfs", "--placement", "1 h1,h2").OK(t)
-	assert.Equal(t, "h2", activeOf(t, requireMDS(t, 1)).Host)
-	ctl("mds", "add", "myfs", "--host", "h1").Fails(t, 2, "lacks the program ceph-mds")
+	apply("service_type: user\nplacement: 1 h1,h2\nspec: {command: [ceph-mds, --version]}", "--detach").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, []string{"h2"}, hostsOf(daemonsOf(c, "user"))) })
+	ctl("daemon", "add", "user", "--host", "h1").Fails(t, 2, "lacks the program ceph-mds")
+
+	// An MDS names its package, so any host may get one. This one has the package already, and so is not mended.
+	ctl("mds", "update", "myfs", "--placement", "h1").Fails(t, 1, "ceph-mds is not installed")
+}
+
+func TestAnMDSComesUpOnABareHost(t *testing.T) {
+	start("", "deployments/testbed/testbed.sh", "bare-image")().OK(t)
+	startMachine(t, "bare", hostImage+"-bare")().OK(t)
+	fresh(t)
+	admin(t, "bare", `await_systemd; trust root "$key"; ! command -v ceph-mds`)
+	ctl("host", "add", "bare", "--rack", "r1").OK(t)
+	assert.Contains(t, ctl("mds", "update", "myfs", "--placement", "bare", "--dry-run").OK(t), "mds.myfs requires on bare: packages ceph-mds")
+	ctl("mds", "update", "myfs", "--placement", "bare").OK(t)
+	assert.Contains(t, mdsMap(t), "mds.myfs.bare.0")
+	writeFile(t, "/bare", "through a new host")
+	assert.Empty(t, sh("bare", "find /etc/systemd/system -name 'ceph*' -type l; systemctl list-units --no-legend --state=active 'ceph*'").OK(t))
 }

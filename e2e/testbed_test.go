@@ -46,6 +46,9 @@ var (
 	configFile = testbedDir + "/orchctl.yaml"
 )
 
+// isBare is set for the testbed of "make testbed BARE=1".
+var isBare = os.Getenv("BARE") != ""
+
 func TestMain(m *testing.M) {
 	code := 1
 	if os.Getenv("KEEP_TESTBED") == "reuse" || runMake("testbed") {

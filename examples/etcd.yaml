@@ -1,11 +1,13 @@
-# etcd, with one member in each rack. The hosts need Debian's etcd-server and
-# etcd-client packages. It has no TLS, so add that before you leave a trusted network.
+# etcd, with one member in each rack. It has no TLS, so add that before you leave a trusted network.
 service_type: etcd
 placement:
   count: 3
 spec:
+  requires:
+    packages: {apt: [etcd-server, etcd-client], dnf: [etcd]}
   command: [etcd]
   user: etcd
+  isolation: strict
   stateful: true
   ports: {client: 2379, peer: 2380}
   env:

@@ -1,12 +1,17 @@
 # HAProxy in front of web.yaml. When web is scaled, the backend list is written
-# again and HAProxy reloads it. The hosts need Debian's haproxy package.
+# again and HAProxy reloads it.
 service_type: haproxy
 placement:
   count: 1
 spec:
+  requires:
+    packages: [haproxy]
   # -W runs a master process, which reloads on USR2 and keeps its pid.
   command: [haproxy, -W, -db, -f, haproxy.cfg]
   user: haproxy
+  isolation: strict
+  # With this, its port may be 80 or 443.
+  capabilities: [NET_BIND_SERVICE]
   reload_signal: USR2
   ports: {http: 8000}
   files:

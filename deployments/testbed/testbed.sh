@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# testbed.sh up|down|compose ARGS...|base-image|host-image TAG
+# testbed.sh up|down|compose ARGS...|base-image|host-image TAG|bare-image
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 # SUITE is the Debian release in the containers, and with it the release of Ceph.
 # PACKAGES is a file that lists the packages of an image, in place of packages.txt. It needs mmdebstrap.
+# BARE=1 means hosts with only sshd, systemd and a folder of packages, and no Ceph. It needs mmdebstrap.
 # ORCHD_TESTBED=2 means a second testbed, which has the next ports and the next subnet.
 set -euo pipefail
 
@@ -23,6 +24,7 @@ fi
 suite=${SUITE:-bookworm}
 packages=${PACKAGES:-$here/packages.txt}
 hosts=(h1 h2 h3 h4 h5 h6)
+bare=${BARE:-}
 export DOCKER_BUILDKIT=0
 
 say() { printf 'testbed: %s\n' "$*" >&2; }
@@ -41,7 +43,8 @@ quietly() {
 compose() {
 	local tool=(docker-compose)
 	if docker compose version >/dev/null 2>&1; then tool=(docker compose); fi
-	ORCHD_TESTBED_PORTS=$ports ORCHD_TESTBED_NET=$net "${tool[@]}" -p "$project" -f "$top/deployments/docker-compose.yml" "$@"
+	ORCHD_TESTBED_PORTS=$ports ORCHD_TESTBED_NET=$net ORCHD_TESTBED_BARE=${bare:+-bare} \
+		"${tool[@]}" -p "$project" -f "$top/deployments/docker-compose.yml" "$@"
 }
 
 # on SERVICE COMMAND...
@@ -75,15 +78,21 @@ build_base() {
 		apt-get update >/dev/null 2>&1 || true # one broken source need not stop the install
 		quietly env DEBIAN_FRONTEND=noninteractive apt-get install -y mmdebstrap
 	fi
+	bootstrap "$1" "$packages"
+}
+
+# bootstrap TAG LIST [OPTION...] makes an image of the listed packages.
+bootstrap() {
 	# mmdebstrap ignores this machine's apt settings. A mirror that serves snapshots needs this one.
 	local check_expiry=true
 	if command -v apt-config >/dev/null; then eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"; fi
 	rootfs=$(mktemp --suffix .tar)
 	trap 'rm -f "$rootfs"' EXIT
-	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$packages")" \
+	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$2")" "${@:3}" \
 		--aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" \
 		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io "$suite" "$rootfs"
 	quietly docker import "$rootfs" "$1"
+	rm "$rootfs"
 }
 
 # base-image builds the suite's image, unless there is one with the same packages.
@@ -102,9 +111,22 @@ host-image() {
 	quietly docker build -t "$1" --build-arg "BASE=$base" -f "$here/host.Dockerfile" "$here"
 }
 
+# bare-image builds the image of the bare hosts, and leaves any testbed alone.
+bare-image() {
+	local base
+	base=$images-bare-base:$(cat "$here"/{bare-packages.txt,offered-packages.txt,offer.sh} | cksum | cut -d' ' -f1)-$suite
+	if ! have_image "$base"; then
+		command -v mmdebstrap >/dev/null || die "bare hosts need mmdebstrap; install it"
+		say "building the bare image for $suite, once; this takes a few minutes"
+		bootstrap "$base" "$here/bare-packages.txt" --customize-hook="'$here/offer.sh' \"\$1\" '$here/offered-packages.txt'"
+	fi
+	quietly docker build -t "$images-host-bare" --build-arg "BASE=$base" -f "$here/bare.Dockerfile" "$here"
+}
+
 build_images() {
 	say "building the host and server images"
 	host-image "$images-host"
+	[ -z "$bare" ] || bare-image
 	mkdir "$work/server"
 	cp "$top"/bin/{orchd,orchctl} "$top"/deployments/orchd.{service,sysusers} "$work/server"
 	cp "$here/server.Dockerfile" "$work/server/Dockerfile"
@@ -151,20 +173,23 @@ down() {
 }
 
 up() {
-	local machine i
+	local machine i machines=(orchd1 orchd2 orchd3 "${hosts[@]}")
+	[ -n "$bare" ] || machines=(ceph "${machines[@]}")
 	down
 	mkdir "$work"
 	in_turn build_images
 	say "starting the containers"
-	quietly compose up -d
-	for machine in ceph orchd1 orchd2 orchd3 "${hosts[@]}"; do await_boot "$machine"; done
-	say "starting Ceph"
-	quietly on ceph ceph-setup </dev/null
+	quietly compose up -d "${machines[@]}"
+	for machine in "${machines[@]}"; do await_boot "$machine"; done
+	if [ -z "$bare" ]; then
+		say "starting Ceph"
+		quietly on ceph ceph-setup </dev/null
+	fi
 	say "starting the orchd servers"
 	start_servers </dev/null
 	say "enrolling the hosts"
 	for i in "${!hosts[@]}"; do enrol "${hosts[i]}" --rack "r$((i / 2 + 1))"; done
-	enrol ceph --rack admin --label _admin --taint dedicated=ceph:NoSchedule
+	[ -n "$bare" ] || enrol ceph --rack admin --label _admin --taint dedicated=ceph:NoSchedule
 	say "ready: export ORCHCTL_CONFIG=${work##*/}/orchctl.yaml"
 }
 
@@ -178,6 +203,6 @@ case ${ORCHD_TESTBED:-1} in
 esac
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
-up | down | compose | base-image | host-image) "$@" ;;
-*) die "usage: testbed.sh up|down|compose ARGS...|base-image|host-image TAG" ;;
+up | down | compose | base-image | host-image | bare-image) "$@" ;;
+*) die "usage: testbed.sh up|down|compose ARGS...|base-image|host-image TAG|bare-image" ;;
 esac

@@ -10,6 +10,7 @@ import (
 	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
@@ -28,7 +29,7 @@ func renderChange(result control.Result) apiv1.Change {
 }
 
 func renderPlan(plan control.Plan) apiv1.Plan {
-	return apiv1.Plan{
+	out := apiv1.Plan{
 		Steps: list(plan.Steps, func(s control.Step) apiv1.Step {
 			return apiv1.Step{Action: string(s.Action), Service: s.Service, Daemon: s.Daemon, Host: s.Host, Reason: s.Reason}
 		}),
@@ -40,6 +41,10 @@ func renderPlan(plan control.Plan) apiv1.Plan {
 		Warnings: notNil(plan.Warnings),
 		Diff:     plan.Diff,
 	}
+	for _, r := range plan.Requires {
+		out.AddRequirement(r.Service, r.Hosts, r.Requires)
+	}
+	return out
 }
 
 // latestStart, in seconds since 1970, keeps a host from reporting a time that has no form in JSON.
@@ -138,9 +143,17 @@ func renderHosts(view *status.View, hosts []inventory.Host) []apiv1.Host {
 		out := apiv1.NewHost(h, string(seen.State))
 		out.Reason = seen.Reason
 		out.Facts = renderFacts(seen.Facts)
+		out.Reserved = renderResources(h.Reserved)
+		if capacity, free, known := view.Free(h); known {
+			out.Capacity, out.Free = new(renderResources(capacity)), new(renderResources(free))
+		}
 		out.Daemons = notNil(daemons[h.Name])
 		return out
 	})
+}
+
+func renderResources(r quantity.Resources) apiv1.Resources {
+	return apiv1.Resources{CPU: r.CPU.Whole(), Memory: int64(r.Memory)}
 }
 
 func renderFacts(f *hostapi.Facts) *apiv1.Facts {

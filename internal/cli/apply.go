@@ -26,11 +26,14 @@ What the files do not name is left as it is.`,
 	maxRemove := cmd.Flags().Int("max-remove", 0, "allow this many daemons fewer without asking, and refuse more")
 	login := a.loginFlags(cmd)
 	var specs *specFiles
+	local := newLocalFiles()
 	return a.changing(cmd, change{
 		done: "applied",
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (out apiv1.Change, err error) {
 			if specs == nil {
-				if specs, err = a.readSpecs(paths(args), *skip, hashArtifact); err != nil {
+				local.ctx = ctx
+				context.AfterFunc(ctx, local.close)
+				if specs, err = a.readSpecs(paths(args), *skip, local); err != nil {
 					return out, err
 				}
 				if err := specs.set.ForCluster(); err != nil {
@@ -43,7 +46,7 @@ What the files do not name is left as it is.`,
 				a.Terminal = a.Terminal && !slices.Contains(paths(args), "-")
 			}
 			if !o.DryRun {
-				if err := a.upload(ctx, c, specs.artifacts); err != nil {
+				if err := a.upload(ctx, c, local.uploads); err != nil {
 					return out, err
 				}
 			}
@@ -52,12 +55,12 @@ What the files do not name is left as it is.`,
 	})
 }
 
-func (a *app) upload(ctx context.Context, c *client.Client, artifacts map[string]string) error {
+func (a *app) upload(ctx context.Context, c *client.Client, artifacts map[string]upload) error {
 	for _, hash := range slices.Sorted(maps.Keys(artifacts)) {
 		has, err := c.HasArtifact(ctx, hash)
 		if err == nil && !has {
-			a.notef("uploading %s", artifacts[hash])
-			err = c.UploadArtifact(ctx, hash, artifacts[hash])
+			a.notef("uploading %s", artifacts[hash].name)
+			err = c.UploadArtifact(ctx, hash, artifacts[hash].name, artifacts[hash].open)
 		}
 		if err != nil {
 			return err
@@ -97,7 +100,7 @@ func documentsOf(export apiv1.Export) ([]specfile.Document, error) {
 func (a *app) newSimulate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "simulate -f FILE...", Short: "Plan spec files offline, with no server",
-		Long: `Plan spec files offline. It contacts nothing, and reads no artifact or secret.
+		Long: `Plan spec files offline. It contacts nothing, and reads no artifact, image or secret.
 Documents of type daemon say what exists already.`,
 		Example: `  orchctl simulate -f hosts.yaml -f services/
   orchctl export | orchctl simulate -f - --without-rack r2`,
@@ -108,7 +111,7 @@ Documents of type daemon say what exists already.`,
 	cmd.Flags().StringArrayVar(&loss.Hosts, "without-host", nil, "the same for a host")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		a.parsed = true
-		specs, err := a.readSpecs(paths(args), *skip, func(string) (string, error) { return "", nil })
+		specs, err := a.readSpecs(paths(args), *skip, newLocalFiles())
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // defaultTimeout outlasts an MDS's deadline, so that the cause is shown rather than a timeout.
@@ -178,6 +179,9 @@ func (a *app) printPlan(plan apiv1.Plan) error {
 		for _, step := range plan.Steps {
 			t.row(step.Action, step.Daemon, step.Host, step.Reason)
 		}
+		for _, r := range plan.Requires {
+			t.row(fmt.Sprintf("%s requires on %s: %s", r.Service, words.Abridge(r.Hosts, 10), describeRequirement(r)))
+		}
 		for _, pending := range plan.Pending {
 			t.row(fmt.Sprintf("%s: %d pending: %s", pending.Service, pending.Count, pending.Reasons[0]))
 			t.row("  could help: " + strings.Join(pending.Fixes, "; "))
@@ -186,6 +190,26 @@ func (a *app) printPlan(plan apiv1.Plan) error {
 			t.row("warning: " + warning)
 		}
 	})
+}
+
+func describeRequirement(r apiv1.Requirement) string {
+	var parts []string
+	add := func(kind string, names []string) {
+		if len(names) > 0 {
+			parts = append(parts, kind+" "+strings.Join(names, ", "))
+		}
+	}
+	if slices.Equal(r.Packages.Apt, r.Packages.Dnf) {
+		add("packages", r.Packages.Apt)
+	} else {
+		add("apt packages", r.Packages.Apt)
+		add("dnf packages", r.Packages.Dnf)
+	}
+	add("users", r.Users)
+	for _, name := range r.Sysctls.Names() {
+		parts = append(parts, "sysctl "+name+" = "+r.Sysctls[name])
+	}
+	return strings.Join(parts, "; ")
 }
 
 func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) error {

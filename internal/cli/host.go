@@ -123,9 +123,9 @@ func (a *app) newHostList() *cobra.Command {
 			return err
 		}
 		return a.print(hosts, func(t *table) {
-			t.wideRow([]any{"NAME", "ADDR", "RACK", "LABELS", "TAINTS", "DAEMONS"}, []any{"OS", "ARCH", "CPUS", "MEMORY", "DISKS"}, "STATUS")
+			t.wideRow([]any{"NAME", "ADDR", "RACK", "LABELS", "TAINTS", "DAEMONS", "FREE"}, []any{"OS", "ARCH", "CPUS", "MEMORY", "DISKS"}, "STATUS")
 			for _, h := range hosts {
-				t.wideRow([]any{h.Name, h.Addr, rackOf(h), labelsOf(h), strings.Join(h.Taints, ","), len(h.Daemons)}, factCells(h.Facts), statusOf(h))
+				t.wideRow([]any{h.Name, h.Addr, rackOf(h), labelsOf(h), strings.Join(h.Taints, ","), len(h.Daemons), resourcesCell(h.Free)}, factCells(h.Facts), statusOf(h))
 			}
 		})
 	})
@@ -152,6 +152,7 @@ func (a *app) newHostShow() *cobra.Command {
 			t.row("labels", labelsOf(h))
 			t.row("taints", strings.Join(h.Taints, ","))
 			t.row("daemons", strings.Join(h.Daemons, ","))
+			drawResources(t, h)
 			drawFacts(t, h.Facts)
 		})
 	})

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/quantity"
 )
 
 // factCells are a host's in a wide list.
@@ -30,4 +32,18 @@ func drawFacts(t *table, f *apiv1.Facts) {
 		}
 		t.row("disk", strings.TrimSpace(strings.Join([]string{disk.Path, size(float64(disk.Size)), kind, disk.Model}, " ")))
 	}
+}
+
+// resourcesCell is one word, such as 1.5cpu,28G.
+func resourcesCell(free *apiv1.Resources) string {
+	if free == nil {
+		return ""
+	}
+	return fmt.Sprintf("%gcpu,%s", free.CPU, quantity.Bytes(free.Memory).Rounded())
+}
+
+func drawResources(t *table, h apiv1.Host) {
+	t.row("capacity", resourcesCell(h.Capacity))
+	t.row("reserved", resourcesCell(&h.Reserved))
+	t.row("free", resourcesCell(h.Free))
 }

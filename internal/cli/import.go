@@ -85,6 +85,9 @@ func (r *hostImport) read(ctx context.Context, c *client.Client, file string) er
 		if r.positions[entry.Host.Name] = entry.Position; entry.Host.Status != "" {
 			r.notef("warning: %s: status is left out; orchctl apply sets it", entry.Position)
 		}
+		if !entry.Host.Capacity.IsZero() || !entry.Host.Reserved.IsZero() {
+			r.notef("warning: %s: capacity and reserved are left out; orchctl apply sets them", entry.Position)
+		}
 		r.add(entry.Host.Name, editOf(entry.Host, r.defaults()))
 	}
 	return nil

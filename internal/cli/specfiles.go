@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
@@ -26,8 +25,6 @@ const maxSpecFile = 64 << 20
 type specFiles struct {
 	files []apiv1.SpecFile
 	set   specfile.Set
-	// artifacts has a local path for each hash.
-	artifacts map[string]string
 }
 
 // fileFlag defines -f. Further arguments are files too, which is what a shell makes of -f *.yaml.
@@ -41,39 +38,45 @@ func skipFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("skip-unsupported", false, "take the rest of files that have cephadm types or fields which orchd lacks, and list those")
 }
 
-// readSpecs reports every mistake in the files. hashFile is given the path of each artifact's source.
-func (a *app) readSpecs(paths []string, skipUnsupported bool, hashFile func(path string) (string, error)) (*specFiles, error) {
-	specs := &specFiles{artifacts: map[string]string{}}
+// readSpecs reports every mistake in the files. A folder's file that a spec names as a source is no spec itself.
+func (a *app) readSpecs(paths []string, skipUnsupported bool, local *localFiles) (*specFiles, error) {
 	names, err := listSpecFiles(paths)
-	hashes := map[string]string{}
-	var sources []specfile.Source
-	for _, name := range names {
-		data, readErr := a.readInput(name, maxSpecFile)
-		file := apiv1.SpecFile{Name: name, Text: yamlfile.ToUTF8(data), Sources: map[string]string{}}
-		if name == "-" {
-			file.Name = "stdin"
-		}
-		specs.files, err = append(specs.files, file), errors.Join(err, readErr)
-		sources = append(sources, specfile.Source{Name: file.Name, Text: data, SkipUnsupported: skipUnsupported, Hash: func(source string) (_ string, err error) {
-			path := source
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(filepath.Dir(name), path)
-			}
-			if hashes[path] == "" {
-				hashes[path], err = hashFile(path)
-			}
-			file.Sources[source], specs.artifacts[hashes[path]] = hashes[path], path
-			return hashes[path], err
-		}})
+	specs, mistakes := a.readSpecFiles(names, skipUnsupported, local)
+	isSource := func(name string) bool { return local.named[name] && !slices.Contains(paths, name) }
+	if slices.ContainsFunc(names, isSource) {
+		specs, mistakes = a.readSpecFiles(slices.DeleteFunc(names, isSource), skipUnsupported, local)
 	}
-	set, mistakes := specfile.Read(sources...)
-	if specs.set, err = set, errors.Join(err, mistakes); err == nil && len(set.Hosts)+len(set.Services)+len(set.Daemons)+len(set.Skipped) == 0 {
+	set := specs.set
+	if err = errors.Join(err, mistakes); err == nil && len(set.Hosts)+len(set.Services)+len(set.Daemons)+len(set.Skipped) == 0 {
 		err = fmt.Errorf("there is no document in %s", strings.Join(paths, ", "))
 	}
 	if err != nil {
 		return nil, usage(err)
 	}
 	return specs, nil
+}
+
+func (a *app) readSpecFiles(names []string, skipUnsupported bool, local *localFiles) (*specFiles, error) {
+	specs := &specFiles{}
+	var sources []specfile.Source
+	var errs []error
+	for _, name := range names {
+		data, err := cached(local.specs, name, func() ([]byte, error) { return a.readInput(name, maxSpecFile) })
+		errs = append(errs, err)
+		file := apiv1.SpecFile{
+			Name: name, Text: yamlfile.ToUTF8(data),
+			Sources: map[string]string{}, Texts: map[string]string{}, Images: map[string]spec.Image{},
+		}
+		if name == "-" {
+			file.Name = "stdin"
+		}
+		specs.files = append(specs.files, file)
+		beside := besideSpec{localFiles: local, folder: filepath.Dir(name), sent: file}
+		sources = append(sources, specfile.Source{Name: file.Name, Text: data, SkipUnsupported: skipUnsupported, Beside: beside})
+	}
+	var err error
+	specs.set, err = specfile.Read(sources...)
+	return specs, errors.Join(append(errs, err)...)
 }
 
 // listSpecFiles takes a folder's YAML and JSON files, at any depth, but nothing hidden.
@@ -124,21 +127,4 @@ func (a *app) readInput(name string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB", name, limit>>10)
 	}
 	return data, err
-}
-
-// hashArtifact refuses what cannot be read a second time, for the upload.
-func hashArtifact(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a file; ship a folder as a tar archive, with extract: true", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }

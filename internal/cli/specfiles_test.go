@@ -82,14 +82,50 @@ func TestAnArtifactsSourceIsRelativeToItsSpec(t *testing.T) {
 		return "service_type: web\nspec: {command: [x], artifacts: [{path: x, source: " + source + "}]}"
 	}
 	inFolder(t, map[string]string{"specs/web.yaml": shipping("bin/web"), "specs/bin/web": "abc"})
-	specs, err := new(app).readSpecs([]string{"specs"}, false, hashArtifact)
+	local := readingAll(t)
+	specs, err := new(app).readSpecs([]string{"specs"}, false, local)
 	require.NoError(t, err)
-	assert.Equal(t, map[string]string{abc: "specs/bin/web"}, specs.artifacts)
+	require.Len(t, local.uploads, 1)
+	assert.Equal(t, "specs/bin/web", local.uploads[abc].name)
 	assert.Equal(t, map[string]string{"bin/web": abc}, specs.files[0].Sources)
 
 	for source, want := range map[string]string{"bin/web": "stdin:2: spec.artifacts.source: open bin/web", "specs/bin": "ship a folder as a tar archive"} {
 		a := &app{Env: Env{Stdin: strings.NewReader(shipping(source))}}
-		_, err := a.readSpecs([]string{"-"}, false, hashArtifact)
+		_, err := a.readSpecs([]string{"-"}, false, readingAll(t))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func readingAll(t *testing.T) *localFiles {
+	local := newLocalFiles()
+	local.ctx = t.Context()
+	return local
+}
+
+const withSource = "service_type: web\nspec: {command: [x], files: [{path: conf, source: conf.yaml}]}"
+
+func TestAFilesSourceIsTheSameHoweverItWasSaved(t *testing.T) {
+	for name, saved := range map[string]string{
+		"clean":  "é: {{.Name}}\nb\n",
+		"CRLF":   "\ufeffé: {{.Name}}\r\nb\r\n",
+		"UTF-16": "\xff\xfe\xe9\x00:\x00 \x00{\x00{\x00.\x00N\x00a\x00m\x00e\x00}\x00}\x00\n\x00b\x00\n\x00",
+	} {
+		inFolder(t, map[string]string{"specs/web.yaml": withSource, "specs/conf.yaml": saved})
+		specs, err := new(app).readSpecs([]string{"specs"}, false, readingAll(t))
+		require.NoError(t, err, name)
+		require.Len(t, specs.files, 1, "the source is no spec")
+		assert.Equal(t, map[string]string{"conf.yaml": "é: {{.Name}}\nb\n"}, specs.files[0].Texts, name)
+	}
+}
+
+func TestAFilesSourceThatIsNoTemplateIsRefused(t *testing.T) {
+	for saved, want := range map[string]string{
+		"caf\xe9":                            "specs/conf.yaml is not UTF-8 text",
+		"{{.Nmae}}":                          "specs/web.yaml:2: spec.files.source",
+		strings.Repeat("x", maxSourceText+1): "over the limit of 512 KiB",
+	} {
+		inFolder(t, map[string]string{"specs/web.yaml": withSource, "specs/conf.yaml": saved})
+		_, err := new(app).readSpecs([]string{"specs/web.yaml"}, false, readingAll(t))
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
@@ -31,10 +30,10 @@ func (c *Client) HasArtifact(ctx context.Context, hash string) (bool, error) {
 	return err == nil, err
 }
 
-// UploadArtifact streams a file, from its start for each server that is tried.
-func (c *Client) UploadArtifact(ctx context.Context, hash, path string) error {
+// UploadArtifact streams some content, from its start for each server that is tried.
+func (c *Client) UploadArtifact(ctx context.Context, hash, name string, open func() (io.ReadCloser, error)) error {
 	err := c.retry(ctx, func(io.Reader) error { return nil }, func(server string) (*http.Request, error) {
-		file, err := os.Open(path)
+		file, err := open()
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +41,7 @@ func (c *Client) UploadArtifact(ctx context.Context, hash, path string) error {
 		return http.NewRequestWithContext(ctx, http.MethodPut, c.scheme+"://"+server+named("artifacts", hash), file)
 	})
 	if err != nil {
-		return fmt.Errorf("upload %s: %w", path, err)
+		return fmt.Errorf("upload %s: %w", name, err)
 	}
 	return nil
 }

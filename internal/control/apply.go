@@ -31,10 +31,32 @@ type SpecFile struct {
 	Text string
 	// Sources has the SHA-256 of each artifact source that the text names.
 	Sources map[string]string
+	// Texts has the content of each file's source, and Images each image by its spec.ImageSource.
+	Texts  map[string]string
+	Images map[string]spec.Image
 }
 
-func (f SpecFile) hashOf(source string) (string, error) {
-	hash, ok := f.Sources[source]
+// sentBeside implements specfile.Beside with what the client has read.
+type sentBeside struct{ file SpecFile }
+
+func (s sentBeside) Text(source string) (string, error) {
+	text, ok := s.file.Texts[source]
+	if !ok {
+		return "", fmt.Errorf("the request has no text for %s", source)
+	}
+	return text, nil
+}
+
+func (s sentBeside) Image(source spec.ImageSource) (spec.Image, error) {
+	image, ok := s.file.Images[source.String()]
+	if !ok {
+		return image, fmt.Errorf("the request has no image for %q", source)
+	}
+	return image, nil
+}
+
+func (s sentBeside) Hash(source string) (string, error) {
+	hash, ok := s.file.Sources[source]
 	if !ok {
 		return "", fmt.Errorf("the request has no hash for %s", source)
 	}
@@ -43,7 +65,7 @@ func (f SpecFile) hashOf(source string) (string, error) {
 
 func (req ApplyRequest) read() (specfile.Set, error) {
 	sources := mapSlice(req.Files, func(f SpecFile) specfile.Source {
-		return specfile.Source{Name: f.Name, Text: []byte(f.Text), SkipUnsupported: req.SkipUnsupported, Hash: f.hashOf}
+		return specfile.Source{Name: f.Name, Text: []byte(f.Text), SkipUnsupported: req.SkipUnsupported, Beside: sentBeside{f}}
 	})
 	set, err := specfile.Read(sources...)
 	return set, invalid(errors.Join(err, set.ForCluster(), set.CheckSizes()))

@@ -32,10 +32,10 @@ func (c *Control) PutArtifact(hash string, content io.Reader) error {
 
 // replicateArtifacts puts a service's artifacts on a majority of the servers, so that any later leader can fetch them.
 func (c *Control) replicateArtifacts(ctx context.Context, svc spec.Service) error {
-	for _, file := range svc.Traits().Artifacts {
-		err := c.cfg.Artifacts.Replicate(ctx, file.SHA256)
+	for _, hash := range spec.SortedSet(svc.Traits().Hashes()) {
+		err := c.cfg.Artifacts.Replicate(ctx, hash)
 		if errors.Is(err, artifact.ErrMissing) {
-			return invalidf("artifact %s is on no server; give its source", file.SHA256)
+			return invalidf("artifact %s is on no server; give its source", hash)
 		}
 		if err != nil {
 			return err

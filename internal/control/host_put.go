@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -29,7 +31,7 @@ func (tx *transaction) putHost(h checkedHost) error {
 		return invalid(err)
 	}
 	if h.loggedIn {
-		tx.assumeOnline(h.Name)
+		tx.assumeOnline(h.Checked)
 	}
 	for _, warning := range h.Warnings {
 		tx.warnf("%s: %s", h.Name, warning)
@@ -76,11 +78,12 @@ func (tx *transaction) checkLosesNothing(h inventory.Host) error {
 }
 
 // assumeOnline lets the write's plan use a host that has just answered, which the view does not know yet.
-func (tx *transaction) assumeOnline(host string) {
-	if tx.facts.Host(host).State == status.HostOnline {
+func (tx *transaction) assumeOnline(h inventory.Checked) {
+	if tx.facts.Host(h.Name).State == status.HostOnline {
 		return
 	}
-	tx.facts.SetHost(host, status.Host{State: status.HostOnline})
+	facts := &hostapi.Facts{Arch: h.Arch, CPUs: int(h.Size.CPU / quantity.OneCPU), Memory: uint64(max(h.Size.Memory, 0))}
+	tx.facts.SetHost(h.Name, status.Host{State: status.HostOnline, Facts: facts})
 	tx.assumesHosts = true
 }
 

@@ -29,6 +29,7 @@ type Plan struct {
 	Daemons  []Placed
 	Pending  []Pending
 	Warnings []string
+	Requires []Requirement
 	// Diff is the change to the specs of hosts and services. Only a dry run has it.
 	Diff []string
 }
@@ -44,6 +45,13 @@ type Placed struct {
 	Name, Service string
 	Ordinal       int
 	Host, Rack    string
+}
+
+// Requirement is what one service requires of the hosts on which its daemons are to start.
+type Requirement struct {
+	Service string
+	Hosts   []string
+	spec.Requires
 }
 
 // Pending counts a service's daemons that have no host.
@@ -97,6 +105,10 @@ func (p *Plan) addService(state store.State, service scheduler.ServicePlan) {
 	}
 	if service.Pending > 0 {
 		p.Pending = append(p.Pending, Pending{Service: service.Service, Count: service.Pending, Reasons: service.PendingReasons, Fixes: service.Fixes})
+	}
+	svc, _ := state.Service(service.Service)
+	if requires := svc.Traits().Requires; !requires.IsZero() {
+		p.Requires = append(p.Requires, Requirement{Service: service.Service, Hosts: service.HostsToPrepare(), Requires: requires})
 	}
 	p.Warnings = append(p.Warnings, service.Warnings...)
 }

@@ -98,9 +98,10 @@ func (tx *transaction) judge() error {
 	if err := tx.plan(); err != nil {
 		return err
 	}
-	if err := errors.Join(tx.checkTemplates(), tx.checkPorts()); err != nil {
+	if err := errors.Join(tx.checkTemplates(), tx.checkPorts(), tx.checkHostsSuit()); err != nil {
 		return invalid(err)
 	}
+	tx.warnOfOvercommitment()
 	tx.askAdvisors()
 	tx.askAboutCrowding()
 	tx.askAboutAddresses()

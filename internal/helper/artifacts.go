@@ -11,7 +11,10 @@ import (
 	"strconv"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/orchd/orchd/internal/hostapi/wire"
+	"github.com/orchd/orchd/internal/rootfs"
 )
 
 // openIncoming makes an empty folder for the user who logs in, since SFTP has no sudo.
@@ -21,10 +24,24 @@ func (h *host) openIncoming(fence wire.Fence) error {
 	}
 	incoming := h.path("incoming")
 	if err := errors.Join(os.RemoveAll(incoming), os.MkdirAll(incoming, 0o700), os.MkdirAll(h.path("artifacts"), 0o700)); err != nil {
-		return err
+		return h.explainFull(err)
 	}
 	if login, err := strconv.Atoi(os.Getenv("SUDO_UID")); err == nil {
 		return os.Chown(incoming, login, -1)
+	}
+	return nil
+}
+
+// dropIncoming fails if the upload that it deletes has filled the disk.
+func (h *host) dropIncoming(fence wire.Fence) error {
+	if err := h.checkFence(fence); err != nil {
+		return err
+	}
+	var disk unix.Statfs_t
+	isFull := unix.Statfs(h.path("incoming"), &disk) == nil && disk.Bavail*uint64(disk.Frsize) < rootfs.Reserve //nolint:gosec // a block has a size
+	_ = os.RemoveAll(h.path("incoming"))                                                                        // the next upload tries again
+	if isFull {
+		return h.diskFull()
 	}
 	return nil
 }
@@ -85,7 +102,7 @@ func (b *batch) copyArtifacts(ctx context.Context, in *install) {
 }
 
 func (b *batch) copyArtifact(ctx context.Context, in *install, a wire.Artifact) error {
-	owner, err := b.accounts.findIfNamed(ctx, in.User)
+	owner, err := b.ownerOf(ctx, in, in.User)
 	if err != nil {
 		return err
 	}

@@ -64,12 +64,14 @@ func (h *host) apply(ctx context.Context, work wire.Batch) ([]wire.Unfinished, e
 	b := &batch{host: h, daemons: daemons, jobs: map[string]*job{}, namesakes: map[string]bool{}}
 
 	b.dropUnborn()
-	leaving := b.queueRemovals(work.Remove)
+	defer h.deleteDiscardedRoots()
+	leaving := b.queueRemovals(ctx, work.Remove)
 	b.queueDisables(work.Disable)
 	b.stopQueued(ctx)
 	b.deleteDaemons(leaving)
 	b.disposeAll(work.Dispose)
 	b.pruneArtifacts(work.Prune)
+	b.pruneRoots(work.PruneRoots)
 
 	// Nothing is stopped before the host is known to have what its successor needs.
 	installs := b.claimAll(ctx, work.Install)

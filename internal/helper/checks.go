@@ -18,14 +18,15 @@ const (
 // check is how one process is asked whether it serves. With neither address, it is the daemon's health command.
 type check struct {
 	wire.Check
-	daemon string
-	pid    int
-	user   string
+	daemon   string
+	pid      int
+	user     string
+	confined bool
 }
 
 // checkOf prefers the leader's check to a command in the daemon's folder.
 func checkOf(d wire.Daemon, m manifest, asked wire.Check) (c check, has bool) {
-	c = check{Check: asked, daemon: d.Name, pid: d.PID, user: m.user}
+	c = check{Check: asked, daemon: d.Name, pid: d.PID, user: m.user, confined: m.confined}
 	if asked == (wire.Check{}) && d.Enabled {
 		c.Timeout = m.checkTimeout
 	}

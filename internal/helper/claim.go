@@ -23,6 +23,9 @@ type install struct {
 	folder *staging
 	// unborn is set while the folder is under its temporary name.
 	unborn bool
+	// newRoot names the root that is to take the place of the daemon's, and imageUser is who runs in its image.
+	newRoot   string
+	imageUser *account
 }
 
 // claimAll checks what each daemon needs, takes its folder, and queues the stops.
@@ -33,6 +36,7 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 		in := &install{job: b.job(message.Daemon), Install: message}
 		installs = append(installs, in)
 		b.checkNeeds(ctx, in.job, in.Needs)
+		b.claimConfinement(ctx, in)
 		if in.Start && len(in.Needs.Ports) > 0 {
 			in.try("start it", func() error { return b.refuseTakenPorts(ctx, in, listeners) })
 		}
@@ -41,6 +45,11 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 		}
 		if exists(b.inDaemon(in.name)) {
 			in.try("write its files", func() error { return b.refuseMountsInTheWay(in, mounts) })
+		}
+		if in.Start || in.Unpack {
+			for _, s := range in.Sysctls {
+				in.try("set "+s.Name+" to "+s.Value, func() error { return b.setSysctl(s) })
+			}
 		}
 		b.claimFolder(in)
 		if in.IfDown {
@@ -51,6 +60,21 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 		}
 	}
 	return installs
+}
+
+func (in *install) hasImage() bool { return in.Confinement != nil && in.Confinement.Image != nil }
+
+func (b *batch) claimConfinement(ctx context.Context, in *install) {
+	if in.Confinement == nil {
+		return
+	}
+	if in.Unit == nil {
+		in.failIf("confine it", errNeedsSystemd)
+	}
+	if in.hasImage() {
+		in.try("use the image", func() error { return b.claimRoot(in) })
+	}
+	in.try("find its user and groups", func() error { return b.confine(ctx, in) })
 }
 
 func (b *batch) refuseMountsInTheWay(in *install, read func() (mounts, error)) error {
@@ -136,6 +160,9 @@ func (b *batch) dropUnborn() {
 
 // claimData comes before any stop, so that a daemon which could not start again is left running.
 func (b *batch) claimData(ctx context.Context, in *install) error {
+	if !in.Unpack {
+		return b.claimDataFolder(*in.Data, nil)
+	}
 	owner, err := b.dataOwner(ctx, in)
 	if err != nil {
 		return err
@@ -143,10 +170,10 @@ func (b *batch) claimData(ctx context.Context, in *install) error {
 	return b.claimDataFolder(*in.Data, owner)
 }
 
-// dataOwner is nil unless the install gives the data folder to a user.
+// dataOwner is nil unless the data folder is given to a user. An image that starts as root gives it to its own.
 func (b *batch) dataOwner(ctx context.Context, in *install) (*account, error) {
-	if !in.Unpack {
+	if in.imageUser != nil && in.imageUser.uid == 0 {
 		return nil, nil
 	}
-	return b.accounts.findIfNamed(ctx, in.User)
+	return b.ownerOf(ctx, in, in.User)
 }

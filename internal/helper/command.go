@@ -32,7 +32,9 @@ type command struct {
 	argv []string
 	dir  string
 	// as is nil for the helper's own user and environment.
-	as             *login
+	as *login
+	// env is added to the environment.
+	env            []string
 	stdin          []byte
 	stdout, stderr io.Writer
 	// holding is a lock that it gets as descriptor 3, and keeps if the helper is killed.
@@ -58,6 +60,9 @@ func (c command) run(ctx context.Context) (status int, err error) {
 	cmd.WaitDelay = killWait
 	if c.as != nil {
 		cmd.Env, cmd.SysProcAttr.Credential = c.as.environment(), c.as.credential
+	}
+	if c.env != nil {
+		cmd.Env = append(cmd.Environ(), c.env...)
 	}
 	if c.stdin != nil {
 		cmd.Stdin = bytes.NewReader(c.stdin)

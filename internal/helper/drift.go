@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
 // Each line of a daemon's sums is a mark, two spaces and an absolute path. The mark is the file's SHA-256, or one of these.
@@ -17,6 +19,8 @@ const (
 	privateMark = "mode"
 	// folderMark is for a folder that only has to be there. It is not watched, since the daemon may write in it all the time.
 	folderMark = "folder"
+	// rootMark is the same for an image's root.
+	rootMark = "root"
 )
 
 // maxHashed is far above the size of any file that the leader sends.
@@ -45,6 +49,12 @@ func (l layout) sumsOf(in *install) (sums []byte) {
 	if in.Unit != nil {
 		line(sum([]byte(in.Unit.Text)), unitFile(in.name))
 	}
+	if in.Unit != nil && len(in.Sysctls) > 0 {
+		line(sum([]byte(sysctlText(in.Sysctls))), sysctlFile(in.name))
+	}
+	if in.hasImage() {
+		line(rootMark, l.inRoots(in.name, wire.RootFS))
+	}
 	return sums
 }
 
@@ -59,6 +69,12 @@ func (h *host) findDrift(name string) (drift []string) {
 	var last string
 	for line := range strings.Lines(string(text)) {
 		mark, file, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
+		if mark == rootMark {
+			if !exists(file) {
+				drift = append(drift, wire.RootDrift)
+			}
+			continue
+		}
 		if mark != folderMark {
 			h.watcher.watchFile(file)
 		}

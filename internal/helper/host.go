@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -18,14 +20,16 @@ const changeLimit = 5 * time.Minute
 // host is the machine, as one session works on it. It implements wire.Host.
 type host struct {
 	layout
-	hello      wire.Hello
-	supervisor supervisor
-	accounts   accounts
-	folders    folderProbes
-	checks     *checks
-	meter      meter
-	relays     relays
-	watcher    *watcher
+	hello         wire.Hello
+	supervisor    supervisor
+	accounts      accounts
+	folders       folderProbes
+	checks        *checks
+	meter         meter
+	relays        relays
+	watcher       *watcher
+	makingUsers   sync.Mutex
+	deletingRoots singleflight.Group
 	// pruneCopies runs once the host is known to be this cluster's.
 	pruneCopies func()
 
@@ -46,7 +50,7 @@ func newHost(ctx context.Context, hello wire.Hello, changed func()) *host {
 	}
 	if hello.Supervisor == "" {
 		hello.Supervisor = wire.Process
-		if exists("/run/systemd/system") {
+		if exists(systemdRuns) {
 			hello.Supervisor = wire.Systemd
 		}
 	}
@@ -96,6 +100,14 @@ func (h *host) Handle(ctx context.Context, r wire.Request) (reply wire.Reply, er
 		reply.Log, err = h.supervisor.readLog(ctx, *r.Log)
 	case r.Relay != nil:
 		reply.Received, err = h.relays.work(ctx, *r.Relay)
+	case r.Require != nil:
+		defer h.hasWorked.Store(true)
+		reply.Outcomes, err = h.require(ctx, r.Fence, *r.Require)
+	case r.Unpack != nil:
+		defer h.hasWorked.Store(true)
+		err = h.unpack(ctx, r.Fence, *r.Unpack)
+	case r.DropIncoming:
+		err = h.dropIncoming(r.Fence)
 	case r.OpenIncoming:
 		err = h.openIncoming(r.Fence)
 	case r.Accept != nil:

@@ -57,12 +57,18 @@ func (b *batch) write(ctx context.Context, in *install) {
 	default:
 		in.try("keep the environment", func() error { return b.keepStartedEnv(in) })
 	}
+	if in.newRoot != "" || in.Stop && !in.hasImage() {
+		in.try("replace its root", func() error { return b.replaceRoot(in) })
+	}
 	if in.Unpack {
 		in.try("write paths", func() error { return in.notePaths(in.listedPaths()) })
 		b.prepareData(ctx, in)
 		b.copyArtifacts(ctx, in)
 	} else if in.OwnData != "" && !exists(b.inDaemon(in.name, in.OwnData)) {
 		b.prepareData(ctx, in)
+	}
+	if in.Start {
+		b.writeOnceFiles(ctx, in)
 	}
 	for _, f := range in.Files {
 		in.makeFolders(path.Dir(f.Path))
@@ -87,7 +93,7 @@ func (b *batch) write(ctx context.Context, in *install) {
 
 func (b *batch) stage(ctx context.Context, in *install, f wire.File) {
 	in.try("write "+path.Base(f.Path), func() error {
-		owner, err := b.accounts.findIfNamed(ctx, f.Owner)
+		owner, err := b.ownerOf(ctx, in, f.Owner)
 		if err != nil {
 			return err
 		}
@@ -97,13 +103,14 @@ func (b *batch) stage(ctx context.Context, in *install, f wire.File) {
 
 func (in *install) writeUnit() {
 	if in.Unit != nil {
+		in.try("write its sysctls", func() error { return writeSysctls(in.name, in.Sysctls) })
 		in.try("write "+unitName(in.name), func() error { return writeUnit(in.name, in.Unit.Text) })
 	}
 }
 
 // listedPaths is what the next install has to delete first, since its revision may not have them.
 func (in *install) listedPaths() []string {
-	paths := []string{wire.CheckFile}
+	paths := []string{wire.CheckFile, rightsFile, sandboxFile}
 	for _, f := range in.Files {
 		if path.Dir(f.Path) != wire.OwnFolder {
 			paths = append(paths, foldersOf(f.Path)...)
@@ -128,6 +135,10 @@ func (in *install) notePaths(paths []string) error {
 
 // clearFolder deletes what earlier installs listed, and leaves what the daemon wrote.
 func (in *install) clearFolder() error {
+	// That one is the old user's, and a hook of the new user would run it.
+	if err := unlessMissing(in.folder.root.Remove(wire.StartedEnvFile)); err != nil {
+		return err
+	}
 	text, err := in.folder.root.ReadFile(pathsFile)
 	if err != nil {
 		return unlessMissing(err)
@@ -150,8 +161,14 @@ func (b *batch) keepStartedEnv(in *install) error {
 	if err != nil {
 		return err
 	}
-	if !m.hasInputs() {
+	if m.inputs == "" {
 		return unlessMissing(in.folder.root.Remove(wire.StartedEnvFile))
+	}
+	if exists(b.inDaemon(in.name, wire.StartedEnvFile)) {
+		return nil
+	}
+	if err := in.folder.root.WriteFile(startedInputsFile, []byte(m.inputs), 0o600); err != nil {
+		return err
 	}
 	return unlessPresent(unlessMissing(in.folder.root.Link(wire.EnvFile, wire.StartedEnvFile)))
 }
@@ -182,20 +199,23 @@ func (b *batch) prepareData(ctx context.Context, in *install) {
 	if in.User == "" || in.OwnData == "" && in.Data == nil {
 		return
 	}
-	folder := b.inDaemon(in.name, in.OwnData)
-	switch {
-	case in.Data != nil:
-		folder = in.Data.Path
-	case in.unborn:
-		folder = b.inDaemon(unbornPrefix+in.name, in.OwnData)
-	}
 	in.try("give "+in.User+" the data folder", func() error {
-		user, err := b.accounts.find(ctx, in.User)
-		if err != nil {
+		owner, err := b.dataOwner(ctx, in)
+		if err != nil || owner == nil {
 			return err
 		}
-		return giveData(folder, user)
+		return giveData(b.dataFolderOf(in), *owner)
 	})
+}
+
+func (b *batch) dataFolderOf(in *install) string {
+	switch {
+	case in.Data != nil:
+		return in.Data.Path
+	case in.unborn:
+		return b.inDaemon(unbornPrefix+in.name, in.OwnData)
+	}
+	return b.inDaemon(in.name, in.OwnData)
 }
 
 func (b *batch) reload(ctx context.Context, in *install) error {

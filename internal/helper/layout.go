@@ -29,6 +29,11 @@ const (
 	// sumsFile says what was written, to find changes. pathsFile lists what the next install clears away.
 	sumsFile  = wire.OwnFolder + "/sums"
 	pathsFile = wire.OwnFolder + "/paths"
+	// startedInputsFile has the inputs of the process whose environment is in wire.StartedEnvFile.
+	startedInputsFile = wire.OwnFolder + "/inputs.started"
+	// A confined daemon has its rights, and the lines of its unit that a hook's has too.
+	rightsFile  = wire.OwnFolder + "/rights"
+	sandboxFile = wire.OwnFolder + "/sandbox"
 	// bornFile has the time from which the journal is this daemon's.
 	bornFile     = wire.OwnFolder + "/born"
 	unpackFolder = wire.OwnFolder + "/unpacked"

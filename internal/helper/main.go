@@ -22,7 +22,23 @@ const (
 	sessionFlag = "--session"
 	reapFlag    = "--reap"
 	becomeFlag  = "--become"
+	checkFlag   = "--launch-check"
+	// A launcher of an earlier release is given these, so they stay.
+	hookFlag   = "--launch-hook"
+	detachFlag = "--detach-output"
+	relayFlag  = "--relay-output"
 )
+
+// steps are what the helper's program can be besides a session. Most replace themselves with another program.
+var steps = map[string]func(args []string) error{
+	reapFlag:        reap,
+	becomeFlag:      become,
+	checkFlag:       launchCheck,
+	wire.LaunchFlag: func([]string) error { return launchDaemon() },
+	hookFlag:        func([]string) error { return launchHook() },
+	detachFlag:      func([]string) error { return detachRelay() },
+	relayFlag:       func([]string) error { return relayOutput() },
+}
 
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -35,25 +51,24 @@ func init() {
 
 // IsInvoked reports whether the arguments are a helper's. An orchd that has been sent in place of one goes by that.
 func IsInvoked(args []string) bool {
-	return len(args) > 0 && (args[0] == sessionFlag || args[0] == reapFlag || args[0] == becomeFlag)
+	return len(args) > 0 && (args[0] == sessionFlag || steps[args[0]] != nil)
 }
 
 // Main returns the exit code.
 func Main(args []string) int {
 	var err error
+	status := 1
 	switch {
 	case !IsInvoked(args):
 		err = errors.New("orchd starts this program over SSH; it is not for use by hand")
-	case args[0] == reapFlag:
-		err = reap(args[1:])
-	case args[0] == becomeFlag:
-		err = become(args[1:])
-	default:
+	case args[0] == sessionFlag:
 		err = serve()
+	default:
+		err, status = steps[args[0]](args[1:]), statusNotRunnable
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "orchd-host:", err)
-		return 1
+		return status
 	}
 	return 0
 }

@@ -13,11 +13,13 @@ import (
 // manifest is what the helper needs of a daemon's. The leader writes it, and reads the rest.
 type manifest struct {
 	// found is false for a folder that orchd did not make, or that is not there.
-	found   bool
-	text    string
-	cluster string
-	id      uint64
-	user    string
+	found    bool
+	text     string
+	cluster  string
+	id       uint64
+	user     string
+	inputs   string
+	confined bool
 	// checkTimeout is set if the daemon has a health command.
 	checkTimeout time.Duration
 	openFiles    int
@@ -44,6 +46,10 @@ func (l layout) readManifest(name string) (m manifest, err error) {
 			m.id, _ = strconv.ParseUint(value, 10, 64)
 		case "user":
 			m.user = value
+		case "inputs":
+			m.inputs = value
+		case "confined":
+			m.confined = true
 		case "check":
 			m.checkTimeout, _ = time.ParseDuration(value + "s")
 		case "limits":
@@ -54,5 +60,3 @@ func (l layout) readManifest(name string) (m manifest, err error) {
 }
 
 func (m manifest) isOf(cluster string, id uint64) bool { return m.cluster == cluster && m.id == id }
-
-func (m manifest) hasInputs() bool { return strings.Contains(m.text, "\ninputs=") }

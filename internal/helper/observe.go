@@ -66,6 +66,9 @@ func (h *host) scan(ctx context.Context, query wire.Query) (report wire.Report, 
 	if report.Artifacts, err = listFolder(h.path("artifacts")); err != nil {
 		return report, err
 	}
+	if report.Roots, err = h.unusedRoots(); err != nil {
+		return report, err
+	}
 	names, manifests, err := h.findDaemons()
 	if err != nil {
 		return report, err
@@ -113,14 +116,12 @@ func (h *host) findDaemons() (names []string, manifests map[string]manifest, err
 	return names, manifests, err
 }
 
-// startedInputs reads the digest on the first line of the environment that an older process has.
+// startedInputs is empty unless the process is older than its files. It does not read the environment itself, which the daemon's user could change.
 func (h *host) startedInputs(name string) string {
-	first, _, _ := strings.Cut(readText(h.inDaemon(name, wire.StartedEnvFile)), "\n")
-	inputs, _ := strings.CutPrefix(first, wire.InputsMark)
-	if inputs == first {
+	if !exists(h.inDaemon(name, wire.StartedEnvFile)) {
 		return ""
 	}
-	return inputs
+	return readText(h.inDaemon(name, startedInputsFile))
 }
 
 // watch tells the leader when its last report no longer holds.
@@ -158,6 +159,7 @@ func (h *host) Tick(ctx context.Context) []wire.Usage {
 			h.watcher.poke()
 		}
 	}
+	h.tidyPackages(ctx)
 	if h.hasWorked.Swap(false) {
 		// The runtime would take minutes to give back what a large change or log has needed.
 		debug.FreeOSMemory()

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
@@ -126,14 +127,26 @@ func readStatus(stream io.ReadWriter, request *http.Request) (status int, text s
 	return status, text, nil
 }
 
+// healthCommand has the helper's own program start that of a confined daemon, with the daemon's rights.
+func (h *host) healthCommand(ctx context.Context, c check) (command, error) {
+	if !c.confined {
+		user, err := h.accounts.login(ctx, c.user)
+		return command{argv: []string{shell, wire.CheckFile}, as: &user}, err
+	}
+	found, err := readRights(h.inDaemon(c.daemon))
+	environment := login{account: account{name: cmp.Or(c.user, "root"), home: found.Home}}
+	return command{argv: []string{"/proc/self/exe", checkFlag, c.daemon, strconv.Itoa(c.pid)}, as: &environment}, err
+}
+
 func (h *host) runHealthCommand(ctx context.Context, c check) outcome {
 	const cannotRun = "the health command cannot be run"
-	user, err := h.accounts.login(ctx, c.user)
+	cmd, err := h.healthCommand(ctx, c)
 	if err != nil {
 		return unknown(cannotRun+": "+err.Error(), nil)
 	}
 	printed := &tailBuffer{limit: maxCheckOutput}
-	cmd := command{argv: []string{shell, wire.CheckFile}, dir: h.inDaemon(c.daemon), as: &user, stdout: printed, stderr: printed, limit: c.Timeout}
+	cmd.dir, cmd.limit = h.inDaemon(c.daemon), c.Timeout
+	cmd.stdout, cmd.stderr = printed, printed
 	status, err := cmd.run(ctx)
 	switch {
 	case errors.Is(err, errTimedOut):

@@ -2,6 +2,7 @@ package helper
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -19,6 +20,8 @@ const (
 	// afterDeathWait is how long an observation waits for the status and the last words of a daemon that has just died.
 	afterDeathWait = 500 * time.Millisecond
 )
+
+var errNeedsSystemd = errors.New("an image, strict isolation, capabilities and groups need systemd")
 
 // processes is the supervisor that runs daemons as detached processes, each below a keeper script.
 // A process is known by boot, pid and start time, so a pid that is used again is never signalled.
@@ -67,6 +70,12 @@ func (*processes) syncChanges() error { return nil }
 
 // holdBackOff has nothing to hold, since only orchd starts a dead process again.
 func (*processes) holdBackOff(context.Context, string) (release func()) { return func() {} }
+
+func (*processes) runConfinedHook(context.Context, wire.Hook, string) (int, error) {
+	return 0, errNeedsSystemd
+}
+
+func (*processes) endHooks(context.Context, string) {}
 
 func (p *processes) pids(_ context.Context, name string) []int { return p.readRecord(name).pids() }
 

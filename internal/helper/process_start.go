@@ -213,7 +213,7 @@ func become(args []string) error {
 		}
 	}
 	if l.Credential != nil {
-		if err := switchUser(*l.Credential); err != nil {
+		if err := switchUser(int(l.Credential.Uid), int(l.Credential.Gid), groupsOf(*l.Credential)); err != nil {
 			return fmt.Errorf("cannot become user %d: %w", l.Credential.Uid, err)
 		}
 	}
@@ -222,16 +222,19 @@ func become(args []string) error {
 	return syscall.Exec(shell, []string{"sh", wire.RunFile}, os.Environ()) //nolint:gosec // the environment is the one that the helper gave it
 }
 
-func switchUser(to syscall.Credential) error {
-	groups := make([]int, len(to.Groups))
-	for i, group := range to.Groups {
-		groups[i] = int(group)
+func groupsOf(credential syscall.Credential) (groups []int) {
+	for _, group := range credential.Groups {
+		groups = append(groups, int(group))
 	}
+	return groups
+}
+
+func switchUser(uid, gid int, groups []int) error {
 	if err := syscall.Setgroups(groups); err != nil {
 		return err
 	}
-	if err := syscall.Setgid(int(to.Gid)); err != nil {
+	if err := syscall.Setgid(gid); err != nil {
 		return err
 	}
-	return syscall.Setuid(int(to.Uid))
+	return syscall.Setuid(uid)
 }

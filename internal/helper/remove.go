@@ -1,6 +1,7 @@
 package helper
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path"
@@ -11,7 +12,7 @@ import (
 )
 
 // queueRemovals returns the jobs of the daemons that are on the host, and queues their stops.
-func (b *batch) queueRemovals(removals []wire.Removal) (leaving []*job) {
+func (b *batch) queueRemovals(ctx context.Context, removals []wire.Removal) (leaving []*job) {
 	for _, r := range removals {
 		switch m, err := b.readManifest(r.Daemon); {
 		case err != nil:
@@ -21,6 +22,7 @@ func (b *batch) queueRemovals(removals []wire.Removal) (leaving []*job) {
 		case m.found || b.supervisor.knows(r.Daemon):
 			j := b.job(r.Daemon)
 			b.endHook(r.Daemon)
+			b.supervisor.endHooks(ctx, r.Daemon)
 			b.stopLater(j)
 			leaving = append(leaving, j)
 		default:
@@ -48,6 +50,7 @@ func (b *batch) deleteDaemons(leaving []*job) {
 		for _, file := range runFiles[j.name] {
 			j.try(step, func() error { return unlessMissing(os.Remove(file)) })
 		}
+		j.try(step, func() error { return b.discardRoot(j.name) })
 		j.try(step, func() error { return b.deleteFolder(j.name) })
 	}
 	synced := errors.Join(b.supervisor.syncChanges(), syncIn(b.daemons, "."))

@@ -73,10 +73,6 @@ func (h *host) runHook(ctx context.Context, fence wire.Fence, hook wire.Hook) (*
 	if !m.found {
 		return nil, cmp.Or(err, fmt.Errorf("%s is not on this host", hook.Daemon))
 	}
-	user, err := h.accounts.login(ctx, m.user)
-	if err != nil {
-		return nil, err
-	}
 	lockFile := h.runFile(hook.Daemon, "hook-lock")
 	held, err := takeLock(ctx, lockFile, hook.Limit, func() { killFrozenHolder(lockFile) })
 	if errors.Is(err, errLockHeld) {
@@ -88,25 +84,25 @@ func (h *host) runHook(ctx context.Context, fence wire.Fence, hook wire.Hook) (*
 	defer held.release()
 	// One that has outlived its helper has nothing left to end it.
 	h.signalHook(hook.Daemon, syscall.SIGKILL)
-	return h.startHook(context.WithoutCancel(ctx), hook, user)
+	h.supervisor.endHooks(ctx, hook.Daemon)
+	return h.startHook(context.WithoutCancel(ctx), hook, m)
 }
 
-func (h *host) startHook(ctx context.Context, hook wire.Hook, user login) (*wire.Output, error) {
+func (h *host) startHook(ctx context.Context, hook wire.Hook, m manifest) (*wire.Output, error) {
 	// A file, unlike a pipe, does not wait for what the hook leaves running.
-	printed, pidFile := h.runFile(hook.Daemon, "hook"), h.runFile(hook.Daemon, "hook-pid")
+	printed := h.runFile(hook.Daemon, "hook")
 	file, err := os.OpenFile(printed, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	defer os.Remove(pidFile)
-	_ = os.Remove(printed) // the removal of the daemon deletes one that stays
-
-	status, err := command{
-		argv: []string{shell, "-s"}, stdin: asOneCommand(hook.Text), dir: h.inDaemon(hook.Daemon), as: &user, stdout: file, stderr: file,
-		limit: hook.Limit, grace: hookGrace, detaches: true,
-		started: func(pid int) { _ = noteProcess(pidFile, pid) }, // without the note, it still ends at its limit
-	}.run(ctx)
+	defer os.Remove(printed)
+	var status int
+	if m.confined {
+		status, err = h.supervisor.runConfinedHook(ctx, hook, printed)
+	} else {
+		status, err = h.runPlainHook(ctx, hook, m.user, file)
+	}
 	if errors.Is(err, errTimedOut) {
 		return &wire.Output{TimedOut: true}, nil
 	}
@@ -115,6 +111,21 @@ func (h *host) startHook(ctx context.Context, hook wire.Hook, user login) (*wire
 	}
 	text, err := readEnd(lastRunBytes, wholeOf(file))
 	return &wire.Output{Stderr: cutLines(lastLines(text, wire.LastLines)), Status: status}, err
+}
+
+func (h *host) runPlainHook(ctx context.Context, hook wire.Hook, name string, printed *os.File) (status int, err error) {
+	user, err := h.accounts.login(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	pidFile := h.runFile(hook.Daemon, "hook-pid")
+	defer os.Remove(pidFile)
+	_ = os.Remove(printed.Name()) // the removal of the daemon deletes one that stays
+	return command{
+		argv: []string{shell, "-s"}, stdin: asOneCommand(hook.Text), dir: h.inDaemon(hook.Daemon), as: &user, stdout: printed, stderr: printed,
+		limit: hook.Limit, grace: hookGrace, detaches: true,
+		started: func(pid int) { _ = noteProcess(pidFile, pid) }, // without the note, it still ends at its limit
+	}.run(ctx)
 }
 
 // endHook is for a daemon that is being removed.

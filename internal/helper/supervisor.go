@@ -36,6 +36,11 @@ type supervisor interface {
 	// holdBackOff keeps a daemon that is down from being started by anything but orchd, until it is stopped or release is called.
 	holdBackOff(ctx context.Context, name string) (release func())
 
+	// runConfinedHook runs a hook in the daemon's sandbox, with its output in a file, and returns its status.
+	runConfinedHook(ctx context.Context, hook wire.Hook, printed string) (status int, err error)
+	// endHooks ends any such hook of the daemon.
+	endHooks(ctx context.Context, daemon string)
+
 	// lastRun returns the end of what the daemon's latest process wrote.
 	lastRun(ctx context.Context, name string) []byte
 	readLog(ctx context.Context, query wire.LogQuery) (*wire.Log, error)

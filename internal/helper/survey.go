@@ -44,7 +44,7 @@ func (h *host) describe(ctx context.Context) (*wire.Survey, error) {
 		return nil, fmt.Errorf("%s: %w", folder, err)
 	}
 	found := &wire.Survey{
-		Dir: h.dir, Supervisor: h.hello.Supervisor, Machine: machineID(h.dir), Clock: time.Now(),
+		Dir: h.dir, Supervisor: h.hello.Supervisor, Machine: machineID(h.dir), Clock: time.Now(), Facts: readFacts(),
 		Free: disk.Bavail * uint64(disk.Frsize), //nolint:gosec // a block has a size
 	}
 	for _, addr := range ownAddresses() {

@@ -14,6 +14,8 @@ const (
 	// "systemctl enable" and "disable" each cost a daemon-reload, so the link that they would make here is made by hand.
 	wantsFolder = unitsFolder + "/multi-user.target.wants"
 	unitPrefix  = "orchd-"
+	// systemdRuns is there only on a host that has booted with systemd.
+	systemdRuns = "/run/systemd/system"
 	// unitMark starts every unit that orchd has written.
 	unitMark = "# Written by orchd"
 )
@@ -94,7 +96,7 @@ func (s *systemd) enable(name string) error {
 func (*systemd) disable(name string) error { return unlessMissing(os.Remove(unitLink(name))) }
 
 func (s *systemd) forget(name string) error {
-	return errors.Join(s.disable(name), unlessMissing(os.Remove(unitFile(name))), unlessMissing(os.Remove(unitFile(name)+stagedSuffix)))
+	return errors.Join(s.disable(name), writeSysctls(name, nil), unlessMissing(os.Remove(unitFile(name))), unlessMissing(os.Remove(unitFile(name)+stagedSuffix)))
 }
 
 func (*systemd) syncChanges() error {

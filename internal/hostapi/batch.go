@@ -17,13 +17,13 @@ type Batch struct {
 	// StopForMaintenance stops the named daemons for maintenance, and keeps them from starting at boot.
 	StopForMaintenance []string
 	Install            []Install
-	// Prune deletes artifacts.
-	Prune []string
+	// Prune deletes artifacts, and PruneRoots the roots that no daemon is going to run in.
+	Prune, PruneRoots []string
 }
 
 // Empty reports whether there is nothing to do.
 func (b Batch) Empty() bool {
-	return len(b.Remove)+len(b.Purge)+len(b.StopForMaintenance)+len(b.Install)+len(b.Prune) == 0
+	return len(b.Remove)+len(b.Purge)+len(b.StopForMaintenance)+len(b.Install)+len(b.Prune)+len(b.PruneRoots) == 0
 }
 
 // PurgeName stands for a volume in a Report's Failures.

@@ -4,6 +4,7 @@ package hostapi
 
 import (
 	"github.com/orchd/orchd/internal/hostapi/wire"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -37,6 +38,8 @@ type Report struct {
 	Lacks []string
 	// Artifacts has the hashes in its cache.
 	Artifacts map[string]bool
+	// Roots names those that are unpacked, and that no daemon runs in yet.
+	Roots []string
 	// OwnAddr is set if the host takes its own name for loopback. It is the address at which the servers reach it.
 	OwnAddr string
 	// Facts stay the same pointer until they change.
@@ -45,6 +48,12 @@ type Report struct {
 
 // Facts describe a machine.
 type Facts = wire.Facts
+
+// SizeOf is the machine's CPUs and memory. It bounds what a host may claim, so that no sum overflows.
+func SizeOf(f Facts) quantity.Resources {
+	const maxCPUs, maxMemory = 1 << 20, 1 << 50
+	return quantity.Resources{CPU: quantity.CPU(min(max(f.CPUs, 0), maxCPUs)) * quantity.OneCPU, Memory: quantity.Bytes(min(f.Memory, maxMemory))} //nolint:gosec // it is bounded
+}
 
 // Usage is what a running daemon and its children take.
 type Usage = wire.Usage

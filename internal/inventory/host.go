@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/orchd/orchd/internal/quantity"
 )
 
 // What a host gets when its enrolment does not say.
@@ -40,6 +42,9 @@ type Host struct {
 	Labels     Labels  `json:"labels,omitempty"`
 	Taints     []Taint `json:"taints,omitempty"`
 	SSH        SSH     `json:"ssh"`
+	// Capacity stands in for what the host reports, where it is not zero. Reserved is kept for the system.
+	Capacity quantity.Resources `json:"capacity,omitzero" since:"2"`
+	Reserved quantity.Resources `json:"reserved,omitzero" since:"2"`
 	// Addresses are the IP addresses that it had when it was last checked.
 	Addresses []netip.Addr `json:"addresses,omitempty"`
 	// Supervisor is chosen at enrolment.
@@ -56,6 +61,9 @@ type Checked struct {
 	Host
 	// Machine is the same for two names of one machine, until that boots again.
 	Machine string
+	// Arch and Size are as it reports them.
+	Arch string
+	Size quantity.Resources
 	// Warnings are what may give trouble later, each with its fix.
 	Warnings []string
 }

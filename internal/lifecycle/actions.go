@@ -65,7 +65,7 @@ func (e *evaluation) hostAction() HostAction {
 	process, known := e.toInstall()
 	lacksArtifact := e.install.unpack && e.MissingArtifact != ""
 	awaitsAddr := e.withOwnAddr(e.On) != e.Daemon.Daemon
-	if !e.installIsDue() || !known || lacksArtifact || awaitsAddr {
+	if !e.installIsDue() || !known || lacksArtifact || awaitsAddr || e.awaitsPreparation() {
 		return HostAction{}
 	}
 	action := HostAction{Kind: Install, Install: e.message(process)}
@@ -141,7 +141,7 @@ func (e *evaluation) nothingToRelease() bool {
 // crashing, since someone may have taken away what its driver made for it.
 func (e *evaluation) needsProvision() bool {
 	if e.installIsDue() {
-		return e.provisioned == nil
+		return e.provisioned == nil && !e.awaitsPreparation()
 	}
 	crashing := e.crashes > 1 && !e.proven && !e.Going() && e.held == ""
 	return crashing && !e.timer.await(backoff.After(e.provisionedAt, e.crashes+2, backoff.Longest))

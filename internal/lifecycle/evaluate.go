@@ -21,6 +21,10 @@ type Surroundings struct {
 	// MissingArtifact is the hash of one that has yet to reach the host. ArtifactFailure is set once sending it keeps failing.
 	MissingArtifact string
 	ArtifactFailure error
+	// Preparation is for the daemon's own revision, and Upcoming for its service's if that is another.
+	Preparation, Upcoming Preparation
+	// AwaitedService is one whose members the daemon's templates need, and which has yet to get them.
+	AwaitedService string
 	// Quote returns a line of the daemon's output as it may be stored and shown.
 	Quote func(output string) string
 }
@@ -46,6 +50,8 @@ type Decision struct {
 	// Host and Driver are the actions that are due now.
 	Host   HostAction
 	Driver DriverAction
+	// Prepare is set if its host is to get ready for its own revision, and PrepareUpcoming if it may for a later one.
+	Prepare, PrepareUpcoming bool
 	// Again is when the decision may change with nothing else changing. It is zero if it will not.
 	Again time.Time
 
@@ -95,6 +101,8 @@ func (d *Daemon) Evaluate(around Surroundings, now time.Time) Decision {
 	decision := Decision{Status: e.status(), held: e.held, placed: e.placed(), around: around}
 	decision.Host = e.hostAction()
 	decision.Driver = e.driverAction()
+	decision.PrepareUpcoming = e.mayPrepare()
+	decision.Prepare = e.mayPrepare() && e.needsPreparation()
 	decision.Again = e.timer.earliest
 	return decision
 }

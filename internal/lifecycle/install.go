@@ -59,6 +59,8 @@ func (e *evaluation) installIfMissing() (needed install, settled bool) {
 		anew.why = "it is due to restart"
 	case !e.whole():
 		anew.why = "its files are incomplete"
+	case slices.Contains(e.seen.Drift, hostapi.RootDrift):
+		anew.why = hostapi.RootDrift + " was deleted"
 	case e.Diverged() && e.running():
 		// Its restart is the gate's to allow.
 		return install{}, true

@@ -45,6 +45,8 @@ type Status struct {
 
 	// RestartDue daemons have a file that has changed and asks for a restart, or run a spec that the state does not have.
 	RestartDue bool
+	// Preparing says what its host is still doing before the daemon can get its service's revision.
+	Preparing string
 	// InputsChanged daemons started with a secret, or an address or rack of their host, that has changed since.
 	InputsChanged bool
 	// Secrets and StartSecrets are as in Wanted.
@@ -77,6 +79,7 @@ func (e *evaluation) status() Status {
 		status.Crashed = e.crashes > 0
 		status.DataMissing = e.awaitsData()
 		status.InputsChanged = e.InputsChanged()
+		status.Preparing = e.whyNotUpdate()
 	}
 	if e.policy.Paused {
 		status.Outstanding = e.outstanding()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/orchd/orchd/internal/backoff"
 	"github.com/orchd/orchd/internal/hostapi"
@@ -124,6 +125,10 @@ func (e *evaluation) verdictOfProcess() verdict {
 		return e.awaitsHost(spec.DaemonUnknown)
 	case e.awaitsData():
 		return failed(e.whyAwaitsData())
+	case !e.rendered() && e.AwaitedService != "":
+		// Nothing tells the daemon if that service fails.
+		e.timer.await(e.now.Add(time.Second))
+		return working(spec.DaemonCreating, "waiting for the members of "+e.AwaitedService+", which its templates need")
 	case !e.rendered():
 		return failed(e.wanted.Failure)
 	case e.finished():
@@ -174,6 +179,8 @@ func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 		return v, false
 	case e.held != "":
 		return blocked(state, needed.why+", and "+e.held), true
+	case e.awaitsPreparation() && e.Preparation.Failure != nil:
+		return verdictOfFailure(state, e.Preparation.Failure), true
 	case e.attempts.Err != nil:
 		return verdictOfFailure(state, e.attempts.Err), true
 	case lacksArtifact && e.ArtifactFailure != nil:
@@ -182,6 +189,8 @@ func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 		return working(state, fmt.Sprintf("sending artifact %.12s", e.MissingArtifact)), true
 	case e.down() && e.crash != "":
 		return v, false
+	case e.awaitsPreparation():
+		return working(state, e.Preparation.Doing), true
 	case e.Restarting() && e.running():
 		return working(state, "restarting"), true
 	}

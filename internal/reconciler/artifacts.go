@@ -1,7 +1,6 @@
 package reconciler
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/backoff"
-	"github.com/orchd/orchd/internal/spec"
 )
 
 const (
@@ -52,11 +50,11 @@ func newSender() sender {
 	return sender{sent: map[string]time.Time{}, unsent: map[string]backoff.Backoff{}}
 }
 
-// missingArtifact returns the hash of the first of the artifacts that is not on the host, or "".
-func (h *host) missingArtifact(artifacts []spec.Artifact) string {
-	for _, a := range artifacts {
-		if !h.report.Artifacts[a.SHA256] && !h.sent[a.SHA256].After(h.began) {
-			return a.SHA256
+// missingArtifact returns the first of the hashes that is not on the host, or "".
+func (h *host) missingArtifact(hashes []string) string {
+	for _, hash := range hashes {
+		if !h.report.Artifacts[hash] && !h.sent[hash].After(h.began) {
+			return hash
 		}
 	}
 	return ""
@@ -68,9 +66,9 @@ func (r *Reconciler) sendArtifacts(h *host, now time.Time) {
 		return
 	}
 	for _, d := range h.daemons {
-		policy := &d.service.policy
-		hash := cmp.Or(h.missingArtifact(d.rendering.Process.Artifacts), h.missingArtifact(policy.Artifacts))
-		if hash == "" || d.Going() || policy.Paused {
+		own, upcoming := r.ownNeeds(d), r.upcomingNeeds(d)
+		hash := h.missingArtifact(slices.Concat(own.artifacts, own.layers, upcoming.artifacts, upcoming.layers))
+		if hash == "" || d.Going() || d.service.policy.Paused {
 			continue
 		}
 		if attempts := h.unsent[hash]; !attempts.Due(now) {

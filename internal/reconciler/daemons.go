@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/orchd/orchd/internal/hostapi"
@@ -9,6 +10,7 @@ import (
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/tmpl"
 	"github.com/orchd/orchd/internal/supervisor"
 )
 
@@ -120,12 +122,33 @@ func (r *Reconciler) surroundings(d *daemon, now time.Time) lifecycle.Surroundin
 	if d.predecessor != nil {
 		around.Predecessor = new(d.predecessor.assignment())
 	}
-	around.MissingArtifact = h.missingArtifact(d.Wanted().Process.Artifacts)
-	// One failure may be no more than a dropped connection.
-	if sends := h.unsent[around.MissingArtifact]; sends.Failures > 1 {
-		around.ArtifactFailure = sends.Err
-	}
+	own, upcoming := r.ownNeeds(d), r.upcomingNeeds(d)
+	around.MissingArtifact = h.missingArtifact(own.artifacts)
+	around.ArtifactFailure = lastingFailure(h.unsent[around.MissingArtifact])
+	around.Preparation = h.preparationOf(own)
+	around.Upcoming = cmp.Or(h.sendingOf("artifact", upcoming.artifacts), h.preparationOf(upcoming))
+	around.AwaitedService = r.awaitedService(d)
 	return around
+}
+
+// awaitedService names one that has members on their way, if the daemon's templates ask for more of its members than it has.
+func (r *Reconciler) awaitedService(d *daemon) string {
+	if !errors.Is(d.rendering.Err, tmpl.ErrOutOfRange) || !d.NeverReady() {
+		return ""
+	}
+	for _, name := range d.rendering.Services() {
+		if name != d.Service && r.isUnderWay(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// isUnderWay is also true for a service that is stored and not planned yet.
+func (r *Reconciler) isUnderWay(service string) bool {
+	_, stored := r.state.Service(service)
+	progress := r.view.Service(service).Progress
+	return stored && (progress == spec.Working || progress == "")
 }
 
 // doomed reports whether the daemon would start only to be removed.

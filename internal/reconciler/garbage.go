@@ -14,7 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-// Garbage is what a host has that belongs to no assignment: leftover daemons, data that is to be deleted, and unused artifacts.
+// Garbage is what a host has that belongs to no assignment: leftover daemons, data that is to be deleted, and unused artifacts and roots.
 
 // maxLeftoverEvents keeps a host that makes leftovers up from flooding the events.
 const maxLeftoverEvents = 20
@@ -59,6 +59,7 @@ func (r *Reconciler) findGarbage(batch *hostapi.Batch, h *host) {
 			batch.Prune = append(batch.Prune, hash)
 		}
 	}
+	batch.PruneRoots = r.unusedRoots(h)
 }
 
 // keepsLeftovers reports whether the service's daemons that have no assignment are left running.
@@ -85,7 +86,7 @@ type collection struct {
 
 // collected takes in the outcome of the garbage in a batch, from the host's new report.
 func (r *Reconciler) collected(h *host, batch hostapi.Batch, now time.Time) {
-	c := collection{host: h, tried: len(batch.Prune) > 0}
+	c := collection{host: h, tried: len(batch.Prune)+len(batch.PruneRoots) > 0}
 	removed := 0
 	for _, v := range batch.Remove {
 		if r.daemons[v.ID] != nil || !c.isGone(v, v.Daemon) {
@@ -102,6 +103,7 @@ func (r *Reconciler) collected(h *host, batch hostapi.Batch, now time.Time) {
 		c.isGone(v, hostapi.PurgeName(v))
 	}
 	unpruned := slices.ContainsFunc(batch.Prune, func(hash string) bool { return h.report.Artifacts[hash] })
+	unpruned = unpruned || slices.ContainsFunc(batch.PruneRoots, func(root string) bool { return slices.Contains(h.report.Roots, root) })
 	if unpruned || c.failure != nil {
 		c.pause = backoff.Longest
 	}

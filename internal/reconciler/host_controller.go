@@ -86,6 +86,7 @@ func (r *Reconciler) dispatchHosts(late store.Changes, now time.Time) {
 // dispatchHost is the host controller. It makes a round trip if there is work or a question for the host, and otherwise schedules a poll.
 func (r *Reconciler) dispatchHost(h *host, late store.Changes, now time.Time) {
 	r.sendArtifacts(h, now)
+	r.prepareHost(h, now)
 	if h.busy {
 		h.skipped = true
 		return

@@ -20,6 +20,7 @@ type host struct {
 	inventory.Host
 	poller
 	sender
+	preparer
 	machine Machine
 	// daemons are its assignments, oldest first.
 	daemons []*daemon
@@ -157,7 +158,7 @@ func (r *Reconciler) assessHost(name string) {
 	r.facts.SetHost(name, seen)
 	r.orphans.note(name, seen.Orphans)
 	r.departing.note(name, seen.Departing)
-	r.news.Fleet = r.news.Fleet || seen.State != before.State
+	r.news.Fleet = r.news.Fleet || !seen.IsPlacedLike(before)
 	r.replanUsersOf(seen.Lacks, before.Lacks)
 	r.replanUsersOf(before.Lacks, seen.Lacks)
 	if seen.State != before.State || seen.Reason != before.Reason || seen.CleanupFailure != before.CleanupFailure {

@@ -39,6 +39,8 @@ type Machine interface {
 	Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
 	RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limit time.Duration) error
 	Send(ctx context.Context, hash string, content io.Reader) error
+	Require(ctx context.Context, required []spec.Requires, install bool) ([]hostapi.Outcome, error)
+	Unpack(ctx context.Context, unpack hostapi.Unpack) error
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
 	InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.Obstacle, error)
 	RunMaintenanceCheck(ctx context.Context, hosts []string) (asked string, err error)

@@ -108,6 +108,7 @@ func (r *Reconciler) retryService(name string) {
 	for _, d := range svc.daemons {
 		d.Retry()
 		clear(r.hosts[d.Host].unsent)
+		r.hosts[d.Host].retryPreparations()
 	}
 	svc.gate.attempts = backoff.Backoff{}
 	if svc.setup != nil {

@@ -160,6 +160,9 @@ func (r *Reconciler) observe(d *daemon, h *host, t *trip, now time.Time) (news b
 		Seen: seen, Folder: t.report.Data[d.Name], PolledAt: h.began,
 		Sent: sent, Failure: failureIn(t.report, d.Name), PutOff: t.report.PutOff[d.Name],
 	}, now)
+	if _, failed := t.report.Failures[d.Name]; failed && sent.Kind == lifecycle.Install {
+		r.doubtPreparations(d, h)
+	}
 	if crash != "" {
 		r.emit(store.DaemonEvent(d.assignment(), "DaemonCrashed", "it "+crash))
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/scheduler/schedulertest"
 	"github.com/orchd/orchd/internal/services/generic"
@@ -54,6 +55,18 @@ func pools(count int, use func(*spec.Placement, inventory.Label)) edit {
 func byLabel(p *spec.Placement, l inventory.Label)    { p.Label = l }
 func bySelector(p *spec.Placement, l inventory.Label) { p.Selector = l.String() }
 
+// sized gives each host 64G, and each service its own amount of memory from the least up.
+func sized(least quantity.Bytes) edit {
+	return func(in *scheduler.Input) {
+		for i := range in.Hosts {
+			in.Hosts[i].Size = quantity.Resources{CPU: 64 * quantity.OneCPU, Memory: 64 << 30}
+		}
+		for i := range in.Services {
+			in.Services[i].Config = generic.Config{Resources: quantity.Resources{CPU: 500, Memory: least + quantity.Bytes(i*7919%1000)*least/250}}
+		}
+	}
+}
+
 func retireAll(in *scheduler.Input) {
 	for _, d := range in.Daemons {
 		in.Volumes = append(in.Volumes, spec.Volume{ID: d.ID, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Fate: spec.Retire})
@@ -85,6 +98,9 @@ func BenchmarkSchedule(b *testing.B) {
 		{"max-per-host", []edit{placed(func(p *spec.Placement) { p.MaxPerHost = 1 })}},
 		{"lowered-cap", []edit{settle, placed(func(p *spec.Placement) { p.MaxPerRack = max(*p.Count/200, 1) })}},
 		{"pending", []edit{placed(func(p *spec.Placement) { p.MaxPerRack, *p.Count = 1, min(2**p.Count, spec.MaxCount) })}},
+		{"room", []edit{sized(1 << 30)}},
+		{"tight", []edit{sized(2 << 30)}},
+		{"full", []edit{sized(8 << 30)}},
 		{"avoid", []edit{placed(func(p *spec.Placement) { p.Avoid = []string{"s0000"} })}},
 		{"few-labels", []edit{pools(7, byLabel)}},
 		{"own-labels", []edit{pools(1000, byLabel)}},

@@ -123,6 +123,10 @@ func (c *chooser) offerOf(class *classCount) offer {
 	if !c.p.whyNotClass(class, c.least).none() {
 		return offer{}
 	}
+	// To look through a full class costs far less than to drop each of its hosts.
+	if best := class.queue.winner(); best == nil || c.p.shortageOn(best.machine) != 0 && !c.p.hasRoomIn(class.hostClass) {
+		return offer{}
+	}
 	for host := class.queue.winner(); host != nil; host = class.queue.winner() {
 		if host != c.barred && !c.p.fillsHost(host.own) && c.p.whyNotShare(host.machine).none() {
 			return offer{host, class}

@@ -7,17 +7,21 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// Claims names what a service may contend for with others: its ports, and the services that it avoids.
+// Claims names what a service may contend for with others: its ports, its sysctls, and the services that it avoids.
 //
-// Two services that share no claim affect each other's plans only through the load on the hosts. So an input may
+// Two services that share no claim affect each other's plans only through the load on the hosts, and their room. So an input may
 // leave out any service that is Settled and shares no claim with one in the input, and count its daemons in
-// Host.OtherLoad instead. The plans of the rest are then those that the whole fleet would give them.
+// Host.OtherLoad and OtherUse instead, unless its plan DependsOnRoom. The plans of the rest are then those that the whole fleet would give them.
 func Claims(svc spec.Service, daemons []spec.Daemon) []string {
 	claims := []string{"service " + svc.Name()}
 	for _, avoided := range svc.Placement.Avoid {
 		claims = append(claims, "service "+avoided)
 	}
-	ports := svc.Traits().Ports
+	traits := svc.Traits()
+	for name := range traits.Requires.Sysctls {
+		claims = append(claims, "sysctl "+name)
+	}
+	ports := traits.Ports
 	lastSlot := highestSlot(svc, len(ports), daemons)
 	for _, first := range ports {
 		for port := first; port <= min(first+lastSlot, maxPort); port++ {

@@ -97,6 +97,7 @@ func (p *planner) adjustCounts(cand *candidate, by int) {
 	rack := cand.rack
 	cand.count += by
 	cand.load += by
+	cand.free = cand.free.Plus(-by, p.resources)
 	rack.count += by
 	*cand.datacenter += by
 	for len(rack.ordinals) > 0 && rack.ordinals[0].leaving {

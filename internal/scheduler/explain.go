@@ -48,7 +48,7 @@ func (p *planner) explainNoHost(from *candidate) (e explanation) {
 		if p.view.viewHosts[m] != nil {
 			why = p.whyNotTarget(p.candidateOn(m), from)
 		}
-		lines = append(lines, m.Name+" "+why.one)
+		lines = append(lines, m.Name+" "+p.inDetail(why, m))
 	}
 	tally, helps := p.tallyObstacles(from)
 	commonestFirst := func(a, b obstacle) int { return cmp.Or(cmp.Compare(tally[b], tally[a]), cmp.Compare(a.one, b.one)) }
@@ -62,7 +62,11 @@ func (p *planner) explainNoHost(from *candidate) (e explanation) {
 			e.fixes = append(e.fixes, why.fix)
 		}
 	}
-	e.reasons = append([]string{fmt.Sprintf("0/%d hosts fit: %s", len(p.machines), strings.Join(parts, ", "))}, lines...)
+	summary := fmt.Sprintf("0/%d hosts fit: %s", len(p.machines), strings.Join(parts, ", "))
+	if slices.Contains(e.fixes, makeRoom) {
+		summary += p.nearestMiss(from)
+	}
+	e.reasons = append([]string{summary}, lines...)
 	return e
 }
 
@@ -84,9 +88,12 @@ func (p *planner) tallyObstacles(from *candidate) (tally map[obstacle]int, helps
 			helps[why] = helps[why] || !p.onEveryHost || hasRoom
 		}
 	}
-	asked := map[*hostClass]int{}
+	// asked counts those hosts by class and by what they are short of.
+	asked := map[*hostClass]shortageCounts{}
 	ask := func(cand *candidate) {
-		asked[cand.hostClass]++
+		counts := asked[cand.hostClass]
+		counts[p.shortageOn(cand.machine)]++
+		asked[cand.hostClass] = counts
 		note(p.whyNotTarget(cand, from), 1, cand.notStay.none() && cand.count < p.placement.PerHost())
 	}
 	for _, cand := range p.candidates {
@@ -98,16 +105,27 @@ func (p *planner) tallyObstacles(from *candidate) (tally map[obstacle]int, helps
 		}
 	}
 	for _, class := range p.view.classes {
-		note(p.whyNotClass(p.classCountOf(class), p.levels.least), len(class.viewHosts)-asked[class], class.notStay.none())
+		why := p.whyNotClass(p.classCountOf(class), p.levels.least)
+		for short, hosts := range p.countShortages(class) {
+			note(cmp.Or(why, shortages[short]), hosts-asked[class][short], class.notStay.none())
+		}
 	}
 	note(p.view.unseen, len(p.machines)-len(p.view.viewHosts), false)
 	return tally, helps
 }
 
-// contested returns every host on which whyNotShare may object to the service's first daemon, and perhaps others.
+// contested returns every host on which whyNotShare may object to the service's first daemon for more than its room, and perhaps others.
 func (p *planner) contested() map[*machine]bool {
 	machines := map[*machine]bool{}
-	for _, rival := range p.rivals {
+	rivals := slices.Clone(p.rivals)
+	for name, value := range p.sysctls {
+		for _, other := range p.bySysctl[name] {
+			if other.sysctls[name] != value {
+				rivals = append(rivals, other)
+			}
+		}
+	}
+	for _, rival := range rivals {
 		for m := range rival.candidates {
 			machines[m] = true
 		}

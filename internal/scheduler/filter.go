@@ -26,6 +26,10 @@ type filterWords struct {
 	// program matters only if scarce, which is to say that some host lacks it.
 	program string
 	scarce  bool
+	// installs is set if packages bring the program, on a host where orchd is root.
+	installs bool
+	// needsSystemd is as in spec.Traits, and architectures lists those of the service's image.
+	needsSystemd, architectures string
 }
 
 type filterLists struct {
@@ -52,10 +56,14 @@ func (f *fleet) filterOf(svc Service) filter {
 	if !p.NamesHosts() {
 		words.defaultLabel = f.firstCarried(svc.Name(), svc.Type)
 	}
+	traits := svc.Traits()
 	if f.lacked[svc.Program] {
 		words.program, words.scarce = svc.Program, true
+		words.installs = !traits.Requires.Packages.IsZero()
 	}
-	return filter{words, filterLists{hosts: p.Hosts, racks: p.Racks, networks: svc.Traits().Networks, tolerations: p.Tolerations}}
+	words.needsSystemd = traits.NeedsSystemd
+	words.architectures = strings.Join(traits.Image.Architectures(), ", ")
+	return filter{words, filterLists{hosts: p.Hosts, racks: p.Racks, networks: traits.Networks, tolerations: p.Tolerations}}
 }
 
 // firstCarried returns the first of the label keys that any host carries.
@@ -169,7 +177,18 @@ func (r *rules) whyNotReceive(m *machine) obstacle {
 		return is("in maintenance", "orchctl host maintenance exit HOST")
 	case m.Unavailable != "":
 		return is(m.Unavailable, "see orchctl host ls for why a host cannot be used")
-	case r.scarce && slices.Contains(m.Lacks, r.program):
+	}
+	return r.whyUnsuited(m.Host)
+}
+
+// whyUnsuited says what a host lacks to run a daemon at all.
+func (r *rules) whyUnsuited(h *Host) obstacle {
+	switch {
+	case r.needsSystemd != "" && h.Supervisor == inventory.Process:
+		return lacks("systemd, which "+r.needsSystemd+" needs", "add a host with systemd, where orchd is root")
+	case r.architectures != "" && h.Arch != "" && !slices.Contains(strings.Split(r.architectures, ", "), h.Arch):
+		return is(h.Arch+", and the image is only for "+r.architectures, "build the image for "+h.Arch+" too")
+	case r.scarce && slices.Contains(h.Lacks, r.program) && (!r.installs || !h.SSH.Root()):
 		return lacksProgram(r.program)
 	}
 	return obstacle{}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/words"
 )
@@ -40,6 +41,8 @@ type fleet struct {
 	// explained and byPort are caches for explaining pending daemons. They are filled only once the end state is final.
 	explained map[needs]explanation
 	byPort    map[int][]*machine
+	// bySysctl has the services that set each.
+	bySysctl map[string][]*planner
 }
 
 // change is a rise or fall in one host's load. viewHost is that host's record in the view through which it was made.
@@ -57,6 +60,8 @@ type machine struct {
 	allocations []*allocation
 	// load counts the allocations that are not leaving, and the OtherLoad.
 	load int
+	// free is what those leave of its resources. It is negative on a host that is overcommitted.
+	free quantity.Resources
 }
 
 // carries reports whether the host has a label with the key.
@@ -82,7 +87,7 @@ type allocation struct {
 func (a *allocation) mayStay() bool { return a.misplaced == "" }
 
 func newFleet(in Input) *fleet {
-	f := &fleet{views: map[filterKey]*view{}, refused: map[needs]int{}, explained: map[needs]explanation{}}
+	f := &fleet{views: map[filterKey]*view{}, refused: map[needs]int{}, explained: map[needs]explanation{}, bySysctl: map[string][]*planner{}}
 	f.indexHosts(in.Hosts)
 	daemons, volumes := map[string][]*Daemon{}, map[string][]spec.Volume{}
 	for i := range in.Daemons {
@@ -100,6 +105,9 @@ func newFleet(in Input) *fleet {
 		p.allocateDaemons(daemons[p.name])
 		p.holdOrdinals(volumes[p.name])
 		p.plan.Wanted = p.wanted()
+		for name := range p.sysctls {
+			f.bySysctl[name] = append(f.bySysctl[name], p)
+		}
 		for _, other := range p.placement.Avoid {
 			if avoided, err := f.plannerOf(other); err == nil {
 				p.rivals = append(p.rivals, avoided)
@@ -119,6 +127,7 @@ func (f *fleet) indexHosts(hosts []Host) {
 	machines := make([]machine, len(hosts))
 	for i := range hosts {
 		machines[i] = machine{Host: &hosts[i], load: hosts[i].OtherLoad, allocations: f.slabs.allocationLists.list(usualAllocations)}
+		machines[i].free = hosts[i].Allocatable().Plus(-1, hosts[i].OtherUse)
 		f.machines[i] = &machines[i]
 	}
 	slices.SortFunc(f.machines, func(a, b *machine) int { return cmp.Compare(a.Name, b.Name) })

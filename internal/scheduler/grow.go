@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -76,9 +77,10 @@ func (p *planner) reserve(adds int) {
 // needs is all that decides which hosts fit a service that has no daemon, and
 // what is said of those that do not. One search answers for all with equal needs.
 type needs struct {
-	view                *view
-	ports, rivals       string
-	strict, onEveryHost bool
+	view                   *view
+	ports, rivals, sysctls string
+	resources              quantity.Resources
+	strict, onEveryHost    bool
 }
 
 // needs returns the service's needs. They are meaningful only if it has no daemon.
@@ -91,5 +93,5 @@ func (p *planner) needs() (_ needs, hasNoDaemon bool) {
 		rivals = append(rivals, rival.name)
 	}
 	slices.Sort(rivals)
-	return needs{p.view, fmt.Sprint(p.ports), fmt.Sprint(rivals), p.placement.Spread == spec.Strict, p.onEveryHost}, true
+	return needs{p.view, fmt.Sprint(p.ports), fmt.Sprint(rivals), fmt.Sprint(p.sysctls), p.resources, p.placement.Spread == spec.Strict, p.onEveryHost}, true
 }

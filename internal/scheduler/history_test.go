@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -66,14 +67,30 @@ func (h history) populate(hosts int) {
 		if h.oneIn(2) {
 			config.Ports = map[string]int{"http": 80 + h.IntN(3)}
 		}
+		config.Resources = h.resources()
+		if h.oneIn(4) {
+			config.Requires.Sysctls = spec.Sysctls{"vm.swappiness": pick(h, "1", "10")}
+		}
 		h.Services = append(h.Services, Service{Service: spec.Service{Type: name, Revision: 1, Config: config, Placement: h.placement()}, Program: program})
 	}
+}
+
+// resources are none for half of the services.
+func (h history) resources() quantity.Resources {
+	if h.oneIn(2) {
+		return quantity.Resources{}
+	}
+	return quantity.Resources{CPU: pick[quantity.CPU](h, 0, 500, 2000), Memory: pick[quantity.Bytes](h, 0, 1<<30, 3<<30)}
 }
 
 func (h history) enrol() {
 	name := fmt.Sprint("h", len(h.Hosts)+1)
 	h.addHost(name, pick(h, "a/r1", "a/r1", "a/r2", "a/r2", "b/r1", "b/r3", "b/r3", "-"))
 	h.edit(name, pick(h, "edge", "edge", "edge", "old"), pick(h, "pdu=a", "pdu=b", "pdu=c", "pdu-"))
+	host := h.host(name)
+	host.Size = pick(h, quantity.Resources{}, quantity.Resources{CPU: 4000, Memory: 4 << 30}, quantity.Resources{CPU: 16_000, Memory: 8 << 30})
+	host.Capacity.Memory = pick[quantity.Bytes](h, 0, 0, 0, 6<<30)
+	host.Reserved = pick(h, quantity.Resources{}, quantity.Resources{CPU: 1000, Memory: 1 << 30})
 }
 
 func (h history) placement() spec.Placement {
@@ -108,7 +125,11 @@ func (h history) placement() spec.Placement {
 
 func (h history) change() {
 	svc := &h.Services[h.IntN(len(h.Services))]
-	switch h.IntN(10) {
+	switch h.IntN(11) {
+	case 10:
+		config := svc.Config.(generic.Config)
+		config.Resources = h.resources()
+		svc.Config = config
 	case 0:
 		svc.Placement = h.placement()
 	case 1:

@@ -15,8 +15,8 @@ func (p *planner) findMisplaced() {
 			alloc.misplaced = cand.notStay.one
 		case alloc.Lost:
 			alloc.misplaced = "has been unreachable for longer than replace_after"
-		case !alloc.Installed && slices.Contains(cand.Lacks, p.svc.Program):
-			alloc.misplaced = lacksProgram(p.svc.Program).one
+		case !alloc.Installed && !p.view.whyUnsuited(cand.Host).none():
+			alloc.misplaced = p.view.whyUnsuited(cand.Host).one
 		case avoided[cand] != nil:
 			alloc.misplaced = "has a daemon of " + avoided[cand].Service + ", which it avoids"
 		default:

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -20,8 +21,26 @@ func (p *planner) whyNotShare(m *machine) obstacle {
 	if alloc := p.rival(m, staying); alloc != nil {
 		return has("a daemon of "+alloc.Service+", which it may not share a host with", "add a host, or lift the avoid")
 	}
-	_, why := p.freeSlot(m)
-	return why
+	if alloc, name := p.sysctlRival(m, staying); alloc != nil {
+		return has(fmt.Sprintf("%s = %s for %s", name, alloc.planner.sysctls[name], alloc.Service), "add a host, or give both services one value of "+name)
+	}
+	if _, why := p.freeSlot(m); !why.none() {
+		return why
+	}
+	return shortages[p.shortageOn(m)]
+}
+
+// sysctlRival returns an allocation that wants another value of one of this service's sysctls, and its name.
+func (p *planner) sysctlRival(m *machine, among func(*allocation) bool) (*allocation, string) {
+	if len(p.sysctls) == 0 {
+		return nil, ""
+	}
+	for _, alloc := range m.allocations {
+		if name := p.sysctls.Conflict(alloc.planner.sysctls); name != "" && among(alloc) {
+			return alloc, name
+		}
+	}
+	return nil, ""
 }
 
 // rival returns an allocation that this service avoids, or that avoids it.
@@ -100,5 +119,8 @@ func (p *planner) inTheWay(d *allocation) *allocation {
 			return own[0]
 		}
 	}
-	return p.rival(cand.machine, leaving)
+	if alloc, _ := p.sysctlRival(cand.machine, leaving); alloc != nil {
+		return alloc
+	}
+	return cmp.Or(p.rival(cand.machine, leaving), p.holderOfRoom(cand.machine))
 }

@@ -120,15 +120,30 @@ func (o oracle) emptiest(racks map[string]int) int {
 
 // clashes reports whether a daemon in the slot would share its host with one that it may not.
 func (o oracle) clashes(host string, slot int, self spec.DaemonID) bool {
-	return slices.ContainsFunc(o.Daemons, func(d Daemon) bool {
+	return !o.hasRoom(host, self) || slices.ContainsFunc(o.Daemons, func(d Daemon) bool {
 		if d.Host != host || d.ID == self {
 			return false
 		}
 		other := o.service(d.Service)
 		mine, theirs := o.svc.Config.(generic.Config).Ports["http"], other.Config.(generic.Config).Ports["http"]
-		return mine != 0 && theirs != 0 && mine+slot == theirs+d.Slot ||
+		wanted, set := o.svc.Traits().Requires.Sysctls["vm.swappiness"], other.Traits().Requires.Sysctls["vm.swappiness"]
+		return wanted != "" && set != "" && wanted != set || mine != 0 && theirs != 0 && mine+slot == theirs+d.Slot ||
 			slices.Contains(o.Avoid, d.Service) || slices.Contains(other.Placement.Avoid, o.svc.Name())
 	})
+}
+
+// hasRoom reports whether the host holds a daemon beside all but self.
+func (o oracle) hasRoom(host string, self spec.DaemonID) bool {
+	h, wanted := o.host(host), o.svc.Traits().Resources
+	cpu, memory := wanted.CPU+h.Reserved.CPU, wanted.Memory+h.Reserved.Memory
+	for _, d := range o.Daemons {
+		if d.Host == host && d.ID != self {
+			cpu += o.service(d.Service).Traits().Resources.CPU
+			memory += o.service(d.Service).Traits().Resources.Memory
+		}
+	}
+	hasCPU, hasMemory := cmp.Or(h.Capacity.CPU, h.Size.CPU), cmp.Or(h.Capacity.Memory, h.Size.Memory)
+	return (wanted.CPU == 0 || hasCPU == 0 || cpu <= hasCPU) && (wanted.Memory == 0 || hasMemory == 0 || memory <= hasMemory)
 }
 
 // fits reports whether the planner could choose the host for one more daemon.

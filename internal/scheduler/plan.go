@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -48,6 +49,10 @@ type ServicePlan struct {
 	Warnings []string
 	// Skew is the end state's fullest rack less the emptiest that could take a daemon; 0 for a service on every host.
 	Skew int
+	// Resources are those of each daemon.
+	Resources quantity.Resources
+	// DependsOnRoom is set if the service waits for resources or has yet to give some up. It then has to be planned with any other that has resources.
+	DependsOnRoom bool
 
 	removes map[spec.DaemonID]bool
 }
@@ -69,4 +74,14 @@ func (p Plan) For(service string) ServicePlan {
 		return ServicePlan{Service: service}
 	}
 	return p.Services[i]
+}
+
+// HostsToPrepare lists, in order, the hosts on which the plan starts a daemon.
+func (p ServicePlan) HostsToPrepare() (hosts []string) {
+	for _, step := range p.Steps {
+		if step.Action != Remove {
+			hosts = append(hosts, step.Daemon.Host)
+		}
+	}
+	return spec.SortedSet(hosts)
 }

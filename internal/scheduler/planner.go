@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -20,6 +21,8 @@ type planner struct {
 	view                               *view
 	hostCap                            int
 	ports                              []int
+	resources                          quantity.Resources
+	sysctls                            spec.Sysctls
 	stateful, joinsInTurn, onEveryHost bool
 	// rivals are the services that it avoids, or that avoid it.
 	rivals []*planner
@@ -38,6 +41,8 @@ type planner struct {
 	// chooser is set from the first chooseCandidate until stopChoosing.
 	chooser *chooser
 
+	// existing counts its daemons in the input.
+	existing int
 	// live has one daemon for each ordinal that counts toward wanted. A stage drops those that it removed when it ends.
 	live []*allocation
 	// outgoing daemons have a successor, from a move that is under way.
@@ -77,11 +82,13 @@ func newPlanner(f *fleet, svc *Service) *planner {
 		view:        f.viewOf(filter),
 		hostCap:     svc.HostCap(),
 		ports:       slices.Sorted(maps.Values(traits.Ports)),
+		resources:   traits.Resources,
+		sysctls:     traits.Requires.Sysctls,
 		stateful:    traits.Stateful,
 		joinsInTurn: traits.JoinsInTurn(),
 		onEveryHost: svc.Placement.OnEveryHost(),
 	}
-	p.plan = ServicePlan{Service: p.name, removes: map[spec.DaemonID]bool{}}
+	p.plan = ServicePlan{Service: p.name, Resources: p.resources, removes: map[spec.DaemonID]bool{}}
 	p.phraseObstacles()
 	if p.placement.Spread == spec.Strict {
 		// A rack counts whether or not it has the default label.
@@ -106,6 +113,7 @@ func (p *planner) allocateDaemons(daemons []*Daemon) {
 	p.datacenters = map[string]*int{}
 	p.live = make([]*allocation, 0, len(daemons))
 	p.taken = make([]int, len(daemons))
+	p.existing = len(daemons)
 
 	// Of two daemons with one ordinal, the newer comes first and is the live one.
 	slices.SortFunc(daemons, func(a, b *Daemon) int { return cmp.Or(cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(b.ID, a.ID)) })
@@ -172,6 +180,7 @@ func (p *planner) finish() ServicePlan {
 		p.explainPending()
 	}
 	p.warn()
+	p.plan.DependsOnRoom = p.dependsOnRoom()
 	return p.plan
 }
 

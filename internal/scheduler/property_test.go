@@ -155,3 +155,17 @@ func TestPropertyEvenRacksAreWithinOneAfterEveryStep(t *testing.T) {
 		}
 	})
 }
+
+func TestPropertyOtherResourcesMoveNoDaemon(t *testing.T) {
+	forEachChange(t, func(h history) {
+		before := h.settle()
+		svc := &h.Services[h.IntN(len(h.Services))]
+		config := svc.Config.(generic.Config)
+		config.Resources = config.Resources.Plus(1+h.IntN(8), h.resources())
+		svc.Config = config
+		for _, plan := range Schedule(h.Input).Services {
+			require.Empty(t, plan.Steps)
+			require.Equal(t, before.For(plan.Service).Misplaced, plan.Misplaced)
+		}
+	})
+}

@@ -135,10 +135,11 @@ func (p *planner) layoutOf(candidates []*candidate, include func(*allocation) bo
 func (p *planner) room(cand *candidate) int {
 	ofAnotherService := func(alloc *allocation) bool { return alloc.planner != p && staying(alloc) }
 	needsRack := p.placement.Spread == spec.Strict && !cand.racked
-	if !cand.isOpen() || p.rival(cand.machine, ofAnotherService) != nil || needsRack {
+	sysctlRival, _ := p.sysctlRival(cand.machine, staying)
+	if !cand.isOpen() || p.rival(cand.machine, ofAnotherService) != nil || sysctlRival != nil || needsRack {
 		return cand.count
 	}
-	limit := cmp.Or(p.hostLimit(), len(p.live))
+	limit := min(cmp.Or(p.hostLimit(), len(p.live)), cand.count+p.timesFitting(cand.machine))
 	if len(p.ports) == 0 {
 		return limit
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -16,9 +17,9 @@ const sampled = 2
 // Roster is a fleet's hosts with the load on each, kept from one plan to the next so that a small plan need not look at them all.
 // It is never changed, and its methods share what they can with it.
 //
-// Hosts that differ only in name, address and load are of one kind. Among those that hold nothing of the services being
-// planned, the least loaded of a kind is always chosen first. So a plan that has seen a few of each kind, and
-// has left one of them unused, is the plan that the whole fleet would give.
+// Hosts that differ only in name, address, load and room are of one kind. Among those that hold nothing of the services being
+// planned, the least loaded of a kind that has room is always chosen first. So a plan that has seen a few of each kind, and
+// has left one with room unused, is the plan that the whole fleet would give.
 type Roster struct {
 	// hosts are in order of name. Their places there stand for them below.
 	hosts    []Host
@@ -27,6 +28,7 @@ type Roster struct {
 	warnings []string
 
 	load  []int
+	use   []quantity.Resources
 	kinds []kind
 }
 
@@ -37,12 +39,12 @@ type kind struct {
 	load   int
 }
 
-// NewRoster takes each host's OtherLoad as its load.
+// NewRoster takes each host's OtherLoad as its load, and its OtherUse as its use.
 func NewRoster(hosts []Host) Roster {
 	slices.SortFunc(hosts, func(a, b Host) int { return cmp.Compare(a.Name, b.Name) })
 	r := Roster{
 		hosts: hosts, byName: make(map[string]int, len(hosts)), kindOf: make([]int, len(hosts)), load: make([]int, len(hosts)),
-		warnings: rackWarnings(hosts),
+		use: make([]quantity.Resources, len(hosts)), warnings: rackWarnings(hosts),
 	}
 	byKey := map[string]int{}
 	for i := range hosts {
@@ -53,6 +55,7 @@ func NewRoster(hosts []Host) Roster {
 			byKey[key], r.kinds = k, append(r.kinds, kind{})
 		}
 		r.byName[hosts[i].Name], r.kindOf[i], r.load[i] = i, k, hosts[i].OtherLoad
+		r.use[i] = hosts[i].OtherUse
 		r.kinds[k].ranked = append(r.kinds[k].ranked, i)
 	}
 	for k := range r.kinds {
@@ -64,6 +67,7 @@ func NewRoster(hosts []Host) Roster {
 // kindKey has all that a filter reads of a host, but for its name and addresses. None of the parts can hold a line break.
 func kindKey(h *Host) string {
 	parts := []string{h.Rack, h.Datacenter, string(h.Status), h.Unavailable, strconv.Itoa(len(h.Labels)), strconv.Itoa(len(h.Taints))}
+	parts = append(parts, h.Arch, string(h.Supervisor), strconv.FormatBool(h.SSH.Root()))
 	for _, key := range slices.Sorted(maps.Keys(h.Labels)) {
 		parts = append(parts, key, h.Labels[key])
 	}
@@ -86,12 +90,12 @@ func (r Roster) rank(k int) {
 // Hosts returns them all, for what does not depend on their load. They must not be changed.
 func (r Roster) Hosts() []Host { return r.hosts }
 
-// Load counts the daemons on a host.
-func (r Roster) Load(host string) int {
+// Load counts the daemons on a host, and adds up their resources.
+func (r Roster) Load(host string) (daemons int, use quantity.Resources) {
 	if i, known := r.byName[host]; known {
-		return r.load[i]
+		return r.load[i], r.use[i]
 	}
-	return 0
+	return 0, use
 }
 
 // With returns the roster with the end states of the plans on its hosts.
@@ -102,11 +106,17 @@ func (r Roster) Without(plans []ServicePlan) Roster { return r.loaded(plans, -1)
 
 func (r Roster) loaded(plans []ServicePlan, by int) Roster {
 	r.load, r.kinds = slices.Clone(r.load), slices.Clone(r.kinds)
+	if slices.ContainsFunc(plans, func(plan ServicePlan) bool { return !plan.Resources.IsZero() }) {
+		r.use = slices.Clone(r.use)
+	}
 	changed := map[int]bool{}
 	for _, plan := range plans {
 		for _, d := range plan.Daemons {
 			if host, known := r.byName[d.Host]; known {
 				r.load[host] += by
+				if !plan.Resources.IsZero() {
+					r.use[host] = r.use[host].Plus(by, plan.Resources)
+				}
 				changed[r.kindOf[host]] = true
 			}
 		}
@@ -136,7 +146,7 @@ func (r Roster) Schedule(in Input) Plan {
 
 func (r Roster) host(i int) Host {
 	h := r.hosts[i]
-	h.OtherLoad = r.load[i]
+	h.OtherLoad, h.OtherUse = r.load[i], r.use[i]
 	return h
 }
 
@@ -204,16 +214,19 @@ func (r Roster) sample(needed map[int]bool) (hosts []Host, samples [][]int) {
 // holds reports whether a plan for the samples is that for all hosts. The explanation of a pending daemon goes host by host.
 func (r Roster) holds(plan Plan, samples [][]int) bool {
 	used := map[string]bool{}
+	var largest quantity.Resources
 	for _, svc := range plan.Services {
 		if svc.Pending > 0 {
 			return false
 		}
+		largest = quantity.Resources{CPU: max(largest.CPU, svc.Resources.CPU), Memory: max(largest.Memory, svc.Resources.Memory)}
 		for _, step := range svc.Steps {
 			used[step.Daemon.Host] = true
 		}
 	}
-	hasUnused := func(sample []int) bool {
-		return slices.ContainsFunc(sample, func(host int) bool { return !used[r.hosts[host].Name] })
+	isSpare := func(host int) bool {
+		h := &r.hosts[host]
+		return !used[h.Name] && Shortfall(largest, h.Allocatable().Plus(-1, r.use[host])).IsZero()
 	}
-	return !slices.ContainsFunc(samples, func(sample []int) bool { return !hasUnused(sample) })
+	return !slices.ContainsFunc(samples, func(sample []int) bool { return !slices.ContainsFunc(sample, isSpare) })
 }

@@ -19,6 +19,7 @@ func TestARosterGivesThePlanOfTheWholeFleet(t *testing.T) {
 				twin := original
 				// Some come before the original, and some after.
 				twin.Name, twin.OtherLoad = fmt.Sprint(pick(h, "a", "z"), original.Name, "-", i), h.IntN(4)
+				twin.OtherUse = h.resources()
 				in.Hosts = append(in.Hosts, twin)
 			}
 		}

@@ -16,7 +16,7 @@ func lacksLabel(label string) obstacle {
 }
 
 func lacksProgram(program string) obstacle {
-	return lacks("the program "+program, "install "+program+" on a host")
+	return lacks("the program "+program, "install "+program+" on a host, or name its package in requires")
 }
 
 // whyNotReceive says what keeps one more daemon off the host, in the end state so far.

@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -38,8 +39,12 @@ type Host struct {
 	Unavailable string
 	// Lacks lists the programs that it is known not to have.
 	Lacks []string
-	// OtherLoad counts the daemons on it of the services that the input leaves out.
+	// Arch and Size are what it reports. They are zero if it has not.
+	Arch string
+	Size quantity.Resources
+	// OtherLoad counts the daemons on it of the services that the input leaves out, and OtherUse is their resources.
 	OtherLoad int
+	OtherUse  quantity.Resources
 	// twins are hosts like this one that a Roster has left out of the input.
 	twins twins
 }
@@ -102,7 +107,7 @@ func Pin(in Input, service, host, givenName string) (spec.Daemon, error) {
 		why = p.whySkewed(cand.classCount, p.levels.least)
 	}
 	if !why.none() {
-		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: it %s", host, service, why.one)
+		return spec.Daemon{}, fmt.Errorf("%s may not receive a daemon of %s: it %s", host, service, p.inDetail(why, cand.machine))
 	}
 	const reason = "an operator put it there"
 	var alloc *allocation

@@ -23,6 +23,10 @@ type Document interface {
 	AddSecret(name string, value []byte)
 	// Hash returns the SHA-256 of a file that the document names as an artifact's source.
 	Hash(source string) (string, error)
+	// Text returns the content of a file that the document names as a template's source.
+	Text(source string) (string, error)
+	// Image returns one that the document names.
+	Image(source spec.ImageSource) (spec.Image, error)
 	// TemplateBudget is shared by all the documents of one reading.
 	TemplateBudget() *tmpl.Budget
 }

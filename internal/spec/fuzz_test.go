@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/quantity"
 )
 
 func FuzzPlacementText(f *testing.F) {
@@ -50,7 +52,7 @@ func FuzzUnits(f *testing.F) {
 		if d, ok := roundTrip[Duration](t, text); ok {
 			require.True(t, d >= 0 && d <= Duration(maxDuration), d)
 		}
-		if b, ok := roundTrip[Bytes](t, text); ok {
+		if b, ok := roundTrip[quantity.Bytes](t, text); ok {
 			require.True(t, b >= 1<<20 && b <= 1<<60, b)
 		}
 		if m, ok := roundTrip[Mode](t, text); ok {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/orchd/orchd/internal/quantity"
 )
 
 // OnChange is what happens to a daemon when a file of its changes without a new revision.
@@ -40,9 +42,9 @@ func (s Stop) OrDefault() Stop {
 
 // Limits bound a daemon; 0 leaves the host's default.
 type Limits struct {
-	OpenFiles int     `json:"open_files,omitempty"`
-	Memory    Bytes   `json:"memory,omitempty"`
-	CPU       Percent `json:"cpu,omitempty"`
+	OpenFiles int            `json:"open_files,omitempty"`
+	Memory    quantity.Bytes `json:"memory,omitempty"`
+	CPU       Percent        `json:"cpu,omitempty"`
 }
 
 // Check is a health check of one of three kinds, or none.
@@ -80,3 +82,10 @@ func ValidateHash(hash string) error {
 	}
 	return nil
 }
+
+// Capabilities are those of capabilities(7), without CAP_, by their numbers.
+var Capabilities = strings.Fields(`CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE
+	NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE
+	SYS_PACCT SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE
+	AUDIT_CONTROL SETFCAP MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF
+	CHECKPOINT_RESTORE`)

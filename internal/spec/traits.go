@@ -7,12 +7,19 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 )
 
 // Traits are all that the core knows of a service's kind. Its driver derives them from its config.
 type Traits struct {
-	// Program must be on a host for it to receive a daemon. It is empty if it cannot be told.
-	Program string
+	// Program must be on a host for it to receive a daemon, unless orchd may install packages there. It is empty if it cannot be told.
+	Program  string
+	Requires Requires
+	Image    Image
+	// NeedsSystemd names a field of the spec that only systemd can carry out, if there is one.
+	NeedsSystemd string
+	// Resources are reserved on its host for each daemon.
+	Resources quantity.Resources
 	// Ports are by name, for the daemon in slot 0.
 	Ports map[string]int
 	// Networks are subnets, in one of which a host needs an address.
@@ -81,6 +88,17 @@ const (
 	// HealthFromHostOrDriver is the daemon's own check. The driver says only whether one on an unreachable host is alive.
 	HealthFromHostOrDriver
 )
+
+// Hashes lists what the servers have to keep: the artifacts, and the image's layers for every architecture.
+func (t Traits) Hashes() (hashes []string) {
+	for _, a := range t.Artifacts {
+		hashes = append(hashes, a.SHA256)
+	}
+	for _, p := range t.Image.Platforms {
+		hashes = append(hashes, p.Layers...)
+	}
+	return hashes
+}
 
 // JoinsInTurn reports whether new daemons start as planned, and join one at a time.
 func (t Traits) JoinsInTurn() bool { return t.Stateful || t.JoinStep != "" }

@@ -2,8 +2,6 @@ package spec
 
 import (
 	"fmt"
-	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -46,39 +44,6 @@ func (m *Mode) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not an octal mode from 0400 to 0777", text)
 	}
 	*m = Mode(parsed)
-	return nil
-}
-
-// Bytes is written as 512M or 2G, in powers of 1024.
-type Bytes int64
-
-const byteUnits = "KMGT"
-
-var bytesPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?$`)
-
-// MarshalText implements encoding.TextMarshaler.
-func (b Bytes) MarshalText() ([]byte, error) {
-	unit := ""
-	for i := 0; i < len(byteUnits) && b != 0 && b%1024 == 0; i++ {
-		b /= 1024
-		unit = byteUnits[i : i+1]
-	}
-	return fmt.Appendf(nil, "%d%s", b, unit), nil
-}
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (b *Bytes) UnmarshalText(text []byte) error {
-	var size float64
-	if match := bytesPattern.FindStringSubmatch(strings.ToUpper(string(text))); match != nil {
-		size, _ = strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
-		if match[2] != "" {
-			size = math.Ldexp(size, 10*(1+strings.Index(byteUnits, match[2])))
-		}
-	}
-	if size < 1<<20 || size > 1<<60 {
-		return fmt.Errorf("%q is not a size such as 512M or 2G, of at least 1M", text)
-	}
-	*b = Bytes(size)
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/quantity"
 )
 
 type written[T any] struct {
@@ -49,7 +51,7 @@ func TestModesAreAlwaysOctal(t *testing.T) {
 }
 
 func TestSizes(t *testing.T) {
-	testUnit(t, map[string]written[Bytes]{
+	testUnit(t, map[string]written[quantity.Bytes]{
 		"2G": {2 << 30, "2G"}, "512 MiB": {512 << 20, "512M"}, "1.5gb": {1536 << 20, "1536M"}, "1Ti": {1 << 40, "1T"},
 		"1048577": {1<<20 + 1, "1048577"},
 	}, "", "512", "-1G", "1,5G", "2X", "9999999T")

@@ -7,6 +7,7 @@ import (
 	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/immutable"
 	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -73,6 +74,27 @@ type Host struct {
 	CleanupFailure string
 }
 
+// Arch is empty until the host has said.
+func (h Host) Arch() string {
+	if h.Facts == nil {
+		return ""
+	}
+	return h.Facts.Arch
+}
+
+// Size is zero until the host has said.
+func (h Host) Size() quantity.Resources {
+	if h.Facts == nil {
+		return quantity.Resources{}
+	}
+	return hostapi.SizeOf(*h.Facts)
+}
+
+// IsPlacedLike reports whether the scheduler sees the same machine in both, apart from its programs.
+func (h Host) IsPlacedLike(other Host) bool {
+	return h.State == other.State && h.Arch() == other.Arch() && h.Size() == other.Size()
+}
+
 // Unassigned lists this cluster's daemons on a host that have no assignment, oldest first.
 type Unassigned struct {
 	// Orphans may hold data or are newer than the state, and are kept.
@@ -107,7 +129,7 @@ func (f Facts) Daemon(d spec.Daemon) lifecycle.Status { return f.ServiceFacts(d.
 
 // SetHost replaces what is known of a host.
 func (f *Facts) SetHost(name string, host Host) {
-	if before := f.Host(name); host.State != before.State || !slices.Equal(host.Lacks, before.Lacks) {
+	if before := f.Host(name); !host.IsPlacedLike(before) || !slices.Equal(host.Lacks, before.Lacks) {
 		f.hostChanges++
 		f.unlistHost(name, before)
 		f.listHost(name, host)

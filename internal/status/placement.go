@@ -6,6 +6,7 @@ import (
 
 	"github.com/orchd/orchd/internal/immutable"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
@@ -17,6 +18,8 @@ type placement struct {
 	claims immutable.Index
 	// unsettled has those whose plans add or remove daemons.
 	unsettled immutable.Map[struct{}]
+	// dependOnRoom has those that are planned with any service that has resources.
+	dependOnRoom immutable.Map[struct{}]
 	// roster has the daemons on each host at the end of every plan, and wanted counts those that all services want.
 	roster scheduler.Roster
 	wanted int
@@ -56,6 +59,7 @@ func (v *View) scope(news News) scope {
 		}
 	}
 	included, followed := store.Names{}, store.Names{}
+	changesRoom := false
 	for ; len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
 		if included[name] {
@@ -65,6 +69,12 @@ func (v *View) scope(news News) scope {
 		if svc, exists := v.State.Service(name); exists {
 			s.daemons[name] = v.State.DaemonsOf(name)
 			s.claims[name] = scheduler.Claims(svc, s.daemons[name])
+		}
+		if !changesRoom && v.hasResources(name) {
+			changesRoom = true
+			for waiting := range v.placement.dependOnRoom.All() {
+				queue = append(queue, waiting)
+			}
 		}
 		for _, claim := range slices.Concat(s.claims[name], v.Service(name).claims) {
 			if !followed[claim] && !news.Fleet {
@@ -78,13 +88,27 @@ func (v *View) scope(news News) scope {
 	return s
 }
 
+// hasResources reports whether the service has any, or had in its last plan.
+func (v *View) hasResources(name string) bool {
+	svc, _ := v.State.Service(name)
+	return !svc.Traits().Resources.IsZero() || !v.PlanOf(name).Resources.IsZero()
+}
+
+// Free is what the end state of every plan leaves of a host's resources. It is not known until the host has a capacity or has reported one.
+func (v *View) Free(h inventory.Host) (capacity, free quantity.Resources, known bool) {
+	capacity = h.Capacity.Or(v.Host(h.Name).Size())
+	_, use := v.placement.roster.Load(h.Name)
+	return capacity, capacity.Plus(-1, h.Reserved).Plus(-1, use), capacity.CPU > 0 && capacity.Memory > 0
+}
+
 func (v *View) fillInput(s *scope, news News) {
 	s.due = true
 	s.input.OtherWanted = v.placement.wanted
 	var earlier []scheduler.ServicePlan
 	for _, name := range s.names {
-		earlier = append(earlier, v.PlanOf(name))
-		s.input.OtherWanted -= v.PlanOf(name).Wanted
+		plan := v.PlanOf(name)
+		earlier = append(earlier, plan)
+		s.input.OtherWanted -= plan.Wanted
 		if svc, exists := v.State.Service(name); exists {
 			v.addService(&s.input, v.State, svc, s.daemons[name])
 		}
@@ -113,6 +137,7 @@ func (v *View) plan(s scope) {
 	for _, name := range s.names {
 		v.placement.claims = v.placement.claims.Replace(name, v.Service(name).claims, s.claims[name])
 		v.placement.unsettled = v.placement.unsettled.Without(name)
+		v.placement.dependOnRoom = v.placement.dependOnRoom.Without(name)
 		svc, exists := v.State.Service(name)
 		if !exists {
 			v.summaries = v.summaries.Without(name)
@@ -131,6 +156,9 @@ func (p *placement) add(plan scheduler.ServicePlan) {
 	p.wanted += plan.Wanted
 	if !plan.Settled() {
 		p.unsettled = p.unsettled.With(plan.Service, struct{}{})
+	}
+	if plan.DependsOnRoom {
+		p.dependOnRoom = p.dependOnRoom.With(plan.Service, struct{}{})
 	}
 }
 
@@ -160,7 +188,9 @@ func (f Facts) schedulerHosts(state store.State, loaded scheduler.Roster) []sche
 		if why == "" && h.Status == inventory.Offline {
 			why = "being retired"
 		}
-		hosts = append(hosts, scheduler.Host{Host: h, Unavailable: why, Lacks: seen.Lacks, OtherLoad: loaded.Load(h.Name)})
+		host := scheduler.Host{Host: h, Unavailable: why, Lacks: seen.Lacks, Arch: seen.Arch(), Size: seen.Size()}
+		host.OtherLoad, host.OtherUse = loaded.Load(h.Name)
+		hosts = append(hosts, host)
 	}
 	return hosts
 }

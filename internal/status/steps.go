@@ -108,6 +108,11 @@ func (s *summing) pickRestarts(steps []scheduler.Step, obstacle string) string {
 	}
 	picked, why := s.group.NextRestarts(due)
 	for _, d := range picked {
+		if doing := s.facts.Daemons[d.ID].Preparing; doing != "" {
+			why = d.Name + " runs on while its host is " + doing
+			s.note(spec.Working)
+			continue
+		}
 		s.Gated = append(s.Gated, stepOf[d.ID])
 	}
 	s.note(spec.Blocked)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/scheduler"
 	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/services/generic"
@@ -42,7 +43,9 @@ func newFleet(t *testing.T, seed uint64) *fleet {
 	f.write(func(s *store.State) {
 		s.Cluster.Format = store.Format
 		for _, name := range hostNames {
-			s.Hosts.Put(inventory.NewHost(name))
+			h := inventory.NewHost(name)
+			h.Capacity.Memory = 6 << 30
+			s.Hosts.Put(h)
 			f.facts.SetHost(name, Host{State: HostOnline})
 		}
 	})
@@ -69,6 +72,8 @@ func (f *fleet) oneIn(n int) bool { return f.IntN(n) == 0 }
 func (f *fleet) putService(s *store.State) {
 	config := generic.Config{Command: []string{oneOf(f, "v1", "v2")}, Stateful: f.oneIn(4)}
 	config.Ports = oneOf(f, nil, nil, map[string]int{"x": 80}, map[string]int{"x": 81}, map[string]int{"x": 83}, map[string]int{"x": 78, "y": 79})
+	config.Resources.Memory = oneOf[quantity.Bytes](f, 0, 0, 1<<30, 3<<30)
+	config.Requires.Sysctls = oneOf(f, nil, nil, nil, nil, spec.Sysctls{"a.b": "1"}, spec.Sysctls{"a.b": "2"})
 	placement := spec.Placement{Count: new(f.IntN(8)), MaxPerHost: oneOf(f, 0, 0, 1, 3), MaxPerRack: oneOf(f, 0, 0, 0, 2)}
 	switch f.IntN(8) {
 	case 0:
@@ -96,6 +101,7 @@ func (f *fleet) editHost(s *store.State) {
 	h := inventory.NewHost(oneOf(f, hostNames...))
 	h.Rack = oneOf(f, "", "r1", "r2")
 	h.Labels = oneOf(f, nil, map[string]string{"x": ""}, map[string]string{"a": ""})
+	h.Capacity.Memory = oneOf[quantity.Bytes](f, 0, 2<<30, 4<<30)
 	h.Status = oneOf(f, h.Status, h.Status, h.Status, inventory.Maintenance)
 	s.Hosts.Put(h)
 	if len(s.DaemonsOn(h.Name)) == 0 && f.oneIn(3) {
@@ -187,7 +193,10 @@ func TestAViewThatFollowsTheNewsEqualsOneOfTheWholeState(t *testing.T) {
 			}
 			require.Equal(t, whole.Warnings, f.view.Warnings, "seed %d, edit %d", seed, i)
 			for _, h := range whole.placement.roster.Hosts() {
-				require.Equal(t, whole.placement.roster.Load(h.Name), f.view.placement.roster.Load(h.Name), "the load on %s", h.Name)
+				load, use := whole.placement.roster.Load(h.Name)
+				keptLoad, keptUse := f.view.placement.roster.Load(h.Name)
+				require.Equal(t, load, keptLoad, "the load on %s", h.Name)
+				require.Equal(t, use, keptUse, "the resources used on %s", h.Name)
 			}
 			require.Equal(t, whole.placement.wanted, f.view.placement.wanted, "seed %d, edit %d", seed, i)
 		}

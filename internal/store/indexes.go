@@ -18,8 +18,8 @@ func indexTerms(row Row) (terms []string) {
 	case spec.Volume:
 		return []string{byService + row.Service, byHost + row.Host}
 	case spec.Revision:
-		for _, artifact := range artifactsOf(row) {
-			terms = append(terms, byArtifact+artifact.SHA256)
+		for _, hash := range spec.SortedSet(artifactsOf(row)) {
+			terms = append(terms, byArtifact+hash)
 		}
 	}
 	return terms

@@ -46,8 +46,8 @@ func (s *State) Revise(now time.Time, svc spec.Service, by string) spec.Service 
 func (s State) Artifacts() map[string]bool {
 	used := map[string]bool{}
 	for r := range s.Revisions.All() {
-		for _, a := range artifactsOf(r) {
-			used[a.SHA256] = true
+		for _, hash := range artifactsOf(r) {
+			used[hash] = true
 		}
 	}
 	return used
@@ -57,12 +57,12 @@ func (s State) Artifacts() map[string]bool {
 func (s State) NeedsArtifact(hash string) bool {
 	has := func(service string, number int) bool {
 		r, _ := s.Revision(service, number)
-		return slices.ContainsFunc(artifactsOf(r), func(a spec.Artifact) bool { return a.SHA256 == hash })
+		return slices.Contains(artifactsOf(r), hash)
 	}
 	return len(s.Services.Where(func(svc spec.Service) bool { return has(svc.Name(), svc.Revision) })) > 0 ||
 		len(s.Daemons.Where(func(d spec.Daemon) bool { return has(d.Service, d.Revision) })) > 0
 }
 
-func artifactsOf(r spec.Revision) []spec.Artifact {
-	return spec.Service{Config: r.Config}.Traits().Artifacts
+func artifactsOf(r spec.Revision) []string {
+	return spec.Service{Config: r.Config}.Traits().Hashes()
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/inventory"
 )
@@ -40,6 +41,7 @@ func (h *Host) Check(ctx context.Context, trial bool) (inventory.Checked, error)
 	}
 	found.Supervisor = inventory.Supervisor(clip(survey.Supervisor))
 	found.Machine = clip(survey.Machine)
+	found.Arch, found.Size = clipTo(survey.Facts.Arch, maxFact), hostapi.SizeOf(survey.Facts)
 	found.Addresses = nil
 	for _, text := range survey.Addresses {
 		if addr, err := netip.ParseAddr(clip(text)); err == nil && len(found.Addresses) < maxAddresses {

@@ -108,4 +108,34 @@ func (h hasher) process(p spec.Process) {
 	}
 	h.flag("stateful", p.Stateful)
 	h.text("settings", p.Settings)
+	// Their content does not count, since it is never written again.
+	for _, f := range p.OnceFiles {
+		h.item("once", f.Path)
+	}
+	for _, name := range p.Sysctls.Names() {
+		h.item("sysctl", name+"="+p.Sysctls[name])
+	}
+	h.list("capability", p.Capabilities)
+	h.list("group", p.Groups)
+	h.flag("strict", p.Strict)
+	h.container(p.Container)
+}
+
+func (h hasher) container(c spec.Container) {
+	for _, p := range c.Image.Platforms {
+		h.item("platform", p.Arch)
+		h.list("platform.layer", p.Layers)
+		h.list("platform.entrypoint", p.Entrypoint)
+		h.list("platform.cmd", p.Cmd)
+		h.list("platform.env", p.Env)
+		h.text("platform.user", p.User)
+		h.text("platform.working_dir", p.WorkingDir)
+		h.text("platform.stop_signal", p.StopSignal)
+	}
+	h.list("arg", c.Args)
+	h.text("working_dir", c.WorkingDir)
+	for _, link := range c.Links {
+		h.item("link", link.Path)
+		h.text("link.target", link.Target)
+	}
 }

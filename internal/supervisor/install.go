@@ -14,9 +14,14 @@ import (
 )
 
 func (h *Host) installMessage(in hostapi.Install) wire.Install {
+	platform := h.platformOf(in.Process)
+	if in.Process.InImage() {
+		in.Process = withImageDefaults(in, platform, in.Daemon.Dir(h.cfg.Host))
+	}
 	p := in.Process
 	message := wire.Install{
-		Daemon: in.Daemon.Name, ID: uint64(in.Daemon.ID), User: p.User, Needs: needsOf(in), Files: filesOf(in),
+		Daemon: in.Daemon.Name, ID: uint64(in.Daemon.ID), User: p.User, Needs: needsOf(in),
+		Files: append(wireFiles(p.Files), startFiles(in)...), OnceFiles: wireFiles(p.OnceFiles),
 		Manifest: h.manifestText(in, in.Digest), PartialManifest: h.manifestText(in, hostapi.Digest{}),
 		Stop: in.Stop, IfDown: in.IfDown, Unpack: in.Unpack, Start: in.Start, Reread: in.Reread,
 	}
@@ -31,6 +36,12 @@ func (h *Host) installMessage(in hostapi.Install) wire.Install {
 	for _, a := range p.Artifacts {
 		message.Artifacts = append(message.Artifacts, wire.Artifact{Hash: a.SHA256, Path: a.Path, Extract: a.Extract, Mode: uint32(cmp.Or(a.Mode, 0o755))})
 	}
+	for _, name := range p.Sysctls.Names() {
+		message.Sysctls = append(message.Sysctls, wire.Sysctl{Name: name, Value: p.Sysctls[name]})
+	}
+	if p.IsConfined() {
+		message.Confinement = confinementOf(in, h.cfg.Host, platform)
+	}
 	if h.cfg.Host.Supervisor == inventory.Process {
 		message.Files = append(message.Files, wire.File{Path: wire.KeeperFile, Content: []byte(keeperScript), Mode: 0o600})
 		return message
@@ -44,6 +55,9 @@ func (h *Host) installMessage(in hostapi.Install) wire.Install {
 func needsOf(in hostapi.Install) wire.Needs {
 	p := in.Process
 	needs := wire.Needs{Ports: in.Ports, Addr: in.Addr}
+	if p.InImage() {
+		return needs
+	}
 	if program := p.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {
 		needs.Program, needs.Path = program, p.Getenv("PATH")
 	}
@@ -58,17 +72,24 @@ func needsOf(in hostapi.Install) wire.Needs {
 	return needs
 }
 
-// filesOf returns the daemon's own files, and those that start it and its check under either supervisor.
-func filesOf(in hostapi.Install) (files []wire.File) {
-	p := in.Process
-	for _, f := range p.Files {
+func wireFiles(given []spec.File) (files []wire.File) {
+	for _, f := range given {
 		files = append(files, wire.File{Path: f.Path, Content: []byte(f.Content), Mode: uint32(f.Mode), Owner: f.Owner})
+	}
+	return files
+}
+
+// startFiles start the daemon and its check under either supervisor. They are the user's, so only that user ever runs them.
+func startFiles(in hostapi.Install) (files []wire.File) {
+	p := in.Process
+	if p.InImage() {
+		return launchFiles(in)
 	}
 	addPrivate := func(file, content string) {
 		files = append(files, wire.File{Path: file, Content: []byte(content), Mode: 0o400, Owner: p.User})
 	}
 	addPrivate(wire.RunFile, guardText(in)+envText(p.Env)+execText(p.Command))
-	addPrivate(wire.EnvFile, wire.InputsMark+in.Inputs+"\n"+envText(p.Env))
+	addPrivate(wire.EnvFile, envText(p.Env))
 	if len(p.Health.Command) > 0 {
 		addPrivate(wire.CheckFile, ". "+wire.EnvFile+"\n"+loadStartedEnv+execText(p.Health.Command))
 	}

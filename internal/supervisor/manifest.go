@@ -24,6 +24,9 @@ func (h *Host) manifestText(in hostapi.Install, digest hostapi.Digest) string {
 	if digest.All != "" {
 		text += fmt.Sprintf("inputs=%s\nsettings=%s\ndata=%s\n", in.Inputs, p.Settings, in.Data)
 	}
+	if p.IsConfined() {
+		text += "confined=true\n"
+	}
 	if d.Slot > 0 {
 		text += fmt.Sprintf("slot=%d\n", d.Slot)
 	}

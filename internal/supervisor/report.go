@@ -53,6 +53,9 @@ func (h *Host) readReport(query hostapi.Query, found wire.Report) (hostapi.Repor
 			put(&report.Artifacts, hash, true)
 		}
 	}
+	for _, root := range found.Roots[:min(len(found.Roots), maxOrphans)] {
+		report.Roots = append(report.Roots, clip(root))
+	}
 	for _, folder := range found.Data {
 		if _, asked := query.Data[folder.Daemon]; asked {
 			put(&report.Data, folder.Daemon, hostapi.FolderState(clip(string(folder.State))))

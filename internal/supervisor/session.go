@@ -61,7 +61,7 @@ func (h *Host) connect(ctx context.Context) (s *session, fresh bool, err error) 
 	if !host.SSH.Root() {
 		host.Supervisor = inventory.Process
 	}
-	hello := wire.Hello{Cluster: h.cfg.Fence.Cluster, Dir: dirOf(host), Supervisor: string(host.Supervisor), Addr: host.Addr}
+	hello := wire.Hello{Cluster: h.cfg.Fence.Cluster, Dir: dirOf(host), Supervisor: string(host.Supervisor), Addr: host.Addr, NoSudo: !host.SSH.Root()}
 	s = &session{client: wire.NewClient(shell, hello, h.hear), ended: make(chan struct{})}
 	context.AfterFunc(s.client.Context(), func() {
 		s.cause = h.closeSession(shell, context.Cause(s.client.Context()))

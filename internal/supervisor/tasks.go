@@ -84,6 +84,7 @@ func (h *Host) RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limi
 		Fence: h.cfg.Fence.leader(),
 		Hook:  &wire.Hook{Daemon: in.Name, Text: []byte(text + execText(hook.Command)), Limit: wholeSeconds(limit)},
 	}
+	request.Hook.Launch = wire.Launch{Argv: asBytes(hook.Command), Env: envBytes(hook.Env), AsStarted: hook.AsStarted}
 	// It may first have to wait as long for an earlier one.
 	output, err := outputOf(h.call(ctx, request, 2*limit+observeTimeout))
 	return cmp.Or(err, h.failureOf(in.Name, output, limit))
@@ -97,6 +98,10 @@ func (h *Host) Send(ctx context.Context, hash string, content io.Reader) error {
 		return err
 	}
 	if err := h.cfg.Runner.Upload(ctx, path.Join(h.cfg.Host.Dir, "incoming", name), content); err != nil {
+		// SFTP has no word for a full disk, and what has arrived would keep it full.
+		if reply, _ := h.deliver(ctx, wire.Request{Fence: fence, DropIncoming: true}, observeTimeout); reply.Error != "" {
+			return errors.New(clip(reply.Error))
+		}
 		return err
 	}
 	_, err := h.call(ctx, wire.Request{Fence: fence, Accept: &wire.Incoming{Name: name, Hash: hash}}, verifyTimeout)

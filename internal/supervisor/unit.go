@@ -3,6 +3,7 @@ package supervisor
 import (
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -35,17 +36,15 @@ WantedBy=multi-user.target
 Type=exec
 WorkingDirectory=%[2]s
 ExecStartPre=-+/bin/sh %[2]s/%[4]s %[5]s/run/%[1]s:pace
-ExecStart=/bin/sh %[2]s/%[3]s
+%[8]s
 SyslogIdentifier=%[1]s
 Restart=always
 RestartSec=1
 KillSignal=SIG%[6]s
 TimeoutStopSec=%[7]s
 TasksMax=infinity
-`, d.Name, d.Dir(host), wire.RunFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)))
-	if p.User != "" {
-		text += "User=" + p.User + "\n"
-	}
+`, d.Name, d.Dir(host), wire.RunFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)), startLines(d, host, p))
+	text += userLine(p) + sandboxText(d, host, p)
 	if p.Limits.OpenFiles > 0 {
 		text += fmt.Sprintf("LimitNOFILE=%d\n", p.Limits.OpenFiles)
 	}
@@ -62,13 +61,28 @@ TasksMax=infinity
 	return text + fmt.Sprintf("Environment=ORCHD_UNIT=%s\n\n[Unit]\nAssertPathExists=%s/%s\n", stamp, d.Dir(host), stampFile(stamp)), stamp
 }
 
+func startLines(d spec.Daemon, host inventory.Host, p spec.Process) string {
+	if !p.InImage() {
+		return "ExecStart=/bin/sh " + path.Join(d.Dir(host), wire.RunFile)
+	}
+	start := "ExecStart=" + inRoot(d, host, wire.Launcher) + " " + wire.LaunchFlag
+	if p.Stateful {
+		return "ExecStartPre=+/bin/sh " + path.Join(d.Dir(host), guardFile) + "\n" + start
+	}
+	return start
+}
+
 // unitPath writes a path, which has no control character, as one word of a unit.
 func unitPath(file string) string {
-	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(file)
 	if strings.ContainsAny(file, ` "'\`) {
-		return `"` + escaped + `"`
+		return quotedUnitPath(file)
 	}
-	return escaped
+	return strings.ReplaceAll(file, "%", "%%")
+}
+
+// quotedUnitPath also keeps a colon from ending the word.
+func quotedUnitPath(file string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(file) + `"`
 }
 
 // stampFile has to be in a daemon's folder for the unit with that stamp to start.

@@ -23,6 +23,15 @@ type Host struct {
 	Reason     string            `json:"reason"`
 	Daemons    []string          `json:"daemons"`
 	Facts      *Facts            `json:"facts,omitempty" doc:"What it last reported. There are none until it has answered the leader."`
+	Capacity   *Resources        `json:"capacity,omitempty" doc:"From its spec, or else from its facts."`
+	Reserved   Resources         `json:"reserved" doc:"Kept for its system."`
+	Free       *Resources        `json:"free,omitempty" doc:"Its capacity, less what is reserved and the resources of its daemons. It is negative where those have been raised past it."`
+}
+
+// Resources are amounts of CPU and memory.
+type Resources struct {
+	CPU    float64 `json:"cpu" doc:"In CPUs."`
+	Memory int64   `json:"memory" doc:"In bytes."`
 }
 
 // Facts describe a machine.

@@ -1,17 +1,20 @@
 package apiv1
 
 import (
+	"maps"
+
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // Plan is what would be done to reach what is wanted.
 type Plan struct {
-	Steps    []Step    `json:"steps"`
-	Daemons  []Placed  `json:"daemons" doc:"The end state."`
-	Pending  []Pending `json:"pending"`
-	Warnings []string  `json:"warnings"`
-	Diff     []string  `json:"diff,omitempty" doc:"In a dry run, the change to the hosts' and services' specs, as a unified diff."`
+	Steps    []Step        `json:"steps"`
+	Daemons  []Placed      `json:"daemons" doc:"The end state."`
+	Pending  []Pending     `json:"pending"`
+	Warnings []string      `json:"warnings"`
+	Requires []Requirement `json:"requires,omitempty" doc:"What is put on the hosts that start a daemon, where they lack it."`
+	Diff     []string      `json:"diff,omitempty" doc:"In a dry run, the change to the hosts' and services' specs, as a unified diff."`
 }
 
 // Step is one change to one daemon.
@@ -21,6 +24,34 @@ type Step struct {
 	Daemon  string `json:"daemon"`
 	Host    string `json:"host"`
 	Reason  string `json:"reason"`
+}
+
+// Requirement is what one service requires of some hosts.
+type Requirement struct {
+	Service  string       `json:"service"`
+	Hosts    []string     `json:"hosts"`
+	Packages Packages     `json:"packages"`
+	Users    []string     `json:"users"`
+	Sysctls  spec.Sysctls `json:"sysctls"`
+}
+
+// Packages are names, by package manager.
+type Packages struct {
+	Apt []string `json:"apt"`
+	Dnf []string `json:"dnf"`
+}
+
+// AddRequirement appends one, unless it is empty.
+func (p *Plan) AddRequirement(service string, hosts []string, r spec.Requires) {
+	if len(hosts) == 0 || r.IsZero() {
+		return
+	}
+	added := Requirement{
+		Service: service, Hosts: hosts, Users: append([]string{}, r.Users...), Sysctls: spec.Sysctls{},
+		Packages: Packages{Apt: append([]string{}, r.Packages.Apt...), Dnf: append([]string{}, r.Packages.Dnf...)},
+	}
+	maps.Copy(added.Sysctls, r.Sysctls)
+	p.Requires = append(p.Requires, added)
 }
 
 // Pending counts a service's daemons that have no host.

@@ -19,9 +19,11 @@ type Apply struct {
 
 // SpecFile is YAML documents.
 type SpecFile struct {
-	Name    string            `json:"name" doc:"For error messages."`
-	Text    string            `json:"text"`
-	Sources map[string]string `json:"sources,omitempty" doc:"The SHA-256 of each artifact source that the text names."`
+	Name    string                `json:"name" doc:"For error messages."`
+	Text    string                `json:"text"`
+	Sources map[string]string     `json:"sources,omitempty" doc:"The SHA-256 of each artifact source that the text names."`
+	Texts   map[string]string     `json:"texts,omitempty" doc:"The content of each file source that the text names."`
+	Images  map[string]spec.Image `json:"images,omitempty" doc:"Each image that the text names, under 'source PATH' or 'ref REF', with ';ARCH' for each architecture that it asks for. Its layers are artifacts."`
 }
 
 // Export is the hosts and services, in a form that Apply takes.

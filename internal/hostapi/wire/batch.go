@@ -7,9 +7,9 @@ type Batch struct {
 	Disable []string `json:",omitempty"`
 	// Dispose comes after the removals.
 	Dispose []Disposal `json:",omitempty"`
-	// Prune deletes artifacts.
-	Prune   []string  `json:",omitempty"`
-	Install []Install `json:",omitempty"`
+	// Prune deletes artifacts, and PruneRoots the roots that no daemon is going to run in.
+	Prune, PruneRoots []string  `json:",omitempty"`
+	Install           []Install `json:",omitempty"`
 }
 
 // Removal takes a daemon away, if it is the assignment with this ID.
@@ -32,6 +32,10 @@ type Install struct {
 
 	Artifacts []Artifact `json:",omitempty"`
 	Files     []File
+	// OnceFiles are relative to the data folder.
+	OnceFiles   []File       `json:",omitempty"`
+	Sysctls     []Sysctl     `json:",omitempty"`
+	Confinement *Confinement `json:",omitempty"`
 	// Unit is set under systemd.
 	Unit *Unit `json:",omitempty"`
 	// Manifest says that the install is whole. PartialManifest stands in for it while it is not.
@@ -52,6 +56,9 @@ type Needs struct {
 	Ports []int  `json:",omitempty"`
 	Addr  string `json:",omitempty"`
 }
+
+// Sysctl is a kernel setting, named as in sysctl.d.
+type Sysctl struct{ Name, Value string }
 
 // Library is a file below one of the host's library folders, and the package that has it.
 type Library struct{ File, Package string }
@@ -130,9 +137,7 @@ const (
 	RunFile    = OwnFolder + "/run"
 	CheckFile  = OwnFolder + "/check"
 	KeeperFile = OwnFolder + "/keeper"
-	// EnvFile starts with InputsMark and the digest of the daemon's inputs.
 	EnvFile    = OwnFolder + "/env"
-	InputsMark = "# inputs "
 	// StartedEnvFile is there while the process has an environment from before EnvFile was last written.
 	StartedEnvFile = EnvFile + ".started"
 )

@@ -15,6 +15,8 @@ type Hello struct {
 	Supervisor string
 	// Addr is the name or address by which the servers know the host.
 	Addr string
+	// NoSudo is set for a user's own machine, of which no package, user or sysctl is changed.
+	NoSudo bool
 }
 
 // The supervisors.
@@ -43,9 +45,13 @@ type Request struct {
 	Log     *LogQuery    `json:",omitempty"`
 	Relay   *Relay       `json:",omitempty"`
 
+	Require *Require `json:",omitempty"`
+	Unpack  *Unpack  `json:",omitempty"`
 	// OpenIncoming makes the folder to which the login user uploads an artifact, and Accept moves one from there into the cache.
 	OpenIncoming bool      `json:",omitempty"`
 	Accept       *Incoming `json:",omitempty"`
+	// DropIncoming deletes an upload that has failed, and fails itself if that has filled the disk.
+	DropIncoming bool `json:",omitempty"`
 	// Release frees the host for another cluster, and deletes the helper.
 	Release bool `json:",omitempty"`
 	// Halt stops every daemon, whatever the fence says.
@@ -63,6 +69,7 @@ type Reply struct {
 	Survey    *Survey        `json:",omitempty"`
 	Obstacles List[Obstacle] `json:",omitempty"`
 	Log       *Log           `json:",omitempty"`
+	Outcomes  List[Outcome]  `json:",omitempty"`
 	// Received is what a Relay has read. It is empty once the other end has closed.
 	Received []byte `json:",omitempty"`
 
@@ -81,10 +88,11 @@ type Script struct {
 	Limit time.Duration
 }
 
-// Hook is shell text that runs in a daemon's folder, as its user.
+// Hook runs in a daemon's folder, as its user. It is shell Text, or if the daemon runs in an image, a Launch.
 type Hook struct {
 	Daemon string
 	Text   []byte
+	Launch Launch
 	Limit  time.Duration
 }
 
@@ -119,6 +127,7 @@ type Survey struct {
 	// Free is the room for orchd's folder, in bytes.
 	Free  uint64
 	Clock time.Time
+	Facts Facts
 }
 
 // LogQuery asks for a daemon's last lines, or with the Cursor of an earlier Log, for those since.

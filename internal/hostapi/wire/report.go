@@ -28,6 +28,8 @@ type Report struct {
 	Unfinished List[Unfinished] `json:",omitempty"`
 	Data       List[Folder]     `json:",omitempty"`
 	Artifacts  List[string]     `json:",omitempty"`
+	// Roots names those that are unpacked, and that no daemon runs in yet.
+	Roots List[string] `json:",omitempty"`
 	// Lacks lists the queried programs that the host does not have.
 	Lacks List[string] `json:",omitempty"`
 	// Machine is the same for two names of one machine, until that boots again.

@@ -67,7 +67,7 @@ func (h ganeshaHost) command(t services.Target) []string {
 
 // libraries are those that come in packages of their own. Debian has the two for RADOS in nfs-ganesha-ceph.
 func (h ganeshaHost) libraries() []spec.Library {
-	libraries := []spec.Library{{File: "ganesha/libfsalceph.so", Package: "nfs-ganesha-ceph"}}
+	libraries := []spec.Library{{File: cephFSAL, Package: "nfs-ganesha-ceph"}}
 	if h.rpm {
 		libraries = append(libraries,
 			spec.Library{File: "libganesha_rados_recov.so", Package: "nfs-ganesha-rados-grace"},

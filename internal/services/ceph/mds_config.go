@@ -27,6 +27,7 @@ func (MDSConfig) Driver() string { return TypeMDS }
 func (c MDSConfig) Traits() spec.Traits {
 	t := c.traits()
 	t.Program = mdsProgram
+	t.Requires.Packages = mdsPackages
 	t.Health = spec.HealthFromDriver
 	t.Unlisted = "not in Ceph's MDS map"
 	t.Deadline = 15 * time.Minute // for the replay of a long journal

@@ -33,6 +33,7 @@ func (NFSConfig) Driver() string { return TypeNFS }
 func (c NFSConfig) Traits() spec.Traits {
 	t := c.traits()
 	t.Program = nfsProgram
+	t.Requires.Packages = nfsPackages
 	t.Ports = map[string]int{"nfs": cmp.Or(c.Port, 2049)}
 	t.DefaultCount = 1
 	t.Exclusive = true

@@ -30,6 +30,7 @@ func (RGWConfig) Driver() string { return TypeRGW }
 func (c RGWConfig) Traits() spec.Traits {
 	t := c.traits()
 	t.Program = rgwProgram
+	t.Requires.Packages = rgwPackages
 	t.Ports = map[string]int{"http": c.firstPort()}
 	return t
 }

@@ -1,18 +1,20 @@
 package generic
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 )
 
 // Config describes a daemon by its command. Its JSON is the shape of spec in a spec file, and
 // docs/specs.md says what each field means.
 type Config struct {
-	Command      []string          `json:"command"`
+	Command      []string          `json:"command,omitempty"`
 	Env          map[string]string `json:"env,omitempty"`
 	User         string            `json:"user,omitempty"`
 	Ports        map[string]int    `json:"ports,omitempty"`
@@ -25,14 +27,41 @@ type Config struct {
 	DataDir      string            `json:"data_dir,omitempty"`
 	Health       spec.Check        `json:"health,omitzero"`
 	Hooks        Hooks             `json:"hooks,omitzero"`
+
+	Requires     spec.Requires      `json:"requires,omitzero" since:"2"`
+	Resources    quantity.Resources `json:"resources,omitzero" since:"2"`
+	Capabilities []string           `json:"capabilities,omitempty" since:"2"`
+	Groups       []string           `json:"groups,omitempty" since:"2"`
+	// Isolation is empty if it is the default.
+	Isolation  Isolation `json:"isolation,omitempty" since:"2"`
+	Image      Image     `json:"image,omitzero" since:"2"`
+	Args       []string  `json:"args,omitempty" since:"2"`
+	WorkingDir string    `json:"working_dir,omitempty" since:"2"`
 }
 
-// FileTemplate is a file in the daemon's folder.
+// Isolation says how much of its host a daemon is left.
+type Isolation string
+
+// The choices. Strict is the default for an image, and otherwise None.
+const (
+	None   Isolation = "none"
+	Strict Isolation = "strict"
+)
+
+// Image is the image that the daemons run in.
+type Image struct {
+	spec.Image
+	// Data is a path in the image that leads to the data folder.
+	Data string `json:"data,omitempty"`
+}
+
+// FileTemplate is a file in the daemon's folder, or with Once, in its data folder. An absolute Path is in the image.
 type FileTemplate struct {
 	Path     string        `json:"path"`
 	Content  string        `json:"content"`
 	Mode     spec.Mode     `json:"mode,omitempty"`
 	OnChange spec.OnChange `json:"on_change,omitempty"`
+	Once     bool          `json:"once,omitempty" since:"2"`
 }
 
 // Hooks are commands that run around a change of membership. They are no part of a revision.
@@ -70,6 +99,7 @@ func (c Config) Traits() spec.Traits {
 	t := spec.Traits{
 		Program: c.program(), Ports: c.Ports, Artifacts: c.Artifacts, Limits: c.Limits, DefaultCount: 1,
 		Stateful: c.Stateful, DataDir: c.DataDir, Deadline: 2 * time.Minute,
+		Requires: c.Requires, Image: c.Image.Image, NeedsSystemd: c.needsSystemd(), Resources: c.Resources,
 	}
 	t.HasRestartFiles = slices.ContainsFunc(c.Files, func(f FileTemplate) bool { return f.OnChange == spec.Restart })
 	if len(c.Hooks.BeforeAdd) > 0 {
@@ -86,13 +116,38 @@ func (c Config) Traits() spec.Traits {
 
 // WithLive implements spec.LiveConfig.
 func (c Config) WithLive(other spec.Config) spec.Config {
-	c.Hooks = spec.ConfigAs[Config](other).Hooks
+	live := spec.ConfigAs[Config](other)
+	c.Hooks = live.Hooks
+	c.Resources = live.Resources
 	return c
+}
+
+func (c Config) defaultIsolation() Isolation {
+	if c.Image.IsZero() {
+		return None
+	}
+	return Strict
+}
+
+func (c Config) isStrict() bool { return cmp.Or(c.Isolation, c.defaultIsolation()) == Strict }
+
+func (c Config) needsSystemd() string {
+	switch {
+	case !c.Image.IsZero():
+		return "image"
+	case c.isStrict():
+		return "isolation: strict"
+	case len(c.Capabilities) > 0:
+		return "capabilities"
+	case len(c.Groups) > 0:
+		return "groups"
+	}
+	return ""
 }
 
 // program is what a host has to have for the command, if that can be told from the spec.
 func (c Config) program() string {
-	if _, ownPath := c.Env["PATH"]; ownPath || len(c.Command) == 0 || strings.Contains(c.Command[0], "{{") {
+	if _, ownPath := c.Env["PATH"]; ownPath || !c.Image.IsZero() || len(c.Command) == 0 || strings.Contains(c.Command[0], "{{") {
 		return ""
 	}
 	if program := c.Command[0]; path.IsAbs(program) || !strings.Contains(program, "/") {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
@@ -30,21 +31,41 @@ func (Driver) Render(scope *services.Scope) (spec.Process, error) {
 	p := spec.Process{
 		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
 		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
+		Sysctls: g.Requires.Sysctls, Privileges: spec.Privileges{Capabilities: g.Capabilities, Groups: g.Groups, Strict: g.isStrict()},
+		Container: spec.Container{Image: g.Image.Image, Args: r.arguments("args", g.Args), WorkingDir: g.WorkingDir},
 	}
 	scope.ReadsAtStart(r.takeUsedSecrets()...)
+	if g.Image.Data != "" {
+		p.Container.Links = append(p.Container.Links, spec.Link{Path: g.Image.Data, Target: p.DataDir})
+	}
 	for _, f := range g.Files {
-		content := r.text("file "+f.Path, f.Content, true)
-		file := spec.File{Path: f.Path, Content: content, Mode: cmp.Or(f.Mode, 0o644), Owner: g.User, OnChange: f.OnChange}
-		secrets := r.takeUsedSecrets()
-		if len(secrets) > 0 {
-			file.Mode &= 0o700
-		}
-		if f.OnChange == "" {
-			scope.ReadsAtStart(secrets...)
-		}
-		p.Files = append(p.Files, file)
+		r.addFile(&p, f)
 	}
 	return p, r.err
+}
+
+// imageFiles is where a daemon's folder has the files whose path is in its image.
+const imageFiles = spec.OwnFolder + "-files"
+
+func (r *renderer) addFile(p *spec.Process, f FileTemplate) {
+	content := r.text("file "+f.Path, f.Content, true)
+	file := spec.File{Path: f.Path, Content: content, Mode: cmp.Or(f.Mode, 0o644), Owner: p.User, OnChange: f.OnChange}
+	secrets := r.takeUsedSecrets()
+	if len(secrets) > 0 {
+		file.Mode &= 0o700
+	}
+	if f.Once {
+		p.OnceFiles = append(p.OnceFiles, file)
+		return
+	}
+	if f.OnChange == "" {
+		r.scope.ReadsAtStart(secrets...)
+	}
+	if path.IsAbs(f.Path) {
+		file.Path = imageFiles + f.Path
+		p.Container.Links = append(p.Container.Links, spec.Link{Path: f.Path, Target: path.Join(r.data.Dir, file.Path)})
+	}
+	p.Files = append(p.Files, file)
 }
 
 // Verify implements services.Verifier. It renders the hooks.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/field"
@@ -31,15 +30,16 @@ const (
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	portName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
-	signals    = []string{"HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "ALRM", "TERM", "WINCH"}
 )
 
 // reader reads the spec of one service.
 type reader struct {
 	Config
 	doc services.Document
-	// paths has those of the files and of the artifacts that are not unpacked.
-	paths []string
+	// paths has those of the files and of the artifacts that are not unpacked, and oncePaths those in the data folder.
+	paths, oncePaths []string
+	// hasImage is set even if the image cannot be read.
+	hasImage bool
 }
 
 // ReadConfig implements services.Driver.
@@ -57,11 +57,12 @@ func (r *reader) spec(n yamlfile.Node) {
 	if ports, ok := n.Get("ports"); ok {
 		field.Limited(maxPorts, r.ports)(ports)
 	}
+	_, r.hasImage = n.Get("image")
 	n.Map(yamlfile.Fields{
 		"ports":         field.Ignore,
 		"command":       r.argv(&r.Command),
 		"env":           r.env,
-		"user":          field.Checked(&r.User, inventory.ValidateUser),
+		"user":          field.Checked(&r.User, r.validateUser),
 		"files":         field.Limited(maxFiles, r.files),
 		"artifacts":     field.Limited(maxArtifacts, r.artifacts),
 		"reload_signal": signal(&r.ReloadSignal),
@@ -69,15 +70,28 @@ func (r *reader) spec(n yamlfile.Node) {
 		"limits": field.Nested(yamlfile.Fields{
 			"open_files": field.Number(&r.Limits.OpenFiles, 16, 1<<30), "memory": field.Parsed(&r.Limits.Memory), "cpu": field.Parsed(&r.Limits.CPU),
 		}),
-		"stateful": field.Flag(&r.Stateful),
-		"data_dir": func(v yamlfile.Node) { r.DataDir = readDataDir(v) },
-		"health":   r.health,
+		"stateful":     field.Flag(&r.Stateful),
+		"data_dir":     func(v yamlfile.Node) { r.DataDir = readBelowRoot(v) },
+		"health":       r.health,
+		"requires":     r.requires,
+		"resources":    field.Resources(&r.Resources),
+		"capabilities": r.capabilities,
+		"groups":       sortedNames(&r.Groups, maxGroups, validateGroup),
+		"isolation":    func(v yamlfile.Node) { r.Isolation = Isolation(v.OneOf(string(Strict), string(None))) },
+		"image":        r.image,
+		"args":         r.onlyWithImage(r.args),
+		"working_dir":  r.onlyWithImage(func(v yamlfile.Node) { r.WorkingDir = readAbsolute(v) }),
 		"hooks": field.Nested(yamlfile.Fields{
 			"before_add": r.argv(&r.Hooks.BeforeAdd), "before_remove": r.argv(&r.Hooks.BeforeRemove), "ok_to_stop": r.argv(&r.Hooks.OkToStop),
 		}),
 	})
-	if len(r.Command) == 0 && n.IsMap() {
+	if len(r.Command) == 0 && !r.hasImage && n.IsMap() {
 		n.Failf("command is missing")
+	}
+	r.checkImage(n)
+	// To spell out the default is no new revision.
+	if r.Isolation == r.defaultIsolation() {
+		r.Isolation = ""
 	}
 }
 
@@ -90,11 +104,16 @@ func (r *reader) template(n yamlfile.Node, text string, allowSecrets bool) strin
 	return text
 }
 
+func (r *reader) arguments(n yamlfile.Node) (templates []string) {
+	for _, item := range n.Items() {
+		templates = append(templates, r.template(item, withoutNUL(item, item.Literal()), false))
+	}
+	return templates
+}
+
 func (r *reader) argv(into *[]string) field.Reader {
 	return func(n yamlfile.Node) {
-		for _, item := range n.Items() {
-			*into = append(*into, r.template(item, withoutNUL(item, item.Literal()), false))
-		}
+		*into = r.arguments(n)
 		switch {
 		case len(*into) == 0:
 		case n.IsScalar() && strings.ContainsAny(n.Literal(), " \t\n"):
@@ -162,8 +181,8 @@ func (r *reader) health(n yamlfile.Node) {
 func signal(into *string) field.Reader {
 	return field.Checked(into, func(given string) error {
 		*into = strings.TrimPrefix(strings.ToUpper(given), "SIG")
-		if !slices.Contains(signals, *into) {
-			return fmt.Errorf("%q is not one of %s", given, strings.Join(signals, ", "))
+		if !slices.Contains(spec.Signals, *into) {
+			return fmt.Errorf("%q is not one of %s", given, strings.Join(spec.Signals, ", "))
 		}
 		return nil
 	})

@@ -14,18 +14,47 @@ import (
 
 func (r *reader) files(n yamlfile.Node) {
 	for _, item := range n.Items() {
-		var f FileTemplate
-		item.Map(yamlfile.Fields{
-			"path":    func(v yamlfile.Node) { f.Path = r.claim(v, readPath(v)) },
-			"content": func(v yamlfile.Node) { f.Content = r.template(v, v.String(), true) },
-			"mode":    field.Parsed(&f.Mode),
-			"on_change": func(v yamlfile.Node) {
-				f.OnChange = spec.OnChange(v.OneOf(string(spec.Nothing), string(spec.Reload), string(spec.Restart)))
-			},
-		})
-		field.Require(item, "path")
-		r.Files = append(r.Files, f)
+		r.Files = append(r.Files, r.file(item))
 	}
+}
+
+func (r *reader) file(n yamlfile.Node) (f FileTemplate) {
+	if once, ok := n.Get("once"); ok {
+		f.Once = once.Bool()
+	}
+	n.Map(yamlfile.Fields{
+		"once":    field.Ignore,
+		"path":    func(v yamlfile.Node) { f.Path = r.filePath(v, f.Once) },
+		"content": func(v yamlfile.Node) { f.Content = r.template(v, v.String(), true) },
+		"source": func(v yamlfile.Node) {
+			text, err := r.doc.Text(strings.TrimSpace(v.String()))
+			v.Check(err)
+			f.Content = r.template(v, text, true)
+		},
+		"mode": field.Parsed(&f.Mode),
+		"on_change": func(v yamlfile.Node) {
+			f.OnChange = spec.OnChange(v.OneOf(string(spec.Nothing), string(spec.Reload), string(spec.Restart)))
+		},
+	})
+	field.Require(n, "path")
+	_, hasContent := n.Get("content")
+	if _, hasSource := n.Get("source"); hasSource && hasContent {
+		n.Failf("give only one of content and source")
+	}
+	if f.Once && f.OnChange != "" {
+		n.Failf("on_change does not go with once: orchd never changes such a file")
+	}
+	return f
+}
+
+func (r *reader) filePath(n yamlfile.Node, once bool) string {
+	switch {
+	case once:
+		return claim(&r.oncePaths, n, readPath(n))
+	case r.hasImage && path.IsAbs(n.String()):
+		return claim(&r.paths, n, readImagePath(n))
+	}
+	return claim(&r.paths, n, readPath(n))
 }
 
 func (r *reader) artifacts(n yamlfile.Node) {
@@ -52,7 +81,7 @@ func (r *reader) artifacts(n yamlfile.Node) {
 			item.Failf("the source has sha256 %s, not %s", hashed, a.SHA256)
 		}
 		if at, ok := item.Get("path"); !a.Extract && ok {
-			r.claim(at, a.Path)
+			claim(&r.paths, at, a.Path)
 		} else if !a.Extract {
 			field.Require(item, "path")
 		} else if a.Mode != 0 {
@@ -79,16 +108,16 @@ func readPath(n yamlfile.Node) string {
 }
 
 // claim refuses a path that another file has, or needs as a folder.
-func (r *reader) claim(n yamlfile.Node, file string) string {
+func claim(claimed *[]string, n yamlfile.Node, file string) string {
 	if file == "." {
 		n.Failf("it names no file")
 	}
-	for _, other := range r.paths {
+	for _, other := range *claimed {
 		if within(file, other) || within(other, file) {
 			n.Failf("%q clashes with %q", file, other)
 		}
 	}
-	r.paths = append(r.paths, file)
+	*claimed = append(*claimed, file)
 	return file
 }
 
@@ -97,13 +126,21 @@ func within(file, folder string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
-func readDataDir(n yamlfile.Node) string {
-	dir := path.Clean(n.String())
-	if !path.IsAbs(dir) || dir == "/" {
-		n.Failf("%q is not an absolute path below /", n.String())
+func readAbsolute(n yamlfile.Node) string {
+	clean := path.Clean(n.String())
+	if !path.IsAbs(clean) {
+		n.Failf("%q is not an absolute path", n.String())
 	}
-	n.Check(plainPath(dir))
-	return dir
+	n.Check(plainPath(clean))
+	return clean
+}
+
+func readBelowRoot(n yamlfile.Node) string {
+	if clean := path.Clean(n.String()); !path.IsAbs(clean) || clean == "/" {
+		n.Failf("%q is not an absolute path below /", n.String())
+		return clean
+	}
+	return readAbsolute(n)
 }
 
 func plainPath(text string) error {

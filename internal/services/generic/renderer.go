@@ -101,10 +101,15 @@ func (r *renderer) argument(where, template string, allowSecrets bool) string {
 	return text
 }
 
-func (r *renderer) argv(where string, templates []string) (argv []string) {
+func (r *renderer) arguments(where string, templates []string) (arguments []string) {
 	for _, template := range templates {
-		argv = append(argv, r.argument(where, template, false))
+		arguments = append(arguments, r.argument(where, template, false))
 	}
+	return arguments
+}
+
+func (r *renderer) argv(where string, templates []string) []string {
+	argv := r.arguments(where, templates)
 	if len(argv) > 0 && (argv[0] == "" || argv[0][0] == '-') {
 		r.failf("%s: %q is not a program", where, argv[0])
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
@@ -108,4 +109,22 @@ func IsEmpty(n yamlfile.Node) bool {
 // IsOff reports whether a value is one of YAML's words for false.
 func IsOff(n yamlfile.Node) bool {
 	return n.IsScalar() && slices.Contains([]string{"false", "no", "off"}, strings.ToLower(n.String()))
+}
+
+// maxMemory keeps any sum of resources far from overflowing.
+const maxMemory = 64 << 40
+
+// Resources reads cpu and memory, either of which may be 0.
+func Resources(into *quantity.Resources) Reader {
+	return Nested(yamlfile.Fields{
+		"cpu": Parsed(&into.CPU),
+		"memory": func(n yamlfile.Node) {
+			if n.String() != "0" {
+				n.Text(&into.Memory)
+			}
+			if into.Memory > maxMemory {
+				n.Failf("it is over the limit of %s", quantity.Bytes(maxMemory).Rounded())
+			}
+		},
+	})
 }

@@ -46,13 +46,35 @@ func (d serviceDocument) AddSecret(name string, value []byte) {
 }
 
 func (d serviceDocument) Hash(source string) (string, error) {
+	if err := d.checkSource(source, "sha256"); err != nil {
+		return "", err
+	}
+	return d.reader.source.Beside.Hash(source)
+}
+
+func (d serviceDocument) Text(source string) (string, error) {
+	if err := d.checkSource(source, "content"); err != nil {
+		return "", err
+	}
+	return d.reader.source.Beside.Text(source)
+}
+
+func (d serviceDocument) Image(source spec.ImageSource) (spec.Image, error) {
+	if err := d.checkSource(source.Archive+source.Ref, "platforms"); err != nil {
+		return spec.Image{}, err
+	}
+	return d.reader.source.Beside.Image(source)
+}
+
+// checkSource takes the key that a document can have in the source's place.
+func (d serviceDocument) checkSource(source, instead string) error {
 	switch {
 	case source == "":
-		return "", errors.New("it names no file")
-	case d.reader.source.Hash == nil:
-		return "", errors.New("no file can be read here; give its sha256")
+		return errors.New("it names no file")
+	case d.reader.source.Beside == nil:
+		return errors.New("no file can be read here; give its " + instead)
 	}
-	return d.reader.source.Hash(source)
+	return nil
 }
 
 func (d serviceDocument) TemplateBudget() *tmpl.Budget { return d.reader.steps }

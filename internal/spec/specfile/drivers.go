@@ -10,7 +10,7 @@ import (
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
-// driverFor returns the driver that reads a document. One with a command stays generic when its type gains
+// driverFor returns the driver that reads a document. One with a command or an image stays generic when its type gains
 // a driver, so that its file keeps working. The types that had a driver in format 1 have never been generic.
 func driverFor(document yamlfile.Node, kind string) services.Driver {
 	driver := services.Lookup(kind)
@@ -23,10 +23,17 @@ func driverFor(document yamlfile.Node, kind string) services.Driver {
 
 func hasCommand(document yamlfile.Node) bool {
 	body, found := document.Get("spec")
-	if found {
-		_, found = body.Get("command")
+	if !found {
+		return false
 	}
-	return found
+	_, found = body.Get("command")
+	return found || hasImage(body)
+}
+
+// hasImage is false for cephadm's key of that name, which is a single value.
+func hasImage(body yamlfile.Node) bool {
+	image, found := body.Get("image")
+	return found && image.IsMap()
 }
 
 // predecessorOf names the tool that runs a type of service for which orchd has no driver, if one does.

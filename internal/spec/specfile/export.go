@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -19,6 +20,8 @@ type Document struct {
 	Taints     []string             `json:"taints,omitempty"`
 	SSH        login                `json:"ssh,omitzero"`
 	Supervisor inventory.Supervisor `json:"supervisor,omitempty"`
+	Capacity   quantity.Resources   `json:"capacity,omitzero"`
+	Reserved   quantity.Resources   `json:"reserved,omitzero"`
 
 	ServiceID string            `json:"service_id,omitempty"`
 	Placement spec.Placement    `json:"placement,omitzero"`
@@ -49,6 +52,7 @@ func ForHost(h inventory.Host) Document {
 	d := Document{
 		ServiceType: "host", Hostname: h.Name, Addr: h.Addr, Location: location{h.Datacenter, h.Rack}, Labels: h.Labels.Strings(),
 		SSH: login{User: h.SSH.User, Port: h.SSH.Port, Jump: h.SSH.Jump, HostKey: h.SSH.HostKey}, Supervisor: h.Supervisor,
+		Capacity: h.Capacity, Reserved: h.Reserved,
 	}
 	for _, taint := range h.Taints {
 		d.Taints = append(d.Taints, taint.String())

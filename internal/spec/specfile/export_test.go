@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
@@ -61,7 +62,7 @@ func (d dice) service() spec.Service {
 			Files:     []generic.FileTemplate{{Path: d.word(), Content: d.text() + pick(d, "", "", "\x00"), Mode: pick[spec.Mode](d, 0, 0o640), OnChange: pick(d, "", spec.Nothing)}},
 			Artifacts: []spec.Artifact{{SHA256: strings.Repeat("1", 64), Path: " é ", Mode: 0o700}, {SHA256: someHash, Path: ".", Extract: true}},
 			Stop:      pick(d, spec.Stop{}, spec.Stop{Signal: "INT", Timeout: d.duration()}), ReloadSignal: pick(d, "", "USR2"),
-			Limits:   spec.Limits{OpenFiles: 1 << 30, Memory: spec.Bytes(1+d.IntN(4096)) << 20, CPU: spec.Percent(d.IntN(3))},
+			Limits:   spec.Limits{OpenFiles: 1 << 30, Memory: quantity.Bytes(1+d.IntN(4096)) << 20, CPU: spec.Percent(d.IntN(3))},
 			Stateful: pick(d, false, true), DataDir: pick(d, "", "/srv/a b"),
 			Health: pick(d, spec.Check{}, spec.Check{TCP: "80"}, spec.Check{HTTP: "http://a/#b"}, spec.Check{Command: argv(), Timeout: 1}),
 			Hooks:  pick(d, generic.Hooks{}, generic.Hooks{BeforeAdd: argv(), BeforeRemove: argv(), OkToStop: argv()}),

@@ -33,7 +33,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("- &h {service_type: host, hostname: a, labels: {b: c}}\n- {<<: *h, hostname: b}")
 	f.Add(`{"service_type": "a", "placement": "2 h*", "spec": {"command": "b"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		set, err := Read(Source{Name: "f", Text: []byte(text), SkipUnsupported: true, Hash: func(string) (string, error) { return someHash, nil }})
+		set, err := Read(Source{Name: "f", Text: []byte(text), SkipUnsupported: true, Beside: anything{}})
 		if err != nil {
 			require.Less(t, len(err.Error()), 64<<10)
 			return

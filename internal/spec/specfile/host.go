@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/words"
@@ -40,6 +41,8 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 			"sudo":     func(v yamlfile.Node) { h.SSH.NoSudo = !v.Bool() },
 			"jump":     field.Checked(&h.SSH.Jump, alone(func(h *inventory.Host, jump string) { h.SSH.Jump = jump })),
 		}),
+		"capacity": field.Resources(&h.Capacity),
+		"reserved": field.Resources(&h.Reserved),
 		"supervisor": func(v yamlfile.Node) {
 			h.Supervisor = inventory.Supervisor(v.OneOf(string(inventory.Systemd), string(inventory.Process)))
 		},
@@ -59,7 +62,14 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 	if at, ok := n.Get("supervisor"); ok && h.Supervisor == inventory.Systemd && !h.SSH.Root() {
 		at.Failf("systemd needs root or sudo")
 	}
+	if at, ok := n.Get("reserved"); ok && exceeds(h.Reserved, h.Capacity) {
+		at.Failf("it is more than the capacity, which is %v", h.Capacity)
+	}
 	return h
+}
+
+func exceeds(reserved, capacity quantity.Resources) bool {
+	return capacity.CPU > 0 && reserved.CPU > capacity.CPU || capacity.Memory > 0 && reserved.Memory > capacity.Memory
 }
 
 // alone checks one field on a host that is otherwise sound, so that its mistake gets its own line.

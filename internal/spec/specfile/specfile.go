@@ -18,10 +18,17 @@ import (
 type Source struct {
 	Name string
 	Text []byte
-	// Hash returns the SHA-256 of the file that an artifact's source names. Without it, no source may be given.
-	Hash func(source string) (string, error)
+	// Beside finds what the text names outside itself. Without it, nothing may be named.
+	Beside Beside
 	// SkipUnsupported lists in Set.Skipped what cephadm has and orchd has not, where it would be refused.
 	SkipUnsupported bool
+}
+
+// Beside is the files and images that a spec file names. Its methods are those of a services.Document.
+type Beside interface {
+	Hash(source string) (string, error)
+	Text(source string) (string, error)
+	Image(source spec.ImageSource) (spec.Image, error)
 }
 
 // Set is the documents of one or more files.

@@ -21,7 +21,7 @@ import (
 var someHash = strings.Repeat("ab", 32)
 
 func read(text string) (Set, error) {
-	return Read(Source{Name: "f", Text: []byte(text), Hash: func(string) (string, error) { return someHash, nil }})
+	return Read(Source{Name: "f", Text: []byte(text), Beside: anything{}})
 }
 
 func readFile(t *testing.T, path string) Set {
@@ -125,4 +125,19 @@ func assertReadAlike(t *testing.T, spellings map[string][]string) {
 			assert.Equal(t, want, got, text)
 		}
 	}
+}
+
+// anything is a Beside that has whatever a spec names.
+type anything struct{}
+
+func (anything) Hash(string) (string, error) { return someHash, nil }
+
+func (anything) Text(source string) (string, error) { return "the text of " + source, nil }
+
+func (anything) Image(source spec.ImageSource) (spec.Image, error) {
+	platform := spec.Platform{Arch: "amd64", Layers: []string{someHash}, Cmd: []string{"serve", "{{ no template"}, Env: []string{"A=1.10"}}
+	if source.Archive == "volume.tar" {
+		platform.Volumes = []string{"/var/lib/db"}
+	}
+	return spec.Image{Ref: source.Ref, Platforms: []spec.Platform{platform}}, nil
 }

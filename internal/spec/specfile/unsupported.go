@@ -13,7 +13,7 @@ import (
 
 // serviceGaps are the keys that cephadm takes for any service.
 var serviceGaps = []services.Gap{
-	{Keys: "extra_container_args extra_entrypoint_args custom_configs", Why: "orchd runs no containers"},
+	{Keys: "extra_container_args extra_entrypoint_args custom_configs", Why: "orchd has no container engine"},
 	{Keys: "targets", Why: "orchd does not configure Prometheus"},
 }
 
@@ -68,6 +68,7 @@ func (r *reader) foreign(n, kind yamlfile.Node) bool {
 // mayHaveCommand also counts a misspelt one, so that the mistake is reported and the service is not skipped.
 func mayHaveCommand(document yamlfile.Node) (found bool) {
 	if body, ok := document.Get("spec"); ok && body.IsMap() {
+		found = hasImage(body)
 		body.Each(func(key, _ yamlfile.Node) {
 			found = found || words.DidYouMean(key.String(), []string{"command"}) != ""
 		})
