@@ -58,7 +58,11 @@ func reboot(t *testing.T, names ...string) {
 	t.Helper()
 	docker(t, "restart", names...)
 	for _, name := range names {
-		clitest.Eventually(t, func(c *assert.CollectT) { sh(name, "systemctl is-active ssh multi-user.target").OK(c) })
+		// Its status may be from before the reboot until a helper runs there again.
+		clitest.Eventually(t, func(c *assert.CollectT) {
+			sh(name, "ls -l /proc/[0-9]*/exe 2>/dev/null | grep -q orchd-host$").OK(c)
+		})
+		awaitHostStatus(t, name, "online")
 	}
 }
 

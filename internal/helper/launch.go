@@ -60,6 +60,9 @@ func launchHook() error {
 	return prepared.exec()
 }
 
+// errNoRoot fails a check rather than leave it unknown, since it is usual while a process starts or ends.
+var errNoRoot = errors.New("cannot enter the daemon's root")
+
 // launchCheck takes a confined daemon's name and main process, and starts its health command among the mounts that the process has.
 func launchCheck(args []string) error {
 	if len(args) != 2 {
@@ -70,8 +73,8 @@ func launchCheck(args []string) error {
 		return err
 	}
 	if prepared.rights.Strict || prepared.rights.InImage {
-		if err := enterRootOf(args[0], args[1], prepared.rights); err != nil {
-			return fmt.Errorf("cannot enter the daemon's root: %w", err)
+		if err := enterRootOf(args[0], args[1]); err != nil {
+			return fmt.Errorf("%w: %w", errNoRoot, err)
 		}
 	}
 	if err := prepared.rights.assume(); err != nil {
@@ -170,7 +173,7 @@ func (p preparedLaunch) exec() error {
 }
 
 // enterRootOf makes sure that the pid is still one of the daemon's, and has not been given to another process.
-func enterRootOf(daemon, pid string, user rights) error {
+func enterRootOf(daemon, pid string) error {
 	process, err := os.OpenRoot(path.Join("/proc", pid))
 	if err != nil {
 		return err
@@ -184,9 +187,10 @@ func enterRootOf(daemon, pid string, user rights) error {
 	}
 	open := func() (int, error) { return unix.Openat(int(folder.Fd()), "root", unix.O_PATH|unix.O_CLOEXEC, 0) }
 	root, err := open()
-	if errors.Is(err, fs.ErrPermission) {
+	if info, statErr := folder.Stat(); errors.Is(err, fs.ErrPermission) && statErr == nil {
 		// In a container, root may lack CAP_SYS_PTRACE. It can then look only into the processes of the user that it acts as.
-		_, _ = unix.Setfsgid(user.GID), unix.Setfsuid(user.UID)
+		owner := info.Sys().(*syscall.Stat_t)
+		_, _ = unix.Setfsgid(int(owner.Gid)), unix.Setfsuid(int(owner.Uid))
 		root, err = open()
 		_, _ = unix.Setfsuid(0), unix.Setfsgid(0)
 	}

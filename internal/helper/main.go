@@ -56,21 +56,26 @@ func IsInvoked(args []string) bool {
 
 // Main returns the exit code.
 func Main(args []string) int {
-	var err error
-	status := 1
 	switch {
 	case !IsInvoked(args):
-		err = errors.New("orchd starts this program over SSH; it is not for use by hand")
+		return complain(errors.New("orchd starts this program over SSH; it is not for use by hand"), 1)
 	case args[0] == sessionFlag:
-		err = serve()
-	default:
-		err, status = steps[args[0]](args[1:]), statusNotRunnable
+		return complain(serve(), 1)
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "orchd-host:", err)
-		return status
+	err := steps[args[0]](args[1:])
+	if errors.Is(err, errNoRoot) {
+		return complain(err, 1)
 	}
-	return 0
+	return complain(err, statusNotRunnable)
+}
+
+// complain returns the status, or 0 if there is no error.
+func complain(err error, status int) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "orchd-host:", err)
+	return status
 }
 
 func serve() error {

@@ -56,8 +56,11 @@ type world struct {
 	running map[string]map[string]hostapi.Observed
 	keys    map[string]bool
 	log     []string
-	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "configure", "hook".
+	// faults fail a named step: "reach h1" (SSH), "net h1" (all), "reply h1", "hang h1", "ready NAME", "observe", "gate", "release", "configure", "hook",
+	// "lock h1" (the package lock), "package NAME".
 	faults map[string]error
+	// absent has the packages that a host lacks, as "h1 NAME".
+	absent map[string]bool
 	active string
 	asked  [][]string
 	pids   int
@@ -238,6 +241,34 @@ func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Q
 			running[d.Name] = seen
 		}
 	})
+}
+
+func (m fakeMachine) Require(_ context.Context, required []spec.Requires, install bool) (outcomes []hostapi.Outcome, err error) {
+	w := m.world
+	w.with(func() {
+		var installed []string
+		for _, r := range required {
+			missing := slices.DeleteFunc(slices.Clone(r.Packages.Apt), func(name string) bool { return !w.absent[m.host+" "+name] })
+			outcome := hostapi.Outcome{Missing: missing}
+			switch {
+			case !install || len(missing) == 0:
+			case w.faults["lock "+m.host] != nil:
+				outcome.LockHolder = "apt"
+			case w.faults["package "+missing[0]] != nil:
+				outcome.Failure = w.faults["package "+missing[0]]
+			default:
+				outcome.Missing, installed = nil, append(installed, missing...)
+			}
+			outcomes = append(outcomes, outcome)
+		}
+		for _, name := range installed {
+			delete(w.absent, m.host+" "+name)
+		}
+		if len(installed) > 0 {
+			w.log = append(w.log, fmt.Sprint("install ", installed, " on ", m.host))
+		}
+	})
+	return outcomes, nil
 }
 
 func (m fakeMachine) RunHook(_ context.Context, _ spec.Daemon, hook spec.Hook, _ time.Duration) (err error) {

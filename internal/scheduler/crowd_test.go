@@ -51,6 +51,15 @@ func TestPropertySharingAViewChangesNoPlan(t *testing.T) {
 	})
 }
 
+// withoutAmounts words a host's shortage as the summary does.
+func withoutAmounts(reason string) string {
+	short, _, isShortage := strings.Cut(reason, ": a daemon takes")
+	if !isShortage {
+		return reason
+	}
+	return "short of " + strings.Join(regexp.MustCompile(`CPU|memory`).FindAllString(short, -1), " and ")
+}
+
 // The planner counts hosts a class at a time, but lists them one by one.
 func TestPropertyPendingSummaryCountsTheHostsListed(t *testing.T) {
 	forEachChange(t, func(h history) {
@@ -60,10 +69,10 @@ func TestPropertyPendingSummaryCountsTheHostsListed(t *testing.T) {
 			}
 			tally := map[string]int{}
 			for _, line := range plan.PendingReasons[1:] {
-				tally[strings.SplitN(line, " ", 3)[2]]++
+				tally[withoutAmounts(strings.SplitN(line, " ", 3)[2])]++
 			}
 			for what, hosts := range tally {
-				require.Regexp(t, fmt.Sprintf(` %d \w+ %s(,|$)`, hosts, regexp.QuoteMeta(what)), plan.PendingReasons[0])
+				require.Regexp(t, fmt.Sprintf(` %d \w+ %s(,|;|$)`, hosts, regexp.QuoteMeta(what)), plan.PendingReasons[0])
 			}
 		}
 	})

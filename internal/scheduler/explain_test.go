@@ -34,7 +34,7 @@ func TestEachObstacleHasAReasonAndAFix(t *testing.T) {
 		{"h1 r1 cordoned", "", "is cordoned", "orchctl host uncordon HOST"},
 		{"h1 r1 maintenance", "", "is in maintenance", "orchctl host maintenance exit HOST"},
 		{"h1 r1 offline", "", "is offline", "see orchctl host ls for why a host cannot be used"},
-		{"h1 r1 bare", "", "lacks the program serve", "install serve on a host"},
+		{"h1 r1 bare", "", "lacks the program serve", "install serve on a host, or name its package in requires"},
 		{"h1 r1", "max_per_host: 1", "is at the limit of 1 per host", "add a host, or raise max_per_host"},
 		{"h1 r1", "max_per_rack: 1", "is in a rack at its limit of 1", "add a rack, or raise max_per_rack"},
 		{"h1 r1", "avoid: [web]", "has a daemon of web, which it may not share a host with", "add a host, or lift the avoid"},

@@ -56,7 +56,7 @@ func TestServicesWithTwoValuesOfASysctlShareNoHost(t *testing.T) {
 	w.place("db", "count: 1", "requires: {sysctls: {vm.swappiness: 1}}")
 	assert.Equal(t, "+h1.0", steps(w.place("alike", "count: 1", "requires: {sysctls: {vm.swappiness: '1', fs.aio-max-nr: 9}}")))
 	plan := w.place("web", "count: 1", "requires: {sysctls: {vm.swappiness: 60}}")
-	assert.Equal(t, "0/1 hosts fit: 1 has vm.swappiness = 1 for db", plan.PendingReasons[0])
+	assert.Equal(t, "0/1 hosts fit: 1 has vm.swappiness = 1 for alike", plan.PendingReasons[0])
 }
 
 func TestPackagesMakeUpForAMissingProgramOnlyWhereOrchdIsRoot(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -120,7 +121,7 @@ func (o oracle) emptiest(racks map[string]int) int {
 
 // clashes reports whether a daemon in the slot would share its host with one that it may not.
 func (o oracle) clashes(host string, slot int, self spec.DaemonID) bool {
-	return !o.hasRoom(host, self) || slices.ContainsFunc(o.Daemons, func(d Daemon) bool {
+	return slices.ContainsFunc(o.Daemons, func(d Daemon) bool {
 		if d.Host != host || d.ID == self {
 			return false
 		}
@@ -132,9 +133,9 @@ func (o oracle) clashes(host string, slot int, self spec.DaemonID) bool {
 	})
 }
 
-// hasRoom reports whether the host holds a daemon beside all but self.
-func (o oracle) hasRoom(host string, self spec.DaemonID) bool {
-	h, wanted := o.host(host), o.svc.Traits().Resources
+// hasRoom reports whether the host holds so many daemons beside all but self.
+func (o oracle) hasRoom(host string, daemons int, self spec.DaemonID) bool {
+	h, wanted := o.host(host), quantity.Resources{}.Plus(daemons, o.svc.Traits().Resources)
 	cpu, memory := wanted.CPU+h.Reserved.CPU, wanted.Memory+h.Reserved.Memory
 	for _, d := range o.Daemons {
 		if d.Host == host && d.ID != self {
@@ -155,6 +156,7 @@ func (o oracle) fits(h *Host) bool {
 		slot++
 	}
 	return o.open(h) && !o.offDefaultLabel(h) && hosts[h.Name] < o.perHost() && racks[rack] < o.perRack() && !o.clashes(h.Name, slot, 0) &&
+		o.hasRoom(h.Name, 1, 0) &&
 		(o.Spread == "" || racked && racks[rack]+1-o.emptiest(racks) <= max(o.MaxSkew, 1))
 }
 

@@ -62,6 +62,7 @@ func requireArrivalsKeepTheRules(t *testing.T, was, o oracle) {
 		rack, racked := o.rackOf(host)
 		require.True(t, o.open(host), "%s is on a host that may not receive it", d.Name)
 		require.False(t, o.clashes(d.Host, d.Slot, d.ID), "%s clashes with a neighbour", d.Name)
+		require.True(t, o.hasRoom(d.Host, 1, d.ID), "%s does not fit", d.Name)
 		require.LessOrEqual(t, hosts[d.Host], o.perHost(), d.Name)
 		require.LessOrEqual(t, racks[rack], max(o.perRack(), racksBefore[rack]), d.Name)
 		if i := slices.IndexFunc(was.Volumes, func(v spec.Volume) bool { return v.Service == d.Service && v.Ordinal == d.Ordinal }); i >= 0 {

@@ -65,6 +65,7 @@ func requireBestRebalance(t *testing.T, h history, was oracle) (moves int) {
 	require.Len(t, o.daemons(), len(was.daemons()))
 	for _, d := range successors {
 		require.False(t, o.clashes(d.Host, d.Slot, h.daemon(d.Name).ID), d.Name)
+		require.True(t, o.hasRoom(d.Host, 1, h.daemon(d.Name).ID), d.Name)
 	}
 	counts, _ := o.counts()
 	if best := was.bruteForce(); best == nil {
@@ -115,9 +116,12 @@ func (o oracle) bounds(h *Host) (least, most int) {
 	if _, racked := o.rackOf(h); !o.open(h) || o.offDefaultLabel(h) || o.Spread == spec.Strict && !racked {
 		return least, most
 	}
+	existing := most
 	for slot := 0; most < min(o.perHost(), len(o.daemons())) && (taken[slot] || !o.clashes(h.Name, slot, 0)); slot++ {
-		if !taken[slot] {
+		if !taken[slot] && o.hasRoom(h.Name, most+1-existing, 0) {
 			most++
+		} else if !taken[slot] {
+			break
 		}
 	}
 	return least, most

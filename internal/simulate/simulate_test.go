@@ -152,3 +152,22 @@ func TestTemplatesAreTriedOnThePlan(t *testing.T) {
 	assert.ErrorContains(t, err, "web.h1.0: ")
 	assert.ErrorContains(t, err, "admin")
 }
+
+func TestTheLossOfARackShowsWhetherTheRestHasRoom(t *testing.T) {
+	var fleet string
+	for i := range 3 {
+		fleet += fmt.Sprintf("service_type: host\nhostname: h%d\nlocation: {rack: r%[1]d}\ncapacity: {memory: 8G}\nreserved: {memory: 1G}\n---\n", i)
+	}
+	for memory, pending := range map[string]string{"3G": "", "4G": "h1 is the nearest, short by 1G of memory"} {
+		set, err := specfile.Read(specfile.Source{Text: []byte(fleet + "service_type: web\nplacement: 3\nspec: {command: [x], resources: {cpu: 1, memory: " + memory + "}}")})
+		require.NoError(t, err)
+		plan, err := Run(set, Loss{Racks: []string{"r0"}})
+		require.NoError(t, err)
+		assert.Contains(t, plan.Warnings, "resources are taken to fit on hosts whose documents give no capacity: h0, h1, h2")
+		if pending == "" {
+			assert.Empty(t, plan.Pending)
+		} else if assert.Len(t, plan.Pending, 1) {
+			assert.Contains(t, plan.Pending[0].Reasons[0], pending)
+		}
+	}
+}

@@ -60,3 +60,9 @@ func TestSizes(t *testing.T) {
 func TestCPUNeedsItsPercentSign(t *testing.T) {
 	testUnit(t, map[string]written[Percent]{"200%": {200, "200%"}, "50 %": {50, "50%"}}, "", "2", "0%", "-5%", "0.5%", "500m")
 }
+
+func TestCPUs(t *testing.T) {
+	testUnit(t, map[string]written[quantity.CPU]{
+		"2": {2000, "2"}, "0.5": {500, "500m"}, ".25": {250, "250m"}, "1500m": {1500, "1.5"}, "1.001": {1001, "1.001"}, "0": {0, "0"},
+	}, "", "-1", "50%", "1,5", "0.0001", "500M", "1e3", "1.5m")
+}

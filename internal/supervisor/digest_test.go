@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -39,6 +40,12 @@ func TestDigestsNeverChange(t *testing.T) {
 	assert.Equal(t, "93665851729e0a43517e7aa0ae6548fc", InputsOf(inventory.Host{Addr: "a", Rack: "r1"}, []string{"secret"}))
 }
 
+// noPartOfAnInstall are the fields for which nothing is ever written again.
+var noPartOfAnInstall = []string{
+	"Process.OnceFiles.Content", "Process.OnceFiles.Mode", "Process.OnceFiles.Owner", "Process.OnceFiles.OnChange",
+	"Process.Container.Image.Ref", "Process.Container.Image.Platforms.Volumes",
+}
+
 func TestEveryFieldOfAProcessIsInItsDigest(t *testing.T) {
 	var p spec.Process
 	var change func(field reflect.Value, name string)
@@ -47,14 +54,16 @@ func TestEveryFieldOfAProcessIsInItsDigest(t *testing.T) {
 		switch field.Kind() {
 		case reflect.Struct:
 			for about, content := range field.Fields() {
-				// Only a driver's check has one, and that is never on the host.
-				if about.Tag.Get("json") != "-" {
+				// Only a driver's check has such a tag, and that is never on the host.
+				if about.Tag.Get("json") != "-" && !slices.Contains(noPartOfAnInstall, name+"."+about.Name) {
 					change(content, name+"."+about.Name)
 				}
 			}
 		case reflect.Slice:
 			field.Set(reflect.MakeSlice(field.Type(), 1, 1))
 			change(field.Index(0), name)
+		case reflect.Map:
+			field.Set(reflect.ValueOf(spec.Sysctls{"x": "x"}))
 		case reflect.String:
 			field.SetString("x")
 		case reflect.Bool:
