@@ -14,6 +14,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/cli/clitest"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/scheduler/schedulertest"
 )
@@ -46,6 +47,19 @@ func BenchmarkPlanner(b *testing.B) {
 		}
 		judge(goal{Figure: name, Bound: 1})
 		judge(goal{Figure: name, Per: name + ", a tenth", Bound: 15})
+	}
+}
+
+// BenchmarkPlannerFit gives every service its own resources, on a fleet with room for all and on one with room for a third.
+func BenchmarkPlannerFit(b *testing.B) {
+	for name, least := range map[string]quantity.Bytes{"planner, with resources": 1 << 30, "planner, with resources on a full fleet": 8 << 30} {
+		fleet := schedulertest.Fleet(plannedHosts, plannedRacks, manyServices, plannedDaemons)
+		schedulertest.GiveResources(&fleet, least)
+		for range *repeats {
+			runtime.GC()
+			timed(name, func() { scheduler.Schedule(fleet) })
+		}
+		judge(goal{Figure: name, Bound: 1})
 	}
 }
 

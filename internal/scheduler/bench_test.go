@@ -55,16 +55,8 @@ func pools(count int, use func(*spec.Placement, inventory.Label)) edit {
 func byLabel(p *spec.Placement, l inventory.Label)    { p.Label = l }
 func bySelector(p *spec.Placement, l inventory.Label) { p.Selector = l.String() }
 
-// sized gives each host 64G, and each service its own amount of memory from the least up.
 func sized(least quantity.Bytes) edit {
-	return func(in *scheduler.Input) {
-		for i := range in.Hosts {
-			in.Hosts[i].Size = quantity.Resources{CPU: 64 * quantity.OneCPU, Memory: 64 << 30}
-		}
-		for i := range in.Services {
-			in.Services[i].Config = generic.Config{Resources: quantity.Resources{CPU: 500, Memory: least + quantity.Bytes(i*7919%1000)*least/250}}
-		}
-	}
+	return func(in *scheduler.Input) { schedulertest.GiveResources(in, least) }
 }
 
 func retireAll(in *scheduler.Input) {

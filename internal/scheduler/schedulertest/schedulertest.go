@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/spec"
@@ -61,4 +62,16 @@ func YAML(in scheduler.Input) []byte {
 		fmt.Fprintf(&out, "---\nservice_type: daemon\nservice: %s\nordinal: %d\nhost: %s\n", d.Service, d.Ordinal, d.Host)
 	}
 	return out.Bytes()
+}
+
+// GiveResources gives each host 64 CPUs and 64G, and each service its own amount of memory, from the least to five times that.
+func GiveResources(in *scheduler.Input, least quantity.Bytes) {
+	for i := range in.Hosts {
+		in.Hosts[i].Size = quantity.Resources{CPU: 64 * quantity.OneCPU, Memory: 64 << 30}
+	}
+	for i := range in.Services {
+		const prime = 7919 // it shuffles the amounts
+		memory := least + quantity.Bytes(i*prime%1000)*least/250
+		in.Services[i].Config = generic.Config{Resources: quantity.Resources{CPU: quantity.OneCPU / 2, Memory: memory}}
+	}
 }
