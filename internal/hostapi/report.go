@@ -52,7 +52,7 @@ type Facts = wire.Facts
 // SizeOf is the machine's CPUs and memory. It bounds what a host may claim, so that no sum overflows.
 func SizeOf(f Facts) quantity.Resources {
 	const maxCPUs, maxMemory = 1 << 20, 1 << 50
-	return quantity.Resources{CPU: quantity.CPU(min(max(f.CPUs, 0), maxCPUs)) * quantity.OneCPU, Memory: quantity.Bytes(min(f.Memory, maxMemory))} //nolint:gosec // it is bounded
+	return quantity.Resources{CPU: quantity.CPU(min(max(f.CPUs, 0), maxCPUs)) * quantity.OneCPU, Memory: quantity.Bytes(min(f.Memory, maxMemory))}
 }
 
 // Usage is what a running daemon and its children take.

@@ -113,7 +113,7 @@ func indexArchive(file *os.File) (archive, error) {
 		case tar.TypeReg:
 			files[name] = io.NewSectionReader(file, offset, header.Size)
 		case tar.TypeSymlink:
-			links[name] = path.Join(path.Dir(name), header.Linkname)
+			links[name] = path.Join(path.Dir(name), header.Linkname) //nolint:gosec // it names an entry, and nothing is extracted
 		case tar.TypeLink:
 			links[name] = path.Clean(header.Linkname)
 		}

@@ -51,11 +51,11 @@ func layerOf(t testing.TB, entries string) []byte {
 // listing has the files and links below a folder, as layerOf takes them.
 func listing(t testing.TB, folder string) string {
 	var found []string
-	require.NoError(t, filepath.WalkDir(folder, func(file string, entry fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(folder, func(file string, _ fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(file, folder+"/")
 		if target, notLink := os.Readlink(file); notLink == nil {
 			found = append(found, name+"->"+target)
-		} else if text, notFile := os.ReadFile(file); notFile == nil {
+		} else if text, notFile := os.ReadFile(file); notFile == nil { //nolint:gosec // the folder is the test's own
 			found = append(found, strings.TrimSuffix(name+"="+string(text), "="))
 		}
 		return err
