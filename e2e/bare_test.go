@@ -85,7 +85,7 @@ func TestOneApplyBringsAStackUpOnBareHostsAndItReturnsAfterAReboot(t *testing.T)
 	plan := ctl(append(stack, "--dry-run")...).OK(t)
 	assert.Contains(t, plan, "node-exporter requires on h1, h2, h3, h4, h5, h6: apt packages prometheus-node-exporter; users node-exporter")
 	assert.Contains(t, plan, "sysctl net.core.somaxconn = 8192")
-	sh("h1", "! command -v etcd redis-server haproxy prometheus-node-exporter && rm -f /var/log/apt/history.log").OK(t)
+	sh("h1", "! dpkg -l | grep -E 'etcd|redis|haproxy|prometheus' && rm -f /var/log/apt/history.log").OK(t)
 
 	ctl(stack...).OK(t)
 	users := map[string]string{"etcd": "etcd", "redis": "redis", "sentinel": "sentinel", "haproxy": "haproxy", "node-exporter": "node-exporter"}

@@ -150,3 +150,14 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 	ctl("nfs", "rm", "nfs.home.h2.0").OK(t)
 	requireNFS(t, "nfs.home.h3.1", "nfs.home.h5.2")
 }
+
+func TestGatewaysComeUpOnABareHost(t *testing.T) {
+	freshWithBareHost(t)
+	scale(t, 1)
+	writeFile(t, "/bare", "through a new host")
+	ctl("nfs", "update", "home", "--fs", "myfs", "--clients", "*", "--placement", "bare").OK(t)
+	assert.Equal(t, "through a new host", nfsRead(t, "bare", "/bare"))
+	ctl("rgw", "update", "east", "--placement", "bare").OK(t)
+	assert.Contains(t, get(t, "bare", 80, "/"), "ListAllMyBucketsResult")
+	assert.Empty(t, sh("bare", "systemctl list-units --no-legend --state=active,failed 'nfs*' 'rpcbind*' 'ceph*' 'radosgw*'").OK(t))
+}

@@ -34,6 +34,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/cli/clitest"
@@ -166,7 +167,7 @@ func TestAnImageServesFromThreeRacksSendsOnlyItsNewLayerAndRollsBack(t *testing.
 	assert.Subset(t, strings.Split(now, "\n"), strings.Split(cached, "\n"))
 	assert.Equal(t, strings.Count(cached, "\n")+1, strings.Count(now, "\n"))
 	requirePage(t, "two")
-	assert.Equal(t, "index.html\ntwo\n", sh(d.Host, "! test -e "+rootOf(d)+"/written; ls "+rootOf(d)+"/var/www/html").OK(t))
+	assert.Equal(t, "index.html\ntwo\n", sh(d.Host, "test ! -e "+rootOf(d)+"/written; ls "+rootOf(d)+"/var/www/html").OK(t))
 
 	ctl("service", "rollback", "nginx").OK(t)
 	requirePage(t, "one")
@@ -261,7 +262,7 @@ func TestABadImageOrAFullDiskLeavesTheRunningVersionAlone(t *testing.T) {
 	requireUntouched()
 
 	applyImage(saveImage(t, withFile(t, image, "../../../../../../escaped", 1))).Fails(t, 1, "rolled back", "the path leaves the image's root")
-	sh("h6", "! find / -xdev -name escaped | grep .; ! find "+hostRoot+" -name escaped | grep .").OK(t)
+	assert.Empty(t, sh("h6", "find / "+hostRoot+" -xdev -name escaped").OK(t))
 	requireUntouched()
 
 	apply(nginxSpec("hosts: [h6]", "source: "+good)+"  command: [absent]").Fails(t, 1, "rolled back", "it has no program absent")
@@ -285,18 +286,38 @@ const imageProbe = `
         can write-run touch /run/nginx/written
         can write-own-files touch {{.Dir}}/.orchd/pace
         can see-host ls /srv/packages
+        can reach-neighbour ls "/proc/$NEIGHBOUR/root/srv/packages"
+        can signal-neighbour kill -0 "$NEIGHBOUR"
         can write-sysctl sh -c 'echo 4096 >/proc/sys/net/core/somaxconn'
         grep CapEff /proc/self/status
       } >"/data/$1"
       [ "$1" != daemon ] || exec sleep 1000d`
 
+// landlockVersion is that of the kernel, which the containers share, or 0.
+func landlockVersion() uintptr {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
+	}
+	return version
+}
+
 func TestAnImagesChecksAndHooksRunInItAsItsUser(t *testing.T) {
 	freshBare(t)
 	archive := saveNginx(t, "one")[0]
 	const noCapability, rootCapabilities = "CapEff:\t0000000000000000\n", "CapEff:\t00000000000004eb\n"
+	// A process of the host has the very ids of the image's www-data.
+	neighbour := strings.TrimSpace(sh("h3", "systemd-run -q -u neighbour --uid www-data -p Type=exec sleep infinity; systemctl show --value -p MainPID neighbour").OK(t))
+	t.Cleanup(func() { sh("h3", "systemctl stop neighbour").OK(t) })
+	reach, signal := "reach-neighbour ", "signal-neighbour "
+	if landlock := landlockVersion(); landlock >= 6 {
+		reach, signal = "", ""
+	} else if landlock >= 2 {
+		reach = ""
+	}
 	for i, c := range []struct{ user, ids, can string }{
-		{"", "0:0", "write-root write-run " + rootCapabilities},
-		{"www-data", "33:33", noCapability},
+		{"", "0:0", "write-root write-run " + signal + rootCapabilities},
+		{"www-data", "33:33", reach + signal + noCapability},
 		{"4242:4343", "4242:4343", noCapability},
 	} {
 		service := fmt.Sprint("probe", i)
@@ -307,7 +328,7 @@ spec:
   image: {source: %s, data: /data}
   user: %s
   stateful: true
-  env: {BOTH: spec}
+  env: {BOTH: spec, NEIGHBOUR: %s}
   command: [sh, /probe, daemon]
   health: {command: [sh, probe, check]}
   hooks: {before_add: [sh, probe, hook]}
@@ -316,7 +337,7 @@ spec:
   - path: /probe
     content: &probe |%s
   - {path: probe, content: *probe}
-`, service, archive, c.user, imageProbe)).OK(t)
+`, service, archive, c.user, neighbour, imageProbe)).OK(t)
 		folder := hostRoot + "/daemons/" + service + ".h3.0"
 		for who, rest := range map[string]string{"daemon": "/var/www seeded", "check": folder + " seeded", "hook": folder + " "} {
 			clitest.Eventually(t, func(collect *assert.CollectT) {

@@ -71,7 +71,7 @@ func TestAnInstallUpgradesOnlyWhatItMustAndRestartsAndRemovesNothing(t *testing.
 	apply(requiring("new", "h4", "{packages: [named, new]}")).OK(t)
 	apply(requiring("rival", "h4", "{packages: [rival]}")).Fails(t, 1, "cannot install rival", "remove is disabled")
 	assert.Equal(t, strings.Replace(before, "depended\t1", "depended\t2", 1), sh("h4", state).OK(t))
-	sh("h4", "! systemctl is-active new; ! systemctl is-enabled new").OK(t)
+	sh("h4", "! systemctl is-active new && ! systemctl is-enabled new").OK(t)
 }
 
 func TestAnInstallOutlastsItsHelperAndAPowerCut(t *testing.T) {

@@ -79,13 +79,17 @@ func (tx *transaction) result() Result {
 
 // describePlan lists the steps that the write took itself, then the scheduler's, then those that follow from either.
 func (tx *transaction) describePlan() Plan {
-	plan := Plan{Steps: tx.stepsTaken(), Warnings: slices.Clone(tx.after.Warnings)}
+	taken := tx.stepsTaken()
+	plan := Plan{Steps: taken, Warnings: slices.Clone(tx.after.Warnings)}
 	shown := tx.affected
 	if tx.opts.DryRun {
 		shown = tx.ServiceNames()
 	}
 	for _, name := range shown {
 		plan.addService(*tx.State, tx.after.PlanOf(name))
+		if requirement, has := tx.requirementOf(name, taken); has {
+			plan.Requires = append(plan.Requires, requirement)
+		}
 	}
 	plan.Steps = append(plan.Steps, tx.extraSteps...)
 	if tx.opts.DryRun {
@@ -93,6 +97,22 @@ func (tx *transaction) describePlan() Plan {
 		plan.Diff = diffSpecs(tx.base, *tx.State)
 	}
 	return plan
+}
+
+// requirementOf takes the steps that the write took itself.
+func (tx *transaction) requirementOf(service string, taken []Step) (r Requirement, has bool) {
+	svc, _ := tx.Service(service)
+	requires := svc.Traits().Requires
+	if requires.IsZero() {
+		return r, false
+	}
+	hosts := tx.after.PlanOf(service).HostsToPrepare(svc.Revision)
+	for _, step := range taken {
+		if step.Service == service && step.Action == scheduler.Add {
+			hosts = append(hosts, step.Host)
+		}
+	}
+	return Requirement{Service: service, Hosts: spec.SortedSet(hosts), Requires: requires}, len(hosts) > 0
 }
 
 func (p *Plan) addService(state store.State, service scheduler.ServicePlan) {
@@ -105,10 +125,6 @@ func (p *Plan) addService(state store.State, service scheduler.ServicePlan) {
 	}
 	if service.Pending > 0 {
 		p.Pending = append(p.Pending, Pending{Service: service.Service, Count: service.Pending, Reasons: service.PendingReasons, Fixes: service.Fixes})
-	}
-	svc, _ := state.Service(service.Service)
-	if requires := svc.Traits().Requires; !requires.IsZero() {
-		p.Requires = append(p.Requires, Requirement{Service: service.Service, Hosts: service.HostsToPrepare(), Requires: requires})
 	}
 	p.Warnings = append(p.Warnings, service.Warnings...)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"syscall"
 )
 
 // These return once what they have written would outlast a power cut.
@@ -18,8 +19,9 @@ func syncFolder(folder string) error {
 	return syncAndClose(opened)
 }
 
+// syncIn does not hang on a pipe that a daemon has put in the file's place.
 func syncIn(root *os.Root, name string) error {
-	opened, err := root.Open(name)
+	opened, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ const policy = `#!/bin/sh
 # Written by orchd while it installs packages.
 [ -z "$ORCHD_INSTALLING" ] || exit 101
 [ ! -x ` + ownersPolicy + ` ] || exec ` + ownersPolicy + ` "$@"
-exit 104
+exit 0
 `
 
 // quietInstall is the environment of a package manager. needrestart would restart whatever uses a library that has been upgraded.
@@ -111,8 +111,8 @@ func (h *host) holdServices(ctx context.Context, manager packageManager) error {
 	if _, isApt := manager.(apt); !isApt {
 		return nil
 	}
-	// The link keeps the owner's policy in force until the rename.
-	if err := unlessMissing(unlessPresent(os.Link(policyFile, ownersPolicy))); err != nil {
+	// An earlier one of orchd's must not be taken for the owner's. The link keeps that in force until the rename.
+	if err := cmp.Or(restorePolicy(), unlessMissing(os.Link(policyFile, ownersPolicy))); err != nil {
 		return err
 	}
 	staged := policyFile + stagedSuffix

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
@@ -21,8 +22,7 @@ func (b *batch) queueRemovals(ctx context.Context, removals []wire.Removal) (lea
 			b.namesakes[r.Daemon] = true
 		case m.found || b.supervisor.knows(r.Daemon):
 			j := b.job(r.Daemon)
-			b.endHook(r.Daemon)
-			b.supervisor.endHooks(ctx, r.Daemon)
+			b.signalHook(ctx, r.Daemon, m, syscall.SIGTERM)
 			b.stopLater(j)
 			leaving = append(leaving, j)
 		default:

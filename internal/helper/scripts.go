@@ -83,8 +83,7 @@ func (h *host) runHook(ctx context.Context, fence wire.Fence, hook wire.Hook) (*
 	}
 	defer held.release()
 	// One that has outlived its helper has nothing left to end it.
-	h.signalHook(hook.Daemon, syscall.SIGKILL)
-	h.supervisor.endHooks(ctx, hook.Daemon)
+	h.signalHook(ctx, hook.Daemon, m, syscall.SIGKILL)
 	return h.startHook(context.WithoutCancel(ctx), hook, m)
 }
 
@@ -128,11 +127,12 @@ func (h *host) runPlainHook(ctx context.Context, hook wire.Hook, name string, pr
 	}.run(ctx)
 }
 
-// endHook is for a daemon that is being removed.
-func (l layout) endHook(daemon string) { l.signalHook(daemon, syscall.SIGTERM) }
-
-func (l layout) signalHook(daemon string, signal syscall.Signal) {
-	if hook := notedProcess(l.runFile(daemon, "hook-pid")); hook.lives() {
+// signalHook ends the daemon's hook, if one runs. A confined one gets its unit's signals.
+func (h *host) signalHook(ctx context.Context, daemon string, m manifest, signal syscall.Signal) {
+	if hook := notedProcess(h.runFile(daemon, "hook-pid")); hook.lives() {
 		signalGroup(hook.pid, signal)
+	}
+	if m.confined {
+		h.supervisor.endHooks(ctx, daemon)
 	}
 }

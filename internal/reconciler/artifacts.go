@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -66,13 +67,12 @@ func (r *Reconciler) sendArtifacts(h *host, now time.Time) {
 		return
 	}
 	for _, d := range h.daemons {
-		own, upcoming := r.ownNeeds(d), r.upcomingNeeds(d)
-		hash := h.missingArtifact(slices.Concat(own.artifacts, own.layers, upcoming.artifacts, upcoming.layers))
-		if hash == "" || d.Going() || d.service.policy.Paused {
+		if d.Going() || d.service.policy.Paused {
 			continue
 		}
-		if attempts := h.unsent[hash]; !attempts.Due(now) {
-			r.hostQueue.addAt(h.Name, attempts.At)
+		// One that keeps failing must not hold up the revision that replaces it.
+		hash := cmp.Or(r.dueArtifact(h, r.ownNeeds(d), now), r.dueArtifact(h, r.upcomingNeeds(d), now))
+		if hash == "" {
 			continue
 		}
 		if free := r.nextSendAt(now); free.After(now) {
@@ -83,6 +83,16 @@ func (r *Reconciler) sendArtifacts(h *host, now time.Time) {
 		r.send(h, hash)
 		return
 	}
+}
+
+// dueArtifact returns the next hash to send, or "". It queues the host for one that is backing off.
+func (r *Reconciler) dueArtifact(h *host, n needs, now time.Time) string {
+	hash := cmp.Or(h.missingArtifact(n.artifacts), h.missingArtifact(n.layers))
+	if attempts := h.unsent[hash]; !attempts.Due(now) {
+		r.hostQueue.addAt(h.Name, attempts.At)
+		return ""
+	}
+	return hash
 }
 
 // nextSendAt is the zero time if another transfer may begin now, and otherwise the earliest that one may stall.

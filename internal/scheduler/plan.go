@@ -76,10 +76,10 @@ func (p Plan) For(service string) ServicePlan {
 	return p.Services[i]
 }
 
-// HostsToPrepare lists, in order, the hosts on which the plan starts a daemon.
-func (p ServicePlan) HostsToPrepare() (hosts []string) {
+// HostsToPrepare lists, in order, the hosts on which the plan adds a daemon, or gives one the service's revision.
+func (p ServicePlan) HostsToPrepare(revision int) (hosts []string) {
 	for _, step := range p.Steps {
-		if step.Action != Remove {
+		if step.Action == Add || step.Action == Update && step.Daemon.Revision != revision {
 			hosts = append(hosts, step.Daemon.Host)
 		}
 	}

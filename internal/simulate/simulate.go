@@ -40,8 +40,8 @@ func Run(set specfile.Set, loss Loss) (apiv1.Plan, error) {
 	f.reserve(plan)
 	for _, svc := range plan.Services {
 		f.out.AddService(svc, func(host string) string { return f.hosts[host].RackID().Name })
-		if requires := f.services[svc.Service].Traits().Requires; !requires.IsZero() {
-			f.out.AddRequirement(svc.Service, svc.HostsToPrepare(), requires)
+		if stated := f.services[svc.Service]; !stated.Traits().Requires.IsZero() {
+			f.out.AddRequirement(svc.Service, svc.HostsToPrepare(stated.Revision), stated.Traits().Requires)
 		}
 		names = append(names, svc.Service)
 	}

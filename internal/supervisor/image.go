@@ -30,8 +30,7 @@ func (h *Host) platformOf(p spec.Process) (platform spec.Platform) {
 }
 
 // withImageDefaults returns the process with the image's own settings wherever the spec gives none.
-func withImageDefaults(in hostapi.Install, platform spec.Platform, daemonDir string) spec.Process {
-	p := in.Process
+func withImageDefaults(p spec.Process, platform spec.Platform, daemonDir string) spec.Process {
 	// An image expects to start in /, and a spec's command beside the spec's files.
 	folder := "/"
 	if len(p.Command) > 0 {

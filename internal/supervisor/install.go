@@ -16,7 +16,7 @@ import (
 func (h *Host) installMessage(in hostapi.Install) wire.Install {
 	platform := h.platformOf(in.Process)
 	if in.Process.InImage() {
-		in.Process = withImageDefaults(in, platform, in.Daemon.Dir(h.cfg.Host))
+		in.Process = withImageDefaults(in.Process, platform, in.Daemon.Dir(h.cfg.Host))
 	}
 	p := in.Process
 	message := wire.Install{

@@ -20,7 +20,7 @@ func (h *Host) manifestText(in hostapi.Install, digest hostapi.Digest) string {
 	text := fmt.Sprintf("format=%d\ncluster=%s\nid=%d\nservice=%s\nordinal=%d\nstateful=%t\nrevision=%d\nepoch=%d\n",
 		in.Format, h.cfg.Fence.Cluster, d.ID, d.Service, d.Ordinal, p.Stateful, d.Revision, d.Epoch)
 	text += fmt.Sprintf("hash=%s\nrestart=%s\nreload=%s\nuser=%s\nlimits=%d %s %s\n",
-		digest.All, digest.Restart, digest.Reload, p.User, p.Limits.OpenFiles, stop.Signal, seconds(time.Duration(stop.Timeout)))
+		digest.All, digest.Restart, digest.Reload, hostUser(p), p.Limits.OpenFiles, stop.Signal, seconds(time.Duration(stop.Timeout)))
 	if digest.All != "" {
 		text += fmt.Sprintf("inputs=%s\nsettings=%s\ndata=%s\n", in.Inputs, p.Settings, in.Data)
 	}

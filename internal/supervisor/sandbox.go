@@ -76,9 +76,16 @@ func capabilityBits(names []string) (bits uint64) {
 	return bits
 }
 
-// userLine is empty for an image, whose launcher changes the user: systemd knows only the host's.
+// hostUser is empty for an image. The host need not know its user, so its launcher changes to that.
+func hostUser(p spec.Process) string {
+	if p.InImage() {
+		return ""
+	}
+	return p.User
+}
+
 func userLine(p spec.Process) string {
-	if p.User == "" || p.InImage() {
+	if hostUser(p) == "" {
 		return ""
 	}
 	return "User=" + p.User + "\n"
