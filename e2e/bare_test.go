@@ -165,6 +165,7 @@ const probe = `
         can write-data touch "$ORCH_DATA_DIR/mine"
         can write-own-files chmod u+w .orchd/run
         can write-shared touch /srv/open/mine
+        can write-run touch /run/mine
         can read-home ls /home/admin
         can see-others ls ../plain.h2.0
         can read-key cat /etc/ssl/private/key
@@ -208,14 +209,33 @@ spec:
 	assert.Empty(t, sh("h2", "ls /run/systemd/system | grep hook || true").OK(t))
 
 	// The user owns only its data, and the files that nobody else runs or believes.
+	// env.started is an earlier env, which is kept if the files were written again after the start.
 	assert.ElementsMatch(t, []string{".orchd/check", ".orchd/env", ".orchd/run", "probe"}, strings.Fields(sh("h2", `cd `+hostRoot+`/daemons/strict.h2.0
-		find . -user probe -printf '%P\n'
+		find . -user probe ! -name env.started -printf '%P\n'
 		setpriv --reuid probe --regid probe --clear-groups find `+hostRoot+` /etc/systemd /etc/sysctl.d -writable ! -type l ! -user probe 2>/dev/null || true`).OK(t)))
 
 	const failing = "service_type: failing\nplacement: {hosts: [h2]}\nupdate: {deadline: 1s}\nspec: {command: [sleep, infinity], isolation: strict, "
 	apply(failing+"groups: [absent]}").Fails(t, 1, "there is no group absent")
 	ctl("service", "rm", "failing", "--yes").OK(t)
 	apply(failing+"hooks: {before_add: [sh, -c, 'echo refused; exit 3']}}").Fails(t, 1, "before_add fails on h2: refused")
+}
+
+func TestAStrictRootKeepsItsDataAndCannotWriteWhatTheHostRuns(t *testing.T) {
+	freshBare(t)
+	specs := "service_type: demoted\nplacement: {hosts: [h2]}\nspec:\n  stateful: true\n  command: [sh, probe, daemon]\n  files:\n  - path: probe\n    content: |" + probe + "\n"
+	apply(specs + "  user: nobody").OK(t)
+	apply(specs + "  isolation: strict").OK(t)
+	found := sh("h2", "cat "+hostRoot+"/data/demoted.0/daemon").OK(t)
+	assert.Regexp(t, `^write-data (read-key )?CapEff:\t0+\n$`, found)
+	assert.Empty(t, ctl("daemon", "logs", "demoted.h2.0").OK(t), "it has printed nothing")
+}
+
+func TestSysctlsAreSetAllTogetherOrNotAtAll(t *testing.T) {
+	freshBare(t)
+	apply(requiring("tuned", "h2", "{sysctls: {net.ipv4.ip_local_port_range: 20000 60000}}")).OK(t)
+	apply(requiring("tuned", "h2", "{sysctls: {net.ipv4.ip_local_port_range: 30000 60000, net.ipv4.tcp_typo: 1}}")).
+		Fails(t, 1, "rolled back", "cannot set net.ipv4.tcp_typo to 1: the kernel has no such setting")
+	assert.Equal(t, "20000\t60000\n", sh("h2", "cat /proc/sys/net/ipv4/ip_local_port_range").OK(t))
 }
 
 func TestResourcesFitWhatHostsReport(t *testing.T) {

@@ -271,7 +271,7 @@ func TestABadImageOrAFullDiskLeavesTheRunningVersionAlone(t *testing.T) {
 	// The first leaves room for the layer and not for the root, and the second for neither.
 	for _, free := range []int{40, 2} {
 		sh("h6", fmt.Sprintf(`cd %s; rm -f filler; head -c $(($(df --output=avail -m . | tail -n 1) - %d))M /dev/zero >filler`, hostRoot, free)).OK(t)
-		applyImage(saveImage(t, withFile(t, image, "large", 5<<20))).Fails(t, 1, "rolled back", "the disk of "+hostRoot+" is full")
+		applyImage(saveImage(t, withFile(t, image, "large", 5<<20))).Fails(t, 1, "rolled back", "the disk of "+hostRoot, "is full")
 		requireUntouched()
 	}
 	sh("h6", "rm "+hostRoot+"/filler").OK(t)
@@ -351,5 +351,41 @@ spec:
 	sh("h3", "mv "+hostRoot+"/data/probe0.0 /root/; systemctl restart orchd-probe0.h3.0 || true").OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, ctl("daemon", "logs", "probe0.h3.0").OK(c), "is missing") })
 	sh("h3", "test $(systemctl show --value -p MainPID orchd-probe0.h3.0) = 0; mv /root/probe0.0 "+hostRoot+"/data/").OK(t)
-	ctl("resume").OK(t)
+	ctl("resume", "--detach").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		sh("h3", "test $(systemctl show --value -p MainPID orchd-probe0.h3.0) != 0").OK(c)
+	})
+}
+
+func TestAnImageThatStartsAsRootHandsItsDataAndSecretsToItsOwnUser(t *testing.T) {
+	freshBare(t)
+	start("s3cret\n", "bin/orchctl", "secret", "set", "key")().OK(t)
+	// As a database's entrypoint does.
+	specs := fmt.Sprintf(`
+service_type: db
+placement: {hosts: [h4]}
+spec:
+  image: {source: %s, data: /var/lib/db}
+  stateful: true
+  env: {odd.name: '{{secret "key"}}'}
+  command: [sh, -c, "busybox chown -R www-data /var/lib/db; exec /usr/bin/setpriv --reuid 33 sh -c 'cat /etc/key >>/var/lib/db/log; exec sleep 1000d'"]
+  health: {command: [grep, -q, odd.name=s3cret, /proc/self/environ]}
+  files: [{path: /etc/key, content: '{{secret "key"}} ', owner: www-data, on_change: none}]
+`, saveNginx(t, "one")[0])
+	apply(specs).OK(t)
+	apply(specs + "  stop: {timeout: 10s}").OK(t)
+	assert.Equal(t, "s3cret s3cret ", sh("h4", "test ! -e /var/lib/db; cat "+hostRoot+"/data/db.0/log").OK(t))
+
+	// A start with no orchd takes the environment as the files have it by then.
+	start("other\n", "bin/orchctl", "secret", "set", "key", "--no-restart")().OK(t)
+	started := hostRoot + "/daemons/db.h4.0/.orchd/env.started"
+	clitest.Eventually(t, func(c *assert.CollectT) { sh("h4", "test -e "+started).OK(c) })
+	sh("h4", "systemctl restart orchd-db.h4.0; test ! -e "+started).OK(t)
+}
+
+func TestAnImageThatEndsAtOnceSaysWhy(t *testing.T) {
+	freshBare(t)
+	specs := "service_type: brief\nplacement: {hosts: [h5]}\nspec:\n  image: {source: " + saveNginx(t, "one")[0] + "}\n"
+	apply(specs+"  command: [sh, -c, 'echo boom >&2; exit 3']").Fails(t, 1, "exited with status 3: boom")
+	apply(specs+"  command: [/start]\n  files: [{path: /start, mode: '0755', content: '#!/bin/absent'}]").Fails(t, 1, "cannot run /start: the interpreter")
 }

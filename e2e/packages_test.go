@@ -74,6 +74,15 @@ func TestAnInstallUpgradesOnlyWhatItMustAndRestartsAndRemovesNothing(t *testing.
 	sh("h4", "! systemctl is-active new && ! systemctl is-enabled new").OK(t)
 }
 
+func TestAPackageThatIsRemovedUnderItsDaemonIsPutBack(t *testing.T) {
+	freshBare(t)
+	apply("service_type: cache\nplacement: {hosts: [h4]}\nspec: {command: [memcached], user: nobody, requires: {packages: [memcached]}}").OK(t)
+	sh("h4", "apt-get remove -y memcached; systemctl restart orchd-cache.h4.0").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		sh("h4", "command -v memcached && systemctl is-active orchd-cache.h4.0").OK(c)
+	})
+}
+
 func TestAnInstallOutlastsItsHelperAndAPowerCut(t *testing.T) {
 	freshBare(t)
 	for name, interrupt := range map[string]func(){

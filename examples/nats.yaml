@@ -1,11 +1,14 @@
-# A NATS cluster. The hosts need Debian's nats-server package, and the cluster a secret:
+# A NATS cluster. It needs a secret first:
 #   openssl rand -hex 16 | orchctl secret set nats-route-password
 service_type: nats
 placement:
   count: 3
 spec:
+  requires:
+    packages: [nats-server]
   command: [nats-server, --config, nats.conf]
   user: nats
+  isolation: strict
   ports: {client: 4222, route: 6222, monitor: 8222}
   stop: {signal: INT}
   files:

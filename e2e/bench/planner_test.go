@@ -38,11 +38,7 @@ func BenchmarkPlanner(b *testing.B) {
 				var plan scheduler.Plan
 				runtime.GC()
 				timed(figure, func() { plan = scheduler.Schedule(fleets[figure]) })
-				placed := 0
-				for _, svc := range plan.Services {
-					placed += len(svc.Steps)
-				}
-				require.Equal(b, 10*len(fleets[figure].Hosts), placed)
+				require.Equal(b, 10*len(fleets[figure].Hosts), placedBy(plan))
 			}
 		}
 		judge(goal{Figure: name, Bound: 1})
@@ -50,17 +46,31 @@ func BenchmarkPlanner(b *testing.B) {
 	}
 }
 
-// BenchmarkPlannerFit gives every service its own resources, on a fleet with room for all and on one with room for a third.
+// BenchmarkPlannerFit gives every service its own resources, on a fleet with room for all and on one with room for a part.
 func BenchmarkPlannerFit(b *testing.B) {
-	for name, least := range map[string]quantity.Bytes{"planner, with resources": 1 << 30, "planner, with resources on a full fleet": 8 << 30} {
+	for _, try := range []struct {
+		name   string
+		least  quantity.Bytes
+		allFit bool
+	}{{"planner, with resources", 1 << 30, true}, {"planner, with resources on a full fleet", 8 << 30, false}} {
 		fleet := schedulertest.Fleet(plannedHosts, plannedRacks, manyServices, plannedDaemons)
-		schedulertest.GiveResources(&fleet, least)
+		schedulertest.GiveResources(&fleet, try.least)
 		for range *repeats {
+			var plan scheduler.Plan
 			runtime.GC()
-			timed(name, func() { scheduler.Schedule(fleet) })
+			timed(try.name, func() { plan = scheduler.Schedule(fleet) })
+			require.Positive(b, placedBy(plan))
+			require.Equal(b, try.allFit, placedBy(plan) == plannedDaemons)
 		}
-		judge(goal{Figure: name, Bound: 1})
+		judge(goal{Figure: try.name, Bound: 1})
 	}
+}
+
+func placedBy(plan scheduler.Plan) (daemons int) {
+	for _, svc := range plan.Services {
+		daemons += len(svc.Steps)
+	}
+	return daemons
 }
 
 func BenchmarkSimulate(b *testing.B) {

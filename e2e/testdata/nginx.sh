@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prints a tar archive of a system with Debian's nginx and BusyBox, and nothing else. It runs on a bare host.
+# Prints a tar archive of a system with Debian's nginx, BusyBox and setpriv, and nothing else. It runs on a bare host.
 set -eu
 {
 	apt-get update
@@ -10,7 +10,7 @@ chmod 755 "$root"
 mkdir -p "$root/usr/bin" "$root/usr/lib" "$root/usr/lib64" "$root/var/log/nginx" "$root/var/lib/nginx" "$root/run/nginx" "$root/var/www/html"
 for folder in bin lib lib64; do ln -s "usr/$folder" "$root/$folder"; done
 ln -s /run "$root/var/run"
-for file in /usr/sbin/nginx /bin/busybox /etc/passwd /etc/group $(ldd /usr/sbin/nginx /bin/busybox | grep -o '/lib[^ ]*\.so[^ ]*'); do
+for file in /usr/sbin/nginx /bin/busybox /usr/bin/setpriv /etc/passwd /etc/group $(ldd /usr/sbin/nginx /bin/busybox /usr/bin/setpriv | grep -o '/lib[^ ]*\.so[^ ]*'); do
 	install -D "$file" "$root$file"
 done
 cp -a /etc/nginx "$root/etc/"

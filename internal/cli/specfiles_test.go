@@ -121,7 +121,7 @@ func TestAFilesSourceIsTheSameHoweverItWasSaved(t *testing.T) {
 func TestAFilesSourceThatIsNoTemplateIsRefused(t *testing.T) {
 	for saved, want := range map[string]string{
 		"caf\xe9":                            "specs/conf.yaml is not UTF-8 text",
-		"{{.Absent}}":                        "specs/web.yaml:2: spec.files.source",
+		"{{.Absent}}":                        "specs/web.yaml:2: spec.files.source: conf.yaml: ",
 		strings.Repeat("x", maxSourceText+1): "over the limit of 512 KiB",
 	} {
 		inFolder(t, map[string]string{"specs/web.yaml": withSource, "specs/conf.yaml": saved})

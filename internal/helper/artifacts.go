@@ -24,7 +24,7 @@ func (h *host) openIncoming(fence wire.Fence) error {
 	}
 	incoming := h.path("incoming")
 	if err := errors.Join(os.RemoveAll(incoming), os.MkdirAll(incoming, 0o700), os.MkdirAll(h.path("artifacts"), 0o700)); err != nil {
-		return h.explainFull(err)
+		return explainFull(err, h.dir)
 	}
 	if login, err := strconv.Atoi(os.Getenv("SUDO_UID")); err == nil {
 		return os.Chown(incoming, login, -1)
@@ -41,7 +41,7 @@ func (h *host) dropIncoming(fence wire.Fence) error {
 	isFull := unix.Statfs(h.path("incoming"), &disk) == nil && disk.Bavail*uint64(disk.Frsize) < rootfs.Reserve //nolint:gosec // a block has a size
 	_ = os.RemoveAll(h.path("incoming"))                                                                        // the next upload tries again
 	if isFull {
-		return h.diskFull()
+		return diskFull(h.dir)
 	}
 	return nil
 }

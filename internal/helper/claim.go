@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -23,9 +25,11 @@ type install struct {
 	folder *staging
 	// unborn is set while the folder is under its temporary name.
 	unborn bool
-	// newRoot names the root that is to take the place of the daemon's, and imageUser is who runs in its image.
-	newRoot   string
-	imageUser *account
+	// newRoot names the root that is to take the place of the daemon's.
+	newRoot string
+	// These are zero unless it is confined.
+	rights        rights
+	imageAccounts imageAccounts
 }
 
 // claimAll checks what each daemon needs, takes its folder, and queues the stops.
@@ -47,9 +51,7 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 			in.try("write its files", func() error { return b.refuseMountsInTheWay(in, mounts) })
 		}
 		if in.Start || in.Unpack {
-			for _, s := range in.Sysctls {
-				in.try("set "+s.Name+" to "+s.Value, func() error { return b.setSysctl(s) })
-			}
+			b.setSysctls(in)
 		}
 		b.claimFolder(in)
 		if in.IfDown {
@@ -170,10 +172,15 @@ func (b *batch) claimData(ctx context.Context, in *install) error {
 	return b.claimDataFolder(*in.Data, owner)
 }
 
-// dataOwner is nil unless the data folder is given to a user. An image that starts as root gives it to its own.
+// dataOwner is nil unless the data folder is given to a user.
 func (b *batch) dataOwner(ctx context.Context, in *install) (*account, error) {
-	if in.imageUser != nil && in.imageUser.uid == 0 {
-		return nil, nil
+	switch r := in.rights; {
+	case in.Confinement == nil || r.UID != 0:
+		return b.ownerOf(ctx, in, in.User)
+	case r.Strict && r.Capabilities&(1<<unix.CAP_CHOWN) == 0:
+		// Such a root could not use what an earlier user owns.
+		return &account{name: "root", gid: r.GID}, nil
 	}
-	return b.ownerOf(ctx, in, in.User)
+	// Root may have given the folder to a user of its own, as an image's entrypoint does.
+	return nil, nil
 }

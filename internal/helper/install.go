@@ -2,6 +2,7 @@ package helper
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -196,10 +197,10 @@ func (b *batch) prepareData(ctx context.Context, in *install) {
 	if in.OwnData != "" {
 		in.try("make the data folder", func() error { return unlessPresent(in.folder.root.Mkdir(in.OwnData, 0o700)) })
 	}
-	if in.User == "" || in.OwnData == "" && in.Data == nil {
+	if in.OwnData == "" && in.Data == nil {
 		return
 	}
-	in.try("give "+in.User+" the data folder", func() error {
+	in.try("give "+cmp.Or(in.User, "root")+" the data folder", func() error {
 		owner, err := b.dataOwner(ctx, in)
 		if err != nil || owner == nil {
 			return err

@@ -73,6 +73,11 @@ func (s *systemd) readLog(ctx context.Context, query wire.LogQuery) (*wire.Log, 
 	if query.Cursor != "" {
 		return journalWithCursor(ctx, query.Daemon, "--after-cursor", query.Cursor, "-n", strconv.Itoa(maxFollowed))
 	}
+	// journalctl fails, with no word of why, when it is asked for the cursor of no entry.
+	last := &headBuffer{limit: 1}
+	if err := journal(ctx, query.Daemon, last, "-n", "1"); err != nil || len(last.kept) == 0 {
+		return &wire.Log{}, err
+	}
 	log, err := journalWithCursor(ctx, query.Daemon, "-n", "1")
 	if err != nil || log.Cursor == "" {
 		return &wire.Log{}, err

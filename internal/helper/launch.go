@@ -23,15 +23,17 @@ import (
 )
 
 // An image may have no shell, and its user may be unknown to systemd. So its unit starts a copy of the helper,
-// which is root in the daemon's folder. That reads the command, takes on the daemon's rights, and replaces itself.
+// which is root. That reads the command, takes on the daemon's rights, and replaces itself.
 
-// launchDaemon starts the command of the daemon's run file.
-func launchDaemon() error {
-	text, err := os.ReadFile(wire.RunFile)
-	if err != nil {
+// launchDaemon takes the daemon's folder, and starts the command of its run file.
+func launchDaemon(args []string) error {
+	if len(args) != 1 {
+		return errors.New("there is no daemon to launch")
+	}
+	if err := os.Chdir(args[0]); err != nil {
 		return err
 	}
-	prepared, err := prepareLaunch(text)
+	prepared, err := prepareLaunch(wire.RunFile)
 	if err != nil {
 		return err
 	}
@@ -46,11 +48,7 @@ func launchDaemon() error {
 
 // launchHook starts the command that is on standard input.
 func launchHook() error {
-	text, err := io.ReadAll(os.Stdin)
-	if err != nil {
-		return err
-	}
-	prepared, err := prepareLaunch(text)
+	prepared, err := readLaunch(os.Stdin)
 	if err != nil {
 		return err
 	}
@@ -100,17 +98,22 @@ func prepareCheck() (preparedLaunch, error) {
 		dir, dirErr := os.Getwd()
 		return preparedLaunch{rights: found, argv: []string{shell, wire.CheckFile}, env: os.Environ(), dir: dir}, cmp.Or(err, dirErr)
 	}
-	text, err := os.ReadFile(wire.CheckFile)
+	return prepareLaunch(wire.CheckFile)
+}
+
+func prepareLaunch(file string) (preparedLaunch, error) {
+	opened, err := os.Open(file)
 	if err != nil {
 		return preparedLaunch{}, err
 	}
-	return prepareLaunch(text)
+	defer opened.Close()
+	return readLaunch(opened)
 }
 
-// prepareLaunch takes the JSON of a wire.Launch.
-func prepareLaunch(text []byte) (prepared preparedLaunch, err error) {
+// readLaunch reads a wire.Launch for the daemon whose folder is the current one.
+func readLaunch(from io.Reader) (prepared preparedLaunch, err error) {
 	var launch wire.Launch
-	if err := json.Unmarshal(text, &launch); err != nil || len(launch.Argv) == 0 {
+	if err := json.NewDecoder(from).Decode(&launch); err != nil || len(launch.Argv) == 0 {
 		return prepared, errors.New("there is no command")
 	}
 	if prepared.rights, err = readRights("."); err != nil {
@@ -166,6 +169,9 @@ func (p preparedLaunch) exec() error {
 		return fmt.Errorf("cannot run %s: %w", p.argv[0], errors.Unwrap(err))
 	}
 	err = syscall.Exec(program, p.argv, p.env) //nolint:gosec // running the command is the job
+	if errors.Is(err, syscall.ENOENT) {
+		return fmt.Errorf("cannot run %s: the interpreter on its #! line, or its loader, is not in the image", program)
+	}
 	if errors.Is(err, syscall.ENOEXEC) {
 		return fmt.Errorf("cannot run %s: it is for another architecture than %s, or a script with no #! line", program, runtime.GOARCH)
 	}

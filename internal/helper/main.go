@@ -34,7 +34,7 @@ var steps = map[string]func(args []string) error{
 	reapFlag:        reap,
 	becomeFlag:      become,
 	checkFlag:       launchCheck,
-	wire.LaunchFlag: func([]string) error { return launchDaemon() },
+	wire.LaunchFlag: launchDaemon,
 	hookFlag:        func([]string) error { return launchHook() },
 	detachFlag:      func([]string) error { return detachRelay() },
 	relayFlag:       func([]string) error { return relayOutput() },

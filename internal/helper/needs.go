@@ -25,7 +25,9 @@ func (h *host) checkNeeds(ctx context.Context, j *job, needs wire.Needs) {
 	}
 	for _, name := range needs.Users {
 		user, err := h.accounts.find(ctx, name)
-		j.failIf("find the user", err)
+		if err != nil {
+			j.failIf("find the user", fmt.Errorf("%w; orchd makes those in requires.users", err))
+		}
 		if os.Getuid() != 0 && os.Getuid() != user.uid {
 			j.failIf("become the user", fmt.Errorf("only root can run a daemon as %s", name))
 		}

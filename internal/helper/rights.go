@@ -38,10 +38,8 @@ func readRights(folder string) (r rights, err error) {
 // findRights looks the install's user and groups up, in its image first if it has one.
 func (b *batch) findRights(ctx context.Context, in *install) (r rights, err error) {
 	c := in.Confinement
-	var image imageAccounts
 	if c.Image != nil {
-		image = readImageAccounts(b.rootOf(in))
-		r, err = b.imageUser(ctx, image, in.User)
+		r, err = b.imageUser(ctx, in.imageAccounts, in.User)
 	} else {
 		r, err = b.hostUser(ctx, cmp.Or(in.User, "root"))
 	}
@@ -49,7 +47,7 @@ func (b *batch) findRights(ctx context.Context, in *install) (r rights, err erro
 		return r, err
 	}
 	for _, name := range c.Groups {
-		gid, err := image.findGroup(ctx, name)
+		gid, err := in.imageAccounts.findGroup(ctx, name)
 		if err != nil {
 			return r, err
 		}
@@ -168,12 +166,18 @@ func findGroup(ctx context.Context, name string) (gid int, err error) {
 
 // confine adds the files from which the daemon's launcher, checks and hooks learn how it is confined.
 func (b *batch) confine(ctx context.Context, in *install) error {
+	if in.hasImage() {
+		in.imageAccounts = readImageAccounts(b.rootOf(in))
+	}
 	found, err := b.findRights(ctx, in)
 	if err != nil {
 		return err
 	}
-	if found.InImage {
-		in.imageUser = &account{name: in.User, uid: found.UID, gid: found.GID}
+	in.rights = found
+	for _, f := range slices.Concat(in.Files, in.OnceFiles) {
+		if _, err := b.ownerOf(ctx, in, f.Owner); err != nil {
+			return err
+		}
 	}
 	text, _ := json.Marshal(found) // it has only numbers and names
 	in.Files = append(in.Files,
@@ -182,10 +186,11 @@ func (b *batch) confine(ctx context.Context, in *install) error {
 	return nil
 }
 
-// ownerOf returns nil for no name. An install with an image names no user but its own.
+// ownerOf returns nil for no name.
 func (b *batch) ownerOf(ctx context.Context, in *install, name string) (*account, error) {
-	if name != "" && in.imageUser != nil {
-		return in.imageUser, nil
+	if name == "" || !in.hasImage() {
+		return b.accounts.findIfNamed(ctx, name)
 	}
-	return b.accounts.findIfNamed(ctx, name)
+	found, err := b.imageUser(ctx, in.imageAccounts, name)
+	return &account{name: name, uid: found.UID, gid: found.GID}, err
 }

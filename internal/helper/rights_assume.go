@@ -31,7 +31,7 @@ func (r rights) assume() error {
 		return nil
 	}
 	if err := r.keepCapabilities(); err != nil {
-		return fmt.Errorf("cannot get its capabilities: %w", err)
+		return fmt.Errorf("cannot get its capabilities, one of which the host may lack, as a container does: %w", err)
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (h *host) unpack(ctx context.Context, fence wire.Fence, u wire.Unpack) erro
 	defer cancel()
 	held, err := takeLock(ctx, h.path("lock-roots"), prepareLimit, func() { killFrozenHolder(h.path("lock-roots")) })
 	if err != nil {
-		return h.explainFull(err)
+		return explainFull(err, h.dir)
 	}
 	defer held.release()
 	if h.runsIn(u.Daemon, u.Root) || exists(h.inRoots(u.Root)) {
@@ -70,19 +70,21 @@ func (h *host) unpack(ctx context.Context, fence wire.Fence, u wire.Unpack) erro
 		return err
 	}
 	if err := h.buildRoot(ctx, unfinished, u); err != nil {
-		return h.explainFull(err)
+		return explainFull(err, h.inRoots())
 	}
 	return os.Rename(unfinished, h.inRoots(u.Root))
 }
 
-func (l layout) explainFull(err error) error {
+func explainFull(err error, folder string) error {
 	if errors.Is(err, rootfs.ErrFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return l.diskFull()
+		return diskFull(folder)
 	}
 	return err
 }
 
-func (l layout) diskFull() error { return fmt.Errorf("the disk of %s is full; make room there", l.dir) }
+func diskFull(folder string) error {
+	return fmt.Errorf("the disk of %s is full; make room there", folder)
+}
 
 func (h *host) buildRoot(ctx context.Context, folder string, u wire.Unpack) error {
 	root := rootfs.Root(path.Join(folder, wire.RootFS))
@@ -189,20 +191,22 @@ func (b *batch) claimRoot(in *install) error {
 	if err := b.findInRoot(root, *image); err != nil {
 		return err
 	}
-	for _, link := range image.Links {
-		file, err := root.Clear(link.Path)
-		if err == nil {
-			err = os.Symlink(link.Target, file)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot put %s in it: %w", link.Path, errors.Unwrap(err))
+	links, folders := image.Links, []string{image.WorkingDir}
+	if image.DataPath != "" {
+		links = append(links, wire.Link{Path: b.inRoots(in.name, wire.RootData), Target: image.DataPath})
+		folders = append(folders, image.DataPath)
+	}
+	for _, link := range links {
+		if err := root.Link(link.Path, link.Target); err != nil {
+			return fmt.Errorf("cannot put %s in it: %w", link.Path, err)
 		}
 	}
-	folder, err := root.Resolve(image.WorkingDir)
-	if err != nil {
-		return err
+	for _, folder := range folders {
+		if err := root.MakeFolder(folder); err != nil {
+			return fmt.Errorf("cannot make the folder %s in it: %w", folder, err)
+		}
 	}
-	return os.MkdirAll(folder, 0o755) //nolint:gosec // as Docker makes it
+	return nil
 }
 
 // findInRoot gives the benefit of the doubt to a program that may be one of the daemon's own files.
@@ -216,7 +220,7 @@ func (l layout) findInRoot(root rootfs.Root, image wire.Image) error {
 	}
 	for _, folder := range folders {
 		name := path.Join(folder, image.Program)
-		if isBelow(name, l.dir) || slices.ContainsFunc(image.Links, func(link wire.Link) bool { return name == link.Path || isBelow(name, link.Path) }) {
+		if l.isBoundIn(image, name) {
 			return nil
 		}
 		if file, err := root.Resolve(name); err == nil && hasProgram(file, "") {
@@ -224,6 +228,12 @@ func (l layout) findInRoot(root rootfs.Root, image wire.Image) error {
 		}
 	}
 	return fmt.Errorf("it has no program %s", image.Program)
+}
+
+// isBoundIn reports whether a path of the image leads to the daemon's files or data.
+func (l layout) isBoundIn(image wire.Image, name string) bool {
+	isLink := slices.ContainsFunc(image.Links, func(link wire.Link) bool { return name == link.Path })
+	return isLink || isBelow(name, l.dir) || image.DataPath != "" && isBelow(name, image.DataPath)
 }
 
 // rootOf is the folder of the root that the install leaves the daemon with.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -27,27 +28,47 @@ func sysctlText(sysctls []wire.Sysctl) string {
 // sysctlPath swaps dots and slashes, as sysctl(8) does.
 var sysctlPath = strings.NewReplacer(".", "/", "/", ".")
 
-func (h *host) setSysctl(s wire.Sysctl) error {
+// setSysctls sets all of the install's, or leaves all as they were.
+func (h *host) setSysctls(in *install) {
+	var changed []wire.Sysctl
+	for _, s := range in.Sysctls {
+		in.try("set "+s.Name+" to "+s.Value, func() error {
+			was, err := h.setSysctl(s)
+			if err == nil && was != s.Value {
+				changed = append(changed, wire.Sysctl{Name: s.Name, Value: was})
+			}
+			return err
+		})
+	}
+	if in.going() {
+		return
+	}
+	for _, s := range slices.Backward(changed) {
+		_, _ = h.setSysctl(s) // the first failure is the one to report
+	}
+}
+
+func (h *host) setSysctl(s wire.Sysctl) (was string, err error) {
 	file := path.Join("/proc/sys", sysctlPath.Replace(s.Name))
 	text, err := os.ReadFile(file)
-	has := strings.Join(strings.Fields(string(text)), " ")
+	was = strings.Join(strings.Fields(string(text)), " ")
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return errors.New("the kernel has no such setting, or its module is not loaded")
-	case err == nil && has == s.Value:
-		return nil
+		return was, errors.New("the kernel has no such setting, or its module is not loaded")
+	case err == nil && was == s.Value:
+		return was, nil
 	case h.hello.NoSudo:
-		return noSudo(fmt.Sprintf("it is %s; set it", cmp.Or(has, "unreadable")))
+		return was, noSudo(fmt.Sprintf("it is %s; set it", cmp.Or(was, "unreadable")))
 	}
 	opened, err := os.OpenFile(file, os.O_WRONLY, 0)
-	if err == nil {
-		_, err = opened.WriteString(s.Value + "\n")
-		opened.Close()
+	if err != nil {
+		return was, err
 	}
-	if errors.Is(err, syscall.EINVAL) {
-		return errors.New("the kernel refuses that value")
+	defer opened.Close()
+	if _, err = opened.WriteString(s.Value + "\n"); errors.Is(err, syscall.EINVAL) {
+		err = errors.New("the kernel refuses that value")
 	}
-	return err
+	return was, err
 }
 
 // writeSysctls deletes the file of a daemon that has none.

@@ -28,7 +28,7 @@ const (
 // maxEntries is far above what an image has, and below what a whole file system has.
 const maxEntries = 10_000
 
-const notAnImage = "it is no image archive; make one with docker save, podman save or skopeo copy"
+const notAnImage = "it is no image archive, plain or compressed with gzip or zstd; make one with docker save, podman save or skopeo copy"
 
 // ReadArchive reads an OCI or docker-save archive, which may be compressed, and checks every layer against its digest.
 // With no architectures, it takes all that a host can have.

@@ -143,8 +143,12 @@ func (e *evaluation) needsProvision() bool {
 	if e.installIsDue() {
 		return e.provisioned == nil && !e.awaitsPreparation()
 	}
-	crashing := e.crashes > 1 && !e.proven && !e.Going() && e.held == ""
-	return crashing && !e.timer.await(backoff.After(e.provisionedAt, e.crashes+2, backoff.Longest))
+	return e.keepsCrashing() && !e.timer.await(backoff.After(e.provisionedAt, e.crashes+2, backoff.Longest))
+}
+
+// keepsCrashing may be for want of something that orchd has made, and someone has taken away.
+func (e *evaluation) keepsCrashing() bool {
+	return e.crashes > 1 && !e.proven && !e.Going() && e.held == ""
 }
 
 // owesSuspend reports whether the daemon has stopped for maintenance, and its driver has yet to hear of that.

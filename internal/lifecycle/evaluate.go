@@ -102,7 +102,7 @@ func (d *Daemon) Evaluate(around Surroundings, now time.Time) Decision {
 	decision.Host = e.hostAction()
 	decision.Driver = e.driverAction()
 	decision.PrepareUpcoming = e.mayPrepare()
-	decision.Prepare = e.mayPrepare() && e.needsPreparation()
+	decision.Prepare = e.mayPrepare() && (e.needsPreparation() || e.keepsCrashing())
 	decision.Again = e.timer.earliest
 	return decision
 }

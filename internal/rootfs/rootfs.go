@@ -59,6 +59,24 @@ func (r Root) Clear(name string) (string, error) {
 	return file, cmp.Or(os.MkdirAll(path.Dir(file), 0o755), os.RemoveAll(file)) //nolint:gosec // as an image has them
 }
 
+// Link puts a symbolic link in the place of whatever has the name.
+func (r Root) Link(name, target string) error {
+	file, err := r.Clear(name)
+	if err != nil {
+		return explain(err)
+	}
+	return explain(os.Symlink(target, file))
+}
+
+// MakeFolder leaves one that is there as it is.
+func (r Root) MakeFolder(name string) error {
+	folder, err := r.Resolve(name)
+	if err != nil {
+		return explain(err)
+	}
+	return explain(os.MkdirAll(folder, 0o755)) //nolint:gosec // as an image has them
+}
+
 // Apply unpacks one layer over those before it. It leaves out devices and extended attributes.
 func (r Root) Apply(ctx context.Context, stream io.Reader) error {
 	content, err := decompress.NewReader(stream)

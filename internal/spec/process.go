@@ -44,7 +44,9 @@ type Container struct {
 	Image      Image
 	Args       []string
 	WorkingDir string
-	// Links lead from paths in the image to the daemon's files and data.
+	// DataPath, if it is set, is where the image has the data folder too.
+	DataPath string
+	// Links lead from paths in the image to the daemon's files.
 	Links []Link
 }
 

@@ -134,6 +134,7 @@ func (h hasher) container(c spec.Container) {
 	}
 	h.list("arg", c.Args)
 	h.text("working_dir", c.WorkingDir)
+	h.text("data_path", c.DataPath)
 	for _, link := range c.Links {
 		h.item("link", link.Path)
 		h.text("link.target", link.Target)

@@ -65,7 +65,7 @@ func imageEnv(platform spec.Platform, given []spec.EnvVar) (env []spec.EnvVar) {
 func ownedBy(user string, files []spec.File) []spec.File {
 	files = slices.Clone(files)
 	for i := range files {
-		files[i].Owner = user
+		files[i].Owner = cmp.Or(files[i].Owner, user)
 	}
 	return files
 }
@@ -74,7 +74,7 @@ func imageMessage(in hostapi.Install, platform spec.Platform) *wire.Image {
 	p := in.Process
 	image := &wire.Image{
 		Root: hostapi.RootName(in.Daemon, in.Daemon.Revision, platform.Layers),
-		Path: p.Getenv("PATH"), WorkingDir: p.Container.WorkingDir,
+		Path: p.Getenv("PATH"), WorkingDir: p.Container.WorkingDir, DataPath: p.Container.DataPath,
 	}
 	if len(p.Command) > 0 {
 		image.Program = p.Command[0]

@@ -65,7 +65,7 @@ func needsOf(in hostapi.Install) wire.Needs {
 		needs.Libraries = append(needs.Libraries, wire.Library(library))
 	}
 	users := []string{p.User}
-	for _, f := range p.Files {
+	for _, f := range slices.Concat(p.Files, p.OnceFiles) {
 		users = append(users, f.Owner)
 	}
 	needs.Users = slices.DeleteFunc(spec.SortedSet(users), func(user string) bool { return user == "" })

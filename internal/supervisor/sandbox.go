@@ -96,7 +96,7 @@ func sandboxText(d spec.Daemon, host inventory.Host, p spec.Process) string {
 	var lines []string
 	switch {
 	case p.InImage():
-		lines = slices.Concat(imageLines(d, host), ownFolderLines(d, host, p))
+		lines = slices.Concat(imageLines(d, host, p), ownFolderLines(d, host, p))
 	case p.Strict:
 		lines = slices.Concat(privilegeLines(p), readOnlyHostLines(host, p), ownFolderLines(d, host, p))
 	default:
@@ -150,6 +150,8 @@ func strictLines(p spec.Process) []string {
 func readOnlyHostLines(host inventory.Host, p spec.Process) []string {
 	lines := []string{
 		"ProtectSystem=strict", "ProtectHome=tmpfs", "PrivateTmp=yes",
+		// ProtectSystem leaves these out.
+		"ReadOnlyPaths=/run -/dev/mqueue",
 		fmt.Sprintf("TemporaryFileSystem=%[1]s/daemons:ro %[1]s/data:ro", host.Dir),
 	}
 	if p.User == "" || p.User == "root" {
@@ -159,14 +161,18 @@ func readOnlyHostLines(host inventory.Host, p spec.Process) []string {
 	return lines
 }
 
-func imageLines(d spec.Daemon, host inventory.Host) []string {
-	return []string{
+func imageLines(d spec.Daemon, host inventory.Host, p spec.Process) []string {
+	lines := []string{
 		"RootDirectory=" + inRoot(d, host, wire.RootFS),
 		"RootDirectoryStartOnly=yes",
 		"MountAPIVFS=yes",
 		"BindPaths=" + inRoot(d, host, wire.RootRun) + ":/run",
 		"BindReadOnlyPaths=-/etc/hosts -/etc/resolv.conf " + inRoot(d, host, wire.Launcher),
 	}
+	if p.Container.DataPath != "" {
+		lines = append(lines, "BindPaths="+quotedUnitPath("-"+p.DataDir)+":"+inRoot(d, host, wire.RootData))
+	}
+	return lines
 }
 
 // ownFolderLines leave the daemon's folder writable for orchd's own commands alone. A data folder that is missing is for the guard to report.

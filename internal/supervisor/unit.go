@@ -34,7 +34,7 @@ WantedBy=multi-user.target
 
 [Service]
 Type=exec
-WorkingDirectory=%[2]s
+WorkingDirectory=%[9]s
 ExecStartPre=-+/bin/sh %[2]s/%[4]s %[5]s/run/%[1]s:pace
 %[8]s
 SyslogIdentifier=%[1]s
@@ -43,7 +43,7 @@ RestartSec=1
 KillSignal=SIG%[6]s
 TimeoutStopSec=%[7]s
 TasksMax=infinity
-`, d.Name, d.Dir(host), wire.RunFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)), startLines(d, host, p))
+`, d.Name, d.Dir(host), wire.RunFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)), startLines(d, host, p), workingDir(d, host, p))
 	text += userLine(p) + sandboxText(d, host, p)
 	if p.Limits.OpenFiles > 0 {
 		text += fmt.Sprintf("LimitNOFILE=%d\n", p.Limits.OpenFiles)
@@ -61,11 +61,19 @@ TasksMax=infinity
 	return text + fmt.Sprintf("Environment=ORCHD_UNIT=%s\n\n[Unit]\nAssertPathExists=%s/%s\n", stamp, d.Dir(host), stampFile(stamp)), stamp
 }
 
+// workingDir is the top of an image. systemd takes it to be in the image even for orchd's own commands, which must follow no link there.
+func workingDir(d spec.Daemon, host inventory.Host, p spec.Process) string {
+	if p.InImage() {
+		return "/"
+	}
+	return d.Dir(host)
+}
+
 func startLines(d spec.Daemon, host inventory.Host, p spec.Process) string {
 	if !p.InImage() {
 		return "ExecStart=/bin/sh " + path.Join(d.Dir(host), wire.RunFile)
 	}
-	start := "ExecStart=" + inRoot(d, host, wire.Launcher) + " " + wire.LaunchFlag
+	start := "ExecStart=" + inRoot(d, host, wire.Launcher) + " " + wire.LaunchFlag + " " + d.Dir(host)
 	if p.Stateful {
 		return "ExecStartPre=+/bin/sh " + path.Join(d.Dir(host), guardFile) + "\n" + start
 	}

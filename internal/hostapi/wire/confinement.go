@@ -18,6 +18,8 @@ type Image struct {
 	Links []Link `json:",omitempty"`
 	// Program has to be in the root, and is looked for in Path. WorkingDir is made there.
 	Program, Path, WorkingDir string
+	// DataPath, if it is set, is made for the data folder to be mounted on.
+	DataPath string
 }
 
 // Link is a symbolic link in an image's root.
@@ -40,6 +42,9 @@ const (
 	RootFS      = "rootfs"
 	// RootRun is the image's /run, which systemd would otherwise hide.
 	RootRun = "run"
+	// RootData is where the data folder is mounted. In the image it is a link to the DataPath, which systemd follows. To name
+	// that path itself would have systemd make it on the host too, for the unit's commands that run outside the image.
+	RootData = "data"
 	// Launcher is a copy of the helper, which LaunchFlag has start the daemon.
 	Launcher   = "launch"
 	LaunchFlag = "--launch"

@@ -51,7 +51,9 @@ const (
 // Image is the image that the daemons run in.
 type Image struct {
 	spec.Image
-	// Data is a path in the image that leads to the data folder.
+	// PlatformsOf repeats Ref, so that an export whose ref has been edited is pulled anew.
+	PlatformsOf string `json:"platforms_of,omitempty"`
+	// Data is a path in the image on which the data folder is mounted.
 	Data string `json:"data,omitempty"`
 }
 
@@ -61,6 +63,7 @@ type FileTemplate struct {
 	Content  string        `json:"content"`
 	Mode     spec.Mode     `json:"mode,omitempty"`
 	OnChange spec.OnChange `json:"on_change,omitempty"`
+	Owner    string        `json:"owner,omitempty" since:"2"`
 	Once     bool          `json:"once,omitempty" since:"2"`
 }
 

@@ -32,12 +32,9 @@ func (Driver) Render(scope *services.Scope) (spec.Process, error) {
 		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
 		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
 		Sysctls: g.Requires.Sysctls, Privileges: spec.Privileges{Capabilities: g.Capabilities, Groups: g.Groups, Strict: g.isStrict()},
-		Container: spec.Container{Image: g.Image.Image, Args: r.arguments("args", g.Args), WorkingDir: g.WorkingDir},
+		Container: spec.Container{Image: g.Image.Image, Args: r.arguments("args", g.Args), WorkingDir: g.WorkingDir, DataPath: g.Image.Data},
 	}
 	scope.ReadsAtStart(r.takeUsedSecrets()...)
-	if g.Image.Data != "" {
-		p.Container.Links = append(p.Container.Links, spec.Link{Path: g.Image.Data, Target: p.DataDir})
-	}
 	for _, f := range g.Files {
 		r.addFile(&p, f)
 	}
@@ -49,7 +46,7 @@ const imageFiles = spec.OwnFolder + "-files"
 
 func (r *renderer) addFile(p *spec.Process, f FileTemplate) {
 	content := r.text("file "+f.Path, f.Content, true)
-	file := spec.File{Path: f.Path, Content: content, Mode: cmp.Or(f.Mode, 0o644), Owner: p.User, OnChange: f.OnChange}
+	file := spec.File{Path: f.Path, Content: content, Mode: cmp.Or(f.Mode, 0o644), Owner: cmp.Or(f.Owner, p.User), OnChange: f.OnChange}
 	secrets := r.takeUsedSecrets()
 	if len(secrets) > 0 {
 		file.Mode &= 0o700

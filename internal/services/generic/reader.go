@@ -29,7 +29,9 @@ const (
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	portName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+	// No shell comes between orchd and an image, and some images have settings such as discovery.type.
+	imageVariable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+	portName      = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 )
 
 // reader reads the spec of one service.
@@ -79,6 +81,8 @@ func (r *reader) spec(n yamlfile.Node) {
 		"groups":       sortedNames(&r.Groups, maxGroups, validateGroup),
 		"isolation":    func(v yamlfile.Node) { r.Isolation = Isolation(v.OneOf(string(Strict), string(None))) },
 		"image":        r.image,
+		"entrypoint":   func(v yamlfile.Node) { v.Failf("write command, which replaces an image's entrypoint") },
+		"volumes":      func(v yamlfile.Node) { v.Failf("a daemon has one data folder; image.data says where an image has it") },
 		"args":         r.onlyWithImage(r.args),
 		"working_dir":  r.onlyWithImage(func(v yamlfile.Node) { r.WorkingDir = readAbsolute(v) }),
 		"hooks": field.Nested(yamlfile.Fields{
@@ -97,11 +101,16 @@ func (r *reader) spec(n yamlfile.Node) {
 
 // template returns the text as it is, once it has been tried.
 func (r *reader) template(n yamlfile.Node, text string, allowSecrets bool) string {
-	uses := tmpl.Uses{Budget: r.doc.TemplateBudget()}
-	if !uses.Budget.Exhausted() {
-		n.Check(uses.Check(text, r.Ports, allowSecrets))
-	}
+	n.Check(r.checkTemplate(text, allowSecrets))
 	return text
+}
+
+func (r *reader) checkTemplate(text string, allowSecrets bool) error {
+	uses := tmpl.Uses{Budget: r.doc.TemplateBudget()}
+	if uses.Budget.Exhausted() {
+		return nil
+	}
+	return uses.Check(text, r.Ports, allowSecrets)
 }
 
 func (r *reader) arguments(n yamlfile.Node) (templates []string) {
@@ -134,7 +143,7 @@ func withoutNUL(n yamlfile.Node, text string) string {
 func (r *reader) env(n yamlfile.Node) {
 	n.Each(func(key, value yamlfile.Node) {
 		name := key.Literal()
-		if !identifier.MatchString(name) {
+		if !identifier.MatchString(name) && (!r.hasImage || !imageVariable.MatchString(name)) {
 			key.Failf("%q is not a variable's name: use letters, digits and '_'", name)
 		} else if slices.Contains(spec.ProvidedEnv, name) {
 			key.Failf("%s is set by orchd", name)

@@ -27,11 +27,10 @@ func (r *reader) file(n yamlfile.Node) (f FileTemplate) {
 		"path":    func(v yamlfile.Node) { f.Path = r.filePath(v, f.Once) },
 		"content": func(v yamlfile.Node) { f.Content = r.template(v, v.String(), true) },
 		"source": func(v yamlfile.Node) {
-			text, err := r.doc.Text(strings.TrimSpace(v.String()))
-			v.Check(err)
-			f.Content = r.template(v, text, true)
+			f.Content = r.sourceTemplate(v)
 		},
-		"mode": field.Parsed(&f.Mode),
+		"mode":  field.Parsed(&f.Mode),
+		"owner": field.Checked(&f.Owner, r.validateUser),
 		"on_change": func(v yamlfile.Node) {
 			f.OnChange = spec.OnChange(v.OneOf(string(spec.Nothing), string(spec.Reload), string(spec.Restart)))
 		},
@@ -47,8 +46,22 @@ func (r *reader) file(n yamlfile.Node) (f FileTemplate) {
 	return f
 }
 
+// sourceTemplate returns the text of the file that the value names.
+func (r *reader) sourceTemplate(n yamlfile.Node) string {
+	source := strings.TrimSpace(n.String())
+	text, err := r.doc.Text(source)
+	n.Check(err)
+	if err := r.checkTemplate(text, true); err != nil {
+		n.Failf("%s: %v", source, err)
+	}
+	return text
+}
+
 func (r *reader) filePath(n yamlfile.Node, once bool) string {
 	switch {
+	case once && path.IsAbs(n.String()):
+		n.Failf("a file with once is in the data folder, so its path is relative to that")
+		return ""
 	case once:
 		return claim(&r.oncePaths, n, readPath(n))
 	case r.hasImage && path.IsAbs(n.String()):

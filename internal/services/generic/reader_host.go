@@ -44,6 +44,10 @@ func sortedNames(into *[]string, most int, check func(string) error) field.Reade
 }
 
 func (r *reader) requires(n yamlfile.Node) {
+	if !n.IsMap() {
+		n.Failf("it takes packages, users and sysctls, as in {packages: [curl]}")
+		return
+	}
 	n.Map(yamlfile.Fields{
 		"packages": r.packages,
 		"users":    sortedNames(&r.Requires.Users, maxUsers, validateSystemUser),
@@ -100,6 +104,8 @@ func (r *reader) sysctls(n yamlfile.Node) {
 		case !sysctlName.MatchString(name) || len(name) > maxPath:
 			key.Failf("%q is not a sysctl's name, such as vm.max_map_count", name)
 		case !value.IsScalar():
+		case slices.Contains([]string{"true", "false", "yes", "no"}, strings.ToLower(text)):
+			value.Failf("the kernel takes 1 or 0, and not %s", text)
 		case text == "" || len(text) > maxSysctlValue || strings.ContainsFunc(text, unicode.IsControl):
 			value.Failf("it needs a value of at most %d bytes, with no control character", maxSysctlValue)
 		}

@@ -1,8 +1,10 @@
 package generic
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,7 +29,10 @@ func (r *reader) onlyWithImage(read field.Reader) field.Reader {
 
 func (r *reader) args(n yamlfile.Node) {
 	r.Args = r.arguments(n)
-	if n.IsScalar() && strings.ContainsAny(n.Literal(), " \t\n") {
+	switch {
+	case len(r.Args) == 0:
+		n.Failf("it is empty; to run the entrypoint with no arguments, give that as the command")
+	case n.IsScalar() && strings.ContainsAny(n.Literal(), " \t\n"):
 		n.Failf("no shell splits this; write a list such as [--port, 80]")
 	}
 }
@@ -39,33 +44,39 @@ func (r *reader) image(n yamlfile.Node) {
 	}
 	var source spec.ImageSource
 	n.Map(yamlfile.Fields{
-		"source":    field.Text(&source.Archive),
-		"ref":       field.Text(&source.Ref),
-		"arch":      sortedNames(&source.Architectures, len(spec.Architectures), validateArch),
-		"data":      func(v yamlfile.Node) { r.Image.Data = claim(&r.paths, v, readImagePath(v)) },
-		"platforms": field.Limited(len(spec.Architectures), r.platforms),
+		"source":       field.Text(&source.Archive),
+		"ref":          field.Text(&source.Ref),
+		"arch":         sortedNames(&source.Architectures, len(spec.Architectures), validateArch),
+		"data":         func(v yamlfile.Node) { r.Image.Data = claim(&r.paths, v, readImagePath(v)) },
+		"platforms":    field.Limited(len(spec.Architectures), r.platforms),
+		"platforms_of": field.Text(&r.Image.PlatformsOf),
 	})
-	_, isPinned := n.Get("platforms")
-	var err error
-	switch {
-	case !n.IsMap():
+	if !n.IsMap() || slices.ContainsFunc(source.Architectures, func(name string) bool { return validateArch(name) != nil }) {
 		return
-	case isPinned && (source.Archive != "" || source.Architectures != nil):
-		err = errors.New("platforms is what export writes in place of source and arch; give one or the other")
-	case isPinned:
-		r.Image.Ref = source.Ref
-	case (source.Archive == "") == (source.Ref == ""):
-		err = errors.New("give one of source and ref")
-	default:
-		r.Image.Image, err = r.doc.Image(source)
 	}
-	if err == nil {
-		err = r.Image.Validate()
-	}
-	if err != nil {
+	image, err := r.findImage(source)
+	if err = cmp.Or(err, image.Validate()); err != nil {
 		n.Check(err)
-		r.Image = Image{}
+		image = spec.Image{}
 	}
+	r.Image.Image, r.Image.PlatformsOf = image, image.Ref
+}
+
+// findImage takes the platforms of an export, unless someone has since named another image.
+func (r *reader) findImage(source spec.ImageSource) (spec.Image, error) {
+	exported := spec.Image{Ref: source.Ref, Platforms: r.Image.Platforms}
+	switch {
+	case !exported.IsZero() && source.Archive == "" && source.Ref == r.Image.PlatformsOf:
+		if source.Architectures != nil {
+			return exported, errors.New("arch does not go with platforms; delete those that are not wanted")
+		}
+		return exported, nil
+	case (source.Archive == "") == (source.Ref == ""):
+		return exported, errors.New("give one of source and ref")
+	case source.Architectures == nil:
+		source.Architectures = exported.Architectures()
+	}
+	return r.doc.Image(source)
 }
 
 func validateArch(name string) error {
@@ -113,10 +124,16 @@ func (r *reader) checkImage(n yamlfile.Node) {
 		case len(p.Argv(r.Command, r.Args)) == 0:
 			n.Failf("command is missing, and the image has none")
 			return
-		case keepsData && len(p.Volumes) > 0 && r.Image.Data == "":
-			n.Failf("the image keeps data in %s, which a new revision would throw away; set image.data to the path that is to be the data folder",
-				strings.Join(p.Volumes, " and "))
+		case keepsData && len(p.Volumes) > 0 && !slices.ContainsFunc(p.Volumes, r.isOnData):
+			n.Failf("the image keeps data in %s, which a new revision would throw away; set image.data to that path",
+				strings.Join(p.Volumes, " or "))
 			return
 		}
 	}
+}
+
+// isOnData reports whether a volume of the image is, or has in it, where the data folder is mounted.
+func (r *reader) isOnData(volume string) bool {
+	volume = path.Clean(volume)
+	return r.Image.Data != "" && (within(volume, r.Image.Data) || within(r.Image.Data, volume))
 }

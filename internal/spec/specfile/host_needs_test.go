@@ -27,7 +27,8 @@ func TestWhatAServiceNeedsOfItsHostsReadsBackFromAnExportAndTheStore(t *testing.
 		"command: [x], requires: {packages: [], users: []}, capabilities: [], groups: []",
 		"command: [x], isolation: strict, capabilities: [cap_net_raw], groups: [ssl-cert, 44]",
 		"command: [x], files: [{path: a, source: a.conf}, {path: a, content: b, once: true}]",
-		"image: {ref: 'web:1', data: /data}, args: [-v], user: '1:2', working_dir: /, isolation: none, files: [{path: /etc/a}]",
+		"image: {ref: 'web:1', data: /data}, args: [-v], user: '1:2', working_dir: /, isolation: none, files: [{path: /etc/a, owner: app}]",
+		"image: {source: volume.tar, data: /var/lib/db/main}, stateful: true, env: {discovery.type: single}",
 	} {
 		svc := spec.Service{Type: "web", Revision: 1, Config: configOf(t, fields)}
 		text, err := yamlfile.Marshal(ForService(svc))
@@ -74,18 +75,31 @@ func TestMistakesInWhatAServiceNeeds(t *testing.T) {
 		"command: [x], files: [{path: /etc/a}]":                         "leaves the daemon's folder",
 		"command: [x], files: [{path: a, content: b, source: c}]":       "only one of content and source",
 		"command: [x], files: [{path: a, once: true, on_change: none}]": "does not go with once",
-		"image: 'web:1'":                                        "write {ref: web:1}",
-		"image: {source: a, ref: b}":                            "one of source and ref",
-		"image: {source: a, arch: x86_64}":                      "not one of amd64",
-		"image: {source: a, data: /var/lib}":                    "clashes with /var/lib/orchd-host",
-		"image: {source: a, data: /d}, files: [{path: /d/a}]":   "clashes with",
-		"image: {source: a}, files: [{path: /etc/hosts}]":       "which orchd mounts",
-		"image: {source: volume.tar}, stateful: true":           "the image keeps data in /var/lib/db",
-		"image: {platforms: [{arch: amd64, layers: [../etc]}]}": "not a SHA-256",
+		"image: 'web:1'":                                                  "write {ref: web:1}",
+		"image: {source: a, ref: b}":                                      "one of source and ref",
+		"image: {source: a, arch: x86_64}":                                "not one of amd64",
+		"image: {source: a, data: /var/lib}":                              "clashes with /var/lib/orchd-host",
+		"image: {source: a, data: /d}, files: [{path: /d/a}]":             "clashes with",
+		"image: {source: a}, files: [{path: /etc/hosts}]":                 "which orchd mounts",
+		"image: {source: volume.tar, data: /var/lib/dbb}, stateful: true": "the image keeps data in /var/lib/db",
+		"image: {source: a}, args: []":                                    "give that as the command",
+		"image: {source: a}, entrypoint: [a]":                             "write command",
+		"image: {source: a}, files: [{path: /a, once: true}]":             "a file with once is in the data folder",
+		"command: [x], env: {a.b: c}":                                     "not a variable's name",
+		"command: [x], requires: [curl]":                                  "as in {packages: [curl]}",
+		"command: [x], requires: {sysctls: {net.ipv4.ip_forward: true}}":  "takes 1 or 0",
+		"image: {source: volume.tar}, stateful: true":                     "the image keeps data in /var/lib/db",
+		"image: {platforms: [{arch: amd64, layers: [../etc]}]}":           "not a SHA-256",
 	} {
 		_, err := read("service_type: web\nspec: {" + fields + "}")
 		assert.ErrorContains(t, err, want, fields)
 	}
+}
+
+func TestAnExportWhoseRefIsEditedIsPulledAnew(t *testing.T) {
+	exported := "platforms_of: 'web:1', platforms: [{arch: amd64, layers: [" + someHash + "], cmd: [old]}]"
+	assert.Equal(t, "old", configOf(t, "image: {ref: 'web:1', "+exported+"}").Image.Platforms[0].Cmd[0])
+	assert.Equal(t, configOf(t, "image: {ref: 'web:2'}"), configOf(t, "image: {ref: 'web:2', "+exported+"}"))
 }
 
 func TestAnImageMakesOneOfCephadmsTypesGeneric(t *testing.T) {

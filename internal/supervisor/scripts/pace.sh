@@ -13,4 +13,4 @@ echo "$((now + pause)) $pause" >"$1"
 [ "$pause" = 0 ] || sleep "$pause"
 # From here on, the output is the new process's, and it has the environment as the files have it.
 echo >"$1-ended"
-[ ! -e .orchd/env.started ] || rm -f .orchd/env.started
+[ ! -e "${0%/*}/env.started" ] || rm -f "${0%/*}/env.started"
