@@ -383,6 +383,48 @@ spec:
 	sh("h4", "systemctl restart orchd-db.h4.0; test ! -e "+started).OK(t)
 }
 
+func TestAnImagesUserCannotMoveWhereItsDataIsMounted(t *testing.T) {
+	freshBare(t)
+	var layer bytes.Buffer
+	entries := tar.NewWriter(&layer)
+	for _, folder := range []string{"home/app/", "home/app/state/", "home/app/state/data/"} {
+		require.NoError(t, entries.WriteHeader(&tar.Header{Name: folder, Typeflag: tar.TypeDir, Mode: 0o700, Uid: 4242}))
+	}
+	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "home/app/link", Typeflag: tar.TypeSymlink, Linkname: "state", Uid: 4242}))
+	require.NoError(t, entries.Close())
+	image, err := mutate.AppendLayers(loadImage(t, saveNginx(t, "one")[0]), static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))
+	require.NoError(t, err)
+	specs := fmt.Sprintf(`
+service_type: app
+placement: {hosts: [h5]}
+spec:
+  image: {source: %s, data: /home/app/link/data}
+  user: "4242:4343"
+  data_dir: /home/app/state/data
+  command: [sh, "{{.Dir}}/probe"]
+  health: {command: [sh, -c, 'test -s "$ORCH_DATA_DIR/can"']}
+  files:
+  - path: probe
+    content: |
+      can() { name=$1; shift; if ("$@") >/dev/null 2>&1; then printf '%%s ' "$name"; fi; }
+      cd /home/app
+      found=$(
+        can write touch written state/written
+        can delete busybox rm written state/written
+        can unlock busybox chmod 777 .
+        can move-link busybox mv link other-link
+        can move-folder busybox mv state other-state
+        can move-data busybox mv state/data state/other-data
+      )
+      echo "$found" >{{.DataDir}}/can
+      exec sleep 1000d
+`, saveImage(t, image))
+	apply(specs).OK(t)
+	assert.Equal(t, "can\nwrite delete \n", sh("h5", "cd /home/app/state/data/app.0; ls -A; cat can").OK(t))
+
+	apply(strings.Replace(specs, "/home/app/link/data", "/var", 1)).Fails(t, 1, "image.data /var overlaps "+hostRoot)
+}
+
 func TestAnImageThatEndsAtOnceSaysWhy(t *testing.T) {
 	freshBare(t)
 	specs := "service_type: brief\nplacement: {hosts: [h5]}\nspec:\n  image: {source: " + saveNginx(t, "one")[0] + "}\n"

@@ -77,6 +77,7 @@ func (b *batch) claimConfinement(ctx context.Context, in *install) {
 		in.try("use the image", func() error { return b.claimRoot(in) })
 	}
 	in.try("find its user and groups", func() error { return b.confine(ctx, in) })
+	in.try("use the image", func() error { return b.pinMountPoints(in) })
 }
 
 func (b *batch) refuseMountsInTheWay(in *install, read func() (mounts, error)) error {

@@ -96,7 +96,7 @@ func sandboxText(d spec.Daemon, host inventory.Host, p spec.Process) string {
 	var lines []string
 	switch {
 	case p.InImage():
-		lines = slices.Concat(imageLines(d, host, p), ownFolderLines(d, host, p))
+		lines = slices.Concat(imageLines(d, host), ownFolderLines(d, host, p))
 	case p.Strict:
 		lines = slices.Concat(privilegeLines(p), readOnlyHostLines(host, p), ownFolderLines(d, host, p))
 	default:
@@ -161,25 +161,24 @@ func readOnlyHostLines(host inventory.Host, p spec.Process) []string {
 	return lines
 }
 
-func imageLines(d spec.Daemon, host inventory.Host, p spec.Process) []string {
-	lines := []string{
+func imageLines(d spec.Daemon, host inventory.Host) []string {
+	return []string{
 		"RootDirectory=" + inRoot(d, host, wire.RootFS),
 		"RootDirectoryStartOnly=yes",
 		"MountAPIVFS=yes",
 		"BindPaths=" + inRoot(d, host, wire.RootRun) + ":/run",
 		"BindReadOnlyPaths=-/etc/hosts -/etc/resolv.conf " + inRoot(d, host, wire.Launcher),
 	}
-	if p.Container.DataPath != "" {
-		lines = append(lines, "BindPaths="+quotedUnitPath("-"+p.DataDir)+":"+inRoot(d, host, wire.RootData))
-	}
-	return lines
 }
 
 // ownFolderLines leave the daemon's folder writable for orchd's own commands alone. A data folder that is missing is for the guard to report.
 func ownFolderLines(d spec.Daemon, host inventory.Host, p spec.Process) []string {
 	lines := []string{"BindPaths=" + d.Dir(host), "ReadOnlyPaths=+" + d.Dir(host)}
-	if p.DataDir != "" {
-		lines = append(lines, "BindPaths="+quotedUnitPath("-"+p.DataDir))
+	switch data := "BindPaths=" + quotedUnitPath("-"+p.DataDir); {
+	case p.Container.DataPath != "":
+		lines = append(lines, data+":"+inRoot(d, host, wire.RootData))
+	case p.DataDir != "":
+		lines = append(lines, data)
 	}
 	return lines
 }

@@ -29,7 +29,7 @@ func (Driver) Render(scope *services.Scope) (spec.Process, error) {
 	g := configOf(scope.Service)
 	r := newRenderer(scope)
 	p := spec.Process{
-		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: r.data.DataDir,
+		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: scope.DataDir(),
 		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
 		Sysctls: g.Requires.Sysctls, Privileges: spec.Privileges{Capabilities: g.Capabilities, Groups: g.Groups, Strict: g.isStrict()},
 		Container: spec.Container{Image: g.Image.Image, Args: r.arguments("args", g.Args), WorkingDir: g.WorkingDir, DataPath: g.Image.Data},

@@ -1,6 +1,7 @@
 package generic
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net"
@@ -40,7 +41,8 @@ type renderer struct {
 
 func newRenderer(scope *services.Scope) *renderer {
 	scope.Steps.Limit = scope.Steps.Spent + maxSteps
-	data := tmpl.Data{Member: scope.Self(), Dir: scope.Dir(), DataDir: scope.DataDir(), Bootstrap: scope.Daemon.Bootstrap}
+	dataDir := cmp.Or(configOf(scope.Service).Image.Data, scope.DataDir()) // as the daemon sees it
+	data := tmpl.Data{Member: scope.Self(), Dir: scope.Dir(), DataDir: dataDir, Bootstrap: scope.Daemon.Bootstrap}
 	return &renderer{scope: scope, data: data}
 }
 
