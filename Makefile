@@ -97,10 +97,10 @@ e2e: build examples
 tests-in = ^($(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(wildcard $(1:%=e2e/%_*test.go)) | paste -s -d '|' -))$$
 
 # The first testbed takes the tests in these files, and then makes way for a bare one. The second takes all others, after the chaos rounds.
-FIRST_TESTS = $(call tests-in,gateways hosts mds monitors nfs rgw servers takeover upgrade)
+FIRST_TESTS = $(call tests-in,gateways hosts mds monitors nfs rgw servers takeover)
 e2e-first:
 	$(E2E) -run '$(FIRST_TESTS)' ./e2e
-	$(MAKE) --no-print-directory e2e-bare
+	BARE=1 $(E2E) -run '$(BARE_TESTS)' ./e2e
 e2e-second:
 	ORCHD_TESTBED=2 $(E2E) -p 1 -skip '$(FIRST_TESTS)' ./e2e/chaos ./e2e
 

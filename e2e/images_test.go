@@ -391,6 +391,7 @@ func TestAnImagesUserCannotMoveWhereItsDataIsMounted(t *testing.T) {
 		require.NoError(t, entries.WriteHeader(&tar.Header{Name: folder, Typeflag: tar.TypeDir, Mode: 0o700, Uid: 4242}))
 	}
 	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "home/app/link", Typeflag: tar.TypeSymlink, Linkname: "state", Uid: 4242}))
+	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "above-orchd", Typeflag: tar.TypeSymlink, Linkname: "/var"}))
 	require.NoError(t, entries.Close())
 	image, err := mutate.AppendLayers(loadImage(t, saveNginx(t, "one")[0]), static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))
 	require.NoError(t, err)
@@ -422,7 +423,7 @@ spec:
 	apply(specs).OK(t)
 	assert.Equal(t, "can\nwrite delete \n", sh("h5", "cd /home/app/state/data/app.0; ls -A; cat can").OK(t))
 
-	apply(strings.Replace(specs, "/home/app/link/data", "/var", 1)).Fails(t, 1, "image.data /var overlaps "+hostRoot)
+	apply(strings.Replace(specs, "/home/app/link/data", "/above-orchd", 1)).Fails(t, 1, "image.data /above-orchd overlaps "+hostRoot)
 }
 
 func TestAnImageThatEndsAtOnceSaysWhy(t *testing.T) {

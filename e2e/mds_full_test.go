@@ -75,3 +75,22 @@ func TestScalingKeepsRacksEvenAndSurvivorsRunning(t *testing.T) {
 	}
 	assert.Equal(t, reloadsBefore, reloads(), "daemon-reloads")
 }
+
+// freshWithBareHost is fresh with one more host, "bare", which has nothing of Ceph's.
+func freshWithBareHost(t *testing.T) {
+	t.Helper()
+	start("", "deployments/testbed/testbed.sh", "bare-image")().OK(t)
+	startMachine(t, "bare", hostImage+"-bare")().OK(t)
+	fresh(t)
+	admin(t, "bare", `await_systemd; trust root "$key"; test ! -e /etc/ceph`)
+	ctl("host", "add", "bare", "--rack", "r1").OK(t)
+}
+
+func TestAnMDSComesUpOnABareHost(t *testing.T) {
+	freshWithBareHost(t)
+	assert.Contains(t, ctl("mds", "update", "myfs", "--placement", "bare", "--dry-run").OK(t), "mds.myfs requires on bare: packages ceph-mds")
+	ctl("mds", "update", "myfs", "--placement", "bare").OK(t)
+	assert.Contains(t, mdsMap(t), "mds.myfs.bare.0")
+	writeFile(t, "/bare", "through a new host")
+	assert.Empty(t, sh("bare", "find /etc/systemd/system -name 'ceph*' -type l; systemctl list-units --no-legend --state=active 'ceph*'").OK(t))
+}
