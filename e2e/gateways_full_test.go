@@ -153,7 +153,8 @@ func filesAreReadThroughEveryNFSDaemon(t *testing.T) {
 
 func TestGatewaysComeUpOnABareHost(t *testing.T) {
 	freshWithBareHost(t)
-	scale(t, 1)
+	ctl("mds", "update", "myfs", "--placement", "h1").OK(t)
+	requireMDS(t, 1)
 	writeFile(t, "/bare", "through a new host")
 	ctl("nfs", "update", "home", "--fs", "myfs", "--clients", "*", "--placement", "bare").OK(t)
 	assert.Equal(t, "through a new host", nfsRead(t, "bare", "/bare"))
