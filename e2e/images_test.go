@@ -391,10 +391,12 @@ func TestAnImagesUserCannotMoveWhereItsDataIsMounted(t *testing.T) {
 		require.NoError(t, entries.WriteHeader(&tar.Header{Name: folder, Typeflag: tar.TypeDir, Mode: 0o700, Uid: 4242}))
 	}
 	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "home/app/link", Typeflag: tar.TypeSymlink, Linkname: "state", Uid: 4242}))
+	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "chain", Typeflag: tar.TypeSymlink, Linkname: "/home/app/link"}))
 	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "above-orchd", Typeflag: tar.TypeSymlink, Linkname: "/var"}))
 	require.NoError(t, entries.Close())
 	image, err := mutate.AppendLayers(loadImage(t, saveNginx(t, "one")[0]), static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))
 	require.NoError(t, err)
+	archive := saveImage(t, image)
 	specs := fmt.Sprintf(`
 service_type: app
 placement: {hosts: [h5]}
@@ -419,11 +421,30 @@ spec:
       )
       echo "$found" >{{.DataDir}}/can
       exec sleep 1000d
-`, saveImage(t, image))
+`, archive)
 	apply(specs).OK(t)
 	assert.Equal(t, "can\nwrite delete \n", sh("h5", "cd /home/app/state/data/app.0; ls -A; cat can").OK(t))
 
 	apply(strings.Replace(specs, "/home/app/link/data", "/above-orchd", 1)).Fails(t, 1, "image.data /above-orchd overlaps "+hostRoot)
+
+	// The user may change a link in the middle of a chain, so the mount must not follow it.
+	apply(`
+service_type: chained
+placement: {hosts: [h5]}
+spec:
+  image: {source: ` + archive + `, data: /chain/data}
+  user: "4242:4343"
+  command: [sleep, 1000d]
+`).OK(t)
+	mounts := sh("h5", `
+		cd `+hostRoot+`/roots/chained.h5.0/rootfs/home/app
+		mkdir -p elsewhere/data; ln -sfn elsewhere link
+		systemctl restart orchd-chained.h5.0
+		pid=$(systemctl show --value -p MainPID orchd-chained.h5.0)
+		until [ "$(cat /proc/$pid/comm)" = sleep ]; do sleep 0.1; done
+		cat /proc/$pid/mountinfo`).OK(t)
+	assert.Contains(t, mounts, " /home/app/state/data ")
+	assert.NotContains(t, mounts, "elsewhere")
 }
 
 func TestAnImageThatEndsAtOnceSaysWhy(t *testing.T) {

@@ -30,10 +30,11 @@ func (b *batch) claimRoot(in *install) error {
 	}
 	links, folders := image.Links, []string{image.WorkingDir}
 	if image.DataPath != "" {
-		if err := b.refuseDataOverOwnFolder(root, image.DataPath); err != nil {
+		point, err := b.dataMountPoint(root, image.DataPath)
+		if err != nil {
 			return err
 		}
-		links = append(links, wire.Link{Path: b.inRoots(in.name, wire.RootData), Target: image.DataPath})
+		links = append(links, wire.Link{Path: b.inRoots(in.name, wire.RootData), Target: point})
 		folders = append(folders, image.DataPath)
 	}
 	for _, link := range links {
@@ -49,17 +50,18 @@ func (b *batch) claimRoot(in *install) error {
 	return nil
 }
 
-// refuseDataOverOwnFolder keeps the launcher and its files out of a folder that the daemon writes.
-func (l layout) refuseDataOverOwnFolder(root rootfs.Root, dataPath string) error {
+// dataMountPoint returns the path in the image with its links resolved, since the daemon may change one later.
+// It refuses one that overlaps orchd's folder, which has the launcher and its files.
+func (l layout) dataMountPoint(root rootfs.Root, dataPath string) (string, error) {
 	data, err := root.Resolve(dataPath)
 	own, ownErr := root.Resolve(l.dir)
 	if err := cmp.Or(err, ownErr); err != nil {
-		return err
+		return "", err
 	}
 	if data == own || isBelow(own, data) || isBelow(data, own) {
-		return fmt.Errorf("image.data %s overlaps %s, which orchd mounts in it", dataPath, l.dir)
+		return "", fmt.Errorf("image.data %s overlaps %s, which orchd mounts in it", dataPath, l.dir)
 	}
-	return nil
+	return root.Name(data), nil
 }
 
 // pinMountPoints is for a new root. systemd follows links to where it mounts, so a user that could make one there

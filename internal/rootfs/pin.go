@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strings"
 	"syscall"
 )
 
@@ -27,7 +26,7 @@ func (r Root) Pin(name string, user User) error {
 	if err := cmp.Or(err, r.MakeFolder(name)); err != nil {
 		return err
 	}
-	for _, way := range []string{name, strings.TrimPrefix(point, string(r))} {
+	for _, way := range []string{name, r.Name(point)} {
 		for way = path.Join("/", way); way != "/"; way = path.Dir(way) {
 			entry, err := r.place(way)
 			if err == nil && entry != point {

@@ -44,6 +44,9 @@ type Root string
 // Resolve returns where a path of the image is on the host, with every link followed.
 func (r Root) Resolve(name string) (string, error) { return securejoin.SecureJoin(string(r), name) }
 
+// Name returns the image's own path for a file that Resolve has returned.
+func (r Root) Name(file string) string { return path.Join("/", strings.TrimPrefix(file, string(r))) }
+
 // place is Resolve that does not follow a link in the last part.
 func (r Root) place(name string) (string, error) {
 	folder, err := r.Resolve(path.Dir(name))
