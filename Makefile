@@ -97,6 +97,7 @@ e2e: build examples
 tests-in = ^($(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(wildcard $(1:%=e2e/%_*test.go)) | paste -s -d '|' -))$$
 
 # The first testbed takes the tests in these files, and then makes way for a bare one. The second takes all others, after the chaos rounds.
+# e2e-first does not call e2e-bare, which would rebuild bin/ while the second uses that.
 FIRST_TESTS = $(call tests-in,gateways hosts mds monitors nfs rgw servers takeover)
 e2e-first:
 	$(E2E) -run '$(FIRST_TESTS)' ./e2e

@@ -13,10 +13,11 @@ import (
 // User is one of an image's, other than root.
 type User struct{ UID, GID int }
 
-// The bits of a mode that let anyone but the owner write, and all those of the group.
+// Bits of a file's mode.
 const (
-	writableByOthers = 0o022
-	groupBits        = 0o070
+	ownerBits          = 0o700
+	groupBits          = 0o070
+	groupOrOthersWrite = 0o022
 )
 
 // Pin makes a folder to mount on, and keeps the user from changing where its name leads. A mount point cannot be renamed,
@@ -40,15 +41,21 @@ func (r Root) Pin(name string, user User) error {
 	return nil
 }
 
+// pinEntry takes over an entry and its folder, if the user might write in that folder.
 func pinEntry(entry string, user User) error {
 	folder, err := os.Lstat(path.Dir(entry))
-	if err != nil || !user.owns(folder) && folder.Mode()&writableByOthers == 0 {
+	if err != nil {
 		return err
+	}
+	mightWrite := user.owns(folder) || folder.Mode()&groupOrOthersWrite != 0
+	if !mightWrite {
+		return nil
 	}
 	return cmp.Or(takeOver(path.Dir(entry), user), takeOver(entry, user))
 }
 
-// takeOver leaves the user its rights in a folder, through its group. As in /tmp, it may then rename only what it owns there.
+// takeOver gives a file of the user's to root, and the user's rights in it to the user's group.
+// A folder that others can write becomes sticky, so that, as in /tmp, the user may rename only what it owns there.
 func takeOver(file string, user User) error {
 	info, err := os.Lstat(file)
 	if err != nil {
@@ -56,10 +63,11 @@ func takeOver(file string, user User) error {
 	}
 	mode := info.Mode()
 	if user.owns(info) {
-		mode = mode&^groupBits | mode>>3&groupBits
+		ownersAsGroups := (mode & ownerBits) >> 3
+		mode = mode&^groupBits | ownersAsGroups
 		err = os.Lchown(file, 0, user.GID)
 	}
-	if err != nil || !info.IsDir() || mode&writableByOthers == 0 {
+	if err != nil || !info.IsDir() || mode&groupOrOthersWrite == 0 {
 		return err
 	}
 	return os.Chmod(file, mode|fs.ModeSticky)

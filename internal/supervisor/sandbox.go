@@ -174,11 +174,12 @@ func imageLines(d spec.Daemon, host inventory.Host) []string {
 // ownFolderLines leave the daemon's folder writable for orchd's own commands alone. A data folder that is missing is for the guard to report.
 func ownFolderLines(d spec.Daemon, host inventory.Host, p spec.Process) []string {
 	lines := []string{"BindPaths=" + d.Dir(host), "ReadOnlyPaths=+" + d.Dir(host)}
-	switch data := "BindPaths=" + quotedUnitPath("-"+p.DataDir); {
+	bindData := "BindPaths=" + quotedUnitPath("-"+p.DataDir)
+	switch {
 	case p.Container.DataPath != "":
-		lines = append(lines, data+":"+inRoot(d, host, wire.RootData))
+		lines = append(lines, bindData+":"+inRoot(d, host, wire.RootData))
 	case p.DataDir != "":
-		lines = append(lines, data)
+		lines = append(lines, bindData)
 	}
 	return lines
 }
