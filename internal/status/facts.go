@@ -25,6 +25,8 @@ type Facts struct {
 	Orphans []store.Orphan
 	// Foreign has, by driver and name, the daemons that a driver last saw and orchd did not start. It has no entry for one that could not say.
 	Foreign map[string]map[string]spec.Health
+	// Storage has the clusters that drivers look after, in order of service. It is never changed in place.
+	Storage []spec.Storage
 	// MostLost is set while more than half of the hosts are unreachable, and so no daemon counts as lost.
 	MostLost bool
 	// Leaderless facts come from no observation.
