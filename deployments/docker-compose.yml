@@ -1,5 +1,6 @@
 # The testbed: three orchd servers, six hosts and a Ceph cluster, all under real systemd.
 # "make testbed" builds the images, starts this and enrols the hosts.
+# For bare hosts, testbed.sh adds a second file, which lets each use its own disks.
 version: "2.4"
 
 x-machine: &machine

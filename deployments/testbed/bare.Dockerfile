@@ -2,6 +2,7 @@
 ARG BASE
 FROM $BASE
 COPY boot.sh /usr/local/sbin/boot
+COPY disk-nodes.sh /usr/local/sbin/disk-nodes
 # Units that would reach for the real machine's kernel or consoles are masked.
 RUN rm -f /etc/ssh/ssh_host_* /etc/machine-id \
  && systemctl mask getty.target console-getty.service systemd-udevd.service systemd-binfmt.service \

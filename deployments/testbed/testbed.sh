@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# testbed.sh up|down|compose ARGS...|base-image|host-image TAG|bare-image
+# testbed.sh up|down|add-disk HOST [SIZE]|compose ARGS...|base-image|host-image TAG|bare-image
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 # SUITE is the Debian release in the containers, and with it the release of Ceph.
 # PACKAGES is a file that lists the packages of an image, in place of packages.txt. It needs mmdebstrap.
-# BARE=1 means hosts with only sshd, systemd and a folder of packages, and no Ceph. It needs mmdebstrap.
+# BARE=1 means hosts with only sshd, systemd, a folder of packages and a blank disk, and no Ceph. It needs mmdebstrap, and root or sudo.
+# "add-disk" gives a running bare host another blank disk, of 6G by default, and prints its path there.
 # ORCHD_TESTBED=2 means a second testbed, which has the next ports and the next subnet.
 set -euo pipefail
 
@@ -21,6 +22,9 @@ if [ "${ORCHD_TESTBED:-1}" = 2 ]; then
 	ports=$((ports + 1))
 	net=${net%.*}.$((${net##*.} + 1))
 fi
+disks=$work/disks
+# How the paths of this testbed's disks end, whichever checkout started it.
+disks_suffix=/${work##*/}/disks
 suite=${SUITE:-bookworm}
 packages=${PACKAGES:-$here/packages.txt}
 hosts=(h1 h2 h3 h4 h5 h6)
@@ -41,10 +45,11 @@ quietly() {
 }
 
 compose() {
-	local tool=(docker-compose)
+	local tool=(docker-compose) files=(-f "$top/deployments/docker-compose.yml")
+	[ ! -f "$work/disks.yml" ] || files+=(-f "$work/disks.yml")
 	if docker compose version >/dev/null 2>&1; then tool=(docker compose); fi
 	ORCHD_TESTBED_PORTS=$ports ORCHD_TESTBED_NET=$net ORCHD_TESTBED_BARE=${bare:+-bare} \
-		"${tool[@]}" -p "$project" -f "$top/deployments/docker-compose.yml" "$@"
+		"${tool[@]}" -p "$project" "${files[@]}" "$@"
 }
 
 # on SERVICE COMMAND...
@@ -164,10 +169,80 @@ enrol() {
 	quietly orchctl host add "$@"
 }
 
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# loop_numbers HOST lists the ten loop devices that are set aside for a host, such as 7130 to 7139 for h3 of the first testbed.
+# Docker fixes the devices that a container may open when it creates it, so they have to be known before the disks are.
+loop_numbers() { echo "7${ORCHD_TESTBED:-1}${1#h}"{0..9}; }
+
+# disk_rules prints the Compose file that lets each host open its own loop devices, and no others.
+disk_rules() {
+	local host number partitions
+	[ -d /sys/module/loop ] || quietly as_root modprobe loop
+	partitions=$(</sys/module/loop/parameters/max_part)
+	printf 'version: "2.4"\nservices:\n'
+	for host in "${hosts[@]}"; do
+		printf '  %s:\n    environment: {TESTBED_DISKS: "%s"}\n    device_cgroup_rules:\n' "$host" "$disks_suffix/$host-"
+		for number in $(loop_numbers "$host"); do
+			printf '      - "b 7:%d rwm"\n' $((number * (partitions + 1)))
+		done
+	done
+}
+
+# attach_disk HOST SIZE makes a sparse file and its loop device, and prints the device's path.
+attach_disk() {
+	local number file
+	for number in $(loop_numbers "$1"); do
+		file=$disks/$1-${number: -1}.img
+		if [ -e "$file" ] || [ -d "/sys/block/loop$number/loop" ]; then continue; fi
+		quietly truncate --size "$2" "$file"
+		# losetup has the kernel add a device that is missing, and with it the node.
+		quietly as_root losetup --partscan "/dev/loop$number" "$file"
+		echo "/dev/loop$number"
+		return
+	done
+	die "$1 has no loop device left; a host can have ten disks"
+}
+
+# add-disk HOST [SIZE]
+add-disk() {
+	local host=${1:-} size=${2:-6G} node
+	[[ $host == h[1-6] ]] || die "add-disk needs a host from h1 to h6"
+	[[ $size =~ ^[1-9][0-9]*[MGT]$ ]] || die "the size is $size; give one such as 512M or 6G"
+	[ -d "$disks" ] || die "only bare hosts have disks; start the testbed with BARE=1"
+	on "$host" true </dev/null 2>/dev/null || die "$host is not running; start it first"
+	# Tests may add disks at the same time.
+	{
+		flock 9
+		node=$(attach_disk "$host" "$size")
+		quietly on "$host" disk-nodes </dev/null
+	} 9<"$disks"
+	echo "$node"
+}
+
+# remove_disks asks the kernel which devices are the testbed's, since a record may be deleted or incomplete.
+remove_disks() {
+	local host number file
+	for host in "${hosts[@]}"; do
+		for number in $(loop_numbers "$host"); do
+			file=$(cat "/sys/block/loop$number/loop/backing_file" 2>/dev/null) || continue
+			file=${file% (deleted)}
+			[[ $file == *"$disks_suffix/$host"-[0-9].img ]] || continue
+			quietly as_root losetup --detach "/dev/loop$number"
+			rm -f "$file"
+		done
+	done
+}
+
 down() {
 	# Tests boot hosts of their own, and leave them behind if they are killed.
 	docker ps -aq -f "label=$project-extra" | xargs -r docker rm -f >/dev/null
+	# A run that was killed may have left half of this file.
+	rm -f "$work/disks.yml"
 	quietly compose down --volumes --remove-orphans --timeout 0
+	remove_disks
 	in_turn docker image prune --force --filter "label=$images" >/dev/null
 	rm -rf "$work"
 }
@@ -178,6 +253,11 @@ up() {
 	down
 	mkdir "$work"
 	in_turn build_images
+	if [ -n "$bare" ]; then
+		mkdir "$disks"
+		disk_rules >"$work/disks.yml"
+		for machine in "${hosts[@]}"; do attach_disk "$machine" 6G >/dev/null; done
+	fi
 	say "starting the containers"
 	quietly compose up -d "${machines[@]}"
 	for machine in "${machines[@]}"; do await_boot "$machine"; done
@@ -203,6 +283,6 @@ case ${ORCHD_TESTBED:-1} in
 esac
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
-up | down | compose | base-image | host-image | bare-image) "$@" ;;
-*) die "usage: testbed.sh up|down|compose ARGS...|base-image|host-image TAG|bare-image" ;;
+up | down | add-disk | compose | base-image | host-image | bare-image) "$@" ;;
+*) die "usage: testbed.sh up|down|add-disk HOST [SIZE]|compose ARGS...|base-image|host-image TAG|bare-image" ;;
 esac
