@@ -24,6 +24,7 @@ type host struct {
 	supervisor    supervisor
 	accounts      accounts
 	folders       folderProbes
+	disks         *diskProber
 	checks        *checks
 	meter         meter
 	relays        relays
@@ -54,7 +55,7 @@ func newHost(ctx context.Context, hello wire.Hello, changed func()) *host {
 			hello.Supervisor = wire.Systemd
 		}
 	}
-	h := &host{layout: layout{dir: hello.Dir}, hello: hello, watcher: newWatcher(), pruneCopies: sync.OnceFunc(pruneCopies)}
+	h := &host{layout: layout{dir: hello.Dir}, hello: hello, disks: newDiskProber(), watcher: newWatcher(), pruneCopies: sync.OnceFunc(pruneCopies)}
 	h.supervisor = &processes{layout: h.layout, accounts: &h.accounts, watcher: h.watcher}
 	if hello.Supervisor == wire.Systemd {
 		h.supervisor = newSystemd(h.layout, h.watcher)
@@ -96,6 +97,9 @@ func (h *host) Handle(ctx context.Context, r wire.Request) (reply wire.Reply, er
 		reply.Survey, err = h.survey(ctx, *r.Survey)
 	case r.Inspect != nil:
 		reply.Obstacles = h.inspectData(r.Inspect)
+	case r.ProbeDisks:
+		defer h.hasWorked.Store(true)
+		reply.DiskProbe, err = h.probeDisks(ctx)
 	case r.Log != nil:
 		reply.Log, err = h.supervisor.readLog(ctx, *r.Log)
 	case r.Relay != nil:

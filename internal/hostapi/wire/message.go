@@ -44,6 +44,8 @@ type Request struct {
 	Inspect []DataQuery  `json:",omitempty"`
 	Log     *LogQuery    `json:",omitempty"`
 	Relay   *Relay       `json:",omitempty"`
+	// ProbeDisks is answered with a DiskProbe.
+	ProbeDisks bool `json:",omitempty"`
 
 	Require *Require `json:",omitempty"`
 	Unpack  *Unpack  `json:",omitempty"`
@@ -70,6 +72,7 @@ type Reply struct {
 	Obstacles List[Obstacle] `json:",omitempty"`
 	Log       *Log           `json:",omitempty"`
 	Outcomes  List[Outcome]  `json:",omitempty"`
+	DiskProbe *DiskProbe     `json:",omitempty"`
 	// Received is what a Relay has read. It is empty once the other end has closed.
 	Received []byte `json:",omitempty"`
 

@@ -87,6 +87,9 @@ func (m *Machine) Handle(_ context.Context, r wire.Request) (wire.Reply, error) 
 	if r.Survey != nil {
 		return wire.Reply{Survey: &wire.Survey{Dir: "/home/" + m.name, Supervisor: wire.Process, Machine: m.name, Free: 1 << 40, Clock: time.Now()}}, nil
 	}
+	if r.ProbeDisks {
+		return wire.Reply{DiskProbe: &wire.DiskProbe{}}, nil
+	}
 	if r.Batch != nil {
 		m.apply(*r.Batch)
 	}
