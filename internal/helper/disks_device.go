@@ -44,7 +44,7 @@ func (kernelDevices) readHead(node string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open it: %w", err)
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	if err := unix.SetNonblock(fd, false); err != nil {
 		return nil, fmt.Errorf("open it: %w", err)
 	}

@@ -47,7 +47,7 @@ func exists(file string) bool {
 
 // readText returns a small file without the space around it, or "" if it cannot be read.
 func readText(file string) string {
-	text, _ := os.ReadFile(file)
+	text, _ := os.ReadFile(file) //nolint:gosec // the helper may read any file of its host
 	return strings.TrimSpace(string(text))
 }
 
