@@ -26,7 +26,7 @@ type Problem struct {
 
 // Diagnosis is what is wrong with the cluster and its fleet.
 type Diagnosis struct {
-	// Problems has the widest first: those of the cluster, then of hosts, then of services.
+	// Problems has the widest first: those of the cluster, then of storage, then of hosts, then of services.
 	Problems []Problem
 	// Warnings need nobody now.
 	Warnings []string
@@ -54,6 +54,7 @@ func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
 	}
 	dg.checkSSHKeys()
 	dg.checkFleet()
+	dg.checkStorage()
 	names := newHostNames(view.State.Hosts, view.Facts)
 	for h := range view.State.Hosts.All() {
 		dg.checkHost(h, names)
