@@ -89,6 +89,7 @@ func (a *API) renderMap(ctx context.Context, view *status.View) apiv1.Map {
 		Cluster:  cluster,
 		Racks:    renderRacks(view),
 		Services: list(slices.Collect(view.State.Services.All()), func(svc spec.Service) apiv1.MapService { return renderMapService(view, svc) }),
+		Storage:  list(view.Storage, renderMapStorage),
 		Problems: list(diagnosis.Problems, renderProblem),
 		Warnings: notNil(diagnosis.Warnings),
 		Events:   newestEvents(view.State),

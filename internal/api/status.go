@@ -35,6 +35,7 @@ func (a *API) getStatus(ctx context.Context, c call, _ *struct{}) (apiv1.Status,
 		Hosts:         view.State.Hosts.Len(),
 		HostsByStatus: map[string]int{},
 		Services:      renderServices(view),
+		Storage:       list(view.Storage, renderStorage),
 		Problems:      list(diagnosis.Problems, renderProblem),
 		Warnings:      notNil(diagnosis.Warnings),
 	}

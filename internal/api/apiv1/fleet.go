@@ -184,6 +184,7 @@ type Status struct {
 	HostsOnline   int            `json:"hosts_online"`
 	HostsByStatus map[string]int `json:"hosts_by_status" doc:"How many are cordoned, draining and in maintenance."`
 	Services      []Service      `json:"services"`
+	Storage       []Storage      `json:"storage,omitempty"`
 	Problems      []Problem      `json:"problems"`
 	Warnings      []string       `json:"warnings"`
 }

@@ -11,6 +11,7 @@ type Map struct {
 	Cluster  Cluster      `json:"cluster"`
 	Racks    []MapRack    `json:"racks"`
 	Services []MapService `json:"services"`
+	Storage  []Storage    `json:"storage,omitempty"`
 	Problems []Problem    `json:"problems"`
 	Warnings []string     `json:"warnings"`
 	Events   []Event      `json:"events" doc:"The newest, oldest first."`
