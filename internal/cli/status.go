@@ -44,6 +44,9 @@ func drawStatus(t *table, s apiv1.Status) {
 	}
 	t.row("hosts", hosts)
 	t.row("services", fmt.Sprintf("%d, with %d of %d daemons ready", len(s.Services), ready, wanted))
+	for _, storage := range s.Storage {
+		drawStorage(t, storage)
+	}
 	t.row()
 	if len(s.Problems) == 0 {
 		t.row("no problems")
