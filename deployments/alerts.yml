@@ -73,6 +73,42 @@ groups:
         annotations:
           summary: "{{ $labels.service }} has a skew of {{ $value }}; see orchctl service rebalance {{ $labels.service }} --dry-run"
 
+      - alert: OrchdStorageFailing
+        expr: max by (job, service) (orchd_storage_health{grade=~"error|unknown"}) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service }} reports an error or does not answer; see orchctl status"
+
+      - alert: OrchdStorageWarning
+        expr: max by (job, service) (orchd_storage_health{grade="warning"}) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has had a warning for 30 minutes; see orchctl status"
+
+      - alert: OrchdStorageDisksDown
+        expr: max by (job, service, rack) (orchd_storage_rack_disks - orchd_storage_rack_disks_up) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Disks of {{ $labels.service }} that are down in rack {{ $labels.rack }}: {{ $value }}; see orchctl status"
+
+      - alert: OrchdStorageNearlyFull
+        expr: max by (job, service) (orchd_storage_used_bytes / orchd_storage_total_bytes) >= 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} is {{ $value | humanizePercentage }} full; add disks or delete data"
+
+      # With a copy in each rack, the smallest rack fills while the whole still has room.
+      - alert: OrchdStorageRackNearlyFull
+        expr: max by (job, service, rack) (orchd_storage_rack_used_bytes / orchd_storage_rack_total_bytes) >= 0.85
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} is {{ $value | humanizePercentage }} full in rack {{ $labels.rack }}; add disks there"
+
       - alert: OrchdSSHSlow
         expr: histogram_quantile(0.9, sum by (job, le) (rate(orchd_ssh_round_trip_seconds_bucket[5m]))) > 5
         for: 15m

@@ -126,3 +126,66 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, severity: critical}
             exp_annotations: {summary: "a leads but does not plan; see its log, or run orchctl cluster transfer-leader"}
+
+  - name: storage that fails and then goes silent is one alert, and a warning gets half an hour
+    interval: 1m
+    input_series:
+      - {series: 'orchd_storage_health{service="broken", grade="error", instance="a"}', values: 1x2 stale}
+      - {series: 'orchd_storage_health{service="broken", grade="unknown", instance="b"}', values: _x3 1x30}
+      - {series: 'orchd_storage_health{service="ailing", grade="warning"}', values: 1x30}
+      - {series: 'orchd_storage_health{service="well", grade="ok"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: OrchdStorageFailing}
+      - {eval_time: 29m, alertname: OrchdStorageWarning}
+      - eval_time: 5m
+        alertname: OrchdStorageFailing
+        exp_alerts:
+          - exp_labels: {service: broken, severity: critical}
+            exp_annotations: {summary: broken reports an error or does not answer; see orchctl status}
+      - eval_time: 30m
+        alertname: OrchdStorageWarning
+        exp_alerts:
+          - exp_labels: {service: ailing, severity: warning}
+            exp_annotations: {summary: ailing has had a warning for 30 minutes; see orchctl status}
+
+  - name: disks are down in one rack, and another has only rebooted
+    interval: 1m
+    input_series:
+      - {series: 'orchd_storage_rack_disks{service="ceph", rack="r1"}', values: 4x20}
+      - {series: 'orchd_storage_rack_disks_up{service="ceph", rack="r1"}', values: 1x20}
+      - {series: 'orchd_storage_rack_disks{service="ceph", rack="r2"}', values: 4x20}
+      - {series: 'orchd_storage_rack_disks_up{service="ceph", rack="r2"}', values: 0x10 4x10}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: OrchdStorageDisksDown}
+      - eval_time: 15m
+        alertname: OrchdStorageDisksDown
+        exp_alerts:
+          - exp_labels: {service: ceph, rack: r1, severity: warning}
+            exp_annotations: {summary: "Disks of ceph that are down in rack r1: 3; see orchctl status"}
+
+  - name: storage fills as a whole or in one rack, and a cluster with no disks is not full
+    interval: 1m
+    input_series:
+      - {series: 'orchd_storage_used_bytes{service="full"}', values: 80x20}
+      - {series: 'orchd_storage_total_bytes{service="full"}', values: 100x20}
+      - {series: 'orchd_storage_used_bytes{service="new"}', values: 0x20}
+      - {series: 'orchd_storage_total_bytes{service="new"}', values: 0x20}
+      - {series: 'orchd_storage_used_bytes{service="uneven"}', values: 140x20}
+      - {series: 'orchd_storage_total_bytes{service="uneven"}', values: 200x20}
+      - {series: 'orchd_storage_rack_used_bytes{service="uneven", rack="r1"}', values: 85x20}
+      - {series: 'orchd_storage_rack_total_bytes{service="uneven", rack="r1"}', values: 100x20}
+      - {series: 'orchd_storage_rack_used_bytes{service="uneven", rack="r2"}', values: 55x20}
+      - {series: 'orchd_storage_rack_total_bytes{service="uneven", rack="r2"}', values: 100x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: OrchdStorageNearlyFull}
+      - {eval_time: 14m, alertname: OrchdStorageRackNearlyFull}
+      - eval_time: 15m
+        alertname: OrchdStorageNearlyFull
+        exp_alerts:
+          - exp_labels: {service: full, severity: warning}
+            exp_annotations: {summary: full is 80% full; add disks or delete data}
+      - eval_time: 15m
+        alertname: OrchdStorageRackNearlyFull
+        exp_alerts:
+          - exp_labels: {service: uneven, rack: r1, severity: warning}
+            exp_annotations: {summary: uneven is 85% full in rack r1; add disks there}

@@ -36,6 +36,7 @@ var (
 	everyValue         = []*prometheus.Desc{
 		leader, hasLeader, servers, silent, changes, paused, hosts, lost, unusable, inMaintenanceHosts,
 		wanted, ready, pending, failed, resting, state, skew, skewLimit,
+		storageHealth, storageUsed, storageTotal, rackDisks, rackDisksUp, rackUsed, rackTotal,
 	}
 )
 
@@ -69,6 +70,9 @@ func (s scraper) Collect(out chan<- prometheus.Metric) {
 		g.ofHosts(view)
 		for svc := range view.State.Services.All() {
 			g.ofService(view, svc)
+		}
+		for _, storage := range view.Storage {
+			g.ofStorage(storage)
 		}
 	}
 }
