@@ -2,9 +2,10 @@
 
 import { eventsOf, forgetSession, hasSession, logIn, serverNow, watch } from './api.js';
 import { drawDetail, drawEvents } from './detail.js';
-import { byId, byName, clock, fill } from './dom.js';
+import { byId, byName, clock, fill, wantsNoDaemons } from './dom.js';
 import { clearMap, drawMap, fitMap, highlight } from './map.js';
 import { drawHeader, drawLegend, drawProblems, drawServices } from './overview.js';
+import { drawStorage } from './storage.js';
 
 const themeKey = 'orchd.theme';
 const themes = ['auto', 'light', 'dark'];
@@ -22,6 +23,7 @@ function draw() {
   drawHeader(fleet, contact.state);
   if (!fleet) return;
   drawProblems(fleet, serverNow());
+  drawStorage(fleet.storage);
   drawServices(fleet, choice().service);
   drawDetail(fleet, choice(), serverNow());
   refreshEvents();
@@ -29,7 +31,10 @@ function draw() {
 
 function drawChoice() {
   if (!fleet) return;
-  highlight(choice(), byId('find').value.trim());
+  const { service, host } = choice();
+  // Highlighting a service with no daemons would only dim the whole map.
+  const daemonless = fleet.services.some((svc) => svc.name === service && wantsNoDaemons(svc));
+  highlight({ service: daemonless ? null : service, host }, byId('find').value.trim());
   draw();
 }
 
@@ -60,8 +65,9 @@ function onAnswer(map, staleServer) {
   else setContact('live', '');
   if (!map) return draw();
   fleet = map;
+  fleet.storage ??= [];
   fleet.racks.sort(byName).forEach((rack) => rack.hosts.sort(byName));
-  drawMap(fleet.racks);
+  drawMap(fleet.racks, fleet.storage);
   drawChoice();
   fitMap();
 }
@@ -77,7 +83,7 @@ function showLogin(why) {
   contact = { state: 'lost', at: null };
   eventsKey = '';
   clearMap();
-  for (const id of ['verdict', 'totals', 'problems', 'services', 'detail', 'events']) fill(byId(id));
+  for (const id of ['verdict', 'totals', 'problems', 'storage', 'services', 'detail', 'events']) fill(byId(id));
   document.title = 'orchd';
   byId('fleet').hidden = true;
   byId('login').hidden = false;

@@ -1,7 +1,7 @@
 // The side panel: the chosen service or host, and events.
 
-import { age, byId, clock, count, el, fill, hostState, link, mark, toneOf } from './dom.js';
-import { meter } from './overview.js';
+import { age, byId, clock, count, el, fill, hostState, link, mark, meter, toneOf, wantsNoDaemons } from './dom.js';
+import { rackBars } from './storage.js';
 
 const shownDaemons = 12;
 const shownRacks = 12;
@@ -59,13 +59,18 @@ function serviceDetail(fleet, name, now) {
   if (!svc) return title(name, '', 'There is no such service.');
   const daemons = fleet.racks.flatMap((rack) => rack.hosts.flatMap((host) =>
     host.daemons.filter((daemon) => daemon.service === name).map((daemon) => ({ ...daemon, host: host.name, rack: rack.name }))));
+  const storage = fleet.storage.find((other) => other.service === name);
+  const daemonless = wantsNoDaemons(svc);
+  // The reason of such a service is only "0 ready, 0 wanted".
+  const nothingToExplain = daemonless && svc.progress === 'done';
   return [
     ...title(name, svc.state, `for ${age(svc.since, now)}`, svc.paused && 'paused', svc.placement && `placement ${svc.placement}`),
-    el('p', `reason ${toneOf(svc.state)}`, svc.reason),
+    !nothingToExplain && el('p', `reason ${toneOf(svc.state)}`, svc.reason),
     ...lines('reason warn', svc.warnings),
     ...svc.pending.map((pending) => section(`${pending.count} pending`,
       el('pre', '', pending.reasons.join('\n')), lines('', pending.fixes.map((fix) => `→ ${fix}`)))),
-    rollout(svc, daemons), spread(fleet, daemons), daemonList(daemons, 'host', shownDaemons),
+    storage?.racks.length > 0 && section('Disks by rack', el('div', 'rack-bars', rackBars(storage))),
+    ...(daemonless ? [] : [rollout(svc, daemons), spread(fleet, daemons), daemonList(daemons, 'host', shownDaemons)]),
   ];
 }
 

@@ -42,7 +42,22 @@ export const toneOf = (state) => tones[state] ?? 'warn';
 
 export const mark = (state) => el('span', `mark ${toneOf(state)}`, state);
 
+export function meter(value, max) {
+  return Object.assign(el('progress'), { max: Math.max(max, 1), value });
+}
+
 export const count = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
+
+// size is as orchctl has it: in the largest binary unit of which there is one or more.
+export function size(bytes) {
+  const units = 'BKMGTP';
+  const unit = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+  const amount = bytes / 1024 ** unit;
+  return amount.toFixed(amount < 10 && unit > 0 ? 1 : 0) + units[unit];
+}
+
+// A service may stand for something other than daemons, or have been scaled to 0. Either way it lacks none.
+export const wantsNoDaemons = (svc) => svc.wanted === 0 && svc.ready === 0 && svc.state === 'Running';
 
 // A host in maintenance may well be off, and that is no fault.
 export function hostState(host) {

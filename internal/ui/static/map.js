@@ -1,6 +1,7 @@
 // The map: racks as columns, hosts in them, daemons as chips. Only hosts that have changed are built again.
 
-import { byId, count, el, hostState, link, toneOf } from './dom.js';
+import { byId, count, el, fill, hostState, link, toneOf } from './dom.js';
+import { disksInRack } from './storage.js';
 
 // The map takes the first of these at which it fits. Text is `size` rem high, and a rack at least `column` em wide.
 // To save layouts, one is not tried with more hosts and daemons than `most`.
@@ -41,8 +42,8 @@ function hostNode(host) {
 }
 
 function rackEntry(name) {
-  const entry = { tally: el('span', 'tally'), body: el('div', 'hosts') };
-  entry.node = el('section', 'rack', el('h3', '', el('span', '', name), entry.tally), entry.body);
+  const entry = { tally: el('span', 'tally'), disks: el('div'), body: el('div', 'hosts') };
+  entry.node = el('section', 'rack', el('h3', '', el('span', '', name), entry.tally), entry.disks, entry.body);
   entry.node.title = name;
   return entry;
 }
@@ -56,7 +57,7 @@ function arrange(parent, nodes) {
   });
 }
 
-export function drawMap(latest) {
+export function drawMap(latest, storage) {
   const [oldRacks, oldHosts] = [racks, hosts];
   [racks, hosts] = [new Map(), new Map()];
   for (const rack of latest) {
@@ -68,6 +69,7 @@ export function drawMap(latest) {
       return hosts.get(host.name);
     });
     arrange(entry.body, entry.hosts.map(({ node }) => node));
+    fill(entry.disks, disksInRack(storage, rack.name));
     racks.set(rack.name, entry);
   }
   const nodes = [...racks.values()].map(({ node }) => node);
@@ -75,7 +77,7 @@ export function drawMap(latest) {
 }
 
 export function clearMap() {
-  drawMap([]);
+  drawMap([], []);
   fitted = '';
 }
 

@@ -1,6 +1,7 @@
 // The header, the problems and the list of services.
 
-import { age, byId, count, el, fill, link, mark, toneOf } from './dom.js';
+import { age, byId, count, el, fill, link, mark, meter, toneOf, wantsNoDaemons } from './dom.js';
+import { healthOf, toneOfGrade } from './storage.js';
 
 const shownProblems = 50;
 const groupFrom = 3;
@@ -14,6 +15,8 @@ function verdictOf(fleet, contact) {
   if (contact === 'lost') return ['bad', 'No contact'];
   if (contact === 'stale') return ['warn', 'No leader'];
   if (fleet.problems.length > 0) return ['bad', count(fleet.problems.length, 'problem')];
+  const unwell = fleet.storage.find((storage) => storage.grade !== 'ok');
+  if (unwell) return [toneOfGrade(unwell), `${unwell.service}: ${healthOf(unwell)}`];
   const changing = fleet.services.filter((svc) => svc.progress === 'working').length;
   return changing > 0 ? ['busy', `${count(changing, 'service')} changing`] : ['good', 'All well'];
 }
@@ -67,9 +70,12 @@ export function drawProblems(fleet, now) {
 export function drawServices(fleet, chosen) {
   const rank = (svc) => urgency.indexOf(toneOf(svc.state));
   const rows = fleet.services.toSorted((a, b) => rank(a) - rank(b)).map((svc) => {
+    const [figure, gauge] = wantsNoDaemons(svc)
+      ? ['', el('span', 'empty', 'no daemons')]
+      : [`${svc.ready}/${svc.wanted}`, meter(svc.ready, svc.wanted)];
     const row = link('service', svc.name, `service ${toneOf(svc.state)}`,
-      el('b', `mark ${toneOf(svc.state)}`, svc.name), el('span', 'figure', `${svc.ready}/${svc.wanted}`),
-      meter(svc.ready, svc.wanted), el('small', '', svc.state, svc.paused && ', paused'));
+      el('b', `mark ${toneOf(svc.state)}`, svc.name), el('span', 'figure', figure),
+      gauge, el('small', '', svc.state, svc.paused && ', paused'));
     if (svc.name === chosen) {
       row.ariaCurrent = 'true';
       row.href = '#';
@@ -77,10 +83,6 @@ export function drawServices(fleet, chosen) {
     return row;
   });
   fill(byId('services'), rows, rows.length === 0 && el('p', 'empty', 'None yet. ', el('code', '', 'orchctl apply'), ' adds one.'));
-}
-
-export function meter(value, max) {
-  return Object.assign(el('progress'), { max: Math.max(max, 1), value });
 }
 
 export function drawLegend() {
