@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-vm chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -112,10 +112,11 @@ e2e-bare: build examples
 e2e-picked:
 	$(E2E) -run '$(RUN)' ./e2e ./e2e/chaos
 
-# Adds the tests with the build tag "full", and then runs those of Ceph on its later releases.
+# Adds the tests with the build tag "full", and then runs those of Ceph on its later releases, and those on a virtual machine.
 e2e-full:
 	$(MAKE) e2e E2E_TAGS=e2e,full E2E_TIMEOUT=90m
 	$(MAKE) e2e-ceph SUITES='trixie forky'
+	$(MAKE) e2e-vm
 
 # The tests in these files, on a testbed for each Debian suite: Ceph 16, 18 and 20.
 SUITES := bookworm trixie forky
@@ -125,6 +126,11 @@ e2e-ceph: build examples
 		SUITE=$$suite $(TESTBED) base-image && \
 		SUITE=$$suite go test -tags e2e,full -count=1 -timeout 45m -v -run '$(or $(RUN),$(CEPH_TESTS))' ./e2e || exit; \
 	done
+
+# The image is built first, outside the tests' time limits. Its script says what to install if a tool is missing.
+e2e-vm: build
+	deployments/testbed/vm-image.sh
+	go test -tags e2e,full -count=1 -timeout 120m -v -run '$(RUN)' ./e2e/vm
 
 # SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail. Each wait in a round has a limit of its own.
 ROUNDS ?= 200
