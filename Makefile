@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-vm chaos bench bench-testbed lint lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-vm chaos bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -51,10 +51,15 @@ demo: build examples
 COSTLY := ./internal/dev ./internal/reconciler
 RACED_COSTLY := $(if $(filter all,$(RACE)),$(COSTLY))
 test:
-	$(MAKE) --no-print-directory --keep-going --jobs 3 test-race test-sequential $(if $(RACED_COSTLY),,test-costly)
+	$(MAKE) --no-print-directory --keep-going --jobs 3 test-race test-sequential test-mgrmodule $(if $(RACED_COSTLY),,test-costly)
 
 test-costly: test-servers
 	go test -parallel 4 -timeout 20m $(COSTLY)
+
+# Ceph's manager module is tested and checked against stubs of Ceph's own modules.
+MGRMODULE := internal/services/ceph/mgrmodule
+test-mgrmodule:
+	PYTHONPATH=$(MGRMODULE)/tests/stubs python3 -B -m unittest discover -s $(MGRMODULE)/tests -t $(dir $(MGRMODULE))
 
 # These packages only compute, and the race detector makes their tests four to eight times slower.
 CPU_BOUND := $(addprefix ./internal/,disruption inventory/importer lifecycle scheduler services/generic \
@@ -152,13 +157,17 @@ CORE := $(addprefix internal/,scheduler store status control lifecycle disruptio
 SERVICE_TYPES := ceph|ganesha|\<(mds|rgw|nfs|osd|mon|mgr)\>|GenericDriver
 
 # The linter spends less time collecting garbage with a larger heap.
-lint: $(LINT)
+lint: $(LINT) lint-mgrmodule
 	! grep -inE '$(SERVICE_TYPES)' $(filter-out %_test.go,$(wildcard $(addsuffix /*.go,$(CORE))))
 	GOGC=300 $(LINT) run ./...
 	go vet -tags e2e,full ./...
 	shellcheck .ci/run $$(find deployments e2e examples internal -name '*.sh')
 	promtool check rules deployments/alerts.yml
 	promtool test rules deployments/alerts_test.yml
+
+lint-mgrmodule:
+	cd $(dir $(MGRMODULE)) && MYPYPATH=mgrmodule/tests/stubs mypy --strict --cache-dir $(CURDIR)/.tools/mypy --exclude /stubs/ mgrmodule
+	flake8 --max-line-length 150 $(MGRMODULE)
 
 lint-tool: $(LINT)
 $(LINT):
