@@ -1,5 +1,21 @@
 components:
   schemas:
+    Activity:
+      additionalProperties: false
+      properties:
+        progress:
+          enum:
+            - done
+            - working
+            - blocked
+            - failed
+          type: string
+        reason:
+          type: string
+      required:
+        - progress
+        - reason
+      type: object
     Announced:
       additionalProperties: false
       properties:
@@ -137,6 +153,9 @@ components:
           format: int64
           minimum: 0
           type: integer
+        output:
+          $ref: "#/components/schemas/Output"
+          description: That of a driver's command which runs a program. Left out of the answer to a retry.
         plan:
           $ref: "#/components/schemas/Plan"
           description: For those services; in a dry run, for all. Empty in the answer to a retry.
@@ -743,6 +762,7 @@ components:
             - operator
             - admin
             - join
+            - cluster
           type: string
         servers:
           items:
@@ -867,6 +887,10 @@ components:
           items:
             $ref: "#/components/schemas/MapService"
           type: array
+        storage:
+          items:
+            $ref: "#/components/schemas/Storage"
+          type: array
         warnings:
           items:
             type: string
@@ -958,6 +982,9 @@ components:
     MapService:
       additionalProperties: false
       properties:
+        driver:
+          description: generic, or else the type.
+          type: string
         name:
           type: string
         paused:
@@ -1011,6 +1038,7 @@ components:
         - pending
         - warnings
         - name
+        - driver
         - state
         - reason
         - since
@@ -1090,6 +1118,21 @@ components:
           maximum: 3153600000
           minimum: 0
           type: integer
+      type: object
+    Output:
+      additionalProperties: false
+      properties:
+        status:
+          format: int64
+          type: integer
+        stderr:
+          type: string
+        stdout:
+          type: string
+      required:
+        - stdout
+        - stderr
+        - status
       type: object
     Packages:
       additionalProperties: false
@@ -1546,6 +1589,9 @@ components:
     Service:
       additionalProperties: false
       properties:
+        driver:
+          description: generic, or else the type.
+          type: string
         name:
           type: string
         paused:
@@ -1587,6 +1633,7 @@ components:
           type: integer
       required:
         - name
+        - driver
         - state
         - reason
         - since
@@ -1600,6 +1647,9 @@ components:
     ServiceDetail:
       additionalProperties: false
       properties:
+        activity:
+          $ref: "#/components/schemas/Activity"
+          description: Left out unless its driver has work for it outside its daemons.
         daemons:
           items:
             $ref: "#/components/schemas/Daemon"
@@ -1609,6 +1659,9 @@ components:
           items:
             $ref: "#/components/schemas/Data"
           type: array
+        driver:
+          description: generic, or else the type.
+          type: string
         name:
           type: string
         paused:
@@ -1671,6 +1724,7 @@ components:
         - data
         - view
         - name
+        - driver
         - state
         - reason
         - since
@@ -1762,6 +1816,10 @@ components:
           items:
             $ref: "#/components/schemas/Service"
           type: array
+        storage:
+          items:
+            $ref: "#/components/schemas/Storage"
+          type: array
         warnings:
           items:
             type: string
@@ -1798,6 +1856,77 @@ components:
         - daemon
         - host
         - reason
+      type: object
+    Storage:
+      additionalProperties: false
+      properties:
+        disks:
+          format: int64
+          type: integer
+        disks_up:
+          format: int64
+          type: integer
+        grade:
+          enum:
+            - ok
+            - warning
+            - error
+            - unknown
+          type: string
+        health:
+          description: The cluster's own word for the grade, unless that is unknown.
+          type: string
+        racks:
+          description: Those that have disks.
+          items:
+            $ref: "#/components/schemas/StorageRack"
+          type: array
+        service:
+          description: The service that stands for the cluster.
+          type: string
+        total_bytes:
+          description: Raw. It is 0 while the grade is unknown.
+          format: int64
+          type: integer
+        used_bytes:
+          description: Raw, so every copy counts. The map has it rounded.
+          format: int64
+          type: integer
+      required:
+        - service
+        - grade
+        - racks
+        - disks
+        - disks_up
+        - used_bytes
+        - total_bytes
+      type: object
+    StorageRack:
+      additionalProperties: false
+      properties:
+        disks:
+          format: int64
+          type: integer
+        disks_up:
+          format: int64
+          type: integer
+        name:
+          description: RACK, or DATACENTER/RACK.
+          type: string
+        total_bytes:
+          description: Raw. It is 0 while the grade is unknown.
+          format: int64
+          type: integer
+        used_bytes:
+          description: Raw, so every copy counts. The map has it rounded.
+          format: int64
+          type: integer
+      required:
+        - name
+        - disks
+        - disks_up
+        - used_bytes
+        - total_bytes
       type: object
     Target:
       additionalProperties: false
@@ -1860,6 +1989,7 @@ components:
             - operator
             - admin
             - join
+            - cluster
           type: string
       required:
         - id
@@ -1928,6 +2058,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2310,6 +2448,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2377,6 +2523,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2471,6 +2625,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2538,6 +2700,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2566,6 +2736,114 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Restart one daemon
+  /v1/drivers/{driver}/{name}:
+    get:
+      description: Needs role viewer.
+      operationId: query-driver
+      parameters:
+        - in: path
+          name: driver
+          required: true
+          schema:
+            maxLength: 32
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 64
+            type: string
+        - description: Only about this host.
+          explode: false
+          in: query
+          name: host
+          schema:
+            description: Only about this host.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Ask a driver one of its own questions
+    post:
+      description: Needs role operator.
+      operationId: command-driver
+      parameters:
+        - in: path
+          name: driver
+          required: true
+          schema:
+            maxLength: 32
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 64
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema: {}
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Run one of a driver's own commands
   /v1/events:
     get:
       description: Needs role viewer.
@@ -2691,6 +2969,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2744,6 +3030,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2797,6 +3091,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2850,6 +3152,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2903,6 +3213,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -2956,6 +3274,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3009,6 +3335,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3086,6 +3420,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3165,6 +3507,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3241,6 +3591,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3299,6 +3657,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3397,6 +3763,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3461,6 +3835,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3563,6 +3945,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3616,6 +4006,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3702,6 +4100,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3801,6 +4207,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3860,6 +4274,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3919,6 +4341,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -3972,6 +4402,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -4025,6 +4463,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -4078,6 +4524,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query
@@ -4158,6 +4612,14 @@ paths:
           schema:
             description: Go ahead where the answer would be 428.
             type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
         - description: Stop daemons without asking the gate.
           explode: false
           in: query

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,17 @@ func roleFor(method, path string) store.Role {
 		return store.RoleAdmin
 	}
 	return store.RoleOperator
+}
+
+// clusterWrites are the routes that a cluster's token may call beyond a viewer's. Package control limits what they may change.
+var clusterWrites = []string{"apply", "update-service", "remove-service"}
+
+// needs is the least role that a token has to have.
+func (op operation) needs() store.Role {
+	if slices.Contains(clusterWrites, op.id) {
+		return store.RoleCluster
+	}
+	return op.role
 }
 
 func isTrusted(r *http.Request) bool {
@@ -88,12 +100,13 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 		c.session = s
 		c.role = store.RoleViewer
 	default:
-		token, err := admitToken(state, r, op.role)
+		token, err := admitToken(state, r, op)
 		if err != nil {
 			return call{}, err
 		}
 		c.caller.Actor = "token " + cmp.Or(token.Name, token.ID)
 		c.caller.Token = token.ID
+		c.caller.Cluster = token.Cluster
 		c.role = token.Role
 	}
 	c.caller.Receipt = receiptOf(c.caller, r)
@@ -117,8 +130,9 @@ func bearerOf(r *http.Request) string {
 	return credential
 }
 
-// admitToken returns the request's token, if that is good for a route which needs the role.
-func admitToken(state store.State, r *http.Request, needs store.Role) (store.Token, huma.StatusError) {
+// admitToken returns the request's token, if that is good for the route.
+func admitToken(state store.State, r *http.Request, op operation) (store.Token, huma.StatusError) {
+	needs := op.role
 	secret := bearerOf(r)
 	token, known := state.Tokens.Get(pki.Hash(secret))
 	switch {
@@ -130,7 +144,7 @@ func admitToken(state store.State, r *http.Request, needs store.Role) (store.Tok
 		return token, huma.Error401Unauthorized("the token expired at " + token.Expires.Format(time.RFC3339))
 	case (token.Role == store.RoleJoin) != (needs == store.RoleJoin):
 		return token, huma.Error401Unauthorized(fmt.Sprintf("a token with role %s is not good for this", token.Role))
-	case !token.Role.Includes(needs):
+	case !token.Role.Includes(op.needs()):
 		return token, huma.Error403Forbidden(fmt.Sprintf("this needs role %s, and token %s has role %s", needs, cmp.Or(token.Name, token.ID), token.Role))
 	}
 	return token, nil

@@ -97,6 +97,7 @@ func newRoutes(cfg Config) *API {
 	a.routeServices()
 	a.routeDaemons()
 	a.routeApply()
+	a.routeDrivers()
 	a.routeArtifacts()
 	a.routeSecrets()
 	a.routeRollouts()

@@ -17,13 +17,14 @@ type WriteParams struct {
 // ChangeParams are taken by every write that may change daemons.
 type ChangeParams struct {
 	WriteParams
-	DryRun         bool `query:"dry_run" doc:"Return the plan and change nothing."`
-	Yes            bool `query:"yes" doc:"Go ahead where the answer would be 428."`
-	AcceptDowntime bool `query:"accept_downtime" doc:"Stop daemons without asking the gate."`
+	DryRun         bool   `query:"dry_run" doc:"Return the plan and change nothing."`
+	Yes            bool   `query:"yes" doc:"Go ahead where the answer would be 428."`
+	Confirms       string `query:"confirms" maxLength:"64" doc:"The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again."`
+	AcceptDowntime bool   `query:"accept_downtime" doc:"Stop daemons without asking the gate."`
 }
 
 func (p ChangeParams) options() control.Options {
-	return control.Options{DryRun: p.DryRun, Yes: p.Yes, AcceptDowntime: p.AcceptDowntime}
+	return control.Options{DryRun: p.DryRun, Yes: p.Yes, Confirms: p.Confirms, AcceptDowntime: p.AcceptDowntime}
 }
 
 // NamedWrite is a write about the one thing in its path, which concerns no daemon.

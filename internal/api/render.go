@@ -25,6 +25,7 @@ func renderChange(result control.Result) apiv1.Change {
 		Plan:      renderPlan(result.Plan),
 		Claims:    list(result.Claims, func(c control.Claim) apiv1.Claim { return apiv1.Claim(c) }),
 		LastEvent: result.LastEvent,
+		Output:    (*apiv1.Output)(result.Output),
 	}
 }
 
@@ -117,6 +118,7 @@ func renderService(view *status.View, svc spec.Service) apiv1.Service {
 	stored, _ := view.State.Statuses.Get(svc.Name())
 	return apiv1.Service{
 		Name:      svc.Name(),
+		Driver:    svc.DriverName(),
 		State:     stored.State,
 		Reason:    summary.Reason,
 		Since:     stored.Since,

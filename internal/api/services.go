@@ -68,6 +68,7 @@ func getService(ctx context.Context, c call, in *serviceQuery) (apiv1.ServiceDet
 	plan := view.PlanOf(in.Name)
 	return apiv1.ServiceDetail{
 		Service:    renderService(view, svc),
+		Activity:   (*apiv1.Activity)(view.ServiceFacts(in.Name).Setup),
 		Daemons:    renderDaemons([]apiv1.Daemon{}, c, view, in.Name, view.Service(in.Name).Members),
 		Pending:    apiv1.PendingOf(plan),
 		Warnings:   notNil(plan.Warnings),

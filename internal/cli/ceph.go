@@ -18,7 +18,7 @@ const typeAnnotation = "service_type"
 // cephType is what differs between the commands of the built-in types.
 type cephType struct {
 	kind, short string
-	// id is what the argument is called. In brackets, it is optional.
+	// id is what the argument is called. In brackets, it is optional, and if it is empty, there is none.
 	id            string
 	long, example string
 	flags         func(*cobra.Command) func() apiv1.CephEdit
@@ -26,6 +26,30 @@ type cephType struct {
 	column string
 	cell   func(apiv1.Daemon) string
 }
+
+func (a *app) newMon() *cobra.Command {
+	return a.newCephType(cephType{
+		kind: ceph.TypeMon, short: "Run Ceph's monitors",
+		long:    "They join and leave one at a time, and a new one joins before the one that it replaces leaves.",
+		example: "  orchctl mon update --count 5\n  orchctl mon update --placement h2,h4,h6",
+		flags:   noCephFlags, column: "ROLE", cell: roleOf,
+	})
+}
+
+func (a *app) newMgr() *cobra.Command {
+	return a.newCephType(cephType{
+		kind: ceph.TypeMgr, short: "Run Ceph's managers",
+		long:    "The active one stops only while another stands by.",
+		example: "  orchctl mgr update --count 2",
+		flags:   noCephFlags, column: "ROLE", cell: roleOf,
+	})
+}
+
+func noCephFlags(*cobra.Command) func() apiv1.CephEdit {
+	return func() apiv1.CephEdit { return apiv1.CephEdit{} }
+}
+
+func roleOf(d apiv1.Daemon) string { return d.Role }
 
 func (a *app) newMDS() *cobra.Command {
 	return a.newCephType(cephType{
@@ -38,7 +62,7 @@ func (a *app) newMDS() *cobra.Command {
 			shared := cmd.Flags().Bool("shared", false, "make a pool of standbys that is bound to no file system")
 			return func() apiv1.CephEdit { return apiv1.CephEdit{Shared: given(cmd, "shared", shared)} }
 		},
-		column: "ROLE", cell: func(d apiv1.Daemon) string { return d.Role },
+		column: "ROLE", cell: roleOf,
 	})
 }
 
@@ -106,13 +130,16 @@ func (a *app) newCephType(t cephType) *cobra.Command {
 	if strings.HasPrefix(t.id, "[") {
 		args = arguments(0, 1)
 	}
+	if t.id == "" {
+		args = arguments(0, 0)
+	}
 	var addFlags []func(*cobra.Command) func() apiv1.CephEdit
 	if t.kind == ceph.TypeNFS {
 		addFlags = append(addFlags, t.flags) // a first daemon needs its export
 	}
 	cmd := group(t.kind, t.short,
-		a.updating(&cobra.Command{Use: "update " + t.id, Short: update, Long: update + ".\n\n" + t.long, Example: t.example, Args: args}, t.service, t.flags),
-		a.adding(&cobra.Command{Use: "add " + t.id + " --host HOST", Short: "Add one daemon on a host, and raise the count", Args: args}, t.service, addFlags...),
+		a.updating(&cobra.Command{Use: strings.TrimSpace("update " + t.id), Short: update, Long: update + ".\n\n" + t.long, Example: t.example, Args: args}, t.service, t.flags),
+		a.adding(&cobra.Command{Use: strings.TrimSpace("add "+t.id) + " --host HOST", Short: "Add one daemon on a host, and raise the count", Args: args}, t.service, addFlags...),
 		a.removing(&cobra.Command{Use: "rm DAEMON", Short: "Remove one daemon, and lower the count", Args: arguments(1, 1)},
 			func(name string) string { return t.kind + "." + strings.TrimPrefix(name, t.kind+".") }),
 		a.newCephList(t))
@@ -123,6 +150,16 @@ func (a *app) newCephType(t cephType) *cobra.Command {
 func (a *app) newCephList(t cephType) *cobra.Command {
 	id := strings.Trim(t.id, "[]")
 	cmd := &cobra.Command{Use: "ls [" + id + "]", Short: "List the daemons", Args: arguments(0, 1)}
+	// A type with one service needs no column for it.
+	withID := func(first any, service string, rest ...any) []any {
+		if id == "" {
+			return append([]any{first}, rest...)
+		}
+		return append([]any{first, service}, rest...)
+	}
+	if id == "" {
+		cmd.Use, cmd.Args = "ls", arguments(0, 0)
+	}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		filter := client.DaemonFilter{Type: t.kind}
 		if len(args) > 0 {
@@ -133,9 +170,9 @@ func (a *app) newCephList(t cephType) *cobra.Command {
 			return err
 		}
 		return a.print(daemons, func(out *table) {
-			out.row("DAEMON", id, "HOST", "RACK", "STATE", t.column, "DETAIL")
+			out.row(withID("DAEMON", id, "HOST", "RACK", "STATE", t.column, "DETAIL")...)
 			for _, d := range daemons {
-				out.row(d.Name, strings.TrimPrefix(d.Service, t.kind+"."), d.Host, d.Rack, d.State, t.cell(d), d.Reason)
+				out.row(withID(d.Name, strings.TrimPrefix(d.Service, t.kind+"."), d.Host, d.Rack, d.State, t.cell(d), d.Reason)...)
 			}
 		})
 	})

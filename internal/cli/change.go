@@ -139,7 +139,7 @@ func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 	})
 }
 
-// confirmed sends the write, and once more with a yes if the server asks and a person gives one.
+// confirmed sends the write, and again with a yes if the server asks and a person gives one. That answers only the questions which were shown.
 func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(client.ChangeOptions) (apiv1.Change, error)) (apiv1.Change, error) {
 	accepted, err := send(o)
 	switch status := client.StatusOf(err); {
@@ -151,7 +151,8 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 		return accepted, usage(fmt.Errorf("%w; add --yes to go ahead", err))
 	}
 	a.endLive()
-	fmt.Fprintf(a.Stderr, "%s. Go ahead? [y/N] ", printable(err.Error()))
+	o.Yes, o.Confirms = false, err.Error()
+	fmt.Fprintf(a.Stderr, "%s. Go ahead? [y/N] ", printableLines(err.Error()))
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.Stdin).ReadString('\n') // no answer is a no
@@ -165,7 +166,7 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 	if !o.Yes {
 		return accepted, usage(errors.New("nothing was changed"))
 	}
-	return send(o)
+	return a.confirmed(ctx, o, send)
 }
 
 func (a *app) printPlan(plan apiv1.Plan) error {

@@ -149,6 +149,15 @@ func printable(text string) string {
 	}, text)
 }
 
+// printableLines is printable for a text whose line breaks stay.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 func age(since time.Time) string {
 	switch d := max(time.Since(since), 0); {
 	case since.IsZero():

@@ -36,6 +36,14 @@ func serviceSettles(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
 // isDone is for a change that has happened once it is accepted.
 func isDone(string, apiv1.ServiceDetail) (spec.Progress, string) { return spec.Done, "" }
 
+// driverIsDone does not depend on the service's daemons.
+func driverIsDone(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	if svc.Activity == nil {
+		return spec.Done, ""
+	}
+	return svc.Activity.Progress, svc.Name + ": " + svc.Activity.Reason
+}
+
 // daemonStarts does not depend on the other daemons, unless this one was placed elsewhere after all.
 func daemonStarts(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
 	for _, d := range svc.Daemons {
@@ -130,6 +138,8 @@ type watcher struct {
 	goal  goal
 	last  apiv1.ServiceDetail
 	shown map[string]string
+	// activity is the last that was shown.
+	activity string
 }
 
 // checkClaim returns an error if a later write has superseded the change.
@@ -169,7 +179,9 @@ func (w *watcher) follow(ctx context.Context) error {
 		case err != nil && client.StatusOf(err) != http.StatusNotFound:
 			return err
 		}
-		w.showDaemons(svc.Daemons, w.showLive(progressOf(svc)...))
+		live := w.showLive(progressOf(svc)...)
+		w.showDaemons(svc.Daemons, live)
+		w.showActivity(svc)
 		w.last = svc
 		if err := w.checkClaim(ctx, svc); err != nil {
 			return err
@@ -233,6 +245,14 @@ func (w *watcher) showDaemons(daemons []apiv1.Daemon, live bool) {
 	for _, subject := range slices.Sorted(maps.Keys(gone)) {
 		w.show(subject, "removed")
 		delete(w.shown, subject)
+	}
+}
+
+// showActivity leaves one that is held up to the error which ends the wait.
+func (w *watcher) showActivity(svc apiv1.ServiceDetail) {
+	if a := svc.Activity; a != nil && a.Progress == spec.Working && a.Reason != "" && a.Reason != w.activity {
+		w.activity = a.Reason
+		w.notef("%s: %s", svc.Name, a.Reason)
 	}
 }
 

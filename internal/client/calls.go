@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -12,8 +14,10 @@ import (
 
 // ChangeOptions go with every write that may change daemons.
 type ChangeOptions struct {
-	DryRun         bool
-	Yes            bool
+	DryRun bool
+	Yes    bool
+	// Confirms has the questions that Yes answers. If it is empty, that answers any.
+	Confirms       string
 	AcceptDowntime bool
 	// These are for the few writes that take them.
 	Purge, SkipHooks, HostIsFenced bool
@@ -34,6 +38,9 @@ func (o ChangeOptions) query() url.Values {
 		if set {
 			query.Set(name, "true")
 		}
+	}
+	if o.Confirms != "" {
+		query.Set("confirms", fmt.Sprintf("%x", sha256.Sum256([]byte(o.Confirms))))
 	}
 	if o.Revision != 0 {
 		query.Set("to", strconv.Itoa(o.Revision))

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/store"
@@ -63,9 +65,10 @@ func (s sentBeside) Hash(source string) (string, error) {
 	return hash, spec.ValidateHash(hash)
 }
 
-func (req ApplyRequest) read() (specfile.Set, error) {
+func (req ApplyRequest) read(state store.State) (specfile.Set, error) {
+	tended := func(cluster string) bool { return isTended(state, cluster) }
 	sources := mapSlice(req.Files, func(f SpecFile) specfile.Source {
-		return specfile.Source{Name: f.Name, Text: []byte(f.Text), SkipUnsupported: req.SkipUnsupported, Beside: sentBeside{f}}
+		return specfile.Source{Name: f.Name, Text: []byte(f.Text), SkipUnsupported: req.SkipUnsupported, IsTended: tended, Beside: sentBeside{f}}
 	})
 	set, err := specfile.Read(sources...)
 	return set, invalid(errors.Join(err, set.ForCluster(), set.CheckSizes()))
@@ -82,15 +85,24 @@ func (c *Control) checkAndApply(ctx context.Context, caller Caller, opts Options
 	if result, done := replayed(state, caller); done {
 		return result, nil
 	}
-	set, err := req.read()
+	set, err := req.read(state)
 	if err != nil {
 		return Result{}, err
+	}
+	// Checking a host logs in to it.
+	if caller.Cluster != "" && len(set.Hosts) > 0 {
+		return Result{}, caller.beyondItsCluster("change hosts")
 	}
 	hosts, err := c.checkHostSpecs(ctx, state, set.Hosts, req.Trust, opts.DryRun)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := c.admitSpecs(ctx, opts, set.Services); err != nil {
+	draft := draftOf(state, hosts, set.Services)
+	if err := c.admitSpecs(ctx, opts, set.Services, draft); err != nil {
+		return Result{}, err
+	}
+	effects, err := c.fleet.Plan(ctx, draft)
+	if err != nil {
 		return Result{}, err
 	}
 	var entering []string
@@ -101,12 +113,28 @@ func (c *Control) checkAndApply(ctx context.Context, caller Caller, opts Options
 	}
 	result, err := c.changeEnteringMaintenance(ctx, caller, opts, entering, func(tx *transaction) error {
 		tx.losses.limit = req.MaxRemove
-		return tx.apply(set, hosts)
+		if err := tx.apply(set, hosts); err != nil {
+			return err
+		}
+		return tx.addEffects(effects...)
 	})
 	if err != nil {
 		return Result{}, err
 	}
 	return result, c.retryFailures(ctx, opts, result)
+}
+
+// draftOf gives each host the status that it is going to have.
+func draftOf(state store.State, hosts []checkedHost, given []specfile.At[spec.Service]) (draft services.Draft) {
+	for _, h := range hosts {
+		stored, _ := state.Hosts.Get(h.Name)
+		h.Status = cmp.Or(h.Status, stored.Status)
+		draft.Hosts = append(draft.Hosts, h.Host)
+	}
+	for _, svc := range given {
+		draft.Services = append(draft.Services, svc.Value)
+	}
+	return draft
 }
 
 // checkHostSpecs logs in to the hosts that are new or reached in a new way, all at once.
@@ -141,7 +169,7 @@ func withFindingsOf(state store.State, old, h inventory.Host) inventory.Host {
 }
 
 // admitSpecs has the drivers check the services, and puts their artifacts on a majority of the servers.
-func (c *Control) admitSpecs(ctx context.Context, opts Options, given []specfile.At[spec.Service]) error {
+func (c *Control) admitSpecs(ctx context.Context, opts Options, given []specfile.At[spec.Service], draft services.Draft) error {
 	kinds := []string{hostsOnly}
 	for _, svc := range given {
 		kinds = append(kinds, driverToRefresh(svc.Value))
@@ -151,7 +179,7 @@ func (c *Control) admitSpecs(ctx context.Context, opts Options, given []specfile
 	}
 	var errs []error
 	for _, svc := range given {
-		_, err := c.fleet.Admit(ctx, svc.Value)
+		_, err := c.fleet.Admit(ctx, svc.Value, draft)
 		if err == nil && !opts.DryRun {
 			err = c.replicateArtifacts(ctx, svc.Value)
 		}

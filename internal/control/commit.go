@@ -78,7 +78,7 @@ func replayed(state store.State, caller Caller) (result Result, done bool) {
 	if !done {
 		return Result{}, false
 	}
-	return Result{Changed: !receipt.Idle, Subject: receipt.Subject, Services: receipt.Services, Rollouts: receipt.Rollouts}, true
+	return Result{Changed: !receipt.Idle, Subject: receipt.Subject, Services: receipt.Services, Rollouts: receipt.Rollouts, Replayed: true}, true
 }
 
 // keepReceipt also remembers a retry that changed nothing, so that an earlier copy which arrives late does nothing either.

@@ -8,6 +8,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
@@ -44,9 +46,12 @@ type Fleet interface {
 	Retry(ctx context.Context, services []string) error
 	Gate(ctx context.Context, request disruption.Request, commit func() error) error
 
-	Admit(ctx context.Context, svc spec.Service) (spec.Service, error)
+	Admit(ctx context.Context, svc spec.Service, draft services.Draft) (spec.Service, error)
 	AdmitName(ctx context.Context, driver, daemon string) error
 	Preview(ctx context.Context, svc spec.Service) ([]string, error)
+	Plan(ctx context.Context, draft services.Draft) ([]services.Effects, error)
+	Query(ctx context.Context, driver, name, host string) (json.RawMessage, error)
+	Command(ctx context.Context, driver string, command services.Command) (services.Effects, error)
 
 	ScanKey(ctx context.Context, route sshexec.Route, trust sshexec.Trust) (string, error)
 	CheckHost(ctx context.Context, h inventory.Host, trial bool) (inventory.Checked, error)
@@ -111,6 +116,8 @@ type Caller struct {
 	Actor string
 	// Token is the ID of the caller's token, if it used one.
 	Token string
+	// Cluster is set if that token may change only the services of this one.
+	Cluster string
 	// Trusted callers hold a server's certificate, or came through its local socket.
 	Trusted bool
 	// Action names the verb in the audit log, and Request says there how it was asked for.
@@ -130,6 +137,8 @@ type Options struct {
 	DryRun bool
 	// Yes answers every question.
 	Yes bool
+	// Confirms, if it is set, limits the Yes to the questions that have this SHA-256, in hex. Any others are asked anew.
+	Confirms string
 	// AcceptDowntime stops daemons without asking the gate.
 	AcceptDowntime bool
 }

@@ -44,6 +44,9 @@ func (tx *transaction) addDaemon(fresh spec.Service, req AddDaemonRequest) error
 	if err != nil {
 		return err
 	}
+	if err := checkPlacedByScheduler(svc); err != nil {
+		return err
+	}
 	if _, err := FindHost(*tx.State, req.Host); err != nil {
 		return err
 	}

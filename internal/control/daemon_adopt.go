@@ -47,7 +47,8 @@ func (tx *transaction) adopt(orphan store.Orphan) error {
 			tx.Volumes.Delete(v.Key())
 		}
 	}
-	if have := countOrdinals(*tx.State, d.Service); have > tx.before.PlanOf(d.Service).Wanted || svc.Unmanaged {
+	have := countOrdinals(*tx.State, d.Service)
+	if svc.Traits().PlacedByDriver == "" && (have > tx.before.PlanOf(d.Service).Wanted || svc.Unmanaged) {
 		svc.SetCount(have)
 		tx.putService(svc)
 	}
@@ -67,9 +68,15 @@ func (tx *transaction) assignmentFor(orphan store.Orphan, svc spec.Service) (spe
 	if d.Name != orphan.Daemon {
 		d = spec.NewDaemon(orphan.Service, orphan.Ordinal, host, strings.TrimPrefix(orphan.Daemon, orphan.Service+"."))
 	}
-	badGivenName := d.GivenName != "" && spec.ValidateGivenName(d.GivenName) != nil
+	traits := svc.Traits()
+	// A driver that places its daemons names them too, and they hold data that only it knows of.
+	placed := traits.PlacedByDriver != ""
+	if placed && spec.IsDaemonName(orphan.Daemon) {
+		d.Name, d.GivenName = orphan.Daemon, ""
+	}
+	badGivenName := d.GivenName != "" && d.GivenName != host.Name && spec.ValidateGivenName(d.GivenName) != nil
 	switch {
-	case orphan.Stateful != svc.Traits().Stateful:
+	case orphan.Stateful != (traits.Stateful || placed):
 		return d, invalidf("%s was started with stateful: %t, and the spec of %s differs", orphan.Daemon, orphan.Stateful, orphan.Service)
 	case d.Name != orphan.Daemon || badGivenName:
 		return d, invalidf("%s is not a name that a daemon of %s can have on %s; enrol the host under the name that it had", orphan.Daemon, orphan.Service, host.Name)

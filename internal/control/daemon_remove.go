@@ -32,6 +32,9 @@ func (c *Control) RemoveDaemon(ctx context.Context, caller Caller, opts Options,
 	if earlier := volumesNamed(state, req.Name); req.Purge && len(earlier) > 0 {
 		return Result{}, invalidf("%s is a daemon, and also names data of an earlier one; to delete that, name its folder: %s", req.Name, foldersOf(earlier))
 	}
+	if err := checkPlacedByScheduler(state.ServiceOf(target)); err != nil {
+		return Result{}, err
+	}
 	leaving := ordinalHolders(state, target)
 	request := disruption.Request{Cause: disruption.Removal, Stopping: []spec.Daemon{target}, Now: leaving}
 	return c.gated(ctx, caller, opts, request, func() (Result, error) {

@@ -18,12 +18,12 @@ type ReplaceDaemonRequest struct {
 	SkipHooks bool
 }
 
-// ReplaceDaemon puts a new daemon on another host in the place of one. A stateless daemon runs on until
-// its successor does, as in any move. A stateful one leaves first, and its successor starts empty.
+// ReplaceDaemon puts a new daemon on another host in the place of one. One that can move runs on until
+// its successor does. Any other leaves first, and its successor starts empty.
 func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options, req ReplaceDaemonRequest) (Result, error) {
 	stopsFirst := func(view *status.View, d spec.Daemon) bool {
 		svc, _ := view.State.Services.Get(d.Service)
-		return svc.Traits().Stateful && view.Host(d.Host).State == status.HostOnline
+		return svc.Traits().TiedToData() && view.Host(d.Host).State == status.HostOnline
 	}
 	return c.changeDaemon(ctx, caller, opts, req.Name, stopsFirst, func(tx *transaction, old spec.Daemon) error {
 		return tx.replaceDaemon(old, req)
@@ -32,6 +32,9 @@ func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options
 
 func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) error {
 	svc, _ := tx.Services.Get(old.Service)
+	if err := checkPlacedByScheduler(svc); err != nil {
+		return err
+	}
 	unreachable := tx.facts.Host(old.Host).State != status.HostOnline
 	if unreachable {
 		if err := tx.checkMayAbandon(old, req.HostIsFenced); err != nil {
@@ -40,16 +43,21 @@ func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) 
 	} else if why := tx.before.Group(old.Service).WhyNotInTurn(old); why != "" {
 		return conflictf("%s", why)
 	}
-	successor, err := scheduler.Replace(tx.schedulerInput(), old)
+	// A member that does not serve leaves first, since a successor that joined beside it would need a larger quorum.
+	traits := svc.Traits()
+	leavesFirst := traits.TiedToData() || traits.Stateful && !tx.facts.Daemon(old).Ready()
+	successor, err := scheduler.Replace(tx.schedulerInput(), old, !leavesFirst)
 	if err != nil {
 		return invalid(err)
 	}
-	stateful := svc.Traits().Stateful
 	alone := !hasPeer(*tx.State, old)
-	if stateful && alone {
+	if leavesFirst && alone && traits.CopiesData {
+		return invalidf("%s is the only member, so a successor would have nobody to get the data from", old.Name)
+	}
+	if leavesFirst && alone {
 		tx.ask("%s is the only member, and its successor would start with no data", old.Name)
 	}
-	if stateful || unreachable {
+	if leavesFirst || unreachable {
 		tx.Dismiss(tx.now, old, lifecycle.Removal{Reason: "replaced, by " + tx.actor, Replaced: true, Abandoned: unreachable, SkipHooks: req.SkipHooks, Last: alone})
 	}
 	tx.assignSuccessor(successor)

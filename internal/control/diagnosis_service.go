@@ -88,6 +88,8 @@ func (dg *diagnoser) adviseUnreachable(svc spec.Service, d spec.Daemon) string {
 	switch {
 	case seen.Health.Alive:
 		return "mend SSH on " + d.Host + "; " + d.Name + " is alive, so it is not replaced"
+	case svc.Traits().PlacedByDriver != "":
+		return "bring " + d.Host + " back, or if it is gone for good, orchctl host rm --offline " + d.Host
 	case svc.Traits().Stateful:
 		return "orchctl daemon replace " + d.Name + " --host-is-fenced, once " + d.Host + " is sure to stay down"
 	case seen.Lost:

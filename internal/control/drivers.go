@@ -65,6 +65,12 @@ func proposalOf(before store.State, svc spec.Service) services.Proposal {
 	return services.Proposal{Service: svc, Stored: stored, HasDaemons: len(before.DaemonsOf(svc.Name())) > 0, Services: before.Services.All()}
 }
 
+// isTended reports whether the state has the service that stands for a cluster.
+func isTended(state store.State, cluster string) bool {
+	svc, _ := state.Service(cluster)
+	return svc.DriverName() == cluster
+}
+
 // askAdvisors adds what the drivers of the changed services have to say about the plan.
 func (tx *transaction) askAdvisors() {
 	for _, name := range spec.SortedSet(tx.services) {
@@ -78,6 +84,7 @@ func (tx *transaction) askAdvisors() {
 		wantsMore := tx.after.PlanOf(name).Wanted > tx.before.PlanOf(name).Wanted
 		newOnEveryHost := !existed && svc.Placement.OnEveryHost()
 		planned := services.Planned{Grows: wantsMore || newOnEveryHost, DryRun: tx.opts.DryRun, Foreign: tx.facts.Foreign[svc.DriverName()]}
+		planned.Tended = isTended(*tx.State, svc.Traits().Cluster)
 		advice := advisor.Advise(proposalOf(tx.base, svc), planned)
 		tx.warnings = append(tx.warnings, advice.Warnings...)
 		tx.questions = append(tx.questions, advice.Questions...)
@@ -92,7 +99,8 @@ func (tx *transaction) askAboutAdminHosts() {
 	}
 	dependents := map[string][]string{}
 	for svc := range tx.Services.All() {
-		if label := svc.Traits().AdminLabel; label != "" {
+		// A driver that tends its cluster reaches it by itself.
+		if label := svc.Traits().AdminLabel; label != "" && !isTended(*tx.State, svc.Traits().Cluster) {
 			dependents[label] = append(dependents[label], svc.Name())
 		}
 	}
@@ -110,4 +118,32 @@ func adminHosts(state store.State, label string) []string {
 	labelled := state.Hosts.Where(inventory.Label{Key: label}.Matches)
 	labelled = slices.DeleteFunc(labelled, func(h inventory.Host) bool { return h.Status == inventory.Offline })
 	return mapSlice(labelled, inventory.Host.Key)
+}
+
+// checkVitalServices refuses to leave one with no daemon wanted, which would stop all of them without the gate.
+func (tx *transaction) checkVitalServices() error {
+	for _, name := range tx.affected {
+		svc, _ := tx.Services.Get(name)
+		losesAll := tx.before.PlanOf(name).Wanted > 0 && tx.after.PlanOf(name).Wanted == 0
+		if svc.Traits().Vital && losesAll && !svc.Deleting {
+			return fmt.Errorf("this would leave %s with no daemon, and its cluster cannot run without one", name)
+		}
+	}
+	return nil
+}
+
+// checkPlacedByScheduler refuses a verb that would add, move or remove a daemon which its driver places.
+func checkPlacedByScheduler(svc spec.Service) error {
+	if instead := svc.Traits().PlacedByDriver; instead != "" {
+		return invalidf("%s: %s", svc.Name(), instead)
+	}
+	return nil
+}
+
+// checkRemovalWithDriver takes the service as it is once it is being deleted.
+func (tx *transaction) checkRemovalWithDriver(svc spec.Service) error {
+	if checker, checks := services.Of(svc).(services.RemovalChecker); checks {
+		return invalid(checker.CheckRemoval(proposalOf(*tx.State, svc), tx.opts.AcceptDowntime))
+	}
+	return nil
 }

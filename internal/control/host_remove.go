@@ -115,7 +115,7 @@ func (tx *transaction) release(h inventory.Host) error {
 			return invalidf("%s is being removed or moved; wait for that to end", d.Name)
 		}
 		svc, _ := tx.Services.Get(d.Service)
-		if !svc.Placement.OnEveryHost() {
+		if !svc.Placement.OnEveryHost() && svc.Traits().PlacedByDriver == "" {
 			tx.lowerCount(svc)
 		}
 		d.Fate = spec.Released

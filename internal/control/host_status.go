@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -20,7 +21,20 @@ func (c *Control) Cordon(ctx context.Context, caller Caller, opts Options, hosts
 
 // Drain moves the daemons off the hosts.
 func (c *Control) Drain(ctx context.Context, caller Caller, opts Options, hosts []string) (Result, error) {
-	return c.changeStatus(ctx, caller, opts, hosts, inventory.Draining)
+	return repeatIfOutdated(func() (Result, error) {
+		var draft services.Draft
+		for _, name := range spec.SortedSet(hosts) {
+			if h, enrolled := c.cfg.Store.State().Host(name); enrolled {
+				h.Status = inventory.Draining
+				draft.Hosts = append(draft.Hosts, h)
+			}
+		}
+		effects, err := c.fleet.Plan(ctx, draft)
+		if err != nil {
+			return Result{}, err
+		}
+		return c.changeStatus(ctx, caller, opts, hosts, inventory.Draining, effects...)
+	})
 }
 
 // Uncordon ends a cordon or a drain.
@@ -28,12 +42,15 @@ func (c *Control) Uncordon(ctx context.Context, caller Caller, opts Options, hos
 	return c.changeStatus(ctx, caller, opts, hosts, inService)
 }
 
-func (c *Control) changeStatus(ctx context.Context, caller Caller, opts Options, hosts []string, to inventory.Status) (Result, error) {
+func (c *Control) changeStatus(ctx context.Context, caller Caller, opts Options, hosts []string, to inventory.Status, effects ...services.Effects) (Result, error) {
 	if err := c.refresh(ctx, hostsOnly); err != nil {
 		return Result{}, err
 	}
 	return c.change(ctx, caller, opts, func(tx *transaction) error {
 		tx.losses.statelessOK = true
+		if err := tx.addEffects(effects...); err != nil {
+			return err
+		}
 		return tx.eachHost(hosts, func(h inventory.Host) error {
 			if h.Status == inventory.Maintenance || h.Status == inventory.Offline {
 				return invalidf("%s has status %s; orchctl host maintenance exit %[1]s ends a maintenance", h.Name, h.Status)

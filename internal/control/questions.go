@@ -1,6 +1,7 @@
 package control
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -39,10 +40,12 @@ func (tx *transaction) askAndWarn(format string, args ...any) {
 
 // unanswered returns the questions as an error, unless there are none or they need no answer.
 func (tx *transaction) unanswered() error {
-	if len(tx.questions) == 0 || tx.opts.Yes || tx.opts.DryRun {
+	questions := strings.Join(tx.questions, ";\n  ")
+	sameQuestions := tx.opts.Confirms == "" || tx.opts.Confirms == fmt.Sprintf("%x", sha256.Sum256([]byte(questions)))
+	if len(tx.questions) == 0 || tx.opts.Yes && sameQuestions || tx.opts.DryRun {
 		return nil
 	}
-	return &Error{Kind: NeedsConfirmation, Message: strings.Join(tx.questions, ";\n  ")}
+	return &Error{Kind: NeedsConfirmation, Message: questions}
 }
 
 // lossPolicy says which daemons a write may cost without a question. The zero value asks about any.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -20,6 +21,10 @@ type Result struct {
 	Claims []Claim
 	// LastEvent is the sequence number after which events are newer than the write.
 	LastEvent uint64
+	// Replayed is set in the answer to a retry.
+	Replayed bool
+	// Output is that of a driver's command which runs a program.
+	Output *sshexec.Reply
 }
 
 // Plan is what has to be done to reach what is wanted.

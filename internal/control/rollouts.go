@@ -110,7 +110,10 @@ func (c *Control) Rebalance(ctx context.Context, caller Caller, opts Options, se
 	if err := c.refresh(ctx, spec.TypeOf(service)); err != nil {
 		return Result{}, err
 	}
-	return c.changeService(ctx, caller, opts, service, func(tx *transaction, _ spec.Service) error {
+	return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
+		if err := checkPlacedByScheduler(svc); err != nil {
+			return err
+		}
 		successors, err := scheduler.Rebalance(tx.schedulerInput(), service)
 		if err != nil {
 			return invalid(err)

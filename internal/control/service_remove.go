@@ -46,6 +46,9 @@ func (tx *transaction) removeService(req RemoveRequest) error {
 	svc.Deleting = true
 	svc.Purge = old.Purge || req.Purge
 	svc.SkipHooks = old.SkipHooks || req.SkipHooks
+	if err := tx.checkRemovalWithDriver(svc); err != nil {
+		return err
+	}
 	tx.retryRemovals(req.Name)
 	if svc.Traits().KeepsData() && !svc.Purge {
 		tx.warnf("%s: its data is kept; orchctl service rm %[1]s --purge deletes that", req.Name)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -34,6 +35,9 @@ func (c *Control) UpdateService(ctx context.Context, caller Caller, opts Options
 	return c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error {
 		svc, err := tx.openService(fresh)
 		if err != nil {
+			return err
+		}
+		if err := checkPlacedByScheduler(svc); err != nil {
 			return err
 		}
 		// A host that has left may stay in the list, but none may be added that is not enrolled.
@@ -79,7 +83,7 @@ func (c *Control) admitByName(ctx context.Context, name string, edit json.RawMes
 	if err := c.refresh(ctx, driverToRefresh(svc)); err != nil {
 		return svc, err
 	}
-	return c.fleet.Admit(ctx, svc)
+	return c.fleet.Admit(ctx, svc, services.Draft{})
 }
 
 // placementOf edits the service's placement. It keeps the fields that the short form cannot express, such as tolerations.

@@ -87,8 +87,8 @@ func (c *Control) issueToken(ctx context.Context, caller Caller, req TokenReques
 	}
 	secret := c.cfg.Sealing.TokenSecret(id, seed)
 	token, _ := c.cfg.Store.State().Tokens.Get(pki.Hash(secret))
-	servers := mapSlice(c.cfg.Store.Members(), func(m store.Member) string { return m.Address })
-	return IssuedToken{Token: token, Secret: secret, Servers: servers, CA: c.cfg.CA.CertPEM}, nil
+	access := c.Access()
+	return IssuedToken{Token: token, Secret: secret, Servers: access.Servers, CA: access.CA}, nil
 }
 
 // RevokeToken deletes the token with the ID or name.

@@ -14,10 +14,12 @@ import (
 type transaction struct {
 	*store.State
 	// base is the state without the write.
-	base  store.State
-	opts  Options
-	actor string
-	now   time.Time
+	base store.State
+	opts Options
+	// actor is the caller's.
+	caller Caller
+	actor  string
+	now    time.Time
 
 	view *status.View
 	// facts are the view's, but for hosts that the write has just logged in to.
@@ -54,6 +56,7 @@ func (c *Control) begin(caller Caller, opts Options, view *status.View, state *s
 		State:     state,
 		base:      *state,
 		opts:      opts,
+		caller:    caller,
 		actor:     caller.Actor,
 		now:       time.Now(),
 		view:      view,
@@ -73,6 +76,9 @@ func (c *Control) vaultOf(state *store.State) *store.Vault {
 // run makes the edit and judges it. Questions come last, so that nobody is asked about a write that would be refused.
 func (tx *transaction) run(edit func(*transaction) error, found inspections) (Result, error) {
 	if err := edit(tx); err != nil {
+		return Result{}, err
+	}
+	if err := tx.checkWithinCluster(); err != nil {
 		return Result{}, err
 	}
 	if err := tx.judge(); err != nil {
@@ -98,7 +104,7 @@ func (tx *transaction) judge() error {
 	if err := tx.plan(); err != nil {
 		return err
 	}
-	if err := errors.Join(tx.checkTemplates(), tx.checkPorts(), tx.checkHostsSuit()); err != nil {
+	if err := errors.Join(tx.checkTemplates(), tx.checkPorts(), tx.checkHostsSuit(), tx.checkVitalServices()); err != nil {
 		return invalid(err)
 	}
 	tx.warnOfOvercommitment()

@@ -77,7 +77,11 @@ func oneMemberChangesAtATime(s situation, stopping []Member) string {
 }
 
 // keepsOneReady refuses to stop the last of a service's ready daemons.
+// Those that a driver places share their work with its other services, so only the driver can tell.
 func keepsOneReady(s situation, stopping []Member) string {
+	if s.Traits.PlacedByDriver != "" {
+		return ""
+	}
 	staysReady := func(m Member) bool { return m.Ready() && !contains(stopping, m) }
 	if slices.ContainsFunc(stopping, Member.Ready) && !slices.ContainsFunc(s.Members, staysReady) {
 		return s.Service.Name() + " would have no ready daemon left"
@@ -86,8 +90,9 @@ func keepsOneReady(s situation, stopping []Member) string {
 }
 
 // wholeSetWithinBudget counts every member that stops, ready or not, with those that are down already.
+// It leaves that to a driver which judges the whole set.
 func wholeSetWithinBudget(s situation, stopping []Member) string {
-	if !slices.ContainsFunc(stopping, Member.MayServe) {
+	if s.Traits.StopCheck == spec.CheckWholeSet || !slices.ContainsFunc(stopping, Member.MayServe) {
 		return ""
 	}
 	var taken, others []string

@@ -60,7 +60,7 @@ func (e *evaluation) hostAction() HostAction {
 	case e.Stage == spec.StageRemoving:
 		return e.unlessBackingOff(RemoveFromHost, !e.gone)
 	case e.inMaintenance():
-		return e.unlessBackingOff(StopForMaintenance, !e.stoppedForGood())
+		return e.unlessBackingOff(StopForMaintenance, !e.stoppedForGood() && !e.StopsWait)
 	}
 	process, known := e.toInstall()
 	lacksArtifact := e.install.unpack && e.MissingArtifact != ""
@@ -120,6 +120,8 @@ func (e *evaluation) driverAction() DriverAction {
 		return Release
 	case e.owesSuspend() && !e.timer.await(e.attempts.At):
 		return Suspend
+	case e.Awaited.Reason != "" || e.StopsWait && e.Restarting():
+		return NoDriverAction
 	case e.On.Usable && e.rendered() && e.needsProvision():
 		return Provision
 	}

@@ -25,8 +25,18 @@ type Surroundings struct {
 	Preparation, Upcoming Preparation
 	// AwaitedService is one whose members the daemon's templates need, and which has yet to get them.
 	AwaitedService string
+	// Awaited is what its cluster has to have before its driver is asked to provision it.
+	Awaited Awaited
+	// StopsWait is set until the driver of its cluster has got that ready for the stops that have passed the gate.
+	StopsWait bool
 	// Quote returns a line of the daemon's output as it may be stored and shown.
 	Quote func(output string) string
+}
+
+// Awaited is zero if there is nothing to wait for.
+type Awaited struct {
+	Progress spec.Progress
+	Reason   string
 }
 
 // Host is the standing of a daemon's host.

@@ -82,3 +82,12 @@ func BackFromMaintenance(d spec.Daemon) spec.Daemon {
 	}
 	return fire(d, Restart)
 }
+
+// TakenOver returns a daemon that ran without orchd as committed to a restart under it. The caller has asked the gate.
+func TakenOver(d spec.Daemon, traits spec.Traits) spec.Daemon {
+	d.Stage = spec.StageRestarting
+	if traits.KeepsData() {
+		d.Data = spec.DataHeld
+	}
+	return d
+}

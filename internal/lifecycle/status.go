@@ -51,6 +51,8 @@ type Status struct {
 	InputsChanged bool
 	// Secrets and StartSecrets are as in Wanted.
 	Secrets, StartSecrets []string
+	// Settings is that of the process which its host has.
+	Settings string
 }
 
 // Ready reports whether the daemon serves.
@@ -72,6 +74,7 @@ func (e *evaluation) status() Status {
 	}
 	if host.Usable {
 		status.PID = e.seen.PID
+		status.Settings = e.seen.Settings
 		status.Restarts = e.restarts()
 		status.Present = !e.absent()
 		status.Midway = e.midway() && e.held == ""

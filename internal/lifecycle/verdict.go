@@ -191,6 +191,8 @@ func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 		return v, false
 	case e.awaitsPreparation():
 		return working(state, e.Preparation.Doing), true
+	case e.Awaited.Reason != "" && e.provisioned == nil:
+		return verdict{state, e.Awaited.Progress, e.Awaited.Reason}, true
 	case e.Restarting() && e.running():
 		return working(state, "restarting"), true
 	}

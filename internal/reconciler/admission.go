@@ -2,12 +2,19 @@ package reconciler
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 )
 
-// Admit has the service's driver check it.
-func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service, error) {
+// These put a verb's questions to the drivers.
+
+// Admit has the service's driver check it, as part of a write that states the draft.
+func (r *Reconciler) Admit(ctx context.Context, svc spec.Service, draft services.Draft) (spec.Service, error) {
 	admitter := r.drivers[svc.DriverName()].admitter
 	if admitter == nil {
 		return svc, nil
@@ -18,9 +25,9 @@ func (r *Reconciler) Admit(ctx context.Context, svc spec.Service) (spec.Service,
 		return svc, err
 	}
 	if stored, exists := view.State.Service(svc.Name()); exists {
-		return admitter.Admit(ctx, r.fleet, svc, &stored)
+		return admitter.Admit(ctx, r.fleet.with(draft), svc, &stored)
 	}
-	return admitter.Admit(ctx, r.fleet, svc, nil)
+	return admitter.Admit(ctx, r.fleet.with(draft), svc, nil)
 }
 
 // AdmitName has the driver check a name that an operator chose for a daemon.
@@ -37,4 +44,47 @@ func (r *Reconciler) Preview(ctx context.Context, svc spec.Service) ([]string, e
 		return configurer.Preview(ctx, r.fleet, svc)
 	}
 	return nil, nil
+}
+
+// Plan returns what each services.Planner adds to a write that states the draft.
+func (r *Reconciler) Plan(ctx context.Context, draft services.Draft) (all []services.Effects, err error) {
+	for _, name := range slices.Sorted(maps.Keys(r.drivers)) {
+		if planner, plans := r.drivers[name].Driver.(services.Planner); plans {
+			effects, err := planner.Plan(ctx, r.fleet.with(draft), draft)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, effects)
+		}
+	}
+	return all, nil
+}
+
+// Query has a services.Commander answer a question.
+func (r *Reconciler) Query(ctx context.Context, driver, name, host string) (json.RawMessage, error) {
+	commander, err := r.commander(ctx, driver)
+	if err != nil {
+		return nil, err
+	}
+	return commander.Query(ctx, r.fleet, name, host)
+}
+
+// Command returns what a command of a services.Commander would do.
+func (r *Reconciler) Command(ctx context.Context, driver string, command services.Command) (services.Effects, error) {
+	commander, err := r.commander(ctx, driver)
+	if err != nil {
+		return services.Effects{}, err
+	}
+	return commander.Command(ctx, r.fleet, command)
+}
+
+// commander returns once the driver has connections to the hosts that have just been enrolled.
+func (r *Reconciler) commander(ctx context.Context, driver string) (services.Commander, error) {
+	if drv := r.drivers[driver]; drv != nil {
+		if commander, commands := drv.Driver.(services.Commander); commands {
+			_, err := r.View(ctx)
+			return commander, err
+		}
+	}
+	return nil, &services.SpecError{Err: fmt.Errorf("there is no driver %q with commands of its own", driver)}
 }

@@ -117,6 +117,8 @@ func (r *Reconciler) surroundings(d *daemon, now time.Time) lifecycle.Surroundin
 		Usurper:     r.orphans.inPlaceOf(d.assignment()),
 		Departing:   r.departing.inPlaceOf(d.assignment()),
 		GateRefusal: d.service.gate.refusal(),
+		Awaited:     r.awaitedOf(d),
+		StopsWait:   r.stopsWait(d.service),
 		Quote:       func(output string) string { return r.cfg.Vault.Quote(d.Name, output) },
 	}
 	if d.predecessor != nil {

@@ -29,6 +29,7 @@ type driver struct {
 	joiner      services.Joiner
 	stopChecker services.StopChecker
 	reporter    services.HealthReporter
+	tender      services.Tender
 
 	services map[string]*service
 	// poller is that of its health reports. health and err are the last answer.
@@ -40,6 +41,8 @@ type driver struct {
 	settings       followedSettings
 	// working keeps Provision, Suspend and Release apart, so that a key is never made after it was deleted.
 	working bool
+	// tending is nil unless it is a tender, and has a service.
+	tending *tending
 }
 
 // followedSettings is the memory of a services.Follower's answers.
@@ -63,6 +66,7 @@ func newDriver(d services.Driver) *driver {
 	drv.joiner, _ = d.(services.Joiner)
 	drv.stopChecker, _ = d.(services.StopChecker)
 	drv.reporter, _ = d.(services.HealthReporter)
+	drv.tender, _ = d.(services.Tender)
 	return drv
 }
 
@@ -102,6 +106,9 @@ func (r *Reconciler) dispatchDriver(drv *driver, late store.Changes, now time.Ti
 	}
 	if drv.follower != nil && len(daemons) > 0 {
 		r.pollSettings(drv, now)
+	}
+	if drv.tending != nil {
+		r.dispatchTending(drv, now)
 	}
 	if !drv.working {
 		r.provide(drv, slices.DeleteFunc(daemons, func(d *daemon) bool { return late.Services[d.Service] }))

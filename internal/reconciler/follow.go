@@ -26,6 +26,7 @@ func (r *Reconciler) follow(state store.State, now time.Time) {
 	if r.world == nil || state.Version != r.state.Version {
 		r.world = services.NewWorld(state, r.cfg.Vault)
 	}
+	r.followClusters(r.state, state)
 	r.state = state
 	resyncDue := r.cfg.Resync > 0 && !now.Before(r.resyncAt)
 	if changes.Everything || resyncDue {

@@ -55,7 +55,7 @@ func (r *Reconciler) atGate(ctx context.Context, names []string, pollHosts bool,
 	var gates []string
 	for _, name := range names {
 		svc, _ := state.Service(name)
-		gates = append(gates, cmp.Or(svc.Traits().Gate, "service "+name))
+		gates = append(gates, cmp.Or(svc.Traits().Cluster, "service "+name))
 	}
 	for _, gate := range spec.SortedSet(gates) {
 		lock := r.gateLocks.of(gate)
@@ -87,7 +87,7 @@ func (r *Reconciler) judge(ctx context.Context, view *status.View, request disru
 		if why := view.Group(service).WhyNot(part); why != "" {
 			return &disruption.Refusal{Reason: why}
 		}
-		if err := r.okToStop(ctx, view, part.Now, passed); err != nil {
+		if err := r.okToStop(ctx, view, request.Cause, part.Now, passed); err != nil {
 			return err
 		}
 		passed = append(passed, part.Now...)
@@ -96,7 +96,7 @@ func (r *Reconciler) judge(ctx context.Context, view *status.View, request disru
 }
 
 // okToStop asks the driver about those daemons of one service that serve. passed are others that the same request stops.
-func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons, passed []spec.Daemon) error {
+func (r *Reconciler) okToStop(ctx context.Context, view *status.View, cause disruption.Cause, daemons, passed []spec.Daemon) error {
 	group := view.Group(daemons[0].Service)
 	if why := group.WhyOutOfReach(daemons...); why != "" {
 		return &disruption.Refusal{Reason: why}
@@ -112,9 +112,9 @@ func (r *Reconciler) okToStop(ctx context.Context, view *status.View, daemons, p
 	switch check := group.Traits.StopCheck; {
 	case len(serving) == 0:
 	case check == spec.CheckWholeSet:
-		err = r.askDriver(ctx, view, group, append(serving, onTheirWayDown(view, group.Service.DriverName(), names, passed)...))
+		err = r.askDriver(ctx, view, group, cause, append(serving, onTheirWayDown(view, group.Service.DriverName(), names, passed)...))
 	case check == spec.CheckEachStop:
-		err = r.askAboutEach(ctx, view, group, serving)
+		err = r.askAboutEach(ctx, view, group, cause, serving)
 	}
 	if err != nil {
 		return &disruption.Refusal{Reason: fmt.Sprintf("%s may not stop: %v", strings.Join(names, ", "), err)}
@@ -137,19 +137,19 @@ func onTheirWayDown(view *status.View, driver string, except []string, passed []
 	return stopping
 }
 
-func (r *Reconciler) askAboutEach(ctx context.Context, view *status.View, group disruption.Group, daemons []spec.Daemon) error {
+func (r *Reconciler) askAboutEach(ctx context.Context, view *status.View, group disruption.Group, cause disruption.Cause, daemons []spec.Daemon) error {
 	for _, d := range daemons {
 		if why := group.WhyNotAsk(d); why != "" {
 			return errors.New(why)
 		}
-		if err := r.askDriver(ctx, view, group, []spec.Daemon{d}); err != nil {
+		if err := r.askDriver(ctx, view, group, cause, []spec.Daemon{d}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reconciler) askDriver(ctx context.Context, view *status.View, group disruption.Group, daemons []spec.Daemon) error {
+func (r *Reconciler) askDriver(ctx context.Context, view *status.View, group disruption.Group, cause disruption.Cause, daemons []spec.Daemon) error {
 	checker := r.drivers[group.Service.DriverName()].stopChecker
 	if checker == nil {
 		return errors.New("its traits ask for a stop check, but its driver is no services.StopChecker")
@@ -158,10 +158,14 @@ func (r *Reconciler) askDriver(ctx context.Context, view *status.View, group dis
 	groups := map[string]disruption.Group{group.Service.Name(): group}
 	var members []services.Member
 	for _, d := range daemons {
+		host, _ := view.State.Host(d.Host)
+		stopsAnyway := d.Restarting() || host.Status == inventory.Maintenance
 		if _, known := groups[d.Service]; !known {
 			groups[d.Service] = view.Group(d.Service)
 		}
-		members = append(members, r.memberOf(groups[d.Service], world, d, okToStopTimeout))
+		member := r.memberOf(groups[d.Service], world, d, okToStopTimeout)
+		member.ForGood = d.Going() || cause == disruption.Removal && !stopsAnyway
+		members = append(members, member)
 	}
 	return checker.OkToStop(ctx, r.fleet, members)
 }

@@ -115,9 +115,13 @@ func (r *Reconciler) agreedSteps(view *status.View, service string) ([]scheduler
 	for _, step := range steps {
 		daemons = append(daemons, step.Daemon)
 	}
-	err := r.okToStop(r.term, view, daemons, nil)
+	cause := disruption.Removal
+	if steps[0].Action == scheduler.Update {
+		cause = disruption.Rollout
+	}
+	err := r.okToStop(r.term, view, cause, daemons, nil)
 	if err != nil && len(steps) > 1 {
-		return steps[:1], r.okToStop(r.term, view, daemons[:1], nil)
+		return steps[:1], r.okToStop(r.term, view, cause, daemons[:1], nil)
 	}
 	return steps, err
 }

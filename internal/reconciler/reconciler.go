@@ -37,6 +37,7 @@ type Machine interface {
 	Apply(ctx context.Context, batch hostapi.Batch, query hostapi.Query) (hostapi.Report, error)
 	Read(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
 	Change(ctx context.Context, script sshexec.Script) (sshexec.Reply, error)
+	Disks(ctx context.Context) ([]spec.Disk, error)
 	RunHook(ctx context.Context, in spec.Daemon, hook spec.Hook, limit time.Duration) error
 	Send(ctx context.Context, hash string, content io.Reader) error
 	Require(ctx context.Context, required []spec.Requires, install bool) ([]hostapi.Outcome, error)
@@ -50,10 +51,17 @@ type Machine interface {
 	Close()
 }
 
+// Tokens lets a driver give its cluster access to the API.
+type Tokens interface {
+	Access() services.Access
+	IssueClusterToken(ctx context.Context, name, cluster string) (secret string, err error)
+}
+
 // Config is what a Reconciler works with.
 type Config struct {
 	Store        Store
 	Vault        *store.Vault
+	Tokens       Tokens
 	OpenArtifact func(ctx context.Context, hash string) (io.ReadCloser, error)
 	// Drivers has that of every service which can be stored.
 	Drivers []services.Driver
@@ -129,7 +137,7 @@ func newKeys() keys { return keys{hosts: store.Names{}, services: store.Names{}}
 // New returns a reconciler that works until term ends.
 func New(term context.Context, cfg Config) *Reconciler {
 	r := &Reconciler{
-		cfg: cfg, term: term, inbox: newInbox(), fleet: newFleet(cfg.Store, cfg.Vault), views: newViews(),
+		cfg: cfg, term: term, inbox: newInbox(), views: newViews(),
 		gateLocks: gateLocks{locks: map[string]chan struct{}{}},
 		drivers:   map[string]*driver{},
 
@@ -145,6 +153,7 @@ func New(term context.Context, cfg Config) *Reconciler {
 		unpolled: store.Names{}, cleanupPaused: store.Names{}, throttled: store.Names{},
 		polls: newLimiter(slowPoll), changes: newLimiter(slowChange), greetings: newLimiter(slowGreeting),
 	}
+	r.fleet = newFleet(&r.cfg, r.views)
 	for _, d := range cfg.Drivers {
 		r.drivers[services.NameOf(d)] = newDriver(d)
 	}

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/lifecycle"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/store"
 )
 
 // service is the loop's memory of one.
@@ -25,6 +27,11 @@ type service struct {
 
 	gate  gateAttempt
 	setup *setup
+	// owesSetup is set while its driver has yet to configure or dismantle something.
+	owesSetup bool
+	// standing is what the driver of its cluster says of it. joinedCluster numbers the write that made it one of that cluster's.
+	standing      services.Standing
+	joinedCluster uint64
 	// stepping is set while its driver joins or leaves one of its daemons.
 	stepping bool
 }
@@ -50,6 +57,8 @@ func (r *Reconciler) trackService(name string, now time.Time) *service {
 	if keepsLeftovers(svc.spec) && !keepsLeftovers(stored) {
 		r.queueLeftoversOf(name)
 	}
+	concernsCluster := stored.Traits().Cluster != "" && !svc.isAsStored(r.state, stored)
+	isNew := svc.driver == nil
 	svc.spec, svc.version = stored, r.state.Version
 	svc.driver = r.drivers[stored.DriverName()]
 	svc.driver.services[name] = svc
@@ -62,7 +71,19 @@ func (r *Reconciler) trackService(name string, now time.Time) *service {
 	}
 	r.trackDaemons(svc, now)
 	r.trackReads(svc)
+	if concernsCluster {
+		r.noteClusterWrite(svc.policy.Cluster)
+	}
+	if t := r.tendingOf(svc); t != nil && isNew {
+		svc.joinedCluster = t.writes
+	}
 	return svc
+}
+
+// isAsStored reports whether the memory has the service's row, and those of its daemons.
+func (svc *service) isAsStored(state store.State, stored spec.Service) bool {
+	same := func(d *daemon, assigned spec.Daemon) bool { return d.assignment() == assigned }
+	return reflect.DeepEqual(svc.spec, stored) && slices.EqualFunc(svc.daemons, state.DaemonsOf(svc.name), same)
 }
 
 func (r *Reconciler) forgetService(name string) {
@@ -78,6 +99,7 @@ func (r *Reconciler) forgetService(name string) {
 	r.facts.ForgetService(name)
 	delete(svc.driver.services, name)
 	delete(r.services, name)
+	r.noteClusterWrite(svc.policy.Cluster)
 }
 
 // trackReads notes what the service's daemons were rendered from, so that a change there queues the service.
@@ -103,10 +125,13 @@ func (r *Reconciler) assessService(name string, now time.Time) {
 	if svc == nil {
 		return
 	}
+	own := r.assessSetup(svc)
+	svc.owesSetup = own != nil
+	svc.standing = r.standingOf(svc)
 	facts := status.ServiceFacts{
 		Daemons: make(map[spec.DaemonID]lifecycle.Status, len(svc.daemons)),
 		Refusal: svc.gate.refusal(),
-		Setup:   r.assessSetup(svc),
+		Setup:   withStanding(own, svc.standing),
 	}
 	anyReady := false
 	for _, d := range svc.daemons {

@@ -64,7 +64,7 @@ func (svc *service) awaitsSetup() bool {
 
 func (r *Reconciler) dispatchSetup(svc *service, now time.Time) {
 	s := svc.setup
-	if r.facts.ServiceFacts(svc.name).Setup == nil || s.busy || s.done || svc.policy.Paused {
+	if !svc.owesSetup || s.busy || s.done || svc.policy.Paused || svc.standing.Holds {
 		return
 	}
 	if !s.attempts.Due(now) {

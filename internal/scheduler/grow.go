@@ -27,7 +27,7 @@ func (p *planner) reuseRetiredOrdinals() (reused bool) {
 // reuseOrdinal adds a daemon on the host that has the ordinal's data. It is still a member, so it does not join again.
 func (p *planner) reuseOrdinal(r retired, givenName string) *allocation {
 	cand := p.candidateNamed(r.host)
-	d := spec.NewDaemon(p.name, r.ordinal, cand.Host.Host, givenName)
+	d := p.nameDaemon(cand, r.ordinal, givenName)
 	d.Bootstrap = r.bootstrap
 	return p.add(cand, d, "its data is there", r.stopping)
 }

@@ -74,9 +74,11 @@ func markExcess[Group comparable](p *planner, limit int, why string, groupOf fun
 	}
 }
 
-// movable is false once a daemon may have data, and for one that this plan has just placed.
+// movable is false once a daemon may have data that its successor would lack, and for one that this plan has just placed.
+// A member is never moved for the loss of its host: only an operator can tell that it is gone for good.
 func (p *planner) movable(alloc *allocation) bool {
-	return alloc.ID != 0 && (!p.stateful || !alloc.Introduced())
+	tiedToHost := p.stateful && alloc.Introduced() && (!p.copiesData || alloc.Lost)
+	return alloc.ID != 0 && !tiedToHost
 }
 
 // moveMisplaced first moves the daemons that can keep their rack. The others go

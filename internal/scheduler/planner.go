@@ -24,6 +24,8 @@ type planner struct {
 	resources                          quantity.Resources
 	sysctls                            spec.Sysctls
 	stateful, joinsInTurn, onEveryHost bool
+	// These are as in the service and its traits.
+	holdsStill, copiesData, namedAfterHost bool
 	// rivals are the services that it avoids, or that avoid it.
 	rivals []*planner
 
@@ -87,6 +89,10 @@ func newPlanner(f *fleet, svc *Service) *planner {
 		stateful:    traits.Stateful,
 		joinsInTurn: traits.JoinsInTurn(),
 		onEveryHost: svc.Placement.OnEveryHost(),
+
+		holdsStill:     svc.HoldsStill(),
+		copiesData:     traits.CopiesData,
+		namedAfterHost: traits.NamedAfterHost,
 	}
 	p.plan = ServicePlan{Service: p.name, Resources: p.resources, removes: map[spec.DaemonID]bool{}}
 	p.phraseObstacles()
@@ -161,7 +167,7 @@ func (p *planner) holdOrdinals(volumes []spec.Volume) {
 }
 
 // frozen reports whether the plan has to leave the service's daemons where they are.
-func (p *planner) frozen() bool { return p.svc.Unmanaged && !p.svc.Deleting }
+func (p *planner) frozen() bool { return p.holdsStill && !p.svc.Deleting }
 
 // finish adds the updates, explanations and warnings, once no service has anything left to place.
 func (p *planner) finish() ServicePlan {
@@ -188,7 +194,7 @@ func (p *planner) whyUpdate(alloc *allocation) string {
 	switch {
 	case alloc.RestartRequest != p.svc.RestartRequest:
 		return "an operator asked for a restart, or changed a secret that it has"
-	case p.frozen():
+	case p.frozen() && p.svc.Unmanaged:
 	case alloc.Revision != p.svc.Revision:
 		return fmt.Sprintf("revision %d replaces %d", p.svc.Revision, alloc.Revision)
 	case alloc.Stale && alloc.Found != 0:
@@ -218,11 +224,18 @@ func (p *planner) writeSteps() {
 }
 
 func (p *planner) newDaemon(cand *candidate, ordinal int, givenName string) spec.Daemon {
-	d := spec.NewDaemon(p.name, ordinal, cand.Host.Host, givenName)
+	d := p.nameDaemon(cand, ordinal, givenName)
 	if p.joinsInTurn {
 		d.Stage = spec.StagePlanned
 	}
 	return d
+}
+
+func (p *planner) nameDaemon(cand *candidate, ordinal int, givenName string) spec.Daemon {
+	if p.namedAfterHost {
+		givenName = cand.Name
+	}
+	return spec.NewDaemon(p.name, ordinal, cand.Host.Host, givenName)
 }
 
 // add puts a new daemon in the end state, and plans the step for it.

@@ -125,8 +125,8 @@ func Pin(in Input, service, host, givenName string) (spec.Daemon, error) {
 	return d, nil
 }
 
-// Replace returns a successor for the daemon, on another host. That of a stateful daemon has a fresh ordinal.
-func Replace(in Input, d spec.Daemon) (spec.Daemon, error) {
+// Replace returns a successor for the daemon, on another host. It has the same ordinal if the daemon moves, and otherwise a fresh one.
+func Replace(in Input, d spec.Daemon, moves bool) (spec.Daemon, error) {
 	p, err := newFleet(in).plannerOf(d.Service)
 	if err != nil {
 		return spec.Daemon{}, err
@@ -137,7 +137,7 @@ func Replace(in Input, d spec.Daemon) (spec.Daemon, error) {
 	}
 	old := p.live[i]
 	ordinal, givenName := d.Ordinal, d.GivenName
-	if p.stateful {
+	if !moves {
 		ordinal, givenName = p.takeOrdinal(), ""
 	}
 	old.depart()
@@ -150,4 +150,18 @@ func Replace(in Input, d spec.Daemon) (spec.Daemon, error) {
 		return spec.Daemon{}, fmt.Errorf("%s has to be gone from %s first", successor.waitsFor.Name, to.Name)
 	}
 	return successor.Daemon.Daemon, nil
+}
+
+// Receivers names, in order, the hosts that a service's placement allows a new daemon on.
+func Receivers(hosts []Host, svc spec.Service) (names []string) {
+	f := &fleet{}
+	f.indexHosts(hosts)
+	rules := compile(f.filterOf(Service{Service: svc}))
+	for _, m := range f.machines {
+		labelled := rules.defaultLabel == "" || m.carries(rules.defaultLabel)
+		if labelled && rules.whyNotStay(m).none() && rules.whyNotReceive(m).none() {
+			names = append(names, m.Name)
+		}
+	}
+	return names
 }

@@ -69,7 +69,7 @@ func wantedOf(svc *Service, existing int, matchingHosts func() int) int {
 	switch {
 	case svc.Deleting:
 		return 0
-	case svc.Unmanaged:
+	case svc.HoldsStill():
 		return existing
 	case svc.Placement.Count != nil:
 		return *svc.Placement.Count

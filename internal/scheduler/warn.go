@@ -25,6 +25,9 @@ func (p *planner) warn() {
 			p.warnf("no host is in rack %s", rack)
 		}
 	}
+	if p.svc.Traits().PlacedByDriver != "" {
+		return
+	}
 	if p.onEveryHost && p.plan.Wanted == 0 && !p.frozen() {
 		p.warnf("no host matches %q, so no daemon is wanted", p.placement.String())
 	}

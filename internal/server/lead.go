@@ -45,7 +45,8 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	tasks.Go(func() { s.upgradeFormat(ctx) })
 	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
-		Store: s.store, Drivers: services.Drivers(), Resync: resyncEvery, Vault: s.vault, OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Synced: s.metrics.Synced,
+		Store: s.store, Drivers: services.Drivers(), Resync: resyncEvery, Vault: s.vault, Tokens: s.control,
+		OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Synced: s.metrics.Synced,
 		Connect: func(h inventory.Host, onNews func()) reconciler.Machine {
 			conn := pool.Conn(sshexec.RouteTo(h))
 			return machine{supervisor.NewHost(supervisor.Config{

@@ -78,6 +78,8 @@ type StopChecker interface {
 // Member is a daemon that its driver is asked about.
 type Member struct {
 	spec.Daemon
+	// ForGood is set if it is to be removed, and so to leave its cluster before it stops.
+	ForGood bool
 	// World is the state as of the question.
 	World *World
 	// Site is the daemon's own folder on its host, or else that of a ready peer. It is nil if neither can be reached.

@@ -58,6 +58,12 @@ type Validator interface {
 	Validate(p Proposal) (warnings []string, err error)
 }
 
+// RemovalChecker is a Driver whose services may not always be deleted. Like a Validator, it runs inside the write.
+type RemovalChecker interface {
+	// CheckRemoval gets the service with the flags of its deletion.
+	CheckRemoval(p Proposal, acceptDowntime bool) error
+}
+
 // Proposal is a service as a write would store it.
 type Proposal struct {
 	Service spec.Service
@@ -80,6 +86,8 @@ type Planned struct {
 	// Grows is set if more daemons are wanted than before, whether or not there are hosts for them yet.
 	Grows  bool
 	DryRun bool
+	// Tended is set if the service's Cluster has a service that stands for it, once the write is made.
+	Tended bool
 	// Foreign has the driver's daemons that orchd did not start, by name. It is nil if the driver could not tell.
 	Foreign map[string]spec.Health
 }

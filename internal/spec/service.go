@@ -102,10 +102,15 @@ func (u Update) ReadyFor() time.Duration {
 	return time.Duration(*u.MinReady)
 }
 
+// HoldsStill reports whether the scheduler leaves the service's daemons where they are, and as many as they are.
+func (s Service) HoldsStill() bool { return s.Unmanaged || s.Traits().PlacedByDriver != "" }
+
 // HostCap is the most daemons that one host may have, or 0 for no limit.
 func (s Service) HostCap() int {
 	p := s.Placement
 	switch {
+	case s.Traits().NamedAfterHost:
+		return 1
 	case p.OnEveryHost() && p.MaxPerHost > 0:
 		return min(p.PerHost(), p.MaxPerHost)
 	case p.OnEveryHost():

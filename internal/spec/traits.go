@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -32,20 +33,33 @@ type Traits struct {
 	Exclusive bool
 	// HasRestartFiles is set if a daemon may have a file whose change restarts it.
 	HasRestartFiles bool
+	// NamedAfterHost daemons are called SERVICE.HOST, so a host has at most one.
+	NamedAfterHost bool
+	// PlacedByDriver is set if the driver assigns and dismisses the daemons, and the scheduler only restarts them.
+	// It tells an operator what to run in place of the verbs that add, move and remove daemons.
+	PlacedByDriver string
+	// Vital services cannot be left with no daemon wanted, unless they are deleted.
+	Vital bool
 
 	// Stateful daemons are tied to their data, and so to their host.
 	Stateful bool
 	// DataDir holds the daemons' data folders, in place of the default.
 	DataDir string
+	// DataPrefix does too. A daemon's data folder is this, followed by its name without its service's.
+	DataPrefix string
+	// CopiesData is set if a new member gets all of its data from its peers. Such a one can move: its successor joins, and then it leaves.
+	CopiesData bool
 
 	// JoinStep and LeaveStep name what the driver does, as a services.Joiner, before a daemon
 	// first starts and before it is removed. Each is empty if there is nothing to do.
 	JoinStep, LeaveStep string
 	// StopCheck says how the gate asks the driver, as a services.StopChecker.
 	StopCheck StopCheck
-	// Gate is shared by the services whose stops one cluster judges, so that those are decided one after another.
-	// A service with none has a gate of its own.
-	Gate string
+	// Cluster names the services.Tender of the cluster that the daemons belong to. The services of
+	// one cluster share a gate, so that their stops are decided one after another. Any other has its own.
+	Cluster string
+	// NeedsTender is set if the service cannot do without the one that stands for its Cluster.
+	NeedsTender bool
 
 	// Options are what the driver, as a services.Configurer, puts into effect. It is asked again when they change.
 	Options map[string]string
@@ -100,6 +114,9 @@ func (t Traits) Hashes() (hashes []string) {
 	return hashes
 }
 
+// TiedToData reports whether a daemon cannot move, since its successor would lack its data.
+func (t Traits) TiedToData() bool { return t.Stateful && !t.CopiesData }
+
 // JoinsInTurn reports whether new daemons start as planned, and join one at a time.
 func (t Traits) JoinsInTurn() bool { return t.Stateful || t.JoinStep != "" }
 
@@ -116,6 +133,9 @@ func (t Traits) KeepsData() bool { return t.Stateful || t.DataDir != "" }
 func (t Traits) DataPath(d Daemon, h inventory.Host) string {
 	if !t.KeepsData() {
 		return path.Join(d.Dir(h), OwnFolder+"-data")
+	}
+	if t.DataPrefix != "" {
+		return t.DataPrefix + strings.TrimPrefix(d.Name, d.Service+".")
 	}
 	return path.Join(cmp.Or(t.DataDir, path.Join(h.Dir, "data")), fmt.Sprint(d.Service, ".", d.Ordinal))
 }

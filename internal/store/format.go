@@ -45,6 +45,7 @@ type change struct {
 	Orphans   delta[HostOrphans]    `json:"sightings,omitzero"`
 	Given     delta[GivenSecret]    `json:"given,omitzero" since:"2"`
 	Rollouts  delta[spec.Rollout]   `json:"rollouts,omitzero" since:"2"`
+	Records   delta[Record]         `json:"records,omitzero" since:"2"`
 }
 
 func (s State) export(whole bool) change {
@@ -66,6 +67,7 @@ func (s State) export(whole bool) change {
 		Orphans:   s.Orphans.export(whole),
 		Given:     s.Given.export(whole),
 		Rollouts:  s.Rollouts.export(whole),
+		Records:   s.Records.export(whole),
 	}
 }
 
@@ -73,7 +75,7 @@ func (s State) lastWrites() []*touch {
 	return []*touch{
 		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
 		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
-		s.Orphans.touched, s.Given.touched, s.Rollouts.touched,
+		s.Orphans.touched, s.Given.touched, s.Rollouts.touched, s.Records.touched,
 	}
 }
 
@@ -102,6 +104,7 @@ func (s State) with(c change) State {
 		Orphans:   s.Orphans.with(c.Orphans),
 		Given:     s.Given.with(c.Given),
 		Rollouts:  s.Rollouts.with(c.Rollouts),
+		Records:   s.Records.with(c.Records),
 	}
 	next.journal = s.journal.after(s, next, c)
 	return next

@@ -37,6 +37,7 @@ type State struct {
 	Orphans   Table[HostOrphans]
 	Given     Table[GivenSecret]
 	Rollouts  Table[spec.Rollout]
+	Records   Table[Record]
 
 	journal journal
 }
@@ -80,17 +81,18 @@ func (s Server) Key() string { return s.Name }
 // Role is what a token may do.
 type Role string
 
-// The roles. A join token is good for joining only.
+// The roles. A join token is good for joining only. A cluster's is a viewer's that may also change that cluster's services.
 const (
 	RoleViewer   Role = "viewer"
 	RoleOperator Role = "operator"
 	RoleAdmin    Role = "admin"
 	RoleJoin     Role = "join"
+	RoleCluster  Role = "cluster"
 )
 
 // Includes reports whether the role may do all that the other may.
 func (r Role) Includes(other Role) bool {
-	ranks := []Role{RoleViewer, RoleOperator, RoleAdmin}
+	ranks := []Role{RoleViewer, RoleCluster, RoleOperator, RoleAdmin}
 	return r == other || slices.Contains(ranks, other) && slices.Index(ranks, r) > slices.Index(ranks, other)
 }
 
@@ -102,6 +104,8 @@ type Token struct {
 	Role    Role      `json:"role"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
+	// Cluster goes with RoleCluster.
+	Cluster string `json:"cluster,omitempty" since:"2"`
 }
 
 // Key implements Row.

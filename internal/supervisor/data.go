@@ -41,7 +41,7 @@ func (h *Host) dataClaim(in hostapi.Install) *wire.DataClaim {
 
 // guardText is the start of a stateful daemon's run file. It holds at a boot or a crash, when orchd is not there to ask.
 func guardText(in hostapi.Install) string {
-	if !in.Process.Stateful {
+	if !in.Process.Stateful || in.Process.DataDir == "" {
 		return ""
 	}
 	enough := "empty | filled"

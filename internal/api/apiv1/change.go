@@ -10,6 +10,14 @@ type Change struct {
 
 	Claims    []Claim `json:"claims,omitempty" doc:"What it asks of them. Left out of the answer to a retry."`
 	LastEvent uint64  `json:"last_event,omitempty" doc:"Events with a higher seq came after it."`
+	Output    *Output `json:"output,omitempty" doc:"That of a driver's command which runs a program. Left out of the answer to a retry."`
+}
+
+// Output is what a program has printed, and its exit status.
+type Output struct {
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+	Status int    `json:"status"`
 }
 
 // Claim is what a write asks of one service. Once the service is otherwise, a later write has superseded it.

@@ -57,7 +57,7 @@ type NewToken struct {
 type Token struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
-	Role    string    `json:"role" enum:"viewer,operator,admin,join"`
+	Role    string    `json:"role" enum:"viewer,operator,admin,join,cluster"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
 }

@@ -88,6 +88,7 @@ type Hosts struct {
 // Service is a service and how it is doing.
 type Service struct {
 	Name      string            `json:"name"`
+	Driver    string            `json:"driver" doc:"generic, or else the type."`
 	State     spec.ServiceState `json:"state" enum:"New,Creating,Running,Pending,Updating,Degraded,Failed,Deleting"`
 	Reason    string            `json:"reason"`
 	Since     time.Time         `json:"since"`
@@ -102,12 +103,19 @@ type Service struct {
 // ServiceDetail is a service with its daemons.
 type ServiceDetail struct {
 	Service
+	Activity   *Activity      `json:"activity,omitempty" doc:"Left out unless its driver has work for it outside its daemons."`
 	Daemons    []Daemon       `json:"daemons"`
 	Pending    []Pending      `json:"pending"`
 	Warnings   []string       `json:"warnings"`
 	Data       []Data         `json:"data" doc:"What its removed daemons have left."`
 	RolledBack *spec.Rollback `json:"rolled_back,omitempty" doc:"Why the last rollout was taken back, if it was."`
 	View       uint64         `json:"view" doc:"Pass it as after to wait for news."`
+}
+
+// Activity is how far that work has come.
+type Activity struct {
+	Progress spec.Progress `json:"progress" enum:"done,working,blocked,failed"`
+	Reason   string        `json:"reason"`
 }
 
 // Data is a folder that a removed daemon has left.

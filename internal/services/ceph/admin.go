@@ -1,5 +1,8 @@
-// Package ceph has the drivers for Ceph's daemons. They reach the cluster by
-// running the ceph command on a host labelled _admin.
+// Package ceph has the drivers for a Ceph cluster and its daemons. They reach the cluster by running the ceph
+// command on a host labelled _admin, or in a cluster that orchd looks after, on a monitor's host.
+//
+// Cluster stands for the whole. Its records have the fsid, the keys and the OSDs, and the files named tend_*.go have the work that
+// it does as a services.Tender. Monitors, managers and gateways are placed by the scheduler, and OSDs by their disks.
 package ceph
 
 import (
@@ -9,12 +12,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -103,13 +108,13 @@ func runTool(ctx context.Context, fleet services.Fleet, run runner, calls string
 
 // onAdmin runs calls on the first admin host that reaches Ceph. answered says whether a status other than 0 is Ceph's own.
 func onAdmin(ctx context.Context, fleet services.Fleet, run runner, calls string, limit time.Duration, answered func(status int) bool) (sshexec.Reply, error) {
-	admins := fleet.Labelled(adminLabel)
-	if len(admins) == 0 {
-		return sshexec.Reply{}, unavailable{errNoAdmin}
+	admins, login, err := adminHosts(fleet)
+	if err != nil {
+		return sshexec.Reply{}, err
 	}
 	var causes []string
 	for _, host := range admins {
-		reply, err := run(ctx, host, sshexec.Script{Functions: adminScript + nfsScript, Body: calls, Timeout: limit + sshAllowance})
+		reply, err := run(ctx, host, sshexec.Script{Functions: adminScript + nfsScript, Body: login + calls, Timeout: limit + sshAllowance})
 		last := sshexec.LastLine(reply.Stderr)
 		switch {
 		case err != nil:
@@ -122,7 +127,60 @@ func onAdmin(ctx context.Context, fleet services.Fleet, run runner, calls string
 			return reply, nil
 		}
 	}
-	return sshexec.Reply{}, unavailable{fmt.Errorf("no _admin host can reach Ceph: %s", strings.Join(causes, "; "))}
+	who := "no _admin host"
+	if login != "" {
+		who = "no host"
+	}
+	return sshexec.Reply{}, unavailable{fmt.Errorf("%s can reach Ceph: %s", who, strings.Join(causes, "; "))}
+}
+
+// adminHosts lists those on which to run Ceph's commands, the likeliest first. In a cluster that orchd looks after,
+// login is a call that gives those commands the config and key from its record. So they need no file on the host,
+// and can reach no other cluster.
+func adminHosts(fleet services.Fleet) (hosts []string, login string, err error) {
+	labelled := fleet.Labelled(adminLabel)
+	cluster, tended, err := tendedCluster(fleet)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case !tended && len(labelled) == 0:
+		return nil, "", unavailable{errNoAdmin}
+	case !tended:
+		return labelled, "", nil
+	case len(cluster.Monitors) == 0:
+		return nil, "", unavailable{errors.New("the cluster has no monitor yet")}
+	}
+	var inService, others []string
+	for _, name := range slices.Concat(cluster.monitorHosts(), labelled) {
+		host, enrolled := fleet.Host(name)
+		switch {
+		case !enrolled || slices.Contains(inService, name) || slices.Contains(others, name):
+		case host.Online && host.Status != inventory.Maintenance:
+			inService = append(inService, name)
+		default:
+			others = append(others, name)
+		}
+	}
+	return append(inService, others...), cluster.loginAs(adminEntity, cluster.AdminKey), nil
+}
+
+// tryAgain is the exit status of a script that has found something not to be ready, which may pass by itself.
+const tryAgain = 75
+
+// onHost runs calls of the functions on one host, and returns what they print. An error that may pass matches spec.ErrUnavailable.
+func onHost(ctx context.Context, run runner, host, functions, calls string, limit time.Duration) (string, error) {
+	reply, err := run(ctx, host, sshexec.Script{Functions: adminScript + functions, Body: calls, Timeout: limit})
+	if err != nil {
+		return "", unavailable{fmt.Errorf("%s: %w", host, err)}
+	}
+	if reply.Status == 0 {
+		return reply.Stdout, nil
+	}
+	err = fmt.Errorf("%s: %s", host, cmp.Or(sshexec.LastLine(reply.Stderr), fmt.Sprint("a command exited with status ", reply.Status)))
+	if reply.Status == tryAgain {
+		err = unavailable{err}
+	}
+	return "", err
 }
 
 // findRefusal returns the first "Error ECODE: message" line.

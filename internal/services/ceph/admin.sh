@@ -27,3 +27,23 @@ print_marked() {
 	[ -r "$2" ] || return 0
 	while IFS= read -r line || [ -n "$line" ]; do printf '%s%s\n' "$1" "$line"; done <"$2"
 }
+
+# fail MESSAGE... ends the script. later does too, with the status for what may pass by itself.
+fail() { printf '%s\n' "$*" >&2 && exit 1; }
+later() { printf '%s\n' "$*" >&2 && exit 75; }
+
+# log_in CONF KEYRING has Ceph's commands use these texts, until the script ends. It sets private to a folder for more such files.
+log_in() {
+	private=$(mktemp -d /run/orchd-ceph.XXXXXX) || exit
+	trap 'rm -rf "$private"' EXIT
+	printf '%s' "$2" >"$private/keyring" || exit
+	printf '%s[client]\n\tkeyring = %s/keyring\n' "$1" "$private" >"$private/ceph.conf" || exit
+	export CEPH_CONF="$private/ceph.conf"
+}
+
+# with_input TEXT COMMAND... gives the command the text as its standard input.
+with_input() {
+	text=$1
+	shift
+	printf '%s' "$text" | "$@"
+}

@@ -14,26 +14,41 @@ import (
 
 // admit makes the checks that all types share, and then the type's own. Those
 // of a stored service are skipped while Ceph cannot be asked, so that it can still be scaled.
+// So are those of any service while its cluster is being built.
 func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored *spec.Service, check func(context.Context) error) error {
-	if len(fleet.Labelled(adminLabel)) == 0 {
+	cluster, tended, err := tendedCluster(fleet)
+	if err != nil {
+		return err
+	}
+	if !tended && len(fleet.Labelled(adminLabel)) == 0 {
 		return &services.SpecError{Err: errNoAdmin}
 	}
-	if stored != nil {
+	mayGoUnchecked := stored != nil || tended && !cluster.HasStorage
+	if mayGoUnchecked {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, recheckWait)
 		defer cancel()
 	}
-	err := check(ctx)
+	err = check(ctx)
 	if err == nil {
 		err = checkOwnership(ctx, fleet, *svc)
 	}
 	switch {
-	case errors.Is(err, spec.ErrUnavailable) && stored != nil:
+	case errors.Is(err, spec.ErrUnavailable) && mayGoUnchecked:
 		return nil
 	case err != nil && !errors.Is(err, spec.ErrUnavailable):
 		return &services.SpecError{Err: err}
 	}
 	return err
+}
+
+// admitCore is admit for a service that cannot do without the one that stands for the cluster.
+func admitCore(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) error {
+	if len(fleet.Services(TypeCluster)) == 0 {
+		return &services.SpecError{Err: fmt.Errorf("%s needs a cluster that orchd looks after: apply a document with service_type: ceph for a new one, "+
+			"or run orchctl ceph adopt for one that exists; --skip-unsupported leaves it out", svc.Name())}
+	}
+	return admit(ctx, fleet, &svc, stored, func(context.Context) error { return nil })
 }
 
 // checkOwnership refuses a service that cephadm manages, and an option that Ceph does not have.
@@ -58,8 +73,7 @@ func checkOwnership(ctx context.Context, fleet services.Fleet, svc spec.Service)
 		} `json:"spec"`
 	}
 	_ = json.Unmarshal([]byte(records[key]), &record) // a record that cannot be read counts as managed
-	active := slices.ContainsFunc(options, func(o option) bool { return o.Name == "mgr/orchestrator/orchestrator" && o.Value == "cephadm" })
-	if active && records[key] != "" && !record.Spec.Unmanaged {
+	if orchestratorIn(options) == "cephadm" && records[key] != "" && !record.Spec.Unmanaged {
 		return fmt.Errorf("cephadm manages %s; mark it unmanaged there, or choose another name", svc.Name())
 	}
 	return nil

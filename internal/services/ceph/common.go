@@ -22,26 +22,40 @@ const (
 	recheckWait = 6 * time.Second
 )
 
-// cephDriver is what each of Ceph's types can do.
-type cephDriver interface {
+// daemonDriver is what each of Ceph's types of daemon can do.
+type daemonDriver interface {
 	services.Driver
 	services.Admitter
 	services.Provisioner
 	services.Follower
-	services.Configurer
 	services.HealthReporter
 	services.StopChecker
-	services.IDFinder
 	services.Exporter
+}
+
+// gatewayDriver is one whose daemons also serve a cluster that orchd does not look after.
+type gatewayDriver interface {
+	daemonDriver
+	services.Configurer
+	services.IDFinder
 	services.Successor
 	services.Editor
 	services.Format1Codec
 }
 
 var (
-	_ cephDriver         = MDS{}
-	_ cephDriver         = RGW{}
-	_ cephDriver         = &NFS{}
+	_ daemonDriver       = Mon{}
+	_ services.Joiner    = Mon{}
+	_ daemonDriver       = Mgr{}
+	_ services.Suspender = Mgr{}
+	_ daemonDriver       = OSD{}
+	_ services.Tender    = Cluster{}
+	_ services.Planner   = Cluster{}
+	_ services.Commander = Cluster{}
+
+	_ gatewayDriver      = MDS{}
+	_ gatewayDriver      = RGW{}
+	_ gatewayDriver      = &NFS{}
 	_ services.Suspender = &NFS{}
 	_ services.Validator = &NFS{}
 	_ services.Advisor   = MDS{}
@@ -50,8 +64,11 @@ var (
 	_ spec.UpgradableConfig = NFSConfig{}
 )
 
-// base has the methods that are the same for all of Ceph's types.
-type base struct{}
+// follower has the method that is the same for all of Ceph's types of daemon, and base those that are for all gateways.
+type (
+	follower struct{}
+	base     struct{ follower }
+)
 
 // AdmitName implements services.Admitter. Removing the daemon would delete the key.
 func (base) AdmitName(ctx context.Context, fleet services.Fleet, daemon string) error {
@@ -67,16 +84,27 @@ func (base) AdmitName(ctx context.Context, fleet services.Fleet, daemon string) 
 
 // entity is the cephx name of a daemon, or the section of Ceph's options for a service.
 func entity(name string) string {
-	if spec.TypeOf(name) == TypeMDS {
-		return name
+	switch spec.TypeOf(name) {
+	case TypeCluster:
+		return "global"
+	case TypeRGW, TypeNFS:
+		return "client." + name
 	}
-	return "client." + name
+	return name
+}
+
+// idOf is the name that Ceph has for a daemon within its type.
+func idOf(daemon string) string {
+	_, id, _ := strings.Cut(daemon, ".")
+	return id
 }
 
 // prepared is the cluster's config, and a key for each entity.
 type prepared struct {
 	conf clusterConf
 	keys map[string]string
+	// kept has the settings that adopted daemons brought with them, by daemon.
+	kept map[string][]string
 }
 
 // prepare runs the commands, and makes sure that each target has a key with the capabilities.
@@ -96,7 +124,8 @@ func prepare(ctx context.Context, fleet services.Fleet, targets []services.Targe
 			return p, fmt.Errorf("ceph printed no key or no config for %s", t.Daemon.Name)
 		}
 	}
-	return p, nil
+	p.kept, err = takeOver(ctx, fleet, targets)
+	return p, err
 }
 
 // parseKeys finds the keys in a batch's output, by entity. Each comes as a line of JSON.
@@ -121,14 +150,14 @@ func (p prepared) process(t services.Target, owner string, settings ...string) s
 	name := entity(t.Daemon.Name)
 	conf := p.conf.minimal + "[" + name + "]\n"
 	keyring := "keyring = " + path.Join(t.Dir(), "keyring")
-	for _, setting := range slices.Concat(p.conf.settingsFor(t.Host), settings, []string{keyring}) {
+	for _, setting := range slices.Concat(p.conf.settingsFor(t.Host), p.kept[t.Daemon.Name], settings, []string{keyring}) {
 		conf += "\t" + setting + "\n"
 	}
 	process := t.Process
 	process.Settings = p.conf.digest()
 	process.Files = []spec.File{
 		{Path: "ceph.conf", Content: conf, Mode: 0o644},
-		{Path: "keyring", Content: fmt.Sprintf("[%s]\n\tkey = %s\n", name, p.keys[name]), Mode: 0o600, Owner: owner},
+		{Path: "keyring", Content: keyringText(keyringEntity(name), p.keys[name]), Mode: 0o600, Owner: owner},
 	}
 	return process
 }
@@ -144,6 +173,11 @@ func foreground(t services.Target, program string, identity ...string) []string 
 		"-c", path.Join(t.Dir(), "ceph.conf"), "--setuser", cephUser, "--setgroup", cephUser,
 		"--default-log-to-file=false", "--default-log-to-stderr=true",
 	})
+}
+
+// foregroundWithLogFile is foreground for a daemon of the cluster itself, whose log Ceph's runbooks expect in /var/log/ceph too.
+func foregroundWithLogFile(t services.Target, program string) []string {
+	return append(foreground(t, program, "-i", idOf(t.Daemon.Name)), "--default-log-to-file=true")
 }
 
 // deleteKeys deletes the daemons' keys, and then runs the commands.

@@ -41,6 +41,16 @@ type clusterConf struct {
 
 // readConf runs the commands, and returns their output with the cluster's config.
 func readConf(ctx context.Context, fleet services.Fleet, run runner, commands ...command) (conf clusterConf, out string, err error) {
+	cluster, tended, err := tendedCluster(fleet)
+	if err != nil {
+		return conf, "", err
+	}
+	if tended {
+		if len(commands) > 0 {
+			out, err = runCeph(ctx, fleet, run, commands...)
+		}
+		return cluster.conf(clusterConfig(fleet)), out, err
+	}
 	printFile := sshexec.Call("print_marked", adminConfMark, adminConfPath)
 	out, err = runCephAfter(ctx, fleet, run, printFile, append(commands, command{"config", "generate-minimal-conf"}))
 	if err != nil {
@@ -64,25 +74,6 @@ func readConf(ctx context.Context, fleet services.Fleet, run runner, commands ..
 	conf.inherited = globalOptions(adminConf)
 	maps.DeleteFunc(conf.inherited, func(name, _ string) bool { return !slices.Contains(connectionOptions, name) })
 	return conf, rest, nil
-}
-
-// globalOptions reads the global section of a ceph.conf. Ceph takes ' ' and '-' in a name for '_'.
-func globalOptions(text string) map[string]string {
-	options := map[string]string{}
-	section := ""
-	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
-		if comment := strings.IndexAny(line, "#;"); comment >= 0 {
-			line = line[:comment]
-		}
-		line = strings.TrimSpace(line)
-		if name, value, isOption := strings.Cut(line, "="); isOption && section == "global" {
-			name = strings.Join(strings.Fields(strings.ReplaceAll(name, "-", " ")), "_")
-			options[name] = strings.Trim(value, " \t\"'")
-		} else if strings.HasPrefix(line, "[") {
-			section = strings.Trim(line, "[] \t")
-		}
-	}
-	return options
 }
 
 func (c clusterConf) fsid() string { return globalOptions(c.minimal)["fsid"] }
@@ -110,7 +101,7 @@ func (c clusterConf) digest() string {
 }
 
 // Settings implements services.Follower.
-func (base) Settings(ctx context.Context, fleet services.Fleet) (string, error) {
+func (follower) Settings(ctx context.Context, fleet services.Fleet) (string, error) {
 	conf, _, err := readConf(ctx, fleet, fleet.Read)
 	if err != nil {
 		return "", fmt.Errorf("cannot get the config from Ceph: %w", err)

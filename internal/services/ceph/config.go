@@ -12,9 +12,13 @@ import (
 
 // The names of the drivers, which are also the types of their services.
 const (
-	TypeMDS = "mds"
-	TypeRGW = "rgw"
-	TypeNFS = "nfs"
+	TypeCluster = "ceph"
+	TypeMon     = "mon"
+	TypeMgr     = "mgr"
+	TypeOSD     = "osd"
+	TypeMDS     = "mds"
+	TypeRGW     = "rgw"
+	TypeNFS     = "nfs"
 )
 
 const maxPort = 65535
@@ -53,10 +57,19 @@ func optionsOf(svc spec.Service) map[string]string { return commonOf(svc.Config)
 func (c Common) traits() spec.Traits {
 	return spec.Traits{
 		Networks: c.Networks, Options: c.Options, DefaultCount: 2,
-		StopCheck: spec.CheckWholeSet, Gate: "ceph", Health: spec.HealthFromHostOrDriver,
+		StopCheck: spec.CheckWholeSet, Cluster: TypeCluster, Health: spec.HealthFromHostOrDriver,
 		AdminLabel: adminLabel, LeftBehind: "its keys, options and objects stay in Ceph",
 		// This allows for making pools at a gateway's first start, and for an NFS grace period.
 		Deadline: 5 * time.Minute,
+	}
+}
+
+// coreTraits are those of a daemon that is part of the cluster itself, whose health only Ceph's maps can tell.
+func coreTraits(program string, packages spec.Packages, unlisted string) spec.Traits {
+	return spec.Traits{
+		Program: program, Requires: spec.Requires{Packages: packages}, NeedsSystemd: "a daemon of Ceph's own",
+		StopCheck: spec.CheckWholeSet, Cluster: TypeCluster, NeedsTender: true,
+		Health: spec.HealthFromDriver, Unlisted: unlisted, Deadline: 10 * time.Minute,
 	}
 }
 

@@ -45,9 +45,31 @@ func (m fsMap) names() []string {
 	return names
 }
 
-// resolve returns the file system with the name, or the only one if the name is empty.
-func (m fsMap) resolve(name string) (string, error) {
-	names := m.names()
+// resolveFS is pickFS among those that Ceph has, and those that the cluster's spec asks for.
+func resolveFS(ctx context.Context, fleet services.Fleet, name string) (string, error) {
+	declared := clusterConfig(fleet).FileSystems
+	if slices.Contains(declared, name) {
+		return name, nil
+	}
+	cluster, tended, err := tendedCluster(fleet)
+	if err != nil {
+		return "", err
+	}
+	if tended && !cluster.Formed {
+		if fs, err := pickFS(declared, name); err == nil {
+			return fs, nil
+		}
+		return "", fmt.Errorf("unknown file system %q%s: list it under spec.filesystems of the ceph service", name, words.DidYouMean(name, declared))
+	}
+	m, err := readFSMap(ctx, fleet)
+	if err != nil {
+		return "", err
+	}
+	return pickFS(spec.SortedSet(append(m.names(), declared...)), name)
+}
+
+// pickFS returns the file system with the name, or the only one if the name is empty.
+func pickFS(names []string, name string) (string, error) {
 	switch {
 	case slices.Contains(names, name):
 		return name, nil

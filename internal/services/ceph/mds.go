@@ -20,7 +20,7 @@ type MDS struct{ base }
 // Render implements services.Driver. An MDS has no check: only Ceph's map says whether it is ready.
 func (MDS) Render(scope *services.Scope) (spec.Process, error) {
 	p := render(scope.Target)
-	p.Command = foreground(scope.Target, mdsProgram, "-i", mdsID(scope.Daemon))
+	p.Command = foreground(scope.Target, mdsProgram, "-i", idOf(scope.Daemon.Name))
 	return p, nil
 }
 
@@ -29,12 +29,8 @@ func (MDS) Render(scope *services.Scope) (spec.Process, error) {
 func (MDS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) (spec.Service, error) {
 	err := admit(ctx, fleet, &svc, stored, func(ctx context.Context) error {
 		if !mdsConfig(svc).Shared && (stored == nil || mdsConfig(*stored).Shared) {
-			m, err := readFSMap(ctx, fleet)
-			if err != nil {
-				return err
-			}
-			fs, err := m.resolve(svc.ID)
-			if err != nil && svc.ID != "" {
+			fs, err := resolveFS(ctx, fleet, svc.ID)
+			if err != nil && svc.ID != "" && !errors.Is(err, spec.ErrUnavailable) {
 				return fmt.Errorf("%w\n  for standbys that are bound to no file system, give spec: {shared: true} or --shared", err)
 			}
 			if err != nil {
@@ -83,7 +79,7 @@ func (MDS) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.He
 func (MDS) OkToStop(ctx context.Context, fleet services.Fleet, members []services.Member) error {
 	ask := command{"mds", "ok-to-stop"}
 	for _, m := range members {
-		ask = append(ask, mdsID(m.Daemon))
+		ask = append(ask, idOf(m.Name))
 	}
 	_, err := runCeph(ctx, fleet, fleet.Read, ask)
 	if refused, ok := errors.AsType[*refusal](err); ok {
@@ -96,7 +92,7 @@ func (MDS) OkToStop(ctx context.Context, fleet services.Fleet, members []service
 func (MDS) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, daemons []services.Gone) error {
 	fail := func(flags ...string) (commands []command) {
 		for _, d := range daemons {
-			commands = append(commands, append(command{"mds", "fail", mdsID(d.Daemon)}, flags...))
+			commands = append(commands, append(command{"mds", "fail", idOf(d.Name)}, flags...))
 		}
 		return commands
 	}
@@ -109,5 +105,3 @@ func (MDS) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, da
 	}
 	return err
 }
-
-func mdsID(d spec.Daemon) string { return strings.TrimPrefix(d.Name, TypeMDS+".") }

@@ -15,7 +15,7 @@ func (MDS) Advise(p services.Proposal, planned services.Planned) (advice service
 	shared := mdsConfig(p.Service).Shared
 	grows := planned.Grows || mdsConfig(p.Stored).Shared && !shared
 	binds := grows && !shared
-	if binds && planned.Foreign == nil && !p.HasDaemons {
+	if binds && planned.Foreign == nil && !p.HasDaemons && !planned.Tended {
 		advice.Questions = append(advice.Questions,
 			fmt.Sprintf("Ceph did not say whether the daemons of %s would displace one that orchd did not start", p.Service.Name()))
 	}

@@ -66,10 +66,7 @@ func (*NFS) Admit(ctx context.Context, fleet services.Fleet, svc spec.Service, s
 		if nfsConfig(svc).FS == "" || stored != nil && nfsConfig(*stored).FS == nfsConfig(svc).FS {
 			return nil
 		}
-		m, err := readFSMap(ctx, fleet)
-		if err == nil {
-			_, err = m.resolve(nfsConfig(svc).FS)
-		}
+		_, err := resolveFS(ctx, fleet, nfsConfig(svc).FS)
 		return err
 	})
 }

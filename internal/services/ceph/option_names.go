@@ -17,6 +17,11 @@ var ownOptions = map[string]string{
 	"rgw_realm":     "use spec.rgw_realm",
 	"mds_join_fs":   "service_id is the file system, unless spec.shared is set",
 	"mds_data":      "leave it out",
+	"fsid":          "leave it out",
+	"mon_host":      "leave it out",
+	"mon_data":      "leave it out",
+	"osd_data":      "leave it out",
+	"mgr_data":      "leave it out",
 	"keyring":       "leave it out",
 }
 

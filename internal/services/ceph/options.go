@@ -45,6 +45,14 @@ func readOptions(ctx context.Context, fleet services.Fleet, svc spec.Service) (o
 	return o, nil
 }
 
+// orchestratorIn names the backend of ceph orch, if the options have one.
+func orchestratorIn(all []option) string {
+	if i := slices.IndexFunc(all, func(o option) bool { return o.Name == orchestratorOption }); i >= 0 {
+		return all[i].Value
+	}
+	return ""
+}
+
 // valueOf returns nil for an option that is not set.
 func (o options) valueOf(name string) *string {
 	if i := slices.IndexFunc(o.current, func(c option) bool { return c.Section == o.section && c.Name == name && c.Mask == "" }); i >= 0 {

@@ -1,17 +1,19 @@
 package ceph
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
 // cephadmTypes are those that cephadm runs, besides the ones that have a driver here.
-var cephadmTypes = strings.Fields(`mon mgr osd crash ingress iscsi nvmeof smb rbd-mirror cephfs-mirror container agent
+var cephadmTypes = strings.Fields(`crash ingress iscsi nvmeof smb rbd-mirror cephfs-mirror container agent
 	prometheus grafana alertmanager node-exporter ceph-exporter cephadm-exporter loki promtail alloy snmp-gateway node-proxy
 	mgmt-gateway oauth2-proxy elasticsearch jaeger-agent jaeger-collector jaeger-query jaeger-tracing`)
 
@@ -96,4 +98,22 @@ func always(yamlfile.Node) bool { return true }
 // exported puts a type's own fields, under cephadm's names, beside those of Common.
 func exported[Fields any](c Common, own Fields) services.Exported {
 	return services.Exported{Networks: c.Networks, Options: c.Options, Spec: encodeUnlessEmpty(own)}
+}
+
+// refuse reports a field of Common that the type does not have.
+func (r *reader) refuse(key, instead string) {
+	if at, given := r.given[key]; given {
+		at.Failf("a service of type %s has no %s; %s", r.doc.Service().Type, key, instead)
+	}
+}
+
+// refuseID is for a type of which a cluster has one service.
+func (r *reader) refuseID() {
+	if svc := r.doc.Service(); svc.ID != "" {
+		r.doc.Node().Failf("%s", errHasID(svc))
+	}
+}
+
+func errHasID(svc spec.Service) error {
+	return fmt.Errorf("a cluster has one %s service, so it takes no service_id; leave out %q", svc.Type, svc.ID)
 }

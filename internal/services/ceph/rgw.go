@@ -3,7 +3,6 @@ package ceph
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -109,25 +108,11 @@ func rgwCheck(svc spec.Service, t services.Target) spec.Check {
 
 // Health implements services.HealthReporter. The managers drop a gateway from their map after a minute of silence.
 func (RGW) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.Health, error) {
-	var dump struct {
-		Services struct {
-			RGW struct {
-				Daemons map[string]json.RawMessage `json:"daemons"`
-			} `json:"rgw"`
-		} `json:"services"`
-	}
+	var dump serviceMap
 	err := askCeph(ctx, fleet, []command{{"service", "dump"}}, &dump)
 	health := map[string]spec.Health{}
-	for _, entry := range dump.Services.RGW.Daemons {
-		var daemon struct {
-			Metadata struct {
-				ID string `json:"id"`
-			} `json:"metadata"`
-		}
-		// One entry is a summary, not a daemon.
-		if json.Unmarshal(entry, &daemon) == nil {
-			health[TypeRGW+"."+daemon.Metadata.ID] = spec.Health{Alive: true}
-		}
+	for _, g := range dump.gateways() {
+		health[TypeRGW+"."+g.ID] = spec.Health{Alive: true}
 	}
 	return health, err
 }

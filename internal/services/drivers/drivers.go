@@ -9,6 +9,10 @@ import (
 
 func init() {
 	services.Register(generic.Driver{})
+	services.Register(ceph.Cluster{})
+	services.Register(ceph.Mon{})
+	services.Register(ceph.Mgr{})
+	services.Register(ceph.OSD{})
 	services.Register(ceph.MDS{})
 	services.Register(ceph.RGW{})
 	services.Register(&ceph.NFS{})

@@ -5,6 +5,7 @@ package specfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -22,6 +23,8 @@ type Source struct {
 	Beside Beside
 	// SkipUnsupported lists in Set.Skipped what cephadm has and orchd has not, where it would be refused.
 	SkipUnsupported bool
+	// IsTended reports whether orchd looks after a cluster already. Without it, only the files can say so.
+	IsTended func(cluster string) bool
 }
 
 // Beside is the files and images that a spec file names. Its methods are those of a services.Document.
@@ -71,6 +74,9 @@ func Read(sources ...Source) (Set, error) {
 		return Set{}, fmt.Errorf("there are %d files, and the limit is %d", len(sources), maxSources)
 	}
 	r := reader{defined: map[string]string{}, steps: &tmpl.Budget{Limit: maxSteps}}
+	if slices.ContainsFunc(sources, func(s Source) bool { return s.SkipUnsupported }) {
+		r.types = typesIn(sources)
+	}
 	var batch yamlfile.Batch
 	var errs []error
 	for _, r.source = range sources {
@@ -84,6 +90,8 @@ type reader struct {
 	source Source
 	// defined has the position of each host and service so far.
 	defined map[string]string
+	// types has those of all the documents, if any source may skip some.
+	types map[string]bool
 
 	documents, totalCount int
 	steps                 *tmpl.Budget

@@ -58,11 +58,38 @@ func (r *reader) foreign(n, kind yamlfile.Node) bool {
 		r.unsupported(kind, what, fmt.Sprintf("orchd does not run %s's %s", tool, kind.String()))
 		return true
 	}
+	if cluster, lacks := r.lacksTender(n, kind.String()); lacks && r.source.SkipUnsupported {
+		r.unsupported(kind, what, "there is no service of type "+cluster)
+		return true
+	}
 	if preview, ok := n.Get("preview_only"); ok && !field.IsEmpty(preview) && preview.Bool() {
 		r.unsupported(preview, what, "it is preview_only, for which orchd has --dry-run")
 		return true
 	}
 	return false
+}
+
+// lacksTender reports whether the document needs a cluster that orchd neither looks after nor is about to.
+func (r *reader) lacksTender(document yamlfile.Node, kind string) (cluster string, lacks bool) {
+	traits := driverFor(document, kind).ZeroConfig().Traits()
+	isTended := r.types[traits.Cluster] || r.source.IsTended != nil && r.source.IsTended(traits.Cluster)
+	return traits.Cluster, traits.NeedsTender && !isTended && !mayHaveCommand(document)
+}
+
+// typesIn leaves the mistakes in the sources to the reading that follows.
+func typesIn(sources []Source) map[string]bool {
+	types := map[string]bool{}
+	var batch yamlfile.Batch
+	for _, source := range sources {
+		batch.Read(source.Name, source.Text, func(n yamlfile.Node) {
+			for _, document := range n.Items() {
+				if kind, found := document.Get("service_type"); found {
+					types[kind.String()] = true
+				}
+			}
+		})
+	}
+	return types
 }
 
 // mayHaveCommand also counts a misspelt one, so that the mistake is reported and the service is not skipped.

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/services"
+)
+
+// Record is a services.Record as it is stored.
+type Record struct {
+	Name  string     `json:"name"`
+	Value pki.Sealed `json:"value"`
+}
+
+// Key implements Row.
+func (r Record) Key() string { return r.Name }
+
+func (r Record) purpose() string { return "record " + r.Name }
+
+// Records opens those of the state whose key starts with the prefix.
+func (v *Vault) Records(state State, prefix string) (records []services.Record, err error) {
+	for _, r := range state.Records.Under(prefix) {
+		value, err := v.key.Open(r.purpose(), r.Value)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, services.Record{Key: r.Name, Value: value})
+	}
+	return records, nil
+}
+
+// WriteRecords makes the writes in the state. After an error, the state has to be dropped.
+func (v *Vault) WriteRecords(state *State, writes []services.RecordWrite) error {
+	for _, w := range writes {
+		r := Record{Name: w.Key}
+		var current []byte
+		if stored, exists := state.Records.Get(w.Key); exists {
+			var err error
+			if current, err = v.key.Open(r.purpose(), stored.Value); err != nil {
+				return err
+			}
+		}
+		switch {
+		case !bytes.Equal(current, w.Old):
+			return fmt.Errorf("record %s: %w", w.Key, services.ErrOvertaken)
+		case w.New == nil:
+			state.Records.Delete(w.Key)
+		case !bytes.Equal(current, w.New):
+			r.Value = v.key.Seal(r.purpose(), w.New)
+			state.Records.Put(r)
+		}
+	}
+	return nil
+}
+
+// DriverEvent returns a driver's event as it is stored.
+func DriverEvent(e services.Event) Event {
+	return Event{Type: e.Type, Service: e.Service, Daemon: e.Daemon, Host: e.Host, Message: e.Message}
+}
