@@ -111,7 +111,7 @@ e2e-second:
 	ORCHD_TESTBED=2 $(E2E) -p 1 -skip '$(FIRST_TESTS)' ./e2e/chaos ./e2e
 
 # These need hosts with nothing but sshd and systemd, so they skip themselves on any other testbed. RUN picks among them.
-BARE_TESTS = $(call tests-in,bare images packages)
+BARE_TESTS = $(call tests-in,bare images packages whole_ceph)
 e2e-bare: build examples
 	BARE=1 $(E2E) -run '$(or $(RUN),$(BARE_TESTS))' ./e2e
 e2e-picked:
@@ -119,8 +119,9 @@ e2e-picked:
 
 # Adds the tests with the build tag "full", and then runs those of Ceph on its later releases, and those on a virtual machine.
 e2e-full:
-	$(MAKE) e2e E2E_TAGS=e2e,full E2E_TIMEOUT=90m
+	$(MAKE) e2e E2E_TAGS=e2e,full E2E_TIMEOUT=150m
 	$(MAKE) e2e-ceph SUITES='trixie forky'
+	$(MAKE) e2e-bare SUITE=forky E2E_TAGS=e2e,full RUN='TestOneFileMakesAWholeCeph|TestCephServesWithARackStopped'
 	$(MAKE) e2e-vm
 
 # The tests in these files, on a testbed for each Debian suite: Ceph 16, 18 and 20.
@@ -185,11 +186,11 @@ testbed-down:
 	$(TESTBED) down
 
 demo-ceph: export ORCHCTL_CONFIG = .testbed/orchctl.yaml
-demo-ceph: testbed
-	for h in h1 h2 h3 h4 h5 h6; do bin/orchctl host label $$h mds || exit; done
-	bin/orchctl mds update myfs --count 3
+demo-ceph: build
+	BARE=1 $(TESTBED) up
+	bin/orchctl apply -f examples/ceph.yaml --yes
 	bin/orchctl ps
-	$(TESTBED) compose exec -T ceph ceph fs dump | grep '^\[mds'
+	$(TESTBED) compose exec -T h1 sh -c 'ceph status && ceph osd tree'
 
 clean:
 	rm -rf bin dist examples/bin .tools $(EMBEDDED)

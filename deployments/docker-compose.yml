@@ -22,17 +22,17 @@ services:
   orchd1: {<<: *server, hostname: orchd1, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}1:7440"]}
   orchd2: {<<: *server, hostname: orchd2, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}2:7440"]}
   orchd3: {<<: *server, hostname: orchd3, ports: ["127.0.0.1:${ORCHD_TESTBED_PORTS:-1744}3:7440"]}
-  h1: {<<: *host, hostname: h1}
-  h2: {<<: *host, hostname: h2}
-  h3: {<<: *host, hostname: h3}
-  h4: {<<: *host, hostname: h4}
-  h5: {<<: *host, hostname: h5}
-  h6: {<<: *host, hostname: h6}
+  # A monitor cannot change its address.
+  h1: {<<: *host, hostname: h1, networks: {default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.101"}}}
+  h2: {<<: *host, hostname: h2, networks: {default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.102"}}}
+  h3: {<<: *host, hostname: h3, networks: {default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.103"}}}
+  h4: {<<: *host, hostname: h4, networks: {default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.104"}}}
+  h5: {<<: *host, hostname: h5, networks: {default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.105"}}}
+  h6: {<<: *host, hostname: h6, networks: {default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.106"}}}
   ceph:
     <<: *machine
     hostname: ceph
     networks:
-      # A monitor cannot change its address.
       default: {ipv4_address: "${ORCHD_TESTBED_NET:-172.29.77}.200"}
 
 networks:

@@ -17,6 +17,9 @@ import (
 	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
+// cephClient is the container from which tests use Ceph. On a bare testbed it is a host, which no test stops.
+var cephClient = map[bool]string{false: "ceph", true: "h6"}[isBare]
+
 // mds is one MDS as Ceph and its host see it. A restart changes its GID and PID.
 type mds struct {
 	GID    int    `json:"gid"`
@@ -34,7 +37,7 @@ func mdsMap(t require.TestingT) map[string]mds {
 		Filesystems []struct {
 			MDSMap struct{ Info map[string]mds }
 		}
-	}](t, sh("ceph", "ceph fs dump --format json").OK(t))
+	}](t, sh(cephClient, "ceph fs dump --format json").OK(t))
 	all := dump.Standbys
 	for _, fs := range dump.Filesystems {
 		all = slices.AppendSeq(all, maps.Values(fs.MDSMap.Info))
@@ -135,7 +138,7 @@ func requireUntouched(t *testing.T, before, after map[string]mds) {
 // cephFS runs Python with fs mounted by a real client.
 func cephFS(t *testing.T, code string) string {
 	t.Helper()
-	return sh("ceph", `timeout 100 /usr/bin/python3 - <<'PY'
+	return sh(cephClient, `timeout 100 /usr/bin/python3 - <<'PY'
 import cephfs
 fs = cephfs.LibCephFS(conffile="/etc/ceph/ceph.conf")
 fs.mount(filesystem_name="myfs")

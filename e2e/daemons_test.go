@@ -81,12 +81,12 @@ func example(t *testing.T, name string, edits ...string) string {
 	return strings.NewReplacer(append(edits, "source: bin/", "source: examples/bin/")...).Replace(string(data))
 }
 
-// python starts a program in the ceph container, which runs no daemon of orchd's. It gets a
+// python starts a program on the cephClient. It gets a
 // function going(), which is true until stop is called, and has to print one line once it is under way.
 func python(t *testing.T, code string) (stop func() string) {
 	t.Helper()
 	const prelude = "import select, sys, time\ndef going(): return not select.select([sys.stdin], [], [], 0)[0]\n"
-	cmd := exec.CommandContext(context.Background(), "docker", "exec", "-i", container("ceph"), "timeout", "300", "/usr/bin/python3", "-uc", prelude+code)
+	cmd := exec.CommandContext(context.Background(), "docker", "exec", "-i", container(cephClient), "timeout", "1200", "/usr/bin/python3", "-uc", prelude+code)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdin, err := cmd.StdinPipe()

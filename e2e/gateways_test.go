@@ -15,7 +15,7 @@ import (
 )
 
 func s3(endpoint, command string) clitest.Result {
-	return sh("ceph", fmt.Sprintf("s3cmd --access_key=key --secret_key=secret --host-bucket= --host=%s %s", endpoint, command))
+	return sh(cephClient, fmt.Sprintf("s3cmd --access_key=key --secret_key=secret --host-bucket= --host=%s %s", endpoint, command))
 }
 
 // nfsRead tries again while the server is in its grace period.

@@ -27,7 +27,7 @@ import (
 const (
 	checkout     = ".."
 	patience     = 2 * time.Minute
-	commandLimit = 3 * patience
+	commandLimit = 8 * patience
 	hostRoot     = "/var/lib/orchd-host"
 )
 

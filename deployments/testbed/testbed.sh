@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# testbed.sh up|down|add-disk HOST [SIZE]|compose ARGS...|base-image|host-image TAG|bare-image
+# testbed.sh up|down|add-disk HOST [SIZE]|remove-disk HOST PATH|on HOST COMMAND...|compose ARGS...|base-image|host-image TAG|bare-image
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 # SUITE is the Debian release in the containers, and with it the release of Ceph.
 # PACKAGES is a file that lists the packages of an image, in place of packages.txt. It needs mmdebstrap.
@@ -222,17 +222,27 @@ add-disk() {
 	echo "$node"
 }
 
-# remove_disks asks the kernel which devices are the testbed's, since a record may be deleted or incomplete.
+# detach_disk HOST NUMBER asks the kernel whether the device is the host's, since a record may be deleted or incomplete. It leaves any other.
+detach_disk() {
+	local file
+	file=$(cat "/sys/block/loop$2/loop/backing_file" 2>/dev/null) || return 0
+	file=${file% (deleted)}
+	[[ $file == *"$disks_suffix/$1"-[0-9].img ]] || return 0
+	quietly as_root losetup --detach "/dev/loop$2"
+	rm -f "$file"
+}
+
+# remove-disk HOST PATH pulls one out of a running host.
+remove-disk() {
+	[[ ${1:-} == h[1-6] && ${2:-} =~ ^/dev/loop([0-9]+)$ ]] || die "remove-disk needs a host from h1 to h6, and the path of its disk"
+	detach_disk "$1" "${BASH_REMATCH[1]}"
+	quietly on "$1" rm -f "$2" </dev/null
+}
+
 remove_disks() {
-	local host number file
+	local host number
 	for host in "${hosts[@]}"; do
-		for number in $(loop_numbers "$host"); do
-			file=$(cat "/sys/block/loop$number/loop/backing_file" 2>/dev/null) || continue
-			file=${file% (deleted)}
-			[[ $file == *"$disks_suffix/$host"-[0-9].img ]] || continue
-			quietly as_root losetup --detach "/dev/loop$number"
-			rm -f "$file"
-		done
+		for number in $(loop_numbers "$host"); do detach_disk "$host" "$number"; done
 	done
 }
 
@@ -283,6 +293,6 @@ case ${ORCHD_TESTBED:-1} in
 esac
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
-up | down | add-disk | compose | base-image | host-image | bare-image) "$@" ;;
-*) die "usage: testbed.sh up|down|add-disk HOST [SIZE]|compose ARGS...|base-image|host-image TAG|bare-image" ;;
+up | down | add-disk | remove-disk | on | compose | base-image | host-image | bare-image) "$@" ;;
+*) die "usage: testbed.sh up|down|add-disk HOST [SIZE]|remove-disk HOST PATH|on HOST COMMAND...|compose ARGS...|base-image|host-image TAG|bare-image" ;;
 esac

@@ -157,9 +157,12 @@ func zapDevice(ctx context.Context, fleet services.Fleet, req ZapDevice) (effect
 	}
 	disk := wholeOf(d, "").String()
 	content := strings.Join(append(whyNotBlank(d), ""), "; ")
-	host.hold(d.ID)
 	effects.Subject = req.Host + ":" + d.Path
-	effects.Writes = []services.RecordWrite{putOf(host.disksRecord)}
+	// Without a cluster, no drive group has had the disk, and the first plan lists it.
+	if len(fleet.Services(TypeCluster)) > 0 {
+		host.hold(d.ID)
+		effects.Writes = []services.RecordWrite{putOf(host.disksRecord)}
+	}
 	effects.Questions = []string{content + "this would destroy all data on " + disk + " of " + req.Host}
 	effects.Steps = []services.Step{{Action: "remove", Daemon: "disk", Host: req.Host, Reason: "all data on " + disk + " is destroyed"}}
 	effects.Events = []services.Event{{Type: "DiskZapping", Host: req.Host, Message: disk}}
