@@ -1,7 +1,6 @@
 package ceph
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -201,74 +200,6 @@ func (a *adopter) findMonitorsAndManagers() {
 			a.add(name, on, spec.Service{Type: kind, Revision: 1, Config: configs[kind]})
 		}
 	}
-}
-
-// findOSDs takes them rack by rack, since the gate lets one failure domain be disturbed at a time.
-func (a *adopter) findOSDs(ctx context.Context) error {
-	known, err := readOSDs(a.fleet)
-	if err != nil {
-		return err
-	}
-	tree := &a.ceph.tree
-	infos := slices.SortedStableFunc(slices.Values(a.ceph.osds.OSDs), func(x, y osdInfo) int {
-		return cmp.Compare(tree.domainOf(x.name()), tree.domainOf(y.name()))
-	})
-	for _, info := range infos {
-		on := a.hostOf(info.name())
-		switch {
-		case info.destroyed() || slices.ContainsFunc(known, func(o *osdRecord) bool { return o.UUID == info.UUID }):
-		case on == nil && info.Up == 0:
-			a.warnf("%s is down, and so left alone; start it and adopt again, or remove it with Ceph's own commands", info.name())
-		case on == nil:
-			a.errs = append(a.errs, fmt.Errorf("no enrolled host runs %s as ceph-osd@%d.service, with this cluster's %s", info.name(), info.ID, adminConfPath))
-		default:
-			a.addOSD(info, on)
-		}
-	}
-	return a.identifyDisks(ctx)
-}
-
-func (a *adopter) addOSD(info osdInfo, on *hostSurvey) {
-	o := &osdRecord{UUID: info.UUID, Service: TypeOSD, Host: on.host, State: osdActive, ID: info.ID, Key: a.ceph.keys[info.name()]}
-	for _, v := range on.volumes[info.UUID] {
-		if v.kind == "unlabelled" || v.kind == "crypt" && v.Group == "" {
-			o.Volumes = nil
-			break
-		}
-		o.Volumes = append(o.Volumes, v.volume)
-		o.Encrypted = o.Encrypted || v.kind == "crypt"
-	}
-	if o.Encrypted {
-		o.LockboxKey = a.ceph.keys[o.lockbox()]
-	}
-	if len(o.Volumes) == 0 || o.Volumes[0].Role != roleData || o.Key == "" || o.Encrypted && o.LockboxKey == "" {
-		a.errs = append(a.errs, fmt.Errorf("%s on %s is not BlueStore on block devices, plain or encrypted as ceph-volume lvm does it", info.name(), on.host))
-		return
-	}
-	record := a.add(info.name(), on, plainOSDService())
-	record.Ordinal, record.UUID = info.ID, info.UUID
-	a.osds = append(a.osds, o)
-}
-
-// identifyDisks gives each volume the ID of the disk below it.
-func (a *adopter) identifyDisks(ctx context.Context) error {
-	var names []string
-	for _, o := range a.osds {
-		names = append(names, o.Host)
-	}
-	hosts, err := probeHosts(ctx, a.fleet, spec.SortedSet(names))
-	for _, host := range hosts {
-		for _, o := range onHostNamed(a.osds, host.Host) {
-			for i, v := range o.Volumes {
-				d, err := host.find(v.Path)
-				if errors.Is(err, spec.ErrUnavailable) {
-					return err
-				}
-				o.Volumes[i].Disk, o.Volumes[i].Serial = d.ID, d.Serial
-			}
-		}
-	}
-	return err
 }
 
 func (a *adopter) finish(acceptDowntime bool) {

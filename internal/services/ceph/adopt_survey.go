@@ -25,6 +25,8 @@ type hostSurvey struct {
 	conf confFile
 	// units has those that run, by the name of their daemon.
 	units map[string]string
+	// own has the service of each OSD that runs from a unit of orchd's.
+	own map[string]string
 	// stores names the monitors that have one in the usual place.
 	stores map[string]bool
 	// volumes are by the UUID of their OSD.
@@ -55,6 +57,7 @@ func surveyHosts(ctx context.Context, fleet services.Fleet) (surveys []*hostSurv
 
 func (s *hostSurvey) read(out string) {
 	s.units, s.stores, s.volumes = map[string]string{}, map[string]bool{}, map[string][]foundVolume{}
+	s.own = map[string]string{}
 	var conf strings.Builder
 	for line := range strings.Lines(out) {
 		kind, rest, _ := strings.Cut(line, " ")
@@ -65,9 +68,11 @@ func (s *hostSurvey) read(out string) {
 			s.stores[fields[0]] = true
 		case kind == "unit" && len(fields) == 1:
 			s.readUnit(fields[0])
-		case kind == "volume" && len(fields) == 6:
+		case kind == "own" && len(fields) == 2:
+			s.own[strings.TrimSuffix(strings.TrimPrefix(fields[0], "orchd-"), ".service")] = fields[1]
+		case kind == "volume" && len(fields) == 7:
 			size, _ := strconv.ParseInt(fields[2], 10, 64) // it is only shown
-			v := volume{Role: fields[1], Size: size, Group: strings.TrimPrefix(fields[4], "-"), Path: fields[5]}
+			v := volume{Role: fields[1], Size: size, Group: strings.TrimPrefix(fields[4], "-"), Path: fields[5], LUKS: strings.TrimPrefix(fields[6], "-")}
 			s.volumes[fields[0]] = append(s.volumes[fields[0]], foundVolume{volume: v, kind: fields[3]})
 		}
 	}

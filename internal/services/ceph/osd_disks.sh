@@ -81,15 +81,19 @@ make_logical() {
 }
 
 # make_store KEY AFFINITY ROLE... prints the ID, once each volume's label has been read back.
+# mkfs runs as Ceph's user, so that no option of Ceph's can point it at another disk.
 make_store() {
-	printf '%s' "$1" >"$private/key" || exit
-	printf '[osd.%s]\n\tkey = %s\n' "$id" "$1" >"$private/osd.keyring" && install -m 600 "$private/osd.keyring" "$folder/keyring" || exit
-	ceph-osd --mkfs -i "$id" --osd-uuid "$uuid" --osd-objectstore bluestore --keyfile "$private/key" --osdspec-affinity "$2" --log-to-file=false >&2 || exit
+	key=$1 affinity=$2
 	shift 2
+	(umask 077 && printf '%s' "$key" >"$folder/key" && printf '[osd.%s]\n\tkey = %s\n' "$id" "$key" >"$folder/keyring") || exit
+	chown -hR ceph:ceph "$folder" || exit
+	for role; do chown ceph:ceph "$folder/$(link_of "$role")" || exit; done
+	ceph-osd --mkfs -i "$id" --osd-uuid "$uuid" --osd-objectstore bluestore --keyfile "$folder/key" --osdspec-affinity "$affinity" \
+		--setuser ceph --setgroup ceph --log-to-file=false >&2 || exit
 	for role; do
 		has_label "$folder/$(link_of "$role")" "$role" || fail "the $role volume has no label after mkfs"
 	done
-	chown -hR ceph:ceph "$folder" && sync -f "$folder" && echo "$id"
+	rm "$folder/key" && sync -f "$folder" && echo "$id"
 }
 
 # wipe DEVICE takes away every signature, and the copies that BlueStore keeps of its label from Ceph 19 on.

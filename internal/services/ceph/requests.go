@@ -1,6 +1,6 @@
 package ceph
 
-// These are the JSON of the driver's own routes, below /v1/drivers/ceph. docs/ceph-api.md describes them.
+// These are the JSON of the driver's own routes, below /v1/drivers/ceph. docs/api.md describes them.
 
 // The names of the questions, which answer with a Status, a list of Device and a list of OSDInfo.
 const (
