@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +25,11 @@ type cluster struct {
 	services []spec.Service
 }
 
-func (c *cluster) Services(string) []spec.Service { return c.services }
+func (c *cluster) Services(driver string) []spec.Service { return servicesOf(c.services, driver) }
+
+func servicesOf(all []spec.Service, driver string) []spec.Service {
+	return slices.DeleteFunc(slices.Clone(all), func(svc spec.Service) bool { return svc.DriverName() != driver })
+}
 
 func newCluster(answers ...[2]string) *cluster { return &cluster{admins: admins{{}}, answers: answers} }
 

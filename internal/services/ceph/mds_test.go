@@ -23,6 +23,19 @@ func (a admins) Labelled(string) []string { return []string{"a0", "a1", "a2"}[:l
 func (admins) Services(string) []spec.Service { return nil }
 func (admins) Secret(string) (string, error)  { return "not PEM", nil }
 
+// A cluster of which orchd runs only gateways has no records, and needs none of these.
+func (admins) Hosts() []services.Host                               { return nil }
+func (admins) Host(string) (services.Host, bool)                    { return services.Host{}, false }
+func (admins) Daemons(string) []services.Daemon                     { return nil }
+func (admins) Records(string) ([]services.Record, error)            { return nil, nil }
+func (admins) Write(context.Context, ...services.RecordWrite) error { return errors.ErrUnsupported }
+func (admins) Disks(context.Context, string) ([]spec.Disk, error)   { return nil, errors.ErrUnsupported }
+func (admins) Access() services.Access                              { return services.Access{} }
+
+func (admins) IssueToken(context.Context, string, string) (string, error) {
+	return "", errors.ErrUnsupported
+}
+
 func (a admins) Read(_ context.Context, host string, _ sshexec.Script) (sshexec.Reply, error) {
 	if reply := a[host[1]-'0']; reply.Status >= 0 {
 		return reply, nil
