@@ -1,0 +1,111 @@
+package ceph
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
+)
+
+func TestAPassAtRestWritesNothing(t *testing.T) {
+	s := builtCluster(t)
+	for range 3 {
+		report := s.pass()
+		assert.Empty(t, s.changes)
+		assert.Empty(t, s.written)
+		assert.Empty(t, s.events)
+		assert.Empty(t, report.Services)
+		assert.Empty(t, report.Storage.Problems)
+		assert.Empty(t, report.Storage.Warnings)
+		assert.Equal(t, idlePause, report.Again)
+	}
+}
+
+func TestAPassChangesNothingThatItCannotBeSureOf(t *testing.T) {
+	for want, arrange := range map[string]func(*steward){
+		"changes are paused":         func(s *steward) { s.paused = true },
+		`answer for cluster "other"`: func(s *steward) { s.answers["status"] = `{"fsid":"other"}` },
+		"cannot read the output":     func(s *steward) { s.answers["osd dump"] = "epoch 5" },
+		"did not answer":             func(s *steward) { s.replies["ceph_batch"] = sshexec.Reply{Status: timedOut} },
+	} {
+		s := stopped(t, RemoveOSDs{Zap: true})
+		s.host("h1").Status = inventory.Maintenance
+		arrange(s)
+		standing := s.passAsNewLeader().Services[TypeOSD]
+		assert.Empty(t, s.changes, want)
+		assert.Empty(t, s.written, want)
+		assert.Equal(t, spec.Blocked, standing.Progress)
+		assert.Contains(t, standing.Reason, want)
+	}
+}
+
+func TestNoOutIsRecordedBeforeItIsSetAndOnlyOrchdsOwnIsTakenBack(t *testing.T) {
+	s := builtCluster(t)
+	s.noOut = []string{"h2", "h4"}
+	s.host("h1").Status, s.host("h2").Status = inventory.Maintenance, inventory.Maintenance
+	s.daemon("osd.2").Stage = spec.StageRestarting
+	s.before = func(line string) {
+		if strings.Contains(line, " set-group") {
+			assert.Equal(t, []string{"h1", "h3"}, s.cluster().NoOut)
+		}
+	}
+	s.pass()
+	assert.Equal(t, []string{"ceph osd set-group noout h1 h3"}, s.changes)
+
+	s.noOut = []string{"h1", "h2", "h3", "h4"}
+	s.daemon("osd.2").Failed = true // so that Ceph may heal
+	s.passAsNewLeader()
+	assert.Equal(t, []string{"ceph osd unset-group noout h3"}, s.changes)
+
+	s.host("h1").Status, s.host("h2").Status = "", ""
+	s.answers["osd unset-group noout h1"] = "Error EAGAIN: later"
+	s.pass()
+	assert.Equal(t, []string{"h1"}, s.cluster().NoOut, "until Ceph has taken it back")
+	clear(s.answers)
+	s.pass()
+	assert.Equal(t, []string{"ceph osd unset-group noout h1"}, s.changes)
+	assert.Empty(t, s.cluster().NoOut)
+}
+
+func TestGatewaysAndFileSystemsWaitForOSDsEnough(t *testing.T) {
+	s := builtCluster(t)
+	s.changeCluster(func(c *clusterRecord) { c.HasStorage, c.Built = false, false })
+	s.service(TypeCluster).Config = ClusterConfig{FileSystems: []string{"fs"}}
+	s.put(spec.Service{Type: TypeMDS, ID: "fs", Config: MDSConfig{}})
+	s.mapped(0).down, s.mapped(1).down = true, true
+	report := s.pass()
+	assert.Empty(t, s.changes)
+	assert.True(t, report.Services["mds.fs"].Holds)
+	assert.False(t, report.Services[TypeMgr].Holds)
+
+	s.mapped(0).down = false
+	assert.False(t, s.pass().Services["mds.fs"].Holds)
+	assert.Contains(t, s.changes, "ceph fs new fs cephfs.fs.meta cephfs.fs.data")
+	assert.True(t, s.cluster().Built)
+}
+
+func TestTheRecordsOutliveTheServiceUnlessItIsPurged(t *testing.T) {
+	s := builtCluster(t)
+	s.service(TypeCluster).Deleting = true
+	s.pass()
+	assert.Empty(t, s.written)
+	assert.Empty(t, s.changes)
+	s.service(TypeCluster).Purge = true
+	s.pass()
+	assert.Empty(t, s.records)
+	assert.Equal(t, containing(s.changes, "remove_file", "set_aside_conf"), s.changes)
+}
+
+func TestAnotherClustersFilesAreLeftAlone(t *testing.T) {
+	s := builtCluster(t)
+	s.host("h1").Labels, s.host("h2").Labels = inventory.Labels{adminLabel: ""}, inventory.Labels{adminLabel: ""}
+	s.files["h1:"+adminKeyringPath] = keyringText(adminEntity, "theirs")
+	s.files["h4:"+adminConfPath] = "[global]\nfsid = other\n"
+	s.pass()
+	assert.Len(t, s.changes, 1)
+	assert.Equal(t, s.cluster().adminKeyring(), s.files["h2:"+adminKeyringPath])
+}
