@@ -78,7 +78,7 @@ func sharedSettings(daemons []*adoptedRecord, stored []option) string {
 	hasMonitor := slices.ContainsFunc(daemons, func(d *adoptedRecord) bool { return d.Service == TypeMon })
 	for _, name := range spec.SortedSet(names) {
 		// Without the monitors, these daemons are only a part of the cluster.
-		if !hasMonitor || slices.ContainsFunc(stored, func(o option) bool { return o.Name == name }) {
+		if !hasMonitor || isOfOneHost(name) || slices.ContainsFunc(stored, func(o option) bool { return o.Name == name }) {
 			continue
 		}
 		if value, agreed := commonValue(daemons, "", name); agreed {
@@ -86,7 +86,7 @@ func sharedSettings(daemons []*adoptedRecord, stored []option) string {
 			continue
 		}
 		for _, kind := range []string{TypeMon, TypeMgr, TypeOSD, TypeMDS} {
-			if value, agreed := commonValue(daemons, kind, name); agreed && !isOfOneHost(name) {
+			if value, agreed := commonValue(daemons, kind, name); agreed {
 				shared[kind][name] = value
 			}
 		}

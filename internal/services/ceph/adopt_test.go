@@ -19,7 +19,7 @@ func handBuilt(t *testing.T, conf string) *steward {
 	s := builtCluster(t)
 	keys := []string{adminEntity, bootstrapEntity}
 	for i, h := range s.hosts {
-		survey := fmt.Sprintf("store %s\nvolume %s block %d disk - /dev/sda\n", h.Name, uuidOf(i), 100*gib)
+		survey := fmt.Sprintf("store %s\nvolume %s block %d disk - /dev/sda -\n", h.Name, uuidOf(i), 100*gib)
 		for _, d := range s.daemons {
 			if d.Host == h.Name {
 				survey += fmt.Sprintf("unit ceph-%s@%s.service\n", d.Service, idOf(d.Name))
@@ -116,4 +116,12 @@ osd_max_backfills = 9
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{"osd.3": {"contested = 1", "osd_max_backfills = 9", "refused = 1"}}, kept)
 	assert.Equal(t, []string{"h4: retire ceph-osd@3.service 3 uuid-3"}, s.changes)
+}
+
+func TestOneHostsAddressIsNotStoredForEveryDaemon(t *testing.T) {
+	var daemons []*adoptedRecord
+	for _, name := range []string{"mon.a", "mgr.a", "osd.0"} {
+		daemons = append(daemons, &adoptedRecord{Daemon: name, Service: spec.TypeOf(name), Host: "h1", Settings: map[string]string{"public_addr": "192.0.2.1"}})
+	}
+	assert.Empty(t, sharedSettings(daemons, nil))
 }

@@ -40,6 +40,9 @@ type clusterRecord struct {
 	ConfHosts []string `json:"conf_hosts,omitempty"`
 	KeyHosts  []string `json:"key_hosts,omitempty"`
 
+	// Removals counts the requests that have begun some.
+	Removals int `json:"removals,omitempty"`
+
 	Orch     orchState `json:"orch,omitzero"`
 	Adoption *adoption `json:"adoption,omitempty"`
 }

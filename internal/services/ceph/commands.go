@@ -86,7 +86,11 @@ func execCeph(fleet services.Fleet, req Exec) (effects services.Effects, err err
 		return effects, unavailable{errors.New("no monitor's host is enrolled, and none is labelled _admin")}
 	}
 	const recordedWords = 2
-	effects.Subject = "ceph " + strings.Join(req.Args[:min(len(req.Args), recordedWords)], " ")
+	recorded := req.Args[:min(len(req.Args), recordedWords)]
+	if flag := slices.IndexFunc(recorded, func(arg string) bool { return strings.HasPrefix(arg, "-") }); flag >= 0 {
+		recorded = recorded[:flag]
+	}
+	effects.Subject = strings.Join(append([]string{"ceph"}, recorded...), " ")
 	effects.Events = []services.Event{{Type: "CephCommand", Host: hosts[0], Message: effects.Subject}}
 	effects.Steps = []services.Step{{Action: "update", Daemon: TypeCluster, Host: hosts[0], Reason: "it runs " + effects.Subject}}
 	calls := login + sshexec.Call("tool", slices.Concat([]string{execSeconds, "ceph", "--connect-timeout", "20"}, req.Args)...)
@@ -180,11 +184,13 @@ func osdsInCluster(ctx context.Context, fleet services.Fleet) (uuids []string, e
 	if err != nil || tended && !cluster.Formed || !tended && len(fleet.Labelled(adminLabel)) == 0 {
 		return nil, err
 	}
-	// A host that is only labelled for a cluster to come has nothing to ask with.
-	if !tended {
-		if conf, err := readHostFile(ctx, fleet, fleet.Labelled(adminLabel)[0], adminConfPath); err != nil || conf == "" {
-			return nil, err
-		}
+	// Hosts that are only labelled for a cluster to come have nothing to ask with.
+	mayKnowCluster := func(host string) bool {
+		conf, err := readHostFile(ctx, fleet, host, adminConfPath)
+		return err != nil || conf != ""
+	}
+	if !tended && !slices.ContainsFunc(fleet.Labelled(adminLabel), mayKnowCluster) {
+		return nil, nil
 	}
 	var current osdMap
 	err = askCeph(ctx, fleet, []command{{"osd", "dump"}}, &current)
@@ -199,7 +205,7 @@ func osdsInCluster(ctx context.Context, fleet services.Fleet) (uuids []string, e
 // whyNotZap leaves the holders of a physical volume to the script, which takes apart logical volumes that are not in use.
 func (h *hostDisks) whyNotZap(d spec.Disk, live []string) []string {
 	if users := h.users(d); len(users) > 0 {
-		return []string{"it is used by " + namesOf(users) + "; remove that with orchctl osd rm first"}
+		return []string{h.usedBy(users) + "; remove that with orchctl osd rm first"}
 	}
 	if slices.Contains(live, labelOf(d)) {
 		return []string{"it has OSD " + labelOf(d) + ", which is in the cluster"}

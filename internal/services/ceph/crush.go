@@ -1,6 +1,7 @@
 package ceph
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
 )
 
 // The types of CRUSH bucket that the inventory knows of.
@@ -90,19 +92,44 @@ type crushRule struct {
 	Name  string `json:"rule_name"`
 	Steps []struct {
 		Op   string `json:"op"`
+		Num  int    `json:"num"`
 		Item string `json:"item_name"`
 		Type string `json:"type"`
 	} `json:"steps"`
 }
 
-// domain is the type of bucket of which each gets at most one copy.
-func (r crushRule) domain() (kind string) {
-	for _, step := range r.Steps {
-		if strings.HasPrefix(step.Op, "choose") {
-			kind = step.Type
+// level is a type of bucket, and how many of those a rule needs for all the copies of a pool.
+type level struct {
+	kind   string
+	needed int
+}
+
+// levels has one for each of the rule's choices, the widest first.
+func (r crushRule) levels(copies int) (levels []level) {
+	// inEach is how many copies one bucket of a step takes, by the choices below it.
+	inEach := 1
+	for _, step := range slices.Backward(r.Steps) {
+		if !strings.HasPrefix(step.Op, "choose") {
+			inEach = 1
+			continue
+		}
+		levels = append(levels, level{kind: step.Type, needed: (copies + inEach - 1) / inEach})
+		if step.Num > 0 {
+			inEach *= step.Num
+		} else {
+			inEach = copies
 		}
 	}
-	return kind
+	slices.Reverse(levels)
+	return levels
+}
+
+// domain is the widest type of bucket over which it spreads the copies.
+func (r crushRule) domain() string {
+	if levels := r.levels(1); len(levels) > 0 {
+		return levels[0].kind
+	}
+	return ""
 }
 
 // reaches reports whether the rule may put data on the OSD.
@@ -156,7 +183,11 @@ func (p crushPlace) moves(tree *crushTree) (commands []command) {
 	if p.Datacenter != "" && tree.node(p.Rack) != nil && tree.above(p.Rack, bucketDatacenter) != p.Datacenter {
 		commands = append(commands, append(command{"osd", "crush", "move", p.Rack}, crushPlace{Datacenter: p.Datacenter}.parents()...))
 	}
-	return append(commands, append(command{"osd", "crush", "move", p.Host}, p.parents()...))
+	return append(commands, p.hostMove())
+}
+
+func (p crushPlace) hostMove() command {
+	return append(command{"osd", "crush", "move", p.Host}, p.parents()...)
 }
 
 // crushPlaces has that of each host. All buckets share one set of names, so where two would have the same, each
@@ -194,17 +225,15 @@ func crushPlaces(hosts []services.Host, tree *crushTree) map[string]crushPlace {
 		var p crushPlace
 		p.Datacenter = choose(bucketDatacenter, h.Datacenter, "dc-"+h.Datacenter, func(string) bool { return true })
 		p.Rack = choose(bucketRack, h.Rack, longRackName(h.Host), func(name string) bool { return tree.above(name, bucketDatacenter) == p.Datacenter })
-		p.Host = choose(bucketHost, h.ShortName(), "host-"+h.Name, func(name string) bool { return tree.above(name, bucketRack) == p.Rack })
+		p.Host = choose(bucketHost, h.ShortName(), "host-"+h.Name, func(string) bool { return false })
 		places[h.Name] = p
 	}
 	return places
 }
 
+// longRackName keeps a space apart from the '_' that it otherwise becomes.
 func longRackName(h inventory.Host) string {
-	if h.Datacenter == "" {
-		return "rack-" + h.Rack
-	}
-	return h.Datacenter + "-" + h.Rack
+	return strings.ReplaceAll(cmp.Or(h.Datacenter, bucketRack)+"-"+h.Rack, " ", "_20")
 }
 
 // bucketName spells out each character that CRUSH does not take, so that two names stay apart.
@@ -215,4 +244,28 @@ func bucketName(name string) string {
 		}
 		return fmt.Sprintf("_%x", character)
 	})
+}
+
+// countDomains counts the buckets of a type that the OSDs are in, and names the hosts that are in none.
+// It goes by the tree for a host that has OSDs there, and by the inventory for any other.
+func countDomains(fleet services.Fleet, osds []*osdRecord, tree *crushTree, kind string) (count int, outside []string) {
+	places := placesOf(fleet, osds, tree)
+	var domains []string
+	for _, o := range osds {
+		place, enrolled := places[o.Host]
+		domain := place.in(kind)
+		if bucket := tree.node(place.Host); bucket != nil && len(bucket.Children) > 0 {
+			domain = tree.above(place.Host, kind)
+		}
+		switch {
+		case !o.isLive() || o.Failure != "" || !enrolled:
+		case kind == bucketOSD:
+			domains = append(domains, o.UUID)
+		case domain == "":
+			outside = append(outside, o.Host)
+		default:
+			domains = append(domains, domain)
+		}
+	}
+	return len(spec.SortedSet(domains)), spec.SortedSet(outside)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
 )
 
 func TestEveryBucketGetsANameOfItsOwn(t *testing.T) {
@@ -62,14 +63,19 @@ func TestABucketWithDataMovesOnlyAfterAQuestion(t *testing.T) {
 	assert.Equal(t, []string{"ceph osd crush move h4 root=default rack=r1"}, s.changes)
 }
 
+// putInRack moves the host of an OSD of builtCluster, in the inventory and in CRUSH.
+func (s *steward) putInRack(osd int, rack string) {
+	s.hosts[osd].Rack, s.mapped(osd).rack = rack, rack
+}
+
 func TestTheRackRuleNeedsARackForEachCopy(t *testing.T) {
 	for name, c := range map[string]struct {
 		arrange func(*steward)
 		want    string
 	}{
 		"four racks":          {func(*steward) {}, bucketRack},
-		"two racks":           {func(s *steward) { s.host("h3").Rack, s.host("h4").Rack = "r1", "r2" }, ""},
-		"a host with no rack": {func(s *steward) { s.host("h4").Rack = "" }, ""},
+		"two racks":           {func(s *steward) { s.putInRack(2, "r1"); s.putInRack(3, "r2") }, ""},
+		"a host with no rack": {func(s *steward) { s.putInRack(3, "") }, ""},
 		"an adopted cluster":  {func(s *steward) { s.changeCluster(func(c *clusterRecord) { c.Adopted = true }) }, ""},
 		"five copies": {func(s *steward) {
 			s.service(TypeCluster).Config = ClusterConfig{Common: Common{Options: map[string]string{"osd_pool_default_size": "5"}}}
@@ -84,4 +90,40 @@ func TestTheRackRuleNeedsARackForEachCopy(t *testing.T) {
 		assert.Equal(t, c.want != "", len(containing(s.changes, "osd_pool_default_crush_rule 1")) == 1, name)
 		assert.Empty(t, containing(s.changes, "pool set"), "pools with data keep their rule")
 	}
+}
+
+func TestTheRackRuleWaitsUntilCRUSHHasTheRacks(t *testing.T) {
+	s := builtCluster(t)
+	s.changeCluster(func(c *clusterRecord) { c.FailureDomain = "" })
+	for i := range s.osdMap {
+		s.osdMap[i].rack = "" // the hosts got their racks after their OSDs
+	}
+	s.answers["osd crush rule dump replicated_rack"] = replicatedRule(1, bucketRack)
+	s.pass()
+	assert.Empty(t, containing(s.changes, "osd_pool_default_crush_rule"))
+}
+
+func TestARackWithDataIsNotMovedForANewOSD(t *testing.T) {
+	s := builtCluster(t)
+	s.host("h1").Datacenter = "east"
+	s.hosts = append(s.hosts, placedHost("h5", "r1", "east"))
+	s.answers["osd tree"] = string(services.EncodeJSON(treeOf("rack=r1 host=h1 osd=osd.0", "rack=r1 host=h5")))
+	s.insert("h5", hdd("sdb", 100))
+	s.commit(s.command(CommandAddOSDs, addDisk("h5", "/dev/sdb")))
+	s.pass()
+	assert.Empty(t, containing(s.changes, "crush move r1"))
+}
+
+func TestAFailureDomainThatTheOSDsCannotFillIsNotAcceptedInSilence(t *testing.T) {
+	s := builtCluster(t)
+	effects, err := s.plan(spec.Service{Type: TypeCluster, Config: ClusterConfig{FailureDomain: bucketDatacenter}})
+	report := s.pass()
+	assert.True(t, err != nil || len(effects.Warnings)+len(report.Storage.Warnings)+len(report.Storage.Problems)+len(report.Services) > 0)
+}
+
+func TestNoTwoHostsOrRacksShareABucket(t *testing.T) {
+	places := crushPlaces([]services.Host{placedHost("n.a", "r1", ""), placedHost("n.b", "r1", "")}, treeOf("rack=r1 host=n osd=osd.0"))
+	assert.NotEqual(t, places["n.a"].Host, places["n.b"].Host)
+	places = crushPlaces([]services.Host{placedHost("h1", "a b", ""), placedHost("h2", "a_b", "")}, treeOf())
+	assert.NotEqual(t, places["h1"].Rack, places["h2"].Rack)
 }

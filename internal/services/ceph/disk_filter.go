@@ -100,7 +100,7 @@ func parseSizeRange(text string) (sizeRange, error) {
 	}
 	sizes := sizeRange{low: parseSize(low, 0), high: parseSize(high, math.Inf(1))}
 	if !(sizes.low <= sizes.high) || strings.Trim(text, ": ") == "" {
-		return sizes, fmt.Errorf("%q is not a size or a range of sizes, such as 10G, 1T:4T, :500G or 2T:", text) //nolint:revive,staticcheck // the colon is part of the example
+		return sizes, fmt.Errorf("%q is not a size or a range of sizes, such as 10G, 2T:, :500G or 1T:4T", text)
 	}
 	return sizes, nil
 }

@@ -27,6 +27,8 @@ type hostDisks struct {
 	*disksRecord
 	disks []spec.Disk
 	osds  []*osdRecord
+	// elsewhere are the OSDs of the other hosts, which may see one of these disks too.
+	elsewhere []*osdRecord
 	// err is why the host could not be probed.
 	err error
 }
@@ -48,6 +50,7 @@ func probeHosts(ctx context.Context, fleet services.Fleet, hosts []string) ([]*h
 	}
 	sideBySide(all, func(h *hostDisks) {
 		h.osds = onHostNamed(osds, h.Host)
+		h.elsewhere = slices.DeleteFunc(slices.Clone(osds), func(o *osdRecord) bool { return o.Host == h.Host })
 		h.disks, h.err = fleet.Disks(ctx, h.Host)
 	})
 	return all, nil
@@ -99,7 +102,17 @@ func (h *hostDisks) users(d spec.Disk) (osds []*osdRecord) {
 			osds = append(osds, o)
 		}
 	}
+	for _, o := range h.elsewhere {
+		if o.isLive() && (hasWWN(d) && o.uses(d.ID) || o.UUID == labelOf(d)) {
+			osds = append(osds, o)
+		}
+	}
 	return osds
+}
+
+// hasWWN reports whether the disk's ID is unique beyond its host. Hypervisors give the disks of many guests one serial, or a T10 name made of that.
+func hasWWN(d spec.Disk) bool {
+	return (strings.HasSuffix(d.IDFile, "wwid") || d.Kind == spec.DiskMultipath) && !strings.HasPrefix(d.ID, "t10.")
 }
 
 // labelOf is the UUID of the OSD whose volume the whole disk is, or "".
@@ -115,13 +128,20 @@ func labelOf(d spec.Disk) string {
 // whyUnavailable has every reason against giving the disk to a new OSD. It is empty if there is none.
 func (h *hostDisks) whyUnavailable(d spec.Disk) (reasons []string) {
 	if users := h.users(d); len(users) > 0 {
-		return []string{"it is used by " + namesOf(users)}
+		return []string{h.usedBy(users)}
 	}
 	reasons = slices.Concat(h.whyUnsuited(d), whyInUse(d), whyNotBlank(d))
 	if slices.Contains(h.Held, d.ID) {
 		reasons = append(reasons, "it was removed or zapped, so only orchctl osd add uses it again")
 	}
 	return reasons
+}
+
+func (h *hostDisks) usedBy(users []*osdRecord) string {
+	if users[0].Host != h.Host {
+		return "it is used by " + namesOf(users) + " of " + users[0].Host
+	}
+	return "it is used by " + namesOf(users)
 }
 
 // whyUnsuited has the reasons that no zap would end.

@@ -53,7 +53,7 @@ func TestABlueStoreDiskIsNotSaidToHaveAtariPartitions(t *testing.T) {
 func TestADiskIsKnownByItsIDUnderAnyPath(t *testing.T) {
 	renamed, successor := hdd("sdb", 10), hdd("sdc", 10)
 	h := hostWith()
-	h.osds = []*osdRecord{{UUID: "u", ID: 7, State: osdPlanned, Volumes: []volume{wholeOf(renamed, roleData)}}}
+	h.osds = []*osdRecord{{UUID: "u", Host: h.Host, ID: 7, State: osdPlanned, Volumes: []volume{wholeOf(renamed, roleData)}}}
 	renamed.Path, successor.Path = successor.Path, renamed.Path
 	assert.Equal(t, []string{"it is used by osd.7"}, h.whyUnavailable(renamed))
 	assert.Empty(t, h.whyUnavailable(successor))

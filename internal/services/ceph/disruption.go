@@ -8,25 +8,29 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
+const oneAtATime = "Ceph is disrupted in one place at a time"
+
 // checkOneDisruption refuses a stop while monitors, managers or OSDs elsewhere are down by orchd's doing, or about to be. That is read from
 // the assignments and the hosts' statuses, so it holds for every cause of a stop and for a new leader.
 func checkOneDisruption(fleet services.Fleet, osds osdMap, members []services.Member) error {
-	asked := slices.IndexFunc(members, func(m services.Member) bool { return !m.ForGood })
-	if asked < 0 {
+	holdsNothing := func(daemon string) bool {
+		osd, isOSD := osds.byName(daemon)
+		return isOSD && osd.In == 0
+	}
+	members = slices.DeleteFunc(slices.Clone(members), func(m services.Member) bool { return m.ForGood || holdsNothing(m.Name) })
+	if len(members) == 0 {
 		return nil
 	}
-	domain := domainOfHost(fleet, members[asked].Host)
+	domain := domainOfHost(fleet, members[0].Host)
 	for _, m := range members {
-		if other := domainOfHost(fleet, m.Host); !m.ForGood && other != domain {
-			return fmt.Errorf("Ceph is disrupted in one place at a time: %s is in %s, and %s in %s", members[asked].Name, domain, m.Name, other) //nolint:staticcheck // a name
+		if other := domainOfHost(fleet, m.Host); other != domain {
+			return fmt.Errorf("%s: %s is in %s, and %s in %s", oneAtATime, members[0].Name, domain, m.Name, other)
 		}
 	}
 	for _, kind := range []string{TypeMon, TypeMgr, TypeOSD} {
 		for _, d := range fleet.Daemons(kind) {
-			osd, isOSD := osds.byName(d.Name)
-			holdsNothing := isOSD && osd.In == 0
-			if why := whyDisrupted(d); why != "" && !holdsNothing && domainOfHost(fleet, d.Host) != domain {
-				return fmt.Errorf("Ceph is disrupted in one place at a time: %s in %s %s", d.Name, domainOfHost(fleet, d.Host), why) //nolint:staticcheck // a name
+			if why := whyDisrupted(d); why != "" && !holdsNothing(d.Name) && domainOfHost(fleet, d.Host) != domain {
+				return fmt.Errorf("%s: %s in %s %s", oneAtATime, d.Name, domainOfHost(fleet, d.Host), why)
 			}
 		}
 	}

@@ -119,3 +119,19 @@ func TestARestartedOSDIsReadyOnlyAsANewProcessThatHasCaughtUp(t *testing.T) {
 		assert.Equal(t, spec.Health{Alive: true, Ready: c.detail == "up and in", Detail: c.detail}, health["osd.0"])
 	}
 }
+
+func TestAnOSDThatIsOutAndFailsToRestartHoldsUpNoOtherRack(t *testing.T) {
+	s := agreeableCluster(t)
+	s.daemon("osd.3").Stage, s.daemon("osd.3").Failed = spec.StageRestarting, true
+	s.mapped(3).down, s.mapped(3).reweight = true, 0
+	s.answers["osd ok-to-stop 0 3"] = `{"ok_to_stop":true}`
+	// The gate adds every daemon that is restarting to those that it asks about.
+	assert.NoError(t, OSD{}.OkToStop(t.Context(), s, s.members(false, "osd.0", "osd.3")))
+}
+
+func TestOSDsOfTwoRacksInCRUSHDoNotStopTogether(t *testing.T) {
+	s := builtCluster(t)
+	s.host("h2").Rack = "r1" // and its bucket has not been moved
+	s.answers["osd ok-to-stop 0 1"] = `{"ok_to_stop":true}`
+	assert.Error(t, OSD{}.OkToStop(t.Context(), s, s.members(false, "osd.0", "osd.1")))
+}

@@ -25,6 +25,8 @@ const (
 //go:embed files.sh
 var filesScript string
 
+var errOtherCluster = errors.New("is not that of this cluster, so it is left alone")
+
 // readHostFile returns "" for one that is not there.
 func readHostFile(ctx context.Context, fleet services.Fleet, host, file string) (string, error) {
 	return onHost(ctx, fleet.Read, host, filesScript, sshexec.Call("print_file", file), sshAllowance)
@@ -60,7 +62,7 @@ func writeHostConf(ctx context.Context, fleet services.Fleet, host string) error
 	switch has := globalOptions(old); {
 	case old == "":
 	case has["fsid"] != cluster.FSID:
-		return fmt.Errorf("%s on %s is not that of cluster %s, so it is left alone; move it away", adminConfPath, host, cluster.FSID)
+		return fmt.Errorf("%s on %s %w; move it away", adminConfPath, host, errOtherCluster)
 	case has["mon_host"] == cluster.monHost():
 		return nil
 	default:
@@ -85,7 +87,7 @@ func refreshHostConfs(ctx context.Context, fleet services.Fleet, cluster *cluste
 	sideBySide(results, func(r *result) { r.err = writeHostConf(ctx, fleet, r.host) })
 	for _, r := range results {
 		// A file that is another cluster's names none of these monitors.
-		if errors.Is(r.err, spec.ErrUnavailable) {
+		if r.err != nil && !errors.Is(r.err, errOtherCluster) {
 			return r.err
 		}
 	}

@@ -130,7 +130,7 @@ func (Mgr) OkToStop(ctx context.Context, fleet services.Fleet, members []service
 		return !slices.ContainsFunc(members, func(member services.Member) bool { return idOf(member.Name) == name })
 	}
 	if !slices.ContainsFunc(m.names(), stays) {
-		return errors.New("Ceph's map has no other manager to take over") //nolint:staticcheck // a name
+		return errors.New("there is no other manager in Ceph's map to take over")
 	}
 	return checkOneDisruption(fleet, osds, members)
 }

@@ -176,6 +176,10 @@ func (Mon) OkToStop(ctx context.Context, fleet services.Fleet, members []service
 			stopping = append(stopping, id)
 		}
 	}
+	// Ceph would answer for each as if the other were not to happen.
+	if len(stopping) > 0 && len(questions) > 0 {
+		return fmt.Errorf("one monitor would leave while mon.%s is stopped; they change one at a time", stopping[0])
+	}
 	if len(stopping) > 0 {
 		questions = append(questions, append(command{"mon", "ok-to-stop"}, stopping...))
 	}

@@ -44,7 +44,7 @@ func (Mon) Join(ctx context.Context, fleet services.Fleet, m services.Member) er
 		return err
 	}
 	if q.has(idOf(m.Name)) {
-		return fmt.Errorf("Ceph has a monitor named %s already; if that is gone, run orchctl ceph exec -- mon rm %[1]s", idOf(m.Name)) //nolint:staticcheck // a name
+		return fmt.Errorf("the cluster has a monitor named %s already; if that is gone, run orchctl ceph exec -- mon rm %[1]s", idOf(m.Name))
 	}
 	// Ceph always refuses a second monitor, which the first alone would not outvote.
 	if len(q.MonMap.Mons) > 1 {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -123,4 +124,19 @@ func TestAnOlderMapOfMonitorsDoesNotOverruleTheRecord(t *testing.T) {
 	s.pass()
 	assert.Len(t, s.cluster().Monitors, 2)
 	assert.Len(t, containing(s.pass().Storage.Warnings, "holds half of the monitors"), 2)
+}
+
+func TestAMonitorIsNotRemovedWhileAnotherIsAboutToStop(t *testing.T) {
+	s := agreeableCluster(t)
+	s.host("h2").Status = inventory.Maintenance // mon.h2 is still in the quorum
+	s.answers["mon ok-to-stop h2"] = ""
+	// Ceph agrees to each alone. Together they leave one of two.
+	assert.Error(t, Mon{}.OkToStop(t.Context(), s, append(s.members(true, "mon.h1"), s.members(false, "mon.h2")...)))
+}
+
+func TestAMonitorStaysWhileAHostsConfCannotBeWritten(t *testing.T) {
+	s := monitorLeaving(t)
+	s.replies["h4: replace_file"] = sshexec.Reply{Status: 1, Stderr: "No space left on device"}
+	assert.Error(t, Mon{}.Leave(t.Context(), s, s.members(true, "mon.h3")[0]))
+	assert.Empty(t, containing(s.changes, "mon rm"))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/services"
@@ -195,11 +196,12 @@ func (OSD) OkToStop(ctx context.Context, fleet services.Fleet, members []service
 	question := command{"osd", "ok-to-stop"}
 	var returning []string
 	for _, m := range members {
-		if _, known := current.byName(m.Name); !known {
+		info, known := current.byName(m.Name)
+		if !known {
 			return fmt.Errorf("%s is not in Ceph's map of OSDs", m.Name)
 		}
 		question = append(question, idOf(m.Name))
-		if !m.ForGood {
+		if !m.ForGood && (info.In == 1 || info.Up == 1) {
 			returning = append(returning, m.Name)
 		}
 	}
@@ -228,6 +230,9 @@ func whyNotNextDomain(stopping []string, current osdMap, tree *crushTree, status
 		return "no manager is active, so the state of the placement groups is not known"
 	}
 	domain := tree.domainOf(stopping[0])
+	if i := slices.IndexFunc(stopping, func(osd string) bool { return tree.domainOf(osd) != domain }); i >= 0 {
+		return fmt.Sprintf("CRUSH has %s in %s, and %s in %s", stopping[0], domain, stopping[i], tree.domainOf(stopping[i]))
+	}
 	begun := false
 	for _, info := range current.OSDs {
 		if !info.isMissed() {

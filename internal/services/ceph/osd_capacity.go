@@ -26,15 +26,17 @@ func (c *capacity) checkDrain(leaving []int) error {
 		if i < 0 {
 			return fmt.Errorf("pool %s has the unknown CRUSH rule %d", pool.Name, pool.Rule)
 		}
-		if err := c.checkPool(pool, c.rules[i], leaving); err != nil {
-			return err
+		for _, level := range c.rules[i].levels(pool.Size) {
+			if err := c.checkPool(pool, c.rules[i], level, leaving); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (c *capacity) checkPool(pool poolInfo, rule crushRule, leaving []int) error {
-	domains, concerned := c.spaceByDomain(rule, leaving)
+func (c *capacity) checkPool(pool poolInfo, rule crushRule, level level, leaving []int) error {
+	domains, concerned := c.spaceByDomain(rule, level.kind, leaving)
 	if !concerned {
 		return nil
 	}
@@ -47,17 +49,17 @@ func (c *capacity) checkPool(pool poolInfo, rule crushRule, leaving []int) error
 			remaining++
 		}
 	}
-	if remaining < pool.Size {
-		return fmt.Errorf("pool %s keeps %d copies, one in each %s, and this would leave OSDs in %s; add a disk first",
-			pool.Name, pool.Size, rule.domain(), words.Count(remaining, rule.domain()))
+	if remaining < level.needed {
+		return fmt.Errorf("pool %s keeps its copies in %s, and this would leave OSDs in %s; add a disk first",
+			pool.Name, words.Count(level.needed, level.kind), words.Count(remaining, level.kind))
 	}
 	if err := c.checkRoom("the OSDs of pool "+pool.Name, all); err != nil {
 		return err
 	}
-	// With no domain to spare, each has a whole copy, and nothing can move from one to another.
+	// With no domain to spare, each has its own share, and nothing can move from one to another.
 	for name, s := range domains {
-		if remaining == pool.Size && s.total > 0 {
-			if err := c.checkRoom(rule.domain()+" "+name, s); err != nil {
+		if remaining == level.needed && s.total > 0 {
+			if err := c.checkRoom(level.kind+" "+name, s); err != nil {
 				return err
 			}
 		}
@@ -67,11 +69,11 @@ func (c *capacity) checkPool(pool poolInfo, rule crushRule, leaving []int) error
 
 // spaceByDomain has what each of the rule's failure domains holds now, and the size of its OSDs that stay and are up.
 // concerned is false if the rule puts nothing on those that leave.
-func (c *capacity) spaceByDomain(rule crushRule, leaving []int) (domains map[string]space, concerned bool) {
+func (c *capacity) spaceByDomain(rule crushRule, kind string, leaving []int) (domains map[string]space, concerned bool) {
 	domains = map[string]space{}
 	usage := c.usage.byID()
 	for _, o := range c.osds.OSDs {
-		domain := c.tree.above(o.name(), rule.domain())
+		domain := c.tree.above(o.name(), kind)
 		if domain == "" || !rule.reaches(&c.tree, o.name()) {
 			continue
 		}

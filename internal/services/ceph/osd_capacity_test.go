@@ -1,6 +1,10 @@
 package ceph
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
 
 func TestADrainNeedsFailureDomainsAndRoom(t *testing.T) {
 	fill := func(s *steward, usedGiB int) {
@@ -45,4 +49,13 @@ func TestADrainNeedsFailureDomainsAndRoom(t *testing.T) {
 			assertRefusal(t, err, c.refusal)
 		})
 	}
+}
+
+func TestADrainCountsTheRacksOfARuleWithTwoSteps(t *testing.T) {
+	s := builtCluster(t)
+	s.mapped(1).rack = "r1"
+	s.answers["osd crush rule dump"] = `[{"rule_id":1,"steps":[{"op":"take","item_name":"default"},
+		{"op":"choose_firstn","num":0,"type":"rack"},{"op":"chooseleaf_firstn","num":1,"type":"host"},{"op":"emit"}]}]`
+	_, err := s.command(CommandRemoveOSDs, RemoveOSDs{OSDs: []string{"3"}})
+	assert.ErrorContains(t, err, "2 racks")
 }

@@ -66,7 +66,7 @@ func layOutNamed(fleet services.Fleet, host *hostDisks, req AddOSDs, effects *se
 			return nil, fmt.Errorf("%s:%s is named twice", host.Host, d.Path)
 		}
 		named = append(named, d)
-		if users := host.users(d); len(users) > 0 && users[0].Volumes[0].Disk == d.ID && users[0].Removal == nil {
+		if users := host.users(d); len(users) > 0 && users[0].hasDataOn(host.Host, d) {
 			planAgain(users, effects)
 			continue
 		}
@@ -90,6 +90,10 @@ func layOutNamed(fleet services.Fleet, host *hostDisks, req AddOSDs, effects *se
 		}
 	}
 	return layouts, nil
+}
+
+func (o *osdRecord) hasDataOn(host string, d spec.Disk) bool {
+	return o.Host == host && o.Volumes[0].Disk == d.ID && o.Removal == nil
 }
 
 // planAgain is for a disk that has its OSDs already. Those that have failed are tried again, and the caller waits for all.
@@ -157,7 +161,7 @@ func findOSD(osds []*osdRecord, name string) (*osdRecord, error) {
 	return nil, fmt.Errorf("unknown OSD %q; orchctl osd ls lists them", name)
 }
 
-// removeOSDs begins or cancels removals. Repeating one may add Zap, or change Replace.
+// removeOSDs begins or cancels removals. Repeating one replaces its flags.
 func removeOSDs(ctx context.Context, fleet services.Fleet, cluster *clusterRecord, req RemoveOSDs) (effects services.Effects, err error) {
 	all, err := readOSDs(fleet)
 	if err != nil {
@@ -221,7 +225,6 @@ func planRemoval(ctx context.Context, fleet services.Fleet, cluster *clusterReco
 		}
 		if o.Removal != nil {
 			wanted.Weight, wanted.Reweight = o.Removal.Weight, o.Removal.Reweight
-			wanted.Zap = wanted.Zap || o.Removal.Zap && o.State != osdReturning
 		}
 		effects.Watch = append(effects.Watch, o.Service)
 		if !o.beginRemoval(wanted) {
@@ -233,6 +236,9 @@ func planRemoval(ctx context.Context, fleet services.Fleet, cluster *clusterReco
 		effects.Events = append(effects.Events, o.event("OSDDraining", how.describe()))
 	}
 	if len(lines) > 0 {
+		// Of two removals that were checked side by side, only one commits.
+		cluster.Removals++
+		effects.Writes = append(effects.Writes, putOf(cluster))
 		effects.Questions = append(effects.Questions, fmt.Sprintf("this would %s:\n  %s", how.describe(), strings.Join(lines, "\n  ")))
 	}
 	return nil
@@ -266,7 +272,8 @@ func (o *osdRecord) beginRemoval(how removal) bool {
 		o.State = osdClearing
 	case o.State == osdPlanned:
 		// Nothing has been written, so there is nothing to zap. It may have been given the ID of another.
-		o.State, o.Removal.Zap, o.Removal.Replace = osdClearing, false, o.Reuses
+		o.State, o.Wiped = osdClearing, true
+		o.Removal.Zap, o.Removal.Replace = false, o.Reuses
 	case o.State != osdStopping:
 		o.State = osdDraining
 	}

@@ -106,8 +106,9 @@ wipe() {
 	done
 }
 
-# close_volume ROLE LUKS_UUID sets container as find_container does, and closes what is open on it.
+# close_volume ROLE LUKS_UUID GROUP sets container as find_container does, and closes what is open on it.
 close_volume() {
+	[ -z "$3" ] || lvm lvs >/dev/null || fail "LVM cannot list its volumes"
 	find_container "$1" "$2"
 	[ -n "$container" ] || return 0
 	for holder in "/sys/class/block/$(basename "$(readlink -f "$container")")/holders"/*; do
@@ -115,9 +116,9 @@ close_volume() {
 	done
 }
 
-# zap_volume ROLE LUKS_UUID wipes only what bears this OSD's UUID. A volume that is not found, as on a dead disk, needs none.
+# zap_volume ROLE LUKS_UUID GROUP wipes only what bears this OSD's UUID. A volume that is not found, as on a dead disk, needs none.
 zap_volume() {
-	close_volume "$1" "$2"
+	close_volume "$@"
 	if [ -n "$container" ]; then device=$container; else find_labelled "$1"; fi
 	[ -n "$device" ] || return 0
 	wipe "$device"
@@ -136,28 +137,49 @@ remove_folder() {
 	rm -rf --one-file-system "$folder"
 }
 
-# zap_disk PATH LIVE_UUID... wipes a whole disk. It takes apart a volume group that is on this disk alone, is not in use, and has none of those OSDs.
-zap_disk() {
+# refuse_live DEVICE LIVE_UUID... looks where BlueStore has its label, and LVM its tags.
+refuse_live() {
+	device=$1
+	shift
+	for live; do
+		if head -c 2097152 "$device" | grep -qaF "$live"; then fail "$device has a volume of OSD $live, which is in the cluster"; fi
+	done
+}
+
+# zap_group DISK LIVE_UUID... takes apart the disk's volume group, if that is on this disk alone, is not in use, and has none of those OSDs.
+zap_group() {
 	disk=$1
 	shift
-	group=
-	if command -v lvm >/dev/null; then group=$(group_on "$disk"); fi
-	if [ -n "$group" ]; then
-		[ "$(lvm vgs --noheadings -o pv_count "$group" | tr -d ' ')" = 1 ] || fail "volume group $group has other disks too"
-		volumes=$(lvm lvs --noheadings -o lv_device_open,lv_tags "$group") || exit
-		if printf '%s\n' "$volumes" | grep -q '^ *open'; then fail "a volume of $group is in use"; fi
-		for live; do
-			case $volumes in *"ceph.osd_fsid=$live"*) fail "$disk has a volume of OSD $live, which is in the cluster" ;; esac
-		done
-		for logical in $(lvm lvs --noheadings -o lv_path "$group"); do
-			[ -b "$logical" ] || lvm lvchange --activate y "$logical" || exit
-			wipe "$logical"
-		done
-		lvm vgremove --yes --force "$group" >&2 || exit
-	fi
+	group=$(lvm pvs --noheadings -o vg_name "$disk") || fail "LVM cannot read the physical volume on $disk"
+	group=$(echo "$group" | tr -d ' ')
+	[ -n "$group" ] || return 0
+	[ "$(lvm vgs --noheadings -o pv_count "$group" | tr -d ' ')" = 1 ] || fail "volume group $group has other disks too"
+	volumes=$(lvm lvs --noheadings -o lv_device_open,lv_tags "$group") || exit
+	if printf '%s\n' "$volumes" | grep -q '^ *open'; then fail "a volume of $group is in use"; fi
+	for live; do
+		case $volumes in *"ceph.osd_fsid=$live"*) fail "$disk has a volume of OSD $live, which is in the cluster" ;; esac
+	done
+	for logical in $(lvm lvs --noheadings -o lv_path "$group"); do
+		[ -b "$logical" ] || lvm lvchange --activate y "$logical" || exit
+		wipe "$logical"
+	done
+	lvm vgremove --yes --force "$group" >&2 || exit
+}
+
+# zap_disk PATH LIVE_UUID... wipes a whole disk, unless it or a partition has one of those OSDs.
+zap_disk() {
+	disk=$1 partitions=
+	shift
 	for entry in "/sys/class/block/$(basename "$(readlink -f "$disk")")"/*/partition; do
 		partition=/dev/$(basename "$(dirname "$entry")")
-		[ ! -b "$partition" ] || wipefs --all --quiet "$partition" || exit
+		[ ! -b "$partition" ] || partitions="$partitions $partition"
 	done
+	for partition in $partitions; do refuse_live "$partition" "$@"; done
+	if command -v lvm >/dev/null && [ "$(blkid -p -s TYPE -o value "$disk")" = LVM2_member ]; then
+		zap_group "$disk" "$@"
+	else
+		refuse_live "$disk" "$@"
+	fi
+	for partition in $partitions; do wipe "$partition"; done
 	wipe "$disk"
 }

@@ -212,7 +212,7 @@ func (l *layout) partlyUsed(d spec.Disk, role string, slots int, size quantity.B
 	left := d.Size - lvmOverhead
 	for _, o := range l.osds {
 		for _, v := range o.Volumes {
-			if v.Disk == d.ID && (o.isLive() || !o.Removal.Zap) {
+			if v.Disk == d.ID && (o.isLive() || !o.Wiped) {
 				left -= v.Size
 				shared.users++
 				shared.next.Group, shared.next.Size = v.Group, v.Size

@@ -105,6 +105,7 @@ func TestANewDiskTakesAKeptIDAndOnlyRoomThatWasZapped(t *testing.T) {
 			h, group := hostWith(hdd("a", 100), hdd("b", 100), ssd("x", 60)), OSDConfig{Data: spinning, DB: solid}
 			old := layOut(h, "g", group).added[0]
 			old.ID, old.State, old.Removal = 4, osdRemoved, &c.removal
+			old.KeptID, old.Wiped = c.removal.Replace, c.removal.Zap
 			h.hold("wwn-a", "wwn-x")
 			h.disks = append(h.disks, hdd("c", 200), hdd("d", 200))
 			var ids []int
@@ -195,4 +196,13 @@ func checkVolumes(t *testing.T, seed uint64, osds []*osdRecord, usable map[strin
 			require.LessOrEqual(t, used[v.Disk], room, "seed %d: %s", seed, v.Disk)
 		}
 	}
+}
+
+func TestAnOSDThatWasNeverWrittenTakesNoRoom(t *testing.T) {
+	h, group := hostWith(hdd("a", 100), hdd("b", 100), ssd("x", 60)), OSDConfig{Data: spinning, DB: solid}
+	givenUp := layOut(h, "g", group).added[0]
+	givenUp.beginRemoval(removal{Zap: true})
+	givenUp.State = osdRemoved
+	h.disks[0] = hdd("c", 100)
+	assert.Equal(t, []string{"c:100 x:30"}, sketch(layOut(h, "g", group).added))
 }

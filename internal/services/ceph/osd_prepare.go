@@ -62,18 +62,34 @@ func prepareOSD(ctx context.Context, fleet services.Steward, uuid string, place 
 		return err
 	}
 	if err != nil {
-		o.Failure = err.Error()
-		return errors.Join(save(ctx, fleet, o), fleet.Note(ctx, o.event("OSDFailed", o.Failure)))
+		return o.fail(ctx, fleet, err)
 	}
 	if o.Reuses {
-		// The ID has kept the weight of the former disk, and was marked out.
-		weight := strconv.FormatFloat(float64(o.Volumes[0].Size)/bytesPerWeight, 'f', 5, 64)
-		if _, err := runCeph(ctx, fleet, fleet.Change, command{"osd", "crush", "reweight", o.name(), weight}, command{"osd", "in", o.name()}); errors.Is(err, spec.ErrUnavailable) {
+		if err := resetWeights(ctx, fleet, o); err != nil {
 			return err
 		}
 	}
 	o.State, o.Attempts, o.Passphrase = osdActive, 0, ""
 	return save(ctx, fleet, o)
+}
+
+// fail ends the work on the OSD, until an operator asks again.
+func (o *osdRecord) fail(ctx context.Context, fleet services.Steward, cause error) error {
+	o.Failure = cause.Error()
+	if err := save(ctx, fleet, o); err != nil {
+		return err
+	}
+	return fleet.Note(ctx, o.event("OSDFailed", o.Failure))
+}
+
+// resetWeights is for an ID that has kept the weight of its former disk, and was marked out.
+func resetWeights(ctx context.Context, fleet services.Fleet, o *osdRecord) error {
+	weight := strconv.FormatFloat(float64(o.Volumes[0].Size)/bytesPerWeight, 'f', 5, 64)
+	_, err := runCeph(ctx, fleet, fleet.Change, command{"osd", "in", o.name()}, command{"osd", "crush", "reweight", o.name(), weight})
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == "ENOENT" {
+		return nil // the former OSD never got as far as CRUSH
+	}
+	return err
 }
 
 func requireTools(ctx context.Context, fleet services.Steward, o *osdRecord) error {

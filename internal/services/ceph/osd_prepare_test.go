@@ -97,6 +97,16 @@ func TestAReplacementGetsTheKeptIDAndTheWeightOfItsOwnDisk(t *testing.T) {
 	registered := containing(s.changes, "register")
 	require.Len(t, registered, 1)
 	assert.True(t, strings.HasSuffix(registered[0], "} 3"), registered[0])
-	assert.Equal(t, []string{"ceph osd crush reweight osd.3 2.00000", "ceph osd in osd.3"}, containing(s.changes, "ceph osd"))
+	assert.Equal(t, []string{"ceph osd in osd.3", "ceph osd crush reweight osd.3 2.00000"}, containing(s.changes, "ceph osd"))
 	assert.Nil(t, s.osd(uuidOf(3)))
+}
+
+func TestAReplacementThatCephLeavesOutIsNotCalledDone(t *testing.T) {
+	s := destroyed(t, RemoveOSDs{Replace: true})
+	s.pass()
+	s.insert("h4", hdd("sdb", 100))
+	s.replies["make_store"], s.answers["osd in osd.3"] = sshexec.Reply{Stdout: "3\n"}, "Error EAGAIN: try again"
+	s.commit(s.command(CommandAddOSDs, addDisk("h4", "/dev/sdb")))
+	s.pass()
+	assert.NotEqual(t, osdActive, liveNamed(s.osdsOf(TypeOSD), "osd.3").State)
 }

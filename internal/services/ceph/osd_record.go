@@ -66,7 +66,9 @@ type osdRecord struct {
 	// Destroying is set before Ceph is told to, and ends the time in which the removal can be cancelled.
 	Destroying bool `json:"destroying,omitempty"`
 	// KeptID is set while Ceph has its ID as destroyed, and no new OSD has been given that.
-	KeptID  bool     `json:"kept_id,omitempty"`
+	KeptID bool `json:"kept_id,omitempty"`
+	// Wiped is set once a removed OSD takes no room on any disk.
+	Wiped   bool     `json:"wiped,omitempty"`
 	Restart *restart `json:"restart,omitempty"`
 }
 
@@ -144,9 +146,9 @@ func (o *osdRecord) uses(disk string) bool {
 	return disk != "" && slices.ContainsFunc(o.Volumes, func(v volume) bool { return v.Disk == disk })
 }
 
-// liveNamed returns the record behind a daemon, or nil.
+// liveNamed returns the record behind a daemon, or nil. The ID of one that is gone from Ceph may be another's by now.
 func liveNamed(osds []*osdRecord, daemon string) *osdRecord {
-	if i := slices.IndexFunc(osds, func(o *osdRecord) bool { return o.isLive() && o.name() == daemon }); i >= 0 {
+	if i := slices.IndexFunc(osds, func(o *osdRecord) bool { return o.isLive() && o.State != osdClearing && o.name() == daemon }); i >= 0 {
 		return osds[i]
 	}
 	return nil

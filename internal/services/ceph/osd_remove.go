@@ -119,6 +119,7 @@ func (p *pass) destroy(ctx context.Context, o *osdRecord) error {
 	info, exists := p.seen.osds.byUUID(o.UUID)
 	if !exists {
 		o.Removal.Replace = (o.Removal.Replace || o.Reuses && !o.Destroying) && p.isDestroyed(o.ID)
+		o.KeptID = o.Removal.Replace
 		return p.advance(ctx, o, osdClearing, "OSDDestroyed", "it is gone from Ceph")
 	}
 	p.note(o.Service, spec.Working, "destroying %s", o.name())
@@ -139,7 +140,20 @@ func (p *pass) destroy(ctx context.Context, o *osdRecord) error {
 	if o.Removal.Replace {
 		verb = "destroy"
 	}
-	_, err := runCeph(ctx, p.fleet, p.fleet.Change, command{"osd", verb, info.name(), "--yes-i-really-mean-it"})
+	return destroyByID(ctx, p.fleet, verb, info.name())
+}
+
+// destroyByID sends the command to one host only. After a lost answer the ID may be another OSD's, so the next pass has to look again first.
+func destroyByID(ctx context.Context, fleet services.Fleet, verb, osd string) error {
+	sent := false
+	once := func(ctx context.Context, host string, script sshexec.Script) (sshexec.Reply, error) {
+		if sent {
+			return sshexec.Reply{}, errors.New("it is not sent twice")
+		}
+		sent = true
+		return fleet.Change(ctx, host, script)
+	}
+	_, err := runCeph(ctx, fleet, once, command{"osd", verb, osd, "--yes-i-really-mean-it"})
 	return err
 }
 
@@ -167,7 +181,7 @@ func (p *pass) dismiss(ctx context.Context, o *osdRecord, d services.Daemon) err
 func (p *pass) clearLater(ctx context.Context, o *osdRecord) error {
 	// An operator has given up the ID that it held.
 	if o.KeptID && !o.Removal.Replace && p.isDestroyed(o.ID) {
-		if _, err := runCeph(ctx, p.fleet, p.fleet.Change, command{"osd", "purge", o.name(), "--yes-i-really-mean-it"}); err != nil {
+		if err := destroyByID(ctx, p.fleet, "purge", o.name()); err != nil {
 			return err
 		}
 	}
@@ -188,12 +202,16 @@ func clearOSD(ctx context.Context, fleet services.Steward, uuid string) error {
 		each = "zap_volume"
 	}
 	for _, v := range o.Volumes {
-		calls += sshexec.Call(each, v.Role, v.LUKS)
+		calls += sshexec.Call(each, v.Role, v.LUKS, v.Group)
 	}
 	_, err = onHost(ctx, fleet.Change, o.Host, volumesScript+osdDisksScript, calls+sshexec.Call("remove_folder"), diskTimeout)
+	if err != nil && !isPassing(err) {
+		return o.fail(ctx, fleet, err)
+	}
 	if err != nil {
 		return err
 	}
+	o.Wiped = o.Wiped || o.Removal.Zap
 	return finishRemoval(ctx, fleet, o)
 }
 
@@ -219,7 +237,7 @@ func (p *pass) dropIfDone(ctx context.Context, o *osdRecord) error {
 	sharesDisk := slices.ContainsFunc(onHostNamed(p.osds, o.Host), func(other *osdRecord) bool {
 		return other.isLive() && slices.ContainsFunc(o.Volumes, func(v volume) bool { return v.Group != "" && other.hasGroup(v.Group) })
 	})
-	if o.holdsID() && p.isDestroyed(o.ID) || sharesDisk && !o.Removal.Zap {
+	if o.holdsID() && p.isDestroyed(o.ID) || sharesDisk && !o.Wiped {
 		return nil
 	}
 	return p.fleet.Write(ctx, deletionOf(o))

@@ -1,6 +1,7 @@
 package ceph
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/sshexec"
 )
 
 const (
@@ -91,7 +93,7 @@ func TestARemovalDrainsAsksStopsAsksAgainAndThenDestroys(t *testing.T) {
 				s.unmap(3)
 			}
 			step()
-			step("h4: select_osd 3 uuid-3", "h4: "+c.clear+" block ", "h4: remove_folder")
+			step("h4: select_osd 3 uuid-3", "h4: "+c.clear+" block  ", "h4: remove_folder")
 			step()
 			assert.Equal(t, c.request.Replace, s.osd(uuidOf(3)) != nil, "the record stays for its ID")
 			assert.Contains(t, string(s.records["ceph/disks/h4/"]), `"held":["wwn-sda"]`)
@@ -190,4 +192,68 @@ func TestAKeptIDIsGivenUpByAPlainRemoval(t *testing.T) {
 	s.remove(RemoveOSDs{})
 	s.pass()
 	assert.Len(t, containing(s.changes, "osd purge osd.3"), 1)
+}
+
+func TestAnIDThatCephHasGivenOutAgainMeansTheNewOSD(t *testing.T) {
+	s := destroyed(t, RemoveOSDs{})
+	s.host("h4").Online = false // so the former osd.3 is not cleared away
+	s.hosts = append(s.hosts, placedHost("h5", "r5", ""))
+	s.insert("h5", hdd("sdb", 100))
+	s.replies["make_store"] = sshexec.Reply{Stdout: "3\n"}
+	s.commit(s.command(CommandAddOSDs, addDisk("h5", "/dev/sdb")))
+	s.pass()
+	s.pass()
+	successor := onHostNamed(s.osdsOf(TypeOSD), "h5")[0]
+
+	target := services.Target{Daemon: s.daemon("osd.3").Daemon, Host: s.host("h5").Host}
+	processes, err := OSD{}.Provision(t.Context(), s, plainOSDService(), []services.Target{target})
+	require.NoError(t, err)
+	assert.Contains(t, processes[0].Files[1].Content, successor.Key)
+	meant, err := findOSD(s.osdsOf(TypeOSD), "3")
+	require.NoError(t, err)
+	assert.Equal(t, successor.UUID, meant.UUID, "for osd rm")
+}
+
+// lateReply has the first purge take effect, and time out.
+type lateReply struct{ *steward }
+
+func (l lateReply) Change(ctx context.Context, host string, script sshexec.Script) (sshexec.Reply, error) {
+	reply, err := l.steward.Change(ctx, host, script)
+	if len(containing(l.changes, "osd purge")) == 1 {
+		l.mapped(3).uuid, reply.Status = "successor", timedOut
+	}
+	return reply, err
+}
+
+func TestAPurgeThatTimesOutIsNotRepeatedByIDAlone(t *testing.T) {
+	s := stopped(t, RemoveOSDs{})
+	Cluster{}.NewTending(lateReply{s}).Pass(t.Context())
+	assert.Len(t, containing(s.changes, "osd purge"), 1)
+}
+
+func TestAZapThatKeepsFailingCanBeGivenUp(t *testing.T) {
+	s := destroyed(t, RemoveOSDs{Replace: true, Zap: true})
+	s.replies["zap_volume"] = sshexec.Reply{Status: 1, Stderr: "Input/output error"}
+	for range 2 * maxAttempts {
+		s.passAsNewLeader()
+	}
+	assert.Empty(t, containing(s.changes, "zap_volume"), "a failure does not loop")
+	s.remove(RemoveOSDs{Replace: true})
+	s.passAsNewLeader()
+	assert.Equal(t, osdRemoved, s.osd(uuidOf(3)).State, "once it is asked for without --zap")
+}
+
+func TestTheKeptIDOfAZappedOSDCanBeGivenUp(t *testing.T) {
+	s := destroyed(t, RemoveOSDs{Replace: true, Zap: true})
+	s.pass()
+	s.remove(RemoveOSDs{})
+	s.pass()
+	assert.NotEmpty(t, containing(s.changes, "osd purge osd.3"))
+}
+
+func TestAnIDThatIsGivenUpBeforeItsHostIsClearedIsPurged(t *testing.T) {
+	s := destroyed(t, RemoveOSDs{Replace: true})
+	s.remove(RemoveOSDs{})
+	s.pass()
+	assert.NotEmpty(t, containing(s.changes, "osd purge osd.3"))
 }

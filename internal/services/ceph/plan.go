@@ -30,8 +30,11 @@ func (Cluster) Plan(ctx context.Context, fleet services.Fleet, draft services.Dr
 		}
 	}
 	groups := slices.DeleteFunc(slices.Clone(draft.Services), func(svc spec.Service) bool { return svc.DriverName() != TypeOSD })
-	if err := planDriveGroups(ctx, fleet, cluster, groups, &effects); err != nil {
-		return effects, asSpecError(err)
+	statesCluster := slices.ContainsFunc(draft.Services, func(svc spec.Service) bool { return svc.DriverName() == TypeCluster })
+	if len(groups) > 0 || statesCluster {
+		if err := planDriveGroups(ctx, fleet, cluster, groups, &effects); err != nil {
+			return effects, asSpecError(err)
+		}
 	}
 	if err := planDrains(ctx, fleet, cluster, draft.Hosts, &effects); err != nil {
 		return effects, asSpecError(err)
@@ -123,34 +126,24 @@ func layOutGroups(ctx context.Context, fleet services.Fleet, groups []spec.Servi
 	return layouts, cmp.Or(err, checkNoSharedDisk(hosts))
 }
 
-// checkNoSharedDisk refuses a disk that two hosts see, as on a SAN, and would both write to.
+// checkNoSharedDisk refuses a disk that two hosts see, as on a SAN, and that one plan gives to both.
 func checkNoSharedDisk(hosts []*hostDisks) error {
-	type identity struct {
-		id   string
-		size int64
-	}
-	owners := map[identity]*osdRecord{}
+	owners := map[string]string{}
 	for _, h := range hosts {
 		for _, d := range h.disks {
-			// Only a WWN is unique beyond its host: hypervisors give the disks of many guests one serial.
-			users := h.users(d)
-			if len(users) == 0 || !strings.HasSuffix(d.IDFile, "wwid") && d.Kind != spec.DiskMultipath || strings.HasPrefix(d.ID, "t10.") {
+			if users := h.users(d); !hasWWN(d) || len(users) == 0 || users[0].Host != h.Host || !users[0].isNew() {
 				continue
 			}
-			other, shared := owners[identity{d.ID, d.Size}]
-			if shared && other.Host != h.Host && (other.isNew() || users[0].isNew()) {
-				return fmt.Errorf("%s and %s both see disk %s; leave it out on one of them", other.Host, h.Host, d.ID)
+			if other, shared := owners[d.ID]; shared && other != h.Host {
+				return fmt.Errorf("%s and %s both see disk %s; leave it out on one of them", other, h.Host, d.ID)
 			}
-			owners[identity{d.ID, d.Size}] = users[0]
+			owners[d.ID] = h.Host
 		}
 	}
 	return nil
 }
 
 func planDriveGroups(ctx context.Context, fleet services.Fleet, cluster *clusterRecord, groups []spec.Service, effects *services.Effects) error {
-	if len(groups) == 0 {
-		return nil
-	}
 	layouts, err := layOutGroups(ctx, fleet, groups)
 	if err != nil {
 		return err
@@ -178,11 +171,12 @@ func planDriveGroups(ctx context.Context, fleet services.Fleet, cluster *cluster
 	return checkFailureDomain(fleet, cluster, osds, effects)
 }
 
-// planRetry has an OSD whose preparation has failed tried again. Its disks were confirmed before.
+// planRetry has an OSD whose preparation has failed tried again.
 func planRetry(o *osdRecord, effects *services.Effects) {
 	o.Failure, o.Attempts = "", min(o.Attempts, 1)
 	effects.Writes = append(effects.Writes, putOf(o))
 	effects.Steps = append(effects.Steps, services.Step{Action: "add", Service: o.Service, Daemon: "osd", Host: o.Host, Reason: "another try on " + o.describe()})
+	effects.Questions = append(effects.Questions, fmt.Sprintf("this would try again to make an OSD of %s: %s", o.Host, o.describe()))
 	effects.Watch = append(effects.Watch, o.Service)
 }
 
@@ -238,38 +232,21 @@ func addLayouts(layouts []*layout, effects *services.Effects) {
 func checkFailureDomain(fleet services.Fleet, cluster *clusterRecord, osds []*osdRecord, effects *services.Effects) error {
 	config := clusterConfig(fleet)
 	domain := cmp.Or(config.FailureDomain, cluster.FailureDomain, bucketHost)
-	count, outside := countDomains(fleet, osds, domain)
+	count, outside := countDomains(fleet, osds, new(crushTree), domain)
 	if len(outside) > 0 {
 		effects.Warnings = append(effects.Warnings, fmt.Sprintf("pools keep one copy in each %s, so the OSDs of %s, which are in none, get no data", domain, words.Abridge(outside, 5)))
 	}
-	if len(osds) == 0 || count >= config.copies() || cluster.HasStorage {
+	if len(osds) == 0 || count >= config.copies() {
 		return nil
 	}
 	shortage := fmt.Sprintf("pools have %d copies, one in each %s, and the OSDs are in %s", config.copies(), domain, words.Count(count, domain))
-	if config.FailureDomain != "" {
+	switch {
+	case config.FailureDomain != "" && config.FailureDomain != cluster.FailureDomain:
 		return errors.New(shortage + "; add disks, or change failure_domain or osd_pool_default_size")
+	case !cluster.HasStorage:
+		effects.Warnings = append(effects.Warnings, shortage+", so no file system or gateway starts yet")
 	}
-	effects.Warnings = append(effects.Warnings, shortage+", so no file system or gateway starts yet")
 	return nil
-}
-
-// countDomains counts the buckets of a type that the inventory has the OSDs in, and names the hosts that are in none.
-func countDomains(fleet services.Fleet, osds []*osdRecord, kind string) (count int, outside []string) {
-	places := crushPlaces(fleet.Hosts(), new(crushTree))
-	var domains []string
-	for _, o := range osds {
-		place, enrolled := places[o.Host]
-		switch {
-		case !o.isLive() || o.Failure != "" || !enrolled:
-		case kind == bucketOSD:
-			domains = append(domains, o.UUID)
-		case place.in(kind) == "":
-			outside = append(outside, o.Host)
-		default:
-			domains = append(domains, place.in(kind))
-		}
-	}
-	return len(spec.SortedSet(domains)), spec.SortedSet(outside)
 }
 
 // planDrains removes the OSDs of the hosts that the write drains. Their disks are left as they are.

@@ -157,3 +157,23 @@ func TestDeletingASpecOrAHostDestroysNoOSD(t *testing.T) {
 		assert.Equal(t, osdActive, o.State)
 	}
 }
+
+func TestThePlanOfADeletedGroupHoldsNothingUp(t *testing.T) {
+	s, _ := planned(t)
+	s.changeCluster(func(c *clusterRecord) { c.HasStorage, c.Built = false, false })
+	s.removeService("osd.new")
+	s.pass()
+	report := s.pass()
+	assert.True(t, s.cluster().HasStorage, report.Services[TypeCluster].Reason)
+}
+
+func TestThePlanOfADeletedGroupIsNotCarriedOutUnasked(t *testing.T) {
+	s, _ := planned(t)
+	s.removeService("osd.new")
+	s.pass()
+	s.insert("h2", hdd("sdc", 100))
+	effects := s.apply(driveGroup("new", OSDConfig{Data: byPath("sdc")}, "h2"))
+	require.Empty(t, containing(effects.Questions, "/dev/sdb"))
+	s.pass()
+	assert.Empty(t, containing(s.changes, "check_volume block /dev/sdb"))
+}

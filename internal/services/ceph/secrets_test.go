@@ -56,3 +56,8 @@ func TestAnOSDGetsOnlyItsOwnKeyAndInAPrivateFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyAmongTheFirstWordsOfACommandIsNotRecorded(t *testing.T) {
+	s := builtCluster(t)
+	assert.NotContains(t, shown(s.commit(s.command(CommandExec, Exec{Args: []string{"--key", "SECRET", "status"}}))), "SECRET")
+}

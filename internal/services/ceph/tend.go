@@ -45,6 +45,7 @@ type pass struct {
 	config  ClusterConfig
 	cluster *clusterRecord
 	osds    []*osdRecord
+	groups  []spec.Service
 	// daemons are those of every type, by name.
 	daemons map[string]services.Daemon
 	seen    observation
@@ -93,6 +94,8 @@ func (p *pass) run(ctx context.Context) error {
 	if p.osds, err = readOSDs(p.fleet); err != nil {
 		return err
 	}
+	// After the records, so that a group is known by the time that its plan is.
+	p.groups = p.fleet.Services(TypeOSD)
 	if own := p.fleet.Services(TypeCluster); len(own) == 0 || own[0].Deleting {
 		return p.forget(ctx, own)
 	}

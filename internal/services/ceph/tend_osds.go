@@ -2,6 +2,7 @@ package ceph
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,16 +19,14 @@ const newDisksLast = 2 * time.Minute
 
 // tendOSDs takes each OSD one step on. What writes to a host's disks is a job, of which each host has one at a time.
 func (p *pass) tendOSDs(ctx context.Context) {
-	groups := map[string]spec.Service{}
-	for _, svc := range p.fleet.Services(TypeOSD) {
-		groups[svc.Name()] = svc
-	}
 	for _, o := range p.osds {
-		svc, exists := groups[o.Service]
 		switch {
 		case o.State == osdRemoved:
 			p.stumble(TypeCluster, p.dropIfDone(ctx, o))
-		case (!exists || svc.Deleting) && o.Removal == nil:
+		case !p.hasGroup(o) && o.Removal == nil:
+			p.stumble(TypeCluster, p.callOff(ctx, o))
+		case o.Failure != "" && o.Removal != nil:
+			p.note(o.Service, spec.Failed, "%s: %s; orchctl osd rm %s tries again, with or without --zap", o.name(), o.Failure, o.UUID)
 		case o.Failure != "":
 			p.note(o.Service, spec.Failed, "%s: %s; orchctl osd add tries again, and osd rm %s gives it up", o.name(), o.Failure, o.UUID)
 		case p.fleet.Paused(o.Service):
@@ -35,14 +34,30 @@ func (p *pass) tendOSDs(ctx context.Context) {
 				p.note(o.Service, spec.Blocked, "changes are paused")
 			}
 		default:
-			p.stumble(o.Service, p.tendOSD(ctx, o, exists && !svc.Deleting))
+			p.stumble(o.Service, p.tendOSD(ctx, o))
 		}
 	}
 	p.watchForDisks()
 }
 
-func (p *pass) tendOSD(ctx context.Context, o *osdRecord, hasService bool) error {
-	if o.shouldRun() && hasService {
+// hasGroup reports whether the OSD's service exists, and is not being deleted.
+func (p *pass) hasGroup(o *osdRecord) bool {
+	return slices.ContainsFunc(p.groups, func(svc spec.Service) bool { return svc.Name() == o.Service && !svc.Deleting })
+}
+
+// callOff keeps a later group of the same name from writing to the disks of one that is deleted. OSDs that are made stay as they are.
+func (p *pass) callOff(ctx context.Context, o *osdRecord) error {
+	switch {
+	case o.State == osdPlanned && !o.Reuses:
+		return p.fleet.Write(ctx, deletionOf(o))
+	case o.isNew() && o.Failure == "":
+		return o.fail(ctx, p.fleet, errors.New("its drive group was deleted"))
+	}
+	return nil
+}
+
+func (p *pass) tendOSD(ctx context.Context, o *osdRecord) error {
+	if o.shouldRun() && p.hasGroup(o) {
 		if err := p.assign(ctx, o); err != nil {
 			return err
 		}
@@ -113,7 +128,7 @@ func (p *pass) prepareLater(o *osdRecord) {
 	place := p.places()[o.Host]
 	var moves []command
 	if place.isMisplaced(&p.seen.tree) && p.holdsNoOSD(place.Host) {
-		moves = place.moves(&p.seen.tree)
+		moves = []command{place.hostMove()}
 	}
 	p.onItsHost(o, "preparing", func(ctx context.Context) error { return prepareOSD(ctx, p.fleet, o.UUID, place, moves) })
 }
@@ -158,7 +173,7 @@ type newDisks struct {
 
 // watchForDisks reports the disks that a drive group would take, and takes them for one that has opted in.
 func (p *pass) watchForDisks() {
-	groups := slices.DeleteFunc(p.fleet.Services(TypeOSD), func(svc spec.Service) bool { return p.fleet.Paused(svc.Name()) })
+	groups := slices.DeleteFunc(slices.Clone(p.groups), func(svc spec.Service) bool { return p.fleet.Paused(svc.Name()) })
 	if len(groups) == 0 || !p.cluster.Built || slices.ContainsFunc(p.osds, func(o *osdRecord) bool { return o.isNew() && o.Failure == "" }) {
 		return
 	}

@@ -49,12 +49,12 @@ func (p *pass) wantedDomain() string {
 		return ""
 	}
 	if p.config.FailureDomain != "" {
-		if count, _ := countDomains(p.fleet, p.osds, p.config.FailureDomain); count >= p.config.copies() {
+		if count, _ := countDomains(p.fleet, p.osds, &p.seen.tree, p.config.FailureDomain); count >= p.config.copies() {
 			return p.config.FailureDomain
 		}
 		return ""
 	}
-	racks, rackless := countDomains(p.fleet, p.osds, bucketRack)
+	racks, rackless := countDomains(p.fleet, p.osds, &p.seen.tree, bucketRack)
 	if !p.cluster.Adopted && racks >= max(racksForRule, p.config.copies()) && len(rackless) == 0 {
 		return bucketRack
 	}
@@ -135,10 +135,10 @@ func (p *pass) awaitedStorage() services.Standing {
 		return info.Up == 0
 	})
 	domain := cmp.Or(p.cluster.FailureDomain, bucketHost)
-	count, _ := countDomains(p.fleet, up, domain)
+	count, _ := countDomains(p.fleet, up, &p.seen.tree, domain)
 	coming := slices.ContainsFunc(p.osds, func(o *osdRecord) bool {
 		progress, _ := p.fleet.Progress(o.Service)
-		return o.isLive() && o.Failure == "" && !slices.Contains(up, o) && progress == spec.Working
+		return o.isLive() && o.Failure == "" && p.hasGroup(o) && !slices.Contains(up, o) && progress == spec.Working
 	})
 	switch {
 	case coming:

@@ -1,11 +1,17 @@
 package ceph
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
 )
 
 func TestAZapLeavesAloneWhatIsInUseOrCannotBeChecked(t *testing.T) {
@@ -45,4 +51,43 @@ func TestAZapNamesTheSerialChecksTheDiskAgainAndHoldsIt(t *testing.T) {
 
 	s.disks["h1"][1] = hdd("sdb", 100)
 	assert.Empty(t, s.apply(driveGroup("a", OSDConfig{Data: everyDisk}, "h1")).Writes)
+}
+
+func TestADiskThatAnotherHostsOSDHasIsNeitherZappedNorTaken(t *testing.T) {
+	s := builtCluster(t)
+	s.insert("h1", sanDisk())
+	s.insert("h2", sanDisk())
+	s.apply(driveGroup("a", OSDConfig{Data: everyDisk, Method: methodRaw, Encrypted: true}, "h1"))
+	_, err := s.command(CommandAddOSDs, addDisk("h2", "/dev/sdb"))
+	assert.Error(t, err, "an OSD on h2, before h1 has written to it")
+
+	s.replies["make_store"] = sshexec.Reply{Stdout: "4\n"}
+	s.pass()
+	require.Equal(t, osdActive, s.osdsOf("osd.a")[0].State)
+	s.disks["h2"][1].Signatures = []string{"crypto_LUKS"}
+	_, err = s.command(CommandZapDevice, ZapDevice{Host: "h2", Device: "/dev/sdb"})
+	assert.Error(t, err, "a zap on h2, while it runs on h1")
+}
+
+func TestAPhysicalVolumeThatLVMCannotReadIsNotZapped(t *testing.T) {
+	disk := filepath.Join(t.TempDir(), "image")
+	require.NoError(t, os.WriteFile(disk, nil, 0o600))
+	const stubs = `
+lvm() { echo "cannot get the lock" >&2; return 5; }
+wipefs() { echo LVM2_member; }
+blkid() { echo LVM2_member; }
+wipe() { echo wiped; }
+`
+	script := adminScript + volumesScript + osdDisksScript + stubs + sshexec.Call("zap_disk", disk, uuidOf(0))
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
+	assert.Error(t, err)
+	assert.NotContains(t, string(out), "wiped")
+}
+
+func TestAZapAsksCephThroughAnyAdminHost(t *testing.T) {
+	s := handBuilt(t, "")
+	s.host("h2").Labels = inventory.Labels{adminLabel: ""}
+	delete(s.files, "h1:"+adminConfPath)
+	_, err := s.command(CommandZapDevice, ZapDevice{Host: "h4", Device: "/dev/sda"})
+	assert.ErrorContains(t, err, "which is in the cluster")
 }
