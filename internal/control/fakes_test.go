@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"io"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
@@ -122,6 +124,9 @@ type fakeFleet struct {
 	// driverErr fails every call of a driver, and driverChanges is what one would change.
 	driverErr     error
 	driverChanges []string
+	// effects, if it is set, answers each Plan and Command. drafts has what Plan was asked about.
+	effects func() (services.Effects, error)
+	drafts  []services.Draft
 
 	mu sync.Mutex
 	// These record the calls: the daemons put to the gate, the hosts logged in to and freed, and the services retried.
@@ -185,7 +190,7 @@ func (f *fakeFleet) Gate(ctx context.Context, request disruption.Request, commit
 	return commit()
 }
 
-func (f *fakeFleet) Admit(_ context.Context, svc spec.Service) (spec.Service, error) {
+func (f *fakeFleet) Admit(_ context.Context, svc spec.Service, _ services.Draft) (spec.Service, error) {
 	return svc, f.driverErr
 }
 
@@ -198,6 +203,25 @@ func (f *fakeFleet) AdmitName(_ context.Context, driver, daemon string) error {
 
 func (f *fakeFleet) Preview(context.Context, spec.Service) ([]string, error) {
 	return f.driverChanges, f.driverErr
+}
+
+func (f *fakeFleet) Plan(ctx context.Context, draft services.Draft) ([]services.Effects, error) {
+	f.mu.Lock()
+	f.drafts = append(f.drafts, draft)
+	f.mu.Unlock()
+	effects, err := f.Command(ctx, "", services.Command{})
+	return []services.Effects{effects}, err
+}
+
+func (f *fakeFleet) Command(context.Context, string, services.Command) (services.Effects, error) {
+	if f.effects == nil {
+		return services.Effects{}, nil
+	}
+	return f.effects()
+}
+
+func (f *fakeFleet) Query(context.Context, string, string, string) (json.RawMessage, error) {
+	return json.RawMessage("{}"), f.driverErr
 }
 
 func (f *fakeFleet) ScanKey(_ context.Context, route sshexec.Route, trust sshexec.Trust) (string, error) {

@@ -239,10 +239,19 @@ func (s *simulation) group() Group {
 	return g
 }
 
+// driverAgrees stands in for a driver that judges the whole set, to which the rules leave a quorum's maintenance. It keeps to max_unavailable.
+func driverAgrees(g Group, cause Cause, d spec.Daemon) bool {
+	if cause != Maintenance || g.Traits.StopCheck != spec.CheckWholeSet {
+		return true
+	}
+	g.Traits.StopCheck = spec.NoStopCheck
+	return g.WhyNot(Stop(cause, d)) == ""
+}
+
 // order asks the gate for a stop, and gives the order if it agrees.
 func (s *simulation) order(n *node) {
 	g := s.group()
-	agrees := func(cause Cause) bool { return g.WhyNot(Stop(cause, n.row)) == "" }
+	agrees := func(cause Cause) bool { return g.WhyNot(Stop(cause, n.row)) == "" && driverAgrees(g, cause, n.row) }
 	switch roll := s.random.IntN(10); {
 	case n.row.Going():
 	case n.row.StopDeferred && n.host.Usable && agrees(Maintenance):

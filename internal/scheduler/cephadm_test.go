@@ -1,4 +1,4 @@
-package scheduler
+package scheduler_test
 
 import (
 	"net/netip"
@@ -7,14 +7,16 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services/ceph"
+	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers for package scheduler's own tests too, which cannot import them
 	"github.com/orchd/orchd/internal/spec"
 )
 
 func TestNetworksAndNoScheduleRuleHostsOut(t *testing.T) {
 	at := func(addr string) []netip.Addr { return []netip.Addr{netip.MustParseAddr(addr)} }
 	svc := spec.Service{Type: "rgw", ID: "e", Config: ceph.RGWConfig{Common: ceph.Common{Networks: []string{"192.0.2.0/24"}}}}
-	plan := Schedule(Input{Services: []Service{{Service: svc}}, Hosts: []Host{
+	plan := scheduler.Schedule(scheduler.Input{Services: []scheduler.Service{{Service: svc}}, Hosts: []scheduler.Host{
 		{Host: inventory.Host{Name: "h1", Addresses: at("192.0.2.1"), Labels: inventory.Labels{"_no_schedule": ""}}},
 		{Host: inventory.Host{Name: "h2", Addresses: at("198.51.100.2")}},
 		{Host: inventory.Host{Name: "h3", Addresses: at("192.0.2.3")}},

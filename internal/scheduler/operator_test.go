@@ -50,7 +50,7 @@ func TestReplace(t *testing.T) {
 		w := newWorld(t, threeByTwo)
 		w.run("web", "h3")
 		w.set("web", "count: 1", part)
-		d, err := Replace(w.Input, w.Daemons[0].Daemon)
+		d, err := Replace(w.Input, w.Daemons[0].Daemon, part != stateful)
 		require.NoError(t, err)
 		assert.Equal(t, want, d.Name)
 	}
@@ -59,10 +59,10 @@ func TestReplace(t *testing.T) {
 func TestReplaceRefuses(t *testing.T) {
 	w := newWorld(t, "h1 r1, h2 r1 cordoned")
 	w.place("web", "count: 1")
-	_, err := Replace(w.Input, w.Daemons[0].Daemon)
+	_, err := Replace(w.Input, w.Daemons[0].Daemon, true)
 	assert.EqualError(t, err, "web.h1.0 has nowhere to go: 0/2 hosts fit: 1 is cordoned, 1 is the one that it leaves")
 	w.Daemons[0].Stage = spec.StageLeaving
-	_, err = Replace(w.Input, w.Daemons[0].Daemon)
+	_, err = Replace(w.Input, w.Daemons[0].Daemon, true)
 	assert.EqualError(t, err, "web.h1.0 is on its way out already")
 }
 

@@ -122,7 +122,7 @@ func TestANewDriverWaitsForFormat2(t *testing.T) {
 
 func TestNothingInAStoredConfigIsDropped(t *testing.T) {
 	for _, c := range []struct{ kind, keys, refusal string }{
-		{"osd", `"driver":"osd","driver_config":{},`, `unknown driver "osd"`},
+		{"iscsi", `"driver":"iscsi","driver_config":{},`, `unknown driver "iscsi"`},
 		{"later", `"driver_config":{},`, `unknown driver ""`},
 		{"later", `"driver":"later","driver_config":{"colour":1},`, `unknown field "colour"`},
 		{"later", `"driver":"later","spec":{"command":["a"]},`, "two forms"},

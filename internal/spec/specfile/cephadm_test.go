@@ -74,8 +74,8 @@ func TestCephadmsSpellingsOfOneService(t *testing.T) {
 func TestWhatIsUnsupportedIsRefusedOrSkippedByName(t *testing.T) {
 	const onH1 = anMDS + "placement: {hosts: [h1]}"
 	for _, c := range []struct{ text, rest, line, name string }{
-		{anMDS + "---\nservice_type: mon\nplacement: {hosts: ['h1:192.0.2.0/24']}\nspec: {crush_locations: {}}", anMDS, "f:4: ", "service mon"},
-		{"service_type: osd\nservice_id: ssd\ndata_devices: {all: true}", "", "f:1: ", "service osd.ssd"},
+		{anMDS + "---\nservice_type: crash\nplacement: {hosts: ['h1:192.0.2.0/24']}\nspec: {crush_locations: {}}", anMDS, "f:4: ", "service crash"},
+		{"service_type: iscsi\nservice_id: ssd\npool: p", "", "f:1: ", "service iscsi.ssd"},
 		{"service_type: prometheus\nspec: {port: 9095}", "", "f:1: ", "service prometheus"},
 		{anMDS + "preview_only: true", "", "f:3: ", "preview_only"},
 		{anMDS + "extra_container_args:\n- --cpus=2", anMDS, "f:3: ", "extra_container_args of mds.a"},
@@ -103,6 +103,48 @@ func TestWhatIsUnsupportedIsRefusedOrSkippedByName(t *testing.T) {
 		require.NoError(t, err)
 		got.Skipped = nil
 		assert.Equal(t, want, got, c.text)
+	}
+}
+
+func TestAClustersOwnDaemonsAreSkippedUnlessOrchdLooksAfterIt(t *testing.T) {
+	const (
+		aMgr    = "service_type: mgr\n"
+		aCeph   = "service_type: ceph\n"
+		because = ", because there is no service of type ceph"
+	)
+	for name, c := range map[string]struct {
+		files   []string
+		tended  bool
+		skipped []string
+		read    []string
+	}{
+		"monitors, whatever they hold": {
+			files:   []string{anMDS + "---\nservice_type: mon\nplacement: {hosts: ['h1:192.0.2.0/24']}\nspec: {crush_locations: {}}"},
+			skipped: []string{"f:4: service mon" + because}, read: []string{"mds.a"},
+		},
+		"a drive group": {
+			files: []string{"service_type: osd\nservice_id: ssd\ndata_devices: {all: true}"}, skipped: []string{"f:1: service osd.ssd" + because},
+		},
+		"managers":                       {files: []string{aMgr}, skipped: []string{"f:1: service mgr" + because}},
+		"the cluster is stored":          {files: []string{aMgr}, tended: true, read: []string{"mgr"}},
+		"the cluster is in a later file": {files: []string{aMgr, aCeph}, read: []string{"mgr", "ceph"}},
+		"a generic service of that name": {files: []string{aMgr + "spec: {command: [x]}"}, read: []string{"mgr"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			isTended := func(cluster string) bool { return c.tended && cluster == "ceph" }
+			var sources []Source
+			for _, text := range c.files {
+				sources = append(sources, Source{Name: "f", Text: []byte(text), SkipUnsupported: true, IsTended: isTended})
+			}
+			set, err := Read(sources...)
+			require.NoError(t, err)
+			var names []string
+			for _, svc := range set.Services {
+				names = append(names, svc.Value.Name())
+			}
+			assert.Equal(t, c.skipped, set.Skipped)
+			assert.Equal(t, c.read, names)
+		})
 	}
 }
 
@@ -142,8 +184,8 @@ func TestSkippingHidesNoMistakeAndWidensNoAccess(t *testing.T) {
 		{anRGW + "networks:\n- 192.0.2.0/24\n- lan", "^f:5: .*not a subnet[^\n]*$"},
 		{anMDS + "config:\n  a/b: 1", "f:4: .*not the name of a Ceph option"},
 		{anMDS + "config:\n  a-b: 1\n  a_b: 2", "f:5: .*a_b is given twice"},
-		{aWeb + "networks: [192.0.2.0/24]", "f:3: .*only for mds, rgw and nfs"},
-		{aWeb + "config: {a: b}", "f:3: .*only for mds, rgw and nfs"},
+		{aWeb + "networks: [192.0.2.0/24]", "f:3: .*only for ceph, mon, mgr, osd, mds, rgw and nfs services"},
+		{aWeb + "config: {a: b}", "f:3: .*only for ceph, mon, mgr, osd, mds, rgw and nfs services"},
 		{anRGW + "ssl: true", "f:3: .*needs a certificate"},
 		{anRGW + "ssl: true\ncertificate_source: cephadm-signed", "f:3: .*needs a certificate"},
 		{anRGW + "ssl: true\nrgw_frontend_ssl_certificate: ['']", "f:3: .*needs a certificate"},
