@@ -43,7 +43,7 @@ func TestAWriteThatIsSentAgainIsAppliedOnce(t *testing.T) {
 			version := c.store.State().Version
 			second, err := v(c, Options{})
 			require.NoError(t, err)
-			assert.Equal(t, Result{Changed: true, Subject: first.Subject, Services: first.Services, Rollouts: first.Rollouts}, second)
+			assert.Equal(t, Result{Changed: true, Subject: first.Subject, Services: first.Services, Rollouts: first.Rollouts, Replayed: true}, second)
 			assert.Equal(t, version, c.store.State().Version)
 		})
 	}
