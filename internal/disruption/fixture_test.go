@@ -15,6 +15,9 @@ var (
 	okToStop  = spec.Traits{StopCheck: spec.CheckEachStop}
 	cluster   = spec.Traits{StopCheck: spec.CheckWholeSet}
 	leaveStep = spec.Traits{LeaveStep: "before_remove"}
+	// The drivers of these two judge the whole set.
+	quorum = spec.Traits{StopCheck: spec.CheckWholeSet, Stateful: true}
+	placed = spec.Traits{StopCheck: spec.CheckWholeSet, PlacedByDriver: "ask the driver"}
 )
 
 // condition is how a member differs from one that is deployed and ready at revision 1, on a reachable host in rack r1.
