@@ -71,6 +71,7 @@ type world struct {
 	// onCommit runs before each of the leader's writes, and may fail it. onRender runs in the fake driver's Render.
 	onCommit func() error
 	onRender func()
+	yard     tendedYard
 }
 
 func newWorld(t *testing.T, hosts ...string) *world {
@@ -314,7 +315,7 @@ type fakeDriver struct {
 }
 
 func (w *world) drivers() []services.Driver {
-	return []services.Driver{generic.Driver{}, fakeDriver{w, ceph.MDS{}}, fakeDriver{w, &ceph.NFS{}}}
+	return append(w.yardDrivers(), generic.Driver{}, fakeDriver{w, ceph.MDS{}}, fakeDriver{w, &ceph.NFS{}})
 }
 
 func (d fakeDriver) Render(*services.Scope) (spec.Process, error) {
