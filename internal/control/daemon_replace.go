@@ -21,13 +21,29 @@ type ReplaceDaemonRequest struct {
 // ReplaceDaemon puts a new daemon on another host in the place of one. One that can move runs on until
 // its successor does. Any other leaves first, and its successor starts empty.
 func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options, req ReplaceDaemonRequest) (Result, error) {
-	stopsFirst := func(view *status.View, d spec.Daemon) bool {
-		svc, _ := view.State.Services.Get(d.Service)
-		return svc.Traits().TiedToData() && view.Host(d.Host).State == status.HostOnline
+	gated := false
+	needsGate := func(view *status.View, d spec.Daemon) bool {
+		gated = stopsBeforeSuccessor(view, d)
+		return gated
 	}
-	return c.changeDaemon(ctx, caller, opts, req.Name, stopsFirst, func(tx *transaction, old spec.Daemon) error {
+	return c.changeDaemon(ctx, caller, opts, req.Name, needsGate, func(tx *transaction, old spec.Daemon) error {
+		if !gated && stopsBeforeSuccessor(tx.before, old) {
+			return conflictf("%s or its host has just changed state; run this again", old.Name)
+		}
 		return tx.replaceDaemon(old, req)
 	})
+}
+
+// leavesBeforeSuccessor is true of a member that does not serve too, since a successor that joined beside it would need a larger quorum.
+func leavesBeforeSuccessor(view *status.View, d spec.Daemon) bool {
+	svc, _ := view.State.Services.Get(d.Service)
+	traits := svc.Traits()
+	return traits.TiedToData() || traits.Stateful && !view.Daemon(d).Ready()
+}
+
+// stopsBeforeSuccessor reports whether the replacement stops the daemon at once, and so is for the gate to allow.
+func stopsBeforeSuccessor(view *status.View, d spec.Daemon) bool {
+	return leavesBeforeSuccessor(view, d) && view.Host(d.Host).State == status.HostOnline
 }
 
 func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) error {
@@ -43,15 +59,13 @@ func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) 
 	} else if why := tx.before.Group(old.Service).WhyNotInTurn(old); why != "" {
 		return conflictf("%s", why)
 	}
-	// A member that does not serve leaves first, since a successor that joined beside it would need a larger quorum.
-	traits := svc.Traits()
-	leavesFirst := traits.TiedToData() || traits.Stateful && !tx.facts.Daemon(old).Ready()
+	leavesFirst := leavesBeforeSuccessor(tx.before, old)
 	successor, err := scheduler.Replace(tx.schedulerInput(), old, !leavesFirst)
 	if err != nil {
 		return invalid(err)
 	}
 	alone := !hasPeer(*tx.State, old)
-	if leavesFirst && alone && traits.CopiesData {
+	if leavesFirst && alone && svc.Traits().CopiesData {
 		return invalidf("%s is the only member, so a successor would have nobody to get the data from", old.Name)
 	}
 	if leavesFirst && alone {

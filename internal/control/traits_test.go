@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/services/servicestest"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -91,10 +92,21 @@ func TestReplacingAMemberThatCopiesItsData(t *testing.T) {
 			assert.Equal(c.t, successorsOrdinal, c.daemon("keeper.h3").Ordinal)
 		}
 	}
+	failsAfterFirstView := func(c *cluster) {
+		views := 0
+		c.fleet.daemons["keeper.h1"] = func(d *lifecycle.Status) {
+			views++
+			if views > 1 {
+				d.State = spec.DaemonUnknown
+			}
+		}
+	}
 	lost := given{running(keepers), offline("h1"), down("keeper.h1")}
 	testRules(t, map[string]rule{
 		"one that serves stays for its successor": {given: given{running(keepers), gateRefuses}, when: replace, then: replaced(false, 0)},
 		"one that does not leaves first":          {given: given{running(keepers), down("keeper.h1")}, when: replace, then: replaced(true, 2)},
+		"if the gate agrees":                      {given: given{running(keepers), down("keeper.h1"), gateRefuses}, when: replace, refused: refusal{Conflict, "the gate says no"}},
+		"which was not asked while it served":     {given: given{running(keepers), failsAfterFirstView}, when: replace, refused: refusal{Conflict, "run this again"}},
 		"unless it is the only one": {
 			given: given{running(placed(keepers, "count: 1")), down("keeper.h1")}, when: replace, refused: refusal{Invalid, "nobody to get the data from"},
 		},
