@@ -36,6 +36,10 @@ func (c *Control) CommandDriver(ctx context.Context, caller Caller, opts Options
 		if err != nil {
 			return Result{}, err
 		}
+		// A write that stores nothing leaves no receipt, so a retry would run Then again.
+		if effects.Then != nil && len(effects.Events) == 0 {
+			effects.Events = []services.Event{{Type: "DriverCommand", Message: req.Driver + " " + req.Command}}
+		}
 		result, err := c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error {
 			tx.subject = effects.Subject
 			return tx.addEffects(effects)

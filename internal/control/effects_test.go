@@ -153,6 +153,20 @@ func TestWhatFollowsACommandRunsOnceItHasCommitted(t *testing.T) {
 	assert.Equal(t, []string{"x", "xx"}, found, "a failure is not repeated")
 }
 
+func TestACommandThatStoresNothingIsAuditedAndRunsOnce(t *testing.T) {
+	c := newCluster(t, store.Format)
+	c.caller.Receipt = "the request"
+	runs := 0
+	driverAdds(services.Effects{Then: func(context.Context) (*sshexec.Reply, error) {
+		runs++
+		return &sshexec.Reply{}, nil
+	}})(c)
+	did(command)(c)
+	did(command)(c)
+	assert.Equal(t, 1, runs)
+	assert.EqualValues(t, 1, c.store.State().Counters.Audit)
+}
+
 func TestWhatFollowsACommandRunsOnceIfARetryOvertakesIt(t *testing.T) {
 	c := newCluster(t, store.Format)
 	c.caller.Receipt = "the request"
