@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/services"
@@ -57,7 +58,7 @@ func (tx *transaction) addEffects(all ...services.Effects) error {
 	for _, effects := range all {
 		err := tx.vault.WriteRecords(tx.State, effects.Writes)
 		if errors.Is(err, services.ErrOvertaken) {
-			return errOutdatedCheck
+			return fmt.Errorf("%w; %w", err, errOutdatedCheck)
 		}
 		if err != nil {
 			return err

@@ -112,7 +112,7 @@ func TestEffectsThatAreOvertakenAreWorkedOutAgain(t *testing.T) {
 	rules := map[string]rule{}
 	for name, v := range plannedVerbs {
 		rules[name] = rule{given: given{overtaken(1)}, when: v, then: func(c *cluster, _ Result) { assert.Equal(c.t, "theirs, mine", string(c.record())) }}
-		rules[name+" gives up"] = rule{given: given{overtaken(maxCheckAttempts)}, when: v, refused: refusal{Conflict, "run this again"}}
+		rules[name+" gives up"] = rule{given: given{overtaken(maxCheckAttempts)}, when: v, refused: refusal{Conflict, "record yard/plan: another write came first; run this again"}}
 	}
 	testRules(t, rules)
 }
@@ -206,4 +206,17 @@ func TestAQueryAboutAnUnknownHostIsRefused(t *testing.T) {
 	c := newCluster(t, store.Format)
 	_, err := c.QueryDriver(t.Context(), servicestest.Yard, "shelves", "h9")
 	requireRefusal(t, refusal{NotFound, `unknown host "h9"`}, err)
+}
+
+func TestARetryIsAnsweredWithoutAskingTheDrivers(t *testing.T) {
+	for name, v := range plannedVerbs {
+		c := newCluster(t, store.Format)
+		c.caller.Receipt = "the request"
+		driverAdds(services.Effects{Writes: c.appendToRecord("x")})(c)
+		did(v)(c)
+		c.fleet.effects = func() (services.Effects, error) { return services.Effects{}, spec.ErrUnavailable }
+		result, err := v(c, Options{})
+		require.NoError(t, err, name)
+		assert.True(t, result.Replayed, name)
+	}
 }

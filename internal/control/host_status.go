@@ -22,6 +22,9 @@ func (c *Control) Cordon(ctx context.Context, caller Caller, opts Options, hosts
 // Drain moves the daemons off the hosts.
 func (c *Control) Drain(ctx context.Context, caller Caller, opts Options, hosts []string) (Result, error) {
 	return repeatIfOutdated(func() (Result, error) {
+		if result, done := replayed(c.cfg.Store.State(), caller); done {
+			return result, nil
+		}
 		var draft services.Draft
 		for _, name := range spec.SortedSet(hosts) {
 			if h, enrolled := c.cfg.Store.State().Host(name); enrolled {
