@@ -36,7 +36,7 @@ type batchedEdit struct {
 // changeInBatch is change for an edit that sets nothing of the transaction but its subject. If a batch cannot be
 // committed as a whole, each of its edits is made alone, and so gets its own question or error.
 func (c *Control) changeInBatch(ctx context.Context, caller Caller, opts Options, edit func(*transaction) error) (Result, error) {
-	if opts.DryRun || opts.AcceptDowntime {
+	if opts.DryRun || opts.AcceptDowntime || opts.Confirms != "" {
 		return c.change(ctx, caller, opts, edit)
 	}
 	mine := &batchedEdit{ctx: ctx, caller: caller, yes: opts.Yes, edit: edit}

@@ -197,6 +197,7 @@ func TestAYesAnswersOnlyTheQuestionsThatItConfirms(t *testing.T) {
 		"the same":        {given: asks("wipe a", "wipe b"), when: command, opts: yesTo("wipe a;\n  wipe b")},
 		"another":         {given: asks("wipe b"), when: command, opts: yesTo("wipe a"), refused: refusal{NeedsConfirmation, "wipe b"}},
 		"one more":        {given: asks("wipe a", "wipe b"), when: command, opts: yesTo("wipe a"), refused: refusal{NeedsConfirmation, "wipe b"}},
+		"in a batch":      {given: given{did(label("h1", "k")), running(placed(db, "label: k"))}, when: label("h1", "k-"), opts: yesTo("wipe a"), refused: refusal{NeedsConfirmation, "db"}},
 		"none any more":   {when: command, opts: yesTo("wipe a")},
 		"without the yes": {given: asks("wipe a"), when: command, opts: Options{Confirms: yesTo("wipe a").Confirms}, asks: "wipe a"},
 	})
