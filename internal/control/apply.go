@@ -89,9 +89,8 @@ func (c *Control) checkAndApply(ctx context.Context, caller Caller, opts Options
 	if err != nil {
 		return Result{}, err
 	}
-	// Checking a host logs in to it.
-	if caller.Cluster != "" && len(set.Hosts) > 0 {
-		return Result{}, caller.beyondItsCluster("change hosts")
+	if err := caller.checkMayApply(state, set); err != nil {
+		return Result{}, err
 	}
 	hosts, err := c.checkHostSpecs(ctx, state, set.Hosts, req.Trust, opts.DryRun)
 	if err != nil {

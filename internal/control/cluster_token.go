@@ -8,6 +8,7 @@ import (
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -20,6 +21,9 @@ func (c *Control) Access() services.Access {
 
 // IssueClusterToken makes one in place of any earlier one of the cluster, and returns its secret.
 func (c *Control) IssueClusterToken(ctx context.Context, name, cluster string) (secret string, err error) {
+	if cluster == "" {
+		return "", invalidf("token %s names no cluster, so nothing would limit it", name)
+	}
 	token := store.Token{ID: pki.NewID(), Name: name, Role: store.RoleCluster, Cluster: cluster}
 	secret = c.cfg.Sealing.TokenSecret(token.ID, rand.Text())
 	token.Hash = pki.Hash(secret)
@@ -42,6 +46,21 @@ func (c *Control) IssueClusterToken(ctx context.Context, name, cluster string) (
 
 func (c Caller) beyondItsCluster(what string) error {
 	return errorf(Forbidden, "this token may change only the services of %s, and so cannot %s", c.Cluster, what)
+}
+
+// checkMayApply comes before any login, question to a driver or copy of an artifact. It refuses even
+// a secret that has the stated value already, since the answer would tell the caller that value.
+func (c Caller) checkMayApply(state store.State, set specfile.Set) error {
+	if c.Cluster != "" && len(set.Hosts)+len(set.Secrets) > 0 {
+		return c.beyondItsCluster("change hosts or secrets")
+	}
+	for _, svc := range set.Services {
+		stored, _ := state.Service(svc.Value.Name())
+		if err := c.checkMayChange(stored, svc.Value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkMayChange refuses a service outside the caller's cluster, and one that would be handed a secret which it does not have yet.
