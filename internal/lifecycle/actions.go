@@ -68,6 +68,9 @@ func (e *evaluation) hostAction() HostAction {
 	if !e.installIsDue() || !known || lacksArtifact || awaitsAddr || e.awaitsPreparation() {
 		return HostAction{}
 	}
+	if e.StopsWait && e.install.stop && e.running() {
+		return HostAction{}
+	}
 	action := HostAction{Kind: Install, Install: e.message(process)}
 	if e.install.repair && e.attempts.Failures == 0 {
 		action.Repair = e.install.why
