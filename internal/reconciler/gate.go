@@ -112,7 +112,7 @@ func (r *Reconciler) okToStop(ctx context.Context, view *status.View, cause disr
 	switch check := group.Traits.StopCheck; {
 	case len(serving) == 0:
 	case check == spec.CheckWholeSet:
-		err = r.askDriver(ctx, view, group, cause, append(serving, onTheirWayDown(view, group.Service.DriverName(), names, passed)...))
+		err = r.askDriver(ctx, view, group, cause, serving, passed)
 	case check == spec.CheckEachStop:
 		err = r.askAboutEach(ctx, view, group, cause, serving)
 	}
@@ -122,14 +122,14 @@ func (r *Reconciler) okToStop(ctx context.Context, view *status.View, cause disr
 	return nil
 }
 
-// onTheirWayDown lists a driver's daemons, but for those named, that have passed the gate and may not have stopped yet.
-func onTheirWayDown(view *status.View, driver string, except []string, passed []spec.Daemon) (stopping []spec.Daemon) {
+// onTheirWayDown lists a driver's daemons, but for the excepted ones, that have passed the gate and may not have stopped yet.
+func onTheirWayDown(view *status.View, driver string, except, passed []spec.Daemon) (stopping []spec.Daemon) {
 	for _, svc := range view.State.Services.Where(func(svc spec.Service) bool { return svc.DriverName() == driver }) {
 		for _, d := range view.Service(svc.Name()).Members {
 			host, _ := view.State.Host(d.Host)
 			stops := d.Going() || d.Restarting() || host.Status == inventory.Maintenance
-			justPassed := slices.ContainsFunc(passed, func(other spec.Daemon) bool { return other.ID == d.ID })
-			if (stops || justPassed) && !slices.Contains(except, d.Name) {
+			excepted := slices.ContainsFunc(except, func(other spec.Daemon) bool { return other.Name == d.Name })
+			if (stops || isAmong(passed, d)) && !excepted {
 				stopping = append(stopping, d)
 			}
 		}
@@ -137,34 +137,42 @@ func onTheirWayDown(view *status.View, driver string, except []string, passed []
 	return stopping
 }
 
+func isAmong(daemons []spec.Daemon, d spec.Daemon) bool {
+	return slices.ContainsFunc(daemons, func(other spec.Daemon) bool { return other.ID == d.ID })
+}
+
 func (r *Reconciler) askAboutEach(ctx context.Context, view *status.View, group disruption.Group, cause disruption.Cause, daemons []spec.Daemon) error {
 	for _, d := range daemons {
 		if why := group.WhyNotAsk(d); why != "" {
 			return errors.New(why)
 		}
-		if err := r.askDriver(ctx, view, group, cause, []spec.Daemon{d}); err != nil {
+		if err := r.askDriver(ctx, view, group, cause, []spec.Daemon{d}, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reconciler) askDriver(ctx context.Context, view *status.View, group disruption.Group, cause disruption.Cause, daemons []spec.Daemon) error {
+// askDriver adds the daemons that are on their way down, for a driver that judges the whole set. passed is as for okToStop.
+func (r *Reconciler) askDriver(ctx context.Context, view *status.View, group disruption.Group, cause disruption.Cause, asked, passed []spec.Daemon) error {
 	checker := r.drivers[group.Service.DriverName()].stopChecker
 	if checker == nil {
 		return errors.New("its traits ask for a stop check, but its driver is no services.StopChecker")
+	}
+	daemons := asked
+	if group.Traits.StopCheck == spec.CheckWholeSet {
+		daemons = slices.Concat(asked, onTheirWayDown(view, group.Service.DriverName(), asked, passed))
 	}
 	world := services.NewWorld(view.State, r.cfg.Vault)
 	groups := map[string]disruption.Group{group.Service.Name(): group}
 	var members []services.Member
 	for _, d := range daemons {
-		host, _ := view.State.Host(d.Host)
-		stopsAnyway := d.Restarting() || host.Status == inventory.Maintenance
 		if _, known := groups[d.Service]; !known {
 			groups[d.Service] = view.Group(d.Service)
 		}
 		member := r.memberOf(groups[d.Service], world, d, okToStopTimeout)
-		member.ForGood = d.Going() || cause == disruption.Removal && !stopsAnyway
+		requested := isAmong(asked, d) || isAmong(passed, d)
+		member.ForGood = d.Going() || cause == disruption.Removal && requested
 		members = append(members, member)
 	}
 	return checker.OkToStop(ctx, r.fleet, members)

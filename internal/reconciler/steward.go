@@ -84,7 +84,7 @@ func (s steward) TakeOver(ctx context.Context, d spec.Daemon, acceptDowntime boo
 	return s.r.atGate(ctx, []string{d.Service}, false, func(view *status.View) error {
 		group := view.Group(d.Service)
 		if !acceptDowntime {
-			if err := s.r.askDriver(ctx, view, group, disruption.Restart, []spec.Daemon{d}); err != nil {
+			if err := s.r.askDriver(ctx, view, group, disruption.Restart, []spec.Daemon{d}, nil); err != nil {
 				return &disruption.Refusal{Reason: fmt.Sprintf("%s may not stop: %v", d.Name, err)}
 			}
 		}

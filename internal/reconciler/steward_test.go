@@ -11,6 +11,7 @@ import (
 
 	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
@@ -76,6 +77,14 @@ func TestAStewardTakesADaemonOverThroughTheGate(t *testing.T) {
 		require.NoError(t, s.TakeOver(t.Context(), shelfOn("h2", 1), true))
 		assert.True(t, w.state().DaemonsNamed("shelf.1")[0].Restarting())
 		assert.Equal(t, 2, w.after(time.Minute).Ready)
+	})
+}
+
+func TestATakeOverIsJudgedWithTheDaemonsThatAreOnTheirWayDown(t *testing.T) {
+	withShelves(t, func(t *testing.T, w *world, s services.Steward) {
+		w.editDaemon("shelf.0", lifecycle.Restarted)
+		require.NoError(t, s.TakeOver(t.Context(), shelfOn("h2", 1), false))
+		assert.Equal(t, map[string]bool{"shelf.0": false, "shelf.1": false}, w.seenInYard().forGood)
 	})
 }
 

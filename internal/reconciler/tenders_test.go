@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/services"
@@ -301,4 +302,14 @@ func TestTheDriverHearsWhichMembersStopForGood(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestADaemonThatIsRemovedAsItRestartsStopsForGood(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		w.editDaemon("door.h1.0", lifecycle.Restarted)
+		w.editDaemon("door.h2.1", lifecycle.Restarted)
+		request := disruption.Stop(disruption.Removal, w.state().DaemonsNamed("door.h2.1")...)
+		require.NoError(t, w.loop.Gate(t.Context(), request, func() error { return nil }))
+		assert.Equal(t, map[string]bool{"door.h1.0": false, "door.h2.1": true}, w.seenInYard().forGood)
+	})
 }
