@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -97,6 +98,9 @@ func (r *Reconciler) queueCluster(cluster string) {
 // dispatchTending starts a pass if one is due. A new leader's first waits until the hosts have answered.
 func (r *Reconciler) dispatchTending(drv *driver, now time.Time) {
 	t := drv.tending
+	if t.report.Again == 0 && t.asked == nil {
+		return
+	}
 	due := latest(t.dueAt(t.report.Again), t.ended.Add(leastPassPause))
 	if r.warmingUp() {
 		due = latest(due, now.Add(leastPassPause))
@@ -137,8 +141,11 @@ func (r *Reconciler) standingOf(svc *service) services.Standing {
 	}
 	// The report cannot say whether to hold a service that is newer than itself.
 	if !t.polled || t.seen < svc.joinedCluster {
-		standing.Holds = true
-		standing.Reason = "waiting for " + svc.policy.Cluster
+		standing = services.Standing{Holds: true}
+	}
+	if standing.Holds {
+		standing.Progress = cmp.Or(standing.Progress, spec.Working)
+		standing.Reason = cmp.Or(standing.Reason, "waiting for "+svc.policy.Cluster)
 	}
 	return standing
 }

@@ -193,6 +193,16 @@ func TestAReportSaysWhenTheNextPassIsDue(t *testing.T) {
 	})
 }
 
+func TestAReportThatAsksForNoPassGetsNone(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		w.with(func() { w.yard.report.Again = 0 })
+		before := w.passCount()
+		w.reports(door, services.Standing{})
+		w.after(5 * time.Minute)
+		assert.Equal(t, 1, w.passCount()-before)
+	})
+}
+
 func TestATendedClusterAtRestWritesNothingEvenUnderANewLeader(t *testing.T) {
 	inYard(t, func(t *testing.T, w *world) {
 		w.with(func() { w.yard.report.Again = time.Second })
@@ -233,6 +243,18 @@ func TestAHoldKeepsProvisionAndConfigureBack(t *testing.T) {
 		w.reports(shelf, services.Standing{})
 		assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
 		assert.ElementsMatch(t, []string{"configure shelf", "provision shelf"}, w.seenInYard().calls)
+	})
+}
+
+func TestAHoldNeedsNoReason(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		w.reports(door, services.Standing{Holds: true})
+		w.after(time.Minute)
+		w.putInYard(door, 3)
+		summary := w.after(time.Minute)
+		assert.Empty(t, w.seenInYard().calls)
+		assert.Equal(t, spec.Working, summary.Progress)
+		assert.Contains(t, summary.Reason, "waiting for yard")
 	})
 }
 

@@ -27,7 +27,7 @@ type Report struct {
 	// Services has, by name, those for which the driver still has work.
 	Services map[string]Standing
 	Storage  spec.Storage
-	// Again is how long after this pass the next is due, if nothing is written.
+	// Again is how long after this pass the next is due, if nothing is written. Zero asks for none.
 	Again time.Duration
 }
 
