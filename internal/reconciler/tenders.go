@@ -110,6 +110,10 @@ func (r *Reconciler) dispatchTending(drv *driver, now time.Time) {
 	}
 	end, writes := t.begin(), t.writes
 	r.spawn(func() func() {
+		// The steward answers from the published view, and this sync has yet to publish its own.
+		if _, err := r.View(t.ctx); err != nil {
+			return end // the tending is over
+		}
 		report := t.Pass(t.ctx)
 		return func() {
 			end()

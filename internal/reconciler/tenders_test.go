@@ -335,3 +335,24 @@ func TestADaemonThatIsRemovedAsItRestartsStopsForGood(t *testing.T) {
 		assert.Equal(t, map[string]bool{"door.h1.0": false, "door.h2.1": true}, w.seenInYard().forGood)
 	})
 }
+
+func TestAPassWaitsForTheViewOfTheSyncThatStartedIt(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		w.stop()
+		before := w.passCount()
+		term, end := context.WithCancel(t.Context())
+		r := New(term, w.loop.cfg)
+		defer r.jobs.Wait()
+		defer end()
+
+		// These are the steps of a new leader's first sync, with a pause before the last.
+		r.refresh(w.state())
+		time.Sleep(warmUp)
+		r.dispatch(true)
+		synctest.Wait()
+		assert.Equal(t, before, w.passCount())
+		r.views.publish(r.view, r.inbox.served)
+		synctest.Wait()
+		assert.Equal(t, before+1, w.passCount())
+	})
+}
