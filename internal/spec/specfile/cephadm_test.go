@@ -128,6 +128,9 @@ func TestAClustersOwnDaemonsAreSkippedUnlessOrchdLooksAfterIt(t *testing.T) {
 		"managers":                       {files: []string{aMgr}, skipped: []string{"f:1: service mgr" + because}},
 		"the cluster is stored":          {files: []string{aMgr}, tended: true, read: []string{"mgr"}},
 		"the cluster is in a later file": {files: []string{aMgr, aCeph}, read: []string{"mgr", "ceph"}},
+		"a generic service has its type": {
+			files: []string{aMgr, aCeph + "spec: {command: [x]}"}, skipped: []string{"f:1: service mgr" + because}, read: []string{"ceph"},
+		},
 		"a generic service of that name": {files: []string{aMgr + "spec: {command: [x]}"}, read: []string{"mgr"}},
 	} {
 		t.Run(name, func(t *testing.T) {

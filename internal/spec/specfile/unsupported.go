@@ -76,14 +76,14 @@ func (r *reader) lacksTender(document yamlfile.Node, kind string) (cluster strin
 	return traits.Cluster, traits.NeedsTender && !isTended && !mayHaveCommand(document)
 }
 
-// typesIn leaves the mistakes in the sources to the reading that follows.
+// typesIn leaves out generic services. It leaves the mistakes in the sources to the reading that follows.
 func typesIn(sources []Source) map[string]bool {
 	types := map[string]bool{}
 	var batch yamlfile.Batch
 	for _, source := range sources {
 		batch.Read(source.Name, source.Text, func(n yamlfile.Node) {
 			for _, document := range n.Items() {
-				if kind, found := document.Get("service_type"); found {
+				if kind, found := document.Get("service_type"); found && !hasCommand(document) {
 					types[kind.String()] = true
 				}
 			}
