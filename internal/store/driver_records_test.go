@@ -87,6 +87,18 @@ func TestRecordsAreWrittenAllTogetherAndOnlyOverWhatWasRead(t *testing.T) {
 	}
 }
 
+func TestAnEmptyRecordIsARecord(t *testing.T) {
+	s := newRecordStore(t)
+	require.NoError(t, s.write(services.RecordWrite{Key: "b/flag", New: []byte{}}))
+	require.Equal(t, []string{"b/flag="}, s.list(s.state(), "b/"))
+	require.ErrorIs(t, s.write(recordWrite("b/flag", "", "x")), services.ErrOvertaken)
+
+	read, err := s.vault.Records(s.state(), "b/")
+	require.NoError(t, err)
+	require.NoError(t, s.write(services.RecordWrite{Key: "b/flag", Old: read[0].Value}))
+	assert.Empty(t, s.list(s.state(), "b/"))
+}
+
 func TestRecordsAreSealedInASnapshotAndOutlastARestore(t *testing.T) {
 	const value = "a key that nobody may read"
 	s := newRecordStore(t)

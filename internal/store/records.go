@@ -22,7 +22,7 @@ func (r Record) purpose() string { return "record " + r.Name }
 // Records opens those of the state whose key starts with the prefix.
 func (v *Vault) Records(state State, prefix string) (records []services.Record, err error) {
 	for _, r := range state.Records.Under(prefix) {
-		value, err := v.key.Open(r.purpose(), r.Value)
+		value, err := v.openRecord(r)
 		if err != nil {
 			return nil, err
 		}
@@ -31,6 +31,14 @@ func (v *Vault) Records(state State, prefix string) (records []services.Record, 
 	return records, nil
 }
 
+// openRecord never returns nil, which stands for no record.
+func (v *Vault) openRecord(r Record) ([]byte, error) {
+	value, err := v.key.Open(r.purpose(), r.Value)
+	return append([]byte{}, value...), err
+}
+
+func sameRecord(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
 // WriteRecords makes the writes in the state. After an error, the state has to be dropped.
 func (v *Vault) WriteRecords(state *State, writes []services.RecordWrite) error {
 	for _, w := range writes {
@@ -38,16 +46,16 @@ func (v *Vault) WriteRecords(state *State, writes []services.RecordWrite) error 
 		var current []byte
 		if stored, exists := state.Records.Get(w.Key); exists {
 			var err error
-			if current, err = v.key.Open(r.purpose(), stored.Value); err != nil {
+			if current, err = v.openRecord(stored); err != nil {
 				return err
 			}
 		}
 		switch {
-		case !bytes.Equal(current, w.Old):
+		case !sameRecord(current, w.Old):
 			return fmt.Errorf("record %s: %w", w.Key, services.ErrOvertaken)
 		case w.New == nil:
 			state.Records.Delete(w.Key)
-		case !bytes.Equal(current, w.New):
+		case !sameRecord(current, w.New):
 			r.Value = v.key.Seal(r.purpose(), w.New)
 			state.Records.Put(r)
 		}
