@@ -61,7 +61,7 @@ func TestARackIsDrainedAndAnotherRebootedInMaintenance(t *testing.T) {
 	apply(slowWeb(t, 4, "hello") + "replace_after: 1s").OK(t)
 	entered := ctl("rack", "maintenance", "enter", "r2")
 	entered.OK(t)
-	assert.Contains(t, entered.Stderr, "not checked: OSDs")
+	assert.Contains(t, entered.Stderr, "not checked: what orchd does not run")
 	require.Empty(t, onHosts(t, "web", "h3", "h4"))
 	docker(t, "stop", "h3", "h4")
 	clitest.Eventually(t, func(c *assert.CollectT) {

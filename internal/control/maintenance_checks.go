@@ -28,7 +28,7 @@ func (c *Control) runMaintenanceChecks(ctx context.Context, hosts []string) (war
 			warnings = append(warnings, fmt.Sprintf("%s cannot be reached, so its daemons stop only once it can: %v", host, err))
 		}
 	}
-	limits := "not checked: OSDs, monitors and anything else that orchd does not run"
+	limits := "not checked: what orchd does not run, such as another tool's OSDs"
 	if len(unchecked) > 0 {
 		limits += "; no maintenance-check program ran on " + strings.Join(unchecked, ", ")
 	} else {

@@ -88,7 +88,7 @@ func TestMaintenanceAsksTheSiteAndTheGateAndKeepsTheSlots(t *testing.T) {
 	f.ok("host cordon h4")
 	entered := f.Run("rack", "maintenance", "enter", "r1")
 	entered.OK(t)
-	assert.Contains(t, entered.Stderr, "not checked: OSDs")
+	assert.Contains(t, entered.Stderr, "not checked: what orchd does not run")
 	assert.ElementsMatch(t, []string{"-h1 1", "-h4 1"}, f.notes())
 	assert.Contains(t, f.ok("status"), "orchctl host maintenance exit h1")
 	f.fails("service restart a", 3, "max_unavailable")

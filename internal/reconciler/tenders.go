@@ -141,6 +141,10 @@ func (r *Reconciler) standingOf(svc *service) services.Standing {
 	}
 	standing := t.report.Services[svc.name]
 	if t.isBehind() {
+		// The write may have ended what it was stuck on.
+		if standing.Progress != spec.Working && !standing.Holds {
+			standing.Reason = ""
+		}
 		standing.Progress = spec.Working
 	}
 	// The report cannot say whether to hold a service that is newer than itself.
@@ -173,5 +177,5 @@ func (r *Reconciler) awaitedOf(d *daemon) lifecycle.Awaited {
 // stopsWait reports whether the driver of the service's cluster has yet to get that ready for a stop.
 func (r *Reconciler) stopsWait(svc *service) bool {
 	t := r.tendingOf(svc)
-	return t != nil && t.isBehind()
+	return t != nil && (t.isBehind() || t.report.Services[svc.name].DefersStops)
 }

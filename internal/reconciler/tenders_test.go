@@ -277,6 +277,18 @@ func TestAStopWaitsForAPassThatBeganAfterIt(t *testing.T) {
 	}
 }
 
+func TestAStopWaitsForAsLongAsTheReportDefersIt(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		w.reports(door, services.Standing{Progress: spec.Blocked, Reason: "not braced", DefersStops: true})
+		w.enterMaintenance("h1")
+		w.after(time.Minute)
+		assert.Empty(t, w.takeLog())
+		w.reports(door, services.Standing{})
+		w.after(time.Minute)
+		assert.Contains(t, w.takeLog(), "stop door.h1.0 on h1")
+	})
+}
+
 func TestTendingEndsWithItsService(t *testing.T) {
 	inYard(t, func(t *testing.T, w *world) {
 		storage := func() []spec.Storage {

@@ -37,6 +37,8 @@ type Standing struct {
 	Reason   string
 	// Holds keeps the service's daemons from being provisioned, and the service from being configured.
 	Holds bool
+	// DefersStops keeps those that are to restart, or to stop for maintenance, running.
+	DefersStops bool
 }
 
 // Steward is what a Tending may do.

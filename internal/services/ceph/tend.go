@@ -50,6 +50,8 @@ type pass struct {
 	daemons map[string]services.Daemon
 	seen    observation
 	report  services.Report
+	// noOutErr is why the flag could not be set.
+	noOutErr error
 
 	// hostsAtWork have been given their job. knownPlaces is filled in by places.
 	hostsAtWork map[string]bool
@@ -81,6 +83,7 @@ func (t *tending) Pass(ctx context.Context) services.Report {
 	}
 	p.stumble(TypeCluster, p.run(ctx))
 	p.holdServices()
+	p.deferStops()
 	p.report.Again = p.pause()
 	return p.report
 }

@@ -106,11 +106,8 @@ func (p *pass) keepFlags(ctx context.Context) error {
 	hasFlag := func(bucket string) bool { return slices.Contains(p.seen.osds.BucketFlags[bucket], "noout") }
 	toSet := slices.DeleteFunc(spec.SortedSet(wanted), hasFlag)
 	if len(toSet) > 0 {
-		if err := p.editCluster(ctx, func(c *clusterRecord) { c.NoOut = spec.SortedSet(append(c.NoOut, toSet...)) }); err != nil {
-			return err
-		}
-		if _, err := runCeph(ctx, p.fleet, p.fleet.Change, append(command{"osd", "set-group", "noout"}, toSet...)); err != nil {
-			return fmt.Errorf("cannot set noout: %w", err)
+		if p.noOutErr = p.setNoOut(ctx, toSet); p.noOutErr != nil {
+			return p.noOutErr
 		}
 	}
 	isOver := func(bucket string) bool { return !slices.Contains(wanted, bucket) }
@@ -123,6 +120,29 @@ func (p *pass) keepFlags(ctx context.Context) error {
 		}
 	}
 	return p.editCluster(ctx, func(c *clusterRecord) { c.NoOut = slices.DeleteFunc(c.NoOut, isOver) })
+}
+
+func (p *pass) setNoOut(ctx context.Context, buckets []string) error {
+	if err := p.editCluster(ctx, func(c *clusterRecord) { c.NoOut = spec.SortedSet(append(c.NoOut, buckets...)) }); err != nil {
+		return err
+	}
+	if _, err := runCeph(ctx, p.fleet, p.fleet.Change, append(command{"osd", "set-group", "noout"}, buckets...)); err != nil {
+		return fmt.Errorf("cannot set noout: %w", err)
+	}
+	return nil
+}
+
+// deferStops keeps the OSDs running while the monitors answer, and have not taken the flag. With no quorum, nothing marks an OSD out.
+func (p *pass) deferStops() {
+	if p.noOutErr == nil {
+		return
+	}
+	for _, svc := range p.groups {
+		p.stumble(svc.Name(), p.noOutErr)
+		standing := p.report.Services[svc.Name()]
+		standing.DefersStops = true
+		p.report.Services[svc.Name()] = standing
+	}
 }
 
 // awaitedStorage says what a first pool waits for. It is zero once there are OSDs enough.

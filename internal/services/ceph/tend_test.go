@@ -109,3 +109,13 @@ func TestAnotherClustersFilesAreLeftAlone(t *testing.T) {
 	assert.Len(t, s.changes, 1)
 	assert.Equal(t, s.cluster().adminKeyring(), s.files["h2:"+adminKeyringPath])
 }
+
+func TestOSDsKeepRunningUntilNoOutIsSet(t *testing.T) {
+	s := builtCluster(t)
+	s.host("h1").Status = inventory.Maintenance
+	s.answers["osd set-group noout h1"] = "Error EAGAIN: later"
+	group := s.daemon("osd.0").Service
+	assert.True(t, s.pass().Services[group].DefersStops)
+	clear(s.answers)
+	assert.False(t, s.pass().Services[group].DefersStops)
+}
