@@ -17,6 +17,24 @@ import (
 	"github.com/orchd/orchd/internal/cli/clitest"
 )
 
+// The parts of these two share a cluster, since it takes minutes to build one. Each can also be run alone.
+
+func TestCephKeepsServing(t *testing.T) {
+	freshForCeph(t)
+	buildCluster(t)
+	t.Run("with a rack stopped", stopARack)
+	t.Run("while every daemon restarts", restartEveryCephDaemon)
+	t.Run("while OSDs are removed and replaced", removeAndReplaceOSDs)
+}
+
+func TestCephChangesItsDaemons(t *testing.T) {
+	freshForCeph(t)
+	buildCluster(t)
+	t.Run("a dead monitor only when an operator says so", replaceADeadMonitor)
+	t.Run("monitors to five, to three and to other hosts", growShrinkAndReplaceMonitors)
+	t.Run("by ceph orch", useCephOrch)
+}
+
 func gatewayOutside(t *testing.T, rack string) string {
 	t.Helper()
 	gateways := slices.DeleteFunc(daemonsOf(t, "rgw.s3"), func(d apiv1.Daemon) bool { return d.Rack == rack })
@@ -24,9 +42,7 @@ func gatewayOutside(t *testing.T, rack string) string {
 	return gateways[0].Host
 }
 
-func TestCephServesWithARackStopped(t *testing.T) {
-	freshForCeph(t)
-	buildCluster(t)
+func stopARack(t *testing.T) {
 	gateway := gatewayOutside(t, "r1")
 	requireS3(t, gateway)
 	writeFile(t, "/before", "written before")
@@ -64,9 +80,7 @@ func TestCephServesWithARackStopped(t *testing.T) {
 	verify()
 }
 
-func TestEveryCephDaemonRestartsInTurnUnderWrites(t *testing.T) {
-	freshForCeph(t)
-	buildCluster(t)
+func restartEveryCephDaemon(t *testing.T) {
 	verify, before := keepWriting(t, "/restarts"), cephPIDs(t)
 	firstEpoch := askCeph[struct{ Epoch int }](t, "osd dump").Epoch
 	for _, service := range []string{"mon", "mgr", "osd.all"} {
@@ -121,9 +135,7 @@ func requireMonitors(t *testing.T, count int) []string {
 	return inMap
 }
 
-func TestMonitorsGrowShrinkAndAreAllReplaced(t *testing.T) {
-	freshForCeph(t)
-	buildCluster(t)
+func growShrinkAndReplaceMonitors(t *testing.T) {
 	verify, stopWatching := keepWriting(t, "/monitors"), watchQuorum(t)
 	ctl("mon", "update", "--count", "5").OK(t)
 	requireMonitors(t, 5)
@@ -163,9 +175,7 @@ func TestMonitorsGrowShrinkAndAreAllReplaced(t *testing.T) {
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, mdsMap(c)[mds.Name].GID, before) })
 }
 
-func TestADeadMonitorIsReplacedOnlyWhenAnOperatorSaysSo(t *testing.T) {
-	freshForCeph(t)
-	buildCluster(t)
+func replaceADeadMonitor(t *testing.T) {
 	apply("{service_type: mon, placement: 3, replace_after: 1s}").OK(t)
 	dead := slices.DeleteFunc(requireMonitors(t, 3), func(host string) bool { return host == cephClient })[0]
 	docker(t, "kill", dead)
@@ -188,9 +198,7 @@ func TestADeadMonitorIsReplacedOnlyWhenAnOperatorSaysSo(t *testing.T) {
 	awaitHealthy(t)
 }
 
-func TestCephOrchWorksThroughOrchd(t *testing.T) {
-	freshForCeph(t)
-	buildCluster(t)
+func useCephOrch(t *testing.T) {
 	orch := func(command string) string { return sh("h1", "timeout 100 ceph "+command).OK(t) }
 	require.Contains(t, orch("orch status"), "Available: Yes")
 	require.Contains(t, orch("orch ls"), "osd.all")

@@ -40,9 +40,7 @@ func diskOf(t *testing.T, host, path string) ceph.Device {
 	return disks[i]
 }
 
-func TestOSDsAreRemovedAndReplacedUnderWrites(t *testing.T) {
-	freshForCeph(t)
-	buildCluster(t)
+func removeAndReplaceOSDs(t *testing.T) {
 	verify := keepWriting(t, "/osds")
 	removed, replaced := osdOn(t, "h2"), osdOn(t, "h4")
 	ctl("osd", "rm", removed, osdOn(t, "h1"), "--yes").Fails(t, 2, "would leave OSDs in 2 racks")
