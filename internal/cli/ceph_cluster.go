@@ -104,7 +104,7 @@ func (a *app) newCephExec() *cobra.Command {
 		}
 		out := answer.Output
 		if out == nil {
-			return errors.New("the answer was lost on the way, so the command may have run; it is not sent again")
+			return errors.New("the server's answer has no output")
 		}
 		if !a.format.isTable() {
 			err = a.print(out, nil)

@@ -44,6 +44,14 @@ func (c *Control) IssueClusterToken(ctx context.Context, name, cluster string) (
 	return secret, err
 }
 
+// revokeTokenOf does nothing unless the service stands for a cluster that has one.
+func (tx *transaction) revokeTokenOf(service string) {
+	for _, token := range tx.Tokens.Where(func(t store.Token) bool { return t.Cluster == service }) {
+		tx.Tokens.Delete(token.Key())
+		tx.record(store.Event{Type: "TokenRevoked", Message: "token " + token.Name + ", with the purge of " + service})
+	}
+}
+
 func (c Caller) beyondItsCluster(what string) error {
 	return errorf(Forbidden, "this token may change only the services of %s, and so cannot %s", c.Cluster, what)
 }

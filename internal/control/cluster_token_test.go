@@ -47,3 +47,15 @@ func TestAClustersTokenNeedsACluster(t *testing.T) {
 	require.Error(t, err)
 	assert.Equal(t, []string{"a"}, c.store.State().Tokens.Keys())
 }
+
+func TestAClustersTokenGoesWithItsPurge(t *testing.T) {
+	c := newCluster(t, store.Format)
+	did(apply(yard))(c)
+	_, err := c.IssueClusterToken(t.Context(), "module", servicestest.Yard)
+	require.NoError(t, err)
+	for _, purge := range []bool{false, true} {
+		_, err = c.RemoveService(t.Context(), c.caller, Options{Yes: true}, RemoveRequest{Name: servicestest.Yard, Purge: purge})
+		require.NoError(t, err)
+		assert.Equal(t, purge, len(c.store.State().Tokens.Keys()) == 0)
+	}
+}

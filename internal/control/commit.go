@@ -78,7 +78,7 @@ func replayed(state store.State, caller Caller) (result Result, done bool) {
 	if !done {
 		return Result{}, false
 	}
-	return Result{Changed: !receipt.Idle, Subject: receipt.Subject, Services: receipt.Services, Rollouts: receipt.Rollouts, Replayed: true}, true
+	return Result{Changed: !receipt.Idle, Subject: receipt.Subject, Services: receipt.Services, Rollouts: receipt.Rollouts, Replayed: true, acts: receipt.Acts}, true
 }
 
 // keepReceipt also remembers a retry that changed nothing, so that an earlier copy which arrives late does nothing either.
@@ -86,5 +86,8 @@ func keepReceipt(state *store.State, caller Caller, result Result) {
 	if caller.Receipt == "" || !result.Changed && !caller.Retried {
 		return
 	}
-	state.Remember(store.Receipt{Request: caller.Receipt, Subject: result.Subject, Services: result.Services, Rollouts: result.Rollouts, Idle: !result.Changed})
+	state.Remember(store.Receipt{
+		Request: caller.Receipt, Subject: result.Subject, Services: result.Services, Rollouts: result.Rollouts,
+		Idle: !result.Changed, Acts: result.acts,
+	})
 }

@@ -31,7 +31,7 @@ func (c *Control) QueryDriver(ctx context.Context, driver, name, host string) (j
 func (c *Control) CommandDriver(ctx context.Context, caller Caller, opts Options, req DriverRequest) (Result, error) {
 	return repeatIfOutdated(func() (Result, error) {
 		if result, done := replayed(c.cfg.Store.State(), caller); done {
-			return result, nil
+			return result, checkOutcomeKnown(result)
 		}
 		effects, err := c.fleet.Command(ctx, req.Driver, services.Command{Name: req.Command, Request: req.Body, AcceptDowntime: opts.AcceptDowntime})
 		if err != nil {
@@ -42,15 +42,26 @@ func (c *Control) CommandDriver(ctx context.Context, caller Caller, opts Options
 			effects.Events = []services.Event{{Type: "DriverCommand", Message: req.Driver + " " + req.Command}}
 		}
 		result, err := c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error {
-			tx.subject = effects.Subject
+			tx.subject, tx.acts = effects.Subject, effects.Then != nil
 			return tx.addEffects(effects)
 		})
-		if err != nil || opts.DryRun || result.Replayed || effects.Then == nil {
+		if result.Replayed {
+			return result, checkOutcomeKnown(result)
+		}
+		if err != nil || opts.DryRun || effects.Then == nil {
 			return result, err
 		}
 		result.Output, err = effects.Then(ctx)
 		return result, err
 	})
+}
+
+// checkOutcomeKnown keeps the retry of a command from passing for a success, when only its first attempt could tell.
+func checkOutcomeKnown(replay Result) error {
+	if !replay.acts {
+		return nil
+	}
+	return errorf(Conflict, "%s: the answer was lost on the way, so the command may have run, wholly or in part; it is not run again", replay.Subject)
 }
 
 // addEffects makes the drivers' part of the write.

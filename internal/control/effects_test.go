@@ -142,8 +142,7 @@ func TestWhatFollowsACommandRunsOnceItHasCommitted(t *testing.T) {
 	assert.Equal(t, "the yard", result.Subject)
 	assert.Equal(t, &sshexec.Reply{Stdout: "swept"}, result.Output)
 	result, err = command(c, Options{Yes: true})
-	require.NoError(t, err)
-	assert.True(t, result.Replayed)
+	requireRefusal(t, refusal{Conflict, "the command may have run"}, err)
 	assert.Nil(t, result.Output)
 	assert.Equal(t, []string{"x"}, found, "after a retry")
 
@@ -162,7 +161,8 @@ func TestACommandThatStoresNothingIsAuditedAndRunsOnce(t *testing.T) {
 		return &sshexec.Reply{}, nil
 	}})(c)
 	did(command)(c)
-	did(command)(c)
+	_, err := command(c, Options{Yes: true})
+	requireRefusal(t, refusal{Conflict, "the command may have run"}, err)
 	assert.Equal(t, 1, runs)
 	assert.EqualValues(t, 1, c.store.State().Counters.Audit)
 }
@@ -180,7 +180,8 @@ func TestWhatFollowsACommandRunsOnceIfARetryOvertakesIt(t *testing.T) {
 		did(command)(c)
 		return effects, nil
 	}
-	did(command)(c)
+	_, err := command(c, Options{Yes: true})
+	requireRefusal(t, refusal{Conflict, "the command may have run"}, err)
 	assert.Equal(t, 1, runs)
 }
 

@@ -23,6 +23,8 @@ type Result struct {
 	LastEvent uint64
 	// Replayed is set in the answer to a retry.
 	Replayed bool
+	// acts is as in store.Receipt.
+	acts bool
 	// Output is that of a driver's command which runs a program.
 	Output *sshexec.Reply
 }
@@ -74,6 +76,7 @@ func newStep(action scheduler.Action, d spec.Daemon, reason string) Step {
 func (tx *transaction) result() Result {
 	return Result{
 		Subject:   tx.subject,
+		acts:      tx.acts,
 		Services:  tx.affected,
 		Rollouts:  tx.rollouts,
 		Plan:      tx.describePlan(),

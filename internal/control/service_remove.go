@@ -71,6 +71,7 @@ func (tx *transaction) removeService(req RemoveRequest) error {
 	if !req.Purge {
 		return nil
 	}
+	tx.revokeTokenOf(req.Name)
 	for _, v := range tx.VolumesOf(req.Name) {
 		if err := tx.purge(v); err != nil {
 			return err

@@ -39,6 +39,8 @@ type transaction struct {
 	// The edit sets the rest.
 
 	subject string
+	// acts is as in store.Receipt.
+	acts bool
 	// services are to be watched for the outcome, and rollouts are those that got another revision.
 	services, rollouts []string
 	scope              specScope

@@ -35,7 +35,7 @@ type Fleet interface {
 
 	// Access returns what a client needs to find and trust the servers.
 	Access() Access
-	// IssueToken makes a token that may change the services of one cluster, in place of any with the name. It returns the secret.
+	// IssueToken makes a token that may change the services of one cluster, in place of any that the cluster has. It returns the secret.
 	IssueToken(ctx context.Context, name, cluster string) (string, error)
 }
 

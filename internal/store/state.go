@@ -148,6 +148,8 @@ type Receipt struct {
 	Rollouts []string `json:"rollouts,omitempty"`
 	// Idle is set if it found nothing to change.
 	Idle bool `json:"idle,omitempty"`
+	// Acts is set if work on the hosts followed it, whose outcome is stored nowhere.
+	Acts bool `json:"acts,omitempty" since:"2"`
 }
 
 // Key implements Row.

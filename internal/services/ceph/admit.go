@@ -46,7 +46,7 @@ func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored 
 func admitCore(ctx context.Context, fleet services.Fleet, svc spec.Service, stored *spec.Service) error {
 	if len(fleet.Services(TypeCluster)) == 0 {
 		return &services.SpecError{Err: fmt.Errorf("%s needs a cluster that orchd looks after: apply a document with service_type: ceph for a new one, "+
-			"or run orchctl ceph adopt for one that exists; --skip-unsupported leaves it out", svc.Name())}
+			"or run orchctl ceph adopt for one that exists; apply --skip-unsupported leaves it out", svc.Name())}
 	}
 	return admit(ctx, fleet, &svc, stored, func(context.Context) error { return nil })
 }
