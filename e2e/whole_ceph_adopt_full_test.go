@@ -13,19 +13,13 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 )
 
-// acting has the OSDs of each placement group.
-func acting(t *testing.T) map[string][]int {
+// placementOfData is a digest of where the map of OSDs puts each placement group. The manager's list would lag behind a new pool.
+func placementOfData(t *testing.T) string {
 	t.Helper()
-	all := map[string][]int{}
-	for _, pg := range askCeph[struct {
-		Stats []struct {
-			PGID string
-			Up   []int
-		} `json:"pg_stats"`
-	}](t, "pg ls").Stats {
-		all[pg.PGID] = pg.Up
-	}
-	return all
+	return sh(cephClient, `set -e
+		ceph osd getmap -o /tmp/osdmap
+		osdmaptool /tmp/osdmap --test-map-pgs-dump | grep '^[0-9]*\.[0-9a-f]*\s' >/tmp/placement
+		cksum </tmp/placement`).OK(t)
 }
 
 func TestAHandBuiltClusterIsAdoptedUnderWrites(t *testing.T) {
@@ -41,7 +35,7 @@ func TestAHandBuiltClusterIsAdoptedUnderWrites(t *testing.T) {
 	label(t, "_admin", "h1")
 	apply("service_type: ceph").Fails(t, 2, "orchctl ceph adopt")
 
-	before, placement := cephPIDs(t), acting(t)
+	before, placement := cephPIDs(t), placementOfData(t)
 	plan := ctlJSON[apiv1.Plan](t, "ceph", "adopt", "--dry-run")
 	require.Len(t, plan.Steps, 15)
 	ctl("ceph", "adopt").Fails(t, 2, "15 daemons", "add --yes")
@@ -53,7 +47,7 @@ func TestAHandBuiltClusterIsAdoptedUnderWrites(t *testing.T) {
 	verify()
 	awaitRecovered(t)
 	requireOneOSDDownAtATime(t, firstEpoch)
-	require.Equal(t, placement, acting(t), "no data moves")
+	require.Equal(t, placement, placementOfData(t), "no data moves")
 	requireS3(t, "h6", "object-0")
 
 	daemons := ctlJSON[[]apiv1.Daemon](t, "ps")
