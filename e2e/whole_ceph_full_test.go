@@ -56,8 +56,8 @@ func stopARack(t *testing.T) {
 	require.Equal(t, "written before", readFile(t, "/before"))
 	writeFile(t, "/during", "written during")
 	requireS3(t, gateway, "object-0")
-	ctl("rack", "maintenance", "enter", "r2").Fails(t, 1, "--accept-downtime overrides this")
-	ctl("daemon", "restart", "osd."+osdOn(t, "h3")).Fails(t, 1, "--accept-downtime overrides this")
+	ctl("rack", "maintenance", "enter", "r2").Fails(t, 3, "--accept-downtime overrides this")
+	ctl("daemon", "restart", "osd."+osdOn(t, "h3")).Fails(t, 3, "--accept-downtime overrides this")
 
 	// The daemons come back by themselves.
 	docker(t, "stop", servers...)
@@ -72,8 +72,8 @@ func stopARack(t *testing.T) {
 	ctl("rack", "maintenance", "enter", "r1").OK(t)
 	require.Equal(t, map[string][]string{"h1": {"noout"}, "h2": {"noout"}}, askCeph[osdDump](t, "osd dump").Flags)
 	sh("h1", "! pgrep -x 'ceph-(mon|osd)'").OK(t)
-	ctl("rack", "maintenance", "enter", "r2").Fails(t, 1, "--accept-downtime overrides this")
-	ctl("host", "maintenance", "enter", "h3").Fails(t, 1, "--accept-downtime overrides this")
+	ctl("rack", "maintenance", "enter", "r2").Fails(t, 3, "--accept-downtime overrides this")
+	ctl("host", "maintenance", "enter", "h3").Fails(t, 3, "--accept-downtime overrides this")
 	ctl("rack", "maintenance", "exit", "r1").OK(t)
 	require.Equal(t, map[string][]string{"h2": {"noout"}}, askCeph[osdDump](t, "osd dump").Flags, "only orchd's own flag goes")
 	sh(cephClient, "ceph osd unset-group noout h2").OK(t)

@@ -77,7 +77,7 @@ func (c Caller) checkMayChange(stored, svc spec.Service) error {
 		return nil
 	}
 	wasOutside := stored.Config != nil && stored.Traits().Cluster != c.Cluster
-	isOutside := svc.Traits().Cluster != c.Cluster || svc.DriverName() == c.Cluster
+	isOutside := svc.Traits().Cluster != c.Cluster || svc.StandsForCluster()
 	isNewSecret := func(name string) bool { return !slices.Contains(stored.Secrets(), name) }
 	switch {
 	case wasOutside || isOutside:

@@ -14,11 +14,11 @@ import (
 
 func TestWhatAClustersTokenMayNotApplyReachesNoHostOrDriver(t *testing.T) {
 	for name, text := range map[string]string{
-		"a host":               hostSpec("h4", ""),
-		"another's service":    web,
-		"the cluster itself":   yard,
-		"a secret's name":      doors + "spec: {secret: pw}\n",
-		"a secret's own value": "service_type: rgw\nservice_id: a\nspec: {ssl: true, rgw_frontend_ssl_certificate: pem}\n",
+		"a host":             hostSpec("h4", ""),
+		"another's service":  web,
+		"the cluster itself": yard,
+		"a stored value":     doors + "spec: {secret: pw}\n",
+		"an inline value":    "service_type: rgw\nservice_id: a\nspec: {ssl: true, rgw_frontend_ssl_certificate: pem}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, store.Format)

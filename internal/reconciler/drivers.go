@@ -143,7 +143,7 @@ func (r *Reconciler) pollHealth(drv *driver, daemons []*daemon, now time.Time) {
 	default:
 		return
 	}
-	if !r.driverIsDue(drv, drv.dueAt(interval), now) {
+	if !r.driverIsDue(drv, drv.gentlyDueAt(interval), now) {
 		return
 	}
 	end := drv.begin()

@@ -33,6 +33,14 @@ func (p *poller) dueAt(interval time.Duration) time.Time {
 	return p.ended.Add(interval)
 }
 
+// maxBreather bounds how much longer a slow observation makes the wait for the next.
+const maxBreather = 10 * time.Second
+
+// gentlyDueAt is dueAt for a backend that each observation burdens. One that is slow gets as long a rest as it took to answer.
+func (p *poller) gentlyDueAt(interval time.Duration) time.Time {
+	return p.dueAt(max(interval, min(p.ended.Sub(p.began), maxBreather)))
+}
+
 // begin notes that an observation is in flight, until end is called.
 func (p *poller) begin() (end func()) {
 	began, asked := time.Now(), p.asked

@@ -141,7 +141,7 @@ func TestAStewardSeesHowDaemonsAndServicesAre(t *testing.T) {
 		d := s.Daemons(shelf)[0]
 		assert.Equal(t, services.Daemon{Daemon: d.Daemon, Online: true, Ready: true}, d)
 
-		w.enterMaintenance("h1")
+		w.putH1InMaintenance()
 		w.after(time.Minute)
 		d = s.Daemons(shelf)[0]
 		assert.Equal(t, services.Daemon{Daemon: d.Daemon, Online: true, Maintenance: true}, d)

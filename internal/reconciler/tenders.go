@@ -101,7 +101,7 @@ func (r *Reconciler) dispatchTending(drv *driver, now time.Time) {
 	if t.report.Again == 0 && t.asked == nil {
 		return
 	}
-	due := latest(t.dueAt(t.report.Again), t.ended.Add(leastPassPause))
+	due := latest(t.gentlyDueAt(t.report.Again), t.ended.Add(leastPassPause))
 	if r.warmingUp() {
 		due = latest(due, now.Add(leastPassPause))
 	}

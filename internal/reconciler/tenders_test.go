@@ -123,8 +123,8 @@ func (w *world) editDaemon(name string, edit func(spec.Daemon) spec.Daemon) {
 	w.edit(func(s *store.State) { s.Daemons.Put(edit(s.DaemonsNamed(name)[0])) })
 }
 
-func (w *world) enterMaintenance(host string) {
-	w.editHost(host, func(h *inventory.Host) { h.Status = inventory.Maintenance })
+func (w *world) putH1InMaintenance() {
+	w.editHost("h1", func(h *inventory.Host) { h.Status = inventory.Maintenance })
 }
 
 // inYard runs a test on a tended cluster at rest, which has door.h1.0 and door.h2.1. The door is watched.
@@ -260,7 +260,7 @@ func TestAHoldNeedsNoReason(t *testing.T) {
 
 func TestAStopWaitsForAPassThatBeganAfterIt(t *testing.T) {
 	for name, order := range map[string]func(*world){
-		"maintenance": func(w *world) { w.enterMaintenance("h1") },
+		"maintenance": func(w *world) { w.putH1InMaintenance() },
 		"a restart":   func(w *world) { w.editDaemon("door.h1.0", lifecycle.Restarted) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -280,7 +280,7 @@ func TestAStopWaitsForAPassThatBeganAfterIt(t *testing.T) {
 func TestAStopWaitsForAsLongAsTheReportDefersIt(t *testing.T) {
 	inYard(t, func(t *testing.T, w *world) {
 		w.reports(door, services.Standing{Progress: spec.Blocked, Reason: "not braced", DefersStops: true})
-		w.enterMaintenance("h1")
+		w.putH1InMaintenance()
 		w.after(time.Minute)
 		assert.Empty(t, w.takeLog())
 		w.reports(door, services.Standing{})
@@ -310,7 +310,7 @@ func TestTendingEndsWithItsService(t *testing.T) {
 		passes := w.seenInYard().passes
 		require.Error(t, passes[len(passes)-1].Err())
 
-		w.enterMaintenance("h1")
+		w.putH1InMaintenance()
 		w.after(passTakes / 2)
 		assert.Contains(t, w.takeLog(), "stop door.h1.0 on h1", "nothing waits for a pass any more")
 		assert.Equal(t, len(passes), w.passCount())
@@ -366,5 +366,18 @@ func TestAPassWaitsForTheViewOfTheSyncThatStartedIt(t *testing.T) {
 		r.views.publish(r.view, r.inbox.served)
 		synctest.Wait()
 		assert.Equal(t, before+1, w.passCount())
+	})
+}
+
+func TestAServiceWithNoDaemonsIsNotRunningUntilItIsSetUp(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		w.watched = shelf
+		w.reports(shelf, services.Standing{Progress: spec.Working, Reason: "sawing"})
+		w.putInYard(shelf, 0)
+		assert.Equal(t, spec.ServiceCreating, w.after(time.Minute).Target)
+		w.reports(shelf, services.Standing{Progress: spec.Blocked, Reason: "no wood"})
+		assert.Equal(t, spec.ServicePending, w.after(time.Minute).Target)
+		w.reports(shelf, services.Standing{})
+		assert.Equal(t, spec.ServiceRunning, w.after(time.Minute).Target)
 	})
 }

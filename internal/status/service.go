@@ -71,7 +71,10 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.Ser
 	stored, _ := v.State.Statuses.Get(svc.Name())
 	current := cmp.Or(stored.State, spec.ServiceNew)
 	s.Target, s.Reason = s.targetState(current)
-	if s.Target != spec.ServiceFailed {
+	switch {
+	case svc.StandsForCluster():
+		s.Reason = obstacle
+	case s.Target != spec.ServiceFailed:
 		s.Reason = join(fmt.Sprintf("%d ready, %d wanted", s.Ready, plan.Wanted), cmp.Or(obstacle, s.Reason))
 	}
 	switch {
@@ -127,6 +130,11 @@ func (s *summing) targetState(current spec.ServiceState) (state spec.ServiceStat
 		return spec.ServiceDegraded, blame(slices.Concat(s.failed, s.down))
 	case s.Plan.Pending > 0:
 		return spec.ServicePending, fmt.Sprintf("%d pending: %s", s.Plan.Pending, s.Plan.PendingReasons[0])
+	case s.facts.Setup == nil || len(s.Members) > 0 || !s.hasNeverRun(current):
+	case s.facts.Setup.Progress == spec.Working:
+		return spec.ServiceCreating, ""
+	case s.facts.Setup.Reason != "":
+		return spec.ServicePending, ""
 	}
 	return spec.ServiceRunning, ""
 }

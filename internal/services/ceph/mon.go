@@ -123,7 +123,7 @@ func (Mon) Health(ctx context.Context, fleet services.Fleet) (map[string]spec.He
 		for _, d := range daemons {
 			health[d.Name] = spec.Health{Alive: true, Detail: err.Error()}
 		}
-		return health, nil //nolint:nilerr // for a monitor, no quorum is an answer
+		return health, nil
 	}
 	for _, m := range q.MonMap.Mons {
 		health[TypeMon+"."+m.Name] = q.healthOf(m.Name)

@@ -20,7 +20,7 @@ import (
 const (
 	orchModule         = "orchd"
 	orchestratorOption = "mgr/orchestrator/orchestrator"
-	orchTokenName      = "ceph-orch"
+	orchTokenName      = "ceph-orch" //nolint:gosec // its name, not its secret
 	orchModuleDir      = "/usr/share/ceph/mgr/" + orchModule
 	// orchAccessFile is on the managers' hosts, and not in the monitors, where any gateway could read it.
 	orchAccessFile = "/var/lib/ceph/mgr/orchd.json"

@@ -53,7 +53,7 @@ func prepareOSD(ctx context.Context, fleet services.Steward, uuid string, place 
 			return err
 		}
 	}
-	login, err := bootstrapLogin(ctx, fleet, o)
+	login, err := bootstrapLogin(fleet, o)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func requireTools(ctx context.Context, fleet services.Steward, o *osdRecord) err
 }
 
 // bootstrapLogin lets a host register an OSD, and no more. The conf has the drive group's options, some of which count only in mkfs.
-func bootstrapLogin(ctx context.Context, fleet services.Fleet, o *osdRecord) (string, error) {
+func bootstrapLogin(fleet services.Fleet, o *osdRecord) (string, error) {
 	cluster, err := readCluster(fleet)
 	if err != nil {
 		return "", err

@@ -110,3 +110,12 @@ func TestAReplacementThatCephLeavesOutIsNotCalledDone(t *testing.T) {
 	s.pass()
 	assert.NotEqual(t, osdActive, liveNamed(s.osdsOf(TypeOSD), "osd.3").State)
 }
+
+func TestAGroupThatWaitsForItsTurnOnAHostIsNotStuck(t *testing.T) {
+	s, _ := planned(t)
+	s.insert("h1", hdd("sdc", 100))
+	s.apply(driveGroup("other", OSDConfig{Data: byPath("sdc")}, "h1"))
+	report := s.pass()
+	assert.Equal(t, spec.Working, report.Services["osd.new"].Progress)
+	assert.Equal(t, spec.Working, report.Services["osd.other"].Progress)
+}

@@ -53,8 +53,8 @@ type pass struct {
 	// noOutErr is why the flag could not be set.
 	noOutErr error
 
-	// hostsAtWork have been given their job. knownPlaces is filled in by places.
-	hostsAtWork map[string]bool
+	// hostsAtWork has the progress of each that has been given its job. knownPlaces is filled in by places.
+	hostsAtWork map[string]spec.Progress
 	knownPlaces map[string]crushPlace
 }
 
@@ -73,7 +73,7 @@ type observation struct {
 // Pass implements services.Tending.
 func (t *tending) Pass(ctx context.Context) services.Report {
 	p := &pass{tending: t, config: clusterConfig(t.fleet), cluster: new(clusterRecord), daemons: map[string]services.Daemon{}}
-	p.hostsAtWork = map[string]bool{}
+	p.hostsAtWork = map[string]spec.Progress{}
 	p.report.Services = map[string]services.Standing{}
 	p.report.Storage = spec.Storage{Service: TypeCluster, Grade: spec.GradeUnknown}
 	for _, kind := range daemonTypes {

@@ -103,14 +103,15 @@ func (p *pass) onItsHost(o *osdRecord, doing string, work func(context.Context) 
 		p.note(o.Service, spec.Blocked, "%s waits for %s, which cannot be reached", o.name(), o.Host)
 	case host.Status == inventory.Maintenance:
 		p.note(o.Service, spec.Blocked, "%s waits for the end of the maintenance of %s", o.name(), o.Host)
-	case p.hostsAtWork[o.Host]:
-		p.note(o.Service, p.report.Services[o.Service].Progress.And(spec.Blocked), "%s waits for its turn on %s", o.name(), o.Host)
+	case p.hostsAtWork[o.Host] != "":
+		p.note(o.Service, p.hostsAtWork[o.Host], "%s waits for its turn on %s", o.name(), o.Host)
 	default:
-		p.hostsAtWork[o.Host] = true
 		job := p.jobs.ensure(diskJob(o.Host), o.UUID+doing, 0, work)
 		if job.err != nil {
+			p.hostsAtWork[o.Host] = spec.Blocked
 			p.note(o.Service, spec.Blocked, "%s %s: %v", doing, o.name(), job.err)
 		} else {
+			p.hostsAtWork[o.Host] = spec.Working
 			p.note(o.Service, spec.Working, "%s %s", doing, o.name())
 		}
 	}
