@@ -98,7 +98,10 @@ func (a *app) statusCommands(s scope) []*cobra.Command {
 			a.actingOn(s, hostAction{
 				verb: "exit", route: "exit-maintenance", short: "Start the daemons, and wait until they are ready", done: "out of maintenance",
 				endsReady: true,
-				judge: func(d apiv1.Daemon, _ apiv1.ServiceDetail) (spec.Progress, string) {
+				judge: func(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string) {
+					if driverHasYetToLook(svc) {
+						return spec.Working, "waiting for its cluster"
+					}
 					return becomesReady(d, time.Since(began) < bootWait)
 				},
 			})),
@@ -115,6 +118,11 @@ func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
 		return spec.Done, ""
 	}
 	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
+}
+
+// driverHasYetToLook is true until it has seen the latest write, and undone what it did for the stop. Its longer work, such as a drain, has a reason.
+func driverHasYetToLook(svc apiv1.ServiceDetail) bool {
+	return svc.Activity != nil && svc.Activity.Progress == spec.Working && svc.Activity.Reason == ""
 }
 
 // readyPoll is how often checkReady asks about daemons that are starting.
