@@ -45,11 +45,12 @@ rados -p data put object /root/object`
 func TestOSDsThatCephVolumeMadeAreAdoptedAndReturnAfterAReboot(t *testing.T) {
 	m := boot(t, disk{"PLAIN-1", 6 * gib, true}, disk{"CRYPT-1", 6 * gib, true}, disk{"DB-1", 6 * gib, false})
 	m.sh(byCephVolume).OK(t)
+	allowForEmulation(t, m)
 	c := startOrchd(t, m)
 	c.ctl("host", "label", "vm1", "_admin").OK(t)
 
 	// With one monitor and one manager, the gate would refuse.
-	c.ctl("ceph", "adopt", "--yes", "--accept-downtime", "--timeout", patience.String()).OK(t)
+	c.ctl("ceph", "adopt", "--yes", "--accept-downtime").OK(t)
 	requireServedByOrchdsUnits := func(t require.TestingT) {
 		m.sh(`set -e
 			for daemon in mon.vm1 mgr.vm1 osd.0 osd.1; do systemctl is-active orchd-$daemon; done

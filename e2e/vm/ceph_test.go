@@ -52,6 +52,16 @@ spec:
   encrypted: true
 `
 
+// allowForEmulation lengthens the limits that orchd puts on the ceph command, whose start alone can take an emulated processor ten seconds.
+func allowForEmulation(t *testing.T, m *machine) {
+	t.Helper()
+	m.sh(`set -e
+		cd /usr/local/bin
+		printf '%s\n' '#!/bin/sh' 'seconds=$(($1 * 3)) && shift' 'exec /usr/bin/timeout $seconds "$@"' >timeout
+		printf '%s\n' '#!/bin/sh' '[ "$1" != --connect-timeout ] || { shift 2 && set -- --connect-timeout 30 "$@"; }' 'exec /usr/bin/ceph "$@"' >ceph
+		chmod +x timeout ceph`).OK(t)
+}
+
 type osdEntry struct {
 	OSD, Up, In int
 	UUID        string
@@ -59,6 +69,7 @@ type osdEntry struct {
 
 func TestOSDsOnLVMWithDBDevicesAndEncryptionReturnWhenTheDisksAreRenamed(t *testing.T) {
 	m := boot(t, disk{"HDD-1", 6 * gib, true}, disk{"HDD-2", 6 * gib, true}, disk{"DB-1", 6 * gib, false}, disk{"FAST-1", 12 * gib, false}, disk{"RAW-1", 8 * gib, true})
+	allowForEmulation(t, m)
 	c := startOrchd(t, m)
 	c.ctl("host", "label", "vm1", "_admin").OK(t)
 	c.apply(oneHostCluster).Fails(t, 2, "5 OSDs", "serial HDD-1, 6G", "DB on /dev/sdc (serial DB-1, 3G)")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/words"
 )
 
@@ -216,7 +217,11 @@ func describeRequirement(r apiv1.Requirement) string {
 func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) error {
 	return a.print(out, func(t *table) {
 		for _, svc := range out.Services {
-			t.row(fmt.Sprintf("%s: %s, %d of %d ready", svc.Name, svc.State, svc.Ready, svc.Wanted))
+			line := fmt.Sprintf("%s: %s", svc.Name, svc.State)
+			if hasNoDaemons := svc.Name == ceph.TypeCluster && svc.Wanted == 0; !hasNoDaemons {
+				line += fmt.Sprintf(", %d of %d ready", svc.Ready, svc.Wanted)
+			}
+			t.row(line)
 		}
 		t.text(out.summary)
 	})

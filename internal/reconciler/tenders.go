@@ -150,6 +150,9 @@ func (r *Reconciler) standingOf(svc *service) services.Standing {
 	// The report cannot say whether to hold a service that is newer than itself.
 	if !t.polled || t.seen < svc.joinedCluster {
 		standing = services.Standing{Holds: true}
+		if svc.name == svc.policy.Cluster {
+			standing.Reason = "looking at the cluster"
+		}
 	}
 	if standing.Holds {
 		standing.Progress = cmp.Or(standing.Progress, spec.Working)

@@ -200,10 +200,10 @@ func (p *pass) awaitQuorum(cause error) {
 		reason = "there is no mon service; apply one, or run orchctl mon update --count 3"
 	case !p.cluster.Built:
 		progress, reason = p.fleet.Progress(TypeMon)
+		if progress == spec.Done {
+			progress, reason = spec.Working, cause.Error() // their quorum is newer than this pass
+		}
 		reason = "waiting for the monitors: " + reason
-	}
-	if progress == spec.Done {
-		progress = spec.Working // their quorum is newer than this pass
 	}
 	p.note(TypeCluster, progress, "%s", reason)
 	for _, o := range p.osds {
