@@ -52,6 +52,8 @@ func equipClient(t *testing.T) {
 	const keyring = "/etc/ceph/ceph.client.admin.keyring"
 	key := sh("h1", "cat "+keyring).OK(t)
 	sh(cephClient, fmt.Sprintf("cat >%s <<'KEY'\n%sKEY\ncommand -v s3cmd || apt-get install -qq -y --no-install-recommends s3cmd python3-cephfs", keyring, key)).OK(t)
+	// Ceph's defaults spare spinning disks, and would make each drain of a nearly empty OSD take minutes.
+	sh(cephClient, "printf 'config set osd %s\\n' 'osd_max_backfills 16' 'osd_recovery_max_active 16' 'osd_recovery_sleep_hdd 0' | ceph").OK(t)
 }
 
 // askCeph decodes Ceph's own answer.
