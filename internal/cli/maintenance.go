@@ -15,6 +15,7 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -53,6 +54,8 @@ type hostAction struct {
 	judge func(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string)
 	// endsReady is set if all of their daemons have to be ready in the end.
 	endsReady bool
+	// removesOSDs is set if it ends only once Ceph has let go of their OSDs, which is after their daemons have gone.
+	removesOSDs bool
 }
 
 func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
@@ -80,6 +83,9 @@ func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
 					all, why = all.And(progress), append(why, d.Name+": "+reason)
 				}
 			}
+			if all == spec.Done && action.removesOSDs && spec.TypeOf(svc.Name) == ceph.TypeOSD {
+				return driverIsDone("", svc)
+			}
 			return all, strings.Join(why, "\n")
 		}
 	}
@@ -92,7 +98,7 @@ func (a *app) statusCommands(s scope) []*cobra.Command {
 	return []*cobra.Command{
 		a.actingOn(s, hostAction{verb: "cordon", route: "cordon", short: "Place no more daemons there", done: "cordoned"}),
 		a.actingOn(s, hostAction{verb: "uncordon", route: "uncordon", short: "End a cordon or a drain", done: "in service"}),
-		a.actingOn(s, hostAction{verb: "drain", route: "drain", short: "Move the daemons away, each new one first", done: "drained", judge: drains}),
+		a.actingOn(s, hostAction{verb: "drain", route: "drain", short: "Move the daemons away, each new one first", done: "drained", judge: drains, removesOSDs: true}),
 		group("maintenance", "Stop the daemons there for a while, and keep their slots",
 			a.actingOn(s, hostAction{verb: "enter", route: "enter-maintenance", short: "Ask the gate, and stop the daemons", done: "in maintenance", judge: stopsForMaintenance}),
 			a.actingOn(s, hostAction{
