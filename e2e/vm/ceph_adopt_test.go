@@ -40,7 +40,8 @@ ceph auth get-or-create mgr.vm1 mon 'profile mgr' osd 'allow *' mds 'allow *' >/
 systemctl enable --now ceph-mgr@vm1
 ceph osd pool create data 8
 seq 100000 >/root/object
-rados -p data put object /root/object`
+rados -p data put object /root/object
+until ceph mgr stat | grep -q '"available": true'; do sleep 5; done`
 
 func TestOSDsThatCephVolumeMadeAreAdoptedAndReturnAfterAReboot(t *testing.T) {
 	m := boot(t, disk{"PLAIN-1", 6 * gib, true}, disk{"CRYPT-1", 6 * gib, true}, disk{"DB-1", 6 * gib, false})

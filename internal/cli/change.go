@@ -218,7 +218,7 @@ func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) e
 	return a.print(out, func(t *table) {
 		for _, svc := range out.Services {
 			line := fmt.Sprintf("%s: %s", svc.Name, svc.State)
-			if hasNoDaemons := svc.Name == ceph.TypeCluster && svc.Wanted == 0; !hasNoDaemons {
+			if svc.Driver != ceph.TypeCluster {
 				line += fmt.Sprintf(", %d of %d ready", svc.Ready, svc.Wanted)
 			}
 			t.row(line)

@@ -83,7 +83,7 @@ func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
 					all, why = all.And(progress), append(why, d.Name+": "+reason)
 				}
 			}
-			if all == spec.Done && action.removesOSDs && spec.TypeOf(svc.Name) == ceph.TypeOSD {
+			if all == spec.Done && action.removesOSDs && svc.Driver == ceph.TypeOSD {
 				return driverIsDone("", svc)
 			}
 			return all, strings.Join(why, "\n")

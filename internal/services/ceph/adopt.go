@@ -183,6 +183,7 @@ func (a *adopter) findMonitorsAndManagers() {
 	for _, name := range a.ceph.managers.names() {
 		names = append(names, TypeMgr+"."+name)
 	}
+	a.refuseUnmapped(names)
 	configs := map[string]spec.Config{TypeMon: MonConfig{}, TypeMgr: MgrConfig{}}
 	for _, name := range names {
 		kind := spec.TypeOf(name)
@@ -198,6 +199,18 @@ func (a *adopter) findMonitorsAndManagers() {
 			a.errs = append(a.errs, fmt.Errorf("%s runs more than one %s", on.host, kind))
 		default:
 			a.add(name, on, spec.Service{Type: kind, Revision: 1, Config: configs[kind]})
+		}
+	}
+}
+
+// refuseUnmapped is for a monitor or manager that is still starting, and would otherwise be left behind.
+func (a *adopter) refuseUnmapped(mapped []string) {
+	for _, s := range a.surveys {
+		for _, name := range slices.Sorted(maps.Keys(s.units)) {
+			kind := spec.TypeOf(name)
+			if (kind == TypeMon || kind == TypeMgr) && a.hostOf(name) == s && !slices.Contains(mapped, name) {
+				a.errs = append(a.errs, fmt.Errorf("%s runs on %s, and is not in Ceph's map; wait until it is, or stop it", name, s.host))
+			}
 		}
 	}
 }

@@ -51,14 +51,15 @@ func TestAnAdoptionRefusesWhatItCannotRunAsItIs(t *testing.T) {
 		"cephadm manages this cluster": func(s *steward) {
 			s.answers["config dump"] = `[{"section":"mgr","name":"mgr/orchestrator/orchestrator","value":"cephadm"}]`
 		},
-		"h2 runs in a container":       func(s *steward) { s.answers["osd metadata"] = `[{"hostname":"h2","container_image":"ceph"}]` },
-		"no key for mon.":              func(s *steward) { s.answers["auth get mon."] = "[]" },
-		"no enrolled host runs osd.3":  func(s *steward) { s.host("h4").Online = false },
-		"no enrolled host runs mon.h3": func(s *steward) { s.editSurvey("h3", testFSID, "other") },
-		"the store of mon.h2 is not":   func(s *steward) { s.editSurvey("h2", "store h2", "") },
-		"osd.3 on h4 is not BlueStore": func(s *steward) { s.editSurvey("h4", " disk ", " unlabelled ") },
-		"osd.3 has osd_data = /srv":    func(s *steward) { s.editSurvey("h4", "conf fsid", "conf osd data = /srv\nconf fsid") },
-		"orchd looks after other":      func(s *steward) { s.save(&clusterRecord{FSID: "other"}) },
+		"h2 runs in a container":          func(s *steward) { s.answers["osd metadata"] = `[{"hostname":"h2","container_image":"ceph"}]` },
+		"no key for mon.":                 func(s *steward) { s.answers["auth get mon."] = "[]" },
+		"no enrolled host runs osd.3":     func(s *steward) { s.host("h4").Online = false },
+		"no enrolled host runs mon.h3":    func(s *steward) { s.editSurvey("h3", testFSID, "other") },
+		"the store of mon.h2 is not":      func(s *steward) { s.editSurvey("h2", "store h2", "") },
+		"osd.3 on h4 is not BlueStore":    func(s *steward) { s.editSurvey("h4", " disk ", " unlabelled ") },
+		"osd.3 has osd_data = /srv":       func(s *steward) { s.editSurvey("h4", "conf fsid", "conf osd data = /srv\nconf fsid") },
+		"mgr.late runs on h4, and is not": func(s *steward) { s.editSurvey("h4", "store h4", "unit ceph-mgr@late.service") },
+		"orchd looks after other":         func(s *steward) { s.save(&clusterRecord{FSID: "other"}) },
 	} {
 		s := handBuilt(t, "")
 		arrange(s)
