@@ -28,6 +28,7 @@ func TestAHandBuiltClusterIsAdoptedUnderWrites(t *testing.T) {
 	const settings = "osd_pool_default_pg_autoscale_mode = off\nosd_max_scrubs = 4\nms_dispatch_throttle_bytes = 52428800\nadmin_socket = /run/ceph/own-$name.asok"
 	start("", "env", "EXTRA_CONF="+settings, cephHosts, "build-by-hand")().OK(t)
 	equipClient(t)
+	sh(cephClient, "ceph balancer off").OK(t) // so that only orchd could move data
 	special := osdOn(t, "h3")
 	sh("h3", "printf '[osd]\\nosd max scrubs = 5 ; only here\\n' >>/etc/ceph/ceph.conf && systemctl restart ceph-osd@"+special).OK(t)
 	awaitRecovered(t)

@@ -220,7 +220,7 @@ func useCephOrch(t *testing.T) {
 	awaitReady("mds.second", 2)
 	orch("nfs cluster create home")
 	awaitReady("nfs.home", 1)
-	sh("h1", "ceph orch rm mon").Fails(t, 22, "would stop every monitor")
+	sh("h1", "ceph orch rm mon").Fails(t, 22, "cannot be removed")
 
 	apply("{service_type: web, spec: {command: [sleep, infinity]}}").OK(t)
 	require.NotContains(t, orch("orch ls"), "web")

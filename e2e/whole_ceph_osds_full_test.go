@@ -83,7 +83,7 @@ func removeAndReplaceOSDs(t *testing.T) {
 	ctl("host", "drain", "h5", "--yes").OK(t)
 	_, exists = osdInMap(t, drained)
 	require.False(t, exists)
-	sh("h5", "! pgrep -x 'ceph-(mon|mgr|osd|mds)|radosgw'").OK(t)
+	sh("h5", "! ps -C ceph-mon,ceph-mgr,ceph-osd,ceph-mds,radosgw").OK(t)
 	requireMonitors(t, 3)
 	awaitRecovered(t)
 	requireOneCopyInEachRack(t)

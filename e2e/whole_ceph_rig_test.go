@@ -166,7 +166,7 @@ func requireOneCopyInEachRack(t *testing.T) {
 func cephPIDs(t *testing.T) (pids []string) {
 	t.Helper()
 	for _, host := range hosts {
-		for pid := range strings.FieldsSeq(sh(host, "pgrep -x 'ceph-(mon|mgr|osd|mds)|radosgw'").OK(t)) {
+		for pid := range strings.FieldsSeq(sh(host, "ps -o pid= -C ceph-mon,ceph-mgr,ceph-osd,ceph-mds,radosgw || test $? = 1").OK(t)) {
 			pids = append(pids, host+":"+pid)
 		}
 	}
