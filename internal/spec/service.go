@@ -103,7 +103,9 @@ func (u Update) ReadyFor() time.Duration {
 }
 
 // StandsForCluster reports whether it is the service, with no daemons, that the others of its cluster belong to.
-func (s Service) StandsForCluster() bool { return s.Config != nil && s.Traits().Cluster == s.DriverName() }
+func (s Service) StandsForCluster() bool {
+	return s.Config != nil && s.Traits().Cluster == s.DriverName()
+}
 
 // HoldsStill reports whether the scheduler leaves the service's daemons where they are, and as many as they are.
 func (s Service) HoldsStill() bool { return s.Unmanaged || s.Traits().PlacedByDriver != "" }
