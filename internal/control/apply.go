@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/specfile"
@@ -144,7 +145,7 @@ func (c *Control) checkHostSpecs(ctx context.Context, state store.State, given [
 	}
 	hosts := make([]checkedHost, len(given))
 	errs := make([]error, len(given))
-	inParallel(len(given), func(i int) {
+	parallel.For(len(given), func(i int) {
 		stated := given[i].Value
 		old, _ := state.Hosts.Get(stated.Name)
 		checked, err := checker.check(ctx, old, withFindingsOf(state, old, stated), stated.SSH.HostKey, false)

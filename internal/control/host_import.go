@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/words"
@@ -111,7 +112,7 @@ func (c *Control) checkAll(ctx context.Context, req ImportRequest, trial bool, p
 	}
 	hosts := make([]checkedHost, len(req.Hosts))
 	report := make([]HostCheck, len(req.Hosts))
-	inParallel(len(hosts), func(i int) {
+	parallel.For(len(hosts), func(i int) {
 		given := req.Hosts[i]
 		old, edited, err := given.applyTo(state, enrolIfNew)
 		if err == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -71,7 +72,7 @@ func (c *Control) inspect(ctx context.Context, wanted *uninspectedError, found i
 	}
 	names := slices.Collect(maps.Keys(byHost))
 	answers := make([][]spec.Obstacle, len(names))
-	inParallel(len(names), func(i int) {
+	parallel.For(len(names), func(i int) {
 		host, _ := wanted.hosts.Get(names[i])
 		answers[i], _ = c.fleet.InspectData(ctx, host, byHost[names[i]]) // no answer is no obstacle yet
 	})

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -14,7 +15,7 @@ import (
 func (c *Control) runMaintenanceChecks(ctx context.Context, hosts []string) (warnings []string, veto error) {
 	programs := make([]string, len(hosts))
 	errs := make([]error, len(hosts))
-	inParallel(len(hosts), func(i int) { programs[i], errs[i] = c.fleet.RunMaintenanceCheck(ctx, hosts[i], hosts) })
+	parallel.For(len(hosts), func(i int) { programs[i], errs[i] = c.fleet.RunMaintenanceCheck(ctx, hosts[i], hosts) })
 	var unchecked []string
 	for i, host := range hosts {
 		program, err := programs[i], errs[i]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -22,7 +23,7 @@ type Server struct {
 func (c *Control) ProbeServers(ctx context.Context) []Server {
 	members := c.cfg.Store.Members()
 	servers := make([]Server, len(members))
-	inParallel(len(members), func(i int) { servers[i] = c.probe(ctx, members[i]) })
+	parallel.For(len(members), func(i int) { servers[i] = c.probe(ctx, members[i]) })
 	return servers
 }
 

@@ -1,25 +1,5 @@
 package control
 
-import (
-	"golang.org/x/sync/errgroup"
-)
-
-// maxParallel is how many hosts one request talks to at a time.
-const maxParallel = 32
-
-// inParallel calls work with each index below n, and waits for all of the calls.
-func inParallel(n int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(maxParallel)
-	for i := range n {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // none fails
-}
-
 func mapSlice[From, To any](items []From, convert func(From) To) []To {
 	out := make([]To, 0, len(items))
 	for _, item := range items {

@@ -130,13 +130,21 @@ func (s *summing) targetState(current spec.ServiceState) (state spec.ServiceStat
 		return spec.ServiceDegraded, blame(slices.Concat(s.failed, s.down))
 	case s.Plan.Pending > 0:
 		return spec.ServicePending, fmt.Sprintf("%d pending: %s", s.Plan.Pending, s.Plan.PendingReasons[0])
-	case s.facts.Setup == nil || len(s.Members) > 0 || !s.hasNeverRun(current):
-	case s.facts.Setup.Progress == spec.Working:
-		return spec.ServiceCreating, ""
-	case s.facts.Setup.Reason != "":
-		return spec.ServicePending, ""
+	case len(s.Members) == 0 && s.hasNeverRun(current):
+		return stateOfFirstSetup(s.facts.Setup), ""
 	}
 	return spec.ServiceRunning, ""
+}
+
+// stateOfFirstSetup is that of a new service with no daemon, which only its driver's work can show. The setup may be nil.
+func stateOfFirstSetup(setup *Setup) spec.ServiceState {
+	switch {
+	case setup != nil && setup.Progress == spec.Working:
+		return spec.ServiceCreating
+	case setup != nil && setup.Reason != "":
+		return spec.ServicePending
+	}
+	return spec.ServiceRunning
 }
 
 func (s *summing) hasNeverRun(current spec.ServiceState) bool {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/sshexec"
 )
@@ -47,7 +48,8 @@ func surveyHosts(ctx context.Context, fleet services.Fleet) (surveys []*hostSurv
 			surveys = append(surveys, &hostSurvey{host: h.Name})
 		}
 	}
-	sideBySide(surveys, func(s *hostSurvey) {
+	parallel.For(len(surveys), func(i int) {
+		s := surveys[i]
 		var out string
 		out, s.err = onHost(ctx, fleet.Read, s.host, volumesScript+adoptScript, sshexec.Call("survey"), toolTimeout)
 		s.read(out)

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
@@ -18,8 +18,6 @@ const (
 	smallestDisk = 5 << 30
 	// A BlueStore volume starts with this line, and then one with its OSD's UUID.
 	blueStoreLabel = "bluestore block device\n"
-	// hostsAtOnce bounds those that are asked side by side.
-	hostsAtOnce = 64
 )
 
 // hostDisks is the disks of one host, with what orchd's records say of them.
@@ -48,25 +46,13 @@ func probeHosts(ctx context.Context, fleet services.Fleet, hosts []string) ([]*h
 	if err != nil {
 		return nil, err
 	}
-	sideBySide(all, func(h *hostDisks) {
+	parallel.For(len(all), func(i int) {
+		h := all[i]
 		h.osds = onHostNamed(osds, h.Host)
 		h.elsewhere = slices.DeleteFunc(slices.Clone(osds), func(o *osdRecord) bool { return o.Host == h.Host })
 		h.disks, h.err = fleet.Disks(ctx, h.Host)
 	})
 	return all, nil
-}
-
-func sideBySide[T any](items []T, work func(T)) {
-	var all sync.WaitGroup
-	turns := make(chan struct{}, hostsAtOnce)
-	for _, item := range items {
-		turns <- struct{}{}
-		all.Go(func() {
-			defer func() { <-turns }()
-			work(item)
-		})
-	}
-	all.Wait()
 }
 
 // find returns the one disk that has the name as a path, an ID or a serial.

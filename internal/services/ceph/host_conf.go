@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -84,7 +85,7 @@ func refreshHostConfs(ctx context.Context, fleet services.Fleet, cluster *cluste
 			results = append(results, &result{host: name})
 		}
 	}
-	sideBySide(results, func(r *result) { r.err = writeHostConf(ctx, fleet, r.host) })
+	parallel.For(len(results), func(i int) { results[i].err = writeHostConf(ctx, fleet, results[i].host) })
 	for _, r := range results {
 		// A file that is another cluster's names none of these monitors.
 		if r.err != nil && !errors.Is(r.err, errOtherCluster) {
