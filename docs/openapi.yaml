@@ -3,6 +3,9 @@ components:
     Activity:
       additionalProperties: false
       properties:
+        behind:
+          description: Its driver has yet to act on the latest change to its cluster.
+          type: boolean
         progress:
           enum:
             - done
@@ -993,6 +996,13 @@ components:
           items:
             $ref: "#/components/schemas/Pending"
           type: array
+        placed_by:
+          description: What gives it daemons. A service that stands for a whole cluster has none.
+          enum:
+            - scheduler
+            - driver
+            - nobody
+          type: string
         placement:
           type: string
         progress:
@@ -1047,6 +1057,7 @@ components:
         - ready
         - revision
         - placement
+        - placed_by
         - paused
       type: object
     NamedHost:
@@ -1596,6 +1607,13 @@ components:
           type: string
         paused:
           type: boolean
+        placed_by:
+          description: What gives it daemons. A service that stands for a whole cluster has none.
+          enum:
+            - scheduler
+            - driver
+            - nobody
+          type: string
         placement:
           type: string
         progress:
@@ -1642,6 +1660,7 @@ components:
         - ready
         - revision
         - placement
+        - placed_by
         - paused
       type: object
     ServiceDetail:
@@ -1670,6 +1689,13 @@ components:
           items:
             $ref: "#/components/schemas/Pending"
           type: array
+        placed_by:
+          description: What gives it daemons. A service that stands for a whole cluster has none.
+          enum:
+            - scheduler
+            - driver
+            - nobody
+          type: string
         placement:
           type: string
         progress:
@@ -1733,6 +1759,7 @@ components:
         - ready
         - revision
         - placement
+        - placed_by
         - paused
       type: object
     ServiceEdit:

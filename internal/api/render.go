@@ -127,8 +127,19 @@ func renderService(view *status.View, svc spec.Service) apiv1.Service {
 		Ready:     summary.Ready,
 		Revision:  svc.Revision,
 		Placement: svc.Placement.String(),
+		PlacedBy:  placerOf(svc),
 		Paused:    svc.Paused,
 	}
+}
+
+func placerOf(svc spec.Service) apiv1.Placer {
+	switch {
+	case svc.StandsForCluster():
+		return apiv1.PlacedByNobody
+	case svc.Traits().PlacedByDriver != "":
+		return apiv1.PlacedByDriver
+	}
+	return apiv1.PlacedByScheduler
 }
 
 func renderServices(view *status.View) []apiv1.Service {

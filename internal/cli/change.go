@@ -16,7 +16,6 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
-	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/words"
 )
 
@@ -218,7 +217,7 @@ func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) e
 	return a.print(out, func(t *table) {
 		for _, svc := range out.Services {
 			line := fmt.Sprintf("%s: %s", svc.Name, svc.State)
-			if svc.Driver != ceph.TypeCluster {
+			if svc.PlacedBy != apiv1.PlacedByNobody {
 				line += fmt.Sprintf(", %d of %d ready", svc.Ready, svc.Wanted)
 			}
 			t.row(line)

@@ -15,7 +15,6 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/inventory"
-	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -54,8 +53,8 @@ type hostAction struct {
 	judge func(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string)
 	// endsReady is set if all of their daemons have to be ready in the end.
 	endsReady bool
-	// removesOSDs is set if it ends only once Ceph has let go of their OSDs, which is after their daemons have gone.
-	removesOSDs bool
+	// awaitsDriver is set if it goes on until a driver that places its own daemons has finished, which may be after those have gone.
+	awaitsDriver bool
 }
 
 func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
@@ -83,7 +82,7 @@ func (a *app) actingOn(s scope, action hostAction) *cobra.Command {
 					all, why = all.And(progress), append(why, d.Name+": "+reason)
 				}
 			}
-			if all == spec.Done && action.removesOSDs && svc.Driver == ceph.TypeOSD {
+			if all == spec.Done && action.awaitsDriver && svc.PlacedBy == apiv1.PlacedByDriver {
 				return driverIsDone("", svc)
 			}
 			return all, strings.Join(why, "\n")
@@ -98,14 +97,15 @@ func (a *app) statusCommands(s scope) []*cobra.Command {
 	return []*cobra.Command{
 		a.actingOn(s, hostAction{verb: "cordon", route: "cordon", short: "Place no more daemons there", done: "cordoned"}),
 		a.actingOn(s, hostAction{verb: "uncordon", route: "uncordon", short: "End a cordon or a drain", done: "in service"}),
-		a.actingOn(s, hostAction{verb: "drain", route: "drain", short: "Move the daemons away, each new one first", done: "drained", judge: drains, removesOSDs: true}),
+		a.actingOn(s, hostAction{verb: "drain", route: "drain", short: "Move the daemons away, each new one first", done: "drained", judge: drains, awaitsDriver: true}),
 		group("maintenance", "Stop the daemons there for a while, and keep their slots",
 			a.actingOn(s, hostAction{verb: "enter", route: "enter-maintenance", short: "Ask the gate, and stop the daemons", done: "in maintenance", judge: stopsForMaintenance}),
 			a.actingOn(s, hostAction{
 				verb: "exit", route: "exit-maintenance", short: "Start the daemons, and wait until they are ready", done: "out of maintenance",
 				endsReady: true,
 				judge: func(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string) {
-					if driverHasYetToLook(svc) {
+					// The driver has to undo what it did for the stop.
+					if svc.Activity != nil && svc.Activity.Behind {
 						return spec.Working, "waiting for its cluster"
 					}
 					return becomesReady(d, time.Since(began) < bootWait)
@@ -124,11 +124,6 @@ func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
 		return spec.Done, ""
 	}
 	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
-}
-
-// driverHasYetToLook is true until it has seen the latest write, and undone what it did for the stop. Its longer work, such as a drain, has a reason.
-func driverHasYetToLook(svc apiv1.ServiceDetail) bool {
-	return svc.Activity != nil && svc.Activity.Progress == spec.Working && svc.Activity.Reason == ""
 }
 
 // readyPoll is how often checkReady asks about daemons that are starting.

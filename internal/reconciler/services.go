@@ -131,7 +131,7 @@ func (r *Reconciler) assessService(name string, now time.Time) {
 	facts := status.ServiceFacts{
 		Daemons: make(map[spec.DaemonID]lifecycle.Status, len(svc.daemons)),
 		Refusal: svc.gate.refusal(),
-		Setup:   withStanding(own, svc.standing),
+		Setup:   r.withStanding(own, svc),
 	}
 	anyReady := false
 	for _, d := range svc.daemons {

@@ -161,12 +161,18 @@ func (r *Reconciler) standingOf(svc *service) services.Standing {
 	return standing
 }
 
-// withStanding adds that to what the service's own driver has yet to set up, which may be nil.
-func withStanding(own *status.Setup, standing services.Standing) *status.Setup {
-	if standing.Progress == "" || own != nil && !standing.Holds && standing.Reason == "" && own.Progress == spec.Working {
+// withStanding adds the service's standing to what its own driver has yet to set up, which may be nil.
+func (r *Reconciler) withStanding(own *status.Setup, svc *service) *status.Setup {
+	standing := svc.standing
+	if standing.Progress == "" {
 		return own
 	}
-	return &status.Setup{Progress: standing.Progress, Reason: standing.Reason}
+	setup := status.Setup{Progress: standing.Progress, Reason: standing.Reason}
+	if own != nil && own.Progress == spec.Working && !standing.Holds && standing.Reason == "" {
+		setup = *own
+	}
+	setup.Behind = r.tendingOf(svc).isBehind()
+	return &setup
 }
 
 // awaitedOf says what the daemon's provisioning waits for.

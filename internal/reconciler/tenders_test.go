@@ -17,6 +17,7 @@ import (
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/services/servicestest"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -225,6 +226,22 @@ func TestAServiceIsChangingUntilAPassHasSeenItsWriteAndHasNoWorkLeft(t *testing.
 		summary := w.after(time.Minute)
 		assert.Equal(t, spec.Blocked, summary.Progress)
 		assert.Contains(t, summary.Reason, "no hinges")
+	})
+}
+
+func TestAServiceSaysThatItsDriverIsBehindAlsoDuringLongerWork(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		setupAfter := func(wait time.Duration) *status.Setup {
+			w.after(wait)
+			view, err := w.loop.View(t.Context())
+			require.NoError(t, err)
+			return view.ServiceFacts(door).Setup
+		}
+		w.reports(door, services.Standing{Progress: spec.Working, Reason: "painting"})
+		assert.Equal(t, &status.Setup{Progress: spec.Working, Reason: "painting"}, setupAfter(time.Minute))
+		w.writeRecord("yard/a")
+		assert.Equal(t, &status.Setup{Progress: spec.Working, Reason: "painting", Behind: true}, setupAfter(passTakes/2))
+		assert.False(t, setupAfter(passTakes).Behind)
 	})
 }
 

@@ -48,6 +48,8 @@ type ServiceFacts struct {
 type Setup struct {
 	Progress spec.Progress
 	Reason   string
+	// Behind is set while the driver of its cluster has yet to act on the latest write that concerns that.
+	Behind bool
 }
 
 // HostState says whether a host can be worked on.

@@ -97,8 +97,19 @@ type Service struct {
 	Ready     int               `json:"ready"`
 	Revision  int               `json:"revision"`
 	Placement string            `json:"placement"`
+	PlacedBy  Placer            `json:"placed_by" enum:"scheduler,driver,nobody" doc:"What gives it daemons. A service that stands for a whole cluster has none."`
 	Paused    bool              `json:"paused"`
 }
+
+// Placer is what gives a service its daemons.
+type Placer string
+
+// The placers.
+const (
+	PlacedByScheduler Placer = "scheduler"
+	PlacedByDriver    Placer = "driver"
+	PlacedByNobody    Placer = "nobody"
+)
 
 // ServiceDetail is a service with its daemons.
 type ServiceDetail struct {
@@ -116,6 +127,7 @@ type ServiceDetail struct {
 type Activity struct {
 	Progress spec.Progress `json:"progress" enum:"done,working,blocked,failed"`
 	Reason   string        `json:"reason"`
+	Behind   bool          `json:"behind,omitempty" doc:"Its driver has yet to act on the latest change to its cluster."`
 }
 
 // Data is a folder that a removed daemon has left.
