@@ -105,39 +105,6 @@ func execCeph(fleet services.Fleet, req Exec) (effects services.Effects, err err
 	return effects, nil
 }
 
-// moveBuckets puts the hosts that have OSDs where the inventory has them. That moves data, so it is never done unasked.
-func moveBuckets(ctx context.Context, fleet services.Fleet, cluster *clusterRecord, _ struct{}) (effects services.Effects, err error) {
-	var current osdMap
-	var tree crushTree
-	if err := askCeph(ctx, fleet, []command{{"osd", "dump"}, {"osd", "tree"}}, &current, &tree); err != nil {
-		return effects, err
-	}
-	osds, err := readOSDs(fleet)
-	if err := errors.Join(err, cluster.checkFSID(current.FSID)); err != nil {
-		return effects, err
-	}
-	effects.Subject = "CRUSH"
-	places := placesOf(fleet, osds, &tree)
-	var lines []string
-	var commands []command
-	for _, host := range misplacedHosts(osds, places, &tree) {
-		move := fmt.Sprintf("bucket %s goes to %s", places[host].Host, strings.Join(places[host].parents(), " "))
-		lines = append(lines, move)
-		commands = append(commands, places[host].moves(&tree)...)
-		effects.Steps = append(effects.Steps, services.Step{Action: "update", Daemon: TypeOSD, Host: host, Reason: move})
-		effects.Events = append(effects.Events, services.Event{Type: "BucketMoved", Service: TypeCluster, Host: host, Message: move})
-	}
-	if len(commands) == 0 {
-		return effects, nil
-	}
-	effects.Questions = []string{"this would have Ceph move data, since:\n  " + strings.Join(lines, "\n  ")}
-	effects.Then = func(ctx context.Context) (*sshexec.Reply, error) {
-		_, err := runCeph(ctx, fleet, fleet.Change, commands...)
-		return nil, err
-	}
-	return effects, nil
-}
-
 // zapDevice wipes a disk that nothing uses. The wipe is not stored as an intent, so no restored backup can repeat it.
 func zapDevice(ctx context.Context, fleet services.Fleet, req ZapDevice) (effects services.Effects, err error) {
 	if host, enrolled := fleet.Host(req.Host); !enrolled || !host.SSH.Root() || host.Status == inventory.Offline {

@@ -177,19 +177,6 @@ func (p crushPlace) isMisplaced(tree *crushTree) bool {
 	return tree.node(p.Host) != nil && (differs(bucketRack) || differs(bucketDatacenter))
 }
 
-// moves are the commands that put the host's bucket in its place.
-func (p crushPlace) moves(tree *crushTree) (commands []command) {
-	// A move makes the buckets that are missing, and leaves those that exist where they are.
-	if p.Datacenter != "" && tree.node(p.Rack) != nil && tree.above(p.Rack, bucketDatacenter) != p.Datacenter {
-		commands = append(commands, append(command{"osd", "crush", "move", p.Rack}, crushPlace{Datacenter: p.Datacenter}.parents()...))
-	}
-	return append(commands, p.hostMove())
-}
-
-func (p crushPlace) hostMove() command {
-	return append(command{"osd", "crush", "move", p.Host}, p.parents()...)
-}
-
 // crushPlaces has that of each host. All buckets share one set of names, so where two would have the same, each
 // gets a longer one. A bucket that the tree has keeps its name.
 func crushPlaces(hosts []services.Host, tree *crushTree) map[string]crushPlace {

@@ -127,3 +127,42 @@ func TestNoTwoHostsOrRacksShareABucket(t *testing.T) {
 	places = crushPlaces([]services.Host{placedHost("h1", "a b", ""), placedHost("h2", "a_b", "")}, treeOf())
 	assert.NotEqual(t, places["h1"].Rack, places["h2"].Rack)
 }
+
+func TestAMoveOfBucketsNeedsFailureDomainsAndRoom(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrange func(*steward)
+		refusal string
+	}{
+		"three racks stay": {func(s *steward) { s.host("h4").Rack = "r1" }, ""},
+		"two racks stay": {func(s *steward) {
+			s.host("h3").Rack, s.host("h4").Rack = "r1", "r2"
+		}, "pool data keeps its copies in 3 racks, and this would leave OSDs in 2 racks"},
+		"every rack is renamed": {func(s *steward) {
+			for i := range s.hosts {
+				s.hosts[i].Rack += "b"
+			}
+		}, ""},
+		"it was as short before": {func(s *steward) {
+			s.putInRack(2, "r1")
+			s.putInRack(3, "r2")
+			s.host("h4").Rack = "r1"
+		}, ""},
+		"a rack would be too small for its copy": {func(s *steward) {
+			s.host("h4").Rack = "r1"
+			for i := range s.osdMap {
+				s.osdMap[i].usedGiB = 66
+			}
+		}, "rack r2 would be 88% full"},
+		"the rule does not reach the new rack": {func(s *steward) {
+			s.answers["osd crush rule dump"] = `[{"rule_id":1,"steps":[{"op":"take","item_name":"r1"},{"op":"chooseleaf_firstn","type":"host"}]}]`
+			s.host("h1").Rack = "r2"
+		}, "would leave OSDs in 0 hosts"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := builtCluster(t)
+			c.arrange(s)
+			_, err := s.command(CommandMoveBuckets, struct{}{})
+			assertRefusal(t, err, c.refusal)
+		})
+	}
+}

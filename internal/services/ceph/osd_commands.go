@@ -282,17 +282,13 @@ func (o *osdRecord) beginRemoval(how removal) bool {
 
 // readCapacityFor also checks the drain. It asks Ceph nothing for OSDs that cannot be in it.
 func readCapacityFor(ctx context.Context, fleet services.Fleet, cluster *clusterRecord, osds []*osdRecord) (*capacity, error) {
-	c := new(capacity)
 	if !slices.ContainsFunc(osds, func(o *osdRecord) bool {
 		return o.State != osdPlanned && o.State != osdClearing && o.State != osdRemoved
 	}) {
-		return c, nil
+		return new(capacity), nil
 	}
-	commands := []command{{"osd", "dump"}, {"osd", "tree"}, {"osd", "crush", "rule", "dump"}, {"osd", "df"}}
-	if err := askCeph(ctx, fleet, commands, &c.osds, &c.tree, &c.rules, &c.usage); err != nil {
-		return nil, fmt.Errorf("cannot tell whether the other OSDs have room: %w", err)
-	}
-	if err := cluster.checkFSID(c.osds.FSID); err != nil {
+	c, err := readCapacity(ctx, fleet, cluster)
+	if err != nil {
 		return nil, err
 	}
 	all, err := readOSDs(fleet)

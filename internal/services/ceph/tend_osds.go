@@ -129,7 +129,7 @@ func (p *pass) prepareLater(o *osdRecord) {
 	place := p.places()[o.Host]
 	var moves []command
 	if place.isMisplaced(&p.seen.tree) && p.holdsNoOSD(place.Host) {
-		moves = []command{place.hostMove()}
+		moves = []command{place.hostMove().command()}
 	}
 	p.onItsHost(o, "preparing", func(ctx context.Context) error { return prepareOSD(ctx, p.fleet, o.UUID, place, moves) })
 }
