@@ -111,8 +111,13 @@ func (a *app) newOSDList() *cobra.Command {
 				if len(o.Volumes) > 0 {
 					serial = cmp.Or(o.Volumes[0].Serial, o.Volumes[0].Disk)
 				}
-				inCeph := map[bool]string{true: "up", false: "down"}[o.Up] + "," + map[bool]string{true: "in", false: "out"}[o.In]
-				cells := []any{id, o.Host, o.Rack, o.Service, serial, size(float64(o.Size)), size(float64(o.Used)), o.PGs, o.State, inCeph}
+				var used, pgs, inCeph string
+				if o.Up != nil && o.In != nil {
+					used = size(float64(o.Used))
+					pgs = fmt.Sprint(o.PGs)
+					inCeph = map[bool]string{true: "up", false: "down"}[*o.Up] + "," + map[bool]string{true: "in", false: "out"}[*o.In]
+				}
+				cells := []any{id, o.Host, o.Rack, o.Service, serial, size(float64(o.Size)), used, pgs, o.State, inCeph}
 				t.wideRow(cells, []any{o.Class, fmt.Sprintf("%.4f", o.Weight), o.UUID}, o.Detail)
 			}
 		})

@@ -85,8 +85,10 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 func (dg *diagnoser) adviseUnreachable(svc spec.Service, d spec.Daemon) string {
 	seen := dg.view.Daemon(d)
 	grace, graceEnds := svc.Grace()
+	// A driver whose cluster has no quorum takes every member for alive, and none for ready.
+	isAlive := seen.Health.Ready || seen.Health.Alive && !svc.Traits().Stateful
 	switch {
-	case seen.Health.Alive:
+	case isAlive:
 		return "mend SSH on " + d.Host + "; " + d.Name + " is alive, so it is not replaced"
 	case svc.Traits().PlacedByDriver != "":
 		return "bring " + d.Host + " back, or if it is gone for good, orchctl host rm --offline " + d.Host

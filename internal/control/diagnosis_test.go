@@ -77,6 +77,10 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 		"one that is alive": {
 			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })}, []string{hostLost, "service web: mend SSH on h1"},
 		},
+		"a member that its driver only takes for alive": {
+			given{running(db), degraded, offline("h1"), daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.Health = spec.Health{Alive: true} })},
+			[]string{hostLost, "service db: orchctl daemon replace db.h1.0 --host-is-fenced"},
+		},
 		"one that is lost already": {
 			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Lost = true })}, []string{hostLost, "service web: orchctl service explain web"},
 		},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
 )
 
 // These put a verb's questions to the drivers.
@@ -75,7 +76,15 @@ func (r *Reconciler) Command(ctx context.Context, driver string, command service
 	if err != nil {
 		return services.Effects{}, err
 	}
-	return commander.Command(ctx, r.fleet, command)
+	effects, err := commander.Command(ctx, r.fleet, command)
+	if act := effects.Then; act != nil {
+		// No write tells the driver's tender of what this changes.
+		effects.Then = func(ctx context.Context) (*sshexec.Reply, error) {
+			defer r.request(func() { r.askTender(r.drivers[driver]) })
+			return act(ctx)
+		}
+	}
+	return effects, err
 }
 
 // commander returns once the driver has connections to the hosts that have just been enrolled.

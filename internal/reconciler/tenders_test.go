@@ -2,6 +2,8 @@ package reconciler
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"maps"
 	"testing"
 	"testing/synctest"
@@ -17,6 +19,7 @@ import (
 	"github.com/orchd/orchd/internal/services/generic"
 	"github.com/orchd/orchd/internal/services/servicestest"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -61,6 +64,14 @@ func (d fakeTender) Pass(ctx context.Context) (report services.Report) {
 	case <-ctx.Done():
 	}
 	return report
+}
+
+func (fakeTender) Query(context.Context, services.Fleet, string, string) (json.RawMessage, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (fakeTender) Command(context.Context, services.Fleet, services.Command) (services.Effects, error) {
+	return services.Effects{Then: func(context.Context) (*sshexec.Reply, error) { return new(sshexec.Reply), nil }}, nil
 }
 
 // yardDriver is that of the yard's daemons.
@@ -182,6 +193,19 @@ func TestAPassFollowsEachWriteThatConcernsTheCluster(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAPassFollowsACommandThatActsOnTheCluster(t *testing.T) {
+	inYard(t, func(t *testing.T, w *world) {
+		effects, err := w.loop.Command(t.Context(), yard, services.Command{Name: "sweep"})
+		require.NoError(t, err)
+		w.after(time.Minute)
+		before := w.passCount()
+		_, err = effects.Then(t.Context())
+		require.NoError(t, err)
+		w.after(time.Minute)
+		assert.Equal(t, before+1, w.passCount())
+	})
 }
 
 func TestAReportSaysWhenTheNextPassIsDue(t *testing.T) {

@@ -25,7 +25,7 @@ func (MonConfig) Driver() string { return TypeMon }
 
 // Traits implements spec.Config.
 func (c MonConfig) Traits() spec.Traits {
-	t := coreTraits(monProgram, monPackages, "not in Ceph's map of monitors")
+	t := coreTraits(monProgram, monPackages, "not seen in the quorum yet")
 	t.Networks = c.Networks
 	t.Ports = map[string]int{"v2": monPortV2, "v1": monPortV1}
 	t.DefaultCount = 3

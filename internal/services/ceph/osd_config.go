@@ -53,7 +53,7 @@ func (OSDConfig) Driver() string { return TypeOSD }
 
 // Traits implements spec.Config.
 func (OSDConfig) Traits() spec.Traits {
-	t := coreTraits(osdProgram, osdPackages, "not in Ceph's map of OSDs")
+	t := coreTraits(osdProgram, osdPackages, "Ceph does not have it as up yet")
 	t.PlacedByDriver = "OSDs go with their disks; use orchctl apply or osd add to make one, and orchctl osd rm to remove one"
 	t.Deadline = 30 * time.Minute // for the recovery of what it has missed
 	return t

@@ -15,7 +15,7 @@ attach() {
 		fi
 		find_labelled "$1"
 	fi
-	[ -n "$device" ] || fail "no disk has the $1 volume of osd.$id ($uuid)"
+	[ -n "$device" ] || fail "no disk has the $1 volume of osd.$id ($uuid); if its disk is dead, run orchctl osd rm $id --replace --zap"
 	[ ! -s "$folder/fsid" ] || [ "$(cat "$folder/fsid")" = "$uuid" ] || fail "$folder belongs to another OSD"
 	mkdir -p "$folder" && ln -sfn "$device" "$folder/$(link_of "$1")" && chown ceph:ceph "$device" || exit
 }

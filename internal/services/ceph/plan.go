@@ -36,6 +36,9 @@ func (Cluster) Plan(ctx context.Context, fleet services.Fleet, draft services.Dr
 			return effects, asSpecError(err)
 		}
 	}
+	if statesCluster && cluster.Formed {
+		effects.Warnings = append(effects.Warnings, warnOfNewFileSystems(ctx, fleet)...)
+	}
 	if err := planDrains(ctx, fleet, cluster, draft.Hosts, &effects); err != nil {
 		return effects, asSpecError(err)
 	}
@@ -70,6 +73,21 @@ func planCluster(ctx context.Context, fleet services.Fleet, effects *services.Ef
 	effects.Writes = append(effects.Writes, putOf(cluster))
 	effects.Events = append(effects.Events, services.Event{Type: "CephCreated", Service: TypeCluster, Message: "cluster " + cluster.FSID})
 	return nil
+}
+
+// warnOfNewFileSystems lets a misspelt name be seen in a dry run. A cluster that does not answer may need this very write, so that is no obstacle.
+func warnOfNewFileSystems(ctx context.Context, fleet services.Fleet) (warnings []string) {
+	wanted := clusterConfig(fleet).FileSystems
+	var existing []named
+	if len(wanted) == 0 || askCeph(ctx, fleet, []command{{"fs", "ls"}}, &existing) != nil {
+		return nil
+	}
+	for _, name := range wanted {
+		if !slices.Contains(existing, named{name}) {
+			warnings = append(warnings, fmt.Sprintf("%s: there is no file system %s, so it is made, with two pools", TypeCluster, name))
+		}
+	}
+	return warnings
 }
 
 // checkMonitorAddresses finds a new cluster's want of a public_network before anything is installed.

@@ -177,3 +177,10 @@ func TestThePlanOfADeletedGroupIsNotCarriedOutUnasked(t *testing.T) {
 	s.pass()
 	assert.Empty(t, containing(s.changes, "check_volume block /dev/sdb"))
 }
+
+func TestAPlanNamesTheFileSystemsThatAClusterWouldGain(t *testing.T) {
+	s := builtCluster(t)
+	s.answers["fs ls"] = `[{"name":"myfs"}]`
+	effects := s.apply(spec.Service{Type: TypeCluster, Config: ClusterConfig{FileSystems: []string{"myfs", "myfss"}}})
+	assert.Equal(t, []string{"ceph: there is no file system myfss, so it is made, with two pools"}, effects.Warnings)
+}

@@ -201,7 +201,7 @@ func (o *osdRecord) info() OSDInfo {
 
 func (item *OSDInfo) addFrom(info osdInfo, tree *crushTree, usage usedOSD) {
 	item.ID = &info.ID
-	item.Up, item.In = info.Up == 1, info.In == 1
+	item.Up, item.In = new(info.Up == 1), new(info.In == 1)
 	item.PGs, item.Used = usage.PGs, usage.UsedKiB<<10
 	item.Size = cmp.Or(item.Size, usage.KiB<<10)
 	if node := tree.node(info.name()); node != nil {

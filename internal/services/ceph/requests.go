@@ -85,10 +85,11 @@ type OSDInfo struct {
 	Host    string `json:"host"`
 	Rack    string `json:"rack"`
 	// State is one of osdState's, or failed, or for one that orchd does not run, foreign.
-	State     string      `json:"state"`
-	Detail    string      `json:"detail"`
-	Up        bool        `json:"up"`
-	In        bool        `json:"in"`
+	State  string `json:"state"`
+	Detail string `json:"detail"`
+	// Up and In are null unless Ceph answers, and has the OSD in its map.
+	Up        *bool       `json:"up"`
+	In        *bool       `json:"in"`
 	Class     string      `json:"class"`
 	Weight    float64     `json:"weight"`
 	PGs       int         `json:"pgs"`

@@ -104,7 +104,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	if err := p.observe(ctx); err != nil {
 		p.awaitQuorum(err)
-		p.report.Storage.Racks = p.racks()
+		p.reportNoQuorum()
 		return nil
 	}
 	if p.cluster, err = p.noteMonitors(ctx); err != nil {

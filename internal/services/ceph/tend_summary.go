@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -41,6 +42,22 @@ func (p *pass) sumUp() {
 	p.warnOfMonitors()
 	p.warnOfPools()
 	p.warnOfForeignOSDs()
+	for _, o := range p.osds {
+		if o.holdsID() && p.isDestroyed(o.ID) {
+			p.warnf("%s waits for a new disk in %s; orchctl osd add gives it one, and osd rm %d gives its ID up", o.name(), o.Host, o.ID)
+		}
+	}
+}
+
+// reportNoQuorum stands in for sumUp while the monitors do not answer. Nothing is known of the disks then.
+func (p *pass) reportNoQuorum() {
+	hosts := p.cluster.monitorHosts()
+	if !p.cluster.Built || len(hosts) == 0 {
+		return
+	}
+	next := fmt.Sprintf("see that %d of the monitors on %s run and reach each other; docs/ceph-runbooks.md has the steps if too many are lost for good",
+		len(hosts)/2+1, strings.Join(hosts, ", "))
+	p.addProblem("the monitors do not answer, so they may have no quorum", next)
 }
 
 // racks counts a disk as up if all the OSDs that have a volume on it are.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
@@ -118,4 +119,25 @@ func TestOSDsKeepRunningUntilNoOutIsSet(t *testing.T) {
 	assert.True(t, s.pass().Services[group].DefersStops)
 	clear(s.answers)
 	assert.False(t, s.pass().Services[group].DefersStops)
+}
+
+func TestWithNoQuorumNothingIsSaidOfTheDisksAndTheProblemNamesTheMonitors(t *testing.T) {
+	s := builtCluster(t)
+	s.replies["ceph_batch"] = sshexec.Reply{Status: timedOut}
+	storage := s.pass().Storage
+	assert.Empty(t, storage.Racks)
+	require.Len(t, storage.Problems, 1)
+	assert.Contains(t, storage.Problems[0].Next, "2 of the monitors on h1, h2, h3")
+
+	osds, err := queryOSDs(t.Context(), s, "")
+	require.NoError(t, err)
+	require.Len(t, osds, 4)
+	assert.Nil(t, osds[0].Up)
+	assert.Nil(t, osds[0].In)
+}
+
+func TestAnIDThatWaitsForItsDiskIsWarnedOf(t *testing.T) {
+	s := destroyed(t, RemoveOSDs{Replace: true})
+	s.pass()
+	assert.Len(t, containing(s.pass().Storage.Warnings, "osd.3 waits for a new disk in h4"), 1)
 }
