@@ -5,6 +5,7 @@ package bench
 import (
 	"flag"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,13 +28,18 @@ func BenchmarkCeph(b *testing.B) {
 	defer func() { assert.NoError(b, exec.CommandContext(b.Context(), testbed, "down").Run()) }()
 	command(b, "", testbed, "up")
 	command(b, "", hosts, "install")
+	// Compose takes seconds to find the containers, which must not count for the script.
+	script := []string{"e2e/testdata/ceph-by-hand.sh"}
+	for _, host := range []string{"h1", "h2", "h3", "h4", "h5", "h6"} {
+		script = append(script, strings.TrimSpace(command(b, "", testbed, "compose", "ps", "-q", host)))
+	}
 	verifyAndReset := func() {
 		require.Equal(b, "HEALTH_OK\n", command(b, "", testbed, "on", "h1", "ceph", "health"))
 		require.Contains(b, command(b, "", testbed, "on", "h1", "ceph", "osd", "stat"), "6 osds: 6 up")
 		command(b, "", hosts, "reset")
 	}
 	for range *cephRepeats {
-		timedAtRest(b, byHand, func() { command(b, "", hosts, "build-by-hand") })
+		timedAtRest(b, byHand, func() { command(b, "", script...) })
 		verifyAndReset()
 		timedAtRest(b, byOrchd, func() { command(b, "", "bin/orchctl", "apply", "-f", "examples/ceph.yaml", "--yes") })
 		verifyAndReset()
