@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/disruption"
@@ -62,6 +63,10 @@ func (s steward) Note(ctx context.Context, e services.Event) error {
 }
 
 func (s steward) Assign(ctx context.Context, d spec.Daemon, reason string) error {
+	// A newer assignment could not start beside the orphan, and would keep that from being adopted.
+	if slices.ContainsFunc(s.view().Host(d.Host).Orphans, func(o store.Orphan) bool { return o.Daemon == d.Name }) {
+		return fmt.Errorf("the name %s is %w, since a daemon with no assignment has it on %s; run orchctl daemon adopt %[1]s", d.Name, spec.ErrUnavailable, d.Host)
+	}
 	return s.cfg.Store.Update(ctx, func(state *store.State) error {
 		svc, exists := state.Service(d.Service)
 		_, enrolled := state.Host(d.Host)

@@ -52,6 +52,21 @@ func TestAStewardAssignsADaemonOnceAndOnlyWhereItCanRun(t *testing.T) {
 	})
 }
 
+func TestAStewardLeavesRoomForTheAdoptionOfAnOrphan(t *testing.T) {
+	withShelves(t, func(t *testing.T, w *world, s services.Steward) {
+		orphan := s.Daemons(shelf)[0].Daemon
+		w.edit(func(state *store.State) {
+			state.Daemons.Delete(orphan.Key())
+			state.Counters.Daemon = orphan.ID - 1
+		})
+		w.after(2 * time.Minute)
+		err := s.Assign(t.Context(), shelfOn("h1", 0), "")
+		require.ErrorIs(t, err, spec.ErrUnavailable)
+		assert.ErrorContains(t, err, "orchctl daemon adopt shelf.0")
+		assert.NoError(t, s.Assign(t.Context(), shelfOn("h1", 1), ""))
+	})
+}
+
 func TestAStewardDismissesADaemonThroughTheGate(t *testing.T) {
 	withShelves(t, func(t *testing.T, w *world, s services.Steward) {
 		d := s.Daemons(shelf)[0].Daemon

@@ -56,6 +56,7 @@ type Steward interface {
 	Note(ctx context.Context, event Event) error
 
 	// Assign stores a daemon of a service that the scheduler leaves alone, unless one has its name.
+	// It refuses while an orphan on the host has that name.
 	Assign(ctx context.Context, d spec.Daemon, reason string) error
 	// TakeOver is Assign for a daemon that runs already, and that its driver stops when it provisions it. Unless
 	// downtime is accepted, the driver is first asked at the gate whether it may stop.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -57,7 +58,9 @@ func (a *adopter) recoverOSD(info osdInfo, on *hostSurvey) {
 		o.Service = service
 		a.osds = append(a.osds, o)
 		a.effects.Events = append(a.effects.Events, o.event("OSDRecovered", "orchd has its record again"))
-		a.warnf("%s has its record again; orchctl daemon adopt %[1]s gives it its assignment", o.name())
+		if !slices.ContainsFunc(a.fleet.Daemons(TypeOSD), func(d services.Daemon) bool { return d.Name == o.name() }) {
+			a.warnf("%s has its record again; orchctl daemon adopt %[1]s gives it its assignment", o.name())
+		}
 	}
 }
 

@@ -90,8 +90,11 @@ func (p *pass) assign(ctx context.Context, o *osdRecord) error {
 		return nil
 	}
 	d := spec.Daemon{Name: o.name(), Service: o.Service, Ordinal: o.ID, Host: o.Host, Stage: spec.StageStarting}
+	if err := p.fleet.Assign(ctx, d, "its disk is there: "+o.describe()); err != nil {
+		return err
+	}
 	p.note(o.Service, spec.Working, "starting %s", o.name())
-	return p.fleet.Assign(ctx, d, "its disk is there: "+o.describe())
+	return nil
 }
 
 // onItsHost runs work for the OSD as its host's job, once that is free and the host can be worked on.
