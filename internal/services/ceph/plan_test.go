@@ -184,3 +184,21 @@ func TestAPlanNamesTheFileSystemsThatAClusterWouldGain(t *testing.T) {
 	effects := s.apply(spec.Service{Type: TypeCluster, Config: ClusterConfig{FileSystems: []string{"myfs", "myfss"}}})
 	assert.Equal(t, []string{"ceph: there is no file system myfss, so it is made, with two pools"}, effects.Warnings)
 }
+
+func TestANetworkThatLeavesADaemonWithNoAddressIsRefused(t *testing.T) {
+	for name, c := range map[string]struct {
+		stored, wanted ClusterConfig
+		refusal        string
+	}{
+		"every host is in it": {wanted: ClusterConfig{PublicNetwork: "198.51.100.0/24,192.0.2.0/24"}},
+		"public":              {wanted: ClusterConfig{PublicNetwork: "192.0.2.0/30"}, refusal: "public_network 192.0.2.0/30 has no address of h4"},
+		"cluster":             {wanted: ClusterConfig{ClusterNetwork: "198.51.100.0/24"}, refusal: "cluster_network 198.51.100.0/24 has no address of h1, h2, h3, h4"},
+		"it has not changed":  {stored: ClusterConfig{PublicNetwork: "192.0.2.0/30"}, wanted: ClusterConfig{PublicNetwork: "192.0.2.0/30"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := builtCluster(t)
+			_, err := Cluster{}.Admit(t.Context(), s, spec.Service{Type: TypeCluster, Config: c.wanted}, &spec.Service{Type: TypeCluster, Config: c.stored})
+			assertRefusal(t, err, c.refusal)
+		})
+	}
+}
