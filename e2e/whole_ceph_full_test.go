@@ -32,7 +32,9 @@ func TestCephChangesItsDaemons(t *testing.T) {
 	buildCluster(t)
 	t.Run("a dead monitor only when an operator says so", replaceADeadMonitor)
 	t.Run("monitors to five, to three and to other hosts", growShrinkAndReplaceMonitors)
+	t.Run("all of them, by removing the services and applying the file again", stopAndStartTheCluster)
 	t.Run("by ceph orch", useCephOrch)
+	t.Run("none that is newer than a restored backup", adoptOSDsAfterARestore)
 }
 
 func gatewayOutside(t *testing.T, rack string) string {
@@ -198,6 +200,35 @@ func replaceADeadMonitor(t *testing.T) {
 	awaitHealthy(t)
 }
 
+func stopAndStartTheCluster(t *testing.T) {
+	before := askCeph[osdDump](t, "osd dump")
+	monitors, _ := quorum(t)
+	writeFile(t, "/kept", "written before the stop")
+	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host)
+	for _, service := range []string{"rgw.s3", "mds.myfs", "mgr"} {
+		ctl("service", "rm", service, "--yes").OK(t)
+	}
+	for _, service := range []string{"osd.all", "mon"} {
+		ctl("service", "rm", service, "--yes", "--accept-downtime").OK(t)
+	}
+	ctl("service", "rm", "ceph", "--yes").OK(t)
+	require.Empty(t, cephPIDs(t))
+
+	ctl("apply", "-f", cephExample, "--yes").OK(t)
+	after := askCeph[osdDump](t, "osd dump")
+	require.Equal(t, before.FSID, after.FSID)
+	require.Len(t, after.OSDs, len(before.OSDs))
+	for i, o := range after.OSDs {
+		require.Equal(t, before.OSDs[i].UUID, o.UUID)
+		require.Greater(t, o.UpFrom, before.OSDs[i].UpFrom)
+	}
+	_, inQuorum := quorum(t)
+	require.ElementsMatch(t, monitors, inQuorum)
+	awaitRecovered(t)
+	require.Equal(t, "written before the stop", readFile(t, "/kept"))
+	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host)
+}
+
 func useCephOrch(t *testing.T) {
 	orch := func(command string) string { return sh("h1", "timeout 100 ceph "+command).OK(t) }
 	require.Contains(t, orch("orch status"), "Available: Yes")
@@ -238,4 +269,32 @@ func useCephOrch(t *testing.T) {
 	require.NotZero(t, sh("h1", "ceph orch ls").Code)
 	ctl("ceph", "enable-orch").OK(t)
 	require.Contains(t, orch("orch ls"), "osd.all")
+}
+
+// adoptOSDsAfterARestore runs the two commands in one order for the first OSD, and in the other for the second.
+func adoptOSDsAfterARestore(t *testing.T) {
+	ctl("cluster", "transfer-leader", "orchd1").OK(t)
+	sh("orchd1", "orchctl cluster backup /root/ceph.backup; cp /var/lib/orchd/sealing.key /root/").OK(t)
+	first := len(askCeph[osdDump](t, "osd dump").OSDs)
+	ctl("osd", "add", "h3:"+addDisk(t, "h3"), "h5:"+addDisk(t, "h5"), "--yes").OK(t)
+	pids := cephPIDs(t)
+
+	for _, server := range servers {
+		sh(server, "systemctl stop orchd").OK(t)
+	}
+	sh("orchd1", "rm -r /var/lib/orchd/*; orchd restore /root/ceph.backup --key /root/sealing.key; rm /root/ceph.backup; systemctl start orchd").OK(t)
+	rejoin(t, "orchd1", servers[1:]...)
+	ctl("resume", "--yes").OK(t)
+
+	ctl("daemon", "adopt", fmt.Sprint("osd.", first)).OK(t)
+	ctl("ceph", "adopt", "--yes").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, ctl("service", "show", "osd.all").OK(c), fmt.Sprint("orchctl daemon adopt osd.", first+1))
+	})
+	ctl("daemon", "adopt", fmt.Sprint("osd.", first+1)).OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, first+2, ctlJSON[apiv1.ServiceDetail](c, "service", "show", "osd.all").Ready)
+	})
+	require.NotContains(t, ctl("osd", "ls").OK(t), "foreign")
+	require.Equal(t, pids, cephPIDs(t))
 }

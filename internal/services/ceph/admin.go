@@ -149,6 +149,8 @@ func adminHosts(fleet services.Fleet) (hosts []string, login string, err error) 
 		return labelled, "", nil
 	case len(cluster.Monitors) == 0:
 		return nil, "", unavailable{errors.New("the cluster has no monitor yet")}
+	case cluster.Adoption == nil && len(fleet.Daemons(TypeMon)) == 0:
+		return nil, "", unavailable{errors.New("the cluster is stopped, since it has no monitors")}
 	}
 	var inService, others []string
 	for _, name := range slices.Concat(cluster.monitorHosts(), labelled) {

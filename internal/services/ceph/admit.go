@@ -14,7 +14,7 @@ import (
 
 // admit makes the checks that all types share, and then the type's own. Those
 // of a stored service are skipped while Ceph cannot be asked, so that it can still be scaled.
-// So are those of any service while its cluster is being built.
+// So are those of any service while its cluster is being built, or started again.
 func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored *spec.Service, check func(context.Context) error) error {
 	cluster, tended, err := tendedCluster(fleet)
 	if err != nil {
@@ -23,7 +23,8 @@ func admit(ctx context.Context, fleet services.Fleet, svc *spec.Service, stored 
 	if !tended && len(fleet.Labelled(adminLabel)) == 0 {
 		return &services.SpecError{Err: errNoAdmin}
 	}
-	mayGoUnchecked := stored != nil || tended && !cluster.HasStorage
+	isStarting := !cluster.HasStorage || cluster.awaitsFirst(fleet, TypeMon) || cluster.awaitsFirst(fleet, TypeOSD)
+	mayGoUnchecked := stored != nil || tended && isStarting
 	if mayGoUnchecked {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, recheckWait)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/orchd/orchd/internal/services"
@@ -73,6 +74,12 @@ func tendedCluster(fleet services.Fleet) (cluster *clusterRecord, tended bool, e
 	}
 	cluster, err = readCluster(fleet)
 	return cluster, true, err
+}
+
+// awaitsFirst reports whether no daemon of the type has been ready yet: the cluster is new, or they were all removed with their services.
+// Those of a cluster that is being adopted run without orchd.
+func (c *clusterRecord) awaitsFirst(fleet services.Fleet, kind string) bool {
+	return c.Adoption == nil && !slices.ContainsFunc(fleet.Daemons(kind), services.Daemon.Deployed)
 }
 
 // editCluster changes the record, and starts over if someone else does meanwhile.

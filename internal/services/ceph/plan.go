@@ -77,6 +77,8 @@ func planCluster(ctx context.Context, fleet services.Fleet, effects *services.Ef
 
 // warnOfNewFileSystems lets a misspelt name be seen in a dry run. A cluster that does not answer may need this very write, so that is no obstacle.
 func warnOfNewFileSystems(ctx context.Context, fleet services.Fleet) (warnings []string) {
+	ctx, cancel := context.WithTimeout(ctx, recheckWait)
+	defer cancel()
 	wanted := clusterConfig(fleet).FileSystems
 	var existing []named
 	if len(wanted) == 0 || askCeph(ctx, fleet, []command{{"fs", "ls"}}, &existing) != nil {

@@ -192,13 +192,18 @@ func (p *pass) pause() time.Duration {
 	return pause
 }
 
-// awaitQuorum is for a pass that the monitors have not answered. Until the cluster is built, that is the monitors' own progress.
+// awaitsMonitors reports whether they have not answered, and are not expected to yet.
+func (p *pass) awaitsMonitors() bool {
+	return p.seen.status.FSID == "" && (!p.cluster.Built || p.cluster.awaitsFirst(p.fleet, TypeMon))
+}
+
+// awaitQuorum is for a pass that the monitors have not answered. While they start, that is their own progress.
 func (p *pass) awaitQuorum(cause error) {
 	progress, reason := spec.Blocked, cause.Error()
 	switch {
 	case len(p.fleet.Services(TypeMon)) == 0:
 		reason = "there is no mon service; apply one, or run orchctl mon update --count 3"
-	case !p.cluster.Built:
+	case p.awaitsMonitors():
 		progress, reason = p.fleet.Progress(TypeMon)
 		if progress == spec.Done {
 			progress, reason = spec.Working, cause.Error() // their quorum is newer than this pass
@@ -207,7 +212,8 @@ func (p *pass) awaitQuorum(cause error) {
 	}
 	p.note(TypeCluster, progress, "%s", reason)
 	for _, o := range p.osds {
-		if o.State != osdActive && o.State != osdRemoved {
+		_, assigned := p.daemons[o.name()]
+		if o.State != osdRemoved && (o.State != osdActive || !assigned) {
 			p.note(o.Service, progress, "%s", reason)
 		}
 	}

@@ -214,16 +214,29 @@ func (p *pass) holdServices() {
 		for _, svc := range p.fleet.Services(kind) {
 			switch {
 			case svc.Deleting:
-			case waits && (!p.cluster.Formed || !p.cluster.Built && p.seen.status.FSID == ""):
+			case waits && (!p.cluster.Formed || p.awaitsMonitors()):
 				hold(svc.Name(), own)
 			case kind == TypeMgr:
 			case !p.cluster.HasStorage:
 				hold(svc.Name(), cmp.Or(p.awaitedStorage(), own))
+			case p.awaitsFirstOSD():
+				hold(svc.Name(), services.Standing{Progress: spec.Working, Reason: "waiting for the OSDs: none is up"})
 			case kind == TypeMDS && slices.Contains(p.missingFileSystems(), svc.ID):
 				hold(svc.Name(), own)
 			}
 		}
 	}
+}
+
+// awaitsFirstOSD reports whether a cluster that was stopped has none up yet, and some are on their way.
+func (p *pass) awaitsFirstOSD() bool {
+	isUp := func(o osdInfo) bool { return o.Up == 1 }
+	isComing := func(svc spec.Service) bool {
+		progress, _ := p.fleet.Progress(svc.Name())
+		return progress == spec.Working || p.report.Services[svc.Name()].Progress == spec.Working
+	}
+	answered := p.seen.status.FSID != ""
+	return answered && !slices.ContainsFunc(p.seen.osds.OSDs, isUp) && slices.ContainsFunc(p.groups, isComing)
 }
 
 // settle has the first setup of a cluster last until its services have all started, and Ceph finds itself healthy.

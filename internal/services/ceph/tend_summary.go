@@ -52,7 +52,7 @@ func (p *pass) sumUp() {
 // reportNoQuorum stands in for sumUp while the monitors do not answer. Nothing is known of the disks then.
 func (p *pass) reportNoQuorum() {
 	hosts := p.cluster.monitorHosts()
-	if !p.cluster.Built || len(hosts) == 0 {
+	if p.awaitsMonitors() || len(hosts) == 0 {
 		return
 	}
 	next := fmt.Sprintf("see that %d of the monitors on %s run and reach each other; docs/ceph-runbooks.md has the steps if too many are lost for good",

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
@@ -140,4 +141,55 @@ func TestAnIDThatWaitsForItsDiskIsWarnedOf(t *testing.T) {
 	s := destroyed(t, RemoveOSDs{Replace: true})
 	s.pass()
 	assert.Len(t, containing(s.pass().Storage.Warnings, "osd.3 waits for a new disk in h4"), 1)
+}
+
+// stoppedCluster has lost every daemon with its service, and has been applied again.
+func stoppedCluster(t *testing.T) *steward {
+	s := builtCluster(t)
+	s.daemons = nil
+	s.replies["ceph_batch"] = sshexec.Reply{Status: timedOut}
+	s.put(spec.Service{Type: TypeRGW, ID: "s3", Config: RGWConfig{}})
+	return s
+}
+
+func TestAStoppedClusterAdmitsItsServicesWithoutCeph(t *testing.T) {
+	s := stoppedCluster(t)
+	for name, admitter := range map[string]services.Admitter{TypeMon: Mon{}, TypeMgr: Mgr{}, TypeOSD: OSD{}, "rgw.s3": RGW{}} {
+		_, err := admitter.Admit(t.Context(), s, *s.service(name), nil)
+		assert.NoError(t, err, name)
+	}
+
+	// With monitors and no OSD, only the tools that need a pool go unanswered.
+	delete(s.replies, "ceph_batch")
+	s.deploy("mon.h1", "h1")
+	s.answers["osd pool ls"] = `[".rgw.root"]`
+	s.replies["tool"] = sshexec.Reply{Status: timedOut}
+	_, err := RGW{}.Admit(t.Context(), s, *s.service("rgw.s3"), nil)
+	require.NoError(t, err)
+	s.deploy("osd.0", "h1")
+	_, err = RGW{}.Admit(t.Context(), s, *s.service("rgw.s3"), nil)
+	assert.ErrorIs(t, err, spec.ErrUnavailable)
+}
+
+func TestAStoppedClusterStartsAgainInOrder(t *testing.T) {
+	s := stoppedCluster(t)
+	report := s.pass()
+	assert.Empty(t, report.Storage.Problems)
+	for _, name := range []string{TypeCluster, TypeMgr, TypeOSD, "rgw.s3"} {
+		assert.Equal(t, spec.Working, report.Services[name].Progress, name)
+	}
+	assert.True(t, report.Services[TypeMgr].Holds)
+	assert.False(t, report.Services[TypeMon].Holds)
+
+	delete(s.replies, "ceph_batch")
+	s.deploy("mon.h1", "h1")
+	for i := range s.osdMap {
+		s.osdMap[i].down = true
+	}
+	report = s.pass()
+	assert.False(t, report.Services[TypeMgr].Holds)
+	assert.Equal(t, services.Standing{Progress: spec.Working, Reason: "waiting for the OSDs: none is up", Holds: true}, report.Services["rgw.s3"])
+
+	s.osdMap[0].down = false
+	assert.False(t, s.pass().Services["rgw.s3"].Holds)
 }
