@@ -17,6 +17,7 @@ found_cluster() {
 	if grep -qs '^[[:space:]]*fsid' /etc/ceph/ceph.conf; then
 		fail "/etc/ceph/ceph.conf names a cluster already; adopt that with orchctl ceph adopt, or move the file away"
 	fi
+	command -v monmaptool >/dev/null || fail "monmaptool is not installed; it is in the package ceph-base"
 	monmaptool --create --fsid "$fsid" --addv "$name" "$1" "$private/monmap" >/dev/null || exit
 	make_store
 }

@@ -12,8 +12,10 @@ var (
 	lvmPackages    = spec.Packages{Apt: []string{"lvm2"}, Dnf: []string{"lvm2"}, UnlessProgram: "lvm"}
 	cryptPackages  = spec.Packages{Apt: []string{"cryptsetup-bin"}, Dnf: []string{"cryptsetup"}, UnlessProgram: "cryptsetup"}
 
-	monPackages = spec.Packages{Apt: []string{"ceph-mon"}, Dnf: []string{"ceph-mon"}, UnlessProgram: monProgram}
-	mgrPackages = spec.Packages{Apt: []string{"ceph-mgr"}, Dnf: []string{"ceph-mgr"}, UnlessProgram: mgrProgram}
+	// ceph-base has monmaptool, the usual folders and the rotation of logs. From Debian 14 on, these two do not depend on it.
+	monPackages = spec.Packages{Apt: []string{"ceph-mon", "ceph-base"}, Dnf: []string{"ceph-mon"}, UnlessProgram: monProgram}
+	mgrPackages = spec.Packages{Apt: []string{"ceph-mgr", "ceph-base"}, Dnf: []string{"ceph-mgr"}, UnlessProgram: mgrProgram}
+
 	osdPackages = spec.Packages{Apt: []string{"ceph-osd"}, Dnf: []string{"ceph-osd"}, UnlessProgram: osdProgram}
 	mdsPackages = spec.Packages{Apt: []string{"ceph-mds"}, Dnf: []string{"ceph-mds"}, UnlessProgram: mdsProgram}
 	rgwPackages = spec.Packages{Apt: []string{"radosgw"}, Dnf: []string{"ceph-radosgw"}, UnlessProgram: rgwProgram}
