@@ -76,6 +76,12 @@ func tendedCluster(fleet services.Fleet) (cluster *clusterRecord, tended bool, e
 	return cluster, true, err
 }
 
+// isUnformed reports whether orchd looks after a cluster that has never had a quorum. No key or option can have been stored in that.
+func isUnformed(fleet services.Fleet) bool {
+	cluster, tended, err := tendedCluster(fleet)
+	return err == nil && tended && !cluster.Formed
+}
+
 // awaitsFirst reports whether no daemon of the type has been ready yet: the cluster is new, or they were all removed with their services.
 // Those of a cluster that is being adopted run without orchd.
 func (c *clusterRecord) awaitsFirst(fleet services.Fleet, kind string) bool {
@@ -97,6 +103,13 @@ func editCluster(ctx context.Context, fleet services.Fleet, edit func(*clusterRe
 			return cluster, err
 		}
 	}
+}
+
+// makeKeys is only for a cluster that has yet to be formed.
+func (c *clusterRecord) makeKeys(kind cipher) {
+	c.MonKey = kind.newKey()
+	c.AdminKey = kind.newKey()
+	c.BootstrapKey = kind.newKey()
 }
 
 func (c *clusterRecord) monitorHosts() (hosts []string) {

@@ -14,18 +14,33 @@ const (
 	adminEntity = "client.admin"
 	// monEntity is the one that all monitors share.
 	monEntity = "mon."
-	// aesKeyType and aesKeySize are those of a cephx key.
-	aesKeyType = 1
-	aesKeySize = 16
 )
 
+// cipher is the type of a cephx key, with the length of its secret.
+type cipher struct{ id, size uint16 }
+
+// Later releases of Ceph have cipherAES256K, and a cluster that they found takes no other.
+var (
+	cipherAES     = cipher{id: 1, size: 16}
+	cipherAES256K = cipher{id: 2, size: 32}
+)
+
+// cipherOf reads the type that a key starts with.
+func cipherOf(key string) cipher {
+	decoded, _ := base64.StdEncoding.DecodeString(key) // Ceph refuses one that is malformed
+	if len(decoded) >= 2 && binary.LittleEndian.Uint16(decoded) == cipherAES256K.id {
+		return cipherAES256K
+	}
+	return cipherAES
+}
+
 // newKey returns a cephx key as ceph-authtool prints one: its type, the time in seconds and nanoseconds, and the secret after its length.
-func newKey() string {
-	key := binary.LittleEndian.AppendUint16(nil, aesKeyType)
+func (c cipher) newKey() string {
+	key := binary.LittleEndian.AppendUint16(nil, c.id)
 	key = binary.LittleEndian.AppendUint32(key, uint32(time.Now().Unix())) //nolint:gosec // Ceph has 32 bits for it
 	key = binary.LittleEndian.AppendUint32(key, 0)
-	key = binary.LittleEndian.AppendUint16(key, aesKeySize)
-	return base64.StdEncoding.EncodeToString(append(key, randomBytes(aesKeySize)...))
+	key = binary.LittleEndian.AppendUint16(key, c.size)
+	return base64.StdEncoding.EncodeToString(append(key, randomBytes(int(c.size))...))
 }
 
 func randomBytes(count int) []byte {

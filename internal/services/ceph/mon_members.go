@@ -58,17 +58,27 @@ func (Mon) Join(ctx context.Context, fleet services.Fleet, m services.Member) er
 	return makeStore(ctx, fleet, cluster, m.Daemon)
 }
 
-// found makes the store of the very first monitor, once the record names it.
+// found makes the store of the very first monitor, once the record names it and has its keys.
 func found(ctx context.Context, fleet services.Fleet, d spec.Daemon) error {
 	host, _ := fleet.Host(d.Host)
 	addr, err := monAddr(fleet, fleet.Services(TypeMon)[0], host.Host)
 	if err != nil {
 		return err
 	}
+	// Which keys the cluster takes is known only now that its release is installed.
+	sample, err := onHost(ctx, fleet.Read, d.Host, "", sshexec.Call("ceph-authtool", "--gen-print-key"), toolTimeout)
+	if err != nil {
+		return err
+	}
+	wanted := cipherOf(sshexec.LastLine(sample))
 	first := monitor{Name: idOf(d.Name), Host: d.Host, Addrs: monAddrs(addr)}
 	cluster, err := editCluster(ctx, fleet, func(c *clusterRecord) {
-		if !c.Formed {
-			c.Monitors = []monitor{first}
+		if c.Formed {
+			return
+		}
+		c.Monitors = []monitor{first}
+		if cipherOf(c.AdminKey) != wanted {
+			c.makeKeys(wanted)
 		}
 	})
 	if err != nil {

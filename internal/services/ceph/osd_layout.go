@@ -127,13 +127,13 @@ func wholeExtents(size int64) int64 { return size / extentSize * extentSize }
 func (l *layout) add(data spec.Disk, volumes []volume) {
 	o := &osdRecord{
 		UUID: uuid.NewString(), Service: l.service, Host: l.Host, State: osdPlanned, ID: noID,
-		Volumes: volumes, Encrypted: l.group.Encrypted, Class: l.group.Class, Key: newKey(),
+		Volumes: volumes, Encrypted: l.group.Encrypted, Class: l.group.Class,
 	}
 	if p, _ := l.group.Data.pathOf(data); p.Class != "" {
 		o.Class = p.Class
 	}
 	if o.Encrypted {
-		o.LockboxKey, o.Passphrase = newKey(), base64.StdEncoding.EncodeToString(randomBytes(passphraseSize))
+		o.Passphrase = base64.StdEncoding.EncodeToString(randomBytes(passphraseSize))
 		for i := range o.Volumes {
 			o.Volumes[i].LUKS = uuid.NewString()
 		}

@@ -86,7 +86,7 @@ func TestEachOSDGetsItsClassAndSecretsOfItsOwn(t *testing.T) {
 	assert.Equal(t, []string{"slow", "fast"}, []string{osds[0].Class, osds[1].Class})
 	var unique []string
 	for _, o := range osds {
-		unique = append(unique, o.UUID, o.Key, o.LockboxKey, o.Passphrase, o.Volumes[0].LUKS, o.Volumes[1].LUKS)
+		unique = append(unique, o.UUID, o.Passphrase, o.Volumes[0].LUKS, o.Volumes[1].LUKS)
 	}
 	assert.NotContains(t, unique, "")
 	assert.Len(t, spec.SortedSet(unique), len(unique))

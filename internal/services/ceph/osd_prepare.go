@@ -139,6 +139,9 @@ func writeOSD(ctx context.Context, fleet services.Fleet, o *osdRecord, place cru
 	if err != nil {
 		return err
 	}
+	if o.Key == "" {
+		o.makeKeys(cipherOf(cluster.AdminKey))
+	}
 	o.State, o.Place = osdPreparing, &place
 	o.Attempts++
 	if err := save(ctx, fleet, o); err != nil {
@@ -154,6 +157,14 @@ func writeOSD(ctx context.Context, fleet services.Fleet, o *osdRecord, place cru
 	}
 	o.ID = id
 	return nil
+}
+
+// makeKeys waits for the preparation, since an OSD may be planned before it is known which keys its cluster takes.
+func (o *osdRecord) makeKeys(kind cipher) {
+	o.Key = kind.newKey()
+	if o.Encrypted {
+		o.LockboxKey = kind.newKey()
+	}
 }
 
 // findUsable finds a volume's disk by its ID. One that is not blank is left to the script, which passes only what bears the OSD's own marks.

@@ -69,7 +69,8 @@ func planCluster(ctx context.Context, fleet services.Fleet, effects *services.Ef
 			return fmt.Errorf("%s belongs to a cluster that exists, so orchd founds no other; take that over with orchctl ceph adopt", daemons[0].Name)
 		}
 	}
-	cluster := &clusterRecord{FSID: uuid.NewString(), MonKey: newKey(), AdminKey: newKey(), BootstrapKey: newKey(), Orch: orchState{Wanted: true}}
+	cluster := &clusterRecord{FSID: uuid.NewString(), Orch: orchState{Wanted: true}}
+	cluster.makeKeys(cipherAES)
 	effects.Writes = append(effects.Writes, putOf(cluster))
 	effects.Events = append(effects.Events, services.Event{Type: "CephCreated", Service: TypeCluster, Message: "cluster " + cluster.FSID})
 	return nil
