@@ -182,6 +182,9 @@ func foregroundWithLogFile(t services.Target, program string) []string {
 
 // deleteKeys deletes the daemons' keys, and then runs the commands.
 func deleteKeys(ctx context.Context, fleet services.Fleet, daemons []services.Gone, then ...command) error {
+	if isUnformed(fleet) {
+		return nil
+	}
 	var commands []command
 	for _, d := range daemons {
 		commands = append(commands, command{"auth", "rm", entity(d.Name)})

@@ -156,6 +156,9 @@ func failManagers(ctx context.Context, fleet services.Fleet, daemons []spec.Daem
 
 // Release implements services.Provisioner.
 func (Mgr) Release(ctx context.Context, fleet services.Fleet, _ spec.Service, daemons []services.Gone) error {
+	if isUnformed(fleet) {
+		return nil
+	}
 	var stopped []spec.Daemon
 	for _, d := range daemons {
 		stopped = append(stopped, d.Daemon)

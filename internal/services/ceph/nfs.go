@@ -161,6 +161,9 @@ func (*NFS) OkToStop(context.Context, services.Fleet, []services.Member) error {
 // Release implements services.Provisioner. Deleting a key leaves open connections alive,
 // so those of a daemon that was not seen to stop are blocklisted too.
 func (n *NFS) Release(ctx context.Context, fleet services.Fleet, svc spec.Service, daemons []services.Gone) error {
+	if isUnformed(fleet) {
+		return nil
+	}
 	var block []command
 	var leaving, stopped []spec.Daemon
 	for _, d := range daemons {

@@ -121,6 +121,9 @@ func (base) Configure(ctx context.Context, fleet services.Fleet, svc spec.Servic
 
 // Dismantle implements services.Configurer.
 func (o base) Dismantle(ctx context.Context, fleet services.Fleet, svc spec.Service) error {
+	if isUnformed(fleet) {
+		return nil
+	}
 	svc.Config = nil
 	return o.Configure(ctx, fleet, svc)
 }

@@ -103,7 +103,7 @@ func (p *pass) run(ctx context.Context) error {
 		return p.forget(ctx, own)
 	}
 	if err := p.observe(ctx); err != nil {
-		p.awaitQuorum(err)
+		p.awaitQuorum(ctx, err)
 		p.reportNoQuorum()
 		return nil
 	}
@@ -198,7 +198,7 @@ func (p *pass) awaitsMonitors() bool {
 }
 
 // awaitQuorum is for a pass that the monitors have not answered. While they start, that is their own progress.
-func (p *pass) awaitQuorum(cause error) {
+func (p *pass) awaitQuorum(ctx context.Context, cause error) {
 	progress, reason := spec.Blocked, cause.Error()
 	switch {
 	case len(p.fleet.Services(TypeMon)) == 0:
@@ -213,7 +213,13 @@ func (p *pass) awaitQuorum(cause error) {
 	p.note(TypeCluster, progress, "%s", reason)
 	for _, o := range p.osds {
 		_, assigned := p.daemons[o.name()]
-		if o.State != osdRemoved && (o.State != osdActive || !assigned) {
+		switch {
+		case o.State == osdRemoved:
+		case !p.hasGroup(o) && o.Removal == nil:
+			if !p.fleet.Paused(TypeCluster) {
+				p.stumble(TypeCluster, p.callOff(ctx, o))
+			}
+		case o.State != osdActive || !assigned:
 			p.note(o.Service, progress, "%s", reason)
 		}
 	}

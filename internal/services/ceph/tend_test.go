@@ -193,3 +193,19 @@ func TestAStoppedClusterStartsAgainInOrder(t *testing.T) {
 	s.osdMap[0].down = false
 	assert.False(t, s.pass().Services["rgw.s3"].Holds)
 }
+
+func TestAClusterThatNeverHadAQuorumCanBeTakenApart(t *testing.T) {
+	s := bareFleet(t)
+	s.replies["ceph_batch"] = sshexec.Reply{Status: timedOut}
+	s.insert("h1", hdd("sdb", 100))
+	s.apply(spec.Service{Type: TypeCluster, Config: ClusterConfig{}}, driveGroup("a", OSDConfig{Data: everyDisk}, "h1"))
+	s.service("osd.a").Deleting = true
+	assert.Zero(t, s.pass().Services["osd.a"])
+	assert.Empty(t, s.osdsOf("osd.a"))
+
+	gone := []services.Gone{{Daemon: spec.Daemon{Name: "x.a", Host: "h1"}}}
+	for _, provisioner := range []services.Provisioner{Mgr{}, MDS{}, RGW{}, new(NFS)} {
+		assert.NoError(t, provisioner.Release(t.Context(), s, spec.Service{}, gone))
+	}
+	assert.NoError(t, base{}.Dismantle(t.Context(), s, spec.Service{Type: TypeRGW, ID: "a"}))
+}
