@@ -24,5 +24,6 @@ attach() {
 start() {
 	[ -s "$folder/type" ] || ceph-bluestore-tool prime-osd-dir --no-mon-config --dev "$(readlink "$folder/block")" --path "$folder" || exit
 	chown -hR ceph:ceph "$folder" || exit
-	exec "$@"
+	# Debian 14 builds in a relative osd_class_dir. From any other folder the OSD loads no object class, and so serves no lock or gateway.
+	cd / && exec "$@"
 }
