@@ -121,7 +121,7 @@ e2e-picked:
 e2e-full:
 	$(MAKE) e2e E2E_TAGS=e2e,full E2E_TIMEOUT=150m
 	$(MAKE) e2e-ceph SUITES='trixie forky'
-	$(MAKE) e2e-bare SUITE=forky E2E_TAGS=e2e,full RUN='TestOneFileMakesAWholeCeph|TestCephKeepsServing/with_a_rack'
+	$(MAKE) e2e-bare SUITE=forky E2E_TAGS=e2e,full RUN='TestOneFileMakesAWholeCeph|TestCephKeepsServing/with_a_rack|TestCephChangesItsDaemons/by_ceph_orch'
 	$(MAKE) e2e-vm
 
 # The tests in these files, on a testbed for each Debian suite: Ceph 16, 18 and 20.

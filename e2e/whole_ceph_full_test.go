@@ -30,9 +30,9 @@ func TestCephKeepsServing(t *testing.T) {
 func TestCephChangesItsDaemons(t *testing.T) {
 	freshForCeph(t)
 	buildCluster(t)
+	t.Run("all of them, by removing the services and applying the file again", stopAndStartTheCluster)
 	t.Run("a dead monitor only when an operator says so", replaceADeadMonitor)
 	t.Run("monitors to five, to three and to other hosts", growShrinkAndReplaceMonitors)
-	t.Run("all of them, by removing the services and applying the file again", stopAndStartTheCluster)
 	t.Run("by ceph orch", useCephOrch)
 	t.Run("none that is newer than a restored backup", adoptOSDsAfterARestore)
 }
@@ -226,7 +226,7 @@ func stopAndStartTheCluster(t *testing.T) {
 	require.ElementsMatch(t, monitors, inQuorum)
 	awaitRecovered(t)
 	require.Equal(t, "written before the stop", readFile(t, "/kept"))
-	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host)
+	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host, "object-0")
 }
 
 func useCephOrch(t *testing.T) {
