@@ -12,7 +12,7 @@ import (
 	"github.com/orchd/orchd/internal/sshexec"
 )
 
-// clusterRecord is the identity of a cluster that orchd looks after, and how far that has come. It commits before any host is touched.
+// clusterRecord is the identity of a cluster that orchd looks after, and how far that has come. It commits before any store is made.
 type clusterRecord struct {
 	asRead
 	FSID     string `json:"fsid"`

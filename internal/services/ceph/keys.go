@@ -19,7 +19,7 @@ const (
 // cipher is the type of a cephx key, with the length of its secret.
 type cipher struct{ id, size uint16 }
 
-// Later releases of Ceph have cipherAES256K, and a cluster that they found takes no other.
+// Ceph 16 makes keys of cipherAES. A new cluster of Ceph 20.2.4 accepts only cipherAES256K.
 var (
 	cipherAES     = cipher{id: 1, size: 16}
 	cipherAES256K = cipher{id: 2, size: 32}

@@ -74,12 +74,15 @@ func (n need) errTooFew(remaining int) error {
 // leaving has their IDs, with those of the OSDs that are being emptied already.
 func (c *capacity) checkDrain(leaving []int) error {
 	needs, err := c.needs()
+	if err != nil {
+		return err
+	}
 	for _, n := range needs {
 		if err := c.checkDrainFor(n, leaving); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *capacity) checkDrainFor(n need, leaving []int) error {
@@ -108,12 +111,15 @@ func (c *capacity) checkDrainFor(n need, leaving []int) error {
 // checkMove refuses a tree that leaves a pool short of failure domains, or of room in one. A shortage that it does not worsen may stay.
 func (c *capacity) checkMove(after *capacity) error {
 	needs, err := c.needs()
+	if err != nil {
+		return err
+	}
 	for _, n := range needs {
 		if err := c.checkMoveFor(n, after); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *capacity) checkMoveFor(n need, after *capacity) error {

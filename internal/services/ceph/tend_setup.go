@@ -219,7 +219,7 @@ func (p *pass) holdServices() {
 			case kind == TypeMgr:
 			case !p.cluster.HasStorage:
 				hold(svc.Name(), cmp.Or(p.awaitedStorage(), own))
-			case p.awaitsFirstOSD():
+			case p.hasNoOSDUpYet():
 				hold(svc.Name(), services.Standing{Progress: spec.Working, Reason: "waiting for the OSDs: none is up"})
 			case kind == TypeMDS && slices.Contains(p.missingFileSystems(), svc.ID):
 				hold(svc.Name(), own)
@@ -228,8 +228,8 @@ func (p *pass) holdServices() {
 	}
 }
 
-// awaitsFirstOSD reports whether a cluster that was stopped has none up yet, and some are on their way.
-func (p *pass) awaitsFirstOSD() bool {
+// hasNoOSDUpYet reports whether a cluster that was stopped has none up yet, and some are on their way.
+func (p *pass) hasNoOSDUpYet() bool {
 	isUp := func(o osdInfo) bool { return o.Up == 1 }
 	isComing := func(svc spec.Service) bool {
 		progress, _ := p.fleet.Progress(svc.Name())

@@ -42,6 +42,11 @@ func (p *pass) sumUp() {
 	p.warnOfMonitors()
 	p.warnOfPools()
 	p.warnOfForeignOSDs()
+	p.warnOfKeptIDs()
+}
+
+// warnOfKeptIDs names the OSDs that were removed with --replace, and have no new disk yet.
+func (p *pass) warnOfKeptIDs() {
 	for _, o := range p.osds {
 		if o.holdsID() && p.isDestroyed(o.ID) {
 			p.warnf("%s waits for a new disk in %s; orchctl osd add gives it one, and osd rm %d gives its ID up", o.name(), o.Host, o.ID)
