@@ -62,7 +62,7 @@ test-mgrmodule:
 	PYTHONPATH=$(MGRMODULE)/tests/stubs python3 -B -m unittest discover -s $(MGRMODULE)/tests -t $(dir $(MGRMODULE))
 
 # These packages only compute, and the race detector makes their tests four to eight times slower.
-CPU_BOUND := $(addprefix ./internal/,disruption inventory/importer lifecycle scheduler services/generic \
+CPU_BOUND := $(addprefix ./internal/,disruption inventory/importer jobs lifecycle scheduler services/generic \
 	spec/specfile spec/tmpl status yamlfile)
 # One whose code or tests show any sign of concurrency keeps the detector all the same.
 CONCURRENCY := ^[[:space:]]*go |\<chan\>|"sync|/sync/|synctest|AfterFunc|\.Parallel\>
@@ -111,7 +111,7 @@ e2e-second:
 	ORCHD_TESTBED=2 $(E2E) -p 1 -skip '$(FIRST_TESTS)' ./e2e/chaos ./e2e
 
 # These need hosts with nothing but sshd and systemd, so they skip themselves on any other testbed. RUN picks among them.
-BARE_TESTS = $(call tests-in,bare images packages whole_ceph)
+BARE_TESTS = $(call tests-in,bare images jobs packages whole_ceph)
 e2e-bare: build examples
 	BARE=1 $(E2E) -run '$(or $(RUN),$(BARE_TESTS))' ./e2e
 e2e-picked:
@@ -154,7 +154,7 @@ bench-testbed: build
 	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e
 
 # The core knows a service by its traits, and names no type of service, in its code or its comments.
-CORE := $(addprefix internal/,scheduler store status control lifecycle disruption reconciler)
+CORE := $(addprefix internal/,scheduler store status control lifecycle disruption jobs reconciler)
 SERVICE_TYPES := ceph|ganesha|\<(mds|rgw|nfs|osd|mon|mgr)\>|GenericDriver
 
 # The linter spends less time collecting garbage with a larger heap.

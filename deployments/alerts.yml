@@ -66,6 +66,18 @@ groups:
         annotations:
           summary: "{{ $labels.service }} has failed; see orchctl service show {{ $labels.service }}"
 
+      - alert: OrchdJobFailed
+        expr: max by (job, service) (orchd_job_failed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of {{ $labels.service }} failed; see orchctl job show {{ $labels.service }}"
+
+      - alert: OrchdJobMissed
+        expr: max by (job, service) (orchd_job_missed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has missed a run; see orchctl job show {{ $labels.service }}"
+
       - alert: OrchdRackSkew
         expr: max by (job, service) (orchd_service_rack_skew > orchd_service_max_skew)
         for: 1h

@@ -189,3 +189,22 @@ tests:
         exp_alerts:
           - exp_labels: {service: uneven, rack: r1, severity: warning}
             exp_annotations: {summary: uneven is 85% full in rack r1; add disks there}
+
+  - name: a job fails, and another misses its turn
+    interval: 1m
+    input_series:
+      - {series: 'orchd_job_failed{job="orchd", instance="a", service="backup"}', values: 0x2 1x2 0x5}
+      - {series: 'orchd_job_missed{job="orchd", instance="a", service="report"}', values: 0x2 1x8}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: OrchdJobFailed}
+      - eval_time: 3m
+        alertname: OrchdJobFailed
+        exp_alerts:
+          - exp_labels: {job: orchd, service: backup, severity: warning}
+            exp_annotations: {summary: The last run of backup failed; see orchctl job show backup}
+      - {eval_time: 7m, alertname: OrchdJobFailed}
+      - eval_time: 7m
+        alertname: OrchdJobMissed
+        exp_alerts:
+          - exp_labels: {job: orchd, service: report, severity: warning}
+            exp_annotations: {summary: report has missed a run; see orchctl job show report}

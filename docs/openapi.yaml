@@ -56,11 +56,22 @@ components:
           format: int64
           minimum: 0
           type: integer
+        prune:
+          description: Delete the set's services that the files do not have. Their data is kept.
+          type: boolean
+        set:
+          description: The group that the files' services belong to.
+          type: string
         skip_unsupported:
           description: Take the rest of files that have types or fields of cephadm's which orchd lacks.
           type: boolean
         trust:
           $ref: "#/components/schemas/Trust"
+        variables:
+          additionalProperties:
+            type: string
+          description: The values of ${var.NAME} in the files. Without this field, such text stays as it is.
+          type: object
       required:
         - files
       type: object
@@ -250,6 +261,9 @@ components:
           type: string
         host:
           type: string
+        job:
+          description: It has a process only during a run.
+          type: boolean
         log:
           description: The end of a failed daemon's log.
           items:
@@ -315,6 +329,7 @@ components:
             - Stopped
             - Unknown
             - Removing
+            - Completed
           type: string
         why:
           description: Why it was put on its host.
@@ -782,6 +797,70 @@ components:
         - role
         - created
       type: object
+    Job:
+      additionalProperties: false
+      properties:
+        last:
+          $ref: "#/components/schemas/Run"
+          description: Null if it has not run yet.
+        missed:
+          $ref: "#/components/schemas/Missed"
+          description: The last turn of its schedule that was not run, if no run has begun since.
+        name:
+          type: string
+        next:
+          description: When its schedule is due. Null if it has none.
+          format: date-time
+          type:
+            - string
+            - "null"
+        schedule:
+          description: Empty if it runs once for each revision.
+          type: string
+        time_zone:
+          type: string
+      required:
+        - name
+        - schedule
+        - time_zone
+        - next
+        - last
+      type: object
+    JobDetail:
+      additionalProperties: false
+      properties:
+        last:
+          $ref: "#/components/schemas/Run"
+          description: Null if it has not run yet.
+        missed:
+          $ref: "#/components/schemas/Missed"
+          description: The last turn of its schedule that was not run, if no run has begun since.
+        name:
+          type: string
+        next:
+          description: When its schedule is due. Null if it has none.
+          format: date-time
+          type:
+            - string
+            - "null"
+        runs:
+          description: Oldest first.
+          items:
+            $ref: "#/components/schemas/RunDetail"
+          type: array
+        schedule:
+          description: Empty if it runs once for each revision.
+          type: string
+        time_zone:
+          type: string
+      required:
+        - runs
+        - name
+        - schedule
+        - time_zone
+        - next
+        - last
+      type: object
     JoinGrant:
       additionalProperties: false
       properties:
@@ -988,6 +1067,9 @@ components:
         driver:
           description: generic, or else the type.
           type: string
+        job:
+          description: Its daemons run to their end. Those that can run count as ready.
+          type: boolean
         name:
           type: string
         paused:
@@ -1023,6 +1105,9 @@ components:
           type: integer
         rolled_back:
           $ref: "#/components/schemas/Rollback"
+        set:
+          description: The group of files that it was applied with.
+          type: string
         since:
           format: date-time
           type: string
@@ -1059,6 +1144,18 @@ components:
         - placement
         - placed_by
         - paused
+      type: object
+    Missed:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+        time:
+          format: date-time
+          type: string
+      required:
+        - time
+        - reason
       type: object
     NamedHost:
       additionalProperties: false
@@ -1215,6 +1312,11 @@ components:
           type: array
         diff:
           description: In a dry run, the change to the hosts' and services' specs, as a unified diff.
+          items:
+            type: string
+          type: array
+        notes:
+          description: "In a dry run, what comes before the steps: before_rollout and canaries."
           items:
             type: string
           type: array
@@ -1479,6 +1581,156 @@ components:
         - key
         - pending
       type: object
+    Run:
+      additionalProperties: false
+      properties:
+        cause:
+          description: What began it.
+          type: string
+        ended:
+          description: Null while it runs.
+          format: date-time
+          type:
+            - string
+            - "null"
+        exit:
+          description: The exit status, as a shell gives it; of several daemons, that of the first to fail. Null while it runs, and if none is known.
+          format: int64
+          type:
+            - integer
+            - "null"
+        reason:
+          description: Why it failed.
+          type: string
+        revision:
+          format: int64
+          type: integer
+        run:
+          description: Counts the job's runs.
+          format: int64
+          type: integer
+        started:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - Running
+            - Succeeded
+            - Failed
+          type: string
+      required:
+        - run
+        - state
+        - exit
+        - started
+        - ended
+        - revision
+        - cause
+        - reason
+      type: object
+    RunDetail:
+      additionalProperties: false
+      properties:
+        cause:
+          description: What began it.
+          type: string
+        daemons:
+          items:
+            $ref: "#/components/schemas/RunPart"
+          type: array
+        ended:
+          description: Null while it runs.
+          format: date-time
+          type:
+            - string
+            - "null"
+        exit:
+          description: The exit status, as a shell gives it; of several daemons, that of the first to fail. Null while it runs, and if none is known.
+          format: int64
+          type:
+            - integer
+            - "null"
+        reason:
+          description: Why it failed.
+          type: string
+        revision:
+          format: int64
+          type: integer
+        run:
+          description: Counts the job's runs.
+          format: int64
+          type: integer
+        started:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - Running
+            - Succeeded
+            - Failed
+          type: string
+      required:
+        - daemons
+        - run
+        - state
+        - exit
+        - started
+        - ended
+        - revision
+        - cause
+        - reason
+      type: object
+    RunOutput:
+      additionalProperties: false
+      properties:
+        daemon:
+          type: string
+        host:
+          type: string
+        lines:
+          items:
+            type: string
+          type: array
+      required:
+        - daemon
+        - host
+        - lines
+      type: object
+    RunPart:
+      additionalProperties: false
+      properties:
+        attempts:
+          format: int64
+          type: integer
+        daemon:
+          type: string
+        exit:
+          format: int64
+          type:
+            - integer
+            - "null"
+        host:
+          type: string
+        reason:
+          description: Why it failed, or why it does not end.
+          type: string
+        state:
+          enum:
+            - Running
+            - Succeeded
+            - Failed
+          type: string
+        stuck:
+          description: It has not ended, and its host does not answer.
+          type: boolean
+      required:
+        - daemon
+        - host
+        - state
+        - attempts
+        - exit
+        - reason
+      type: object
     SSH:
       additionalProperties: false
       properties:
@@ -1603,6 +1855,9 @@ components:
         driver:
           description: generic, or else the type.
           type: string
+        job:
+          description: Its daemons run to their end. Those that can run count as ready.
+          type: boolean
         name:
           type: string
         paused:
@@ -1632,6 +1887,9 @@ components:
         revision:
           format: int64
           type: integer
+        set:
+          description: The group of files that it was applied with.
+          type: string
         since:
           format: date-time
           type: string
@@ -1681,6 +1939,9 @@ components:
         driver:
           description: generic, or else the type.
           type: string
+        job:
+          description: Its daemons run to their end. Those that can run count as ready.
+          type: boolean
         name:
           type: string
         paused:
@@ -1717,6 +1978,9 @@ components:
         rolled_back:
           $ref: "#/components/schemas/Rollback"
           description: Why the last rollout was taken back, if it was.
+        set:
+          description: The group of files that it was applied with.
+          type: string
         since:
           format: date-time
           type: string
@@ -1778,6 +2042,18 @@ components:
           examples:
             - 3 label:mds
           type: string
+      type: object
+    Services:
+      additionalProperties: false
+      properties:
+        services:
+          items:
+            type: string
+          maxItems: 10000
+          minItems: 1
+          type: array
+      required:
+        - services
       type: object
     Session:
       additionalProperties: false
@@ -2763,6 +3039,98 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Restart one daemon
+  /v1/delete:
+    post:
+      description: Needs role operator.
+      operationId: delete
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+        - description: Delete their data too.
+          explode: false
+          in: query
+          name: purge
+          schema:
+            description: Delete their data too.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Services"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Delete those of the named services that exist
+  /v1/diff:
+    post:
+      description: Needs role viewer.
+      operationId: diff
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Apply"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Say what an apply would change, without contacting a host or using a secret
   /v1/drivers/{driver}/{name}:
     get:
       description: Needs role viewer.
@@ -3719,6 +4087,216 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Check a host, and enrol or change it
+  /v1/jobs:
+    get:
+      description: Needs role viewer.
+      operationId: list-jobs
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/Job"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the jobs
+  /v1/jobs/{name}:
+    get:
+      description: Needs role viewer.
+      operationId: get-job
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobDetail"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show a job and its kept runs
+  /v1/jobs/{name}/cancel:
+    post:
+      description: Needs role operator.
+      operationId: cancel-job
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+        - description: The operator has made sure that nothing runs on its hosts that do not answer.
+          explode: false
+          in: query
+          name: host_is_fenced
+          schema:
+            description: The operator has made sure that nothing runs on its hosts that do not answer.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stop the active run; the subject is NAME/RUN
+  /v1/jobs/{name}/logs:
+    get:
+      description: Needs role viewer.
+      operationId: get-job-logs
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: Its number; by default, the newest.
+          explode: false
+          in: query
+          name: run
+          schema:
+            description: Its number; by default, the newest.
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/RunOutput"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Read what the daemons of a run have printed
+  /v1/jobs/{name}/run:
+    post:
+      description: Needs role operator.
+      operationId: run-job
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Begin a run; the subject is NAME/RUN
   /v1/map:
     get:
       description: Needs role viewer.
@@ -4397,6 +4975,67 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Have a service's changes wait, or go on
+  /v1/services/{name}/promote:
+    post:
+      description: Needs role operator.
+      operationId: promote
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Let a revision go beyond its canaries
   /v1/services/{name}/rebalance:
     post:
       description: Needs role operator.

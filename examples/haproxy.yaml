@@ -1,5 +1,5 @@
-# HAProxy in front of web.yaml. When web is scaled, the backend list is written
-# again and HAProxy reloads it.
+# HAProxy in front of web.yaml. It lists the daemons of web that are ready, and reloads
+# whenever that list changes, so a release of web drops no request.
 service_type: haproxy
 placement:
   count: 1
@@ -8,6 +8,8 @@ spec:
     packages: [haproxy]
   # -W runs a master process, which reloads on USR2 and keeps its pid.
   command: [haproxy, -W, -db, -f, haproxy.cfg]
+  # A config with a mistake in it never replaces the one that works.
+  validate: [haproxy, -c, -f, haproxy.cfg]
   user: haproxy
   isolation: strict
   # With this, its port may be 80 or 443.
@@ -26,8 +28,12 @@ spec:
           timeout connect 2s
           timeout client 30s
           timeout server 30s
+          # After a reload, the old process answers once more on each idle connection, and does not cut it.
+          option idle-close-on-response
+          # That process has the old list, so its idle connections have to end within web's stop.drain, 5s.
+          timeout http-keep-alive 3s
+          # These are for a crash or a lost host. A release needs neither.
           retries 3
-          retry-on conn-failure empty-response
           option redispatch 1
         frontend http
           bind {{hostport .Host.Addr .Ports.http}}
@@ -35,7 +41,7 @@ spec:
           default_backend web
         backend web
           balance roundrobin
-        {{- range members "web"}}
+        {{- range ready "web"}}
           server {{.Name}} {{hostport .Host.Addr .Ports.http}} check inter 1s
         {{- end}}
   health:

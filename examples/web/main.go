@@ -20,8 +20,9 @@ const patience = 5 * time.Second
 func main() {
 	listen := flag.String("listen", "127.0.0.1:8080", "address to serve on")
 	url := flag.String("get", "", "print the page at this URL, and exit")
+	warmUp := flag.Duration("warm-up", 0, "answer 503 for this long after the start, as a program does that has caches to fill")
 	flag.Parse()
-	run := func() error { return serve(*listen) }
+	run := func() error { return serve(*listen, time.Now().Add(*warmUp)) }
 	if *url != "" {
 		run = func() error { return get(*url) }
 	}
@@ -30,9 +31,13 @@ func main() {
 	}
 }
 
-func serve(address string) error {
+func serve(address string, warmAt time.Time) error {
 	page := fmt.Sprintf("%s from %s in rack %s\n", os.Getenv("GREETING"), os.Getenv("ORCH_DAEMON"), os.Getenv("ORCH_RACK"))
-	server := &http.Server{Addr: address, ReadHeaderTimeout: patience, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := &http.Server{Addr: address, ReadHeaderTimeout: patience, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := io.Copy(io.Discard, r.Body); err != nil || time.Now().Before(warmAt) {
+			http.Error(w, "not ready", http.StatusServiceUnavailable)
+			return
+		}
 		fmt.Fprint(w, page)
 	})}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -30,7 +30,7 @@ func roleFor(method, path string) store.Role {
 		return store.RoleJoin
 	case strings.HasPrefix(path, "/v1/tokens") || strings.HasPrefix(path, clusterPath+"/"):
 		return store.RoleAdmin
-	case method == http.MethodGet || path == linksPath || path == sessionsPath:
+	case method == http.MethodGet || path == linksPath || path == sessionsPath || path == diffPath:
 		return store.RoleViewer
 	case strings.HasPrefix(path, "/v1/ssh/"):
 		return store.RoleAdmin

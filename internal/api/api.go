@@ -36,6 +36,7 @@ type Fleet interface {
 	ObserveAll(ctx context.Context) error
 	Usage(host string, pid int) (usage hostapi.Usage, known bool)
 	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
+	AttemptOutput(ctx context.Context, d spec.Daemon) ([]string, error)
 }
 
 // Peers reaches the other servers.
@@ -101,6 +102,7 @@ func newRoutes(cfg Config) *API {
 	a.routeArtifacts()
 	a.routeSecrets()
 	a.routeRollouts()
+	a.routeJobs()
 	a.routeStatus()
 	a.routeCluster()
 	a.routeBackup()

@@ -157,7 +157,7 @@ func (a *API) getLogs(ctx context.Context, c call, in *logsQuery) (apiv1.Logs, e
 		return apiv1.Logs{}, err
 	}
 	if !mayReadOutput(c.role, state, d) {
-		return apiv1.Logs{}, huma.Error403Forbidden(d.Name + " may have been given a secret, so its output needs role operator")
+		return apiv1.Logs{}, errOutputIsPrivate(d.Name)
 	}
 	lines, cursor, err := c.fleet.Logs(ctx, d, in.Last, in.Cursor)
 	if err != nil {

@@ -41,6 +41,7 @@ func renderPlan(plan control.Plan) apiv1.Plan {
 		}),
 		Warnings: notNil(plan.Warnings),
 		Diff:     plan.Diff,
+		Notes:    plan.Notes,
 	}
 	for _, r := range plan.Requires {
 		out.AddRequirement(r.Service, r.Hosts, r.Requires)
@@ -82,6 +83,7 @@ func renderDaemons(out []apiv1.Daemon, c call, view *status.View, service string
 			HookError: d.HookError,
 			Misplaced: misplaced[d.Ordinal],
 			Log:       notNil(seen.Log),
+			Job:       traits.RunsToEnd,
 		}))
 	}
 	slices.SortStableFunc(out[first:], func(a, b apiv1.Daemon) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
@@ -129,6 +131,8 @@ func renderService(view *status.View, svc spec.Service) apiv1.Service {
 		Placement: svc.Placement.String(),
 		PlacedBy:  placerOf(svc),
 		Paused:    svc.Paused,
+		Job:       svc.Job != nil,
+		Set:       svc.Set,
 	}
 }
 

@@ -27,6 +27,7 @@ func (a *API) routeRollouts() {
 	route(a, http.MethodGet, "/v1/rollouts", "list-rollouts", "List the kept rollouts, by service and oldest first", a.listRollouts)
 	route(a, http.MethodGet, one+"/revisions", "list-revisions", "List a service's kept revisions, oldest first", a.listRevisions)
 	routeChange(a, http.MethodPost, one+"/rollback", "roll-back", "Go back to an earlier revision", rollBack)
+	routeNamed(a, http.MethodPost, one+"/promote", "promote", "Let a revision go beyond its canaries", (*control.Control).Promote)
 	routeNamed(a, http.MethodPost, one+"/restart", "restart-service", "Restart a service's daemons in turn", (*control.Control).RestartService)
 	routeNamed(a, http.MethodPost, one+"/rebalance", "rebalance", "Make the fewest moves that give the best balance", (*control.Control).Rebalance)
 	routeNamed(a, http.MethodPost, one+"/pause", "pause-service", pauseService, (*control.Control).PauseService)

@@ -51,5 +51,11 @@ func (staleFleet) ObserveAll(context.Context) error { return store.ErrNotLeader 
 func (staleFleet) Usage(string, int) (usage hostapi.Usage, known bool) { return usage, false }
 
 func (staleFleet) Logs(context.Context, spec.Daemon, int, string) ([]string, string, error) {
-	return nil, "", errors.New("only a leader logs in to hosts, and there is none")
+	return nil, "", errNoLogin
 }
+
+func (staleFleet) AttemptOutput(context.Context, spec.Daemon) ([]string, error) {
+	return nil, errNoLogin
+}
+
+var errNoLogin = errors.New("only a leader logs in to hosts, and there is none")

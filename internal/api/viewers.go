@@ -18,6 +18,10 @@ func mayReadOutput(role store.Role, state store.State, d spec.Daemon) bool {
 	return role.Includes(store.RoleOperator) || !mayHaveSecrets
 }
 
+func errOutputIsPrivate(daemon string) error {
+	return huma.Error403Forbidden(daemon + " may have been given a secret, so its output needs role operator")
+}
+
 // withholdFromViewers is a huma.Transformer, so that no route can forget it.
 func withholdFromViewers(ctx huma.Context, _ string, body any) (any, error) {
 	if callOf(ctx.Context()).role.Includes(store.RoleOperator) {

@@ -19,10 +19,11 @@ func (a *app) newApply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "apply -f FILE|DIR|-", Short: "Create or replace the hosts and services in spec files",
 		Long: `Create or replace the hosts and services in spec files, all of them or none.
-What the files do not name is left as it is.`,
-		Example: "  orchctl apply -f examples/nats.yaml --dry-run",
+What the files do not name is left as it is, unless --prune removes it from their set.`,
+		Example: `  orchctl apply -f examples/nats.yaml --dry-run
+  orchctl apply -f services/ --var-file production.yaml --set shop --prune`,
 	}
-	paths, skip := fileFlag(cmd), skipFlag(cmd)
+	files, set := newSpecFlags(cmd), newSetFlags(cmd)
 	maxRemove := cmd.Flags().Int("max-remove", 0, "allow this many daemons fewer without asking, and refuse more")
 	login := a.loginFlags(cmd)
 	var specs *specFiles
@@ -31,28 +32,47 @@ What the files do not name is left as it is.`,
 		done: "applied",
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (out apiv1.Change, err error) {
 			if specs == nil {
-				local.ctx = ctx
-				context.AfterFunc(ctx, local.close)
-				if specs, err = a.readSpecs(paths(args), *skip, local); err != nil {
+				if specs, err = a.readForCluster(ctx, files, set, args, local); err != nil {
 					return out, err
-				}
-				if err := specs.set.ForCluster(); err != nil {
-					return out, usage(err)
 				}
 				if err := login.forSpecs(ctx, specs.set.Hosts); err != nil {
 					return out, err
 				}
-				// The answer to a question cannot come from where the specs did.
-				a.Terminal = a.Terminal && !slices.Contains(paths(args), "-")
+				a.keepAnswersFrom(files, args)
 			}
 			if !o.DryRun {
 				if err := a.upload(ctx, c, local.uploads); err != nil {
 					return out, err
 				}
 			}
-			return c.Apply(ctx, apiv1.Apply{Files: specs.files, SkipUnsupported: *skip, Trust: login.trust, MaxRemove: given(cmd, "max-remove", maxRemove)}, o)
+			request := specs.request
+			request.Trust, request.MaxRemove = login.trust, given(cmd, "max-remove", maxRemove)
+			return c.Apply(ctx, request, o)
 		},
 	})
+}
+
+// readForCluster also reads the artifacts and images that the files name, which stay open for as long as ctx lasts.
+func (a *app) readForCluster(ctx context.Context, files *specFlags, set *setFlags, args []string, local *localFiles) (*specFiles, error) {
+	if err := set.check(files.paths(args)); err != nil {
+		return nil, usage(err)
+	}
+	local.ctx = ctx
+	context.AfterFunc(ctx, local.close)
+	specs, err := a.readSpecs(files, args, local)
+	if err != nil {
+		return nil, err
+	}
+	if err := specs.set.ForCluster(); err != nil {
+		return nil, usage(err)
+	}
+	specs.request.Set, specs.request.Prune = set.name, set.prune
+	return specs, nil
+}
+
+// keepAnswersFrom keeps a question from being answered by the input that the files came from.
+func (a *app) keepAnswersFrom(files *specFlags, args []string) {
+	a.Terminal = a.Terminal && !slices.Contains(slices.Concat(files.paths(args), files.variableFiles), "-")
 }
 
 func (a *app) upload(ctx context.Context, c *client.Client, artifacts map[string]upload) error {
@@ -105,13 +125,13 @@ Documents of type daemon say what exists already.`,
 		Example: `  orchctl simulate -f hosts.yaml -f services/
   orchctl export | orchctl simulate -f - --without-rack r2`,
 	}
-	paths, skip := fileFlag(cmd), skipFlag(cmd)
+	files := newSpecFlags(cmd)
 	var loss simulate.Loss
 	cmd.Flags().StringArrayVar(&loss.Racks, "without-rack", nil, "show what the loss of this rack would lead to; may be repeated")
 	cmd.Flags().StringArrayVar(&loss.Hosts, "without-host", nil, "the same for a host")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		a.parsed = true
-		specs, err := a.readSpecs(paths(args), *skip, newLocalFiles())
+		specs, err := a.readSpecs(files, args, newLocalFiles())
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/words"
 )
 
@@ -180,6 +181,7 @@ func (a *app) printPlan(plan apiv1.Plan) error {
 		for _, step := range plan.Steps {
 			t.row(step.Action, step.Daemon, step.Host, step.Reason)
 		}
+		t.text(strings.Join(plan.Notes, "\n"))
 		for _, r := range plan.Requires {
 			t.row(fmt.Sprintf("%s requires on %s: %s", r.Service, words.Abridge(r.Hosts, 10), describeRequirement(r)))
 		}
@@ -217,7 +219,10 @@ func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) e
 	return a.print(out, func(t *table) {
 		for _, svc := range out.Services {
 			line := fmt.Sprintf("%s: %s", svc.Name, svc.State)
-			if svc.PlacedBy != apiv1.PlacedByNobody {
+			switch {
+			case svc.Job && svc.State == spec.ServiceRunning && len(svc.Daemons) > 0:
+				line = fmt.Sprintf("%s: %s", svc.Name, svc.Daemons[0].Reason)
+			case svc.PlacedBy != apiv1.PlacedByNobody:
 				line += fmt.Sprintf(", %d of %d ready", svc.Ready, svc.Wanted)
 			}
 			t.row(line)

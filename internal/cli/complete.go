@@ -87,6 +87,9 @@ func liveNames(ctx context.Context, c *client.Client, noun, kind string) []strin
 	case "SERVER":
 		cluster, _ := c.Cluster(ctx)
 		return namesOf(cluster.Servers, func(s apiv1.Server) string { return s.Name })
+	case "JOB":
+		jobs, _ := c.Jobs(ctx)
+		return namesOf(jobs, func(job apiv1.Job) string { return job.Name })
 	case "SERVICE":
 		services, _ := c.Services(ctx)
 		return namesOf(services, func(s apiv1.Service) string { return s.Name })

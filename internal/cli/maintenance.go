@@ -120,10 +120,15 @@ func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
 	switch {
 	case d.Progress == spec.Working || d.State == spec.DaemonUnknown && mayBeBooting:
 		return spec.Working, d.Reason
-	case d.State == spec.DaemonRunning:
+	case isInService(d):
 		return spec.Done, ""
 	}
 	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
+}
+
+// isInService is true of a job's daemon that could run, however its last run went.
+func isInService(d apiv1.Daemon) bool {
+	return d.State == spec.DaemonRunning || d.Job && (d.Progress == spec.Done || d.State == spec.DaemonFailed)
 }
 
 // readyPoll is how often checkReady asks about daemons that are starting.
@@ -161,7 +166,7 @@ func unreadyOn(ctx context.Context, c *client.Client, hosts []string) (unready [
 			return nil, err
 		}
 		for _, d := range daemons {
-			if d.State != spec.DaemonRunning && d.State != spec.DaemonRemoving {
+			if !isInService(d) && d.State != spec.DaemonRemoving {
 				unready = append(unready, d)
 			}
 		}

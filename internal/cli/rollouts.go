@@ -47,6 +47,10 @@ func timeTaken(r apiv1.Rollout) string {
 	if r.Ended.IsZero() {
 		return ""
 	}
-	// The two times may come from the clocks of different leaders.
-	return max(r.Ended.Sub(r.Started), 0).Round(time.Second).String()
+	return timeBetween(r.Started, r.Ended)
+}
+
+// timeBetween takes two times that may come from the clocks of different leaders.
+func timeBetween(started, ended time.Time) string {
+	return max(ended.Sub(started), 0).Round(time.Second).String()
 }

@@ -95,10 +95,11 @@ func (s screen) render(line spans) string {
 
 // signs tell the states apart without colour.
 var signs = map[spec.DaemonState]span{
-	spec.DaemonRunning:  {"●", green},
-	spec.DaemonCreating: {"▸", cyan},
-	spec.DaemonFailed:   {"✗", red},
-	spec.DaemonUnknown:  {"◇", yellow},
-	spec.DaemonStopped:  {"■", faint},
-	spec.DaemonRemoving: {"–", faint},
+	spec.DaemonRunning:   {"●", green},
+	spec.DaemonCreating:  {"▸", cyan},
+	spec.DaemonFailed:    {"✗", red},
+	spec.DaemonUnknown:   {"◇", yellow},
+	spec.DaemonStopped:   {"■", faint},
+	spec.DaemonCompleted: {"✓", green},
+	spec.DaemonRemoving:  {"–", faint},
 }

@@ -28,6 +28,7 @@ func (a *app) newService() *cobra.Command {
 			Example: "  orchctl service update web --count 6", Args: arguments(1, 1),
 		}, first),
 		acting("restart", "Restart the daemons in turn", change{}),
+		acting("promote", "Let a revision go beyond its canaries", change{}),
 		acting("rollback", "Go back to an earlier revision; count and placement stay", change{flags: []optionFlag{to}}),
 		acting("rebalance", "Make the fewest moves that give the best balance", change{}),
 		acting("pause", "Have changes to its daemons wait", change{done: "paused"}),

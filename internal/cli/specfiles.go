@@ -23,28 +23,48 @@ const maxSpecFile = 64 << 20
 
 // specFiles is what -f names, read and checked.
 type specFiles struct {
-	files []apiv1.SpecFile
-	set   specfile.Set
+	// request has the files and variables, which the server reads again.
+	request apiv1.Apply
+	set     specfile.Set
 }
 
-// fileFlag defines -f. Further arguments are files too, which is what a shell makes of -f *.yaml.
-func fileFlag(cmd *cobra.Command) func(args []string) []string {
+// specFlags say which spec files to read, and how.
+type specFlags struct {
+	files, variables, variableFiles []string
+	skipUnsupported                 bool
+}
+
+// newSpecFlags defines them. Further arguments are files too, which is what a shell makes of -f *.yaml.
+func newSpecFlags(cmd *cobra.Command) *specFlags {
+	f := &specFlags{}
 	cmd.Args = needsOneOf("file")
-	paths := cmd.Flags().StringArrayP("file", "f", nil, "a spec file, a folder of them, or - for standard input; may be repeated")
-	return func(args []string) []string { return slices.Concat(*paths, args) }
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.files, "file", "f", nil, "a spec file, a folder of them, or - for standard input; may be repeated")
+	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false, "take the rest of files that have cephadm types or fields which orchd lacks, and list those")
+	flags.StringArrayVar(&f.variables, "var", nil, "NAME=VALUE, for ${var.NAME} in the files; may be repeated")
+	flags.StringArrayVar(&f.variableFiles, "var-file", nil, "a file of variables: a YAML map, or lines of NAME=VALUE; may be repeated")
+	return f
 }
 
-func skipFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("skip-unsupported", false, "take the rest of files that have cephadm types or fields which orchd lacks, and list those")
-}
+func (f *specFlags) paths(args []string) []string { return slices.Concat(f.files, args) }
 
-// readSpecs reports every mistake in the files. A folder's file that a spec names as a source is no spec itself.
-func (a *app) readSpecs(paths []string, skipUnsupported bool, local *localFiles) (*specFiles, error) {
+// readSpecs reports every mistake in the files. A folder's file that is a spec's source, or has the variables, is no spec itself.
+func (a *app) readSpecs(f *specFlags, args []string, local *localFiles) (*specFiles, error) {
+	paths := f.paths(args)
+	if slices.Contains(paths, "-") && slices.Contains(f.variableFiles, "-") {
+		return nil, usage(errors.New("standard input cannot have both specs and variables"))
+	}
+	variables, err := a.readVariables(f.variableFiles, f.variables)
+	if err != nil {
+		return nil, usage(err)
+	}
+	how := apiv1.Apply{Variables: variables, SkipUnsupported: f.skipUnsupported}
 	names, err := listSpecFiles(paths)
-	specs, mistakes := a.readSpecFiles(names, skipUnsupported, local)
+	names = slices.DeleteFunc(names, func(name string) bool { return isAnyOf(name, f.variableFiles) })
+	specs, mistakes := a.readSpecFiles(names, how, local)
 	isSource := func(name string) bool { return local.named[name] && !slices.Contains(paths, name) }
 	if slices.ContainsFunc(names, isSource) {
-		specs, mistakes = a.readSpecFiles(slices.DeleteFunc(names, isSource), skipUnsupported, local)
+		specs, mistakes = a.readSpecFiles(slices.DeleteFunc(names, isSource), how, local)
 	}
 	set := specs.set
 	if err = errors.Join(err, mistakes); err == nil && len(set.Hosts)+len(set.Services)+len(set.Daemons)+len(set.Skipped) == 0 {
@@ -56,8 +76,17 @@ func (a *app) readSpecs(paths []string, skipUnsupported bool, local *localFiles)
 	return specs, nil
 }
 
-func (a *app) readSpecFiles(names []string, skipUnsupported bool, local *localFiles) (*specFiles, error) {
-	specs := &specFiles{}
+// isAnyOf reports whether a file is one of the others, however their paths are spelt.
+func isAnyOf(name string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		a, _ := os.Stat(name) // one that is missing is the same as no other
+		b, _ := os.Stat(other)
+		return os.SameFile(a, b)
+	})
+}
+
+func (a *app) readSpecFiles(names []string, how apiv1.Apply, local *localFiles) (*specFiles, error) {
+	specs := &specFiles{request: how}
 	var sources []specfile.Source
 	var errs []error
 	for _, name := range names {
@@ -70,12 +99,12 @@ func (a *app) readSpecFiles(names []string, skipUnsupported bool, local *localFi
 		if name == "-" {
 			file.Name = "stdin"
 		}
-		specs.files = append(specs.files, file)
+		specs.request.Files = append(specs.request.Files, file)
 		beside := besideSpec{localFiles: local, folder: filepath.Dir(name), sent: file}
-		sources = append(sources, specfile.Source{Name: file.Name, Text: data, SkipUnsupported: skipUnsupported, Beside: beside})
+		sources = append(sources, specfile.Source{Name: file.Name, Text: data, SkipUnsupported: how.SkipUnsupported, Beside: beside})
 	}
 	var err error
-	specs.set, err = specfile.Read(sources...)
+	specs.set, err = specfile.ReadWith(how.Variables, sources...)
 	return specs, errors.Join(append(errs, err)...)
 }
 

@@ -83,15 +83,15 @@ func TestAnArtifactsSourceIsRelativeToItsSpec(t *testing.T) {
 	}
 	inFolder(t, map[string]string{"specs/web.yaml": shipping("bin/web"), "specs/bin/web": "abc"})
 	local := readingAll(t)
-	specs, err := new(app).readSpecs([]string{"specs"}, false, local)
+	specs, err := new(app).readSpecs(&specFlags{}, []string{"specs"}, local)
 	require.NoError(t, err)
 	require.Len(t, local.uploads, 1)
 	assert.Equal(t, "specs/bin/web", local.uploads[abc].name)
-	assert.Equal(t, map[string]string{"bin/web": abc}, specs.files[0].Sources)
+	assert.Equal(t, map[string]string{"bin/web": abc}, specs.request.Files[0].Sources)
 
 	for source, want := range map[string]string{"bin/web": "stdin:2: spec.artifacts.source: open bin/web", "specs/bin": "ship a folder as a tar archive"} {
 		a := &app{Env: Env{Stdin: strings.NewReader(shipping(source))}}
-		_, err := a.readSpecs([]string{"-"}, false, readingAll(t))
+		_, err := a.readSpecs(&specFlags{}, []string{"-"}, readingAll(t))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -111,10 +111,10 @@ func TestAFilesSourceIsTheSameHoweverItWasSaved(t *testing.T) {
 		"UTF-16": "\xff\xfe\xe9\x00:\x00 \x00{\x00{\x00.\x00N\x00a\x00m\x00e\x00}\x00}\x00\n\x00b\x00\n\x00",
 	} {
 		inFolder(t, map[string]string{"specs/web.yaml": withSource, "specs/conf.yaml": saved})
-		specs, err := new(app).readSpecs([]string{"specs"}, false, readingAll(t))
+		specs, err := new(app).readSpecs(&specFlags{}, []string{"specs"}, readingAll(t))
 		require.NoError(t, err, name)
-		require.Len(t, specs.files, 1, "the source is no spec")
-		assert.Equal(t, map[string]string{"conf.yaml": "é: {{.Name}}\nb\n"}, specs.files[0].Texts, name)
+		require.Len(t, specs.request.Files, 1, "the source is no spec")
+		assert.Equal(t, map[string]string{"conf.yaml": "é: {{.Name}}\nb\n"}, specs.request.Files[0].Texts, name)
 	}
 }
 
@@ -125,7 +125,7 @@ func TestAFilesSourceThatIsNoTemplateIsRefused(t *testing.T) {
 		strings.Repeat("x", maxSourceText+1): "over the limit of 512 KiB",
 	} {
 		inFolder(t, map[string]string{"specs/web.yaml": withSource, "specs/conf.yaml": saved})
-		_, err := new(app).readSpecs([]string{"specs/web.yaml"}, false, readingAll(t))
+		_, err := new(app).readSpecs(&specFlags{}, []string{"specs/web.yaml"}, readingAll(t))
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -14,16 +14,21 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/words"
 )
 
 func (a *app) newStatus() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Sum up servers, hosts and services, and list what is wrong", Args: arguments(0, 0)}
+	check := cmd.Flags().Bool("check", false, "exit 3 if there is a problem")
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		s, err := c.Status(ctx)
 		if err != nil {
 			return err
 		}
-		return a.print(s, func(t *table) { drawStatus(t, s) })
+		if err := a.print(s, func(t *table) { drawStatus(t, s) }); err != nil || !*check || len(s.Problems) == 0 {
+			return err
+		}
+		return notReached(errors.New("the status has " + words.Count(len(s.Problems), "problem")))
 	})
 }
 

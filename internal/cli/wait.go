@@ -210,7 +210,7 @@ func progressOf(svc apiv1.ServiceDetail) []spans {
 	for _, d := range svc.Daemons {
 		line := spans{{"  ", unstyled}, signs[d.State], {" " + d.Name + " on " + d.Host + "  ", unstyled}, {cmp.Or(d.Reason, string(d.State)), faint}}
 		switch {
-		case d.State == spec.DaemonRunning && d.Revision == svc.Revision:
+		case (d.State == spec.DaemonRunning || d.State == spec.DaemonCompleted) && d.Revision == svc.Revision:
 			current++
 		case d.State == spec.DaemonRunning:
 		case d.Progress == spec.Working:

@@ -16,6 +16,16 @@ func (c *Client) Apply(ctx context.Context, files apiv1.Apply, o ChangeOptions) 
 	return c.change(ctx, http.MethodPost, "/v1/apply", files, o)
 }
 
+// Diff says what Apply would change.
+func (c *Client) Diff(ctx context.Context, files apiv1.Apply) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, "/v1/diff", files, ChangeOptions{})
+}
+
+// RemoveServices deletes those of the named services that exist.
+func (c *Client) RemoveServices(ctx context.Context, names []string, o ChangeOptions) (apiv1.Change, error) {
+	return c.change(ctx, http.MethodPost, "/v1/delete", apiv1.Services{Services: names}, o)
+}
+
 // Export returns everything as specs, or if one is named, a service.
 func (c *Client) Export(ctx context.Context, service string) (apiv1.Export, error) {
 	return get[apiv1.Export](ctx, c, "/v1/export", url.Values{"service": {service}})
@@ -81,7 +91,7 @@ func (c *Client) ActOnFleet(ctx context.Context, action string, o ChangeOptions)
 	return c.change(ctx, http.MethodPost, "/v1/"+action, nil, o)
 }
 
-// ActOnService is restart, rollback, rebalance, pause or resume.
+// ActOnService is restart, promote, rollback, rebalance, pause or resume.
 func (c *Client) ActOnService(ctx context.Context, name, action string, o ChangeOptions) (apiv1.Change, error) {
 	return c.change(ctx, http.MethodPost, named("services", name)+"/"+action, nil, o)
 }

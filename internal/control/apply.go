@@ -15,6 +15,7 @@ import (
 	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/words"
+	"github.com/orchd/orchd/internal/yamlfile"
 )
 
 // ApplyRequest is spec files, which are applied all together or not at all.
@@ -25,6 +26,11 @@ type ApplyRequest struct {
 	Trust           Trust
 	// MaxRemove, if set, refuses a write that would cost more daemons, and allows one that would not without a question.
 	MaxRemove *int
+	// Variables is nil if the files' references to any are to stay as they are.
+	Variables yamlfile.Variables
+	// Set names the group that the files' services belong to. Prune deletes its other services.
+	Set   string
+	Prune bool
 }
 
 // SpecFile is YAML documents.
@@ -71,8 +77,11 @@ func (req ApplyRequest) read(state store.State) (specfile.Set, error) {
 	sources := mapSlice(req.Files, func(f SpecFile) specfile.Source {
 		return specfile.Source{Name: f.Name, Text: []byte(f.Text), SkipUnsupported: req.SkipUnsupported, IsTended: tended, Beside: sentBeside{f}}
 	})
-	set, err := specfile.Read(sources...)
-	return set, invalid(errors.Join(err, set.ForCluster(), set.CheckSizes()))
+	set, err := specfile.ReadWith(req.Variables, sources...)
+	if err != nil {
+		return set, invalid(errors.Join(err, set.ForCluster(), set.CheckSizes()))
+	}
+	return set, invalid(errors.Join(set.ForCluster(), set.CheckSizes(), req.checkSet(set)))
 }
 
 // Apply replaces the specs of the hosts and services that the files name, and leaves the others alone.
@@ -112,8 +121,7 @@ func (c *Control) checkAndApply(ctx context.Context, caller Caller, opts Options
 		}
 	}
 	result, err := c.changeEnteringMaintenance(ctx, caller, opts, entering, func(tx *transaction) error {
-		tx.losses.limit = req.MaxRemove
-		if err := tx.apply(set, hosts); err != nil {
+		if err := tx.apply(req, set, hosts); err != nil {
 			return err
 		}
 		return tx.addEffects(effects...)
@@ -189,7 +197,8 @@ func (c *Control) admitSpecs(ctx context.Context, opts Options, given []specfile
 }
 
 // apply reports every fault in the files, not only the first.
-func (tx *transaction) apply(set specfile.Set, hosts []checkedHost) error {
+func (tx *transaction) apply(req ApplyRequest, set specfile.Set, hosts []checkedHost) error {
+	tx.losses.limit = req.MaxRemove
 	tx.scope = statesWholeSpec
 	tx.subject = words.Count(len(hosts), "host") + " and " + words.Count(len(set.Services), "service")
 	var errs []error
@@ -208,9 +217,16 @@ func (tx *transaction) apply(set specfile.Set, hosts []checkedHost) error {
 		tx.warnf("skipped %s", skipped)
 	}
 	for _, svc := range set.Services {
+		svc.Value.Set = req.Set
 		errs = append(errs, at(svc.Position, tx.applyService(svc.Value)))
 	}
-	return invalid(errors.Join(errs...))
+	if err := errors.Join(errs...); err != nil {
+		return invalid(err)
+	}
+	if req.Prune {
+		return tx.prune(req.Set, set)
+	}
+	return nil
 }
 
 // applyHost keeps the host's status unless the spec states one.
@@ -234,12 +250,19 @@ func (tx *transaction) applyService(stated spec.Service) error {
 	if err != nil {
 		return err
 	}
+	if (svc.Job == nil) != (stated.Job == nil) && len(tx.DaemonsOf(svc.Name())) > 0 {
+		return fmt.Errorf("%s has daemons, so it cannot become a job or stop being one; give it another name, or first run orchctl service rm %[1]s", svc.Name())
+	}
+	svc = tx.joinSet(withJob(svc, stated.Job, tx.now), stated.Set)
+	// Whoever states the spec that runs has dealt with a rollback to it.
+	svc.RolledBack = nil
+	svc.After = stated.After
 	svc.Placement = stated.Placement
 	svc.Update = stated.Update
 	svc.Config = stated.Config
 	svc.ReplaceAfter = stated.ReplaceAfter
 	svc.Unmanaged = stated.Unmanaged
-	return tx.putSpec(svc)
+	return tx.putSpecAndRetryHook(svc)
 }
 
 // at says where in the files an error is. It returns nil for nil.

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orchd/orchd/internal/spec/specfile"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -41,7 +40,7 @@ func eventLines(base, state store.State, actor string) (lines []string) {
 // changedSpecLines has the lines that were added to or removed from the services' specs, with secrets masked.
 func (c *Control) changedSpecLines(base, state store.State) (lines []string) {
 	vault := c.vaultOf(&state)
-	for _, line := range diffTable("", base.Services, state.Services, specfile.ForService) {
+	for _, line := range diffTable("", base.Services, state.Services, exportText) {
 		if (line[0] == '+' || line[0] == '-') && !strings.HasPrefix(line, "--- ") {
 			lines = append(lines, vault.Mask(line))
 		}

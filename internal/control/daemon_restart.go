@@ -21,6 +21,9 @@ type RestartDaemonRequest struct {
 func (c *Control) RestartDaemon(ctx context.Context, caller Caller, opts Options, req RestartDaemonRequest) (Result, error) {
 	always := func(*status.View, spec.Daemon) bool { return true }
 	return c.changeDaemon(ctx, caller, opts, req.Name, always, func(tx *transaction, d spec.Daemon) error {
+		if svc, _ := tx.Service(d.Service); svc.Job != nil {
+			return errIsJob(svc)
+		}
 		seen := tx.facts.Daemon(d)
 		startsEmpty := req.AcceptDataLoss && seen.DataMissing
 		mayStart := d.Joined() || startsEmpty

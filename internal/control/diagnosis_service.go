@@ -13,6 +13,13 @@ import (
 func (dg *diagnoser) checkService(svc spec.Service) {
 	name := svc.Name()
 	summary := dg.view.Service(name)
+	// The trouble of a before_rollout shows in its service.
+	if svc.Owner != "" {
+		return
+	}
+	if svc.Job != nil && dg.checkJob(svc) && summary.Progress == spec.Failed {
+		return
+	}
 	if svc.Paused {
 		dg.add(Problem{Subject: "service " + name, Message: summary.Reason, Since: dg.lastEvent("Paused", name), Next: "orchctl service resume " + name})
 		return
@@ -22,7 +29,7 @@ func (dg *diagnoser) checkService(svc spec.Service) {
 	stuck := summary.Progress == spec.Blocked || summary.Progress == spec.Failed
 	unwell := stored.State == spec.ServiceDegraded || stored.State == spec.ServiceFailed
 	if (stuck || unwell) && !dg.view.Leaderless {
-		next := cmp.Or(dg.adviseService(svc, summary.Members), "orchctl service explain "+name)
+		next := cmp.Or(dg.adviseRelease(svc), dg.adviseService(svc, summary.Members), "orchctl service explain "+name)
 		dg.add(Problem{Subject: "service " + name, Message: summary.Reason, Since: stored.Since, Next: next})
 	}
 }

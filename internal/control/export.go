@@ -18,12 +18,14 @@ func Export(state store.State) string {
 		}
 	}
 	for svc := range state.Services.All() {
-		if !svc.Deleting {
-			documents = append(documents, yamlOf(specfile.ForService(svc)))
+		if !svc.Deleting && svc.Owner == "" {
+			documents = append(documents, exportText(svc))
 		}
 	}
 	return strings.Join(documents, "---\n")
 }
+
+func exportText(svc spec.Service) string { return yamlOf(specfile.ForService(svc)) }
 
 // ExportService writes one service as a spec.
 func ExportService(state store.State, name string) (string, error) {
@@ -31,7 +33,7 @@ func ExportService(state store.State, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return yamlOf(specfile.ForService(svc)), nil
+	return exportText(svc), nil
 }
 
 // Revision is one that a service has kept.
@@ -57,7 +59,7 @@ func History(state store.State, name string) (history []Revision, err error) {
 	previous := ""
 	for _, r := range state.RevisionsOf(name) {
 		revision := Revision{Revision: r, Current: r.Number == svc.Revision, Daemons: running[r.Number]}
-		text := yamlOf(specfile.ForService(svc.Running(r)))
+		text := exportText(svc.Running(r))
 		if previous != "" {
 			revision.Diff = diffLines(name, previous, text)
 		}

@@ -37,8 +37,8 @@ type Plan struct {
 	Pending  []Pending
 	Warnings []string
 	Requires []Requirement
-	// Diff is the change to the specs of hosts and services. Only a dry run has it.
-	Diff []string
+	// Diff is the change to the specs of hosts and services. Notes say what comes before the steps. Only a dry run has the two.
+	Diff, Notes []string
 }
 
 // Step is one change to one daemon.
@@ -102,6 +102,9 @@ func (tx *transaction) describePlan() Plan {
 	plan.Steps = append(plan.Steps, tx.extraSteps...)
 	if tx.opts.DryRun {
 		plan.Steps = append(plan.Steps, tx.fileRestarts()...)
+		for _, name := range tx.rollouts {
+			plan.Notes = append(plan.Notes, tx.describeRelease(name)...)
+		}
 		plan.Diff = diffSpecs(tx.base, *tx.State)
 	}
 	return plan
@@ -125,6 +128,9 @@ func (tx *transaction) requirementOf(service string, taken []Step) (r Requiremen
 
 func (p *Plan) addService(state store.State, service scheduler.ServicePlan) {
 	for _, step := range service.Steps {
+		if step.Action == scheduler.Update && state.Reloads(step.Daemon) {
+			step.Reason += ", by a reload"
+		}
 		p.Steps = append(p.Steps, newStep(step.Action, step.Daemon, step.Reason))
 	}
 	for _, d := range service.Daemons {

@@ -45,7 +45,13 @@ func (c *Control) RollBack(ctx context.Context, caller Caller, opts Options, ser
 		if err != nil {
 			return err
 		}
-		return tx.putSpec(svc.Running(target))
+		if err := tx.putSpecAndRetryHook(svc.Running(target)); err != nil {
+			return err
+		}
+		if !target.Good.IsZero() {
+			tx.skipCanaries(service)
+		}
+		return nil
 	})
 }
 
@@ -78,6 +84,9 @@ func (c *Control) RestartService(ctx context.Context, caller Caller, opts Option
 	request := disruption.Stop(disruption.Rollout, firstToRestart(view, service)...)
 	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
+			if svc.Job != nil {
+				return errIsJob(svc)
+			}
 			tx.restartService(svc, "every daemon")
 			return nil
 		})

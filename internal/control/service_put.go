@@ -23,6 +23,8 @@ func (tx *transaction) openService(fresh spec.Service) (spec.Service, error) {
 		svc = fresh
 	}
 	switch {
+	case svc.Owner != "":
+		return svc, errOwned(svc)
 	case svc.Deleting:
 		return svc, invalidf("%s is being deleted; wait until it is gone", name)
 	case svc.Config == nil:
@@ -43,14 +45,14 @@ func (tx *transaction) retryRemovals(service string) {
 // putSpec stores a service whose spec may be new, unless that would strand data or lacks a secret.
 func (tx *transaction) putSpec(svc spec.Service) error {
 	old, _ := tx.Services.Get(svc.Name())
-	err := errors.Join(tx.checkStrandsNoData(old, svc), tx.checkSecretsExist(svc), tx.checkDataDir(old, svc), tx.checkWithDriver(svc))
+	err := errors.Join(tx.checkStrandsNoData(old, svc), tx.checkSecretsExist(svc), tx.checkDataDir(old, svc), tx.checkWithDriver(svc), tx.checkHookJobName(svc))
 	if err != nil {
 		return invalid(err)
 	}
 	svc = tx.Revise(tx.now, svc, tx.actor)
 	if svc.Revision != old.Revision {
 		svc.RolledBack = nil
-		svc.Ungated = false
+		svc.Ungated, svc.Promoted = false, false
 		tx.rollouts = append(tx.rollouts, svc.Name())
 	}
 	tx.putService(svc)
@@ -67,8 +69,16 @@ func (tx *transaction) putService(svc spec.Service) {
 		return
 	}
 	tx.Services.Put(svc)
+	if reflect.DeepEqual(withoutRollback(old), svc) {
+		return
+	}
 	message := fmt.Sprintf("revision %d, placement %s", svc.Revision, cmp.Or(svc.Placement.String(), "default"))
 	tx.record(store.Event{Type: "SpecChanged", Service: svc.Name(), Message: message})
+}
+
+func withoutRollback(svc spec.Service) spec.Service {
+	svc.RolledBack = nil
+	return svc
 }
 
 func (tx *transaction) checkStrandsNoData(old, svc spec.Service) error {

@@ -32,8 +32,46 @@ func (tx *transaction) removeService(req RemoveRequest) error {
 		return err
 	}
 	tx.subject = req.Name
-	tx.services = []string{req.Name}
 	tx.losses.intended = true
+	return tx.deleteService(old, req)
+}
+
+// RemoveServices deletes those of the named services that exist, all or none. Each gets the flags of how.
+func (c *Control) RemoveServices(ctx context.Context, caller Caller, opts Options, names []string, how RemoveRequest) (Result, error) {
+	names = spec.SortedSet(names)
+	return c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error {
+		tx.subject = words.Abridge(names, namesInQuestion)
+		tx.losses.intended = true
+		var doomed []spec.Service
+		for _, how.Name = range names {
+			old, err := tx.serviceToRemove(how)
+			if err != nil {
+				tx.warnf("%v", err)
+				continue
+			}
+			doomed = append(doomed, old)
+		}
+		return tx.deleteServices(doomed, how)
+	})
+}
+
+// deleteServices takes one that stands for a cluster last, since its driver lets it go only after the others.
+func (tx *transaction) deleteServices(doomed []spec.Service, how RemoveRequest) error {
+	members := filter(doomed, func(svc spec.Service) bool { return !svc.StandsForCluster() })
+	for _, svc := range append(members, filter(doomed, spec.Service.StandsForCluster)...) {
+		how.Name = svc.Name()
+		if err := tx.deleteService(svc, how); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *transaction) deleteService(old spec.Service, req RemoveRequest) error {
+	if old.Owner != "" {
+		return errOwned(old)
+	}
+	tx.services = append(tx.services, req.Name)
 	daemons := words.Count(len(tx.before.PlanOf(req.Name).Daemons), "daemon")
 	switch {
 	case req.Purge && !old.Purge:

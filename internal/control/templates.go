@@ -1,7 +1,6 @@
 package control
 
 import (
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,16 +13,18 @@ import (
 )
 
 // trialOf renders the daemons of a plan, as they would be once it is carried out.
-func trialOf(state store.State, plan *status.View, vault *store.Vault) *services.Trial {
+func trialOf(state store.State, plan *status.View, secrets services.Secrets) *services.Trial {
 	planned := func(service string) []spec.Daemon { return plan.PlanOf(service).Daemons }
-	return services.NewTrial(state, planned, vault)
+	return services.NewTrial(state, planned, secrets)
 }
 
 func (tx *transaction) trialBefore() *services.Trial {
-	return trialOf(tx.base, tx.before, tx.baseVault)
+	return trialOf(tx.base, tx.before, tx.secretsOf(tx.baseVault))
 }
 
-func (tx *transaction) trialAfter() *services.Trial { return trialOf(*tx.State, tx.after, tx.vault) }
+func (tx *transaction) trialAfter() *services.Trial {
+	return trialOf(*tx.State, tx.after, tx.secretsOf(tx.vault))
+}
 
 // checkTemplates renders the daemons that a new spec, count or label would give other text, so that a write
 // which breaks a template, as by a missing key, changes nothing.
@@ -40,7 +41,7 @@ func (tx *transaction) checkTemplates() error {
 		warnings, err = tx.trialAfter().Try(slices.Concat(changed, relabelled))
 	}
 	if err != nil {
-		return errors.New(tx.vault.Mask(err.Error()))
+		return tx.masked(err)
 	}
 	tx.warnings = append(tx.warnings, warnings...)
 	return nil

@@ -29,6 +29,8 @@ type transaction struct {
 	sealing      pki.SealingKey
 	// vault has the secrets with the write, and baseVault without it.
 	vault, baseVault *store.Vault
+	// blind is set if the outcome must not depend on any secret's value, since a viewer may see it.
+	blind bool
 	hostIndexes
 
 	// before has the plans without the write. after has those with it, and is set once the edit has run.
@@ -106,11 +108,12 @@ func (tx *transaction) judge() error {
 	if err := tx.plan(); err != nil {
 		return err
 	}
-	if err := errors.Join(tx.checkTemplates(), tx.checkPorts(), tx.checkHostsSuit(), tx.checkVitalServices()); err != nil {
+	if err := errors.Join(tx.checkOrder(), tx.checkTemplates(), tx.checkPorts(), tx.checkHostsSuit(), tx.checkVitalServices()); err != nil {
 		return invalid(err)
 	}
 	tx.warnOfOvercommitment()
 	tx.askAdvisors()
+	tx.askAboutDependents()
 	tx.askAboutCrowding()
 	tx.askAboutAddresses()
 	tx.askAboutAdminHosts()

@@ -28,7 +28,7 @@ type members []condition
 
 // groupOf returns the service db, at revision 1. A budget of 0 leaves max_unavailable at its default.
 func groupOf(traits spec.Traits, budget int, conditions members) Group {
-	g := Group{Service: spec.Service{Type: "db", Revision: 1, Update: spec.Update{MaxUnavailable: budget}}, Traits: traits}
+	g := Group{Service: spec.Service{Type: "db", Revision: 1, Update: spec.Update{MaxUnavailable: spec.Portion{Count: budget}}}, Traits: traits}
 	for i, change := range conditions {
 		m := Member{
 			Daemon: spec.Daemon{
@@ -84,7 +84,6 @@ var (
 	joining       = all(notReady(spec.StageJoining, spec.DaemonCreating, spec.Working, "joining"), noProcess)
 	starting      = notReady(spec.StageStarting, spec.DaemonCreating, spec.Working, "starting")
 	failedStart   = notReady(spec.StageStarting, spec.DaemonFailed, spec.Failed, "never ready")
-	completed     = all(notReady(spec.StageCompleted, spec.DaemonCompleted, spec.Done, "ended"), noProcess)
 	leaving       = all(notReady(spec.StageLeaving, spec.DaemonRemoving, spec.Working, "leaving"), stopping)
 	removing      = notReady(spec.StageRemoving, spec.DaemonRemoving, spec.Working, "stopping")
 	unreachable   = all(notReady(spec.StageDeployed, spec.DaemonUnknown, spec.Blocked, "no answer"), offline)

@@ -35,10 +35,10 @@ type rule func(s situation, stopping []Member) string
 
 // rules are the gate. The first of a cause's rules that objects gives the refusal.
 var rules = map[Cause][]rule{
-	Restart:     {notWhilePaused, withinBudget, oneRackAtATime},
+	Restart:     {notDuringRun, notWhilePaused, withinBudget, oneRackAtATime},
 	Rollout:     {withinBudget, oneRackAtATime},
-	Removal:     {notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(oneRackAtATime)},
-	Maintenance: {keepsOneReady, inQuorum(wholeSetWithinBudget)},
+	Removal:     {notDuringRun, notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(oneRackAtATime)},
+	Maintenance: {notDuringRun, keepsOneReady, inQuorum(wholeSetWithinBudget)},
 }
 
 // Request is a stop that is put to the gate. Its daemons may be of several services.

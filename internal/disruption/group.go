@@ -50,6 +50,26 @@ func (g Group) members(daemons []spec.Daemon) (members []Member) {
 	return members
 }
 
+// Size counts the daemons that stay. One that moves counts once.
+func (g Group) Size() int {
+	ordinals := map[int]bool{}
+	for _, m := range g.Members {
+		if !m.Going() {
+			ordinals[m.Ordinal] = true
+		}
+	}
+	return len(ordinals)
+}
+
+// budget is the service's max_unavailable. Only a percentage has the members counted.
+func (g Group) budget() int {
+	update := g.Service.Update
+	if update.MaxUnavailable.Percent == 0 {
+		return update.Budget(0)
+	}
+	return update.Budget(g.Size())
+}
+
 // Workable reports whether the daemon may be started on its host now.
 func (m Member) Workable() bool { return m.Online && !m.Maintenance }
 
@@ -103,7 +123,7 @@ func (g Group) counts(m Member) bool {
 	replaced := m.Lost && !g.Traits.Stateful
 	// A quorum counts on one that is going until its process has ended.
 	gone := m.Going() && (!g.Traits.HasQuorum() || !m.Stopping)
-	return m.Introduced() && !replaced && !gone && m.Stage != spec.StageCompleted
+	return m.Introduced() && !replaced && !gone && !g.Traits.RunsToEnd
 }
 
 // Site returns the daemon in whose folder a command about d runs: d itself, or else a ready peer.

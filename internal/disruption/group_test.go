@@ -25,7 +25,6 @@ func TestWhatCountsAgainstMaxUnavailable(t *testing.T) {
 		{"still stopping, in a quorum", stateful, members{leaving}, 1},
 		{"stopped for good, in a quorum", stateful, members{removing}, 0},
 		{"still stopping, with no quorum", stateless, members{leaving}, 0},
-		{"completed", stateless, members{completed}, 0},
 		{"a move with one of its two ready", stateless, members{starting, ordinalZero}, 0},
 		{"a move with neither ready", stateless, members{dead, all(starting, ordinalZero)}, 1},
 	} {

@@ -21,12 +21,11 @@ var (
 		"planned":    {"preparing"},
 		"preparing":  {"joining", "starting"},
 		"joining":    {"starting"},
-		"starting":   {"deployed", "completed"},
-		"retrying":   {"deployed", "completed"},
-		"deployed":   {"completed"},
-		"restarting": {"deployed", "completed"},
+		"starting":   {"deployed"},
+		"retrying":   {"deployed"},
+		"restarting": {"deployed"},
 		// One that cannot leave goes back to where it was.
-		"leaving": {"removing", "joining", "starting", "retrying", "deployed", "restarting", "completed"},
+		"leaving": {"removing", "joining", "starting", "retrying", "deployed", "restarting"},
 	}
 	byOrder = stageChanges{
 		"planned":    {"removing"},
@@ -36,7 +35,6 @@ var (
 		"retrying":   {"leaving", "removing"},
 		"deployed":   {"restarting", "leaving", "removing"},
 		"restarting": {"leaving", "removing"},
-		"completed":  {"restarting", "leaving", "removing"},
 	}
 )
 
@@ -66,7 +64,7 @@ func TestNothingGetsPastTheTableOrTheGate(t *testing.T) {
 func (s *simulation) require(holds bool, format string, args ...any) {
 	if !holds {
 		latest := s.history[max(0, len(s.history)-25):]
-		s.t.Fatalf("seed %d: %s\nbudget %d, %+v\n%s", s.seed, fmt.Sprintf(format, args...), s.svc.Update.Budget(), s.traits, strings.Join(latest, "\n"))
+		s.t.Fatalf("seed %d: %s\nbudget %d, %+v\n%s", s.seed, fmt.Sprintf(format, args...), s.svc.Update.Budget(0), s.traits, strings.Join(latest, "\n"))
 	}
 }
 
@@ -101,7 +99,7 @@ func (s *simulation) checkAction(n *node) {
 	switch {
 	case action.Kind == lifecycle.RemoveFromHost:
 		s.require(n.dismissed, "%s is removed with no order", n.row.Name)
-	case action.Kind == lifecycle.StopForMaintenance:
+	case action.Kind == lifecycle.Disable:
 		s.require(n.mayRest, "%s is stopped for maintenance with no order", n.row.Name)
 	case action.Install.Stop && seen.State == hostapi.Running:
 		s.require(!isInstallOf(n.row, seen), "%s is restarted, though it runs as it is assigned", n.row.Name)
@@ -121,19 +119,18 @@ func (s *simulation) checkBudget() {
 	if down == 2 {
 		s.reached["a budget of two spent"] = true
 	}
-	s.require(s.hostsLie || down <= s.svc.Update.Budget(), "orchd has taken %d daemons down", down)
+	s.require(s.hostsLie || down <= s.svc.Update.Budget(0), "orchd has taken %d daemons down", down)
 }
 
 func (s *simulation) isMissed(n *node) bool {
 	runs := n.actual.State == hostapi.Running
-	hasEnded := s.traits.RunsToEnd && n.actual.Ended == hostapi.EndedWell
 	switch {
-	case n.host.PastGrace && !s.traits.Stateful, n.row.Stage == spec.StageCompleted:
+	case n.host.PastGrace && !s.traits.Stateful:
 		return false
 	case n.dismissed:
 		return s.traits.HasQuorum() && runs && n.host.Usable
 	}
-	return n.mayRest || !isInstallOf(n.row, n.actual) || !runs && !hasEnded
+	return n.mayRest || !isInstallOf(n.row, n.actual) || !runs
 }
 
 // isInstallOf reports whether the host has what the assignment calls for.

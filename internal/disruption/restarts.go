@@ -103,7 +103,7 @@ func (r *rollout) whyNotNext(m Member, picked int) string {
 		return "the rollout has stopped at " + r.failed[0].Name
 	case rank == idle:
 		return ""
-	case rank == unready && len(r.underway) >= r.Service.Update.Budget(), rank == active && len(r.underway) > 0:
+	case rank == unready && len(r.underway) >= r.budget(), rank == active && len(r.underway) > 0:
 		return fmt.Sprintf("%d to restart after %s", r.due, r.underway[0].Name)
 	}
 	// The restarts that have just been picked count as down too.

@@ -28,10 +28,20 @@ func notWhilePaused(s situation, stopping []Member) string {
 	return stopping[i].Name + " would stop at the resume, when it may be needed: " + s.Paused
 }
 
+// notDuringRun lets a job's run come to its end.
+func notDuringRun(s situation, stopping []Member) string {
+	for _, m := range stopping {
+		if m.InRun {
+			return fmt.Sprintf("%s is in the middle of a run; wait for it, or run orchctl job cancel %s", m.Name, s.Service.Name())
+		}
+	}
+	return ""
+}
+
 // withinBudget keeps the ready daemons while as many are down as max_unavailable allows. One that is down itself may stop.
 func withinBudget(s situation, stopping []Member) string {
 	down := slices.Clip(s.down())
-	budget := s.Service.Update.Budget()
+	budget := s.budget()
 	for _, m := range stopping {
 		if !m.Ready() {
 			continue
@@ -106,7 +116,7 @@ func wholeSetWithinBudget(s situation, stopping []Member) string {
 			others = append(others, m.whyDown())
 		}
 	}
-	budget := s.Service.Update.Budget()
+	budget := s.budget()
 	if len(taken)+len(others) <= budget {
 		return ""
 	}

@@ -76,13 +76,13 @@ func newSimulation(t *testing.T, seed uint64, reached map[string]bool) *simulati
 	s.hostsLie = s.oneIn(3)
 	s.provisions = s.oneIn(3)
 	s.traits = spec.Traits{
-		Stateful: s.oneIn(2), RunsToEnd: s.oneIn(4), Deadline: 5 * time.Second,
+		Stateful: s.oneIn(2), Deadline: 5 * time.Second,
 		JoinStep: oneOf(s, "", "join"), LeaveStep: oneOf(s, "", "leave"),
 		StopCheck: oneOf(s, spec.NoStopCheck, spec.CheckEachStop, spec.CheckWholeSet),
 		Health:    oneOf(s, spec.HealthFromHost, spec.HealthFromDriver, spec.HealthFromHostOrDriver),
 	}
 	s.svc = spec.Service{Type: "db", Revision: 1, Config: traitsConfig(s.traits), Unmanaged: s.oneIn(10)}
-	s.svc.Update = spec.Update{MaxUnavailable: oneOf(s, 1, 2), MinReady: new(spec.Duration(oneOf(s, 0, time.Second)))}
+	s.svc.Update = spec.Update{MaxUnavailable: spec.Portion{Count: oneOf(s, 1, 2)}, MinReady: new(spec.Duration(oneOf(s, 0, time.Second)))}
 	for ordinal := range 4 {
 		s.add(ordinal)
 	}
@@ -109,9 +109,6 @@ func (s *simulation) tick() {
 		s.disturb(n)
 	}
 	for _, n := range slices.Clone(s.nodes) {
-		if s.traits.RunsToEnd && n.actual.State == hostapi.Running && s.oneIn(6) {
-			s.end(n, hostapi.Dead, hostapi.EndedWell)
-		}
 		s.roundTrip(n, lifecycle.Observation{})
 		if !s.oneIn(3) {
 			s.work(n)
@@ -153,7 +150,7 @@ func (s *simulation) disturb(n *node) {
 	runs := n.actual.State == hostapi.Running
 	switch roll := s.random.IntN(50); {
 	case roll < 3 && runs:
-		s.end(n, oneOf(s, hostapi.Crashed, hostapi.Dead, hostapi.Stopped), oneOf(s, "killed", hostapi.EndedWell))
+		s.end(n, oneOf(s, hostapi.Crashed, hostapi.Dead, hostapi.Stopped), oneOf(s, "killed", "exited with status 0"))
 	case roll == 3:
 		s.note(n.row, "its check stops passing")
 		n.actual.Health = hostapi.Health{Known: s.oneIn(2), Detail: "refused"}
@@ -196,7 +193,7 @@ func (s *simulation) lie(n *node) {
 		ID: oneOf(s, 0, n.row.ID, n.row.ID), Revision: n.row.Revision + oneOf(s, -1, 0, 0, 1), Epoch: n.row.Epoch + oneOf(s, -1, 0, 0, 1),
 		Digest: oneOf(s, hostapi.Digest{}, hostapi.Digest{All: "other"}, n.actual.Digest), Format: s.random.IntN(4),
 		State:   oneOf(s, hostapi.Running, hostapi.Running, hostapi.Changing, hostapi.Crashed, hostapi.Dead, hostapi.Stopped, "absurd"),
-		Enabled: s.oneIn(2), PID: oneOf(s, -1, 0, 7), Deaths: oneOf(s, -5, 0, 1000), Ended: oneOf(s, "", hostapi.EndedWell),
+		Enabled: s.oneIn(2), PID: oneOf(s, -1, 0, 7), Deaths: oneOf(s, -5, 0, 1000), Ended: oneOf(s, "", "exited with status 0"),
 		Health: hostapi.Health{Known: s.oneIn(2), Passed: s.oneIn(2)},
 	}
 	n.report = lifecycle.DriverReport{AskedAt: s.now.Add(oneOf(s, -time.Hour, time.Hour)), Health: spec.Health{Alive: s.oneIn(2), Ready: s.oneIn(2)}}

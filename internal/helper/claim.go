@@ -15,7 +15,7 @@ import (
 )
 
 // unbornPrefix starts the name of a new daemon's folder while it is put together. It is then renamed, whole.
-const unbornPrefix = ".new-"
+const unbornPrefix = wire.UnbornPrefix
 
 // install is one daemon being put in its folder. That is never writable by the daemon's user.
 type install struct {
@@ -39,6 +39,9 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 	for _, message := range wanted {
 		in := &install{job: b.job(message.Daemon), Install: message}
 		installs = append(installs, in)
+		if in.Attempt != nil {
+			in.try("start it", func() error { return b.claimAttempt(ctx, in) })
+		}
 		b.checkNeeds(ctx, in.job, in.Needs)
 		b.claimConfinement(ctx, in)
 		if in.Start && len(in.Needs.Ports) > 0 {
@@ -49,6 +52,9 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 		}
 		if exists(b.inDaemon(in.name)) {
 			in.try("write its files", func() error { return b.refuseMountsInTheWay(in, mounts) })
+		}
+		if in.Validation != nil && in.going() {
+			b.validate(ctx, in)
 		}
 		if in.Start || in.Unpack {
 			b.setSysctls(in)

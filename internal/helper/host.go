@@ -100,6 +100,9 @@ func (h *host) Handle(ctx context.Context, r wire.Request) (reply wire.Reply, er
 	case r.ProbeDisks:
 		defer h.hasWorked.Store(true)
 		reply.DiskProbe, err = h.probeDisks(ctx)
+	case r.Log != nil && r.Log.OfAttempt:
+		reply.Log = &wire.Log{}
+		reply.Log.Text, err = h.supervisor.attemptOutput(ctx, r.Log.Daemon, r.Log.Last)
 	case r.Log != nil:
 		reply.Log, err = h.supervisor.readLog(ctx, *r.Log)
 	case r.Relay != nil:

@@ -29,7 +29,8 @@ func (b *batch) writeAll(ctx context.Context, installs []*install) {
 		if in.folder != nil {
 			in.folder.close()
 		}
-		if in.Start {
+		// A job's unit is not started at a boot.
+		if in.Start && (in.Attempt == nil || in.Unit == nil) {
 			in.try("enable it", func() error { return b.supervisor.enable(in.name) })
 		}
 	}
@@ -41,6 +42,11 @@ func (b *batch) writeAll(ctx context.Context, installs []*install) {
 }
 
 func (b *batch) startAll(ctx context.Context, installs []*install) {
+	for _, in := range installs {
+		if in.Start && in.Attempt != nil {
+			in.try("note the run", func() error { return b.noteAttempt(in) })
+		}
+	}
 	starting := slices.DeleteFunc(slices.Clone(installs), func(in *install) bool { return !in.Start || !in.going() })
 	if len(starting) > 0 {
 		b.supervisor.start(ctx, starting)

@@ -83,6 +83,7 @@ func (h *host) scan(ctx context.Context, query wire.Query) (report wire.Report, 
 		d := wire.Daemon{
 			Name: name, Manifest: m.text, Status: statuses[name],
 			Enabled: h.supervisor.isEnabled(name), StartedInputs: h.startedInputs(name), Drift: h.findDrift(name),
+			Attempt: h.findAttempt(name, statuses[name]),
 		}
 		report.Daemons = append(report.Daemons, d)
 		if c, has := checkOf(d, m, query.Checks[name]); has {

@@ -71,7 +71,7 @@ func (*processes) syncChanges() error { return nil }
 // holdBackOff has nothing to hold, since only orchd starts a dead process again.
 func (*processes) holdBackOff(context.Context, string) (release func()) { return func() {} }
 
-func (*processes) runConfinedHook(context.Context, wire.Hook, string) (int, error) {
+func (*processes) runConfinedHook(context.Context, wire.Hook, hookSite, string) (int, error) {
 	return 0, errNeedsSystemd
 }
 
@@ -103,6 +103,11 @@ func (p *processes) status(ctx context.Context, name string) wire.Status {
 		return wire.Status{State: wire.Stopped}
 	}
 	p.awaitKeeper(ctx, name)
+	if r.reaper.lives() && exists(p.runFile(name, runAttempt)) {
+		// A job is judged by its status, which has yet to be noted.
+		p.watcher.missed()
+		return wire.Status{State: wire.Changing}
+	}
 	dead := wire.Status{State: wire.Dead, Deaths: r.starts}
 	switch status, err := strconv.Atoi(readText(p.runFile(name, runExit))); {
 	case err != nil:

@@ -102,13 +102,17 @@ func (p *processes) noteLogStart(name string) error {
 }
 
 func (p *processes) lastRun(_ context.Context, name string) []byte {
+	text, _ := p.sinceLastStart(name) // a log that cannot be read says nothing
+	return lastLines(text, wire.LastLines)
+}
+
+func (p *processes) sinceLastStart(name string) ([]byte, error) {
 	files := p.openLog(name)
 	defer files.close()
 	var inode uint64
 	var offset int64
 	_, _ = fmt.Sscan(readText(p.runFile(name, runLogStart)), &inode, &offset) // without it, all is the latest process's
-	text, _ := readEnd(lastRunBytes, files.since(inode, offset)...)           // a log that cannot be read says nothing
-	return lastLines(text, wire.LastLines)
+	return readEnd(lastRunBytes, files.since(inode, offset)...)
 }
 
 // readLog has the cursor INODE:OFFSET.

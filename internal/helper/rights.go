@@ -179,11 +179,13 @@ func (b *batch) confine(ctx context.Context, in *install) error {
 			return err
 		}
 	}
-	text, _ := json.Marshal(found) // it has only numbers and names
-	in.Files = append(in.Files,
-		wire.File{Path: rightsFile, Content: text, Mode: 0o600},
-		wire.File{Path: sandboxFile, Content: []byte(in.Confinement.Sandbox), Mode: 0o600})
+	in.Files = append(in.Files, confinementFiles(found, in.Confinement.Sandbox)...)
 	return nil
+}
+
+func confinementFiles(r rights, sandbox string) []wire.File {
+	text, _ := json.Marshal(r) // it has only numbers and names
+	return []wire.File{{Path: rightsFile, Content: text, Mode: 0o600}, {Path: sandboxFile, Content: []byte(sandbox), Mode: 0o600}}
 }
 
 // ownerOf returns nil for no name.

@@ -84,12 +84,24 @@ func (h *host) runHook(ctx context.Context, fence wire.Fence, hook wire.Hook) (*
 	defer held.release()
 	// One that has outlived its helper has nothing left to end it.
 	h.signalHook(ctx, hook.Daemon, m, syscall.SIGKILL)
-	return h.startHook(context.WithoutCancel(ctx), hook, m)
+	return h.startHook(context.WithoutCancel(ctx), hook, h.siteOf(hook.Daemon), m)
 }
 
-func (h *host) startHook(ctx context.Context, hook wire.Hook, m manifest) (*wire.Output, error) {
+// hookSite is where a hook runs.
+type hookSite struct {
+	// name starts those of its unit and of its files in run/.
+	name string
+	// folder has its rights and sandbox, if it is confined. workDir is that folder as the hook sees it.
+	folder, workDir string
+}
+
+func (l layout) siteOf(daemon string) hookSite {
+	return hookSite{name: daemon, folder: l.inDaemon(daemon), workDir: l.inDaemon(daemon)}
+}
+
+func (h *host) startHook(ctx context.Context, hook wire.Hook, site hookSite, m manifest) (*wire.Output, error) {
 	// A file, unlike a pipe, does not wait for what the hook leaves running.
-	printed := h.runFile(hook.Daemon, "hook")
+	printed := h.runFile(site.name, "hook")
 	file, err := os.OpenFile(printed, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
@@ -98,9 +110,9 @@ func (h *host) startHook(ctx context.Context, hook wire.Hook, m manifest) (*wire
 	defer os.Remove(printed)
 	var status int
 	if m.confined {
-		status, err = h.supervisor.runConfinedHook(ctx, hook, printed)
+		status, err = h.supervisor.runConfinedHook(ctx, hook, site, printed)
 	} else {
-		status, err = h.runPlainHook(ctx, hook, m.user, file)
+		status, err = h.runPlainHook(ctx, hook, site, m.user, file)
 	}
 	if errors.Is(err, errTimedOut) {
 		return &wire.Output{TimedOut: true}, nil
@@ -112,16 +124,16 @@ func (h *host) startHook(ctx context.Context, hook wire.Hook, m manifest) (*wire
 	return &wire.Output{Stderr: cutLines(lastLines(text, wire.LastLines)), Status: status}, err
 }
 
-func (h *host) runPlainHook(ctx context.Context, hook wire.Hook, name string, printed *os.File) (status int, err error) {
+func (h *host) runPlainHook(ctx context.Context, hook wire.Hook, site hookSite, name string, printed *os.File) (status int, err error) {
 	user, err := h.accounts.login(ctx, name)
 	if err != nil {
 		return 0, err
 	}
-	pidFile := h.runFile(hook.Daemon, "hook-pid")
+	pidFile := h.runFile(site.name, "hook-pid")
 	defer os.Remove(pidFile)
 	_ = os.Remove(printed.Name()) // the removal of the daemon deletes one that stays
 	return command{
-		argv: []string{shell, "-s"}, stdin: asOneCommand(hook.Text), dir: h.inDaemon(hook.Daemon), as: &user, stdout: printed, stderr: printed,
+		argv: []string{shell, "-s"}, stdin: asOneCommand(hook.Text), dir: site.workDir, as: &user, stdout: printed, stderr: printed,
 		limit: hook.Limit, grace: hookGrace, detaches: true,
 		started: func(pid int) { _ = noteProcess(pidFile, pid) }, // without the note, it still ends at its limit
 	}.run(ctx)

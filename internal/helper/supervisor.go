@@ -36,8 +36,13 @@ type supervisor interface {
 	// holdBackOff keeps a daemon that is down from being started by anything but orchd, until it is stopped or release is called.
 	holdBackOff(ctx context.Context, name string) (release func())
 
+	// prepareAttempt comes before the start of a job's daemon, and outcome says how the last ended, without its token.
+	prepareAttempt(name string, attempt wire.NewAttempt) error
+	outcome(name string) wire.Attempt
+	attemptOutput(ctx context.Context, name string, lines int) ([]byte, error)
+
 	// runConfinedHook runs a hook in the daemon's sandbox, with its output in a file, and returns its status.
-	runConfinedHook(ctx context.Context, hook wire.Hook, printed string) (status int, err error)
+	runConfinedHook(ctx context.Context, hook wire.Hook, site hookSite, printed string) (status int, err error)
 	// endHooks ends any such hook of the daemon.
 	endHooks(ctx context.Context, daemon string)
 

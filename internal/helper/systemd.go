@@ -106,10 +106,11 @@ func (s *systemd) start(ctx context.Context, installs []*install) {
 		}
 	}
 	units, err := s.awaitJobs(ctx, jobs, changeLimit)
-	for _, j := range jobs {
-		j.failIf(step, err)
-		if units[unitName(j.name)].isInactive() {
-			j.failIf(step, fmt.Errorf("systemd did not start it; see systemctl status %s", unitName(j.name)))
+	for _, in := range installs {
+		in.failIf(step, err)
+		// A job may have ended already.
+		if units[unitName(in.name)].isInactive() && in.Attempt == nil {
+			in.failIf(step, fmt.Errorf("systemd did not start it; see systemctl status %s", unitName(in.name)))
 		}
 	}
 }

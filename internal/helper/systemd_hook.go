@@ -25,16 +25,16 @@ const (
 )
 
 // runConfinedHook writes the hook's output to the file printed, and returns its status.
-func (s *systemd) runConfinedHook(ctx context.Context, hook wire.Hook, printed string) (status int, err error) {
-	input := s.runFile(hook.Daemon, "hook-input")
+func (s *systemd) runConfinedHook(ctx context.Context, hook wire.Hook, site hookSite, printed string) (status int, err error) {
+	input := s.runFile(site.name, "hook-input")
 	defer os.Remove(input)
-	text, err := s.prepareHook(hook, input, printed)
+	text, err := s.prepareHook(hook, site, input, printed)
 	if err != nil {
 		return 0, err
 	}
 	// A name that systemd has never loaded needs no reload.
-	j := &job{name: hook.Daemon + hookInfix + rand.Text()[:8]}
-	defer s.endHooks(ctx, hook.Daemon)
+	j := &job{name: site.name + hookInfix + rand.Text()[:8]}
+	defer s.endHooks(ctx, site.name)
 	if err := os.WriteFile(path.Join(runtimeUnitsFolder, unitName(j.name)), []byte(text), 0o644); err != nil { //nolint:gosec // it holds no secret
 		return 0, err
 	}
@@ -49,10 +49,9 @@ func (s *systemd) runConfinedHook(ctx context.Context, hook wire.Hook, printed s
 }
 
 // prepareHook writes the hook's input, which may hold secrets, and returns its unit.
-func (s *systemd) prepareHook(hook wire.Hook, input, printed string) (string, error) {
-	folder := s.inDaemon(hook.Daemon)
-	found, err := readRights(folder)
-	sandbox, sandboxErr := os.ReadFile(path.Join(folder, sandboxFile))
+func (s *systemd) prepareHook(hook wire.Hook, site hookSite, input, printed string) (string, error) {
+	found, err := readRights(site.folder)
+	sandbox, sandboxErr := os.ReadFile(path.Join(site.folder, sandboxFile))
 	if err := cmp.Or(err, sandboxErr); err != nil {
 		return "", fmt.Errorf("its files are incomplete: %w", err)
 	}
@@ -74,7 +73,7 @@ StandardOutput=file:%s
 StandardError=inherit
 TimeoutStartSec=%.0f
 TimeoutStopSec=%.0f
-%s`, unitMark, hook.Daemon, folder, start, input, printed, (hook.Limit + hookGrace).Seconds(), hookGrace.Seconds(), sandbox), os.WriteFile(input, content, 0o600)
+%s`, unitMark, hook.Daemon, site.workDir, start, input, printed, (hook.Limit + hookGrace).Seconds(), hookGrace.Seconds(), sandbox), os.WriteFile(input, content, 0o600)
 }
 
 func (s *systemd) hookStatus(ctx context.Context, u unit) (int, error) {

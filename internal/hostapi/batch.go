@@ -2,6 +2,7 @@ package hostapi
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -14,16 +15,16 @@ type Batch struct {
 	Remove []spec.Volume
 	// Purge deletes the data of daemons that are long gone. A failure is reported under PurgeName.
 	Purge []spec.Volume
-	// StopForMaintenance stops the named daemons for maintenance, and keeps them from starting at boot.
-	StopForMaintenance []string
-	Install            []Install
+	// Disable stops the named daemons, and keeps them from starting at boot.
+	Disable []string
+	Install []Install
 	// Prune deletes artifacts, and PruneRoots the roots that no daemon is going to run in.
 	Prune, PruneRoots []string
 }
 
 // Empty reports whether there is nothing to do.
 func (b Batch) Empty() bool {
-	return len(b.Remove)+len(b.Purge)+len(b.StopForMaintenance)+len(b.Install)+len(b.Prune)+len(b.PruneRoots) == 0
+	return len(b.Remove)+len(b.Purge)+len(b.Disable)+len(b.Install)+len(b.Prune)+len(b.PruneRoots) == 0
 }
 
 // PurgeName stands for a volume in a Report's Failures.
@@ -43,6 +44,11 @@ type Install struct {
 	Ports []int
 	Addr  string
 
+	// Job is set for a job's daemon, which is never started but by a Start with a token.
+	Job *Job
+
+	// Validate has the process's own command pass on the new files before anything else is done.
+	Validate bool
 	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
 	Stop bool
 	// IfDown puts the install off if the daemon has a process by now. Its Stop is only meant to end a back-off.
@@ -54,4 +60,12 @@ type Install struct {
 	Start bool
 	// Reread has systemd read its units again before the start, since someone has changed this one.
 	Reread bool
+}
+
+// Job is how a job's daemon is run.
+type Job struct {
+	// Token names the attempt that Start begins. The host begins each at most once.
+	Token string
+	// Timeout is zero for no limit. The host keeps to it with no leader there.
+	Timeout time.Duration
 }

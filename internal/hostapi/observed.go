@@ -17,8 +17,8 @@ const (
 	Stopped  = wire.Stopped
 )
 
-// EndedWell is how Observed.Ended says that a process exited with success.
-const EndedWell = "exited with status 0"
+// Attempt is the latest start of a job's daemon.
+type Attempt = wire.Attempt
 
 // Observed is one daemon on its host.
 type Observed struct {
@@ -47,8 +47,9 @@ type Observed struct {
 	// Deaths counts the times that the process has ended since orchd last stopped it.
 	Deaths int
 	// Ended says how the process ended, if it has: "exited with status 1".
-	Ended string
-	Log   []string
+	Ended   string
+	Log     []string
+	Attempt Attempt
 }
 
 // Health is the outcome of a daemon's own check. The zero value is for one that could not be made.

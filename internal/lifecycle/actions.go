@@ -10,6 +10,7 @@ import (
 
 // A new process may die of a reload signal that it does not handle yet. It gets
 // none before earliestReload, nor before latestReload unless it is ready.
+// One that is still reloading may drop the next signal, so two are earliestReload apart too.
 const (
 	earliestReload = time.Second
 	latestReload   = 5 * time.Second
@@ -38,7 +39,8 @@ type HostActionKind int
 const (
 	NoHostAction HostActionKind = iota
 	Install
-	StopForMaintenance
+	// Disable stops a daemon and keeps it stopped: for maintenance, or to cancel a job's run.
+	Disable
 	RemoveFromHost
 )
 
@@ -55,17 +57,18 @@ const (
 
 func (e *evaluation) hostAction() HostAction {
 	switch {
-	case !e.On.Usable || e.policy.Paused || e.stopping:
+	case !e.On.Usable || e.policy.Paused || e.stopping || e.draining != "":
 		return HostAction{}
 	case e.Stage == spec.StageRemoving:
 		return e.unlessBackingOff(RemoveFromHost, !e.gone)
 	case e.inMaintenance():
-		return e.unlessBackingOff(StopForMaintenance, !e.stoppedForGood() && !e.StopsWait)
+		return e.unlessBackingOff(Disable, !e.stoppedForGood() && !e.StopsWait)
+	case e.Job.Cancelled && e.running():
+		return e.unlessBackingOff(Disable, true)
 	}
 	process, known := e.toInstall()
-	lacksArtifact := e.install.unpack && e.MissingArtifact != ""
 	awaitsAddr := e.withOwnAddr(e.On) != e.Daemon.Daemon
-	if !e.installIsDue() || !known || lacksArtifact || awaitsAddr || e.awaitsPreparation() {
+	if !e.installIsDue() || !known || e.lacksArtifact() || awaitsAddr || e.awaitsPreparation() {
 		return HostAction{}
 	}
 	if e.StopsWait && e.install.stop && e.running() {
@@ -112,7 +115,7 @@ func (e *evaluation) tooYoungToReload() bool {
 	if e.proven {
 		wait = earliestReload
 	}
-	return e.needsReload() && e.timer.await(e.upSince.Add(wait))
+	return e.needsReload() && (e.timer.await(e.upSince.Add(wait)) || e.timer.await(e.reloadedAt.Add(earliestReload)))
 }
 
 func (e *evaluation) driverAction() DriverAction {

@@ -38,8 +38,8 @@ func TestHostAction(t *testing.T) {
 		{"its stop has ended", steps{removing, stopTakesTime, stopped}, RemoveFromHost},
 		{"its removal backs off", steps{removing, acts(errBroken)}, NoHostAction},
 		{"gone", steps{gone}, NoHostAction},
-		{"maintenance", steps{maintenance}, StopForMaintenance},
-		{"maintenance, and it would start at a boot", steps{maintenance, stopped}, StopForMaintenance},
+		{"maintenance", steps{maintenance}, Disable},
+		{"maintenance, and it would start at a boot", steps{maintenance, stopped}, Disable},
 		{"stopped for maintenance", steps{maintenance, acts(nil, shutDown)}, NoHostAction},
 		{"its stop is deferred", steps{stopDeferred}, NoHostAction},
 	} {

@@ -32,9 +32,8 @@ const (
 
 // The events that Committed goes by.
 const (
-	eventReady     = "DaemonReady"
-	eventCompleted = "DaemonCompleted"
-	eventFailed    = "DaemonFailed"
+	eventReady  = "DaemonReady"
+	eventFailed = "DaemonFailed"
 )
 
 // Advance returns the daemon's next transition, if one is due. Each is stored before the next is asked for.
@@ -51,11 +50,17 @@ func (d *Daemon) Advance(decided Decision, standing Standing) Transition {
 	if next := d.withOwnAddr(decided.around.On); next != d.Daemon {
 		return Transition{Kind: Store, Next: next}
 	}
+	if next := d.withFailing(decided); next != d.Daemon {
+		return Transition{Kind: Store, Next: next}
+	}
 	if d.lostOnItsWayOut(decided.Status) {
 		return Transition{Kind: Abandon, Next: d.Daemon, Message: "its host is lost"}
 	}
 	if t := d.advanceMember(decided, standing); t.Kind != NoTransition {
 		return t
+	}
+	if d.policy.RunsToEnd {
+		return d.advanceJob(decided)
 	}
 	return d.advanceReadiness(decided.Status)
 }
@@ -63,7 +68,7 @@ func (d *Daemon) Advance(decided Decision, standing Standing) Transition {
 // Committed tells the daemon that a transition of its own has been stored.
 func (d *Daemon) Committed(t Transition) {
 	switch t.Event {
-	case eventReady, eventCompleted:
+	case eventReady:
 		d.failureReported = false
 	case eventFailed:
 		d.failureReported = true
@@ -171,12 +176,12 @@ func (d *Daemon) advanceLeaving() Transition {
 func (d *Daemon) advanceReadiness(status Status) Transition {
 	recovered := d.failureReported && status.Progress != spec.Failed
 	// One whose stop for maintenance is deferred shows as running with whatever process it has, also that from before a restart.
-	readyAsAssigned := status.Ready() && d.proven && d.whole()
+	readyAsAssigned := status.Ready() && d.proven && d.whole() && !d.awaitsReload()
 	switch {
-	case status.State == spec.DaemonCompleted && d.Stage != spec.StageCompleted && d.Joined():
-		return Transition{Kind: Store, Next: fire(d.Daemon, Finished), Event: eventCompleted, Message: status.Reason}
 	case readyAsAssigned && d.Joined() && (d.Starting() || recovered):
-		return Transition{Kind: Store, Next: fire(d.Daemon, Ready), Event: eventReady, Message: cmp.Or(status.Reason, "it is ready")}
+		next := fire(d.Daemon, Ready)
+		next.Reloading = false
+		return Transition{Kind: Store, Next: next, Event: eventReady, Message: cmp.Or(status.Reason, "it is ready")}
 	case status.Progress == spec.Failed && !d.failureReported:
 		return Transition{Kind: Store, Next: d.Daemon, Event: eventFailed, Message: status.Reason}
 	}

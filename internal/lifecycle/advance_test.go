@@ -56,8 +56,6 @@ func TestAdvance(t *testing.T) {
 		{name: "said once", given: steps{loops, stored}},
 		{name: "recovered", given: steps{loops, stored, runsAnew, after(time.Minute)}, kind: Store, event: "DaemonReady"},
 		{name: "also said once", given: steps{loops, stored, runsAnew, after(time.Minute), stored}},
-		{name: "completed", given: steps{runsToEnd, endsWell}, kind: Store, event: "DaemonCompleted", change: stage("completed")},
-		{name: "a later run fails too", given: steps{runsToEnd, loops, stored, endsWell, stored, restarted, acts(errBroken)}, kind: Store, event: "DaemonFailed"},
 
 		{name: "leaving", given: steps{leaving, stepEnds(errBroken)}},
 		{name: "left", given: steps{leaving, stepEnds(nil)}, kind: Store, event: "MemberLeft", change: stage("removing")},

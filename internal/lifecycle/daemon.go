@@ -28,6 +28,8 @@ type Daemon struct {
 	startedAt time.Time
 	// installedAt is when this leader last wrote its files, and provisionedAt when its driver was last asked for its part.
 	installedAt, provisionedAt time.Time
+	// reloadedAt is when this leader last had it reloaded.
+	reloadedAt time.Time
 	// repairsPaidAt is when its repairs so far would have ended, had each taken repairCost.
 	repairsPaidAt time.Time
 	// reinstall is set once an operator has asked for another try.
@@ -36,6 +38,8 @@ type Daemon struct {
 	stopping bool
 	// suspended is set once its driver has heard that it has stopped for maintenance.
 	suspended bool
+	// installing is set while a round trip is under way that installs it.
+	installing bool
 	// gone is set once a fenced removal found nothing left on the host, or the host is not waited for.
 	gone bool
 	// released is set once its driver has taken back what it provisioned.
@@ -48,6 +52,8 @@ type Daemon struct {
 	// attempts are those to provision, install, stop, remove or release it.
 	attempts backoff.Backoff
 	step     memberStep
+	drain    drain
+	hangs    hangs
 }
 
 // Policy is what a daemon's service and driver say about its treatment.
@@ -98,6 +104,13 @@ func (d *Daemon) Assign(next spec.Daemon, policy Policy, wanted Wanted, now time
 	if next.Restarting() && !d.Restarting() {
 		d.proven = false
 		d.unreadySince = now
+	}
+	if next.Reloading && next.Revision != d.Revision {
+		// Its crashes were with other files.
+		d.Retry()
+	}
+	if next.Epoch != d.Epoch {
+		d.hangs.noteRestart()
 	}
 	if next.AcceptsLoss && next.Epoch != d.Epoch {
 		d.folder = ""

@@ -29,6 +29,8 @@ type Surroundings struct {
 	Awaited Awaited
 	// StopsWait is set until the driver of its cluster has got that ready for the stops that have passed the gate.
 	StopsWait bool
+	Traffic   Traffic
+	Job       Job
 	// Quote returns a line of the daemon's output as it may be stored and shown.
 	Quote func(output string) string
 }
@@ -62,13 +64,17 @@ type Decision struct {
 	Driver DriverAction
 	// Prepare is set if its host is to get ready for its own revision, and PrepareUpcoming if it may for a later one.
 	Prepare, PrepareUpcoming bool
+	// StillListedBy names a proxy for which the daemon's stop has just given up waiting.
+	StillListedBy string
 	// Again is when the decision may change with nothing else changing. It is zero if it will not.
 	Again time.Time
 
 	// held says what keeps orchd from installing the daemon, and placed whether its files are on its host and up to date.
 	held   string
 	placed bool
-	around Surroundings
+	// draining is set while it may still have traffic, and is to stop.
+	draining bool
+	around   Surroundings
 }
 
 // evaluation is one daemon being decided on.
@@ -80,7 +86,11 @@ type evaluation struct {
 	// install is what it needs on its host, and held what keeps orchd from that.
 	install install
 	held    string
-	timer   timer
+	// draining says what its stop waits for, if one is due.
+	draining string
+	// gaveUpOn is as Decision.StillListedBy.
+	gaveUpOn string
+	timer    timer
 }
 
 // timer notes the earliest of the times that a decision has waited for.
@@ -106,13 +116,15 @@ func (d *Daemon) Evaluate(around Surroundings, now time.Time) Decision {
 	e.takeInHealth()
 	e.install = e.neededInstall()
 	e.held = e.whyHeld()
+	e.draining = e.runDrain()
 	d.decided = e.install
 
-	decision := Decision{Status: e.status(), held: e.held, placed: e.placed(), around: around}
+	decision := Decision{Status: e.status(), held: e.held, placed: e.placed(), draining: e.draining != "", around: around}
 	decision.Host = e.hostAction()
 	decision.Driver = e.driverAction()
 	decision.PrepareUpcoming = e.mayPrepare()
 	decision.Prepare = e.mayPrepare() && (e.needsPreparation() || e.keepsCrashing())
+	decision.StillListedBy = e.gaveUpOn
 	decision.Again = e.timer.earliest
 	return decision
 }

@@ -150,7 +150,6 @@ var (
 	preparing = all(at(spec.StagePreparing), stopped, disabled)
 	joining   = all(at(spec.StageJoining), stopped, disabled, hasSteps)
 	starting  = at(spec.StageStarting)
-	completed = all(at(spec.StageCompleted), runsToEnd, endsWell)
 	leaving   = all(at(spec.StageLeaving), hasSteps)
 	removing  = at(spec.StageRemoving)
 	// gone has been removed from its host.
@@ -232,7 +231,7 @@ var (
 	// The host starts one that crashes again, and orchd one that dies.
 	crashes  = ends(hostapi.Crashed, "exited with status 1")
 	dies     = ends(hostapi.Dead, "exited with status 1")
-	endsWell = ends(hostapi.Dead, hostapi.EndedWell)
+	endsWell = ends(hostapi.Dead, "exited with status 0")
 	loops    = all(poll, crashes, poll, crashes, poll, crashes)
 )
 

@@ -70,7 +70,7 @@ func (e *evaluation) healthFromHost() health {
 // takeInHealth runs the clock for min_ready. A check that could not be made counts neither way.
 func (e *evaluation) takeInHealth() {
 	runs := e.running() && e.whole()
-	if e.On.Usable && (!runs || e.health.known()) {
+	if e.On.Usable && !e.policy.RunsToEnd && (!runs || e.health.known()) {
 		e.checked(runs && e.health.Ready, e.now)
 	}
 }

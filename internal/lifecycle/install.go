@@ -43,12 +43,18 @@ func (e *evaluation) neededInstall() install {
 	return needed
 }
 
+// shouldRun reports whether an install is to leave the daemon with a process.
+func (e *evaluation) shouldRun() bool {
+	if e.policy.RunsToEnd {
+		return e.attemptIsDue()
+	}
+	return e.Joined()
+}
+
 // installIfMissing settles the matter unless the host has the very install that the assignment calls for.
 func (e *evaluation) installIfMissing() (needed install, settled bool) {
-	anew := install{repair: !e.Starting(), start: e.Joined(), stop: true}
+	anew := install{repair: !e.Starting(), start: e.shouldRun(), stop: true}
 	switch {
-	case e.Reached() == spec.StageCompleted || e.finished():
-		return install{}, true
 	case e.absent():
 		anew.why = "it is not on its host"
 		anew.stop, anew.unpack = false, true
@@ -74,7 +80,7 @@ func (e *evaluation) installIfMissing() (needed install, settled bool) {
 
 // installIfDisturbed starts a daemon that should run, and puts back files that someone has changed. It stops no process that runs.
 func (e *evaluation) installIfDisturbed() install {
-	shouldRun := e.Joined()
+	shouldRun := e.shouldRun()
 	repair := !e.Starting()
 	switch drift := e.seen.Drift; {
 	case e.reinstall:
@@ -89,6 +95,8 @@ func (e *evaluation) installIfDisturbed() install {
 		}
 	case !shouldRun:
 		return install{}
+	case e.policy.RunsToEnd:
+		return install{why: "its run is due", start: true}
 	case e.seen.State == hostapi.Stopped:
 		return install{why: "it is stopped", repair: repair, start: true}
 	case !e.seen.Enabled:
@@ -146,14 +154,29 @@ func (e *evaluation) message(process spec.Process) hostapi.Install {
 		message.Digest.Restart = e.seen.Digest.Restart
 	}
 	message.Reload = e.needsReload()
+	message.Validate = e.needsValidation()
+	if e.policy.RunsToEnd {
+		message.Job = &hostapi.Job{Token: e.Job.Token, Timeout: e.Job.Timeout}
+	}
 	return message
+}
+
+// needsValidation is false for an install that only puts back, or starts, what has passed already.
+func (e *evaluation) needsValidation() bool {
+	return len(e.wanted.Process.Validate) > 0 && e.filesChanged()
+}
+
+// lacksArtifact reports whether the install has to copy one that is not on the host.
+func (e *evaluation) lacksArtifact() bool {
+	return e.MissingArtifact != "" && (e.install.unpack || e.needsValidation())
 }
 
 // runsOn reports whether the daemon's process outlasts the install.
 func (e *evaluation) runsOn() bool { return !e.install.stop && e.running() }
 
 func (e *evaluation) needsReload() bool {
-	if !e.runsOn() || !e.rendered() {
+	// The signal would most likely end a job.
+	if !e.runsOn() || !e.rendered() || e.policy.RunsToEnd {
 		return false
 	}
 	drifted := func(f spec.File) bool { return slices.Contains(e.seen.Drift, f.Path) }

@@ -10,9 +10,12 @@ import (
 
 // whole reports whether the host has the install that the assignment calls for.
 func (d *Daemon) whole() bool {
-	sameRevision := d.seen.Revision == d.Revision || d.seen.Revision == d.Found
+	sameRevision := d.seen.Revision == d.Revision || d.seen.Revision == d.Found || d.Reloading
 	return d.seen.Digest.All != "" && sameRevision && d.seen.Epoch == d.Epoch
 }
+
+// awaitsReload reports whether the daemon has yet to get the files of a revision that needs no restart.
+func (d *Daemon) awaitsReload() bool { return d.Reloading && d.seen.Revision != d.Revision }
 
 func (d *Daemon) rendered() bool { return d.wanted.Failure == "" }
 
@@ -43,12 +46,12 @@ func (d *Daemon) restartDue() bool {
 	if d.Diverged() {
 		return true
 	}
-	return d.rendered() && d.whole() && d.running() && d.seen.Digest.Restart != d.digest().Restart
+	return !d.policy.RunsToEnd && d.rendered() && d.whole() && d.running() && d.seen.Digest.Restart != d.digest().Restart
 }
 
 // InputsChanged reports whether the daemon's process started with another secret, address or rack than it would now.
 func (d *Daemon) InputsChanged() bool {
-	known := d.running() && d.seen.Inputs != "" && d.rendered() && d.whole()
+	known := !d.policy.RunsToEnd && d.running() && d.seen.Inputs != "" && d.rendered() && d.whole()
 	return known && cmp.Or(d.seen.StartedInputs, d.seen.Inputs) != d.wanted.Inputs
 }
 

@@ -93,7 +93,7 @@ func (d *Daemon) NextStep(decided Decision, standing Standing, now time.Time) (a
 		return WaitForStep, again
 	case d.driverStep() == "" || leaving && d.nobodyToTell(decided.around, standing):
 		return SkipStep, again
-	case !standing.HasSite:
+	case !standing.HasSite || decided.draining:
 		return WaitForStep, again
 	case !leaving && (!decided.placed || decided.held != "" || d.Doomed(decided.Status, standing.Unwanted)):
 		// A member is not introduced while it could not start.

@@ -55,30 +55,52 @@ func fateOfData(d spec.Daemon, traits spec.Traits, how Removal, leaves bool) spe
 
 // Updated returns the daemon as committed to a restart with its service's current revision. The caller has asked the gate.
 func Updated(d spec.Daemon, svc spec.Service) spec.Daemon {
-	onlyRevisionChanges := d.Revision != svc.Revision && !svc.Unmanaged && d.RestartRequest == svc.RestartRequest && d.Found == 0
+	// A daemon that is reloading takes any revision on its host for its own, so only a new epoch restarts it.
+	sameEpoch := onlyRevisionChanges(d, svc) && !d.Reloading
 	if !svc.Unmanaged {
 		d.Revision = svc.Revision
 	}
 	d.RestartRequest = svc.RestartRequest
-	if onlyRevisionChanges {
+	if sameEpoch {
 		return fire(d, Restart)
 	}
 	return Restarted(d)
+}
+
+func onlyRevisionChanges(d spec.Daemon, svc spec.Service) bool {
+	return d.Revision != svc.Revision && !svc.Unmanaged && d.RestartRequest == svc.RestartRequest && d.Found == 0
+}
+
+// MayReload reports whether the daemon owes no start or restart, so that a reload is enough for a revision which needs no more.
+func MayReload(d spec.Daemon, svc spec.Service) bool {
+	return onlyRevisionChanges(d, svc) && d.InRotation(false)
+}
+
+// Reloaded returns the daemon as committed to a reload with its service's current revision. The caller has asked the gate.
+func Reloaded(d spec.Daemon, svc spec.Service) spec.Daemon {
+	d.Revision = svc.Revision
+	d = fire(d, Restart)
+	d.Reloading = true
+	return d
 }
 
 // Restarted returns the daemon as committed to a restart with the revision that it has. The caller has asked the gate.
 func Restarted(d spec.Daemon) spec.Daemon {
 	d.Epoch++
 	d.Found = 0
+	d.Reloading = false
 	return fire(d, Restart)
 }
 
 // BackFromMaintenance returns the daemon as it is once its host's maintenance ends.
-// One that was stopped counts as restarting until it is ready, so that the gate waits for it. One that has completed stays so.
+// One that was stopped counts as restarting until it is ready, so that the gate waits for it.
 func BackFromMaintenance(d spec.Daemon) spec.Daemon {
-	if d.StopDeferred || d.Stage == spec.StageCompleted {
+	if d.StopDeferred {
 		d.StopDeferred = false
 		return d
+	}
+	if d.Reloading {
+		return Restarted(d)
 	}
 	return fire(d, Restart)
 }

@@ -88,11 +88,9 @@ func TestRestartOrders(t *testing.T) {
 		{"restarted", Restarted, row{Stage: "deployed", Found: 2}, row{Stage: "restarting", Epoch: 1}},
 		{"restarted, and never ready", Restarted, row{Stage: "starting"}, row{Stage: "retrying", Epoch: 1}},
 		{"restarted twice", Restarted, row{Stage: "restarting", Epoch: 1}, row{Stage: "restarting", Epoch: 2}},
-		{"restarted after its end", Restarted, row{Stage: "completed"}, row{Stage: "restarting", Epoch: 1}},
 		{"back from maintenance", BackFromMaintenance, deployed, row{Stage: "restarting", Revision: 1}},
 		{"back, and never stopped", BackFromMaintenance, row{Stage: "deployed", StopDeferred: true}, row{Stage: "deployed"}},
 		{"back, and yet to join", BackFromMaintenance, row{Stage: "joining"}, row{Stage: "joining"}},
-		{"back, and completed", BackFromMaintenance, row{Stage: "completed"}, row{Stage: "completed"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) { assert.Equal(t, tc.want, tc.order(tc.from)) })
 	}

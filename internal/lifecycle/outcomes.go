@@ -33,15 +33,15 @@ func (d *Daemon) Observe(o Observation, now time.Time) (crash string) {
 		d.provisioned = nil
 	case o.Sent.Kind == RemoveFromHost:
 		d.removed(o, now)
-	case o.Sent.Kind == StopForMaintenance:
-		d.stoppedForMaintenance(o, now)
+	case o.Sent.Kind == Disable:
+		d.disabled(o, now)
 	case o.Sent.Kind == Install:
 		d.installed(o, now)
 	}
 	died := d.observe(o.Seen, o.PolledAt, now)
 	d.observeFolder(o.Folder, now)
-	if d.finished() {
-		// The host counts its end as a death. Left among the crashes, that would hold up a rollout for good.
+	if d.policy.RunsToEnd {
+		// The host counts the end of a run as a death.
 		d.crashes, d.crash = 0, ""
 		return ""
 	}
@@ -54,11 +54,6 @@ func (d *Daemon) Observe(o Observation, now time.Time) (crash string) {
 	return d.crash
 }
 
-// finished reports whether a daemon that runs to its end has done so.
-func (d *Daemon) finished() bool {
-	return d.policy.RunsToEnd && d.whole() && d.down() && d.seen.Ended == hostapi.EndedWell
-}
-
 func (d *Daemon) removed(o Observation, now time.Time) {
 	if o.Failure == nil && o.Seen.ID != 0 {
 		o.Failure = fmt.Errorf("it is still on %s", d.Host)
@@ -67,7 +62,7 @@ func (d *Daemon) removed(o Observation, now time.Time) {
 	d.attempted(o.Failure, now)
 }
 
-func (d *Daemon) stoppedForMaintenance(o Observation, now time.Time) {
+func (d *Daemon) disabled(o Observation, now time.Time) {
 	d.forgetProcesses()
 	d.seen = o.Seen
 	if o.Failure == nil && !d.stoppedForGood() {
@@ -104,7 +99,9 @@ func whyNotInstalled(o Observation) error {
 		return o.Failure
 	case o.Seen.Digest != sent.Digest || o.Seen.Inputs != sent.Inputs:
 		return errors.New("cannot install it: the host does not show the files")
-	case sent.Start && (o.Seen.State == hostapi.Stopped || !o.Seen.Enabled):
+	case sent.Job != nil && sent.Start && o.Seen.Attempt.Token != sent.Job.Token:
+		return errors.New("cannot start it: the host does not show the run")
+	case sent.Job == nil && sent.Start && (o.Seen.State == hostapi.Stopped || !o.Seen.Enabled):
 		return errors.New("cannot start it: it is stopped")
 	}
 	return nil
@@ -114,6 +111,9 @@ func whyNotInstalled(o Observation) error {
 func (d *Daemon) started(sent hostapi.Install, seen hostapi.Observed, now time.Time) {
 	if len(seen.Drift) > 0 {
 		d.attempts.At = now.Add(IdlePoll)
+	}
+	if sent.Reload {
+		d.reloadedAt = now
 	}
 	switch {
 	case sent.Stop || d.absent():
@@ -125,6 +125,9 @@ func (d *Daemon) started(sent hostapi.Install, seen hostapi.Observed, now time.T
 		if d.seen.State != hostapi.Dead {
 			d.unreadySince = now
 		}
+	case d.awaitsReload():
+		// It has to show that it is ready with the new files.
+		d.passingSince, d.proven = time.Time{}, false
 	}
 }
 

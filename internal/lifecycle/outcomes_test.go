@@ -64,29 +64,3 @@ func TestWhichDeathsAreReported(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) { assert.Equal(t, tc.want, play(tc.given...).crash) })
 	}
 }
-
-func TestADaemonThatRunsToItsEnd(t *testing.T) {
-	backFromMaintenance := func(s *scene) { s.row = BackFromMaintenance(s.row) }
-	done := all(endsWell, stored)
-	for _, tc := range []struct {
-		name   string
-		given  steps
-		stage  spec.Stage
-		state  spec.DaemonState
-		action HostActionKind
-	}{
-		{"completes", steps{done}, "completed", spec.DaemonCompleted, NoHostAction},
-		{"is not started again after a reboot", steps{done, stopped, after(time.Hour)}, "completed", spec.DaemonCompleted, NoHostAction},
-		{"nor after maintenance", steps{done, maintenance, acts(nil, shutDown), inService, backFromMaintenance}, "completed", spec.DaemonCompleted, NoHostAction},
-		{"runs again if it is restarted", steps{done, restarted}, "restarting", spec.DaemonCreating, Install},
-		{"is tried again if it fails", steps{dies}, "starting", spec.DaemonCreating, Install},
-		{"does not complete by failing", steps{loops, stored}, "starting", spec.DaemonFailed, NoHostAction},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			s := play(runsToEnd, starting, poll, all(tc.given...))
-			assert.Equal(t, tc.stage, s.row.Stage)
-			assert.Equal(t, tc.state, s.decision.Status.State)
-			assert.Equal(t, tc.action, s.decision.Host.Kind)
-		})
-	}
-}

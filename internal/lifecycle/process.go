@@ -39,6 +39,8 @@ type process struct {
 	// passingSince starts an unbroken run of good checks. It is proven once that has lasted for min_ready.
 	passingSince time.Time
 	proven       bool
+	// failingSince starts an unbroken run of failed checks, in a service that restarts its daemons for that.
+	failingSince time.Time
 	// doubted is set once this leader has seen it other than ready.
 	doubted      bool
 	unreadySince time.Time
@@ -77,7 +79,7 @@ func (p *process) observe(seen hostapi.Observed, polledAt, now time.Time) (died 
 	p.seen, p.seenAt = seen, polledAt
 	if seen.PID != before.PID {
 		p.upSince = now
-		p.passingSince = time.Time{}
+		p.passingSince, p.failingSince = time.Time{}, time.Time{}
 		p.wasReady, p.proven = false, false
 		p.doubted = p.doubted || !first
 	}
@@ -133,7 +135,7 @@ func (d *Daemon) proof() time.Duration {
 	switch {
 	case d.crashes >= crashLoop:
 		return max(d.policy.Update.ReadyFor(), loopProof)
-	case d.doubted || d.Starting():
+	case d.doubted || d.Starting() || d.Failing:
 		return d.policy.Update.ReadyFor()
 	}
 	return 0
@@ -161,7 +163,7 @@ func (d *Daemon) PollInterval(now time.Time) time.Duration {
 
 // AtRest reports whether another observation that finds the same would change nothing about the daemon.
 func (d *Daemon) AtRest() bool {
-	return d.proven && d.unreadySince.IsZero() && d.crashes == 0 && !d.stopping && !d.Unverified
+	return (d.proven || d.policy.RunsToEnd) && d.unreadySince.IsZero() && d.crashes == 0 && !d.stopping && !d.Unverified
 }
 
 // Proving reports whether the daemon passes its check, and has yet to do so for min_ready.

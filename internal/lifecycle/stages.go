@@ -20,7 +20,6 @@ const (
 	FilesPlacedNoJoin Trigger = "its files are in place, and it has no join step"
 	JoinDone          Trigger = "its join step is done"
 	Ready             Trigger = "it is ready"
-	Finished          Trigger = "it has run to its end"
 	LeaveDone         Trigger = "its leave step is done"
 	LeaveFailed       Trigger = "its leave step has failed for good"
 	Restart           Trigger = "its restart has passed the gate"
@@ -48,34 +47,25 @@ var transitions = map[spec.Stage]map[Trigger]spec.Stage{
 		Remove:   spec.StageRemoving,
 	},
 	spec.StageStarting: {
-		Ready:    spec.StageDeployed,
-		Finished: spec.StageCompleted,
-		Restart:  spec.StageRetrying,
-		Leave:    spec.StageLeaving,
-		Remove:   spec.StageRemoving,
+		Ready:   spec.StageDeployed,
+		Restart: spec.StageRetrying,
+		Leave:   spec.StageLeaving,
+		Remove:  spec.StageRemoving,
 	},
 	spec.StageRetrying: {
-		Ready:    spec.StageDeployed,
-		Finished: spec.StageCompleted,
-		Leave:    spec.StageLeaving,
-		Remove:   spec.StageRemoving,
+		Ready:  spec.StageDeployed,
+		Leave:  spec.StageLeaving,
+		Remove: spec.StageRemoving,
 	},
 	spec.StageDeployed: {
-		Finished: spec.StageCompleted,
-		Restart:  spec.StageRestarting,
-		Leave:    spec.StageLeaving,
-		Remove:   spec.StageRemoving,
-	},
-	spec.StageRestarting: {
-		Ready:    spec.StageDeployed,
-		Finished: spec.StageCompleted,
-		Leave:    spec.StageLeaving,
-		Remove:   spec.StageRemoving,
-	},
-	spec.StageCompleted: {
 		Restart: spec.StageRestarting,
 		Leave:   spec.StageLeaving,
 		Remove:  spec.StageRemoving,
+	},
+	spec.StageRestarting: {
+		Ready:  spec.StageDeployed,
+		Leave:  spec.StageLeaving,
+		Remove: spec.StageRemoving,
 	},
 	spec.StageLeaving: {
 		LeaveDone:   spec.StageRemoving,

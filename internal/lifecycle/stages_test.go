@@ -9,7 +9,7 @@ import (
 )
 
 func TestEveryTriggerInEveryStage(t *testing.T) {
-	stages := []spec.Stage{"planned", "preparing", "joining", "starting", "retrying", "deployed", "restarting", "completed", "leaving", "removing"}
+	stages := []spec.Stage{"planned", "preparing", "joining", "starting", "retrying", "deployed", "restarting", "leaving", "removing"}
 	// A trigger changes nothing in a stage that is not listed.
 	for trigger, leadsTo := range map[Trigger]map[spec.Stage]spec.Stage{
 		TurnToJoin:        {"planned": "preparing"},
@@ -17,17 +17,16 @@ func TestEveryTriggerInEveryStage(t *testing.T) {
 		FilesPlacedNoJoin: {"preparing": "starting"},
 		JoinDone:          {"joining": "starting"},
 		Ready:             {"starting": "deployed", "retrying": "deployed", "restarting": "deployed"},
-		Finished:          {"starting": "completed", "retrying": "completed", "deployed": "completed", "restarting": "completed"},
-		Restart:           {"starting": "retrying", "deployed": "restarting", "completed": "restarting"},
+		Restart:           {"starting": "retrying", "deployed": "restarting"},
 		LeaveDone:         {"leaving": "removing"},
 		LeaveFailed:       {"leaving": "restarting"},
 		Leave: {
 			"joining": "leaving", "starting": "leaving", "retrying": "leaving",
-			"deployed": "leaving", "restarting": "leaving", "completed": "leaving",
+			"deployed": "leaving", "restarting": "leaving",
 		},
 		Remove: {
 			"planned": "removing", "preparing": "removing", "joining": "removing", "starting": "removing", "retrying": "removing",
-			"deployed": "removing", "restarting": "removing", "completed": "removing", "leaving": "removing",
+			"deployed": "removing", "restarting": "removing", "leaving": "removing",
 		},
 	} {
 		for _, stage := range stages {

@@ -28,6 +28,8 @@ type Status struct {
 	Stopping bool
 	// Lost daemons have been out of reach for longer than replace_after, and nobody sees them alive.
 	Lost bool
+	// InRun is set while a job's daemon has a part in a run that has not ended. Idle is set while it could begin one.
+	InRun, Idle bool
 	// Outstanding is filled in only while changes are paused.
 	Outstanding Outstanding
 
@@ -45,6 +47,8 @@ type Status struct {
 
 	// RestartDue daemons have a file that has changed and asks for a restart, or run a spec that the state does not have.
 	RestartDue bool
+	// Hung daemons have failed their check for longer than restart_after.
+	Hung bool
 	// Preparing says what its host is still doing before the daemon can get its service's revision.
 	Preparing string
 	// InputsChanged daemons started with a secret, or an address or rack of their host, that has changed since.
@@ -66,10 +70,12 @@ func (e *evaluation) status() Status {
 	awaitsDriver := e.policy.Health == spec.HealthFromDriver && e.Deployed() && e.Driver.AskedAt.IsZero()
 	status := Status{
 		Installed: e.Deployed() || e.seen.Digest.All != "",
-		Lost:      host.PastGrace && e.presumedDead(),
+		Lost:      host.PastGrace && e.presumedDead() && !e.Job.isActive(),
+		InRun:     e.Job.isActive(),
 		Unchecked: !host.Polled || awaitsDriver,
 		Health:    e.health.Health, HealthKnown: e.health.known(),
 		RestartDue: e.restartDue(),
+		Hung:       e.runHangClock(),
 		Secrets:    e.wanted.Secrets, StartSecrets: e.wanted.StartSecrets,
 	}
 	if host.Usable {
@@ -82,6 +88,7 @@ func (e *evaluation) status() Status {
 		status.Crashed = e.crashes > 0
 		status.DataMissing = e.awaitsData()
 		status.InputsChanged = e.InputsChanged()
+		status.Idle = e.isIdle()
 		status.Preparing = e.whyNotUpdate()
 	}
 	if e.policy.Paused {
@@ -91,7 +98,12 @@ func (e *evaluation) status() Status {
 	v := e.verdict()
 	e.runDeadline(v.state)
 	status.State, status.Progress, status.Reason = v.state, v.progress, v.reason
-	if v.state == spec.DaemonFailed {
+	switch {
+	case v.state != spec.DaemonFailed:
+	case e.policy.RunsToEnd:
+		output := e.Job.Part.Output
+		status.Log = output[max(len(output)-failureLogLines, 0):]
+	default:
 		failsCheck := e.running() && e.health.known() && !e.health.Ready
 		status.Unhealthy = !status.DataMissing && e.attempts.Err == nil && (e.crashLooping() || failsCheck)
 		status.Log = e.log
@@ -116,7 +128,7 @@ func (e *evaluation) stillStopping() bool {
 func (e *evaluation) runDeadline(state spec.DaemonState) {
 	waitsOnOthers := state != spec.DaemonFailed && e.held != "" && !e.policy.Unmanaged
 	switch {
-	case state == spec.DaemonRunning || state == spec.DaemonCompleted:
+	case state == spec.DaemonRunning || e.policy.RunsToEnd:
 		e.log = nil
 		e.reinstall = false
 		e.unreadySince = time.Time{}

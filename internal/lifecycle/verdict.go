@@ -33,12 +33,12 @@ func (e *evaluation) verdict() verdict {
 	switch {
 	case e.Going() && e.policy.Paused:
 		return blocked(spec.DaemonRemoving, "changes are paused")
+	case e.Going() && e.draining != "":
+		return working(spec.DaemonRemoving, e.draining)
 	case e.Stage == spec.StageLeaving:
 		return e.verdictOfMemberStep(spec.DaemonRemoving)
 	case e.Stage == spec.StageRemoving:
 		return e.verdictOfRemoval()
-	case e.Stage == spec.StageCompleted:
-		return verdict{spec.DaemonCompleted, spec.Done, "it has run to its end"}
 	case e.inMaintenance():
 		return e.verdictOfMaintenance()
 	case e.On.Maintenance:
@@ -94,7 +94,7 @@ func (e *evaluation) verdictOfMaintenance() verdict {
 	case e.policy.Paused:
 		return blocked(spec.DaemonUnknown, "it stops for maintenance once changes are resumed")
 	}
-	return working(spec.DaemonStopped, "stopping for maintenance")
+	return working(spec.DaemonStopped, cmp.Or(e.draining, "stopping for maintenance"))
 }
 
 // verdictOfDeferredStop is for a daemon that runs on in maintenance.
@@ -131,9 +131,9 @@ func (e *evaluation) verdictOfProcess() verdict {
 		return working(spec.DaemonCreating, "waiting for the members of "+e.AwaitedService+", which its templates need")
 	case !e.rendered():
 		return failed(e.wanted.Failure)
-	case e.finished():
-		return working(spec.DaemonCompleted, "it has run to its end")
-	case e.proven && e.whole() && e.health.Ready:
+	case e.policy.RunsToEnd:
+		return e.verdictOfJob()
+	case e.proven && e.whole() && e.health.Ready && !e.awaitsReload():
 		return e.verdictOfReady()
 	case e.seen.State == hostapi.Changing && (e.stopping || !e.whole()):
 		return working(spec.DaemonCreating, "stopping")
@@ -171,7 +171,7 @@ func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 	if needed.repair && !e.running() || heldAfterItsEnd {
 		state = spec.DaemonStopped
 	}
-	lacksArtifact := needed.unpack && e.MissingArtifact != ""
+	lacksArtifact := e.lacksArtifact()
 	switch {
 	case needed.why == "":
 		return v, false
@@ -193,6 +193,10 @@ func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 		return working(state, e.Preparation.Doing), true
 	case e.Awaited.Reason != "" && e.provisioned == nil:
 		return verdict{state, e.Awaited.Progress, e.Awaited.Reason}, true
+	case e.draining != "":
+		return working(state, e.draining), true
+	case e.Reloading && e.runsOn():
+		return working(state, "reloading"), true
 	case e.Restarting() && e.running():
 		return working(state, "restarting"), true
 	}

@@ -33,9 +33,11 @@ var (
 	state              = describe("service_state", "1 for the state that the service is in.", "service", "state")
 	skew               = describe("service_rack_skew", "Daemons in the fullest rack, less those in the emptiest that could take one.", "service")
 	skewLimit          = describe("service_max_skew", "The skew that the placement allows.", "service")
+	jobFailed          = describe("job_failed", "1 if the job's last run that has ended failed.", "service")
+	jobMissed          = describe("job_missed", "1 if the job has missed a turn of its schedule, and not run since.", "service")
 	everyValue         = []*prometheus.Desc{
 		leader, hasLeader, servers, silent, changes, paused, hosts, lost, unusable, inMaintenanceHosts,
-		wanted, ready, pending, failed, resting, state, skew, skewLimit,
+		wanted, ready, pending, failed, resting, state, skew, skewLimit, jobFailed, jobMissed,
 		storageHealth, storageUsed, storageTotal, rackDisks, rackDisksUp, rackUsed, rackTotal,
 	}
 )
@@ -83,11 +85,11 @@ func (g gauges) set(desc *prometheus.Desc, value int, labels ...string) {
 	g <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 }
 
-func (g gauges) flag(desc *prometheus.Desc, on bool) {
+func (g gauges) flag(desc *prometheus.Desc, on bool, labels ...string) {
 	if on {
-		g.set(desc, 1)
+		g.set(desc, 1, labels...)
 	} else {
-		g.set(desc, 0)
+		g.set(desc, 0, labels...)
 	}
 }
 
@@ -126,4 +128,8 @@ func (g gauges) ofService(view *status.View, svc spec.Service) {
 	g.set(state, 1, name, string(stored.State))
 	g.set(skew, plan.Skew, name)
 	g.set(skewLimit, svc.Placement.AllowedSkew(), name)
+	if svc.Job != nil && svc.Owner == "" {
+		g.flag(jobFailed, view.State.LastEndedRun(name).State == spec.RunFailed, name)
+		g.flag(jobMissed, !svc.History.Missed.IsZero(), name)
+	}
 }

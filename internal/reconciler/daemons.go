@@ -23,6 +23,9 @@ type daemon struct {
 	predecessor *daemon
 	// decision is that of its latest evaluation. Whatever could change it queues the service.
 	decision lifecycle.Decision
+	// job and output are zero unless its service is a job.
+	job    lifecycle.Job
+	output attemptOutput
 }
 
 // assignment is its stored row.
@@ -106,13 +109,20 @@ func digestsOf(process spec.Process) func(format int) hostapi.Digest {
 	}
 }
 
+func (r *Reconciler) hostOf(d *daemon, now time.Time) lifecycle.Host {
+	h := r.hosts[d.Host]
+	return lifecycle.Host{
+		Polled: h.polled, Usable: h.usable(), Reason: r.facts.Host(h.Name).Reason,
+		Maintenance: h.Status == inventory.Maintenance, PastGrace: r.pastGrace(d.service, h, now), OwnAddr: h.report.OwnAddr,
+	}
+}
+
 func (r *Reconciler) surroundings(d *daemon, now time.Time) lifecycle.Surroundings {
 	h := r.hosts[d.Host]
 	around := lifecycle.Surroundings{
-		On: lifecycle.Host{
-			Polled: h.polled, Usable: h.usable(), Reason: r.facts.Host(h.Name).Reason,
-			Maintenance: h.Status == inventory.Maintenance, PastGrace: r.pastGrace(d.service, h, now), OwnAddr: h.report.OwnAddr,
-		},
+		On:          r.hostOf(d, now),
+		Traffic:     d.service.traffic,
+		Job:         d.job,
 		Driver:      d.service.driver.reportOn(d.Name),
 		Usurper:     r.orphans.inPlaceOf(d.assignment()),
 		Departing:   r.departing.inPlaceOf(d.assignment()),

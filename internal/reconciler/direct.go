@@ -5,6 +5,7 @@ import (
 
 	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/jobs"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 )
@@ -66,6 +67,15 @@ func (r *Reconciler) Logs(ctx context.Context, d spec.Daemon, last int, cursor s
 		return nil, "", err
 	}
 	return machine.Logs(ctx, d, last, cursor)
+}
+
+// AttemptOutput returns the last lines that a job's daemon has written in its latest attempt.
+func (r *Reconciler) AttemptOutput(ctx context.Context, d spec.Daemon) ([]string, error) {
+	machine, err := r.fleet.machine(d.Host)
+	if err != nil {
+		return nil, err
+	}
+	return machine.AttemptOutput(ctx, d, jobs.OutputLines)
 }
 
 // Usage returns what the daemon with this main process on the host was last measured to take. It is in no view, since it changes all the time.

@@ -61,6 +61,10 @@ type world struct {
 	faults map[string]error
 	// absent has the packages that a host lacks, as "h1 NAME".
 	absent map[string]bool
+	// files has the content of each daemon's last file.
+	files map[string]string
+	// onStop runs before a process is stopped, with the world locked.
+	onStop func(daemon string)
 	active string
 	asked  [][]string
 	pids   int
@@ -78,6 +82,7 @@ func newWorld(t *testing.T, hosts ...string) *world {
 	w := &world{
 		Memory: store.NewMemory(), t: t, watched: mds, key: pki.NewSealingKey(),
 		running: map[string]map[string]hostapi.Observed{}, keys: map[string]bool{}, faults: map[string]error{},
+		files: map[string]string{},
 	}
 	w.edit(func(s *store.State) { s.Cluster.Format = store.Format })
 	for _, name := range hosts {
@@ -209,6 +214,10 @@ func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Q
 		running := w.running[m.host]
 		stop := func(name string) {
 			if seen := running[name]; seen.State == hostapi.Running {
+				if w.onStop != nil {
+					w.onStop(name)
+				}
+				seen.Attempt.Stopped, seen.Attempt.Active = seen.Attempt.Active, false
 				seen.State, seen.PID, seen.Enabled = hostapi.Stopped, 0, false
 				running[name], w.log = seen, append(w.log, "stop "+name+" on "+m.host)
 			}
@@ -219,7 +228,7 @@ func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Q
 				delete(running, v.Daemon)
 			}
 		}
-		for _, name := range batch.StopForMaintenance {
+		for _, name := range batch.Disable {
 			stop(name)
 		}
 		for _, in := range batch.Install {
@@ -230,7 +239,14 @@ func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Q
 			if in.Reload {
 				w.log = append(w.log, "reload "+d.Name+" on "+m.host)
 			}
+			for _, f := range in.Process.Files {
+				w.files[d.Name] = f.Content
+			}
 			seen := running[d.Name]
+			if in.Job != nil && in.Start {
+				// It forgets earlier tokens, and so would show a second start of one.
+				seen.Attempt = hostapi.Attempt{Token: in.Job.Token, Active: true}
+			}
 			seen.ID, seen.Revision, seen.Epoch, seen.Digest, seen.Stateless = d.ID, d.Revision, d.Epoch, in.Digest, !in.Process.Stateful
 			seen.Service, seen.Ordinal = d.Service, d.Ordinal
 			seen.Format, seen.Inputs, seen.Settings, seen.Guard = in.Format, in.Inputs, in.Process.Settings, in.Data
@@ -240,6 +256,23 @@ func (m fakeMachine) Apply(ctx context.Context, batch hostapi.Batch, _ hostapi.Q
 				w.log = append(w.log, "start "+d.Name+" on "+m.host)
 			}
 			running[d.Name] = seen
+		}
+	})
+}
+
+func (fakeMachine) AttemptOutput(_ context.Context, d spec.Daemon, _ int) ([]string, error) {
+	return []string{"output of " + d.Name}, nil
+}
+
+// exit ends the process of a job's daemon.
+func (w *world) exit(daemon string, status int) {
+	w.with(func() {
+		for _, running := range w.running {
+			if seen, found := running[daemon]; found {
+				seen.State, seen.PID = hostapi.Stopped, 0
+				seen.Attempt = hostapi.Attempt{Token: seen.Attempt.Token, Exited: true, Status: status}
+				running[daemon] = seen
+			}
 		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 // The terms of Reconciler.readers start with one of these.
 const (
 	readsMembers = "members "
+	readsReady   = "ready "
 	readsSecret  = "secret "
 )
 

@@ -144,8 +144,8 @@ func (r *Reconciler) workFor(h *host, late store.Changes, now time.Time) hostWor
 			continue
 		case action.Kind == lifecycle.RemoveFromHost:
 			batch.Remove = append(batch.Remove, r.state.VolumeOf(d.assignment()))
-		case action.Kind == lifecycle.StopForMaintenance:
-			batch.StopForMaintenance = append(batch.StopForMaintenance, d.Name)
+		case action.Kind == lifecycle.Disable:
+			batch.Disable = append(batch.Disable, d.Name)
 		case r.doomed(d):
 			continue
 		default:

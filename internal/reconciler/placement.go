@@ -22,6 +22,8 @@ func (r *Reconciler) serviceWrite(svc *service, steps []scheduler.Step, now time
 		transitions[i] = svc.daemons[i].Advance(svc.daemons[i].decision, standing)
 	}
 	daemons := svc.daemons
+	runs := r.planRuns(svc, now)
+	r.queueServiceAt(svc.name, promotionTime(view, svc.name))
 	return write{
 		edit: func(state *store.State) {
 			for _, t := range transitions {
@@ -36,6 +38,10 @@ func (r *Reconciler) serviceWrite(svc *service, steps []scheduler.Step, now time
 			if rolledBack := recordRollout(state, view, svc.name, now); rolledBack {
 				return
 			}
+			if ended := recordHookJob(state, view, svc.name, now); ended {
+				return
+			}
+			runs.record(state, now)
 			for _, step := range steps {
 				takeStep(state, view, step, now)
 			}
@@ -140,10 +146,13 @@ func recordTransition(state *store.State, t lifecycle.Transition, now time.Time)
 	}
 }
 
-// isFinished reports whether a deleted service has nothing left: no daemon, no data to purge, and nothing to dismantle.
+// isFinished reports whether a deleted service has nothing left: no daemon, no run, no data to purge, and nothing to dismantle.
 func isFinished(state *store.State, view *status.View, service string) bool {
 	stored, _ := state.Statuses.Get(service)
 	if stored.State != spec.ServiceDeleting || len(view.Service(service).Members) > 0 || view.ServiceFacts(service).Setup != nil {
+		return false
+	}
+	if _, hookRuns := state.HookJobOf(service); hookRuns || state.LastRun(service).Active() {
 		return false
 	}
 	return !slices.ContainsFunc(state.VolumesOf(service), func(v spec.Volume) bool { return v.Fate == spec.Purge })
@@ -165,6 +174,10 @@ func takeStep(state *store.State, view *status.View, step scheduler.Step, now ti
 		return
 	}
 	d, _ := state.Daemons.Get(step.Daemon.Key())
+	if step.KeepsRevision {
+		state.RestartAs(now, d, d.Revision, step.Reason)
+		return
+	}
 	if step.Action == scheduler.Update {
 		state.Restart(now, d, step.Reason)
 		return

@@ -43,8 +43,11 @@ func recordRollout(state *store.State, view *status.View, service string, now ti
 	case !judged || r.svc.Good == r.svc.Revision:
 	case underway:
 		rolledBack = r.rollBackIfFailed()
-	case r.summary.Ready > 0 && !r.anyMember(disruption.Member.Starting):
+	case r.hasShownItself():
 		r.markGood()
+	}
+	if judged && !rolledBack {
+		r.watchCanaries()
 	}
 	r.recordRow()
 	state.Services.Put(r.svc)
@@ -88,6 +91,14 @@ func (r *rollout) underway() bool {
 	return onTrial && (r.anyMember(r.unhealthy) || slices.ContainsFunc(r.group.Members, crashed))
 }
 
+// hasShownItself reports whether the daemons are ready as the revision, or in a job, have nothing left to do for it.
+func (r *rollout) hasShownItself() bool {
+	if r.svc.Job != nil && r.summary.Progress != spec.Done {
+		return false
+	}
+	return r.summary.Ready > 0 && !r.anyMember(disruption.Member.Starting)
+}
+
 func (r *rollout) markGood() {
 	r.svc.Good = r.svc.Revision
 	r.revision.Good = r.now
@@ -102,8 +113,15 @@ func (r *rollout) markFailed(by disruption.Member) {
 
 func (r *rollout) rollBackIfFailed() bool {
 	name := r.svc.Name()
+	if r.svc.Good == 0 || !r.svc.RollsBack() || r.state.Paused(name) {
+		return false
+	}
+	if r.hookFailed() {
+		r.rollBack(hookLog(*r.state, r.revision))
+		return true
+	}
 	culprit, found := r.findMember(r.failed)
-	if !found || r.svc.Good == 0 || !r.svc.RollsBack() || r.state.Paused(name) {
+	if !found {
 		return false
 	}
 	r.markFailed(culprit)
@@ -111,13 +129,25 @@ func (r *rollout) rollBackIfFailed() bool {
 	if r.state.HasSecrets(name) {
 		log = mask.PrivateLines(culprit.Log)
 	}
+	r.rollBack(log)
+	return true
+}
+
+// hookFailed is false once the hook has been taken out of the spec.
+func (r *rollout) hookFailed() bool {
+	return r.revision.Hook == spec.HookFailed && r.group.Traits.BeforeRollout
+}
+
+// rollBack takes the end of the output that goes with the revision's failure.
+func (r *rollout) rollBack(log []string) {
+	name := r.svc.Name()
 	good, _ := r.state.Revision(name, r.svc.Good)
 	r.svc = r.svc.Running(good)
+	r.svc.Promoted = false
 	r.svc.RolledBack = &spec.Rollback{Revision: r.revision.Number, Cause: r.revision.Failure, Log: log}
 	r.row = lifecycle.MoveRollout(r.row, spec.RolloutRolledBack, r.revision.Failure, r.now)
 	message := fmt.Sprintf("from revision %d to %d: %s", r.revision.Number, good.Number, r.revision.Failure)
 	r.state.Record(r.now, store.Event{Type: "RolledBack", Service: name, Message: message})
-	return true
 }
 
 // monitor takes "good" away from a revision of which a daemon turns out unhealthy within update.monitor.

@@ -88,6 +88,8 @@ func (r *rollout) observedState() (state spec.RolloutState, reason string) {
 		return failed && (m.Starting() || !proven)
 	})
 	switch {
+	case r.hookFailed():
+		return spec.RolloutFailed, r.revision.Failure
 	case found:
 		return spec.RolloutFailed, culprit.Name + ": " + culprit.Reason
 	case !proven || r.underway():

@@ -48,7 +48,7 @@ func (w *world) applyAs(name, text string) {
 		if old.Deleting {
 			return
 		}
-		svc.Good, svc.RestartRequest = old.Good, old.RestartRequest
+		svc.Good, svc.RestartRequest, svc.History = old.Good, old.RestartRequest, old.History
 		s.Services.Put(s.Revise(time.Now(), svc, ""))
 	})
 }
@@ -144,7 +144,7 @@ func TestStandbysRestartBeforeTheActive(t *testing.T) {
 		w.with(func() { w.active = "mds.fs.h1.0" })
 		w.edit(func(s *store.State) {
 			svc, _ := s.Services.Get(mds)
-			svc.RestartRequest, svc.Update.MaxUnavailable = 1, 3
+			svc.RestartRequest, svc.Update.MaxUnavailable = 1, spec.Portion{Count: 3}
 			s.Services.Put(svc)
 		})
 		w.after(time.Minute)

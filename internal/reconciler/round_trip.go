@@ -33,6 +33,7 @@ func (r *Reconciler) roundTrip(h *host, work hostWork) {
 	t := &trip{hostWork: work, daemons: h.daemons, routine: h.usable() && work.batch.Empty()}
 	query := r.queryFor(h)
 	for _, d := range h.daemons {
+		d.SetInstalling(work.actions[d.ID].Kind == lifecycle.Install)
 		if repair := work.actions[d.ID].Repair; repair != "" {
 			r.emit(store.DaemonEvent(d.assignment(), "DaemonRepairing", repair))
 		}
@@ -104,6 +105,9 @@ func (r *Reconciler) endTrip(h *host, t *trip) {
 	now := time.Now()
 	for _, l := range []*limiter{r.polls, r.changes, r.greetings} {
 		l.end(h, t.err, now)
+	}
+	for _, d := range t.daemons {
+		d.SetInstalling(false)
 	}
 	if !t.routine && len(r.throttled) > 0 {
 		r.syncSoon()

@@ -3,6 +3,7 @@ package reconciler
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/lifecycle"
@@ -24,6 +25,9 @@ type service struct {
 	daemons []*daemon
 	// reads are its terms in Reconciler.readers.
 	reads []string
+
+	// traffic is as of its latest assessment.
+	traffic lifecycle.Traffic
 
 	gate  gateAttempt
 	setup *setup
@@ -70,6 +74,7 @@ func (r *Reconciler) trackService(name string, now time.Time) *service {
 		Provisions: svc.driver.provisioner != nil, Suspends: svc.driver.suspender != nil,
 	}
 	r.trackDaemons(svc, now)
+	r.trackRuns(svc)
 	r.trackReads(svc)
 	if concernsCluster {
 		r.noteClusterWrite(svc.policy.Cluster)
@@ -94,7 +99,7 @@ func (r *Reconciler) forgetService(name string) {
 	for _, d := range svc.daemons {
 		delete(r.daemons, d.ID)
 	}
-	r.readers = r.readers.Replace(name, svc.reads, nil)
+	r.replaceReads(svc, nil)
 	r.programs.use(name, svc.policy.Program, "")
 	r.facts.ForgetService(name)
 	delete(svc.driver.services, name)
@@ -109,12 +114,26 @@ func (r *Reconciler) trackReads(svc *service) {
 		for _, listed := range d.rendering.Services() {
 			reads = append(reads, readsMembers+listed)
 		}
+		for _, backend := range d.rendering.Backends() {
+			reads = append(reads, readsReady+backend)
+		}
 		for _, secret := range d.Wanted().Secrets {
 			reads = append(reads, readsSecret+secret)
 		}
 	}
 	slices.Sort(reads)
 	reads = slices.Compact(reads)
+	r.replaceReads(svc, reads)
+}
+
+// replaceReads also queues the services that gain or lose this one as a proxy.
+func (r *Reconciler) replaceReads(svc *service, reads []string) {
+	for _, term := range slices.Concat(svc.reads, reads) {
+		backend, isProxy := strings.CutPrefix(term, readsReady)
+		if isProxy && slices.Contains(svc.reads, term) != slices.Contains(reads, term) {
+			r.serviceQueue.add(backend)
+		}
+	}
 	r.readers = r.readers.Replace(svc.name, svc.reads, reads)
 	svc.reads = reads
 }
@@ -133,10 +152,12 @@ func (r *Reconciler) assessService(name string, now time.Time) {
 		Refusal: svc.gate.refusal(),
 		Setup:   r.withStanding(own, svc),
 	}
+	svc.traffic = r.trafficOf(svc, now)
 	anyReady := false
 	for _, d := range svc.daemons {
 		d.decision = d.Evaluate(r.surroundings(d, now), now)
 		r.queueServiceAt(name, d.decision.Again)
+		r.reportLaggingProxy(d)
 		anyReady = anyReady || d.decision.Status.Ready()
 	}
 	for _, d := range svc.daemons {

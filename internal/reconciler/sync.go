@@ -160,6 +160,7 @@ func (r *Reconciler) dispatchService(svc *service, warm bool, now time.Time) {
 		r.driverQueue.add(svc.driver.name)
 	}
 	r.dispatchSetup(svc, now)
+	r.dispatchOutputs(svc, now)
 	if warm {
 		r.dispatchMemberStep(svc, now)
 		r.dispatchGate(svc, now)

@@ -163,10 +163,10 @@ func TestAPassFollowsEachWriteThatConcernsTheCluster(t *testing.T) {
 		"a record": {func(w *world) { w.writeRecord("yard/a") }, 1},
 		"a pause":  {func(w *world) { w.edit(func(s *store.State) { s.Cluster.Paused = true }) }, 1},
 		"its own service": {func(w *world) {
-			w.editService(yard, func(svc *spec.Service) { svc.Update.MaxUnavailable = 2 })
+			w.editService(yard, func(svc *spec.Service) { svc.Update.MaxUnavailable.Count = 2 })
 		}, 1},
 		"another of its services": {func(w *world) {
-			w.editService(door, func(svc *spec.Service) { svc.Update.MaxUnavailable = 2 })
+			w.editService(door, func(svc *spec.Service) { svc.Update.MaxUnavailable.Count = 2 })
 		}, 1},
 		"one of its daemons": {func(w *world) {
 			w.editDaemon("door.h1.0", func(d spec.Daemon) spec.Daemon { d.Pinned = true; return d })

@@ -30,6 +30,8 @@ type Step struct {
 	WaitsFor *spec.Daemon
 	// Exclusive is set if the Successor cannot start before this daemon is gone: it has the same name, or its service says so.
 	Exclusive bool
+	// KeepsRevision is set on an Update that restarts the daemon as the revision which it has. Only package status sets it, while a release is held.
+	KeepsRevision bool
 }
 
 // ServicePlan is the plan for one service.

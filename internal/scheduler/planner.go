@@ -201,6 +201,8 @@ func (p *planner) whyUpdate(alloc *allocation) string {
 		return fmt.Sprintf("it runs a spec that the state does not have, and gets revision %d", p.svc.Revision)
 	case alloc.Stale:
 		return "a file with on_change: restart has changed"
+	case alloc.Hung:
+		return "its check has failed for longer than restart_after"
 	}
 	return ""
 }

@@ -70,6 +70,8 @@ type Daemon struct {
 	Active bool
 	// Stale daemons have a file that has changed and asks for a restart.
 	Stale bool
+	// Hung daemons have failed their check for so long that they are to be restarted.
+	Hung bool
 	// Lost daemons have been out of reach for longer than replace_after.
 	Lost bool
 }

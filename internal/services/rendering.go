@@ -34,8 +34,19 @@ func (r *Rendering) StartSecretValues() (values []string) {
 	return values
 }
 
-// Services names those whose members it lists.
-func (r *Rendering) Services() []string { return slices.Sorted(maps.Keys(r.read.members)) }
+// Services names those whose members it lists, ready or not.
+func (r *Rendering) Services() []string {
+	return spec.SortedSet(slices.AppendSeq(r.Backends(), maps.Keys(r.read.members)))
+}
+
+// Backends names the services whose ready members it lists.
+func (r *Rendering) Backends() []string { return slices.Sorted(maps.Keys(r.read.ready)) }
+
+// HasBackend reports whether the service is among those.
+func (r *Rendering) HasBackend(service string) bool {
+	_, has := r.read.ready[service]
+	return has
+}
 
 // Render asks the driver what the daemon runs. It returns previous itself, which may be nil, if nothing that was read for it has changed.
 func (w *World) Render(driver Driver, d spec.Daemon, previous *Rendering) *Rendering {
@@ -57,6 +68,11 @@ func (w *World) stillHolds(made *Rendering, d spec.Daemon) bool {
 	}
 	for name, was := range made.read.members {
 		if w.service(name).members().stamp != was {
+			return false
+		}
+	}
+	for name, was := range made.read.ready {
+		if w.service(name).ready().stamp != was {
 			return false
 		}
 	}

@@ -31,6 +31,7 @@ type Scope struct {
 type reads struct {
 	ports   map[string]int
 	members map[string]stamp
+	ready   map[string]stamp
 	secrets map[string]string
 	// atStart names the secrets that the process reads only at its start.
 	atStart []string
@@ -43,7 +44,7 @@ func (w *World) Scope(d spec.Daemon) *Scope {
 		Target:  Target{Daemon: d, Host: d.SeesHost(host)},
 		Service: w.serviceOf(d),
 		world:   w,
-		read:    reads{ports: w.service(d.Service).ports, members: map[string]stamp{}, secrets: map[string]string{}},
+		read:    reads{ports: w.service(d.Service).ports, members: map[string]stamp{}, ready: map[string]stamp{}, secrets: map[string]string{}},
 	}
 }
 
@@ -55,24 +56,39 @@ func (s *Scope) DataDir() string { return s.Service.Traits().DataPath(s.Daemon, 
 
 // Peers lists the members of the daemon's own service by ordinal, always with the daemon among them. Seeds are the first in each rack.
 func (s *Scope) Peers() (peers, seeds []tmpl.Member) {
-	members := s.world.service(s.Daemon.Service).members()
-	s.read.members[s.Daemon.Service] = members.stamp
+	peers, seeds = s.PeersOf(s.Daemon.Service)
 	if s.Daemon.Peer() {
-		return members.peers, members.seeds
+		return peers, seeds
 	}
-	return arrange(append(slices.Clone(members.peers), s.Self()))
+	return arrange(append(slices.Clone(peers), s.Self()))
+}
+
+// PeersOf is Peers for a service that the daemon need not belong to.
+func (s *Scope) PeersOf(service string) (peers, seeds []tmpl.Member) {
+	members := s.world.service(service).members()
+	s.read.members[service] = members.stamp
+	return members.peers, members.seeds
 }
 
 // Members lists those of any service, by ordinal. An unknown service has none.
 func (s *Scope) Members(service string) ([]tmpl.Member, error) {
-	if _, known := s.read.members[service]; !known && len(s.read.members) > MaxLookups {
+	return s.list(service, s.read.members, func() membership { return s.world.service(service).members() })
+}
+
+// Ready is Members for those that may take traffic.
+func (s *Scope) Ready(service string) ([]tmpl.Member, error) {
+	return s.list(service, s.read.ready, func() membership { return s.world.service(service).ready() })
+}
+
+func (s *Scope) list(service string, noted map[string]stamp, find func() membership) ([]tmpl.Member, error) {
+	if _, known := noted[service]; !known && len(s.read.members)+len(s.read.ready) > MaxLookups {
 		return nil, fmt.Errorf("its templates list the members of more than the limit of %d services", MaxLookups)
 	}
 	if len(service) > maxLookupName {
 		return nil, nil // no service has such a name
 	}
-	members := s.world.service(service).members()
-	s.read.members[service] = members.stamp
+	members := find()
+	noted[service] = members.stamp
 	return members.peers, nil
 }
 

@@ -48,6 +48,8 @@ type service struct {
 	ports map[string]int
 	// members is worked out once a driver asks.
 	members func() membership
+	// ready is the same for those that may take traffic. It has no seeds.
+	ready func() membership
 }
 
 type membership struct {
@@ -74,13 +76,15 @@ func (w *World) service(name string) *service {
 	current, exists := w.state.Service(name)
 	if !exists {
 		s.members = func() membership { return membership{} }
+		s.ready = s.members
 		return s
 	}
 	for _, revision := range w.state.RevisionsOf(name) {
 		s.revisions[revision.Number] = current.Running(revision)
 		maps.Copy(s.ports, s.revisions[revision.Number].Traits().Ports)
 	}
-	s.members = sync.OnceValue(func() membership { return w.membershipOf(name) })
+	s.members = sync.OnceValue(func() membership { return w.membershipOf(w.state.DaemonsOf(name)) })
+	s.ready = sync.OnceValue(func() membership { return w.membershipOf(w.readyDaemons(name)) })
 	w.services[name] = s
 	return s
 }
@@ -94,9 +98,28 @@ func (w *World) serviceOf(d spec.Daemon) spec.Service {
 	return svc
 }
 
-func (w *World) membershipOf(service string) membership {
-	var members []tmpl.Member
+// readyDaemons goes by the stored rows alone, so that a new leader, or one that cannot reach a host, changes no list.
+// If every daemon fails its check, the fault is most likely not theirs, and they are all listed.
+func (w *World) readyDaemons(service string) []spec.Daemon {
+	var inRotation, passing []spec.Daemon
 	for _, d := range w.state.DaemonsOf(service) {
+		if host, _ := w.state.Host(d.Host); !d.InRotation(host.Status == inventory.Maintenance) {
+			continue
+		}
+		inRotation = append(inRotation, d)
+		if !d.Failing {
+			passing = append(passing, d)
+		}
+	}
+	if len(passing) == 0 {
+		return inRotation
+	}
+	return passing
+}
+
+func (w *World) membershipOf(daemons []spec.Daemon) membership {
+	var members []tmpl.Member
+	for _, d := range daemons {
 		if d.Peer() {
 			members = append(members, w.member(d))
 		}

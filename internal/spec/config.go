@@ -21,6 +21,21 @@ type LiveConfig interface {
 	WithLive(other Config) Config
 }
 
+// ReloadableConfig is a Config of which some changes need no restart.
+type ReloadableConfig interface {
+	Config
+	// ReloadsTo reports whether a daemon that runs with it gets the other by new files and a reload.
+	// The relation has to be symmetric and transitive, since a daemon may skip a revision.
+	ReloadsTo(other Config) bool
+}
+
+// HookConfig is a Config whose Traits may have BeforeRollout.
+type HookConfig interface {
+	Config
+	// ForBeforeRollout returns that of a job which runs the hook, with the files and rights of the service's daemons.
+	ForBeforeRollout(service string) Config
+}
+
 // SecretConfig is a Config that names secrets. A service is stored only if they exist, and they cannot be deleted while it does.
 type SecretConfig interface {
 	Config
@@ -53,7 +68,9 @@ func (s Service) Traits() Traits {
 	if s.Config == nil {
 		return Traits{DefaultCount: 1}
 	}
-	return s.Config.Traits()
+	traits := s.Config.Traits()
+	traits.RunsToEnd = s.Job != nil
+	return traits
 }
 
 // Secrets lists those that the service's config names.
@@ -62,4 +79,10 @@ func (s Service) Secrets() []string {
 		return config.Secrets()
 	}
 	return nil
+}
+
+// ReloadsTo reports whether a daemon of the service gets the other's revision without a restart.
+func (s Service) ReloadsTo(other Service) bool {
+	config, reloadable := s.RevisionConfig().(ReloadableConfig)
+	return reloadable && config.ReloadsTo(other.RevisionConfig())
 }

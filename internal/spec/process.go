@@ -22,6 +22,8 @@ type Process struct {
 	Stop         Stop
 	Limits       Limits
 	Health       Check
+	// Validate is an argv that has to succeed among new files before they are put in place.
+	Validate []string
 	// Libraries have to be on the host.
 	Libraries []Library
 	// Stateful daemons are never removed for want of an assignment.

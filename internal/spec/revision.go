@@ -14,7 +14,8 @@ type Revision struct {
 	Created time.Time `json:"created"`
 	By      string    `json:"by"`
 	// Good is when a rollout of it last ended with every daemon ready.
-	Good time.Time `json:"good,omitzero"`
+	Good time.Time   `json:"good,omitzero"`
+	Hook HookOutcome `json:"hook,omitempty" since:"2"`
 	// Failure is why it last failed.
 	Failure string `json:"failure,omitempty"`
 }

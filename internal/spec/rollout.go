@@ -20,6 +20,8 @@ type Rollout struct {
 	Reason  string    `json:"reason,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// CanariesReady is since when all of its canaries have been ready, while they wait to be promoted.
+	CanariesReady time.Time `json:"canaries_ready,omitzero"`
 }
 
 // Key is the rollout's identity in the store.

@@ -24,6 +24,15 @@ type Service struct {
 	// Config is nil only for a deleted service of which data is left. The store encodes it.
 	Config Config `json:"-"`
 	Update Update `json:"update,omitzero"`
+	// After names the services that have to be running before it is started or rolled out.
+	After []string `json:"after,omitempty" since:"2"`
+	// Job is nil unless its daemons run to their end.
+	Job     *Job       `json:"job,omitempty" since:"2"`
+	History JobHistory `json:"history,omitzero" since:"2"`
+	// Owner is set on a job that orchd has made to run that service's before_rollout.
+	Owner string `json:"owner,omitempty" since:"2"`
+	// Set names the group of files that it was applied with, for pruning.
+	Set string `json:"set,omitempty" since:"2"`
 	// ReplaceAfter is a duration or Never.
 	ReplaceAfter string `json:"replace_after,omitempty"`
 	// Unmanaged services are observed, and changed only by add and rm.
@@ -33,6 +42,8 @@ type Service struct {
 	// Good is the revision that a failed rollout goes back to, and RolledBack says why one did.
 	Good       int       `json:"good,omitempty"`
 	RolledBack *Rollback `json:"rolled_back,omitempty"`
+	// Promoted is set once its revision may go beyond the canaries.
+	Promoted bool `json:"promoted,omitempty" since:"2"`
 	// RestartRequest numbers the latest restart that an operator has asked for. It is 0 before the first.
 	RestartRequest int `json:"round,omitempty"`
 	// Ungated is set until a rollout for which an operator accepted downtime has ended.
@@ -66,8 +77,11 @@ func (s Service) Grace() (grace time.Duration, ends bool) {
 	return time.Duration(given), true
 }
 
-// RollsBack reports whether a failed rollout is taken back by itself.
+// RollsBack reports whether a failed rollout is taken back by itself. That of a job never is, since it would run the earlier revision again.
 func (s Service) RollsBack() bool {
+	if s.Job != nil {
+		return false
+	}
 	if s.Update.AutoRollback == nil {
 		return !s.Traits().Stateful
 	}
@@ -76,11 +90,14 @@ func (s Service) RollsBack() bool {
 
 // Update says how a change reaches the daemons. Each field that is not set has a default.
 type Update struct {
-	MaxUnavailable int       `json:"max_unavailable,omitempty"`
+	MaxUnavailable Portion   `json:"max_unavailable,omitzero"`
 	MinReady       *Duration `json:"min_ready,omitempty"`
 	Deadline       Duration  `json:"deadline,omitempty"`
 	AutoRollback   *bool     `json:"auto_rollback,omitempty"`
 	Monitor        *Duration `json:"monitor,omitempty" since:"2"`
+	Canary         Portion   `json:"canary,omitzero" since:"2"`
+	// Promote is a duration, or Manual, which is the default.
+	Promote string `json:"promote,omitempty" since:"2"`
 }
 
 // MonitorFor is how long after its rollout a revision can still turn out bad.
@@ -91,8 +108,8 @@ func (u Update) MonitorFor() time.Duration {
 	return time.Duration(*u.Monitor)
 }
 
-// Budget is how many daemons may be down for a restart to go ahead, itself included.
-func (u Update) Budget() int { return max(u.MaxUnavailable, 1) }
+// Budget is how many of so many daemons may be down for a restart to go ahead, itself included.
+func (u Update) Budget(daemons int) int { return max(u.MaxUnavailable.Of(daemons), 1) }
 
 // ReadyFor is how long a daemon has to stay ready before it counts.
 func (u Update) ReadyFor() time.Duration {

@@ -16,12 +16,10 @@ const (
 	StageStarting Stage = "starting"
 	// StageRetrying daemons have never been ready, and a restart of theirs has passed the gate.
 	StageRetrying Stage = "retrying"
-	// StageDeployed daemons have been ready as what they are now meant to be.
+	// StageDeployed daemons have been ready as what they are now meant to be. In a job, that is to be installed.
 	StageDeployed Stage = "deployed"
 	// StageRestarting daemons were deployed. Their restart has passed the gate, and they have yet to be ready again.
 	StageRestarting Stage = "restarting"
-	// StageCompleted daemons were meant to run to their end, and have.
-	StageCompleted Stage = "completed"
 	// StageLeaving daemons have passed the gate, and run on until their driver has told their peers.
 	StageLeaving Stage = "leaving"
 	// StageRemoving daemons are being stopped and deleted. The assignment goes once nothing is left of them.
@@ -58,7 +56,7 @@ func (d Daemon) Restarting() bool {
 // Deployed reports whether the daemon has been ready at least once, and is not being deleted.
 func (d Daemon) Deployed() bool {
 	switch d.Reached() {
-	case StageDeployed, StageRestarting, StageCompleted:
+	case StageDeployed, StageRestarting:
 		return d.Stage != StageRemoving
 	}
 	return false
@@ -69,3 +67,10 @@ func (d Daemon) NeverReady() bool { return d.Stage != StageRemoving && !d.Deploy
 
 // Starting reports whether the daemon has yet to be ready as what it is now meant to be.
 func (d Daemon) Starting() bool { return d.NeverReady() || d.Restarting() }
+
+// InRotation reports whether the daemon may take traffic as far as orchd's own work goes: it has
+// been ready, and no stop of it has passed the gate. inMaintenance is about its host.
+func (d Daemon) InRotation(inMaintenance bool) bool {
+	runsOn := d.Stage == StageDeployed || d.Stage == StageRestarting && d.Reloading
+	return runsOn && (!inMaintenance || d.StopDeferred)
+}

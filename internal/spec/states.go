@@ -54,7 +54,7 @@ const (
 	DaemonStopped  DaemonState = "Stopped"
 	DaemonUnknown  DaemonState = "Unknown"
 	DaemonRemoving DaemonState = "Removing"
-	// DaemonCompleted is only for a daemon that is meant to run to its end.
+	// DaemonCompleted is for a job's daemon whose last run succeeded.
 	DaemonCompleted DaemonState = "Completed"
 )
 

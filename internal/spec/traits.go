@@ -74,7 +74,13 @@ type Traits struct {
 	Unlisted string
 	// Deadline is how long a daemon may take to become ready, unless the service says otherwise. Zero means two minutes.
 	Deadline time.Duration
-	// RunsToEnd daemons are completed once their process has exited with success.
+	// RestartAfter is how long a daemon may fail its check before it is restarted. Zero means for ever.
+	RestartAfter time.Duration
+	// Drain is the wait between a daemon's leaving the ready lists and its stop. It is nil for the default.
+	Drain *Duration
+	// BeforeRollout is set if a command has to succeed before any daemon gets a new revision. The config is then a HookConfig.
+	BeforeRollout bool
+	// RunsToEnd is set for a job, whatever its config.
 	RunsToEnd bool
 }
 

@@ -16,7 +16,7 @@ import (
 type placement struct {
 	// claims finds the services that contend for something.
 	claims immutable.Index
-	// unsettled has those whose plans add or remove daemons.
+	// unsettled has those whose plans add or remove daemons, or that wait for another service.
 	unsettled immutable.Map[struct{}]
 	// dependOnRoom has those that are planned with any service that has resources.
 	dependOnRoom immutable.Map[struct{}]
@@ -148,8 +148,12 @@ func (v *View) plan(s scope) {
 		summaries[name] = summary
 		v.summaries = v.summaries.With(name, summary)
 		v.placement.add(summary.Plan)
+		if v.followsOthers(svc, summary) {
+			v.placement.unsettled = v.placement.unsettled.With(name, struct{}{})
+		}
 	}
 	explainWaits(summaries)
+	v.followAwaited(summaries)
 }
 
 func (p *placement) add(plan scheduler.ServicePlan) {
@@ -203,7 +207,7 @@ func (f Facts) addService(in *scheduler.Input, state store.State, svc spec.Servi
 		seen := statuses[d.ID]
 		in.Daemons = append(in.Daemons, scheduler.Daemon{
 			Daemon: d, Installed: seen.Installed || d.Deployed(), Healthy: seen.PID != 0 && seen.Health.Alive,
-			Active: seen.Health.Active, Stale: seen.RestartDue, Lost: seen.Lost,
+			Active: seen.Health.Active, Stale: seen.RestartDue, Hung: seen.Hung, Lost: seen.Lost,
 		})
 	}
 	in.Volumes = append(in.Volumes, state.VolumesOf(name)...)

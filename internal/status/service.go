@@ -29,6 +29,8 @@ type Service struct {
 	// DeferredStop is the daemon on a host in maintenance whose turn it is to be put to the gate.
 	DeferredStop *spec.Daemon
 
+	Release Release
+
 	// waitsFor is a daemon that has to be gone before the plan can go on.
 	waitsFor *spec.Daemon
 	claims   []string
@@ -49,6 +51,10 @@ type summing struct {
 	everReady, unchecked             bool
 	// refused is why a daemon could not be removed.
 	refused string
+	// refusedRelease is why before_rollout failed.
+	refusedRelease string
+	// owesRun is set if a job's daemon waits for nothing but its run.
+	owesRun bool
 }
 
 func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.ServicePlan) *Service {
@@ -62,7 +68,9 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.Ser
 	if plan.Pending > 0 {
 		s.note(spec.Blocked)
 	}
-	obstacle := cmp.Or(s.sortSteps(), s.awaitGarbage())
+	awaited := s.judgeRelease()
+	obstacle := cmp.Or(s.sortSteps(), awaited, s.awaitGarbage())
+	s.judgeOwedRun()
 	if setup := s.facts.Setup; setup != nil {
 		obstacle = cmp.Or(obstacle, setup.Reason)
 		s.note(setup.Progress)
@@ -91,18 +99,22 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.Ser
 func (s *summing) note(progress spec.Progress) { s.Progress = s.Progress.And(progress) }
 
 func (s *summing) count(m disruption.Member) {
+	s.everReady = s.everReady || m.Deployed()
+	s.unchecked = s.unchecked || m.Unchecked
+	if s.group.Traits.RunsToEnd {
+		s.countJobDaemon(m)
+		return
+	}
 	s.note(m.Progress)
 	if m.Ready() {
 		s.Ready++
 	}
-	s.everReady = s.everReady || m.Deployed()
-	s.unchecked = s.unchecked || m.Unchecked
 	switch unwanted := s.Plan.Removes(m.ID); {
 	case unwanted && m.HookError != "":
 		s.refused = m.Name + " stays: " + m.HookError
 	case m.Going():
 		s.removing = append(s.removing, m)
-	case unwanted || m.Ready() || m.Stage == spec.StageCompleted:
+	case unwanted || m.Ready():
 	case m.State == spec.DaemonFailed:
 		s.failed = append(s.failed, m)
 	case m.Starting():
@@ -118,6 +130,8 @@ func (s *summing) targetState(current spec.ServiceState) (state spec.ServiceStat
 	switch {
 	case s.refused != "":
 		return spec.ServiceFailed, s.refused
+	case s.refusedRelease != "":
+		return spec.ServiceFailed, s.refusedRelease
 	case len(neverReady) > 0:
 		return spec.ServiceFailed, blame(neverReady)
 	case len(s.failed) > 0 && len(s.failed) == len(s.Plan.Daemons):

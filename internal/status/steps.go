@@ -18,7 +18,10 @@ func (s *summing) sortSteps() (obstacle string) {
 		}
 		return s.group.Paused
 	}
-	removals, restarts := s.takeUngated()
+	if s.group.Traits.RunsToEnd {
+		return s.takeJobSteps(s.releasedSteps())
+	}
+	removals, restarts := s.takeUngated(s.releasedSteps())
 	obstacle = s.pickRemovals(removals)
 	obstacle = s.pickRestarts(restarts, obstacle)
 	s.NextToJoin = s.nextToJoin()
@@ -40,8 +43,8 @@ func (s *summing) sortSteps() (obstacle string) {
 }
 
 // takeUngated makes the steps due that need no gate, and returns those that are to be put to it.
-func (s *summing) takeUngated() (removals, restarts []scheduler.Step) {
-	for _, step := range s.Plan.Steps {
+func (s *summing) takeUngated(steps []scheduler.Step) (removals, restarts []scheduler.Step) {
+	for _, step := range steps {
 		// Later steps of the plan count on the one that waits.
 		s.waitsFor = cmp.Or(s.waitsFor, step.WaitsFor)
 		needsNewDaemon := step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0

@@ -135,10 +135,13 @@ func (v *View) whyPaused(svc spec.Service) string {
 	return ""
 }
 
+// Answers reports whether the host can be worked on.
+func (v *View) Answers(host string) bool { return v.Host(host).State == HostOnline }
+
 // Workable reports whether daemons may be started on the host now.
 func (v *View) Workable(host string) bool {
 	h, _ := v.State.Host(host)
-	return v.Host(host).State == HostOnline && h.Status != inventory.Maintenance
+	return v.Answers(host) && h.Status != inventory.Maintenance
 }
 
 // RackMajority returns the rack that holds most of a stateful service's members, if it has several and one does.

@@ -18,7 +18,7 @@ type Names map[string]bool
 type Changes struct {
 	// Everything is set if the cluster's own settings have changed, or if the writes are not known.
 	Everything bool
-	// Services have another spec, status, revision, rollout, daemon, volume or given secret.
+	// Services have another spec, status, revision, rollout, run, daemon, volume or given secret.
 	Services Names
 	// Inventory has the hosts that were added, edited or removed.
 	Inventory Names
@@ -90,6 +90,7 @@ func concerned(before, after State, c change) Changes {
 	eachVersion(c.Volumes.keys(), before.Volumes, after.Volumes, func(v spec.Volume) { placed(v.Service, v.Host) })
 	eachVersion(c.Revisions.keys(), before.Revisions, after.Revisions, func(r spec.Revision) { changes.Services[r.Service] = true })
 	eachVersion(c.Rollouts.keys(), before.Rollouts, after.Rollouts, func(r spec.Rollout) { changes.Services[r.Service] = true })
+	eachVersion(c.Runs.keys(), before.Runs, after.Runs, func(r spec.Run) { changes.Services[r.Service] = true })
 	eachVersion(c.Given.keys(), before.Given, after.Given, func(g GivenSecret) { changes.Services[g.Service] = true })
 	changes.Services.Add(c.Services.keys()...)
 	changes.Services.Add(c.Statuses.keys()...)

@@ -9,7 +9,7 @@ import (
 // daemonRecord is an assignment as it is stored. Format 1 fixed the four fields that spell its stage.
 type daemonRecord struct {
 	spec.Daemon
-	// Phase is "assigned", "deployed", "completed" or "removing".
+	// Phase is "assigned", "deployed" or "removing".
 	Phase string `json:"phase"`
 	// Member is the stage of a daemon that has yet to join.
 	Member     spec.Stage `json:"member,omitempty"`
@@ -18,10 +18,9 @@ type daemonRecord struct {
 }
 
 const (
-	phaseAssigned  = "assigned"
-	phaseDeployed  = "deployed"
-	phaseCompleted = "completed"
-	phaseRemoving  = "removing"
+	phaseAssigned = "assigned"
+	phaseDeployed = "deployed"
+	phaseRemoving = "removing"
 )
 
 func recordOf(d spec.Daemon) daemonRecord {
@@ -32,8 +31,6 @@ func recordOf(d spec.Daemon) daemonRecord {
 	switch {
 	case d.Stage == spec.StageRemoving:
 		r.Phase = phaseRemoving
-	case d.Reached() == spec.StageCompleted:
-		r.Phase = phaseCompleted
 	case d.Deployed():
 		r.Phase = phaseDeployed
 	default:
@@ -45,7 +42,7 @@ func recordOf(d spec.Daemon) daemonRecord {
 // check refuses a spelling that this release does not know, so that it is never taken for another stage.
 func (r daemonRecord) check() error {
 	switch r.Phase {
-	case phaseAssigned, phaseDeployed, phaseCompleted, phaseRemoving:
+	case phaseAssigned, phaseDeployed, phaseRemoving:
 	default:
 		return fmt.Errorf("daemon %s has the unknown phase %q", r.Name, r.Phase)
 	}
@@ -74,8 +71,6 @@ func (r daemonRecord) reached() spec.Stage {
 	switch {
 	case r.Member != "":
 		return r.Member
-	case r.Phase == phaseCompleted:
-		return spec.StageCompleted
 	case r.Phase == phaseAssigned && r.Restarting:
 		return spec.StageRetrying
 	case r.Phase == phaseAssigned:

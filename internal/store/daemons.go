@@ -72,9 +72,28 @@ func (s *State) Forget(now time.Time, d spec.Daemon) {
 	s.Record(now, DaemonEvent(d, "DaemonRemoved", message))
 }
 
-// Restart commits a daemon to a restart, as its service's current revision. The caller has asked the gate.
+// Reloads reports whether the daemon would get its service's revision by a reload. Format 1 cannot record that.
+func (s State) Reloads(d spec.Daemon) bool {
+	svc, _ := s.Services.Get(d.Service)
+	_, kept := s.Revision(d.Service, d.Revision)
+	return s.Format() > 1 && kept && lifecycle.MayReload(d, svc) && s.ServiceOf(d).ReloadsTo(svc)
+}
+
+// Restart commits a daemon to a restart, or if that will do, to a reload, as its service's current revision. The caller has asked the gate.
 func (s *State) Restart(now time.Time, d spec.Daemon, reason string) {
 	svc, _ := s.Services.Get(d.Service)
+	if s.Reloads(d) {
+		s.Daemons.Put(lifecycle.Reloaded(d, svc))
+		s.Record(now, DaemonEvent(d, "DaemonReloading", reason))
+		return
+	}
+	s.RestartAs(now, d, svc.Revision, reason)
+}
+
+// RestartAs commits a daemon to a restart as a revision, which may be the one that it has. The caller has asked the gate.
+func (s *State) RestartAs(now time.Time, d spec.Daemon, revision int, reason string) {
+	svc, _ := s.Services.Get(d.Service)
+	svc.Revision = revision
 	d = lifecycle.Updated(d, svc)
 	s.Daemons.Put(d)
 	if d.Restarting() {

@@ -46,6 +46,7 @@ type change struct {
 	Given     delta[GivenSecret]    `json:"given,omitzero" since:"2"`
 	Rollouts  delta[spec.Rollout]   `json:"rollouts,omitzero" since:"2"`
 	Records   delta[Record]         `json:"records,omitzero" since:"2"`
+	Runs      delta[spec.Run]       `json:"runs,omitzero" since:"2"`
 }
 
 func (s State) export(whole bool) change {
@@ -68,6 +69,7 @@ func (s State) export(whole bool) change {
 		Given:     s.Given.export(whole),
 		Rollouts:  s.Rollouts.export(whole),
 		Records:   s.Records.export(whole),
+		Runs:      s.Runs.export(whole),
 	}
 }
 
@@ -75,7 +77,7 @@ func (s State) lastWrites() []*touch {
 	return []*touch{
 		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
 		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
-		s.Orphans.touched, s.Given.touched, s.Rollouts.touched, s.Records.touched,
+		s.Orphans.touched, s.Given.touched, s.Rollouts.touched, s.Records.touched, s.Runs.touched,
 	}
 }
 
@@ -105,6 +107,7 @@ func (s State) with(c change) State {
 		Given:     s.Given.with(c.Given),
 		Rollouts:  s.Rollouts.with(c.Rollouts),
 		Records:   s.Records.with(c.Records),
+		Runs:      s.Runs.with(c.Runs),
 	}
 	next.journal = s.journal.after(s, next, c)
 	return next

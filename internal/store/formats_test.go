@@ -71,7 +71,7 @@ func TestNothingOfANewerFormatIsWrittenUntilTheClusterIsUpgraded(t *testing.T) {
 	}
 	monitored := spec.Update{Monitor: new(spec.Duration(0))}
 
-	require.NoError(t, putService(spec.Update{MaxUnavailable: 2}))
+	require.NoError(t, putService(spec.Update{MaxUnavailable: spec.Portion{Count: 2}}))
 	assert.Equal(t, &FormatError{Field: "update.monitor", Needs: 2}, putService(monitored))
 	assert.Contains(t, snapshot(), `{"format":1,`)
 	assert.NotContains(t, snapshot(), "monitor")

@@ -22,6 +22,13 @@ func (s *State) ForgetService(name string) {
 	for _, rollout := range s.RolloutsOf(name) {
 		s.Rollouts.Delete(rollout.Key())
 	}
+	// The runs of a before_rollout outlast the job that made them, and go with its service.
+	if svc, _ := s.Service(name); svc.Owner == "" {
+		s.forgetRuns(name)
+	}
+	if _, isAnothers := s.Service(spec.HookJobName(name)); !isAnothers {
+		s.forgetRuns(spec.HookJobName(name))
+	}
 	s.Services.Delete(name)
 	s.Statuses.Delete(name)
 	s.ForgetGivenSecrets(name)

@@ -38,6 +38,7 @@ type State struct {
 	Given     Table[GivenSecret]
 	Rollouts  Table[spec.Rollout]
 	Records   Table[Record]
+	Runs      Table[spec.Run]
 
 	journal journal
 }

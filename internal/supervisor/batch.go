@@ -9,7 +9,7 @@ import (
 )
 
 func (h *Host) batchMessage(batch hostapi.Batch) *wire.Batch {
-	message := &wire.Batch{Disable: batch.StopForMaintenance, Prune: batch.Prune, PruneRoots: batch.PruneRoots}
+	message := &wire.Batch{Disable: batch.Disable, Prune: batch.Prune, PruneRoots: batch.PruneRoots}
 	disposal := func(name string, v spec.Volume, fate spec.Fate) wire.Disposal {
 		d := wire.Disposal{Daemon: name, DataFolder: h.dataFolder(v), Purge: fate == spec.Purge}
 		// A state of format 1 does not say whose a folder is.

@@ -119,6 +119,7 @@ func (h hasher) process(p spec.Process) {
 	h.list("group", p.Groups)
 	h.flag("strict", p.Strict)
 	h.container(p.Container)
+	h.list("validate", p.Validate)
 }
 
 func (h hasher) container(c spec.Container) {

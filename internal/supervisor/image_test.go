@@ -44,7 +44,7 @@ func TestNothingOfAnImageIsInItsUnit(t *testing.T) {
 	const text = "from-the-image\nExecStartPre=+/bin/false"
 	platform := spec.Platform{Arch: "amd64", Cmd: []string{text}, Env: []string{"A=" + text}, User: text, WorkingDir: text}
 	p := withImageDefaults(spec.Process{Container: spec.Container{Image: spec.Image{Platforms: []spec.Platform{platform}}}}, platform, "/daemon")
-	unit, _ := unitText(spec.Daemon{Name: "web.h1.0"}, inventory.Host{Dir: inventory.SystemDir}, p, false)
+	unit, _ := unitText(spec.Daemon{Name: "web.h1.0"}, inventory.Host{Dir: inventory.SystemDir}, p, false, nil)
 	assert.Contains(t, unit, "RootDirectory=")
 	assert.NotContains(t, unit, "from-the-image")
 

@@ -42,13 +42,23 @@ func (h *Host) installMessage(in hostapi.Install) wire.Install {
 	if p.IsConfined() {
 		message.Confinement = confinementOf(in, h.cfg.Host, platform)
 	}
+	if in.Job != nil && in.Start {
+		message.Attempt = &wire.NewAttempt{Token: in.Job.Token, Timeout: wholeSeconds(in.Job.Timeout)}
+	}
+	if in.Validate {
+		message.Validation = h.validationOf(in)
+	}
 	if h.cfg.Host.Supervisor == inventory.Process {
 		message.Files = append(message.Files, wire.File{Path: wire.KeeperFile, Content: []byte(keeperScript), Mode: 0o600})
 		return message
 	}
-	text, stamp := unitText(in.Daemon, h.cfg.Host, p, h.keepsData(in))
+	text, stamp := unitText(in.Daemon, h.cfg.Host, p, h.keepsData(in), in.Job)
 	message.Unit = &wire.Unit{Text: text, Stamp: stamp}
-	message.Files = append(message.Files, wire.File{Path: paceFile, Content: []byte(paceScript), Mode: 0o600}, wire.File{Path: stampFile(stamp), Mode: 0o644})
+	script := wire.File{Path: paceFile, Content: []byte(paceScript), Mode: 0o600}
+	if in.Job != nil {
+		script = wire.File{Path: endedFile, Content: []byte(endedScript), Mode: 0o600}
+	}
+	message.Files = append(message.Files, script, wire.File{Path: stampFile(stamp), Mode: 0o644})
 	return message
 }
 

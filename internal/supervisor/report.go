@@ -92,6 +92,8 @@ func (h *Host) readDaemons(report *hostapi.Report, daemons []wire.Daemon, others
 		seen.Enabled, seen.StartedInputs = d.Enabled, clip(d.StartedInputs)
 		seen.State, seen.Ended = hostapi.State(clip(string(d.State))), clip(d.Ended)
 		seen.PID, seen.Deaths = d.PID, d.Deaths
+		seen.Attempt = d.Attempt
+		seen.Attempt.Token = clip(d.Attempt.Token)
 		seen.Health = h.readHealth(d.Name, d.Health)
 		for _, file := range d.Drift[:min(len(d.Drift), maxDrift)] {
 			if others.admitDetail(d.Name, len(file)) {
@@ -110,16 +112,26 @@ func (h *Host) readDaemons(report *hostapi.Report, daemons []wire.Daemon, others
 
 func (h *Host) readUnfinished(report *hostapi.Report, unfinished []wire.Unfinished, others *orphans) error {
 	for _, u := range unfinished {
-		if err := others.admit(u.Daemon, len(u.Daemon)+len(u.Step)+len(u.Message)); err != nil {
+		if err := others.admit(u.Daemon, len(u.Daemon)+len(u.Step)+len(u.Message)+len(u.Output)); err != nil {
 			return err
 		}
 		if u.Step == "" {
 			put(&report.PutOff, clip(u.Daemon), true)
 		} else {
-			put(&report.Failures, clip(u.Daemon), hostapi.Failure{Step: clip(u.Step), Message: h.masked(u.Daemon, u.Message)})
+			put(&report.Failures, clip(u.Daemon), hostapi.Failure{Step: clip(u.Step), Message: h.failureMessage(u)})
 		}
 	}
 	return nil
+}
+
+// failureMessage ends with what the daemon's own command printed, in one line.
+func (h *Host) failureMessage(u wire.Unfinished) string {
+	message := h.masked(u.Daemon, u.Message)
+	output := strings.Fields(h.cfg.Masker.MaskOutput(u.Daemon, string(u.Output)))
+	if len(output) == 0 {
+		return message
+	}
+	return message + ": " + h.cfg.Masker.Quote(u.Daemon, clip(strings.Join(output, " ")))
 }
 
 func readFacts(f wire.Facts) *hostapi.Facts {

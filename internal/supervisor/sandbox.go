@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -93,12 +94,19 @@ func userLine(p spec.Process) string {
 
 // sandboxText is empty for a daemon that is not confined.
 func sandboxText(d spec.Daemon, host inventory.Host, p spec.Process) string {
+	return sandboxOn(sources{folder: d.Dir(host), root: inRoot(d, host, "")}, d, host, p)
+}
+
+// sources are the folders of the host that a sandbox has in the places of the daemon's own folder and of its root's.
+type sources struct{ folder, root string }
+
+func sandboxOn(from sources, d spec.Daemon, host inventory.Host, p spec.Process) string {
 	var lines []string
 	switch {
 	case p.InImage():
-		lines = slices.Concat(imageLines(d, host), ownFolderLines(d, host, p))
+		lines = slices.Concat(imageLines(from, d, host), ownFolderLines(from, d, host, p))
 	case p.Strict:
-		lines = slices.Concat(privilegeLines(p), readOnlyHostLines(host, p), ownFolderLines(d, host, p))
+		lines = slices.Concat(privilegeLines(p), readOnlyHostLines(host, p), ownFolderLines(from, d, host, p))
 	default:
 		lines = privilegeLines(p)
 	}
@@ -161,19 +169,27 @@ func readOnlyHostLines(host inventory.Host, p spec.Process) []string {
 	return lines
 }
 
-func imageLines(d spec.Daemon, host inventory.Host) []string {
+// bound is a path as BindPaths takes it.
+func bound(source, target string) string {
+	if source == target {
+		return source
+	}
+	return source + ":" + target
+}
+
+func imageLines(from sources, d spec.Daemon, host inventory.Host) []string {
 	return []string{
-		"RootDirectory=" + inRoot(d, host, wire.RootFS),
+		"RootDirectory=" + path.Join(from.root, wire.RootFS),
 		"RootDirectoryStartOnly=yes",
 		"MountAPIVFS=yes",
-		"BindPaths=" + inRoot(d, host, wire.RootRun) + ":/run",
-		"BindReadOnlyPaths=-/etc/hosts -/etc/resolv.conf " + inRoot(d, host, wire.Launcher),
+		"BindPaths=" + path.Join(from.root, wire.RootRun) + ":/run",
+		"BindReadOnlyPaths=-/etc/hosts -/etc/resolv.conf " + bound(path.Join(from.root, wire.Launcher), inRoot(d, host, wire.Launcher)),
 	}
 }
 
 // ownFolderLines leave the daemon's folder writable for orchd's own commands alone. A data folder that is missing is for the guard to report.
-func ownFolderLines(d spec.Daemon, host inventory.Host, p spec.Process) []string {
-	lines := []string{"BindPaths=" + d.Dir(host), "ReadOnlyPaths=+" + d.Dir(host)}
+func ownFolderLines(from sources, d spec.Daemon, host inventory.Host, p spec.Process) []string {
+	lines := []string{"BindPaths=" + bound(from.folder, d.Dir(host)), "ReadOnlyPaths=+" + d.Dir(host)}
 	bindData := "BindPaths=" + quotedUnitPath("-"+p.DataDir)
 	switch {
 	case p.Container.DataPath != "":

@@ -15,6 +15,8 @@ var (
 	keeperScript string
 	//go:embed scripts/pace.sh
 	paceScript string
+	//go:embed scripts/ended.sh
+	endedScript string
 	//go:embed scripts/probe.sh
 	probeScript string
 )

@@ -160,7 +160,7 @@ func TestTextReachesTheProcessByteForByteAndNotTheUnit(t *testing.T) {
 	info, err := os.Stat(r.Path("root/daemons/a/key"))
 	require.NoError(t, err)
 	assert.EqualValues(t, 0o640, info.Mode())
-	unit, _ := unitText(d.Daemon, h.cfg.Host, d.Process, false)
+	unit, _ := unitText(d.Daemon, h.cfg.Host, d.Process, false, nil)
 	assert.NotContains(t, unit, "$HOME")
 }
 

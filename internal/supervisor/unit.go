@@ -7,19 +7,29 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 )
 
-const paceFile = spec.OwnFolder + "/pace"
+const (
+	paceFile  = spec.OwnFolder + "/pace"
+	endedFile = spec.OwnFolder + "/ended"
+)
 
 // unitText returns a unit, and the stamp in it by which to tell whether systemd
 // has loaded this very text. Only validated names, numbers and a quoted path go in: the
 // command and environment are in the run file, where they stay private and can
-// change without a reload.
-func unitText(d spec.Daemon, host inventory.Host, p spec.Process, keepsData bool) (text, stamp string) {
+// change without a reload. job is nil for a daemon that is kept running.
+func unitText(d spec.Daemon, host inventory.Host, p spec.Process, keepsData bool, job *hostapi.Job) (text, stamp string) {
 	stop := p.Stop.OrDefault()
+	install := "\n[Install]\nWantedBy=multi-user.target\n"
+	before := fmt.Sprintf("ExecStartPre=-+/bin/sh %s/%s %s/run/%s:pace\n", d.Dir(host), paceFile, host.Dir, d.Name)
+	after := "Restart=always\nRestartSec=1\n"
+	if job != nil {
+		install, before, after = "", "", jobLines(d, host, *job)
+	}
 	text = fmt.Sprintf(`# Written by orchd, which puts it back if it is deleted.
 [Unit]
 Description=%[1]s, placed by orchd
@@ -28,22 +38,13 @@ After=network-online.target
 ConditionPathExists=%[2]s/%[3]s
 StartLimitIntervalSec=0
 CollectMode=inactive-or-failed
-
-[Install]
-WantedBy=multi-user.target
-
+%[4]s
 [Service]
 Type=exec
-WorkingDirectory=%[9]s
-ExecStartPre=-+/bin/sh %[2]s/%[4]s %[5]s/run/%[1]s:pace
-%[8]s
-SyslogIdentifier=%[1]s
-Restart=always
-RestartSec=1
-KillSignal=SIG%[6]s
-TimeoutStopSec=%[7]s
-TasksMax=infinity
-`, d.Name, d.Dir(host), wire.RunFile, paceFile, host.Dir, stop.Signal, seconds(time.Duration(stop.Timeout)), startLines(d, host, p), workingDir(d, host, p))
+WorkingDirectory=%[5]s
+`, d.Name, d.Dir(host), wire.RunFile, install, workingDir(d, host, p))
+	text += before + startLines(d, host, p) + "\nSyslogIdentifier=" + d.Name + "\n" + after
+	text += fmt.Sprintf("KillSignal=SIG%s\nTimeoutStopSec=%s\nTasksMax=infinity\n", stop.Signal, seconds(time.Duration(stop.Timeout)))
 	text += userLine(p) + sandboxText(d, host, p)
 	if p.Limits.OpenFiles > 0 {
 		text += fmt.Sprintf("LimitNOFILE=%d\n", p.Limits.OpenFiles)
@@ -59,6 +60,15 @@ TasksMax=infinity
 	}
 	stamp = fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
 	return text + fmt.Sprintf("Environment=ORCHD_UNIT=%s\n\n[Unit]\nAssertPathExists=%s/%s\n", stamp, d.Dir(host), stampFile(stamp)), stamp
+}
+
+// jobLines have a unit note how it ends, and keep to the timeout.
+func jobLines(d spec.Daemon, host inventory.Host, job hostapi.Job) string {
+	lines := fmt.Sprintf("ExecStop=-+/bin/sh %[1]s stop\nExecStopPost=-+/bin/sh %[1]s post\n", path.Join(d.Dir(host), endedFile))
+	if job.Timeout > 0 {
+		lines += "RuntimeMaxSec=" + seconds(job.Timeout) + "\n"
+	}
+	return lines
 }
 
 // workingDir is the top of an image. systemd takes it to be in the image even for orchd's own commands, which must follow no link there.

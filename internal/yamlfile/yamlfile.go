@@ -19,7 +19,9 @@ import (
 
 // Batch reads files that share one allowance of values and mistakes. The zero value is ready.
 type Batch struct {
-	values, aliasText, problems int
+	Variables Variables
+
+	values, aliasText, variableText, problems int
 	// stopped is set once a limit is passed. From then on nothing is read or recorded.
 	stopped bool
 }
@@ -65,6 +67,7 @@ func (b *Batch) Read(name string, data []byte, visit func(document Node)) *File 
 		f.stop(line, "the document is over the limit of %d entries; split it with ---", maxEntries)
 		return f
 	}
+	text = b.hideReferences(text)
 	if json.Valid([]byte(text)) {
 		text = jsonAsYAML(text)
 	}
@@ -80,6 +83,10 @@ func (f *File) load(text string, visit func(Node)) {
 		var document yaml.Node
 		err = loader.Load(&document)
 		for _, root := range document.Content {
+			// What a missing variable leaves would be reported as further mistakes.
+			if f.batch.Variables != nil && !f.fillIn(root) {
+				continue
+			}
 			f.measure(root)
 			if node := (Node{file: f}).at(root, ""); !node.IsNull() {
 				visit(node)
@@ -109,6 +116,8 @@ func hint(text string, line int) string {
 			return fmt.Sprintf("; line %d is indented with a tab, so use spaces", n)
 		case strings.ContainsRune(start, '\u00a0'):
 			return fmt.Sprintf("; line %d has a no-break space, so type a plain one", n)
+		case strings.Contains(start, "${var."):
+			return fmt.Sprintf("; line %d has a variable, so give --var or --var-file", n)
 		case strings.HasPrefix(start, "```"):
 			return fmt.Sprintf("; line %d is a Markdown fence, so delete it", n)
 		}

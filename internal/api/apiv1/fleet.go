@@ -99,6 +99,8 @@ type Service struct {
 	Placement string            `json:"placement"`
 	PlacedBy  Placer            `json:"placed_by" enum:"scheduler,driver,nobody" doc:"What gives it daemons. A service that stands for a whole cluster has none."`
 	Paused    bool              `json:"paused"`
+	Job       bool              `json:"job,omitempty" doc:"Its daemons run to their end. Those that can run count as ready."`
+	Set       string            `json:"set,omitempty" doc:"The group of files that it was applied with."`
 }
 
 // Placer is what gives a service its daemons.
@@ -150,9 +152,10 @@ type ServiceEdit struct {
 // Daemon is a daemon and how it is doing.
 type Daemon struct {
 	Placed
-	State     spec.DaemonState `json:"state" enum:"Creating,Running,Failed,Stopped,Unknown,Removing"`
+	State     spec.DaemonState `json:"state" enum:"Creating,Running,Failed,Stopped,Unknown,Removing,Completed"`
 	Reason    string           `json:"reason"`
 	Progress  spec.Progress    `json:"progress" enum:"done,working,blocked,failed"`
+	Job       bool             `json:"job,omitempty" doc:"It has a process only during a run."`
 	Foreign   bool             `json:"foreign,omitempty" doc:"Ceph lists it, and orchd did not start it. Only a list by type has these."`
 	Role      string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
 	PID       int              `json:"pid"`

@@ -11,10 +11,18 @@ const MaxSecret = spec.MaxSecret
 
 // Apply is spec files, which are applied all together or not at all.
 type Apply struct {
-	Files           []SpecFile `json:"files" minItems:"1"`
-	SkipUnsupported bool       `json:"skip_unsupported,omitempty" doc:"Take the rest of files that have types or fields of cephadm's which orchd lacks."`
-	Trust           Trust      `json:"trust,omitzero"`
-	MaxRemove       *int       `json:"max_remove,omitempty" minimum:"0" doc:"Refuse if more daemons than this would go, and do not ask if fewer would."`
+	Files           []SpecFile        `json:"files" minItems:"1"`
+	SkipUnsupported bool              `json:"skip_unsupported,omitempty" doc:"Take the rest of files that have types or fields of cephadm's which orchd lacks."`
+	Trust           Trust             `json:"trust,omitzero"`
+	MaxRemove       *int              `json:"max_remove,omitempty" minimum:"0" doc:"Refuse if more daemons than this would go, and do not ask if fewer would."`
+	Variables       map[string]string `json:"variables,omitzero" doc:"The values of ${var.NAME} in the files. Without this field, such text stays as it is."`
+	Set             string            `json:"set,omitempty" doc:"The group that the files' services belong to."`
+	Prune           bool              `json:"prune,omitempty" doc:"Delete the set's services that the files do not have. Their data is kept."`
+}
+
+// Services names some.
+type Services struct {
+	Services []string `json:"services" minItems:"1" maxItems:"10000"`
 }
 
 // SpecFile is YAML documents.

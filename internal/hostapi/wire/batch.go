@@ -1,5 +1,7 @@
 package wire
 
+import "time"
+
 // Batch is the changes for one host, in the order in which they are made. A failure skips the other steps of that daemon only.
 type Batch struct {
 	Remove []Removal `json:",omitempty"`
@@ -36,6 +38,9 @@ type Install struct {
 	OnceFiles   []File       `json:",omitempty"`
 	Sysctls     []Sysctl     `json:",omitempty"`
 	Confinement *Confinement `json:",omitempty"`
+	Validation  *Validation  `json:",omitempty"`
+	// Attempt is set if Start is for a job.
+	Attempt *NewAttempt `json:",omitempty"`
 	// Unit is set under systemd.
 	Unit *Unit `json:",omitempty"`
 	// Manifest says that the install is whole. PartialManifest stands in for it while it is not.
@@ -45,6 +50,32 @@ type Install struct {
 	Stop, IfDown, Unpack, Start, Reread bool
 	ReloadSignal                        string `json:",omitempty"`
 }
+
+// NewAttempt is one start of a job's daemon. Under systemd, its unit has the Timeout too.
+type NewAttempt struct {
+	Token   string
+	Timeout time.Duration
+}
+
+// Validation is a command that has to succeed before anything of an Install is stopped or replaced.
+// It runs as a Hook does, but in the daemon's TrialFolder, which has these Files and the artifacts.
+type Validation struct {
+	Files  []File
+	Text   []byte
+	Launch Launch
+	// Sandbox is as in a Confinement, with TrialRoot in place of the folder of the image's root.
+	Sandbox string
+	Limit   time.Duration
+}
+
+// TrialRoot stands for the root that an Install leaves a daemon with, which only the helper knows.
+const TrialRoot = "/@root"
+
+// UnbornPrefix starts the name of a folder beside the daemons' that lasts no longer than a Batch.
+const UnbornPrefix = ".new-"
+
+// TrialFolder names the folder in which a daemon's new files are validated. No daemon's name has a plus sign.
+func TrialFolder(daemon string) string { return UnbornPrefix + daemon + "+trial" }
 
 // Needs are what a host has to have before anything of a daemon is stopped or written.
 type Needs struct {
@@ -138,6 +169,9 @@ const (
 	CheckFile  = OwnFolder + "/check"
 	KeeperFile = OwnFolder + "/keeper"
 	EnvFile    = OwnFolder + "/env"
+	// OutcomeFile and StoppedFile are written by a job's unit as it ends.
+	OutcomeFile = OwnFolder + "/outcome"
+	StoppedFile = OwnFolder + "/stopped"
 	// StartedEnvFile is there while the process has an environment from before EnvFile was last written.
 	StartedEnvFile = EnvFile + ".started"
 )

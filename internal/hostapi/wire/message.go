@@ -138,6 +138,8 @@ type LogQuery struct {
 	Daemon string
 	Last   int
 	Cursor string
+	// OfAttempt asks only for those of a job's latest attempt, and takes no Cursor.
+	OfAttempt bool
 }
 
 // MaxLog is how much of a log is sent at a time.

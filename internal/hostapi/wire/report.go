@@ -48,8 +48,21 @@ type Daemon struct {
 	Enabled       bool         `json:",omitempty"`
 	Drift         List[string] `json:",omitempty"`
 	Status
-	Health Health `json:",omitzero"`
-	Log    []byte `json:",omitempty"`
+	Health  Health  `json:",omitzero"`
+	Log     []byte  `json:",omitempty"`
+	Attempt Attempt `json:",omitzero"`
+}
+
+// Attempt is the latest start of a job's daemon. It outlasts a reboot, and is zero if there has been none.
+// One that is neither Active, Exited nor Stopped has left no record, as after a power cut.
+type Attempt struct {
+	Token  string
+	Active bool `json:",omitempty"`
+	// Exited is set if its process is known to have ended with the Status, which is as a shell gives it.
+	Exited bool `json:",omitempty"`
+	Status int  `json:",omitempty"`
+	// Stopped is set if something stopped it before its end, and TimedOut if that was its timeout.
+	Stopped, TimedOut bool `json:",omitempty"`
 }
 
 // Status is the supervisor's view of a daemon.
@@ -86,7 +99,11 @@ type Health struct {
 }
 
 // Unfinished is the step at which work on a daemon failed, or without one, says that the work was put off.
-type Unfinished struct{ Daemon, Step, Message string }
+type Unfinished struct {
+	Daemon, Step, Message string
+	// Output is the end of what a command of the daemon's printed in that step.
+	Output []byte `json:",omitempty"`
+}
 
 // Folder is what a daemon's data folder holds.
 type Folder struct {

@@ -3,6 +3,7 @@ package generic
 import (
 	"cmp"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -21,11 +22,11 @@ type Config struct {
 	Files        []FileTemplate    `json:"files,omitempty"`
 	Artifacts    []spec.Artifact   `json:"artifacts,omitempty"`
 	ReloadSignal string            `json:"reload_signal,omitempty"`
-	Stop         spec.Stop         `json:"stop,omitzero"`
+	Stop         Stop              `json:"stop,omitzero"`
 	Limits       spec.Limits       `json:"limits,omitzero"`
 	Stateful     bool              `json:"stateful,omitempty"`
 	DataDir      string            `json:"data_dir,omitempty"`
-	Health       spec.Check        `json:"health,omitzero"`
+	Health       Health            `json:"health,omitzero"`
 	Hooks        Hooks             `json:"hooks,omitzero"`
 
 	Requires     spec.Requires      `json:"requires,omitzero" since:"2"`
@@ -37,6 +38,21 @@ type Config struct {
 	Image      Image     `json:"image,omitzero" since:"2"`
 	Args       []string  `json:"args,omitempty" since:"2"`
 	WorkingDir string    `json:"working_dir,omitempty" since:"2"`
+	Validate   []string  `json:"validate,omitempty" since:"2"`
+	// HookOf is in no spec file. It names the service whose before_rollout this config runs, and as whose member templates see the job.
+	HookOf string `json:"hook_of,omitempty" since:"2"`
+}
+
+// Stop says how a daemon is stopped. Drain is no part of a revision.
+type Stop struct {
+	spec.Stop
+	Drain *spec.Duration `json:"drain,omitempty" since:"2"`
+}
+
+// Health is a daemon's check. RestartAfter is no part of a revision.
+type Health struct {
+	spec.Check
+	RestartAfter spec.Duration `json:"restart_after,omitempty" since:"2"`
 }
 
 // Isolation says how much of its host a daemon is left.
@@ -67,11 +83,12 @@ type FileTemplate struct {
 	Once     bool          `json:"once,omitempty" since:"2"`
 }
 
-// Hooks are commands that run around a change of membership. They are no part of a revision.
+// Hooks are commands that run around a change of membership or of revision. They are no part of a revision.
 type Hooks struct {
-	BeforeAdd    []string `json:"before_add,omitempty"`
-	BeforeRemove []string `json:"before_remove,omitempty"`
-	OkToStop     []string `json:"ok_to_stop,omitempty"`
+	BeforeAdd     []string `json:"before_add,omitempty"`
+	BeforeRemove  []string `json:"before_remove,omitempty"`
+	OkToStop      []string `json:"ok_to_stop,omitempty"`
+	BeforeRollout []string `json:"before_rollout,omitempty" since:"2"`
 }
 
 // NamedHook is a hook with its key in a spec.
@@ -86,6 +103,7 @@ func (h Hooks) All() []NamedHook {
 		{Name: "before_add", Command: h.BeforeAdd},
 		{Name: "before_remove", Command: h.BeforeRemove},
 		{Name: "ok_to_stop", Command: h.OkToStop},
+		{Name: "before_rollout", Command: h.BeforeRollout},
 	}
 }
 
@@ -103,6 +121,11 @@ func (c Config) Traits() spec.Traits {
 		Program: c.program(), Ports: c.Ports, Artifacts: c.Artifacts, Limits: c.Limits, DefaultCount: 1,
 		Stateful: c.Stateful, DataDir: c.DataDir, Deadline: 2 * time.Minute,
 		Requires: c.Requires, Image: c.Image.Image, NeedsSystemd: c.needsSystemd(), Resources: c.Resources,
+		RestartAfter: time.Duration(c.Health.RestartAfter), Drain: c.Stop.Drain, BeforeRollout: len(c.Hooks.BeforeRollout) > 0,
+	}
+	if c.HookOf != "" {
+		// The ports are there for its templates. It runs beside a daemon that listens on them.
+		t.Ports = nil
 	}
 	t.HasRestartFiles = slices.ContainsFunc(c.Files, func(f FileTemplate) bool { return f.OnChange == spec.Restart })
 	if len(c.Hooks.BeforeAdd) > 0 {
@@ -122,6 +145,35 @@ func (c Config) WithLive(other spec.Config) spec.Config {
 	live := spec.ConfigAs[Config](other)
 	c.Hooks = live.Hooks
 	c.Resources = live.Resources
+	c.Stop.Drain = live.Stop.Drain
+	c.Health.RestartAfter = live.Health.RestartAfter
+	return c
+}
+
+// ForBeforeRollout implements spec.HookConfig. The job gets an empty data folder of its own, and reserves nothing.
+func (c Config) ForBeforeRollout(service string) spec.Config {
+	c.HookOf = service
+	c.Command, c.Args = c.Hooks.BeforeRollout, nil
+	c.Hooks, c.Health, c.Stop.Drain = Hooks{}, Health{}, nil
+	c.Stateful, c.DataDir = false, ""
+	c.Resources = quantity.Resources{}
+	return c
+}
+
+// ReloadsTo implements spec.ReloadableConfig.
+func (c Config) ReloadsTo(other spec.Config) bool {
+	return reflect.DeepEqual(c.withoutReloadable(), spec.ConfigAs[Config](other).withoutReloadable())
+}
+
+// withoutReloadable leaves what a process takes in only at its start.
+func (c Config) withoutReloadable() Config {
+	c.Validate = nil
+	c.Files = slices.Clone(c.Files)
+	for i, f := range c.Files {
+		if f.OnChange == spec.Reload {
+			c.Files[i] = FileTemplate{Path: f.Path, OnChange: f.OnChange}
+		}
+	}
 	return c
 }
 

@@ -20,8 +20,10 @@ var (
 	_ services.Verifier     = Driver{}
 	_ services.Format1Codec = Driver{}
 
-	_ spec.LiveConfig   = Config{}
-	_ spec.SecretConfig = Config{}
+	_ spec.LiveConfig       = Config{}
+	_ spec.ReloadableConfig = Config{}
+	_ spec.HookConfig       = Config{}
+	_ spec.SecretConfig     = Config{}
 )
 
 // Render implements services.Driver.
@@ -30,8 +32,9 @@ func (Driver) Render(scope *services.Scope) (spec.Process, error) {
 	r := newRenderer(scope)
 	p := spec.Process{
 		Command: r.argv("command", g.Command), Env: r.env(g), User: g.User, Artifacts: g.Artifacts, DataDir: scope.DataDir(),
-		ReloadSignal: g.ReloadSignal, Stop: g.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health),
-		Sysctls: g.Requires.Sysctls, Privileges: spec.Privileges{Capabilities: g.Capabilities, Groups: g.Groups, Strict: g.isStrict()},
+		ReloadSignal: g.ReloadSignal, Stop: g.Stop.Stop, Limits: g.Limits, Stateful: g.Stateful, Health: r.health(g.Health.Check),
+		Validate: r.argv("validate", g.Validate),
+		Sysctls:  g.Requires.Sysctls, Privileges: spec.Privileges{Capabilities: g.Capabilities, Groups: g.Groups, Strict: g.isStrict()},
 		Container: spec.Container{Image: g.Image.Image, Args: r.arguments("args", g.Args), WorkingDir: g.WorkingDir, DataPath: g.Image.Data},
 	}
 	scope.ReadsAtStart(r.takeUsedSecrets()...)

@@ -68,7 +68,8 @@ func (r *reader) spec(n yamlfile.Node) {
 		"files":         field.Limited(maxFiles, r.files),
 		"artifacts":     field.Limited(maxArtifacts, r.artifacts),
 		"reload_signal": signal(&r.ReloadSignal),
-		"stop":          field.Nested(yamlfile.Fields{"signal": signal(&r.Stop.Signal), "timeout": atMost(&r.Stop.Timeout, maxStopTimeout)}),
+		"stop":          r.stop,
+		"validate":      r.argv(&r.Validate),
 		"limits": field.Nested(yamlfile.Fields{
 			"open_files": field.Number(&r.Limits.OpenFiles, 16, 1<<30), "memory": field.Parsed(&r.Limits.Memory), "cpu": field.Parsed(&r.Limits.CPU),
 		}),
@@ -87,6 +88,7 @@ func (r *reader) spec(n yamlfile.Node) {
 		"working_dir":  r.onlyWithImage(func(v yamlfile.Node) { r.WorkingDir = readAbsolute(v) }),
 		"hooks": field.Nested(yamlfile.Fields{
 			"before_add": r.argv(&r.Hooks.BeforeAdd), "before_remove": r.argv(&r.Hooks.BeforeRemove), "ok_to_stop": r.argv(&r.Hooks.OkToStop),
+			"before_rollout": r.argv(&r.Hooks.BeforeRollout),
 		}),
 	})
 	if len(r.Command) == 0 && !r.hasImage && n.IsMap() {
@@ -167,6 +169,17 @@ func (r *reader) ports(n yamlfile.Node) {
 	})
 }
 
+func (r *reader) stop(n yamlfile.Node) {
+	n.Map(yamlfile.Fields{
+		"signal":  signal(&r.Stop.Signal),
+		"timeout": atMost(&r.Stop.Timeout, maxStopTimeout),
+		"drain": func(v yamlfile.Node) {
+			field.OptionalDuration(&r.Stop.Drain)(v)
+			refuseAbove(v, *r.Stop.Drain, maxStopTimeout)
+		},
+	})
+}
+
 func (r *reader) health(n yamlfile.Node) {
 	h := &r.Health
 	n.Map(yamlfile.Fields{
@@ -176,13 +189,14 @@ func (r *reader) health(n yamlfile.Node) {
 				v.Failf("%q is not an http:// or https:// URL", h.HTTP)
 			}
 		},
-		"tcp":     func(v yamlfile.Node) { h.TCP = r.template(v, strings.TrimSpace(v.String()), false) },
-		"command": r.argv(&h.Command),
-		"timeout": atMost(&h.Timeout, maxCheckTimeout),
+		"tcp":           func(v yamlfile.Node) { h.TCP = r.template(v, strings.TrimSpace(v.String()), false) },
+		"command":       r.argv(&h.Command),
+		"timeout":       atMost(&h.Timeout, maxCheckTimeout),
+		"restart_after": field.PositiveDuration(&h.RestartAfter),
 	})
 	if h.HTTP != "" && h.TCP != "" || len(h.Command) > 0 && h.HTTP+h.TCP != "" {
 		n.Check(errors.New("give only one of http, tcp and command"))
-	} else if h.Timeout != 0 && !h.Given() {
+	} else if (h.Timeout != 0 || h.RestartAfter != 0) && !h.Given() {
 		n.Failf("give one of http, tcp and command")
 	}
 }
@@ -200,8 +214,12 @@ func signal(into *string) field.Reader {
 func atMost(into *spec.Duration, limit time.Duration) field.Reader {
 	return func(n yamlfile.Node) {
 		field.PositiveDuration(into)(n)
-		if time.Duration(*into) > limit {
-			n.Failf("it may be at most %v", limit)
-		}
+		refuseAbove(n, *into, limit)
+	}
+}
+
+func refuseAbove(n yamlfile.Node, given spec.Duration, limit time.Duration) {
+	if time.Duration(given) > limit {
+		n.Failf("it may be at most %v", limit)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/spec/field"
+	"github.com/orchd/orchd/internal/spec/tmpl"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -43,7 +44,19 @@ func (r *reader) file(n yamlfile.Node) (f FileTemplate) {
 	if f.Once && f.OnChange != "" {
 		n.Failf("on_change does not go with once: orchd never changes such a file")
 	}
+	if f.OnChange == spec.Restart && r.listsReady(f.Content) {
+		n.Failf("on_change: restart does not go with ready, since each restart changes such a list and could set off the next; use reload, or members")
+	}
 	return f
+}
+
+func (r *reader) listsReady(template string) bool {
+	uses := tmpl.Uses{Budget: r.doc.TemplateBudget()}
+	if !strings.Contains(template, "ready") || uses.Budget.Exhausted() {
+		return false
+	}
+	_ = uses.Check(template, r.Ports, true) // its mistakes have been reported
+	return uses.ListsReady
 }
 
 // sourceTemplate returns the text of the file that the value names.

@@ -41,17 +41,36 @@ type renderer struct {
 
 func newRenderer(scope *services.Scope) *renderer {
 	scope.Steps.Limit = scope.Steps.Spent + maxSteps
-	dataDir := cmp.Or(configOf(scope.Service).Image.Data, scope.DataDir()) // as the daemon sees it
+	config := configOf(scope.Service)
+	dataDir := cmp.Or(config.Image.Data, scope.DataDir()) // as the daemon sees it
 	data := tmpl.Data{Member: scope.Self(), Dir: scope.Dir(), DataDir: dataDir, Bootstrap: scope.Daemon.Bootstrap}
+	if config.HookOf != "" {
+		data.Service, data.Ports = config.HookOf, config.Ports
+	}
 	return &renderer{scope: scope, data: data}
 }
 
-func (r *renderer) membersOf(service string) []tmpl.Member {
-	members, err := r.scope.Members(service)
-	if err != nil {
-		r.failf("%w", err)
+// findPeers gives a before_rollout those of its service. Before the first deploy there are none, and it stands alone.
+func (r *renderer) findPeers() (peers, seeds []tmpl.Member) {
+	if r.data.Service == r.scope.Daemon.Service {
+		return r.scope.Peers()
 	}
-	return members
+	if peers, seeds = r.scope.PeersOf(r.data.Service); len(peers) > 0 {
+		return peers, seeds
+	}
+	alone := []tmpl.Member{r.data.Member}
+	return alone, alone
+}
+
+// listing turns one of the scope's lists into a template's function.
+func (r *renderer) listing(list func(service string) ([]tmpl.Member, error)) func(string) []tmpl.Member {
+	return func(service string) []tmpl.Member {
+		members, err := list(service)
+		if err != nil {
+			r.failf("%w", err)
+		}
+		return members
+	}
 }
 
 func (r *renderer) secret(name string) (string, error) {
@@ -76,9 +95,9 @@ func (r *renderer) failf(format string, args ...any) {
 
 func (r *renderer) text(where, template string, allowSecrets bool) string {
 	if r.data.Peers == nil && strings.Contains(template, "{{") && mayListPeers.MatchString(template) {
-		r.data.Peers, r.data.Seeds = r.scope.Peers()
+		r.data.Peers, r.data.Seeds = r.findPeers()
 	}
-	lookups := tmpl.Lookups{Members: r.membersOf, Budget: &r.scope.Steps}
+	lookups := tmpl.Lookups{Members: r.listing(r.scope.Members), Ready: r.listing(r.scope.Ready), Budget: &r.scope.Steps}
 	if allowSecrets {
 		lookups.Secret = r.secret
 	}
@@ -120,6 +139,11 @@ func (r *renderer) argv(where string, templates []string) []string {
 
 func (r *renderer) env(g Config) []spec.EnvVar {
 	env := r.scope.Env(r.data.DataDir)
+	for i := range env {
+		if env[i].Name == "ORCH_SERVICE" {
+			env[i].Value = r.data.Service
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(g.Env)) {
 		env = append(env, spec.EnvVar{Name: name, Value: r.argument("env "+name, g.Env[name], true)})
 	}

@@ -10,7 +10,7 @@ import (
 
 // uses lists the secrets and services that the spec's templates name. It misses a name that a template computes.
 func (c Config) uses() (uses tmpl.Uses) {
-	texts := slices.Concat(c.Command, c.Args, slices.Collect(maps.Values(c.Env)), c.Health.Command, []string{c.Health.HTTP, c.Health.TCP})
+	texts := slices.Concat(c.Command, c.Args, c.Validate, slices.Collect(maps.Values(c.Env)), c.Health.Command, []string{c.Health.HTTP, c.Health.TCP})
 	for _, f := range c.Files {
 		texts = append(texts, f.Content)
 	}

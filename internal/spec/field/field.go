@@ -70,6 +70,14 @@ func PositiveDuration(into *spec.Duration) Reader {
 	}
 }
 
+// OptionalDuration is for a field where zero differs from not being given.
+func OptionalDuration(into **spec.Duration) Reader {
+	return func(n yamlfile.Node) {
+		*into = new(spec.Duration)
+		n.Text(*into)
+	}
+}
+
 // Nested reads a mapping with known keys.
 func Nested(fields yamlfile.Fields) Reader {
 	return func(n yamlfile.Node) { n.Map(fields) }

@@ -2,6 +2,7 @@ package specfile
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -56,7 +57,14 @@ func (d serviceDocument) Text(source string) (string, error) {
 	if err := d.checkSource(source, "content"); err != nil {
 		return "", err
 	}
-	return d.reader.source.Beside.Text(source)
+	text, err := d.reader.source.Beside.Text(source)
+	if err != nil {
+		return "", err
+	}
+	if text, err = d.reader.batch.Expand(text); err != nil {
+		return "", fmt.Errorf("%s: %w", source, err)
+	}
+	return text, nil
 }
 
 func (d serviceDocument) Image(source spec.ImageSource) (spec.Image, error) {

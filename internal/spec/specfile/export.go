@@ -25,6 +25,8 @@ type Document struct {
 
 	ServiceID string            `json:"service_id,omitempty"`
 	Placement spec.Placement    `json:"placement,omitzero"`
+	After     []string          `json:"after,omitempty"`
+	Job       *spec.Job         `json:"job,omitempty"`
 	Networks  []string          `json:"networks,omitempty"`
 	Config    map[string]string `json:"config,omitempty"`
 	// Spec has the fields that only the service's driver knows.
@@ -68,7 +70,7 @@ func ForService(s spec.Service) Document {
 	own := exportConfig(s.Config)
 	return Document{
 		ServiceType: s.Type, ServiceID: s.ID, Placement: s.Placement, Networks: own.Networks, Config: own.Options, Spec: own.Spec,
-		Update: s.Update, ReplaceAfter: s.ReplaceAfter, Unmanaged: s.Unmanaged,
+		Update: s.Update, ReplaceAfter: s.ReplaceAfter, Unmanaged: s.Unmanaged, After: s.After, Job: s.Job,
 	}
 }
 

@@ -15,6 +15,7 @@ func (r *reader) service(n, kind yamlfile.Node) spec.Service {
 	svc, wellNamed := named(n, kind, driver)
 	config := driver.ReadConfig(serviceDocument{reader: r, node: n, service: &svc})
 	svc.Config = config
+	checkJob(n, svc)
 	switch {
 	case config != nil || !wellNamed:
 	case services.NameOf(driver) == spec.GenericDriver:
@@ -37,29 +38,45 @@ func (r *reader) commonFields(svc *spec.Service) yamlfile.Fields {
 		"events":    field.Ignore,
 		"placement": func(v yamlfile.Node) { svc.Placement = r.placement(v) },
 		"update": field.Nested(yamlfile.Fields{
-			"max_unavailable": field.Number(&svc.Update.MaxUnavailable, 1, spec.MaxCount),
-			"min_ready":       optionalDuration(&svc.Update.MinReady),
-			"monitor":         optionalDuration(&svc.Update.Monitor),
-			"deadline":        field.PositiveDuration(&svc.Update.Deadline),
-			"auto_rollback":   func(v yamlfile.Node) { svc.Update.AutoRollback = new(v.Bool()) },
+			"max_unavailable": field.Parsed(&svc.Update.MaxUnavailable),
+			"min_ready":       field.OptionalDuration(&svc.Update.MinReady),
+			"monitor":         field.OptionalDuration(&svc.Update.Monitor),
+			"canary": func(v yamlfile.Node) {
+				if v.String() != "0" {
+					v.Text(&svc.Update.Canary)
+				}
+			},
+			"promote":       durationOr(spec.Manual, &svc.Update.Promote),
+			"deadline":      field.PositiveDuration(&svc.Update.Deadline),
+			"auto_rollback": func(v yamlfile.Node) { svc.Update.AutoRollback = new(v.Bool()) },
 		}),
-		"replace_after": field.Checked(&svc.ReplaceAfter, func(text string) error {
-			if text == spec.Never {
-				return nil
-			}
-			if err := new(spec.Duration).UnmarshalText([]byte(text)); err != nil {
-				return fmt.Errorf("%w, nor %s", err, spec.Never)
-			}
-			return nil
-		}),
-		"unmanaged": field.Flag(&svc.Unmanaged),
+		"replace_after": durationOr(spec.Never, &svc.ReplaceAfter),
+		"unmanaged":     field.Flag(&svc.Unmanaged),
+		"after":         field.Limited(maxNames, func(v yamlfile.Node) { svc.After = readAfter(v, svc.Name()) }),
+		"job":           func(v yamlfile.Node) { svc.Job = readJob(v) },
 	}
 }
 
-// optionalDuration is for a field where zero differs from not being given.
-func optionalDuration(into **spec.Duration) field.Reader {
-	return func(n yamlfile.Node) {
-		*into = new(spec.Duration)
-		n.Text(*into)
-	}
+// durationOr reads a duration as text, or the one word that may stand in its place.
+func durationOr(word string, into *string) field.Reader {
+	return field.Checked(into, func(text string) error {
+		if text == word {
+			return nil
+		}
+		if err := new(spec.Duration).UnmarshalText([]byte(text)); err != nil {
+			return fmt.Errorf("%w, nor %s", err, word)
+		}
+		return nil
+	})
+}
+
+func readAfter(n yamlfile.Node, own string) (names []string) {
+	field.List(&names, func(name string) error {
+		if name == own {
+			return fmt.Errorf("%s cannot come after itself", name)
+		}
+		_, err := spec.NewService(name)
+		return err
+	})(n)
+	return spec.SortedSet(names)
 }

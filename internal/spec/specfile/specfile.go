@@ -69,18 +69,24 @@ const (
 )
 
 // Read returns the documents, or every mistake in them.
-func Read(sources ...Source) (Set, error) {
+func Read(sources ...Source) (Set, error) { return ReadWith(nil, sources...) }
+
+// ReadWith is Read for files with variables. Those are replaced in the templates that the files name too.
+func ReadWith(variables yamlfile.Variables, sources ...Source) (Set, error) {
+	if err := variables.Check(); err != nil {
+		return Set{}, err
+	}
 	if len(sources) > maxSources {
 		return Set{}, fmt.Errorf("there are %d files, and the limit is %d", len(sources), maxSources)
 	}
 	r := reader{defined: map[string]string{}, steps: &tmpl.Budget{Limit: maxSteps}}
 	if slices.ContainsFunc(sources, func(s Source) bool { return s.SkipUnsupported }) {
-		r.types = typesIn(sources)
+		r.types = typesIn(variables, sources)
 	}
-	var batch yamlfile.Batch
+	r.batch.Variables = variables
 	var errs []error
 	for _, r.source = range sources {
-		errs = append(errs, batch.Read(r.source.Name, r.source.Text, r.documentsIn).Err())
+		errs = append(errs, r.batch.Read(r.source.Name, r.source.Text, r.documentsIn).Err())
 	}
 	return r.set, errors.Join(errs...)
 }
@@ -88,6 +94,7 @@ func Read(sources ...Source) (Set, error) {
 type reader struct {
 	set    Set
 	source Source
+	batch  yamlfile.Batch
 	// defined has the position of each host and service so far.
 	defined map[string]string
 	// types has those of all the documents, if any source may skip some.

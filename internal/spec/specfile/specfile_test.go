@@ -42,7 +42,7 @@ func TestEveryFieldLandsInItsPlace(t *testing.T) {
 		SSH:    inventory.SSH{User: "ops", Port: 2222}, Status: inventory.Cordoned,
 	}}, set.Hosts[0])
 
-	require.Len(t, set.Services, 2)
+	require.Len(t, set.Services, 3)
 	assert.Equal(t, spec.Service{Type: "mds", ID: "myfs", Revision: 1, Config: ceph.MDSConfig{}, Placement: spec.Placement{
 		Count: new(3), Label: inventory.Label{Key: "mds"}, Selector: "disk in (ssd,nvme),!legacy", Hosts: []string{"h1", "h2"},
 		HostPattern: spec.HostPattern{Pattern: "h*"}, Racks: []string{"r1", "r2", "r3"},
@@ -58,14 +58,17 @@ func TestEveryFieldLandsInItsPlace(t *testing.T) {
 			Env:     map[string]string{"MODE": "live"}, User: "www-data", Ports: map[string]int{"http": 8080},
 			Files:     []generic.FileTemplate{{Path: "web.conf", Content: "rack = {{.Host.Rack}}", Mode: 0o640, OnChange: spec.Reload}},
 			Artifacts: []spec.Artifact{{SHA256: someHash, Path: "bin/web"}, {SHA256: someHash, Path: ".", Extract: true}},
-			Stop:      spec.Stop{Signal: "TERM", Timeout: 30 * second}, ReloadSignal: "HUP",
+			Stop:      generic.Stop{Stop: spec.Stop{Signal: "TERM", Timeout: 30 * second}, Drain: new(5 * second)}, ReloadSignal: "HUP",
 			Limits: spec.Limits{OpenFiles: 65536, Memory: 2 << 30, CPU: 200}, Stateful: true, DataDir: "/srv/web",
-			Health: spec.Check{HTTP: "http://{{.Host.Addr}}:{{.Ports.http}}/"},
-			Hooks:  generic.Hooks{BeforeAdd: []string{"join"}, BeforeRemove: []string{"leave", "now"}},
+			Health:   generic.Health{Check: spec.Check{HTTP: "http://{{.Host.Addr}}:{{.Ports.http}}/"}, RestartAfter: 60 * second},
+			Validate: []string{"bin/web", "--check"},
+			Hooks:    generic.Hooks{BeforeAdd: []string{"join"}, BeforeRemove: []string{"leave", "now"}, BeforeRollout: []string{"migrate"}},
 		},
-		Update:       spec.Update{MaxUnavailable: 2, MinReady: new(second), Deadline: 120 * second, AutoRollback: new(true)},
-		ReplaceAfter: "15m", Unmanaged: true,
+		Update: spec.Update{MaxUnavailable: spec.Portion{Count: 2}, MinReady: new(second), Deadline: 120 * second, AutoRollback: new(true),
+			Canary: spec.Portion{Percent: 25}, Promote: "10m"},
+		ReplaceAfter: "15m", Unmanaged: true, After: []string{"db", "mds.myfs"},
 	}, set.Services[1].Value)
+	assert.Equal(t, &spec.Job{Schedule: "30 2 * * *", TimeZone: "Europe/Berlin", Timeout: 3600 * second, Retries: 2}, set.Services[2].Value.Job)
 
 	require.Len(t, set.Daemons, 1)
 	assert.Equal(t, Daemon{Service: "mds.myfs", Ordinal: 4, Host: "h1", State: Failed, Active: true}, set.Daemons[0].Value)

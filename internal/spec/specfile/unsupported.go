@@ -77,9 +77,9 @@ func (r *reader) lacksTender(document yamlfile.Node, kind string) (cluster strin
 }
 
 // typesIn leaves out generic services. It leaves the mistakes in the sources to the reading that follows.
-func typesIn(sources []Source) map[string]bool {
+func typesIn(variables yamlfile.Variables, sources []Source) map[string]bool {
 	types := map[string]bool{}
-	var batch yamlfile.Batch
+	batch := yamlfile.Batch{Variables: variables}
 	for _, source := range sources {
 		batch.Read(source.Name, source.Text, func(n yamlfile.Node) {
 			for _, document := range n.Items() {

@@ -17,6 +17,8 @@ var missingKey = regexp.MustCompile(`no entry for key "([^"]*)"`)
 type Uses struct {
 	Secrets  []string
 	Services []string
+	// ListsReady is set if any calls ready.
+	ListsReady bool
 	// Budget, if there is one, is charged with the steps of each Check.
 	Budget *Budget
 }
@@ -41,6 +43,10 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 		}
 	}
 	lookups := Lookups{Budget: u.Budget, Members: func(service string) []Member { note(&u.Services, service); return others }}
+	lookups.Ready = func(service string) []Member {
+		u.ListsReady = true
+		return lookups.Members(service)
+	}
 	if allowSecrets {
 		lookups.Secret = func(name string) (string, error) { note(&u.Secrets, name); return "<secret>", nil }
 	}
@@ -54,6 +60,8 @@ func (u *Uses) Check(text string, ports map[string]int, allowSecrets bool) error
 	// A trial takes only some branches, so names are also looked for in the text.
 	note(&u.Secrets, argumentsOf(parsed, "secret")...)
 	note(&u.Services, argumentsOf(parsed, "members")...)
+	note(&u.Services, argumentsOf(parsed, "ready")...)
+	u.ListsReady = u.ListsReady || len(argumentsOf(parsed, "ready")) > 0
 
 	labels := map[string]string{}
 	anyPorts := map[string]int{}

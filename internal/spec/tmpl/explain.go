@@ -14,7 +14,7 @@ var (
 	unknownField    = regexp.MustCompile(`can't evaluate field (\w+) in type \*?tmpl\.(\w+)`)
 	unknownFunction = regexp.MustCompile(`function "(\w+)" not defined`)
 
-	functionNames = []string{"members", "secret", "hostport", "quote", "index", "len", "print", "printf", "slice", "urlquery"}
+	functionNames = []string{"members", "ready", "secret", "hostport", "quote", "index", "len", "print", "printf", "slice", "urlquery"}
 )
 
 // renderError reads well, and still matches its cause.

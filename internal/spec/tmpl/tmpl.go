@@ -55,7 +55,8 @@ func (d Data) Daemon() Member { return d.Member }
 
 // Lookups gives a template what is outside its own service.
 type Lookups struct {
-	Members func(service string) []Member
+	// Members lists all of a service's, and Ready those that may take traffic.
+	Members, Ready func(service string) []Member
 	// Secret is nil where none may be used.
 	Secret func(name string) (string, error)
 	// Budget, if there is one, is charged with the steps.
@@ -85,7 +86,7 @@ func compile(text string, lookups Lookups) (*template.Template, *meter, error) {
 		return nil, nil, err
 	}
 	funcs := m.builders()
-	funcs["members"], funcs["index"] = lookups.Members, index
+	funcs["members"], funcs["ready"], funcs["index"] = lookups.Members, lookups.Ready, index
 	if lookups.Secret != nil {
 		funcs["secret"] = func(name string) (string, error) { return m.built(lookups.Secret(name)) }
 	}

@@ -13,6 +13,7 @@ run_daemon() {
 	pid=$!
 	# Only the command needs these.
 	exec 3>&- 4<&-
+	if [ -f "$run:limit" ]; then end_at_limit & fi
 	wait "$pid"
 	status=$?
 	# Whoever stops a daemon gives its children time to end.
@@ -25,6 +26,15 @@ run_daemon() {
 		[ -e "$run:stopping" ] || kill -KILL $children
 		sleep 0.05
 	done
+}
+
+# end_at_limit holds a job to its timeout. It is killed with whatever else the job leaves behind.
+end_at_limit() {
+	read -r seconds signal grace <"$run:limit"
+	sleep "$seconds" || exit
+	: >"$run:timed-out"
+	kill "-$signal" "-$pid"
+	sleep "$grace" && kill -KILL "-$pid"
 }
 
 list_children() {

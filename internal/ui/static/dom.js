@@ -30,7 +30,7 @@ export function fill(node, ...children) {
 
 // Each tone has a colour and a shape of its own, in theme.css.
 const tones = {
-  Running: 'good', online: 'good',
+  Running: 'good', Completed: 'good', online: 'good',
   New: 'busy', Creating: 'busy', Updating: 'busy', draining: 'busy',
   Pending: 'warn', Degraded: 'warn', Unknown: 'warn', unknown: 'warn',
   Failed: 'bad', offline: 'bad', error: 'bad',

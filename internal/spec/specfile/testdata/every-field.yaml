@@ -36,15 +36,21 @@ spec:
   files: [{path: web.conf, content: "rack = {{.Host.Rack}}", mode: "0640", on_change: reload}]
   artifacts: [{source: ./web, path: bin/web}, {source: site.tar, extract: true}]
   reload_signal: HUP
-  stop: {signal: TERM, timeout: 30s}
+  stop: {signal: TERM, timeout: 30s, drain: 5s}
+  validate: [bin/web, --check]
   limits: {open_files: 65536, memory: 2G, cpu: 200%}
   stateful: true
   data_dir: /srv/web
-  health: {http: "http://{{.Host.Addr}}:{{.Ports.http}}/"}
-  hooks: {before_add: [join], before_remove: [leave, now], ok_to_stop: []}
-update: {max_unavailable: 2, min_ready: 1s, deadline: 2m, auto_rollback: true}
+  health: {http: "http://{{.Host.Addr}}:{{.Ports.http}}/", restart_after: 1m}
+  hooks: {before_add: [join], before_remove: [leave, now], ok_to_stop: [], before_rollout: [migrate]}
+update: {max_unavailable: 2, min_ready: 1s, deadline: 2m, auto_rollback: true, canary: 25%, promote: 10m}
+after: [mds.myfs, db]
 replace_after: 15m
 unmanaged: true
+---
+service_type: backup
+job: {schedule: "30 2 * * *", time_zone: Europe/Berlin, timeout: 1h, retries: 2}
+spec: {command: [bin/backup]}
 ---
 service_type: daemon
 service: mds.myfs

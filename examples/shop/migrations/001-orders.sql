@@ -1,0 +1,1 @@
+CREATE TABLE orders (id bigserial PRIMARY KEY, placed timestamptz NOT NULL DEFAULT now());

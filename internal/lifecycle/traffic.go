@@ -1,0 +1,115 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// A proxy is any daemon whose templates list another service's ready members. A daemon leaves those lists with the write
+// that lets it stop. Its stop then waits until the proxies have their new files, and after that for stop.drain.
+
+const (
+	// defaultDrain holds for a daemon that has proxies. Any other stops at once.
+	defaultDrain = 5 * time.Second
+	// longestProxyWait keeps a proxy that cannot be given its files from holding a stop up for ever.
+	longestProxyWait = 30 * time.Second
+	// proxyPoll is how often a stop that waits for a proxy looks again.
+	proxyPoll = 100 * time.Millisecond
+)
+
+// Traffic is what the proxies of a daemon's service are doing.
+type Traffic struct {
+	// Proxied is set if it has any.
+	Proxied bool
+	// Lagging names one that may be running with an earlier list.
+	Lagging string
+}
+
+// drain is how far a daemon that is out of rotation has come. It is zero for one that is in rotation. A new leader starts it again.
+type drain struct {
+	// leftAt is when it left the lists, and unlistedAt when no proxy had it any more.
+	leftAt, unlistedAt time.Time
+}
+
+// runDrain keeps the drain's clocks, and says what a stop that is due waits for.
+func (e *evaluation) runDrain() (waits string) {
+	if e.InRotation(e.On.Maintenance) || e.policy.Paused {
+		e.drain = drain{}
+		return ""
+	}
+	if e.drain.leftAt.IsZero() {
+		e.drain.leftAt = e.now
+	}
+	lagging := e.Traffic.Lagging
+	if e.drain.unlistedAt.IsZero() && lagging == "" {
+		e.drain.unlistedAt = e.now
+	}
+	if !e.stopIsDue() {
+		return ""
+	}
+	if e.drain.unlistedAt.IsZero() {
+		if e.timer.await(e.drain.leftAt.Add(longestProxyWait)) {
+			e.timer.await(e.now.Add(proxyPoll))
+			return "draining: waiting for " + lagging + " to drop it"
+		}
+		e.gaveUpOn = lagging
+		e.drain.unlistedAt = e.now
+	}
+	if wait := e.drainTime(); e.timer.await(e.drain.unlistedAt.Add(wait)) {
+		return fmt.Sprintf("draining for %v", wait)
+	}
+	return ""
+}
+
+// stopIsDue reports whether orchd is to stop a process that may have had traffic.
+func (e *evaluation) stopIsDue() bool {
+	stops := e.Going() || e.inMaintenance() || e.install.stop
+	return stops && e.On.Usable && e.running() && !e.NeverReady() && !e.policy.RunsToEnd
+}
+
+func (e *evaluation) drainTime() time.Duration {
+	switch {
+	case e.policy.Drain != nil:
+		return time.Duration(*e.policy.Drain)
+	case e.Traffic.Proxied:
+		return defaultDrain
+	}
+	return 0
+}
+
+// SetInstalling says whether a round trip that installs the daemon is under way.
+func (d *Daemon) SetInstalling(installing bool) { d.installing = installing }
+
+// MayLag reports whether the daemon may be running with other files than it now renders to.
+func (d *Daemon) MayLag(on Host) bool {
+	switch {
+	case d.gone || !d.Joined() || d.policy.RunsToEnd:
+		return false
+	case d.installing:
+		return true
+	case d.seenAt.IsZero():
+		// Maintenance may be why its host has never answered.
+		return !on.Maintenance
+	case on.Usable && !d.running(), on.Maintenance && d.stoppedForGood():
+		return false
+	}
+	return !d.rendered() || d.filesChanged()
+}
+
+// withFailing returns the assignment with its place in the ready lists brought up to date. What cannot be observed changes nothing.
+func (d *Daemon) withFailing(decided Decision) spec.Daemon {
+	next, status := d.Daemon, decided.Status
+	switch host := decided.around.On; {
+	// Format 1 has no place for it.
+	case !decided.around.Traffic.Proxied || d.wanted.Format == 1 || d.policy.RunsToEnd:
+		next.Failing = false
+	case !host.Usable || d.seenAt.IsZero():
+	case d.proven && status.Health.Ready:
+		next.Failing = false
+	case d.InRotation(host.Maintenance) && status.HealthKnown && !status.Health.Ready:
+		next.Failing = true
+	}
+	return next
+}

@@ -1,0 +1,254 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/orchd/orchd/internal/disruption"
+	"github.com/orchd/orchd/internal/scheduler"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
+)
+
+// A new revision is released in steps: the services in after run, before_rollout succeeds, the canaries get it, and then the rest.
+// Until the last step, the other daemons are kept up, restarted and added as the last good revision.
+
+// Release is how far a service's revision has come. It is zero once every daemon may have it.
+type Release struct {
+	// Awaits names the service, or the job of before_rollout, that has to do its part first.
+	Awaits string
+	// HookHost is where before_rollout is to run, if its turn has come and its job has yet to be made.
+	HookHost string
+	// Canaries is how many daemons may have the revision, while the rest wait for it to be promoted. CanariesReady is set once they all are.
+	Canaries      int
+	CanariesReady bool
+
+	// held is set while no daemon may have the revision.
+	held bool
+	// follows is set if Awaits may get there by itself.
+	follows bool
+}
+
+// judgeRelease sets the summary's Release, and returns what that waits for.
+func (s *summing) judgeRelease() (obstacle string) {
+	svc := s.group.Service
+	hasIt := func(d spec.Daemon) bool { return d.Revision == svc.Revision }
+	if svc.Deleting || s.Plan.Wanted == 0 {
+		return ""
+	}
+	if !slices.ContainsFunc(s.Members, hasIt) {
+		if obstacle = s.awaitOthers(); obstacle == "" {
+			obstacle = s.awaitHook()
+		}
+		if obstacle != "" {
+			s.Release.held = true
+			return obstacle
+		}
+	}
+	return s.awaitPromotion()
+}
+
+// awaitOthers lets a rollback pass, which may be needed just because another service is down.
+func (s *summing) awaitOthers() (obstacle string) {
+	svc := s.group.Service
+	if svc.Good == svc.Revision && len(s.Members) > 0 {
+		return ""
+	}
+	for _, name := range svc.After {
+		why, mayPass := whyNotRunning(s.view.State, name)
+		if why == "" {
+			continue
+		}
+		s.Release.Awaits, s.Release.follows = name, mayPass
+		s.note(spec.Blocked)
+		return "it comes after " + name + ", which " + why
+	}
+	return ""
+}
+
+// whyNotRunning goes by stored rows alone, which agree with each other at every moment.
+// mayPass is false if it takes an operator.
+func whyNotRunning(state store.State, name string) (why string, mayPass bool) {
+	svc, exists := state.Service(name)
+	stored, _ := state.Statuses.Get(name)
+	daemons := state.DaemonsOf(name)
+	isBehind := func(d spec.Daemon) bool { return d.Revision != svc.Revision || svc.OwesRun(d) }
+	switch {
+	case !exists:
+		return "is no service", false
+	case svc.RolledBack != nil:
+		return fmt.Sprintf("was rolled back from revision %d; mend it, or apply the spec that it runs", svc.RolledBack.Revision), false
+	case stored.State != spec.ServiceRunning:
+		return "is " + string(cmp.Or(stored.State, spec.ServiceNew)), true
+	case !svc.Unmanaged && len(daemons) > 0 && (svc.Good != svc.Revision || slices.ContainsFunc(daemons, isBehind)):
+		return fmt.Sprint("has yet to reach revision ", svc.Revision), true
+	}
+	return "", false
+}
+
+// awaitHook does not have before_rollout run for a revision that was good before the service had that hook.
+func (s *summing) awaitHook() (obstacle string) {
+	svc := s.group.Service
+	revision, _ := s.view.State.Revision(svc.Name(), svc.Revision)
+	if !s.group.Traits.BeforeRollout || svc.Unmanaged || revision.Hook == spec.HookPassed || !revision.Good.IsZero() {
+		return ""
+	}
+	if revision.Hook == spec.HookFailed {
+		s.refusedRelease = revision.Failure
+		s.note(spec.Failed)
+		return revision.Failure
+	}
+	if job, exists := s.view.State.HookJobOf(svc.Name()); exists {
+		s.Release.Awaits, s.Release.follows = job.Name(), true
+		return "waiting for before_rollout"
+	}
+	i := slices.IndexFunc(s.Plan.Daemons, func(d spec.Daemon) bool { return s.view.Workable(d.Host) })
+	if i < 0 || s.group.Paused != "" {
+		s.note(spec.Blocked)
+		return "before_rollout waits for a host of its daemons"
+	}
+	s.Release.HookHost = s.Plan.Daemons[i].Host
+	s.note(spec.Working)
+	return "waiting for before_rollout"
+}
+
+// canaries are the daemons that have the service's revision, and stay.
+func (s *summing) canaries() (canaries []disruption.Member) {
+	for _, m := range s.group.Members {
+		if m.Revision == s.group.Service.Revision && !m.Going() {
+			canaries = append(canaries, m)
+		}
+	}
+	return canaries
+}
+
+func (s *summing) awaitPromotion() (obstacle string) {
+	svc := s.group.Service
+	wanted := svc.Update.Canary.Of(s.Plan.Wanted)
+	if !svc.TriesCanaries() || !slices.ContainsFunc(s.Plan.Steps, s.bringsRevision) {
+		return ""
+	}
+	canaries := s.canaries()
+	s.Release.Canaries = wanted
+	inDoubt := func(m disruption.Member) bool { return !m.Ready() || m.Starting() || m.Crashed }
+	if len(canaries) < wanted || slices.ContainsFunc(canaries, inDoubt) {
+		return ""
+	}
+	s.Release.CanariesReady = true
+	var names []string
+	for _, m := range canaries {
+		names = append(names, m.Name)
+	}
+	ready := fmt.Sprintf("revision %d is ready as a canary on %s", svc.Revision, words.Abridge(names, 3))
+	if wait, automatic := svc.Update.PromoteAfter(); automatic {
+		s.note(spec.Working)
+		return fmt.Sprintf("%s; the rest follow once that has lasted %v", ready, wait)
+	}
+	s.note(spec.Blocked)
+	return fmt.Sprintf("%s; run orchctl service promote %s, or orchctl service rollback %[2]s", ready, svc.Name())
+}
+
+func (s *summing) bringsRevision(step scheduler.Step) bool {
+	svc := s.group.Service
+	return step.Action == scheduler.Update && step.Daemon.Revision != svc.Revision && !svc.Unmanaged
+}
+
+// releasedSteps returns the plan's steps as far as the release has come.
+func (s *summing) releasedSteps() (steps []scheduler.Step) {
+	if !s.Release.held && s.Release.Canaries == 0 {
+		return s.Plan.Steps
+	}
+	svc := s.group.Service
+	chosen := s.nextCanaries()
+	// A service with no daemon, or no good revision, has nothing to go on with.
+	mayAdd := svc.Good != 0 && len(s.Members) > 0
+	for _, step := range s.Plan.Steps {
+		m := s.group.Member(step.Daemon)
+		needsNewDaemon := step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0
+		switch {
+		case needsNewDaemon && !mayAdd:
+			continue
+		case step.Action == scheduler.Add:
+			step.Daemon.Revision = svc.Good
+		case !s.bringsRevision(step) || slices.Contains(chosen, m.ID):
+		case m.RestartRequest != svc.RestartRequest || m.RestartDue || m.Hung:
+			step.KeepsRevision = true
+			step.Reason = fmt.Sprintf("it is due to restart, and stays revision %d for now", m.Revision)
+		default:
+			continue
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// nextCanaries prefers the canaries of a revision that this one has overtaken, and then the order of any rollout.
+func (s *summing) nextCanaries() (chosen []spec.DaemonID) {
+	var candidates []disruption.Member
+	for _, step := range s.Plan.Steps {
+		if s.bringsRevision(step) {
+			candidates = append(candidates, s.group.Member(step.Daemon))
+		}
+	}
+	rank := func(m disruption.Member) int {
+		switch {
+		case !m.Workable():
+			return 4
+		case m.Revision != s.group.Service.Good:
+			return 0
+		case !m.Ready():
+			return 1
+		case !m.Health.Active:
+			return 2
+		}
+		return 3
+	}
+	slices.SortStableFunc(candidates, func(a, b disruption.Member) int { return cmp.Compare(rank(a), rank(b)) })
+	missing := max(s.Release.Canaries-len(s.canaries()), 0)
+	for _, m := range candidates[:min(missing, len(candidates))] {
+		chosen = append(chosen, m.ID)
+	}
+	return chosen
+}
+
+// followAwaited has a service whose release waits for another make progress only while that one does.
+// Such a service is part of every plan, so it never misses the other's news.
+func (v *View) followAwaited(planned map[string]*Service) {
+	followed := map[string]bool{}
+	var follow func(name string) Service
+	follow = func(name string) Service {
+		s := planned[name]
+		if s == nil || !s.Release.follows || followed[name] {
+			return v.Service(name)
+		}
+		followed[name] = true
+		switch other := follow(s.Release.Awaits); other.Progress {
+		case spec.Blocked, spec.Failed:
+			s.Progress = s.Progress.And(v.progressBehind(s.Release.Awaits, other))
+			s.Reason += " (" + other.Reason + ")"
+		default:
+			// One that is done is about to have that stored.
+			s.Progress = spec.Working
+		}
+		return *s
+	}
+	for name := range planned {
+		follow(name)
+	}
+}
+
+// progressBehind is that of a service which waits for one that is stuck. The failure of a before_rollout is about to be stored as its service's own.
+func (v *View) progressBehind(name string, stuck Service) spec.Progress {
+	if awaited, _ := v.State.Service(name); awaited.Owner != "" && stuck.Progress == spec.Failed && !awaited.Deleting {
+		return spec.Working
+	}
+	return spec.Blocked
+}
+
+// followsOthers reports whether the service's next step depends on another's rows.
+func (v *View) followsOthers(svc spec.Service, summary *Service) bool {
+	_, hasHookJob := v.State.HookJobOf(svc.Name())
+	return summary.Release.held || hasHookJob || svc.Owner != ""
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+)
+
+// keptRuns is how many of a job's newest runs are kept.
+const keptRuns = 10
+
+// RunsOf lists a job's kept runs, oldest first.
+func (s State) RunsOf(job string) []spec.Run { return s.Runs.Under(job + "/") }
+
+// LastRun returns a job's newest run. Its number is 0 if there is none.
+func (s State) LastRun(job string) (last spec.Run) {
+	if runs := s.RunsOf(job); len(runs) > 0 {
+		return runs[len(runs)-1]
+	}
+	return last
+}
+
+// LastEndedRun passes over one that is active.
+func (s State) LastEndedRun(job string) (last spec.Run) {
+	for _, run := range s.RunsOf(job) {
+		if !run.Active() {
+			last = run
+		}
+	}
+	return last
+}
+
+// BeginRun stores a job's next run, with the parts that jobs.Pick has chosen. The same write notes that the daemons
+// have run as their revision, so that no leader begins that run twice. The caller has made sure that no other is active.
+func (s *State) BeginRun(now time.Time, job, cause string, parts []spec.RunPart) spec.Run {
+	now = now.UTC()
+	run := spec.Run{Service: job, Number: s.LastRun(job).Number + 1, Cause: cause, State: spec.RunRunning, Started: now}
+	for _, part := range parts {
+		if d, _ := s.Daemons.Get(part.ID.Key()); part.State == spec.RunRunning {
+			d.Ran, run.Revision = d.Revision, d.Revision
+			s.Daemons.Put(d)
+		}
+	}
+	svc, _ := s.Service(job)
+	svc.History = spec.JobHistory{Ran: run.Revision, Through: svc.History.Through}
+	s.Services.Put(svc)
+
+	run = run.WithParts(parts, now)
+	s.Runs.Put(run)
+	s.Runs.Delete(spec.Run{Service: job, Number: run.Number - keptRuns}.Key())
+	s.Record(now, Event{Type: "RunStarted", Service: job, Message: fmt.Sprintf("run %d, %s", run.Number, cause)})
+	return run
+}
+
+// UpdateRun stores a run that was active, with an event if it has ended.
+func (s *State) UpdateRun(now time.Time, run spec.Run) {
+	s.Runs.Put(run)
+	switch run.State {
+	case spec.RunSucceeded:
+		s.Record(now, Event{Type: "RunSucceeded", Service: run.Service, Message: fmt.Sprint("run ", run.Number)})
+	case spec.RunFailed:
+		s.Record(now, Event{Type: "RunFailed", Service: run.Service, Message: fmt.Sprintf("run %d: %s", run.Number, run.Reason)})
+	}
+}
+
+func (s *State) forgetRuns(job string) {
+	for _, run := range s.RunsOf(job) {
+		s.Runs.Delete(run.Key())
+	}
+}
+
+// HookJobOf returns the job that is running the service's before_rollout, if there is one.
+func (s State) HookJobOf(service string) (job spec.Service, exists bool) {
+	job, exists = s.Service(spec.HookJobName(service))
+	return job, exists && job.Owner == service
+}
+
+// BeginHookJob stores the job that runs a service's before_rollout, and assigns its daemon. The host may be one that takes no new daemons.
+func (s *State) BeginHookJob(now time.Time, svc spec.Service, host string) {
+	job := svc.HookJob(host)
+	reason := fmt.Sprintf("for revision %d of %s", svc.Revision, svc.Name())
+	s.Services.Put(job)
+	s.Revisions.Put(spec.Revision{Service: job.Name(), Number: job.Revision, Config: job.RevisionConfig(), Created: now.UTC(), By: "orchd"})
+	s.SetStatus(now, job.Name(), spec.ServiceNew, reason)
+
+	on, _ := s.Host(host)
+	d := spec.NewDaemon(job.Name(), 0, on, "")
+	d.Revision, d.Why = job.Revision, reason
+	s.Assign(now, d, reason)
+}
