@@ -86,7 +86,13 @@ func example(t *testing.T, name string, edits ...string) string {
 func python(t *testing.T, code string) (stop func() string) {
 	t.Helper()
 	const prelude = "import select, sys, time\ndef going(): return not select.select([sys.stdin], [], [], 0)[0]\n"
-	cmd := exec.CommandContext(context.Background(), "docker", "exec", "-i", container(cephClient), "timeout", "1200", "/usr/bin/python3", "-uc", prelude+code)
+	return startClient(t, cephClient, "/usr/bin/python3", "-uc", prelude+code)
+}
+
+// startClient runs a program in a container until stop ends its input. It has to print one line once it is under way, and stop returns the rest.
+func startClient(t *testing.T, service string, argv ...string) (stop func() string) {
+	t.Helper()
+	cmd := exec.CommandContext(context.Background(), "docker", append([]string{"exec", "-i", container(service), "timeout", "1200"}, argv...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdin, err := cmd.StdinPipe()
