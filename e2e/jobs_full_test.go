@@ -64,7 +64,9 @@ func TestTheShopIsReleasedWithItsMigrationAndBackedUp(t *testing.T) {
 	deploy()().OK(t)
 	ctl(append([]string{"diff"}, files...)...).OK(t)
 	url := "http://" + daemonsOf(t, "lb")[0].Host + ":8000/cgi-bin/orders"
-	clitest.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, "0\n", get(c, daemonsOf(c, "lb")[0].Host, 8000, "/cgi-bin/orders")) })
+	clitest.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, "0\n", get(c, daemonsOf(c, "lb")[0].Host, 8000, "/cgi-bin/orders"))
+	})
 	requireNoneFailed := sendRequests(t, url, "-pause", "500ms")
 
 	t.Run("a migration runs once and first, though the leader dies", func(t *testing.T) {
@@ -76,7 +78,9 @@ func TestTheShopIsReleasedWithItsMigrationAndBackedUp(t *testing.T) {
 		old := leader(t)
 		docker(t, "kill", old)
 		defer docker(t, "start", old)
-		clitest.Eventually(t, func(c *assert.CollectT) { assert.NotEqual(c, old, ctlJSON[apiv1.Cluster](c, "cluster", "status").Leader) })
+		clitest.Eventually(t, func(c *assert.CollectT) {
+			assert.NotEqual(c, old, ctlJSON[apiv1.Cluster](c, "cluster", "status").Leader)
+		})
 		require.Subset(t, onHosts(t, "shop"), before, "no daemon has the new revision yet")
 		require.Equal(t, "1", sql(t, "shop", sleeping), "the migration has outlived the leader")
 

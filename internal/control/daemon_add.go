@@ -72,6 +72,7 @@ func (tx *transaction) addDaemon(fresh spec.Service, req AddDaemonRequest) error
 	if taken, err := FindDaemon(*tx.State, d.Name); err == nil {
 		return invalidf("%s exists already, on %s", taken.Name, taken.Host)
 	}
-	tx.subject = tx.Assign(tx.now, d, "requested by "+tx.actor).Name
-	return nil
+	d, err = tx.assign(d, "requested by "+tx.actor)
+	tx.subject = d.Name
+	return err
 }

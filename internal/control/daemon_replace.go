@@ -74,8 +74,7 @@ func (tx *transaction) replaceDaemon(old spec.Daemon, req ReplaceDaemonRequest) 
 	if leavesFirst || unreachable {
 		tx.Dismiss(tx.now, old, lifecycle.Removal{Reason: "replaced, by " + tx.actor, Replaced: true, Abandoned: unreachable, SkipHooks: req.SkipHooks, Last: alone})
 	}
-	tx.assignSuccessor(successor)
-	return nil
+	return tx.assignSuccessor(successor)
 }
 
 // checkMayAbandon refuses to give up an unreachable daemon that is known to live, or whose work two copies could then do.

@@ -55,8 +55,10 @@ func (tx *transaction) viewLags(refused bool) bool {
 func (tx *transaction) schedulerInput() scheduler.Input { return tx.facts.InputOf(*tx.State) }
 
 // planService is for an edit that has to see a service's plan before it ends.
-func (tx *transaction) planService(name string) scheduler.ServicePlan {
-	return tx.before.Next(*tx.State, tx.facts, tx.news()).PlanOf(name)
+func (tx *transaction) planService(name string) scheduler.ServicePlan { return tx.summaryOf(name).Plan }
+
+func (tx *transaction) summaryOf(name string) status.Service {
+	return tx.before.Next(*tx.State, tx.facts, tx.news()).Service(name)
 }
 
 // plan sets tx.after and tx.affected, unless the write wants more daemons than a cluster may have.

@@ -36,6 +36,19 @@ func (c *Control) Promote(ctx context.Context, caller Caller, opts Options, serv
 	})
 }
 
+// assign stores a daemon that an operator has placed. Like one of the scheduler's, it gets no revision that is held back.
+func (tx *transaction) assign(d spec.Daemon, reason string) (spec.Daemon, error) {
+	svc, _ := tx.Service(d.Service)
+	if len(svc.After) > 0 || svc.Traits().BeforeRollout || svc.TriesCanaries() {
+		summary := tx.summaryOf(d.Service)
+		var mayAdd bool
+		if d.Revision, mayAdd = summary.RevisionToAdd(svc); !mayAdd {
+			return d, conflictf("revision %d of %s is held back, and there is no other to give a daemon: %s", svc.Revision, svc.Name(), summary.Reason)
+		}
+	}
+	return tx.Assign(tx.now, d, reason), nil
+}
+
 // skipCanaries is for a rollback to a revision that has been good.
 func (tx *transaction) skipCanaries(service string) {
 	if svc, _ := tx.Service(service); svc.TriesCanaries() {

@@ -128,12 +128,15 @@ func (c *Control) Rebalance(ctx context.Context, caller Caller, opts Options, se
 			return invalid(err)
 		}
 		for _, successor := range successors {
-			tx.assignSuccessor(successor)
+			if err := tx.assignSuccessor(successor); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 }
 
-func (tx *transaction) assignSuccessor(d spec.Daemon) {
-	tx.Assign(tx.now, d, d.Why+", by "+tx.actor)
+func (tx *transaction) assignSuccessor(d spec.Daemon) error {
+	_, err := tx.assign(d, d.Why+", by "+tx.actor)
+	return err
 }

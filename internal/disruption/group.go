@@ -61,6 +61,12 @@ func (g Group) Size() int {
 	return len(ordinals)
 }
 
+// HasOtherRevision reports whether any daemon that is not on its way out has yet to get the service's revision.
+func (g Group) HasOtherRevision() bool {
+	isBehind := func(m Member) bool { return m.Revision != g.Service.Revision && !m.Going() }
+	return !g.Service.Unmanaged && slices.ContainsFunc(g.Members, isBehind)
+}
+
 // budget is the service's max_unavailable. Only a percentage has the members counted.
 func (g Group) budget() int {
 	update := g.Service.Update

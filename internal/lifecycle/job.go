@@ -36,7 +36,7 @@ func (e *evaluation) attemptIsDue() bool {
 }
 
 func (e *evaluation) isIdle() bool {
-	return e.policy.RunsToEnd && e.placed() && e.held == "" && !e.Going() && !e.Job.isActive() && !e.seen.Attempt.Active
+	return e.policy.RunsToEnd && e.placed() && (e.held == "" || e.policy.Paused) && !e.On.Maintenance && !e.Going() && !e.Job.isActive() && !e.seen.Attempt.Active
 }
 
 // verdictOfJob goes by the last run. Whoever applies a job with a schedule waits only for it to be installed.
@@ -58,6 +58,8 @@ func (e *evaluation) verdictOfJob() verdict {
 	switch {
 	case job.isActive():
 		v = working(spec.DaemonRunning, fmt.Sprint("it is in run ", job.Run))
+	case job.Owed && e.held != "":
+		v = blocked(spec.DaemonCreating, "its run is due, and "+e.held)
 	case job.Owed:
 		v = working(spec.DaemonCreating, "waiting for its run")
 	case job.Part.State == spec.RunFailed:

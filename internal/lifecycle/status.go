@@ -28,7 +28,7 @@ type Status struct {
 	Stopping bool
 	// Lost daemons have been out of reach for longer than replace_after, and nobody sees them alive.
 	Lost bool
-	// InRun is set while a job's daemon has a part in a run that has not ended. Idle is set while it could begin one.
+	// InRun is set while a job's daemon has a part in a run that has not ended. Idle is set while it could begin one, a pause apart.
 	InRun, Idle bool
 	// Outstanding is filled in only while changes are paused.
 	Outstanding Outstanding

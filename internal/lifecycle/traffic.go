@@ -15,16 +15,16 @@ const (
 	defaultDrain = 5 * time.Second
 	// longestProxyWait keeps a proxy that cannot be given its files from holding a stop up for ever.
 	longestProxyWait = 30 * time.Second
-	// proxyPoll is how often a stop that waits for a proxy looks again.
-	proxyPoll = 100 * time.Millisecond
+	// ProxyPoll is how often a service that waits for a proxy looks again.
+	ProxyPoll = 100 * time.Millisecond
 )
 
 // Traffic is what the proxies of a daemon's service are doing.
 type Traffic struct {
 	// Proxied is set if it has any.
 	Proxied bool
-	// Lagging names one that may be running with an earlier list.
-	Lagging string
+	// Lagging names one that may be running with an earlier list, and CatchingUp one of those that is about to get the current.
+	Lagging, CatchingUp string
 }
 
 // drain is how far a daemon that is out of rotation has come. It is zero for one that is in rotation. A new leader starts it again.
@@ -51,7 +51,7 @@ func (e *evaluation) runDrain() (waits string) {
 	}
 	if e.drain.unlistedAt.IsZero() {
 		if e.timer.await(e.drain.leftAt.Add(longestProxyWait)) {
-			e.timer.await(e.now.Add(proxyPoll))
+			e.timer.await(e.now.Add(ProxyPoll))
 			return "draining: waiting for " + lagging + " to drop it"
 		}
 		e.gaveUpOn = lagging
@@ -96,6 +96,12 @@ func (d *Daemon) MayLag(on Host) bool {
 		return false
 	}
 	return !d.rendered() || d.filesChanged()
+}
+
+// KeepsUp reports whether nothing keeps a change of the daemon's files from being written.
+func (d *Daemon) KeepsUp(on Host) bool {
+	isTended := !d.policy.Paused && !d.policy.Unmanaged && d.InRotation(on.Maintenance) && !on.Maintenance
+	return isTended && on.Usable && d.rendered() && d.attempts.Err == nil && !d.awaitsData()
 }
 
 // withFailing returns the assignment with its place in the ready lists brought up to date. What cannot be observed changes nothing.

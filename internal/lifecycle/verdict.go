@@ -195,7 +195,7 @@ func (e *evaluation) verdictOfInstall() (v verdict, waits bool) {
 		return verdict{state, e.Awaited.Progress, e.Awaited.Reason}, true
 	case e.draining != "":
 		return working(state, e.draining), true
-	case e.Reloading && e.runsOn():
+	case e.needsReload():
 		return working(state, "reloading"), true
 	case e.Restarting() && e.running():
 		return working(state, "restarting"), true

@@ -13,6 +13,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/store"
 )
 
 const task = "a.h1.0"
@@ -157,5 +158,24 @@ func TestAJobAtRestWritesNothing(t *testing.T) {
 		before := w.state().Version
 		w.after(11 * time.Hour)
 		assert.Equal(t, before, w.state().Version)
+	})
+}
+
+func TestNobodyWaitsForAPausedJob(t *testing.T) {
+	withJob(t, jobSpec("1", "", 1), func(t *testing.T, w *world) {
+		w.exit(task, 0)
+		w.after(2 * time.Minute)
+		w.edit(func(s *store.State) { s.Cluster.Paused = true })
+		w.apply(jobSpec("1", "", 2))
+		assert.Equal(t, spec.Blocked, w.after(time.Minute).Progress)
+	})
+}
+
+func TestATurnFromBeforeARestoreIsNotRunAgain(t *testing.T) {
+	withJob(t, jobSpec("1", `schedule: "5 0 * * *"`, 1), func(t *testing.T, w *world) {
+		backup := w.state()
+		backup.Restore(time.Now().Add(6*time.Minute), store.Server{Name: "s"}, 0, "restored")
+		svc, _ := backup.Service("a")
+		assert.Greater(t, time.Until(svc.Job.Next(svc.History.Through)), 23*time.Hour)
 	})
 }

@@ -37,6 +37,10 @@ func (r *Reconciler) upcomingNeeds(d *daemon) needs {
 	if d.Revision == svc.spec.Revision || svc.spec.Unmanaged {
 		return needs{}
 	}
+	// A daemon that is only reloaded keeps its root.
+	if !svc.policy.Image.IsZero() && r.state.Reloads(d.assignment()) {
+		return needs{}
+	}
 	return r.needsOf(d, svc.spec.Revision, &svc.policy.Traits)
 }
 

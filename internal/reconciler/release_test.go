@@ -13,10 +13,10 @@ import (
 	"github.com/orchd/orchd/internal/store"
 )
 
-// revisions counts a service's daemons by theirs.
-func (w *world) revisions(service string) map[int]int {
+// revisions counts the daemons of "a" by theirs.
+func (w *world) revisions() map[int]int {
 	counts := map[int]int{}
-	for _, d := range w.state().DaemonsOf(service) {
+	for _, d := range w.state().DaemonsOf("a") {
 		counts[d.Revision]++
 	}
 	return counts
@@ -47,7 +47,7 @@ func TestBesideCanariesTheOthersRestartAndGrowAsTheGoodRevision(t *testing.T) {
 		})
 		w.after(pastEveryTimer)
 		assert.Len(t, w.stops(), 6)
-		assert.Equal(t, map[int]int{1: 7, 2: 1}, w.revisions("a"))
+		assert.Equal(t, map[int]int{1: 7, 2: 1}, w.revisions())
 	})
 }
 
@@ -62,7 +62,7 @@ func TestANewerRevisionTakesOverTheCanaries(t *testing.T) {
 		w.apply(web(3, "canary: 1"))
 		w.after(time.Minute)
 		assert.Equal(t, []string{"h2", "h2"}, w.stops())
-		assert.Equal(t, map[int]int{1: 5, 3: 1}, w.revisions("a"))
+		assert.Equal(t, map[int]int{1: 5, 3: 1}, w.revisions())
 	})
 }
 
@@ -89,7 +89,7 @@ func TestACanaryThatFailsLaterIsTakenBackAlone(t *testing.T) {
 		w.fault("revision 2", errFault)
 		assert.Equal(t, spec.Done, w.after(pastEveryTimer).Progress)
 		assert.Equal(t, []string{"h1", "h1"}, w.stops())
-		assert.Equal(t, map[int]int{1: 6}, w.revisions("a"))
+		assert.Equal(t, map[int]int{1: 6}, w.revisions())
 	})
 }
 
@@ -103,7 +103,7 @@ func TestAServiceWaitsForThoseItComesAfter(t *testing.T) {
 		assert.Contains(t, w.after(time.Minute).Reason, "db, which is no service")
 		w.applyAs("db", db(1))
 		assert.Equal(t, spec.Working, w.after(29*time.Second).Progress)
-		assert.Equal(t, map[int]int{1: 6}, w.revisions("a"))
+		assert.Equal(t, map[int]int{1: 6}, w.revisions())
 		assert.Equal(t, spec.Done, w.after(time.Minute).Progress)
 
 		// The one is stored as Running still, when both get a new revision.
@@ -115,7 +115,7 @@ func TestAServiceWaitsForThoseItComesAfter(t *testing.T) {
 		summary := w.after(pastEveryTimer)
 		assert.Equal(t, spec.Blocked, summary.Progress)
 		assert.Contains(t, summary.Reason, "was rolled back from revision 2")
-		assert.Equal(t, map[int]int{2: 6}, w.revisions("a"))
+		assert.Equal(t, map[int]int{2: 6}, w.revisions())
 	})
 }
 
@@ -191,5 +191,17 @@ func TestARestoreDoesNotRepeatAnActiveRun(t *testing.T) {
 		state := w.state()
 		state.Restore(time.Now(), store.Server{Name: "s"}, 0, "restored")
 		assert.Contains(t, state.LastRun("a.before_rollout").Reason, "its outcome is unknown")
+	})
+}
+
+func TestANewPlacementGetsRoundNeitherTheHookNorTheCanary(t *testing.T) {
+	const rest = "\nupdate: {canary: 1}\nspec: {command: [v%d], health: {tcp: 80}, hooks: {before_rollout: [%s]}}"
+	sixHosts(t, "placement: {hosts: [h3, h4]}"+fmt.Sprintf(rest, 1, ""), func(t *testing.T, w *world) {
+		w.apply("placement: {hosts: [h1, h2]}" + fmt.Sprintf(rest, 2, "migrate"))
+		w.after(pastEveryTimer)
+		assert.Equal(t, map[int]int{1: 2}, w.revisions())
+		w.exit(hookDaemon, 0)
+		w.after(pastEveryTimer)
+		assert.Equal(t, map[int]int{1: 1, 2: 1}, w.revisions())
 	})
 }

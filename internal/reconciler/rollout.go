@@ -82,7 +82,7 @@ func (r *rollout) failed(m disruption.Member) bool {
 func (r *rollout) underway() bool {
 	restartsDue := slices.ContainsFunc(r.summary.Plan.Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
 	_, suspect := r.group.Suspect()
-	if restartsDue || suspect || r.anyMember(disruption.Member.Restarting) {
+	if restartsDue || suspect || r.group.HasOtherRevision() || r.anyMember(disruption.Member.Restarting) {
 		return true
 	}
 	// A revision that has failed is on trial for as long as any of its daemons is in trouble.

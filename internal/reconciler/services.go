@@ -153,6 +153,7 @@ func (r *Reconciler) assessService(name string, now time.Time) {
 		Setup:   r.withStanding(own, svc),
 	}
 	svc.traffic = r.trafficOf(svc, now)
+	facts.AwaitedProxy = svc.traffic.CatchingUp
 	anyReady := false
 	for _, d := range svc.daemons {
 		d.decision = d.Evaluate(r.surroundings(d, now), now)

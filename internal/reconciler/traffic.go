@@ -23,8 +23,13 @@ func (r *Reconciler) trafficOf(backend *service, now time.Time) (traffic lifecyc
 			on := r.hostOf(proxy, now)
 			// Peers that stop together get no more files, and would wait for each other.
 			stopsToo := proxies == backend && !proxy.InRotation(on.Maintenance)
-			if !stopsToo && proxy.MayLag(on) {
-				traffic.Lagging = proxy.Name
+			if stopsToo || !proxy.MayLag(on) {
+				continue
+			}
+			traffic.Lagging = proxy.Name
+			if proxy.KeepsUp(on) && proxy.predecessor == nil {
+				traffic.CatchingUp = proxy.Name
+				r.serviceQueue.addAt(backend.name, now.Add(lifecycle.ProxyPoll))
 				return traffic
 			}
 		}

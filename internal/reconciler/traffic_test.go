@@ -44,14 +44,14 @@ func (w *world) listed() (names []string) {
 	return names
 }
 
-func (w *world) restart(name string) {
-	w.edit(func(s *store.State) { s.Daemons.Put(lifecycle.Restarted(s.DaemonsNamed(name)[0])) })
+func (w *world) restartFirst() {
+	w.edit(func(s *store.State) { s.Daemons.Put(lifecycle.Restarted(s.DaemonsNamed("a.h1.0")[0])) })
 }
 
 func TestADaemonLeavesTheListAndDrainsBeforeItStops(t *testing.T) {
 	for name, cause := range map[string]func(*world){
 		"a rollout": func(w *world) { w.apply(backends(3, 2, "")) },
-		"a restart": func(w *world) { w.restart("a.h1.0") },
+		"a restart": func(w *world) { w.restartFirst() },
 		"a removal": func(w *world) {
 			w.edit(func(s *store.State) { s.Dismiss(time.Now(), s.DaemonsNamed("a.h1.0")[0], lifecycle.Removal{}) })
 		},
@@ -74,7 +74,7 @@ func TestDrainIsNoRevisionAndHoldsWithNoProxy(t *testing.T) {
 	sixHosts(t, backends(3, 1, ""), func(t *testing.T, w *world) {
 		w.apply(backends(3, 1, "stop: {drain: 1m}"))
 		w.after(pastEveryTimer)
-		w.restart("a.h1.0")
+		w.restartFirst()
 		w.after(59 * time.Second)
 		assert.Empty(t, w.stops())
 		w.after(2 * time.Second)
@@ -85,7 +85,7 @@ func TestDrainIsNoRevisionAndHoldsWithNoProxy(t *testing.T) {
 func TestADaemonReturnsToTheListOnlyOnceItIsReady(t *testing.T) {
 	behindProxy(t, func(t *testing.T, w *world) {
 		w.fault("ready a.h1.0", errFault)
-		w.restart("a.h1.0")
+		w.restartFirst()
 		w.after(time.Minute)
 		assert.Equal(t, []string{"a.h2.1", "a.h3.2"}, w.listed())
 		w.fault("ready a.h1.0", nil)
@@ -127,7 +127,7 @@ func TestTroubleInTheControlPlaneChangesNoList(t *testing.T) {
 func TestAProxyThatCannotBeReachedHoldsAStopUpOnlyForAWhile(t *testing.T) {
 	behindProxy(t, func(t *testing.T, w *world) {
 		w.fault("reach h6", sshexec.ErrUnreachable)
-		w.restart("a.h1.0")
+		w.restartFirst()
 		assert.Contains(t, w.after(29*time.Second).Reason, "waiting for lb.h6.0 to drop it")
 		assert.Empty(t, w.stops())
 		w.after(7 * time.Second)
@@ -211,5 +211,22 @@ func TestAnOutageOfADependencyRestartsNoMoreThanTheBudget(t *testing.T) {
 		assert.LessOrEqual(t, len(restarted), 2)
 		w.fault("revision 1", nil)
 		assert.Equal(t, 6, w.after(time.Minute).Ready)
+	})
+}
+
+func TestAChangeIsDoneOnlyOnceTheProxyHasIt(t *testing.T) {
+	behindProxy(t, func(t *testing.T, w *world) {
+		w.apply(backends(4, 1, ""))
+		// After this reload, the next has to wait.
+		w.after(800 * time.Millisecond)
+		w.applyAs("lb", fmt.Sprintf(proxySpec, "edited"))
+		for progress := spec.Working; progress != spec.Done; {
+			progress = w.after(10 * time.Millisecond).Progress
+		}
+		assert.Contains(t, w.listed(), "a.h4.3")
+
+		w.editService("lb", func(svc *spec.Service) { svc.Paused = true })
+		w.apply(backends(5, 1, ""))
+		assert.Equal(t, spec.Done, w.after(5*time.Second).Progress, "a proxy that will not catch up is not waited for")
 	})
 }

@@ -40,6 +40,8 @@ type ServiceFacts struct {
 	Daemons map[spec.DaemonID]lifecycle.Status
 	// Refusal is the gate's last answer, if it holds the service up.
 	Refusal string
+	// AwaitedProxy names a daemon that is about to get the service's current ready list.
+	AwaitedProxy string
 	// Setup is nil unless its driver has yet to configure or dismantle something.
 	Setup *Setup
 }

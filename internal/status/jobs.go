@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,12 +29,12 @@ func (v *View) Job(name string) jobs.Job {
 func (s *summing) takeJobSteps(steps []scheduler.Step) (obstacle string) {
 	for _, step := range steps {
 		m := s.group.Member(step.Daemon)
+		s.waitsFor = cmp.Or(s.waitsFor, step.WaitsFor)
 		switch {
-		case step.WaitsFor != nil:
-			s.waitsFor = step.WaitsFor
+		case s.waitsFor != nil && needsNewDaemon(step):
 		case m.InRun && !s.group.Service.Deleting:
 			obstacle = fmt.Sprintf("%s changes once its run has ended", m.Name)
-			s.note(m.Progress.And(spec.Blocked))
+			s.note(spec.Blocked)
 			if m.Online {
 				s.note(spec.Working)
 			}
@@ -45,7 +46,7 @@ func (s *summing) takeJobSteps(steps []scheduler.Step) (obstacle string) {
 	return obstacle
 }
 
-// countJobDaemon counts one as ready if it can run, and has no failure to show that its service waits on.
+// countJobDaemon counts one as ready if it runs or could, however its last run went.
 func (s *summing) countJobDaemon(m disruption.Member) {
 	waitsForRun := m.Idle && m.Progress == spec.Working
 	if waitsForRun {
@@ -54,7 +55,7 @@ func (s *summing) countJobDaemon(m disruption.Member) {
 	} else {
 		s.note(m.Progress)
 	}
-	if m.Progress == spec.Done || m.Ready() || waitsForRun {
+	if m.Idle || m.InRun && m.Online {
 		s.Ready++
 	}
 	switch {
@@ -73,7 +74,7 @@ func (s *summing) countJobDaemon(m disruption.Member) {
 // judgeOwedRun has a job whose daemons wait for their run make progress, unless whatever else is stuck keeps that from beginning.
 func (s *summing) judgeOwedRun() {
 	together := !s.group.Service.Placement.OnEveryHost()
-	isHeld := s.Release.held || s.group.Paused != ""
+	isHeld := s.Release.Held || s.group.Paused != ""
 	switch {
 	case !s.owesRun:
 	case isHeld:

@@ -25,8 +25,9 @@ type Release struct {
 	Canaries      int
 	CanariesReady bool
 
-	// held is set while no daemon may have the revision.
-	held bool
+	// Held is set while no daemon may have the revision.
+	Held bool
+
 	// follows is set if Awaits may get there by itself.
 	follows bool
 }
@@ -43,7 +44,7 @@ func (s *summing) judgeRelease() (obstacle string) {
 			obstacle = s.awaitHook()
 		}
 		if obstacle != "" {
-			s.Release.held = true
+			s.Release.Held = true
 			return obstacle
 		}
 	}
@@ -127,7 +128,7 @@ func (s *summing) canaries() (canaries []disruption.Member) {
 func (s *summing) awaitPromotion() (obstacle string) {
 	svc := s.group.Service
 	wanted := svc.Update.Canary.Of(s.Plan.Wanted)
-	if !svc.TriesCanaries() || !slices.ContainsFunc(s.Plan.Steps, s.bringsRevision) {
+	if !svc.TriesCanaries() || !s.group.HasOtherRevision() {
 		return ""
 	}
 	canaries := s.canaries()
@@ -155,23 +156,29 @@ func (s *summing) bringsRevision(step scheduler.Step) bool {
 	return step.Action == scheduler.Update && step.Daemon.Revision != svc.Revision && !svc.Unmanaged
 }
 
+// RevisionToAdd returns the revision that a new daemon gets. A service that is held back with no daemon, or no good revision, has none to go on with.
+func (s Service) RevisionToAdd(svc spec.Service) (revision int, mayAdd bool) {
+	if !s.Release.Held && s.Release.Canaries == 0 {
+		return svc.Revision, true
+	}
+	return svc.Good, svc.Good != 0 && len(s.Members) > 0
+}
+
 // releasedSteps returns the plan's steps as far as the release has come.
 func (s *summing) releasedSteps() (steps []scheduler.Step) {
-	if !s.Release.held && s.Release.Canaries == 0 {
+	if !s.Release.Held && s.Release.Canaries == 0 {
 		return s.Plan.Steps
 	}
 	svc := s.group.Service
 	chosen := s.nextCanaries()
-	// A service with no daemon, or no good revision, has nothing to go on with.
-	mayAdd := svc.Good != 0 && len(s.Members) > 0
+	addedAs, mayAdd := s.RevisionToAdd(svc)
 	for _, step := range s.Plan.Steps {
 		m := s.group.Member(step.Daemon)
-		needsNewDaemon := step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0
 		switch {
-		case needsNewDaemon && !mayAdd:
+		case needsNewDaemon(step) && !mayAdd:
 			continue
 		case step.Action == scheduler.Add:
-			step.Daemon.Revision = svc.Good
+			step.Daemon.Revision = addedAs
 		case !s.bringsRevision(step) || slices.Contains(chosen, m.ID):
 		case m.RestartRequest != svc.RestartRequest || m.RestartDue || m.Hung:
 			step.KeepsRevision = true
@@ -250,5 +257,5 @@ func (v *View) progressBehind(name string, stuck Service) spec.Progress {
 // followsOthers reports whether the service's next step depends on another's rows.
 func (v *View) followsOthers(svc spec.Service, summary *Service) bool {
 	_, hasHookJob := v.State.HookJobOf(svc.Name())
-	return summary.Release.held || hasHookJob || svc.Owner != ""
+	return summary.Release.Held || hasHookJob || svc.Owner != ""
 }

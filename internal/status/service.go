@@ -71,6 +71,10 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.Ser
 	awaited := s.judgeRelease()
 	obstacle := cmp.Or(s.sortSteps(), awaited, s.awaitGarbage())
 	s.judgeOwedRun()
+	if proxy := s.facts.AwaitedProxy; proxy != "" {
+		obstacle = cmp.Or(obstacle, "waiting for "+proxy+" to get its list")
+		s.note(spec.Working)
+	}
 	if setup := s.facts.Setup; setup != nil {
 		obstacle = cmp.Or(obstacle, setup.Reason)
 		s.note(setup.Progress)

@@ -47,9 +47,8 @@ func (s *summing) takeUngated(steps []scheduler.Step) (removals, restarts []sche
 	for _, step := range steps {
 		// Later steps of the plan count on the one that waits.
 		s.waitsFor = cmp.Or(s.waitsFor, step.WaitsFor)
-		needsNewDaemon := step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0
 		switch {
-		case s.waitsFor != nil && needsNewDaemon:
+		case s.waitsFor != nil && needsNewDaemon(step):
 		case step.Action == scheduler.Remove && s.refused != "":
 			s.note(spec.Failed)
 		case s.needsNoGate(step):
@@ -63,6 +62,11 @@ func (s *summing) takeUngated(steps []scheduler.Step) (removals, restarts []sche
 		}
 	}
 	return removals, restarts
+}
+
+// needsNewDaemon is true of an addition, and of a removal whose successor has yet to be added.
+func needsNewDaemon(step scheduler.Step) bool {
+	return step.Action == scheduler.Add || step.Successor != nil && step.Successor.ID == 0
 }
 
 // needsNoGate is true where the step stops nothing that serves, or no daemon is to survive.

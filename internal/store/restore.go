@@ -63,10 +63,7 @@ func (s *State) Restore(now time.Time, server Server, leastGeneration uint64, ho
 		s.Daemons.Put(d)
 	}
 	s.cancelPurges()
-	// A host remembers only its latest run, so one that is active here could be started a second time.
-	for _, run := range s.Runs.Where(spec.Run.Active) {
-		s.UpdateRun(now, run.GivenUp("the state was restored, so its outcome is unknown", now.UTC()))
-	}
+	s.restoreRuns(now.UTC())
 	s.Record(now, Event{Type: "ClusterRevived", Message: fmt.Sprintf("%s, on server %s, with generation %d", how, server.Name, c.Generation)})
 	s.Audit(now, AuditEntry{Actor: "the administrator of " + server.Name, Action: "revive-cluster", Changes: []string{how}})
 }

@@ -64,6 +64,17 @@ func (s *State) UpdateRun(now time.Time, run spec.Run) {
 	}
 }
 
+// restoreRuns keeps a state that may be out of date from starting what has run since. A host remembers only its latest attempt.
+func (s *State) restoreRuns(now time.Time) {
+	for _, run := range s.Runs.Where(spec.Run.Active) {
+		s.UpdateRun(now, run.GivenUp("the state was restored, so its outcome is unknown", now))
+	}
+	for _, svc := range s.Services.Where(func(svc spec.Service) bool { return !svc.History.Through.IsZero() }) {
+		svc.History.Through = now
+		s.Services.Put(svc)
+	}
+}
+
 func (s *State) forgetRuns(job string) {
 	for _, run := range s.RunsOf(job) {
 		s.Runs.Delete(run.Key())

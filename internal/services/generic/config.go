@@ -155,6 +155,8 @@ func (c Config) ForBeforeRollout(service string) spec.Config {
 	c.HookOf = service
 	c.Command, c.Args = c.Hooks.BeforeRollout, nil
 	c.Hooks, c.Health, c.Stop.Drain = Hooks{}, Health{}, nil
+	// It may need what the hook is about to do, or the data folder.
+	c.Validate = nil
 	c.Stateful, c.DataDir = false, ""
 	c.Resources = quantity.Resources{}
 	return c
