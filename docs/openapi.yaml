@@ -800,6 +800,9 @@ components:
     Job:
       additionalProperties: false
       properties:
+        failure:
+          description: A failure that no later run has made good. On a job for every host, it may be that of an earlier run than the last.
+          type: string
         last:
           $ref: "#/components/schemas/Run"
           description: Null if it has not run yet.
@@ -829,6 +832,9 @@ components:
     JobDetail:
       additionalProperties: false
       properties:
+        failure:
+          description: A failure that no later run has made good. On a job for every host, it may be that of an earlier run than the last.
+          type: string
         last:
           $ref: "#/components/schemas/Run"
           description: Null if it has not run yet.

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,14 +67,33 @@ func TestDailyWorkDropsNoRequest(t *testing.T) {
 	awaitHealthy(t)
 	assert.Equal(t, proxy, requireRunning(t, "haproxy", 1), "it was only reloaded")
 
+	t.Run("a listed host whose name does not resolve keeps no list from the proxy", func(t *testing.T) {
+		daemons := daemonsOf(t, "web")
+		docker(t, "kill", daemons[0].Host)
+		defer docker(t, "start", daemons[0].Host)
+		awaitHostStatus(t, daemons[0].Host, "offline")
+		before := drainsCutShort(t)
+		ctl("daemon", "restart", daemons[1].Name, "--accept-downtime").OK(t)
+		assert.Equal(t, before, drainsCutShort(t))
+	})
+	awaitHealthy(t)
 	t.Run("a proxy that cannot be reached does not block a stop", func(t *testing.T) {
+		// A stop waits only for a proxy that has the daemon in its list.
+		listed := daemonsOf(t, "web")[0].Name
+		clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, sh("h6", "cat "+proxyConfig).OK(c), listed) })
 		sh("h6", "systemctl stop ssh; pkill sshd").OK(t)
 		defer sh("h6", "systemctl start ssh")
 		awaitHostStatus(t, "h6", "offline")
-		ctl("daemon", "restart", daemonsOf(t, "web")[0].Name).OK(t)
-		assert.Contains(t, ctl("events").OK(t), "DrainCutShort")
+		before := drainsCutShort(t)
+		ctl("daemon", "restart", listed).OK(t)
+		assert.Equal(t, before+1, drainsCutShort(t))
 	})
 	awaitHealthy(t)
+}
+
+func drainsCutShort(t *testing.T) int {
+	t.Helper()
+	return strings.Count(ctl("events").OK(t), "DrainCutShort")
 }
 
 func TestAFrozenDaemonIsRestarted(t *testing.T) {
@@ -86,4 +106,31 @@ func TestAFrozenDaemonIsRestarted(t *testing.T) {
 	after := requireRunning(t, "web", 3)
 	after["web.h3.1"] = frozen
 	require.Equal(t, before, after, "the others ran on")
+}
+
+func TestADaemonWhoseFilesAreRefusedStartsWithItsOldOnes(t *testing.T) {
+	fresh(t)
+	setSecret := func(value string) clitest.Result { return start(value, "bin/orchctl", "secret", "set", "conf")() }
+	setSecret("first-value").OK(t)
+	apply(`service_type: picky
+placement: {hosts: [h1]}
+spec:
+  command: [sleep, infinity]
+  reload_signal: WINCH
+  files: [{path: conf, on_change: reload, content: '{{secret "conf"}}'}]
+  validate: [sh, -c, '! grep -q refused conf']
+`).OK(t)
+	readFile := func() string {
+		return sh("h1", fmt.Sprintf("cat /proc/%d/cwd/conf", onHosts(t, "picky")["picky.h1.0"].PID)).OK(t)
+	}
+	setSecret("refused-value").Fails(t, 1, "cannot validate its new files")
+
+	ctl("host", "maintenance", "enter", "h1", "--accept-downtime").OK(t)
+	assert.Empty(t, onHosts(t, "picky"))
+	ctl("host", "maintenance", "exit", "h1", "--detach").OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { requireRunning(c, "picky", 1) })
+	assert.Equal(t, "first-value", readFile())
+
+	setSecret("second-value").OK(t)
+	assert.Equal(t, "second-value", readFile())
 }

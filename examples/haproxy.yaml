@@ -32,6 +32,8 @@ spec:
           option idle-close-on-response
           # That process has the old list, so its idle connections have to end within web's stop.drain, 5s.
           timeout http-keep-alive 3s
+          # A listed host whose name does not resolve would otherwise fail validate, and keep every later list out.
+          default-server init-addr libc,none
           # These are for a crash or a lost host. A release needs neither.
           retries 3
           option redispatch 1

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -60,6 +61,9 @@ func renderJob(job control.Job) apiv1.Job {
 	out := apiv1.Job{Name: job.Name, Schedule: job.Schedule, TimeZone: cmp.Or(job.TimeZone, "UTC"), Next: unlessZero(job.Next)}
 	if last, err := job.Run(0); err == nil {
 		out.Last = new(renderRun(last))
+	}
+	if failure := job.Failure; failure.Run != 0 {
+		out.Failure = fmt.Sprintf("run %d failed: %s", failure.Run, failure.Reason)
 	}
 	if history := job.History; !history.Missed.IsZero() {
 		out.Missed = &apiv1.Missed{Time: history.Missed, Reason: history.WhyMissed}

@@ -221,7 +221,7 @@ func (a *app) reportServices(_ context.Context, _ *client.Client, out outcome) e
 			line := fmt.Sprintf("%s: %s", svc.Name, svc.State)
 			switch {
 			case svc.Job && svc.State == spec.ServiceRunning && len(svc.Daemons) > 0:
-				line = fmt.Sprintf("%s: %s", svc.Name, svc.Daemons[0].Reason)
+				line = fmt.Sprintf("%s: %s", svc.Name, describeJobDaemons(svc.Daemons))
 			case svc.PlacedBy != apiv1.PlacedByNobody:
 				line += fmt.Sprintf(", %d of %d ready", svc.Ready, svc.Wanted)
 			}

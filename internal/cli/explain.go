@@ -37,6 +37,9 @@ func (a *app) newServiceShow() *cobra.Command {
 		}
 		return a.print(shown, func(t *table) {
 			t.row(headline(svc))
+			if svc.Set != "" {
+				t.row("it is in the set " + svc.Set)
+			}
 			if back := svc.RolledBack; back != nil {
 				t.row(fmt.Sprintf("revision %d was rolled back: %s", back.Revision, back.Cause))
 			}

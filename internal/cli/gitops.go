@@ -74,7 +74,7 @@ without --purge. Hosts are left enrolled.`,
 	files := newSpecFlags(cmd)
 	var names []string
 	return a.changing(cmd, change{
-		flags: []optionFlag{purgeFlag},
+		flags: []optionFlag{purgeFlag}, done: "gone",
 		send: func(ctx context.Context, c *client.Client, args []string, o client.ChangeOptions) (_ apiv1.Change, err error) {
 			if names == nil {
 				if names, err = a.readServiceNames(files, args); err != nil {

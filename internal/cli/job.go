@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // failureLines is how much of a failed run's output an error shows.
@@ -39,7 +41,7 @@ func (a *app) newJobList() *cobra.Command {
 			for _, job := range jobs {
 				cells := []any{job.Name, job.Schedule, nextTurn(job), "", "", "", "", describeMissed(job)}
 				if last := job.Last; last != nil {
-					cells = append(cells[:3], last.Run, last.State, exitText(last.Exit), age(last.Started), cmp.Or(describeMissed(job), last.Reason))
+					cells = append(cells[:3], last.Run, last.State, exitText(last.Exit), age(last.Started), cmp.Or(describeMissed(job), last.Reason, job.Failure))
 				}
 				t.row(cells...)
 			}
@@ -160,6 +162,9 @@ func awaitRun(ctx context.Context, c *client.Client, name string, number int, ti
 		i := slices.IndexFunc(job.Runs, func(run apiv1.RunDetail) bool { return run.Run.Run == number })
 		switch {
 		case errors.Is(err, client.ErrNoServer):
+		case client.StatusOf(err) == http.StatusNotFound:
+			// A job is deleted with its runs only once those have ended.
+			return apiv1.RunDetail{Run: apiv1.Run{Run: number, State: spec.RunFailed, Reason: "its job has been deleted"}, Daemons: []apiv1.RunPart{}}, nil
 		case err != nil:
 			return run, err
 		case i < 0:
@@ -203,10 +208,19 @@ func explainFailure(ctx context.Context, c *client.Client, job string, run apiv1
 	}
 	text := fmt.Sprintf("run %d of %s failed: %s", run.Run.Run, job, run.Reason)
 	outputs, _ := c.JobLogs(ctx, job, run.Run.Run) // the failure is the same without its output
-	for i, output := range outputs {
+	for i, output := range outputs[:min(len(outputs), len(run.Daemons))] {
 		if run.Daemons[i].State == spec.RunFailed && len(output.Lines) > 0 {
 			text += fmt.Sprintf("\nthe output of %s ends:%s", output.Daemon, indent(output.Lines[max(len(output.Lines)-failureLines, 0):]))
 		}
 	}
 	return errors.New(text)
+}
+
+// describeJobDaemons has each of their reasons once, since hosts that joined later have had other runs.
+func describeJobDaemons(daemons []apiv1.Daemon) string {
+	var reasons []string
+	for _, d := range daemons {
+		reasons = append(reasons, d.Reason)
+	}
+	return words.Abridge(spec.SortedSet(reasons), 3)
 }

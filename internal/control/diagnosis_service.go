@@ -82,6 +82,9 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 	if d, found := first(func(d spec.Daemon) bool { return view.Host(d.Host).State == status.HostOffline && !d.Going() }); found {
 		return dg.adviseUnreachable(svc, d)
 	}
+	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).Ready() && view.Daemon(d).Progress == spec.Failed }); found {
+		return "mend what goes into its files; until then, " + d.Name + " runs with those that it has"
+	}
 	if view.ServiceFacts(svc.Name()).Refusal != "" {
 		return "orchctl service update " + svc.Name() + " --accept-downtime, if that is acceptable"
 	}

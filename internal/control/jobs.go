@@ -9,6 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // Job is a job with its kept runs, oldest first.
@@ -19,6 +20,8 @@ type Job struct {
 	// Next is when its schedule is due. It is zero if there is none.
 	Next time.Time
 	Runs []spec.Run
+	// Failure is zero if it has none.
+	Failure store.RunFailure
 }
 
 // jobNames has the services that are jobs, and each before_rollout that has kept runs.
@@ -54,6 +57,7 @@ func FindJob(state store.State, name string, now time.Time) (Job, error) {
 
 func jobOf(state store.State, name string, now time.Time) Job {
 	job := Job{Name: name, Runs: state.RunsOf(name)}
+	job.Failure, _ = state.FailureOf(name)
 	if svc, _ := state.Service(name); svc.Job != nil {
 		job.Job, job.History, job.Next = *svc.Job, svc.History, svc.Job.Next(now)
 	}
@@ -83,7 +87,7 @@ func errIsJob(svc spec.Service) error {
 func withJob(svc spec.Service, job *spec.Job, now time.Time) spec.Service {
 	sameTimes := svc.Job != nil && job != nil && svc.Job.Schedule == job.Schedule && svc.Job.TimeZone == job.TimeZone
 	if !sameTimes {
-		svc.History = spec.JobHistory{Ran: svc.History.Ran}
+		svc.History = spec.JobHistory{Ran: svc.History.Ran, RanOn: svc.History.RanOn}
 	}
 	if !sameTimes && job != nil && job.Schedule != "" {
 		svc.History.Through = now.UTC()
@@ -145,7 +149,9 @@ func (c *Control) CancelJob(ctx context.Context, caller Caller, opts Options, na
 		parts := slices.Clone(run.Parts)
 		for i, part := range parts {
 			switch {
-			case part.State != spec.RunRunning || tx.view.Answers(part.Host):
+			case part.State != spec.RunRunning:
+			case tx.view.Answers(part.Host):
+				tx.extraSteps = append(tx.extraSteps, Step{Action: scheduler.Update, Service: name, Daemon: part.Daemon, Host: part.Host, Reason: "its run is stopped"})
 			case hostIsFenced:
 				parts[i].State, parts[i].Reason = spec.RunFailed, "it was given up by "+tx.actor+", so its outcome is unknown"
 			default:
@@ -155,4 +161,20 @@ func (c *Control) CancelJob(ctx context.Context, caller Caller, opts Options, na
 		tx.UpdateRun(tx.now, run.WithParts(parts, tx.now.UTC()))
 		return nil
 	})
+}
+
+// describeOwedRuns says in a dry run which jobs the write would have run, and where.
+func (tx *transaction) describeOwedRuns() (notes []string) {
+	for _, svc := range tx.Services.Where(spec.Service.RunsOnce) {
+		var hosts []string
+		for _, d := range tx.after.PlanOf(svc.Name()).Daemons {
+			if svc.OwesRun(d.Host) {
+				hosts = append(hosts, d.Host)
+			}
+		}
+		if len(hosts) > 0 {
+			notes = append(notes, fmt.Sprintf("%s: revision %d runs on %s", svc.Name(), svc.Revision, words.Abridge(spec.SortedSet(hosts), 10)))
+		}
+	}
+	return notes
 }

@@ -105,6 +105,7 @@ func (tx *transaction) describePlan() Plan {
 		for _, name := range tx.rollouts {
 			plan.Notes = append(plan.Notes, tx.describeRelease(name)...)
 		}
+		plan.Notes = append(plan.Notes, tx.describeOwedRuns()...)
 		plan.Diff = diffSpecs(tx.base, *tx.State)
 	}
 	return plan

@@ -78,6 +78,7 @@ func (h *host) apply(ctx context.Context, work wire.Batch) ([]wire.Unfinished, e
 	b.stopQueued(ctx)
 	b.writeAll(ctx, installs)
 	b.startAll(ctx, installs)
+	b.startRefused(ctx, installs)
 	return b.unfinished(), nil
 }
 

@@ -25,6 +25,8 @@ type install struct {
 	folder *staging
 	// unborn is set while the folder is under its temporary name.
 	unborn bool
+	// refused is set if its new files have not passed their validation.
+	refused bool
 	// newRoot names the root that is to take the place of the daemon's.
 	newRoot string
 	// These are zero unless it is confined.
@@ -55,6 +57,7 @@ func (b *batch) claimAll(ctx context.Context, wanted []wire.Install) (installs [
 		}
 		if in.Validation != nil && in.going() {
 			b.validate(ctx, in)
+			in.refused = !in.going()
 		}
 		if in.Start || in.Unpack {
 			b.setSysctls(in)

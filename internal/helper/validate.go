@@ -76,3 +76,27 @@ func (b *batch) makeScratchData(ctx context.Context, trial *install) error {
 	}
 	return trial.folder.root.Lchown(trial.OwnData, owner.uid, owner.gid)
 }
+
+// startRefused starts daemons with the files that they have, where their new ones have not passed and the leader allows it.
+func (b *batch) startRefused(ctx context.Context, installs []*install) {
+	for _, in := range installs {
+		if !in.refused || !in.Validation.StartAnyway {
+			continue
+		}
+		asItIs := &install{job: &job{name: in.name}, Install: in.Install}
+		asItIs.try("find them", func() error { return b.requireOwnFolder(in) })
+		asItIs.try("enable it", func() error { return errors.Join(b.supervisor.enable(in.name), b.supervisor.syncChanges()) })
+		b.startAll(ctx, []*install{asItIs})
+		if failure := asItIs.unfinished; failure != nil {
+			in.unfinished.Message += fmt.Sprintf("; with its old files, cannot %s: %s", failure.Step, failure.Message)
+		}
+	}
+}
+
+func (b *batch) requireOwnFolder(in *install) error {
+	m, err := b.readManifest(in.name)
+	if err == nil && !m.isOf(b.hello.Cluster, in.ID) {
+		return errors.New("the folder is gone, or another daemon's")
+	}
+	return err
+}

@@ -49,6 +49,8 @@ type Install struct {
 
 	// Validate has the process's own command pass on the new files before anything else is done.
 	Validate bool
+	// StartAnyway has a daemon whose new files do not pass started with those that it has.
+	StartAnyway bool
 	// Stop comes first, and also takes away the files of earlier installs. It needs Unpack.
 	Stop bool
 	// IfDown puts the install off if the daemon has a process by now. Its Stop is only meant to end a back-off.

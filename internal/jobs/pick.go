@@ -60,7 +60,7 @@ func (j Job) PickOwed(now time.Time) (parts []spec.RunPart) {
 	}
 	for _, m := range j.Members {
 		switch {
-		case !j.OwesRun(m.Daemon):
+		case !j.OwesRun(m.Host):
 		case m.Idle && m.Revision == j.Revision:
 			parts = append(parts, newPart(m, now))
 		case together || m.Progress == spec.Working && m.Revision == j.Revision:

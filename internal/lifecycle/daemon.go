@@ -38,6 +38,8 @@ type Daemon struct {
 	stopping bool
 	// suspended is set once its driver has heard that it has stopped for maintenance.
 	suspended bool
+	// resting is set if its last evaluation found that it is to be stopped for maintenance.
+	resting bool
 	// installing is set while a round trip is under way that installs it.
 	installing bool
 	// gone is set once a fenced removal found nothing left on the host, or the host is not waited for.
@@ -136,6 +138,10 @@ func (d *Daemon) want(next Wanted) {
 	}
 	if d.provisioned != nil && before.Digest(next.Format) != next.Digest(next.Format) {
 		d.provisioned = nil
+	}
+	if d.attempts.Err != nil && d.decided.why != "" && before.Digest(next.Format) != next.Digest(next.Format) {
+		// It was other files that could not be installed.
+		d.attempts = backoff.Backoff{}
 	}
 	sameRestartFiles := slices.Equal(before.Process.FilesWith(spec.Restart), next.Process.FilesWith(spec.Restart))
 	changed := next.Inputs != before.Inputs || !sameRestartFiles

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"time"
 
+	"github.com/orchd/orchd/internal/backoff"
 	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -111,6 +112,11 @@ func (t *timer) await(at time.Time) (waiting bool) {
 func (d *Daemon) Evaluate(around Surroundings, now time.Time) Decision {
 	e := &evaluation{Daemon: d, Surroundings: around, now: now, timer: timer{now: now}}
 	d.suspended = d.suspended && around.On.Maintenance
+	if e.inMaintenance() && !d.resting && !d.Going() {
+		// An install that has failed says nothing of a stop.
+		d.attempts = backoff.Backoff{}
+	}
+	d.resting = e.inMaintenance()
 	d.released = d.released || e.nothingToRelease()
 	e.health = e.findHealth()
 	e.takeInHealth()

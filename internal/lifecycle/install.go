@@ -155,6 +155,7 @@ func (e *evaluation) message(process spec.Process) hostapi.Install {
 	}
 	message.Reload = e.needsReload()
 	message.Validate = e.needsValidation()
+	message.StartAnyway = message.Validate && e.mayStartAsItIs()
 	if e.policy.RunsToEnd {
 		message.Job = &hostapi.Job{Token: e.Job.Token, Timeout: e.Job.Timeout}
 	}
@@ -164,6 +165,14 @@ func (e *evaluation) message(process spec.Process) hostapi.Install {
 // needsValidation is false for an install that only puts back, or starts, what has passed already.
 func (e *evaluation) needsValidation() bool {
 	return len(e.wanted.Process.Validate) > 0 && e.filesChanged()
+}
+
+// mayStartAsItIs reports whether the daemon is down and due to start, with an install on its host that is intact and has served.
+// One that systemd is about to start needs no help.
+func (e *evaluation) mayStartAsItIs() bool {
+	isIntact := e.seen.Digest.All != "" && len(e.seen.Drift) == 0 && !e.Diverged()
+	isDown := e.seen.State == hostapi.Stopped || e.seen.State == hostapi.Dead
+	return e.install.start && isIntact && isDown && e.Deployed() && !e.policy.RunsToEnd
 }
 
 // lacksArtifact reports whether the install has to copy one that is not on the host.

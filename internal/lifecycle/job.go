@@ -15,7 +15,7 @@ const failureLogLines = 10
 
 // Job is what a job's runs mean for one of its daemons. It is zero for any other.
 type Job struct {
-	// Run numbers the latest in which its ordinal had a Part. It is 0 if there is none.
+	// Run numbers the latest in which it had a Part, or the daemon did whose place it has taken. It is 0 if there is none.
 	Run  int
 	Part spec.RunPart
 	// Token names its attempt, if the part is its own and has not ended. Cancelled is set if that is to end now.

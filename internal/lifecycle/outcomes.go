@@ -48,8 +48,13 @@ func (d *Daemon) Observe(o Observation, now time.Time) (crash string) {
 	if !died || d.Going() || d.awaitsData() {
 		return ""
 	}
-	if o.Seen.State == hostapi.Dead && d.crashes > 1 {
+	switch {
+	case o.Seen.State != hostapi.Dead:
+	case d.crashes > 1:
 		d.attempts.At = backoff.After(now, d.crashes-1, backoff.Longest)
+	default:
+		// Its start does not wait for the next try of files that were refused.
+		d.attempts.At = now
 	}
 	return d.crash
 }
@@ -86,7 +91,8 @@ func (d *Daemon) installed(o Observation, now time.Time) {
 	}
 	// Its failure says nothing of an assignment that has changed meanwhile, as when an operator has given it its folder.
 	sameGoal := sent.Daemon.Revision == d.Revision && sent.Daemon.Epoch == d.Epoch && sent.Data == d.wanted.DataHistory
-	if !sameGoal || d.Stage == spec.StageRemoving {
+	sameFiles := failure == nil || sent.Digest.All == d.wanted.Digest(sent.Format).All
+	if !sameGoal || !sameFiles || d.Stage == spec.StageRemoving {
 		d.attempts = backoff.Backoff{}
 	}
 }

@@ -129,7 +129,8 @@ func (g gauges) ofService(view *status.View, svc spec.Service) {
 	g.set(skew, plan.Skew, name)
 	g.set(skewLimit, svc.Placement.AllowedSkew(), name)
 	if svc.Job != nil && svc.Owner == "" {
-		g.flag(jobFailed, view.State.LastEndedRun(name).State == spec.RunFailed, name)
+		_, hasFailed := view.State.FailureOf(name)
+		g.flag(jobFailed, hasFailed, name)
 		g.flag(jobMissed, !svc.History.Missed.IsZero(), name)
 	}
 }

@@ -44,11 +44,17 @@ func (r *Reconciler) trackRuns(svc *service) {
 	}
 	for _, d := range svc.daemons {
 		d.job = latest[d.Ordinal]
-		if d.job.Part.ID != d.ID {
+		switch {
+		case d.job.Part.ID == d.ID:
+		case svc.spec.Placement.OnEveryHost():
+			// Its host may have had a run that is no longer kept, or that another daemon had.
+			on := svc.spec.History.RanOn[d.Host]
+			d.job = lifecycle.Job{Run: on.Run, Part: spec.RunPart{State: on.State, Reason: on.Reason}}
+		default:
 			d.job.Token, d.job.Cancelled = "", false
 		}
 		d.job.Timeout = time.Duration(job.Timeout)
-		d.job.Scheduled, d.job.Owed = job.Schedule != "", svc.spec.OwesRun(d.assignment())
+		d.job.Scheduled, d.job.Owed = job.Schedule != "", svc.spec.OwesRun(d.Host)
 		if d.output.token != d.job.Token {
 			d.output = attemptOutput{token: d.job.Token}
 		}

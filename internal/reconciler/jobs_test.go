@@ -79,6 +79,10 @@ func TestAJobOnEveryHostRunsOnANewOneAlone(t *testing.T) {
 		w.apply(jobSpec("{hosts: [h1, h2, h3]}", "", 1))
 		w.after(time.Minute)
 		assert.Equal(t, []string{"a.h3.2"}, w.starts())
+		w.exit("a.h3.2", 0)
+		w.after(2 * time.Minute)
+		failure, _ := w.state().FailureOf("a")
+		assert.Equal(t, store.RunFailure{Run: 1, Reason: "h2: it exited with status 4", Since: w.state().RunsOf("a")[0].Ended}, failure)
 	})
 }
 
@@ -177,5 +181,44 @@ func TestATurnFromBeforeARestoreIsNotRunAgain(t *testing.T) {
 		backup.Restore(time.Now().Add(6*time.Minute), store.Server{Name: "s"}, 0, "restored")
 		svc, _ := backup.Service("a")
 		assert.Greater(t, time.Until(svc.Job.Next(svc.History.Through)), 23*time.Hour)
+	})
+}
+
+func TestAJobOnEveryHostRunsOnceOnAHostThatLeavesAndReturns(t *testing.T) {
+	withJob(t, jobSpec("{hosts: [h1, h2]}", "", 1), func(t *testing.T, w *world) {
+		w.exit(task, 0)
+		w.exit("a.h2.1", 4)
+		w.after(2 * time.Minute)
+		w.takeLog()
+		for _, status := range []inventory.Status{inventory.Draining, ""} {
+			w.editHost("h1", func(h *inventory.Host) { h.Status = status })
+			w.editHost("h2", func(h *inventory.Host) { h.Status = status })
+			w.after(time.Minute)
+		}
+		assert.Empty(t, w.starts())
+		assert.Contains(t, w.after(0).Reason, "a.h2.1: run 1 failed: it exited with status 4")
+	})
+}
+
+func TestAHostThatIsEnrolledAgainCountsAsNew(t *testing.T) {
+	withJob(t, jobSpec("{hosts: [h1]}", "", 1), func(t *testing.T, w *world) {
+		w.exit(task, 0)
+		w.editHost("h1", func(h *inventory.Host) { h.Status = inventory.Draining })
+		w.after(5 * time.Minute)
+		w.takeLog()
+		w.edit(func(s *store.State) { s.ForgetHost("h1") })
+		w.after(time.Minute)
+		w.edit(func(s *store.State) { s.Hosts.Put(inventory.NewHost("h1")) })
+		w.after(time.Minute)
+		assert.Equal(t, []string{task}, w.starts())
+	})
+}
+
+func TestARunOnALostHostKeepsItsDaemonFromBeingReplaced(t *testing.T) {
+	withJob(t, jobSpec("1", "", 1), func(t *testing.T, w *world) {
+		w.fault("reach h1", sshexec.ErrUnreachable)
+		w.after(time.Hour)
+		assert.Len(t, w.state().DaemonsOf("a"), 1)
+		assert.True(t, w.state().LastRun("a").Active())
 	})
 }

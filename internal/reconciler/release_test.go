@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
 	"github.com/orchd/orchd/internal/store"
@@ -203,5 +204,57 @@ func TestANewPlacementGetsRoundNeitherTheHookNorTheCanary(t *testing.T) {
 		w.exit(hookDaemon, 0)
 		w.after(pastEveryTimer)
 		assert.Equal(t, map[int]int{1: 1, 2: 1}, w.revisions())
+	})
+}
+
+func TestScalingDownPromotesNoCanary(t *testing.T) {
+	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+		w.apply(web(2, "canary: 2"))
+		w.after(time.Minute)
+		w.editService("a", func(svc *spec.Service) { svc.SetCount(1) })
+		assert.Contains(t, w.after(pastEveryTimer).Reason, "orchctl service promote a")
+		for _, count := range []int{0, 4} {
+			w.editService("a", func(svc *spec.Service) { svc.SetCount(count) })
+			w.after(pastEveryTimer)
+		}
+		assert.Equal(t, map[int]int{2: 2}, w.revisions())
+		w.editHost("h1", func(h *inventory.Host) { h.Status = inventory.Draining })
+		w.after(pastEveryTimer)
+		assert.Empty(t, w.state().DaemonsOn("h1"), "a canary may still move")
+		assert.Equal(t, map[int]int{2: 2}, w.revisions())
+		w.editService("a", func(svc *spec.Service) { svc.Promoted = true })
+		assert.Equal(t, 4, w.after(time.Minute).Ready)
+	})
+}
+
+func TestARevisionThatWasAppliedWithNoDaemonIsMigratedBeforeItsFirst(t *testing.T) {
+	const rest = "\nspec: {command: [v%d], hooks: {before_rollout: [%s]}}"
+	sixHosts(t, "placement: 2"+fmt.Sprintf(rest, 1, ""), func(t *testing.T, w *world) {
+		w.apply("placement: {count: 0}" + fmt.Sprintf(rest, 2, "migrate"))
+		w.after(time.Minute)
+		w.takeLog()
+		w.editService("a", func(svc *spec.Service) { svc.SetCount(2) })
+		w.after(time.Minute)
+		require.Equal(t, []string{hookDaemon}, w.starts())
+		w.exit(hookDaemon, 0)
+		w.after(pastEveryTimer)
+		assert.Empty(t, w.stops(), "the revision from before the migration is never started")
+		assert.Equal(t, map[int]int{2: 2}, w.revisions())
+	})
+}
+
+func TestAJobThatHasNotRunHoldsUpWhatComesAfterIt(t *testing.T) {
+	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+		w.applyAs("first", jobSpec("{label: typo}", "", 1))
+		w.apply("after: [first]\n" + web(2, ""))
+		summary := w.after(pastEveryTimer)
+		require.Equal(t, map[int]int{1: 6}, w.revisions())
+		assert.Equal(t, spec.Blocked, summary.Progress)
+		assert.Contains(t, summary.Reason, "first, which has yet to run")
+
+		w.applyAs("first", jobSpec("{hosts: [h1]}", "", 1))
+		assert.Equal(t, spec.Working, w.after(time.Minute).Progress)
+		w.exit("first.h1.0", 0)
+		assert.Equal(t, spec.Done, w.after(pastEveryTimer).Progress)
 	})
 }

@@ -78,11 +78,11 @@ func (r *rollout) failed(m disruption.Member) bool {
 	return m.State == spec.DaemonFailed && m.Revision == r.svc.Revision
 }
 
-// underway reports whether a daemon has yet to be restarted, or to prove itself.
+// underway reports whether a daemon has yet to be restarted or to prove itself, or canaries to be promoted.
 func (r *rollout) underway() bool {
 	restartsDue := slices.ContainsFunc(r.summary.Plan.Steps, func(s scheduler.Step) bool { return s.Action == scheduler.Update })
 	_, suspect := r.group.Suspect()
-	if restartsDue || suspect || r.group.HasOtherRevision() || r.anyMember(disruption.Member.Restarting) {
+	if restartsDue || suspect || r.summary.Release.Canaries > 0 || r.group.HasOtherRevision() || r.anyMember(disruption.Member.Restarting) {
 		return true
 	}
 	// A revision that has failed is on trial for as long as any of its daemons is in trouble.
@@ -96,7 +96,11 @@ func (r *rollout) hasShownItself() bool {
 	if r.svc.Job != nil && r.summary.Progress != spec.Done {
 		return false
 	}
-	return r.summary.Ready > 0 && !r.anyMember(disruption.Member.Starting)
+	showsIt := func(m disruption.Member) bool {
+		staysAsIt := m.Revision == r.svc.Revision && !r.summary.Plan.Removes(m.ID)
+		return staysAsIt && (m.Ready() || r.svc.Job != nil)
+	}
+	return r.anyMember(showsIt) && !r.anyMember(disruption.Member.Starting)
 }
 
 func (r *rollout) markGood() {

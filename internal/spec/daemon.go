@@ -76,8 +76,6 @@ type Daemon struct {
 	OwnAddr string `json:"own_addr,omitempty" since:"2"`
 	// Reloading is set on a daemon in StageRestarting that gets its revision by a reload, and so keeps its process.
 	Reloading bool `json:"reloading,omitempty" since:"2"`
-	// Ran is the revision that it last ran as, in a job.
-	Ran int `json:"ran,omitempty" since:"2"`
 	// Failing daemons have been seen down or failing their check, and not ready since. It is kept only while a template asks for their service's ready list.
 	Failing bool `json:"failing,omitempty" since:"2"`
 }

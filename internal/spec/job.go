@@ -29,8 +29,9 @@ func (j Job) Next(after time.Time) time.Time {
 
 // JobHistory is what has to be known of a job's past, however few of its runs are kept.
 type JobHistory struct {
-	// Ran is the revision that it last ran as.
-	Ran int `json:"ran,omitempty"`
+	// Ran is the revision that it last ran as. RanOn has the latest run of that on each host, by the host's name.
+	Ran   int                `json:"ran,omitempty"`
+	RanOn map[string]HostRun `json:"ran_on,omitempty"`
 	// Through is the time up to which each turn of its schedule has been run or reported as missed.
 	Through time.Time `json:"through,omitzero"`
 	// Missed is the last turn that was not run, if no run has begun since.
@@ -38,11 +39,23 @@ type JobHistory struct {
 	WhyMissed string    `json:"why_missed,omitempty"`
 }
 
-// OwesRun reports whether the daemon has yet to run for its service's revision, in a job with no schedule.
-// Of a job with a count, the service as a whole runs once, so that a daemon which has moved does not run again.
-func (s Service) OwesRun(d Daemon) bool {
-	ranElsewhere := !s.Placement.OnEveryHost() && s.History.Ran == s.Revision
-	return s.Job != nil && s.Job.Schedule == "" && d.Ran != s.Revision && !ranElsewhere
+// HostRun is how a run went on one host. Reason and Ended are as in the Run.
+type HostRun struct {
+	Run    int       `json:"run"`
+	State  RunState  `json:"state"`
+	Reason string    `json:"reason,omitempty"`
+	Ended  time.Time `json:"ended,omitzero"`
+}
+
+// RunsOnce reports whether the service is a job with no schedule.
+func (s Service) RunsOnce() bool { return s.Job != nil && s.Job.Schedule == "" }
+
+// OwesRun reports whether a job with no schedule has yet to run for its revision on a host where it has a daemon.
+// One with a count runs once in all, so that a move does not repeat it.
+func (s Service) OwesRun(host string) bool {
+	_, ranThere := s.History.RanOn[host]
+	hasRun := s.History.Ran == s.Revision && (ranThere || !s.Placement.OnEveryHost())
+	return s.RunsOnce() && !hasRun
 }
 
 // RunState is where a run, or one daemon's part in it, stands.

@@ -37,7 +37,7 @@ func (s *summing) judgeRelease() (obstacle string) {
 	svc := s.group.Service
 	hasIt := func(d spec.Daemon) bool { return d.Revision == svc.Revision }
 	if svc.Deleting || s.Plan.Wanted == 0 {
-		return ""
+		return s.mentionHook()
 	}
 	if !slices.ContainsFunc(s.Members, hasIt) {
 		if obstacle = s.awaitOthers(); obstacle == "" {
@@ -48,7 +48,16 @@ func (s *summing) judgeRelease() (obstacle string) {
 			return obstacle
 		}
 	}
-	return s.awaitPromotion()
+	return cmp.Or(s.awaitPromotion(), s.mentionHook())
+}
+
+// mentionHook is for a run of before_rollout whose revision is no longer wanted. Only a deletion waits for it.
+func (s *summing) mentionHook() (obstacle string) {
+	job, exists := s.view.State.HookJobOf(s.group.Service.Name())
+	if !exists || !s.view.State.LastRun(job.Name()).Active() {
+		return ""
+	}
+	return fmt.Sprintf("before_rollout of revision %d is still running; orchctl job cancel %s ends it", job.Revision, job.Name())
 }
 
 // awaitOthers lets a rollback pass, which may be needed just because another service is down.
@@ -75,7 +84,7 @@ func whyNotRunning(state store.State, name string) (why string, mayPass bool) {
 	svc, exists := state.Service(name)
 	stored, _ := state.Statuses.Get(name)
 	daemons := state.DaemonsOf(name)
-	isBehind := func(d spec.Daemon) bool { return d.Revision != svc.Revision || svc.OwesRun(d) }
+	isBehind := func(d spec.Daemon) bool { return d.Revision != svc.Revision || svc.OwesRun(d.Host) }
 	switch {
 	case !exists:
 		return "is no service", false
@@ -83,6 +92,8 @@ func whyNotRunning(state store.State, name string) (why string, mayPass bool) {
 		return fmt.Sprintf("was rolled back from revision %d; mend it, or apply the spec that it runs", svc.RolledBack.Revision), false
 	case stored.State != spec.ServiceRunning:
 		return "is " + string(cmp.Or(stored.State, spec.ServiceNew)), true
+	case svc.RunsOnce() && svc.History.Ran != svc.Revision:
+		return "has yet to run", true
 	case !svc.Unmanaged && len(daemons) > 0 && (svc.Good != svc.Revision || slices.ContainsFunc(daemons, isBehind)):
 		return fmt.Sprint("has yet to reach revision ", svc.Revision), true
 	}
@@ -125,10 +136,11 @@ func (s *summing) canaries() (canaries []disruption.Member) {
 	return canaries
 }
 
+// awaitPromotion waits even if the canaries are all the daemons, or else a lower count would promote them.
 func (s *summing) awaitPromotion() (obstacle string) {
 	svc := s.group.Service
-	wanted := svc.Update.Canary.Of(s.Plan.Wanted)
-	if !svc.TriesCanaries() || !s.group.HasOtherRevision() {
+	wanted := min(svc.Update.Canary.Of(s.Plan.Wanted), len(s.Plan.Daemons))
+	if !svc.TriesCanaries() || svc.Unmanaged || wanted == 0 {
 		return ""
 	}
 	canaries := s.canaries()
@@ -156,29 +168,44 @@ func (s *summing) bringsRevision(step scheduler.Step) bool {
 	return step.Action == scheduler.Update && step.Daemon.Revision != svc.Revision && !svc.Unmanaged
 }
 
-// RevisionToAdd returns the revision that a new daemon gets. A service that is held back with no daemon, or no good revision, has none to go on with.
+// RevisionToAdd returns the revision that a new daemon gets. An earlier one is kept up, but not brought back: it may have been stopped for a migration.
 func (s Service) RevisionToAdd(svc spec.Service) (revision int, mayAdd bool) {
-	if !s.Release.Held && s.Release.Canaries == 0 {
-		return svc.Revision, true
+	isEarlier := func(d spec.Daemon) bool { return d.Revision != svc.Revision && !d.Going() }
+	if s.Release.isUnderWay() && slices.ContainsFunc(s.Members, isEarlier) {
+		return svc.Good, svc.Good != 0
 	}
-	return svc.Good, svc.Good != 0 && len(s.Members) > 0
+	return svc.Revision, !s.Release.Held
+}
+
+func (r Release) isUnderWay() bool { return r.Held || r.Canaries > 0 }
+
+// addsPastCanaries reports whether a step would make more daemons than the canaries. Of those that the plan adds, it has taken some already.
+func (s *summing) addsPastCanaries(step scheduler.Step, taken int) bool {
+	succeeds := func(other scheduler.Step) bool {
+		return other.Successor != nil && other.Successor.Name == step.Daemon.Name
+	}
+	return len(s.canaries())+taken >= s.Release.Canaries && !slices.ContainsFunc(s.Plan.Steps, succeeds)
 }
 
 // releasedSteps returns the plan's steps as far as the release has come.
 func (s *summing) releasedSteps() (steps []scheduler.Step) {
-	if !s.Release.Held && s.Release.Canaries == 0 {
+	if !s.Release.isUnderWay() {
 		return s.Plan.Steps
 	}
 	svc := s.group.Service
 	chosen := s.nextCanaries()
 	addedAs, mayAdd := s.RevisionToAdd(svc)
+	added := 0
 	for _, step := range s.Plan.Steps {
 		m := s.group.Member(step.Daemon)
 		switch {
 		case needsNewDaemon(step) && !mayAdd:
 			continue
+		case step.Action == scheduler.Add && addedAs == svc.Revision && s.addsPastCanaries(step, added):
+			continue
 		case step.Action == scheduler.Add:
 			step.Daemon.Revision = addedAs
+			added++
 		case !s.bringsRevision(step) || slices.Contains(chosen, m.ID):
 		case m.RestartRequest != svc.RestartRequest || m.RestartDue || m.Hung:
 			step.KeepsRevision = true
@@ -231,9 +258,15 @@ func (v *View) followAwaited(planned map[string]*Service) {
 			return v.Service(name)
 		}
 		followed[name] = true
-		switch other := follow(s.Release.Awaits); other.Progress {
+		other := follow(s.Release.Awaits)
+		awaited, _ := v.State.Service(s.Release.Awaits)
+		if awaited.RunsOnce() && awaited.Owner == "" && awaited.History.Ran != awaited.Revision && other.Plan.Wanted == 0 {
+			// It has nowhere to run.
+			other.Progress = other.Progress.And(spec.Blocked)
+		}
+		switch other.Progress {
 		case spec.Blocked, spec.Failed:
-			s.Progress = s.Progress.And(v.progressBehind(s.Release.Awaits, other))
+			s.Progress = s.Progress.And(progressBehind(awaited, other))
 			s.Reason += " (" + other.Reason + ")"
 		default:
 			// One that is done is about to have that stored.
@@ -247,8 +280,8 @@ func (v *View) followAwaited(planned map[string]*Service) {
 }
 
 // progressBehind is that of a service which waits for one that is stuck. The failure of a before_rollout is about to be stored as its service's own.
-func (v *View) progressBehind(name string, stuck Service) spec.Progress {
-	if awaited, _ := v.State.Service(name); awaited.Owner != "" && stuck.Progress == spec.Failed && !awaited.Deleting {
+func progressBehind(awaited spec.Service, stuck Service) spec.Progress {
+	if awaited.Owner != "" && stuck.Progress == spec.Failed && !awaited.Deleting {
 		return spec.Working
 	}
 	return spec.Blocked

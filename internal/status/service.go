@@ -48,7 +48,9 @@ type summing struct {
 
 	// The members, by what they mean for the service's state.
 	failed, starting, down, removing []disruption.Member
-	everReady, unchecked             bool
+	// behind are ready, but cannot be given their current files.
+	behind               []disruption.Member
+	everReady, unchecked bool
 	// refused is why a daemon could not be removed.
 	refused string
 	// refusedRelease is why before_rollout failed.
@@ -118,6 +120,8 @@ func (s *summing) count(m disruption.Member) {
 		s.refused = m.Name + " stays: " + m.HookError
 	case m.Going():
 		s.removing = append(s.removing, m)
+	case m.Ready() && m.Progress == spec.Failed && !unwanted:
+		s.behind = append(s.behind, m)
 	case unwanted || m.Ready():
 	case m.State == spec.DaemonFailed:
 		s.failed = append(s.failed, m)
@@ -151,7 +155,7 @@ func (s *summing) targetState(current spec.ServiceState) (state spec.ServiceStat
 	case len(s.Members) == 0 && s.hasNeverRun(current):
 		return stateOfFirstSetup(s.facts.Setup), ""
 	}
-	return spec.ServiceRunning, ""
+	return spec.ServiceRunning, blame(s.behind)
 }
 
 // stateOfFirstSetup is that of a new service with no daemon, which only its driver's work can show. The setup may be nil.

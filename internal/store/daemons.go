@@ -106,6 +106,7 @@ func (s *State) ForgetHost(name string) {
 	s.Hosts.Delete(name)
 	s.Outages.Delete(name)
 	s.Orphans.Delete(name)
+	s.forgetRunsOn(name)
 	for _, v := range s.VolumesOn(name) {
 		if v.Fate != spec.Fenced && v.Fate != spec.Released {
 			s.Volumes.Delete(v.Key())

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/orchd/orchd/internal/spec"
@@ -21,8 +22,7 @@ func (s State) LastRun(job string) (last spec.Run) {
 	return last
 }
 
-// LastEndedRun passes over one that is active.
-func (s State) LastEndedRun(job string) (last spec.Run) {
+func (s State) lastEndedRun(job string) (last spec.Run) {
 	for _, run := range s.RunsOf(job) {
 		if !run.Active() {
 			last = run
@@ -31,19 +31,23 @@ func (s State) LastEndedRun(job string) (last spec.Run) {
 	return last
 }
 
-// BeginRun stores a job's next run, with the parts that jobs.Pick has chosen. The same write notes that the daemons
-// have run as their revision, so that no leader begins that run twice. The caller has made sure that no other is active.
+// BeginRun stores a job's next run, with the parts that jobs.Pick has chosen. The same write notes that the revision
+// has run on their hosts, so that no leader begins that run twice. The caller has made sure that no other is active.
 func (s *State) BeginRun(now time.Time, job, cause string, parts []spec.RunPart) spec.Run {
 	now = now.UTC()
 	run := spec.Run{Service: job, Number: s.LastRun(job).Number + 1, Cause: cause, State: spec.RunRunning, Started: now}
+	ranOn := map[string]spec.HostRun{}
 	for _, part := range parts {
 		if d, _ := s.Daemons.Get(part.ID.Key()); part.State == spec.RunRunning {
-			d.Ran, run.Revision = d.Revision, d.Revision
-			s.Daemons.Put(d)
+			run.Revision = d.Revision
+			ranOn[part.Host] = spec.HostRun{Run: run.Number, State: spec.RunRunning}
 		}
 	}
 	svc, _ := s.Service(job)
-	svc.History = spec.JobHistory{Ran: run.Revision, Through: svc.History.Through}
+	if svc.History.Ran == run.Revision {
+		ranOn = merged(svc.History.RanOn, ranOn)
+	}
+	svc.History = spec.JobHistory{Ran: run.Revision, RanOn: ranOn, Through: svc.History.Through}
 	s.Services.Put(svc)
 
 	run = run.WithParts(parts, now)
@@ -56,11 +60,48 @@ func (s *State) BeginRun(now time.Time, job, cause string, parts []spec.RunPart)
 // UpdateRun stores a run that was active, with an event if it has ended.
 func (s *State) UpdateRun(now time.Time, run spec.Run) {
 	s.Runs.Put(run)
+	if !run.Active() {
+		s.noteOutcomes(run)
+	}
 	switch run.State {
 	case spec.RunSucceeded:
 		s.Record(now, Event{Type: "RunSucceeded", Service: run.Service, Message: fmt.Sprint("run ", run.Number)})
 	case spec.RunFailed:
 		s.Record(now, Event{Type: "RunFailed", Service: run.Service, Message: fmt.Sprintf("run %d: %s", run.Number, run.Reason)})
+	}
+}
+
+// noteOutcomes takes a run that has ended. It has failed on a host if any of its parts there has.
+func (s *State) noteOutcomes(run spec.Run) {
+	svc, exists := s.Service(run.Service)
+	if !exists {
+		return
+	}
+	outcomes := map[string]spec.HostRun{}
+	for _, part := range run.Parts {
+		wasStarted := svc.History.RanOn[part.Host].Run == run.Number
+		if wasStarted && outcomes[part.Host].State != spec.RunFailed {
+			outcomes[part.Host] = spec.HostRun{Run: run.Number, State: part.State, Reason: part.Reason, Ended: run.Ended}
+		}
+	}
+	svc.History.RanOn = merged(svc.History.RanOn, outcomes)
+	s.Services.Put(svc)
+}
+
+// merged returns a new map, since earlier states share the old one.
+func merged(earlier, later map[string]spec.HostRun) map[string]spec.HostRun {
+	all := make(map[string]spec.HostRun, len(earlier))
+	maps.Copy(all, earlier)
+	maps.Copy(all, later)
+	return all
+}
+
+// forgetRunsOn has a later host of the same name count as one on which no job has run.
+func (s *State) forgetRunsOn(host string) {
+	for _, svc := range s.Services.Where(func(svc spec.Service) bool { return svc.History.RanOn[host].Run != 0 }) {
+		svc.History.RanOn = maps.Clone(svc.History.RanOn)
+		delete(svc.History.RanOn, host)
+		s.Services.Put(svc)
 	}
 }
 
@@ -99,4 +140,28 @@ func (s *State) BeginHookJob(now time.Time, svc spec.Service, host string) {
 	d := spec.NewDaemon(job.Name(), 0, on, "")
 	d.Revision, d.Why = job.Revision, reason
 	s.Assign(now, d, reason)
+}
+
+// RunFailure is a failure of a job that no later run has made good.
+type RunFailure struct {
+	Run    int
+	Reason string
+	Since  time.Time
+}
+
+// FailureOf returns that of the job's last run to end, or else that of an earlier run on a host which has had none since.
+func (s State) FailureOf(job string) (failure RunFailure, failed bool) {
+	if run := s.lastEndedRun(job); run.State == spec.RunFailed {
+		return RunFailure{Run: run.Number, Reason: run.Reason, Since: run.Ended}, true
+	}
+	svc, _ := s.Service(job)
+	if !svc.Placement.OnEveryHost() {
+		return failure, false
+	}
+	for _, d := range s.DaemonsOf(job) {
+		if on := svc.History.RanOn[d.Host]; on.State == spec.RunFailed {
+			return RunFailure{Run: on.Run, Reason: d.Host + ": " + on.Reason, Since: on.Ended}, true
+		}
+	}
+	return failure, false
 }

@@ -19,7 +19,7 @@ func (h *Host) validationOf(in hostapi.Install) *wire.Validation {
 	host := h.cfg.Host
 	trial := in.Daemon
 	trial.Name = wire.TrialFolder(trial.Name)
-	v := &wire.Validation{Limit: validateTimeout}
+	v := &wire.Validation{Limit: validateTimeout, StartAnyway: in.StartAnyway}
 	if in.Process.InImage() {
 		v.Launch = wire.Launch{Argv: asBytes(in.Process.Validate), Dir: in.Process.Container.WorkingDir}
 		v.Sandbox = sandboxOn(sources{folder: trial.Dir(host), root: wire.TrialRoot}, in.Daemon, host, in.Process)

@@ -161,6 +161,9 @@ func (f *File) Failf(format string, args ...any) { f.fail(0, fmt.Sprintf(format,
 
 // fail records a mistake once, though its value may be read more often.
 func (f *File) fail(line int, text string) {
+	if f.batch.Variables == nil && reference.MatchString(text) {
+		text += "; give its variables with --var or --var-file"
+	}
 	switch p := (problem{line, Clip(text)}); {
 	case f.batch.stopped || slices.Contains(f.problems, p):
 	case f.batch.problems == maxProblems:

@@ -66,6 +66,8 @@ type Validation struct {
 	// Sandbox is as in a Confinement, with TrialRoot in place of the folder of the image's root.
 	Sandbox string
 	Limit   time.Duration
+	// StartAnyway is as in hostapi.Install.
+	StartAnyway bool
 }
 
 // TrialRoot stands for the root that an Install leaves a daemon with, which only the helper knows.

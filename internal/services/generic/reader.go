@@ -54,6 +54,8 @@ func (Driver) ReadConfig(doc services.Document) (config spec.Config) {
 	return config
 }
 
+func belongsBesideSpec(v yamlfile.Node) { v.Failf("it belongs one level up, beside spec") }
+
 func (r *reader) spec(n yamlfile.Node) {
 	// Templates are checked against the ports, wherever those stand.
 	if ports, ok := n.Get("ports"); ok {
@@ -84,6 +86,9 @@ func (r *reader) spec(n yamlfile.Node) {
 		"image":        r.image,
 		"entrypoint":   func(v yamlfile.Node) { v.Failf("write command, which replaces an image's entrypoint") },
 		"volumes":      func(v yamlfile.Node) { v.Failf("a daemon has one data folder; image.data says where an image has it") },
+		"after":        belongsBesideSpec,
+		"job":          belongsBesideSpec,
+		"update":       belongsBesideSpec,
 		"args":         r.onlyWithImage(r.args),
 		"working_dir":  r.onlyWithImage(func(v yamlfile.Node) { r.WorkingDir = readAbsolute(v) }),
 		"hooks": field.Nested(yamlfile.Fields{

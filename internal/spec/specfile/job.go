@@ -23,6 +23,9 @@ func readJob(n yamlfile.Node) *spec.Job {
 		"timeout": field.Parsed(&job.Timeout),
 		"retries": field.Number(&job.Retries, 0, maxRetries),
 	})
+	if _, scheduled := n.Get("schedule"); job.TimeZone != "" && !scheduled {
+		n.Failf("it has a time_zone and no schedule, so it would run at once")
+	}
 	return &job
 }
 
