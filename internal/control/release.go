@@ -41,6 +41,8 @@ func (tx *transaction) assign(d spec.Daemon, reason string) (spec.Daemon, error)
 	svc, _ := tx.Service(d.Service)
 	if len(svc.After) > 0 || svc.Traits().BeforeRollout || svc.TriesCanaries() {
 		summary := tx.summaryOf(d.Service)
+		// A daemon that this write has dismissed is succeeded as what it was.
+		summary.Members = tx.base.DaemonsOf(d.Service)
 		var mayAdd bool
 		if d.Revision, mayAdd = summary.RevisionToAdd(svc); !mayAdd {
 			return d, conflictf("revision %d of %s is held back, and there is no other to give a daemon: %s", svc.Revision, svc.Name(), summary.Reason)

@@ -258,3 +258,20 @@ func TestAJobThatHasNotRunHoldsUpWhatComesAfterIt(t *testing.T) {
 		assert.Equal(t, spec.Done, w.after(pastEveryTimer).Progress)
 	})
 }
+
+func TestTheLastDaemonOfTheGoodRevisionIsReplacedAsThat(t *testing.T) {
+	const rest = "\nplacement: 2\nupdate: {canary: 1}\nspec: {command: [v%d]}"
+	for after, want := range map[string]map[int]int{"[]": {1: 1, 2: 1}, "[absent]": {1: 2}} {
+		sixHosts(t, fmt.Sprintf(rest, 1), func(t *testing.T, w *world) {
+			w.apply("after: " + after + fmt.Sprintf(rest, 2))
+			w.after(time.Minute)
+			for _, d := range w.state().DaemonsOf("a") {
+				if d.Revision == 1 {
+					w.fault("net "+d.Host, sshexec.ErrUnreachable)
+				}
+			}
+			assert.Equal(t, 2, w.after(2*pastEveryTimer).Ready)
+			assert.Equal(t, want, w.revisions())
+		})
+	}
+}
