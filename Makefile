@@ -96,14 +96,14 @@ E2E = go test -tags $(E2E_TAGS) -count=1 -timeout $(E2E_TIMEOUT) -v
 e2e: build examples
 	$(TESTBED) base-image
 	$(E2E) -run '$(RUN)' ./e2e/ui
-	$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(if $(RUN),e2e-picked,e2e-first e2e-second)
+	$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync BUILT=1 $(if $(RUN),e2e-picked,e2e-first e2e-second)
 
 # $(call tests-in,NAME...) is a pattern for the tests in e2e/NAME_test.go and e2e/NAME_full_test.go.
 tests-in = ^($(shell sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(wildcard $(1:%=e2e/%_*test.go)) | paste -s -d '|' -))$$
 
 # The first testbed takes the tests in these files, and then makes way for a bare one. The second takes all others, after the chaos rounds.
 # e2e-first does not call e2e-bare, which would rebuild bin/ while the second uses that.
-FIRST_TESTS = $(call tests-in,gateways hosts mds monitors nfs rgw servers takeover)
+FIRST_TESTS = $(call tests-in,gateways hosts mds monitors nfs rgw takeover)
 e2e-first:
 	$(E2E) -run '$(FIRST_TESTS)' ./e2e
 	BARE=1 $(E2E) -run '$(BARE_TESTS)' ./e2e
@@ -179,7 +179,8 @@ generate:
 	go test ./internal/api -run TestOpenAPI -update
 	go run ./deployments/packaging/manual markdown >docs/cli.md
 
-testbed: build
+# Testbeds that start together would delete each other's helpers in the middle of a build, so make e2e builds first and sets BUILT.
+testbed: $(if $(BUILT),,build)
 	$(TESTBED) up
 
 testbed-down:
