@@ -86,6 +86,8 @@ func restartEveryCephDaemon(t *testing.T) {
 	verify, before := keepWriting(t, "/restarts"), cephPIDs(t)
 	firstEpoch := askCeph[struct{ Epoch int }](t, "osd dump").Epoch
 	for _, service := range []string{"mon", "mgr", "osd.all"} {
+		// The gate refuses an OSD's stop until a new manager has heard of every placement group.
+		awaitRecovered(t)
 		ctl("service", "restart", service).OK(t)
 	}
 	verify()
