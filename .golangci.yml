@@ -9,7 +9,7 @@ linters:
       # Data flows one way; docs/architecture.md has the picture.
       rules:
         no-io:
-          files: ["**/internal/{inventory,spec,hostapi,scheduler,lifecycle,disruption,jobs,status}/*.go", "!$test"]
+          files: ["**/internal/{inventory,spec,hostapi,scheduler,lifecycle,disruption,jobs,status,waves}/*.go", "!$test"]
           deny:
             - {pkg: os, desc: these packages do no I/O}
             - {pkg: net/http, desc: these packages do no I/O}
@@ -23,14 +23,14 @@ linters:
             - {pkg: github.com/orchd/orchd/internal/store, desc: the store is above these packages}
             - {pkg: github.com/orchd/orchd/internal/status, desc: status is above these packages}
         below-the-verbs:
-          files: ["**/internal/{inventory,spec,hostapi,scheduler,lifecycle,disruption,jobs,services,store,status}/**", "!$test"]
+          files: ["**/internal/{inventory,spec,hostapi,scheduler,lifecycle,disruption,jobs,services,store,status,waves}/**", "!$test"]
           deny:
             - {pkg: github.com/orchd/orchd/internal/control, desc: control is above these packages}
             - {pkg: github.com/orchd/orchd/internal/reconciler, desc: the reconciler is above these packages}
             - {pkg: github.com/orchd/orchd/internal/api, desc: the API is above these packages}
             - {pkg: github.com/orchd/orchd/internal/supervisor, desc: only the reconciler deploys}
         no-service-types:
-          files: ["**/internal/{scheduler,store,status,control,lifecycle,disruption,jobs,reconciler,supervisor,api,simulate,spec,spec/specfile,services}/*.go", "!$test"]
+          files: ["**/internal/{scheduler,store,status,control,lifecycle,disruption,jobs,waves,operations,reconciler,supervisor,api,simulate,spec,spec/specfile,services}/*.go", "!$test"]
           deny:
             - {pkg: github.com/orchd/orchd/internal/services/, desc: the core reaches a driver through package services alone}
         helper:
@@ -49,7 +49,7 @@ linters:
             - {pkg: github.com/orchd/orchd/internal/reconciler, desc: control declares the interface that it needs}
             - {pkg: github.com/orchd/orchd/internal/supervisor, desc: only the reconciler deploys}
         reconciler:
-          files: ["**/internal/reconciler/*.go", "!$test"]
+          files: ["**/internal/{reconciler,operations}/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: a controller calls control and not the API}
             - {pkg: github.com/orchd/orchd/internal/api, desc: a controller calls control and not the API}
@@ -80,7 +80,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: _test\.go, linters: [gosec], text: "G204|G404|G70[0-9]"} # tests put commands together, and are seeded
-      - {path-except: 'internal/(scheduler|lifecycle|disruption|jobs|status|backoff)/', linters: [forbidigo]}
+      - {path-except: 'internal/(scheduler|lifecycle|disruption|jobs|status|waves|backoff)/', linters: [forbidigo]}
       - {path: _test\.go, linters: [forbidigo]}
 formatters:
   enable: [gofmt]

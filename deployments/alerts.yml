@@ -121,6 +121,12 @@ groups:
         annotations:
           summary: "{{ $labels.service }} is {{ $value | humanizePercentage }} full in rack {{ $labels.rack }}; add disks there"
 
+      - alert: OrchdOperationStopped
+        expr: max by (job, state) (orchd_operations{state=~"Failed|Blocked"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A reboot or an upgrade is {{ $labels.state }}; see orchctl operation ls"
+
       - alert: OrchdSSHSlow
         expr: histogram_quantile(0.9, sum by (job, le) (rate(orchd_ssh_round_trip_seconds_bucket[5m]))) > 5
         for: 15m

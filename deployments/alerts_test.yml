@@ -208,3 +208,16 @@ tests:
         exp_alerts:
           - exp_labels: {job: orchd, service: report, severity: warning}
             exp_annotations: {summary: report has missed a run; see orchctl job show report}
+
+  - name: an operation runs, and then fails
+    interval: 1m
+    input_series:
+      - {series: 'orchd_operations{job="orchd", instance="a", state="Running"}', values: 1x2 0x2}
+      - {series: 'orchd_operations{job="orchd", instance="a", state="Failed"}', values: 0x2 1x2}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: OrchdOperationStopped}
+      - eval_time: 3m
+        alertname: OrchdOperationStopped
+        exp_alerts:
+          - exp_labels: {job: orchd, state: Failed, severity: warning}
+            exp_annotations: {summary: A reboot or an upgrade is Failed; see orchctl operation ls}

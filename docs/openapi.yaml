@@ -119,6 +119,23 @@ components:
         - subject
         - changes
       type: object
+    Blocker:
+      additionalProperties: false
+      properties:
+        lasting:
+          description: No wait would end it, so the operation is refused.
+          type: boolean
+        reason:
+          type: string
+        wave:
+          description: Counts from 1. It is 0 for what concerns the whole operation.
+          format: int64
+          type: integer
+      required:
+        - wave
+        - reason
+        - lasting
+      type: object
     CephEdit:
       additionalProperties: false
       properties:
@@ -245,6 +262,22 @@ components:
         - leader
         - format
         - servers
+      type: object
+    CommandOutput:
+      additionalProperties: false
+      properties:
+        host:
+          type: string
+        lines:
+          items:
+            type: string
+          type: array
+        warning:
+          description: Why the host could not be asked. The lines are then the last few, which the servers keep.
+          type: string
+      required:
+        - host
+        - lines
       type: object
     Daemon:
       additionalProperties: false
@@ -506,6 +539,57 @@ components:
         - message
         - repeats
       type: object
+    Exec:
+      additionalProperties: false
+      properties:
+        command:
+          description: A program and its arguments. No shell reads them.
+          items:
+            type: string
+          type: array
+        timeout:
+          description: When it is ended, on each host. By default, 5m.
+          type: string
+      required:
+        - command
+      type: object
+    ExecLine:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            type: string
+          type: array
+        result:
+          $ref: "#/components/schemas/ExecResult"
+      type: object
+    ExecResult:
+      additionalProperties: false
+      properties:
+        cut:
+          description: It has printed more than 1 MiB to a stream, and the rest is left out.
+          type: boolean
+        error:
+          description: Why it has no exit status.
+          type: string
+        exit:
+          description: Null if there is an error.
+          format: int64
+          type:
+            - integer
+            - "null"
+        host:
+          type: string
+        stderr:
+          type: string
+        stdout:
+          type: string
+      required:
+        - host
+        - exit
+        - stdout
+        - stderr
+      type: object
     Export:
       additionalProperties: false
       properties:
@@ -720,6 +804,37 @@ components:
           $ref: "#/components/schemas/Trust"
         user:
           type: string
+      type: object
+    HostExec:
+      additionalProperties: false
+      properties:
+        all:
+          type: boolean
+        command:
+          description: A program and its arguments. No shell reads them.
+          items:
+            type: string
+          type: array
+        hosts:
+          items:
+            type: string
+          type: array
+        parallel:
+          description: The most hosts at once. By default, 10.
+          format: int64
+          type: integer
+        racks:
+          items:
+            type: string
+          type: array
+        selector:
+          description: As in a placement.
+          type: string
+        timeout:
+          description: When it is ended, on each host. By default, 5m.
+          type: string
+      required:
+        - command
       type: object
     Hosts:
       additionalProperties: false
@@ -962,6 +1077,11 @@ components:
           description: The newest, oldest first.
           items:
             $ref: "#/components/schemas/Event"
+          type: array
+        operations:
+          description: Those that have not ended.
+          items:
+            $ref: "#/components/schemas/Operation"
           type: array
         problems:
           items:
@@ -1233,6 +1353,180 @@ components:
           minimum: 0
           type: integer
       type: object
+    Operation:
+      additionalProperties: false
+      properties:
+        active:
+          description: What the tasks that are under way are about.
+          items:
+            type: string
+          type: array
+        blocked:
+          description: It has waited for two minutes for something that may not come by itself.
+          type: boolean
+        by:
+          type: string
+        done:
+          description: The tasks that have ended. A reboot has one for each host.
+          format: int64
+          type: integer
+        ended:
+          description: Null until it has succeeded or been cancelled.
+          format: date-time
+          type:
+            - string
+            - "null"
+        id:
+          format: int64
+          type: integer
+        kind:
+          description: reboot, or a driver's name and -upgrade.
+          type: string
+        opens:
+          description: When the window opens, while it waits for that.
+          format: date-time
+          type: string
+        reason:
+          type: string
+        started:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - Running
+            - Paused
+            - Failed
+            - Cancelling
+            - Cancelled
+            - Succeeded
+          type: string
+        total:
+          format: int64
+          type: integer
+      required:
+        - id
+        - kind
+        - state
+        - reason
+        - done
+        - total
+        - active
+        - blocked
+        - by
+        - started
+        - ended
+      type: object
+    OperationDetail:
+      additionalProperties: false
+      properties:
+        active:
+          description: What the tasks that are under way are about.
+          items:
+            type: string
+          type: array
+        blocked:
+          description: It has waited for two minutes for something that may not come by itself.
+          type: boolean
+        by:
+          type: string
+        command:
+          type: string
+        done:
+          description: The tasks that have ended. A reboot has one for each host.
+          format: int64
+          type: integer
+        ended:
+          description: Null until it has succeeded or been cancelled.
+          format: date-time
+          type:
+            - string
+            - "null"
+        id:
+          format: int64
+          type: integer
+        if_required:
+          type: boolean
+        kind:
+          description: reboot, or a driver's name and -upgrade.
+          type: string
+        opens:
+          description: When the window opens, while it waits for that.
+          format: date-time
+          type: string
+        reason:
+          type: string
+        started:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - Running
+            - Paused
+            - Failed
+            - Cancelling
+            - Cancelled
+            - Succeeded
+          type: string
+        tasks:
+          items:
+            $ref: "#/components/schemas/Task"
+          type: array
+        total:
+          format: int64
+          type: integer
+        ungated:
+          description: The services for which downtime has been accepted.
+          items:
+            type: string
+          type: array
+        version:
+          description: The one that an upgrade leads to, once that is known.
+          type: string
+        window:
+          type: string
+      required:
+        - command
+        - if_required
+        - window
+        - version
+        - ungated
+        - tasks
+        - id
+        - kind
+        - state
+        - reason
+        - done
+        - total
+        - active
+        - blocked
+        - by
+        - started
+        - ended
+      type: object
+    OperationPlan:
+      additionalProperties: false
+      properties:
+        blockers:
+          items:
+            $ref: "#/components/schemas/Blocker"
+          type: array
+        id:
+          description: Left out of a dry run.
+          format: int64
+          type: integer
+        warnings:
+          items:
+            type: string
+          type: array
+        waves:
+          items:
+            $ref: "#/components/schemas/Wave"
+          type: array
+      required:
+        - waves
+        - blockers
+        - warnings
+      type: object
     Output:
       additionalProperties: false
       properties:
@@ -1402,6 +1696,44 @@ components:
         - message
         - next
       type: object
+    Reboot:
+      additionalProperties: false
+      properties:
+        all:
+          type: boolean
+        boot_timeout:
+          description: How long a host may be away. By default, 15m.
+          type: string
+        command:
+          description: A line of shell, which each host runs as root.
+          type: string
+        hosts:
+          items:
+            type: string
+          type: array
+        if_required:
+          type: boolean
+        parallel:
+          description: The most tasks in a wave. By default, as many of a rack as the gate allows.
+          format: int64
+          type: integer
+        racks:
+          items:
+            type: string
+          type: array
+        run_timeout:
+          description: By default, 1h.
+          type: string
+        script:
+          description: "Shell, or a program with a #! line. The hosts run this, and command only names it."
+          type: string
+        selector:
+          description: As in a placement.
+          type: string
+        window:
+          description: Such as "Sat 02:00-06:00", in UTC unless a time zone follows.
+          type: string
+      type: object
     Refusal:
       additionalProperties: false
       properties:
@@ -1466,6 +1798,18 @@ components:
       required:
         - cpu
         - memory
+      type: object
+    Resume:
+      additionalProperties: false
+      properties:
+        run_again:
+          description: Start a command once more although it is not known how it has ended.
+          type: boolean
+        skip:
+          description: Hosts of a reboot to leave as they are.
+          items:
+            type: string
+          type: array
       type: object
     Revision:
       additionalProperties: false
@@ -2117,6 +2461,11 @@ components:
         hosts_online:
           format: int64
           type: integer
+        operations:
+          description: Those that have not ended.
+          items:
+            $ref: "#/components/schemas/Operation"
+          type: array
         problems:
           items:
             $ref: "#/components/schemas/Problem"
@@ -2279,6 +2628,58 @@ components:
         - __meta_orchd_rack
         - __meta_orchd_datacenter
       type: object
+    Task:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - reboot
+            - run
+            - restart
+            - step
+          type: string
+        exit:
+          description: That of the command. Null unless it has ended.
+          format: int64
+          type:
+            - integer
+            - "null"
+        group:
+          type: string
+        host:
+          type: string
+        reason:
+          type: string
+        rebooted:
+          type: boolean
+        state:
+          enum:
+            - Pending
+            - Stopping
+            - Running
+            - Rebooting
+            - Starting
+            - Done
+            - Skipped
+            - Failed
+          type: string
+        subject:
+          type: string
+        wave:
+          description: 0 until it has begun.
+          format: int64
+          type: integer
+      required:
+        - subject
+        - action
+        - group
+        - host
+        - wave
+        - state
+        - reason
+        - exit
+        - rebooted
+      type: object
     Token:
       additionalProperties: false
       properties:
@@ -2331,6 +2732,61 @@ components:
         strict:
           description: Trust no key on first use.
           type: boolean
+      type: object
+    Upgrade:
+      additionalProperties: false
+      properties:
+        boot_timeout:
+          description: How long a host may be away. By default, 15m.
+          type: string
+        command:
+          description: A line of shell, which each host runs as root.
+          type: string
+        driver:
+          maxLength: 32
+          type: string
+        parallel:
+          description: The most tasks in a wave. By default, as many of a rack as the gate allows.
+          format: int64
+          type: integer
+        run_timeout:
+          description: By default, 1h.
+          type: string
+        script:
+          description: "Shell, or a program with a #! line. The hosts run this, and command only names it."
+          type: string
+        version:
+          description: The version that the command has to install, or its start. By default, whatever the first host gets.
+          maxLength: 32
+          type: string
+      required:
+        - driver
+      type: object
+    Wave:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - reboot
+            - run
+            - restart
+            - step
+          type: string
+        group:
+          description: Such as the rack.
+          type: string
+        server:
+          description: The orchd server on one of the hosts.
+          type: string
+        subjects:
+          description: The hosts, the daemons, or the driver's step.
+          items:
+            type: string
+          type: array
+      required:
+        - group
+        - action
+        - subjects
       type: object
   securitySchemes:
     token:
@@ -2861,6 +3317,51 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Give a daemon that runs with no assignment one
+  /v1/daemons/{name}/exec:
+    post:
+      description: Needs role operator.
+      operationId: exec-as-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the hosts and run nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the hosts and run nothing.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Exec"
+        required: true
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/ExecLine"
+          description: One object a line
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Run a command as a daemon, at most once
   /v1/daemons/{name}/logs:
     get:
       description: Needs role viewer.
@@ -3527,6 +4028,45 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Stop the daemons on hosts, and keep their slots
+  /v1/host-actions/exec:
+    post:
+      description: Needs role operator.
+      operationId: exec-on-hosts
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the hosts and run nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the hosts and run nothing.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HostExec"
+        required: true
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/ExecLine"
+          description: One object a line
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Run a command on hosts, at most once
   /v1/host-actions/exit-maintenance:
     post:
       description: Needs role operator.
@@ -4348,6 +4888,395 @@ paths:
         "304":
           description: It has not changed.
       summary: Show racks, hosts, daemons, services and problems, as the web page does
+  /v1/operations:
+    get:
+      description: Needs role viewer.
+      operationId: list-operations
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/Operation"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: List the operations, oldest first
+  /v1/operations/reboot:
+    post:
+      description: Needs role operator.
+      operationId: reboot-hosts
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reboot"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OperationPlan"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Begin a rolling reboot
+  /v1/operations/upgrade:
+    post:
+      description: Needs role operator.
+      operationId: upgrade-cluster
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Upgrade"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OperationPlan"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Begin the upgrade of a driver's cluster
+  /v1/operations/{id}:
+    get:
+      description: Needs role viewer.
+      operationId: get-operation
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OperationDetail"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show an operation and its tasks
+  /v1/operations/{id}/cancel:
+    post:
+      description: Needs role operator.
+      operationId: cancel-operation
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: End it, and put the hosts that it is at work on back in service
+  /v1/operations/{id}/logs:
+    get:
+      description: Needs role viewer.
+      operationId: get-operation-logs
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: Ask this host for up to 10,000 lines. Without it, the answer has the last few of each.
+          explode: false
+          in: query
+          name: host
+          schema:
+            description: Ask this host for up to 10,000 lines. Without it, the answer has the last few of each.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: "#/components/schemas/CommandOutput"
+                type: array
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Read what its command has printed; only for operators
+  /v1/operations/{id}/pause:
+    post:
+      description: Needs role operator.
+      operationId: pause-operation
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Have it begin no more tasks
+  /v1/operations/{id}/resume:
+    post:
+      description: Needs role operator.
+      operationId: resume-operation
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Resume"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Let it go on, and try what has failed again
   /v1/pause:
     post:
       description: Needs role operator.

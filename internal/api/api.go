@@ -103,6 +103,8 @@ func newRoutes(cfg Config) *API {
 	a.routeSecrets()
 	a.routeRollouts()
 	a.routeJobs()
+	a.routeOperations()
+	a.routeExec()
 	a.routeStatus()
 	a.routeCluster()
 	a.routeBackup()

@@ -86,13 +86,14 @@ func (a *API) renderMap(ctx context.Context, view *status.View) apiv1.Map {
 	}
 	diagnosis := a.cfg.Control.Diagnose(view, servers)
 	return apiv1.Map{
-		Cluster:  cluster,
-		Racks:    renderRacks(view),
-		Services: list(slices.Collect(view.State.Services.All()), func(svc spec.Service) apiv1.MapService { return renderMapService(view, svc) }),
-		Storage:  list(view.Storage, renderMapStorage),
-		Problems: list(diagnosis.Problems, renderProblem),
-		Warnings: notNil(diagnosis.Warnings),
-		Events:   newestEvents(view.State),
+		Cluster:    cluster,
+		Racks:      renderRacks(view),
+		Services:   list(slices.Collect(view.State.Services.All()), func(svc spec.Service) apiv1.MapService { return renderMapService(view, svc) }),
+		Storage:    list(view.Storage, renderMapStorage),
+		Operations: renderOperations(view.State, view.State.OpenOperations()),
+		Problems:   list(diagnosis.Problems, renderProblem),
+		Warnings:   notNil(diagnosis.Warnings),
+		Events:     newestEvents(view.State),
 	}
 }
 

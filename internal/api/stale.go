@@ -58,4 +58,8 @@ func (staleFleet) AttemptOutput(context.Context, spec.Daemon) ([]string, error) 
 	return nil, errNoLogin
 }
 
+func (staleFleet) HostCommand(context.Context, string, hostapi.Command) (hostapi.CommandState, error) {
+	return hostapi.CommandState{}, errNoLogin
+}
+
 var errNoLogin = errors.New("only a leader logs in to hosts, and there is none")

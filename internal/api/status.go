@@ -36,6 +36,7 @@ func (a *API) getStatus(ctx context.Context, c call, _ *struct{}) (apiv1.Status,
 		HostsByStatus: map[string]int{},
 		Services:      renderServices(view),
 		Storage:       list(view.Storage, renderStorage),
+		Operations:    renderOperations(view.State, view.State.OpenOperations()),
 		Problems:      list(diagnosis.Problems, renderProblem),
 		Warnings:      notNil(diagnosis.Warnings),
 	}

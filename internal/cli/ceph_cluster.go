@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"os"
@@ -34,7 +33,7 @@ once, through the gate.`,
 	}
 	moveBuckets := &cobra.Command{Use: "move-buckets", Short: "Move hosts in CRUSH to the racks that the inventory has them in", Args: arguments(0, 0)}
 	return group("ceph", "Look after a whole Ceph cluster",
-		a.newCephStatus(), a.newCephExec(),
+		a.newCephStatus(), a.newCephExec(), a.newCephUpgrade(),
 		a.changing(adopt, change{done: "adopted", plain: true, send: sendToCeph(ceph.CommandAdopt, noRequest)}),
 		a.changing(enableOrch, change{done: "enabled", plain: true, send: sendToCeph(ceph.CommandEnableOrch, noRequest)}),
 		a.changing(moveBuckets, change{done: "as the inventory has it", send: sendToCeph(ceph.CommandMoveBuckets, noRequest)}))
@@ -106,11 +105,7 @@ func (a *app) newCephExec() *cobra.Command {
 		if out == nil {
 			return errors.New("the server's answer has no output")
 		}
-		if !a.format.isTable() {
-			err = a.print(out, nil)
-		} else if _, err = io.WriteString(a.Stdout, a.forScreen(out.Stdout)); out.Stderr != "" {
-			a.notef("%s", strings.TrimSuffix(out.Stderr, "\n"))
-		}
+		err = a.printOutput(out, out.Stdout, out.Stderr)
 		if err == nil && out.Status != 0 {
 			err = fmt.Errorf("ceph exited with status %d", out.Status)
 		}

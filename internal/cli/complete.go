@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -90,6 +91,9 @@ func liveNames(ctx context.Context, c *client.Client, noun, kind string) []strin
 	case "JOB":
 		jobs, _ := c.Jobs(ctx)
 		return namesOf(jobs, func(job apiv1.Job) string { return job.Name })
+	case "OPERATION":
+		operations, _ := c.Operations(ctx)
+		return namesOf(operations, func(op apiv1.Operation) string { return strconv.Itoa(op.ID) })
 	case "SERVICE":
 		services, _ := c.Services(ctx)
 		return namesOf(services, func(s apiv1.Service) string { return s.Name })

@@ -43,7 +43,7 @@ daemon has a fresh ordinal and no data; the old data is set aside.`,
 backup. The count rises if it has to. If the daemon runs something other than its
 service's spec, it is restarted through the gate.`,
 		}, change{goal: isDone, done: "adopted", plain: true, send: actOnDaemon("adopt")}),
-		a.newDaemonLogs())
+		a.newDaemonLogs(), a.newDaemonExec())
 }
 
 func acceptDataLossFlag(flags *pflag.FlagSet, o *client.ChangeOptions) {

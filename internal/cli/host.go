@@ -15,7 +15,8 @@ import (
 
 func (a *app) newHost() *cobra.Command {
 	return group("host", "Enrol, label and look after hosts", append(a.statusCommands(hostScope),
-		a.newHostAdd(), a.newHostImport(), a.newHostCheck(), a.newHostSet(), a.newHostLabel(), a.newHostTaint(), a.newHostList(), a.newHostShow(), a.newHostRemove(), a.newHostRelease())...)
+		a.newHostAdd(), a.newHostImport(), a.newHostCheck(), a.newHostSet(), a.newHostLabel(), a.newHostTaint(), a.newHostList(), a.newHostShow(), a.newHostRemove(), a.newHostRelease(),
+		a.newHostExec(), a.newHostReboot())...)
 }
 
 // hostFlags defines the flags that describe a host, and returns a reader of those that were given.

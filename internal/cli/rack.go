@@ -50,7 +50,7 @@ func (a *app) newRack() *cobra.Command {
 		racks := racksOf(hosts, daemons)
 		return a.print(racks, func(t *table) { drawRacks(t, racks) })
 	})
-	return group("rack", "Act on every host of a rack", append(a.statusCommands(rackScope), list)...)
+	return group("rack", "Act on every host of a rack", append(a.statusCommands(rackScope), list, a.newRackReboot())...)
 }
 
 func racksOf(hosts []apiv1.Host, daemons []apiv1.Daemon) []*rack {

@@ -70,7 +70,7 @@ func (a *app) newRoot() *cobra.Command {
 		a.newApply(), a.newDiff(), a.newDelete(), a.newExport(), a.newSimulate(), a.newSecret(),
 		a.newFleetAction("pause", "Have all changes wait; observation goes on", "paused"), a.newFleetAction("resume", "End a pause", "resumed"),
 		a.newHost(), a.newRack(), a.newCeph(), a.newMon(), a.newMgr(), a.newDevice(), a.newOSD(), a.newMDS(), a.newRGW(), a.newNFS(),
-		a.newService(), a.newJob(), a.newDaemon(), a.newPS(), a.newStatus(), a.newEvents(), a.newAudit(),
+		a.newService(), a.newJob(), a.newDaemon(), a.newOperation(), a.newPS(), a.newStatus(), a.newEvents(), a.newAudit(),
 		a.newCluster(), a.newToken(), a.newSSH(), a.newUI(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -111,21 +111,28 @@ func hashArtifact(path string) (string, error) {
 
 // Text gives what the same lines would as a spec's content: UTF-8, with no byte order mark, and Unix line ends.
 func (b besideSpec) Text(source string) (string, error) {
-	path := b.locate(source)
+	text, err := readText(b.locate(source), "ship it as an artifact")
+	if err == nil {
+		b.sent.Texts[source] = text
+	}
+	return text, err
+}
+
+// readText returns a file with Unix line ends. instead says what to do with one that is too large, or no text.
+func readText(path, instead string) (string, error) {
 	switch info, err := os.Stat(path); {
 	case err != nil:
 		return "", err
 	case !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is not a file", path)
 	case info.Size() > maxSourceText:
-		return "", fmt.Errorf("%s is over the limit of %d KiB; ship it as an artifact", path, maxSourceText>>10)
+		return "", fmt.Errorf("%s is over the limit of %d KiB; %s", path, maxSourceText>>10, instead)
 	}
 	data, err := os.ReadFile(path)
 	text := lineEnds.Replace(yamlfile.ToUTF8(data))
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return "", fmt.Errorf("%s is not UTF-8 text; save it as that, or ship it byte for byte as an artifact", path)
+		return "", fmt.Errorf("%s is not UTF-8 text; save it as that, or %s", path, instead)
 	}
-	b.sent.Texts[source] = text
 	return text, err
 }
 

@@ -52,6 +52,9 @@ func drawStatus(t *table, s apiv1.Status) {
 	for _, storage := range s.Storage {
 		drawStorage(t, storage)
 	}
+	for _, op := range s.Operations {
+		t.row(fmt.Sprint("operation ", op.ID), fmt.Sprintf("%s: %s, %d of %d done", op.Kind, op.State, op.Done, op.Total))
+	}
 	t.row()
 	if len(s.Problems) == 0 {
 		t.row("no problems")

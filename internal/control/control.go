@@ -11,10 +11,12 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/orchd/orchd/internal/disruption"
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
@@ -58,6 +60,10 @@ type Fleet interface {
 	RunMaintenanceCheck(ctx context.Context, host string, all []string) (asked string, err error)
 	InspectData(ctx context.Context, h inventory.Host, volumes []spec.Volume) ([]spec.Obstacle, error)
 	ClearFence(ctx context.Context, h inventory.Host) error
+	Exec(ctx context.Context, host string, exec hostapi.Exec) (hostapi.ExecResult, error)
+	HostCommand(ctx context.Context, host string, command hostapi.Command) (hostapi.CommandState, error)
+	// DriverFleet is what a driver's methods are given.
+	DriverFleet() services.Fleet
 }
 
 // Artifacts is the servers' store of files by hash.
@@ -73,6 +79,8 @@ type Artifacts interface {
 type Peers interface {
 	// Probe returns whether the server at the address knows a leader, and the newest format that it reads.
 	Probe(ctx context.Context, address string) (healthy bool, format int, err error)
+	// Resolve returns the IP addresses of a name, or none if that fails.
+	Resolve(ctx context.Context, name string) []netip.Addr
 }
 
 // Config is what the verbs work with.
@@ -141,4 +149,6 @@ type Options struct {
 	Confirms string
 	// AcceptDowntime stops daemons without asking the gate.
 	AcceptDowntime bool
+	// ungated is AcceptDowntime for only these services, in a maintenance.
+	ungated []string
 }

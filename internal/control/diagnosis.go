@@ -54,6 +54,7 @@ func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
 	}
 	dg.checkSSHKeys()
 	dg.checkFleet()
+	dg.checkOperations()
 	dg.checkStorage()
 	names := newHostNames(view.State.Hosts, view.Facts)
 	for h := range view.State.Hosts.All() {

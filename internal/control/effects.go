@@ -58,7 +58,7 @@ func (c *Control) CommandDriver(ctx context.Context, caller Caller, opts Options
 
 // checkOutcomeKnown keeps the retry of a command from passing for a success, when only its first attempt could tell.
 func checkOutcomeKnown(replay Result) error {
-	if !replay.acts {
+	if !replay.Replayed || !replay.acts {
 		return nil
 	}
 	return errorf(Conflict, "%s: the answer was lost on the way, so the command may have run, wholly or in part; it is not run again", replay.Subject)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -76,6 +77,15 @@ func (p fakePeers) Probe(_ context.Context, address string) (bool, int, error) {
 	return true, format, nil
 }
 
+// Resolve knows one name, and takes an address for itself.
+func (fakePeers) Resolve(_ context.Context, name string) []netip.Addr {
+	addr, err := netip.ParseAddr(strings.Replace(name, "control.example", "192.0.2.7", 1))
+	if err != nil {
+		return nil
+	}
+	return []netip.Addr{addr}
+}
+
 // fakeArtifacts has the hashes that the servers have.
 type fakeArtifacts struct {
 	stored map[string]bool
@@ -99,6 +109,8 @@ func (*fakeArtifacts) Open(string) (io.ReadCloser, error) {
 
 // fakeFleet sees every host online and every daemon running, unless a test says otherwise. It connects to nothing.
 type fakeFleet struct {
+	// Fleet is nil, for the calls that no test here makes.
+	Fleet
 	store *fakeStore
 	// hosts and daemons are by name.
 	hosts   map[string]status.Host

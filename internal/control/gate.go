@@ -29,8 +29,11 @@ func (c *Control) gated(ctx context.Context, caller Caller, opts Options, reques
 }
 
 func overridable(refusal error) error {
-	return conflictf("%v\n  --accept-downtime overrides this", refusal)
+	return conflictf("%v"+OverrideHint, refusal)
 }
+
+// OverrideHint ends a refusal that accepting downtime would override.
+const OverrideHint = "\n  --accept-downtime overrides this"
 
 // skipGate carries out the plan's removals at once, but for those whose successor is not there to take over.
 // Restarts still go in turn, but wait for no other daemon.

@@ -34,6 +34,7 @@ func (c *Control) EnterMaintenance(ctx context.Context, caller Caller, opts Opti
 				return err
 			}
 			tx.setHostStatus(h.Name, inventory.Maintenance)
+			tx.takeOverMaintenance(h.Name)
 			tx.watchServicesOn(h.Name)
 			if opts.AcceptDowntime {
 				tx.forceDeferredStops(h.Name)
@@ -51,6 +52,9 @@ func (c *Control) ExitMaintenance(ctx context.Context, caller Caller, opts Optio
 	return c.change(ctx, caller, opts, func(tx *transaction) error {
 		tx.losses.statelessOK = true
 		return tx.eachHost(hosts, func(h inventory.Host) error {
+			if err := checkNotRebooting(*tx.State, h.Name); err != nil {
+				return err
+			}
 			tx.watchServicesOn(h.Name)
 			if inMaintenance(h) {
 				tx.setHostStatus(h.Name, h.Before)
@@ -70,7 +74,7 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 	if veto != nil && !opts.AcceptDowntime {
 		return Result{}, overridable(veto)
 	}
-	warnings = append(warnings, c.warnOfServersOn(state, hosts)...)
+	warnings = append(warnings, c.warnOfServersOn(ctx, state.Hosts.Where(func(h inventory.Host) bool { return slices.Contains(hosts, h.Name) }))...)
 	if veto != nil {
 		warnings = append(warnings, "overridden: "+veto.Error())
 	}
@@ -79,8 +83,9 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 		return Result{}, err
 	}
 	stopping := stayingOn(state, hosts)
-	asked, deferred := sortStops(view, stopping)
-	request := disruption.Request{Cause: disruption.Maintenance, Stopping: stopping, Now: asked}
+	judged := filter(stopping, func(d spec.Daemon) bool { return !slices.Contains(opts.ungated, d.Service) })
+	asked, deferred := sortStops(view, judged)
+	request := disruption.Request{Cause: disruption.Maintenance, Stopping: judged, Now: asked}
 	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			if len(stayingOn(*tx.State, hosts)) > len(stopping) {

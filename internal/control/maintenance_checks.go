@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 
 	"github.com/orchd/orchd/internal/parallel"
-	"github.com/orchd/orchd/internal/store"
 )
 
 // runMaintenanceChecks runs each host's own maintenance-check program. The warnings say what has not been checked.
@@ -36,19 +34,4 @@ func (c *Control) runMaintenanceChecks(ctx context.Context, hosts []string) (war
 		limits += ", beyond what the maintenance-check program looks at"
 	}
 	return append(warnings, limits), veto
-}
-
-// warnOfServersOn goes by names and addresses, so it misses a server that is known by others.
-func (c *Control) warnOfServersOn(state store.State, hosts []string) (warnings []string) {
-	members := c.cfg.Store.Members()
-	for _, name := range hosts {
-		h, _ := state.Hosts.Get(name)
-		for _, m := range members {
-			addr, _, _ := net.SplitHostPort(m.Address)
-			if m.Name == h.ShortName() || addr == h.Addr || addr == h.Name {
-				warnings = append(warnings, fmt.Sprintf("orchd server %s is on %s; %d of the %d servers have to stay up", m.Name, name, len(members)/2+1, len(members)))
-			}
-		}
-	}
-	return warnings
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -54,6 +55,13 @@ func TestMaintenance(t *testing.T) {
 		"or cannot be reached":    {given: given{unreachable("h1")}, when: enter, warnings: []string{"h1 cannot be reached"}},
 		"a server elsewhere":      {when: enter, then: func(c *cluster, result Result) { assert.Len(c.t, result.Plan.Warnings, 1) }},
 		"a server on the host":    {given: given{storedHost("h1", func(h *inventory.Host) { h.Addr = "s1" })}, when: enter, warnings: []string{"orchd server s1 is on h1"}},
+		"a server on one of its addresses": {
+			given: given{
+				func(c *cluster) { c.store.members[0].Address = "control.example:7440" },
+				storedHost("h1", func(h *inventory.Host) { h.Addresses = []netip.Addr{netip.MustParseAddr("192.0.2.7")} }),
+			},
+			when: enter, warnings: []string{"orchd server s1 is on h1"},
+		},
 
 		"ok_to_stop is asked about one daemon at a time": {
 			given: given{hooked}, when: enterMaintenance("h1", "h2"),

@@ -19,6 +19,8 @@ const (
 	Removal
 	// Maintenance stops the daemons of whole hosts, for as long as it lasts.
 	Maintenance
+	// Upgrade is the restart of daemons for the new software on their hosts.
+	Upgrade
 )
 
 // situation is a group, with the members that count as down.
@@ -38,7 +40,8 @@ var rules = map[Cause][]rule{
 	Restart:     {notDuringRun, notWhilePaused, withinBudget, oneRackAtATime},
 	Rollout:     {withinBudget, oneRackAtATime},
 	Removal:     {notDuringRun, notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(oneRackAtATime)},
-	Maintenance: {notDuringRun, keepsOneReady, inQuorum(wholeSetWithinBudget)},
+	Maintenance: {notDuringRun, ifScheduled(keepsOneReady), inQuorum(wholeSetWithinBudget)},
+	Upgrade:     {notWhilePaused, ifScheduled(withinBudget), oneRackAtATime},
 }
 
 // Request is a stop that is put to the gate. Its daemons may be of several services.

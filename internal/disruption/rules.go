@@ -18,6 +18,16 @@ func inQuorum(applied rule) rule {
 	}
 }
 
+// ifScheduled leaves the daemons that a driver places to that driver, which knows how they share their work.
+func ifScheduled(applied rule) rule {
+	return func(s situation, stopping []Member) string {
+		if s.Traits.PlacedByDriver != "" {
+			return ""
+		}
+		return applied(s, stopping)
+	}
+}
+
 // notWhilePaused refuses a stop that would wait for a resume, where the gate's answer has to hold at that moment.
 func notWhilePaused(s situation, stopping []Member) string {
 	answerMayChange := s.Traits.HasQuorum() || s.Traits.StopCheck != spec.NoStopCheck
@@ -87,11 +97,7 @@ func oneMemberChangesAtATime(s situation, stopping []Member) string {
 }
 
 // keepsOneReady refuses to stop the last of a service's ready daemons.
-// Those that a driver places share their work with its other services, so only the driver can tell.
 func keepsOneReady(s situation, stopping []Member) string {
-	if s.Traits.PlacedByDriver != "" {
-		return ""
-	}
 	staysReady := func(m Member) bool { return m.Ready() && !contains(stopping, m) }
 	if slices.ContainsFunc(stopping, Member.Ready) && !slices.ContainsFunc(s.Members, staysReady) {
 		return s.Service.Name() + " would have no ready daemon left"

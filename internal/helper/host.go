@@ -93,6 +93,15 @@ func (h *host) Handle(ctx context.Context, r wire.Request) (reply wire.Reply, er
 		reply.Output, err = h.runHook(ctx, r.Fence, *r.Hook)
 	case r.SiteCheck != nil:
 		reply.Output, err = runSiteCheck(ctx, *r.SiteCheck)
+	case r.Exec != nil:
+		defer h.hasWorked.Store(true)
+		reply.Output, err = h.exec(ctx, r.Fence, wire.Hook(*r.Exec))
+	case r.Command != nil:
+		reply.Command, err = h.command(ctx, r.Fence, *r.Command)
+	case r.Boot != nil:
+		reply.Boot, err = describeBoot(ctx, *r.Boot)
+	case r.Reboot != "":
+		err = h.reboot(ctx, r.Fence, r.Reboot)
 	case r.Survey != nil:
 		reply.Survey, err = h.survey(ctx, *r.Survey)
 	case r.Inspect != nil:

@@ -71,7 +71,7 @@ func (*processes) syncChanges() error { return nil }
 // holdBackOff has nothing to hold, since only orchd starts a dead process again.
 func (*processes) holdBackOff(context.Context, string) (release func()) { return func() {} }
 
-func (*processes) runConfinedHook(context.Context, wire.Hook, hookSite, string) (int, error) {
+func (*processes) runConfinedHook(context.Context, wire.Hook, hookSite, streams) (int, error) {
 	return 0, errNeedsSystemd
 }
 

@@ -108,12 +108,7 @@ func (h *host) startHook(ctx context.Context, hook wire.Hook, site hookSite, m m
 	}
 	defer file.Close()
 	defer os.Remove(printed)
-	var status int
-	if m.confined {
-		status, err = h.supervisor.runConfinedHook(ctx, hook, site, printed)
-	} else {
-		status, err = h.runPlainHook(ctx, hook, site, m.user, file)
-	}
+	status, err := h.runAsDaemon(ctx, hook, site, m, streams{stdout: file, stderr: file})
 	if errors.Is(err, errTimedOut) {
 		return &wire.Output{TimedOut: true}, nil
 	}
@@ -124,16 +119,26 @@ func (h *host) startHook(ctx context.Context, hook wire.Hook, site hookSite, m m
 	return &wire.Output{Stderr: cutLines(lastLines(text, wire.LastLines)), Status: status}, err
 }
 
-func (h *host) runPlainHook(ctx context.Context, hook wire.Hook, site hookSite, name string, printed *os.File) (status int, err error) {
-	user, err := h.accounts.login(ctx, name)
+// streams are the files that take a program's output. They may be the same.
+type streams struct{ stdout, stderr *os.File }
+
+// unlink leaves nothing behind for a helper that is killed. The removal of the daemon deletes a file that stays.
+func (s streams) unlink() { _ = removeAll(s.stdout.Name(), s.stderr.Name()) }
+
+// runAsDaemon gives the program the daemon's user, and its sandbox if it has one.
+func (h *host) runAsDaemon(ctx context.Context, hook wire.Hook, site hookSite, m manifest, printed streams) (status int, err error) {
+	if m.confined {
+		return h.supervisor.runConfinedHook(ctx, hook, site, printed)
+	}
+	user, err := h.accounts.login(ctx, m.user)
 	if err != nil {
 		return 0, err
 	}
 	pidFile := h.runFile(site.name, "hook-pid")
 	defer os.Remove(pidFile)
-	_ = os.Remove(printed.Name()) // the removal of the daemon deletes one that stays
+	printed.unlink()
 	return command{
-		argv: []string{shell, "-s"}, stdin: asOneCommand(hook.Text), dir: site.workDir, as: &user, stdout: printed, stderr: printed,
+		argv: []string{shell, "-s"}, stdin: asOneCommand(hook.Text), dir: site.workDir, as: &user, stdout: printed.stdout, stderr: printed.stderr,
 		limit: hook.Limit, grace: hookGrace, detaches: true,
 		started: func(pid int) { _ = noteProcess(pidFile, pid) }, // without the note, it still ends at its limit
 	}.run(ctx)

@@ -41,8 +41,8 @@ type supervisor interface {
 	outcome(name string) wire.Attempt
 	attemptOutput(ctx context.Context, name string, lines int) ([]byte, error)
 
-	// runConfinedHook runs a hook in the daemon's sandbox, with its output in a file, and returns its status.
-	runConfinedHook(ctx context.Context, hook wire.Hook, site hookSite, printed string) (status int, err error)
+	// runConfinedHook runs a hook in the daemon's sandbox, and returns its status.
+	runConfinedHook(ctx context.Context, hook wire.Hook, site hookSite, printed streams) (status int, err error)
 	// endHooks ends any such hook of the daemon.
 	endHooks(ctx context.Context, daemon string)
 

@@ -24,8 +24,8 @@ const (
 	hookInfix = ":hook-"
 )
 
-// runConfinedHook writes the hook's output to the file printed, and returns its status.
-func (s *systemd) runConfinedHook(ctx context.Context, hook wire.Hook, site hookSite, printed string) (status int, err error) {
+// runConfinedHook returns the hook's status.
+func (s *systemd) runConfinedHook(ctx context.Context, hook wire.Hook, site hookSite, printed streams) (status int, err error) {
 	input := s.runFile(site.name, "hook-input")
 	defer os.Remove(input)
 	text, err := s.prepareHook(hook, site, input, printed)
@@ -49,7 +49,7 @@ func (s *systemd) runConfinedHook(ctx context.Context, hook wire.Hook, site hook
 }
 
 // prepareHook writes the hook's input, which may hold secrets, and returns its unit.
-func (s *systemd) prepareHook(hook wire.Hook, site hookSite, input, printed string) (string, error) {
+func (s *systemd) prepareHook(hook wire.Hook, site hookSite, input string, printed streams) (string, error) {
 	found, err := readRights(site.folder)
 	sandbox, sandboxErr := os.ReadFile(path.Join(site.folder, sandboxFile))
 	if err := cmp.Or(err, sandboxErr); err != nil {
@@ -59,6 +59,10 @@ func (s *systemd) prepareHook(hook wire.Hook, site hookSite, input, printed stri
 	if found.InImage {
 		start = s.inRoots(hook.Daemon, wire.Launcher) + " " + hookFlag
 		content, _ = json.Marshal(hook.Launch) // every field has a form in JSON
+	}
+	stderr := "file:" + printed.stderr.Name()
+	if printed.stderr == printed.stdout {
+		stderr = "inherit"
 	}
 	return fmt.Sprintf(`%s
 [Unit]
@@ -70,10 +74,11 @@ WorkingDirectory=%s
 ExecStart=%s
 StandardInput=file:%s
 StandardOutput=file:%s
-StandardError=inherit
+StandardError=%s
 TimeoutStartSec=%.0f
 TimeoutStopSec=%.0f
-%s`, unitMark, hook.Daemon, site.workDir, start, input, printed, (hook.Limit + hookGrace).Seconds(), hookGrace.Seconds(), sandbox), os.WriteFile(input, content, 0o600)
+%s`, unitMark, hook.Daemon, site.workDir, start, input, printed.stdout.Name(), stderr,
+		(hook.Limit + hookGrace).Seconds(), hookGrace.Seconds(), sandbox), os.WriteFile(input, content, 0o600)
 }
 
 func (s *systemd) hookStatus(ctx context.Context, u unit) (int, error) {

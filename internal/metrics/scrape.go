@@ -35,9 +35,10 @@ var (
 	skewLimit          = describe("service_max_skew", "The skew that the placement allows.", "service")
 	jobFailed          = describe("job_failed", "1 if the job's last run that has ended failed.", "service")
 	jobMissed          = describe("job_missed", "1 if the job has missed a turn of its schedule, and not run since.", "service")
+	operations         = describe("operations", "Reboots and upgrades that have not ended. Blocked ones have been held up for two minutes.", "state")
 	everyValue         = []*prometheus.Desc{
 		leader, hasLeader, servers, silent, changes, paused, hosts, lost, unusable, inMaintenanceHosts,
-		wanted, ready, pending, failed, resting, state, skew, skewLimit, jobFailed, jobMissed,
+		wanted, ready, pending, failed, resting, state, skew, skewLimit, jobFailed, jobMissed, operations,
 		storageHealth, storageUsed, storageTotal, rackDisks, rackDisksUp, rackUsed, rackTotal,
 	}
 )
@@ -70,6 +71,7 @@ func (s scraper) Collect(out chan<- prometheus.Metric) {
 	if view := s.source.View(ctx); view != nil {
 		g.flag(paused, view.State.Cluster.Paused)
 		g.ofHosts(view)
+		g.ofOperations(view)
 		for svc := range view.State.Services.All() {
 			g.ofService(view, svc)
 		}
@@ -106,6 +108,20 @@ func (g gauges) ofHosts(view *status.View) {
 	g.set(lost, inService[status.HostOffline])
 	g.set(unusable, inService[status.HostError])
 	g.set(inMaintenanceHosts, inMaintenance)
+}
+
+func (g gauges) ofOperations(view *status.View) {
+	const blocked spec.OperationState = "Blocked"
+	counts := map[spec.OperationState]int{spec.OperationRunning: 0, spec.OperationPaused: 0, spec.OperationFailed: 0, spec.OperationCancelling: 0, blocked: 0}
+	for _, op := range view.State.OpenOperations() {
+		if op.Blocked(time.Now()) {
+			op.State = blocked
+		}
+		counts[op.State]++
+	}
+	for state, count := range counts {
+		g.set(operations, count, string(state))
+	}
 }
 
 func (g gauges) ofService(view *status.View, svc spec.Service) {

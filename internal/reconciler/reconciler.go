@@ -47,6 +47,10 @@ type Machine interface {
 	InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.Obstacle, error)
 	RunMaintenanceCheck(ctx context.Context, hosts []string) (asked string, err error)
 	ClearFence(ctx context.Context) error
+	Exec(ctx context.Context, exec hostapi.Exec) (hostapi.ExecResult, error)
+	Command(ctx context.Context, command hostapi.Command) (hostapi.CommandState, error)
+	Boot(ctx context.Context, need bool) (hostapi.Boot, error)
+	Reboot(ctx context.Context, boot string) error
 	// Usage returns what the daemon with this main process was last measured to take. It does not wait for the host.
 	Usage(pid int) (usage hostapi.Usage, known bool)
 	Close()

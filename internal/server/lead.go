@@ -9,6 +9,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api"
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/operations"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/reconciler"
 	"github.com/orchd/orchd/internal/rekey"
@@ -53,6 +54,9 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 				Runner: conn, Helpers: s.helpers, Host: h, Fence: fence, Masker: s.vault, OnNews: onNews, OnRoundTrip: s.countRoundTrips(h.Name),
 			}), conn}
 		},
+	})
+	tasks.Go(func() {
+		operations.Run(ctx, operations.Config{Store: s.store, Control: s.control.WithFleet(loop), Fleet: loop})
 	})
 	s.log.Info("leading", "term", term)
 	defer s.log.Info("no longer leading", "term", term)

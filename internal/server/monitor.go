@@ -16,7 +16,7 @@ import (
 // alarming events are logged as warnings.
 var alarming = []string{
 	"DaemonCrashed", "DaemonFailed", "DowntimeAccepted", "GateRefused", "HookFailed", "HostError", "HostOffline",
-	"RevisionFailed", "RolledBack", "DataLossAccepted", "ServiceDegraded", "ServiceFailed",
+	"OperationFailed", "RevisionFailed", "RolledBack", "DataLossAccepted", "ServiceDegraded", "ServiceFailed",
 }
 
 // scraped implements metrics.Source.

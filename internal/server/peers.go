@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"net"
 	"net/http"
+	"net/netip"
 	"strconv"
 	"time"
 
@@ -48,6 +50,16 @@ func (p peers) Probe(ctx context.Context, address string) (healthy bool, format 
 	// A server that reads only format 1 does not say so.
 	format, err = strconv.Atoi(cmp.Or(resp.Header.Get(apiv1.FormatHeader), "1"))
 	return health.Healthy, format, err
+}
+
+func (peers) Resolve(ctx context.Context, name string) []netip.Addr {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	addrs, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name) // a server that is down may have no name
+	for i, addr := range addrs {
+		addrs[i] = addr.Unmap()
+	}
+	return addrs
 }
 
 func (p peers) Close() error {

@@ -12,11 +12,13 @@ type Duration time.Duration
 
 const maxDuration = 365 * 24 * time.Hour
 
-// MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) {
+func (d Duration) String() string {
 	text := strings.Replace(time.Duration(d).String(), "m0s", "m", 1)
-	return []byte(strings.Replace(text, "h0m", "h", 1)), nil
+	return strings.Replace(text, "h0m", "h", 1)
 }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {

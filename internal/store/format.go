@@ -47,6 +47,9 @@ type change struct {
 	Rollouts  delta[spec.Rollout]   `json:"rollouts,omitzero" since:"2"`
 	Records   delta[Record]         `json:"records,omitzero" since:"2"`
 	Runs      delta[spec.Run]       `json:"runs,omitzero" since:"2"`
+
+	Operations delta[spec.Operation] `json:"operations,omitzero" since:"2"`
+	Tasks      delta[spec.Task]      `json:"tasks,omitzero" since:"2"`
 }
 
 func (s State) export(whole bool) change {
@@ -70,6 +73,9 @@ func (s State) export(whole bool) change {
 		Rollouts:  s.Rollouts.export(whole),
 		Records:   s.Records.export(whole),
 		Runs:      s.Runs.export(whole),
+
+		Operations: s.Operations.export(whole),
+		Tasks:      s.Tasks.export(whole),
 	}
 }
 
@@ -77,7 +83,7 @@ func (s State) lastWrites() []*touch {
 	return []*touch{
 		s.Servers.touched, s.Tokens.touched, s.Hosts.touched, s.Outages.touched, s.Services.touched, s.Statuses.touched, s.Daemons.touched,
 		s.Revisions.touched, s.Volumes.touched, s.Secrets.touched, s.Events.touched, s.Receipts.touched, s.Trail.touched, s.Rekeys.touched,
-		s.Orphans.touched, s.Given.touched, s.Rollouts.touched, s.Records.touched, s.Runs.touched,
+		s.Orphans.touched, s.Given.touched, s.Rollouts.touched, s.Records.touched, s.Runs.touched, s.Operations.touched, s.Tasks.touched,
 	}
 }
 
@@ -108,6 +114,9 @@ func (s State) with(c change) State {
 		Rollouts:  s.Rollouts.with(c.Rollouts),
 		Records:   s.Records.with(c.Records),
 		Runs:      s.Runs.with(c.Runs),
+
+		Operations: s.Operations.with(c.Operations),
+		Tasks:      s.Tasks.with(c.Tasks),
 	}
 	next.journal = s.journal.after(s, next, c)
 	return next

@@ -64,6 +64,7 @@ func (s *State) Restore(now time.Time, server Server, leastGeneration uint64, ho
 	}
 	s.cancelPurges()
 	s.restoreRuns(now.UTC())
+	s.restoreOperations(now)
 	s.Record(now, Event{Type: "ClusterRevived", Message: fmt.Sprintf("%s, on server %s, with generation %d", how, server.Name, c.Generation)})
 	s.Audit(now, AuditEntry{Actor: "the administrator of " + server.Name, Action: "revive-cluster", Changes: []string{how}})
 }

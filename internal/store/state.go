@@ -40,6 +40,9 @@ type State struct {
 	Records   Table[Record]
 	Runs      Table[spec.Run]
 
+	Operations Table[spec.Operation]
+	Tasks      Table[spec.Task]
+
 	journal journal
 }
 

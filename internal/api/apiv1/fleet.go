@@ -208,6 +208,7 @@ type Status struct {
 	HostsByStatus map[string]int `json:"hosts_by_status" doc:"How many are cordoned, draining and in maintenance."`
 	Services      []Service      `json:"services"`
 	Storage       []Storage      `json:"storage,omitempty"`
+	Operations    []Operation    `json:"operations,omitempty" doc:"Those that have not ended."`
 	Problems      []Problem      `json:"problems"`
 	Warnings      []string       `json:"warnings"`
 }

@@ -8,13 +8,14 @@ import (
 
 // Map is the whole fleet, as the web page draws it.
 type Map struct {
-	Cluster  Cluster      `json:"cluster"`
-	Racks    []MapRack    `json:"racks"`
-	Services []MapService `json:"services"`
-	Storage  []Storage    `json:"storage,omitempty"`
-	Problems []Problem    `json:"problems"`
-	Warnings []string     `json:"warnings"`
-	Events   []Event      `json:"events" doc:"The newest, oldest first."`
+	Cluster    Cluster      `json:"cluster"`
+	Racks      []MapRack    `json:"racks"`
+	Services   []MapService `json:"services"`
+	Storage    []Storage    `json:"storage,omitempty"`
+	Operations []Operation  `json:"operations,omitempty" doc:"Those that have not ended."`
+	Problems   []Problem    `json:"problems"`
+	Warnings   []string     `json:"warnings"`
+	Events     []Event      `json:"events" doc:"The newest, oldest first."`
 }
 
 // MapRack is a rack and all that is in it.

@@ -39,6 +39,12 @@ type Request struct {
 	Script    *Script    `json:",omitempty"`
 	Hook      *Hook      `json:",omitempty"`
 	SiteCheck *SiteCheck `json:",omitempty"`
+	Exec      *Exec      `json:",omitempty"`
+
+	Command *Command   `json:",omitempty"`
+	Boot    *BootQuery `json:",omitempty"`
+	// Reboot is the ID of a Boot. The host reboots unless it has done so since.
+	Reboot string `json:",omitempty"`
 
 	Survey  *SurveyQuery `json:",omitempty"`
 	Inspect []DataQuery  `json:",omitempty"`
@@ -73,6 +79,8 @@ type Reply struct {
 	Log       *Log           `json:",omitempty"`
 	Outcomes  List[Outcome]  `json:",omitempty"`
 	DiskProbe *DiskProbe     `json:",omitempty"`
+	Command   *CommandState  `json:",omitempty"`
+	Boot      *Boot          `json:",omitempty"`
 	// Received is what a Relay has read. It is empty once the other end has closed.
 	Received []byte `json:",omitempty"`
 
@@ -111,6 +119,8 @@ type Output struct {
 	Stdout, Stderr []byte
 	Status         int
 	TimedOut       bool
+	// Cut is set if an Exec has printed more than is sent.
+	Cut bool
 	// Absent is set if a SiteCheck has no program.
 	Absent bool
 }

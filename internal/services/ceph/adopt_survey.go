@@ -91,8 +91,11 @@ func (s *hostSurvey) readUnit(unit string) {
 
 // daemonMetadata is an entry of "ceph mon metadata" and its kin.
 type daemonMetadata struct {
+	// An OSD has an ID in place of a name.
 	Name     string `json:"name"`
+	ID       int    `json:"id"`
 	Hostname string `json:"hostname"`
+	Banner   string `json:"ceph_version"`
 	// Image is set for a daemon in a container.
 	Image string `json:"container_image"`
 }

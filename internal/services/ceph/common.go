@@ -52,6 +52,8 @@ var (
 	_ services.Tender    = Cluster{}
 	_ services.Planner   = Cluster{}
 	_ services.Commander = Cluster{}
+	_ services.Recoverer = Cluster{}
+	_ services.Upgrader  = Cluster{}
 
 	_ gatewayDriver      = MDS{}
 	_ gatewayDriver      = RGW{}

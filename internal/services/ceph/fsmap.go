@@ -13,14 +13,18 @@ import (
 
 // fsMap is the part of "ceph fs dump" that we use.
 type fsMap struct {
-	Standbys    []mdsInfo `json:"standbys"`
-	Filesystems []struct {
-		ID     int `json:"id"`
-		MDSMap struct {
-			Name string             `json:"fs_name"`
-			Info map[string]mdsInfo `json:"info"`
-		} `json:"mdsmap"`
-	} `json:"filesystems"`
+	Standbys    []mdsInfo    `json:"standbys"`
+	Filesystems []fileSystem `json:"filesystems"`
+}
+
+type fileSystem struct {
+	ID     int `json:"id"`
+	MDSMap struct {
+		Name   string             `json:"fs_name"`
+		MaxMDS int                `json:"max_mds"`
+		Flags  int                `json:"flags"`
+		Info   map[string]mdsInfo `json:"info"`
+	} `json:"mdsmap"`
 }
 
 type mdsInfo struct {

@@ -1,6 +1,7 @@
 package ceph
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -69,6 +70,9 @@ type osdMap struct {
 	Pools        []poolInfo          `json:"pools"`
 	OSDs         []osdInfo           `json:"osds"`
 	BucketFlags  map[string][]string `json:"crush_node_flags"`
+	// Flags are separated by commas.
+	Flags           string `json:"flags"`
+	RequiredRelease string `json:"require_osd_release"`
 }
 
 type poolInfo struct {
@@ -234,22 +238,28 @@ type serviceMap struct {
 
 type gatewayMetadata struct {
 	ID             string `json:"id"`
+	Banner         string `json:"ceph_version"`
 	Zone           string `json:"zone_name"`
 	Frontend       string `json:"frontend_config#0"`
 	SecondFrontend string `json:"frontend_config#1"`
+	startEpoch     int
 }
 
-// gateways are in order of ID. One that has restarted is listed once, though the map has it twice for a while.
+// gateways are in order of ID. One that has restarted is listed once, as it is now, though the map has it twice for a while.
 func (m serviceMap) gateways() (gateways []gatewayMetadata) {
 	for _, entry := range m.Services.RGW.Daemons {
 		var daemon struct {
-			Metadata gatewayMetadata `json:"metadata"`
+			StartEpoch int             `json:"start_epoch"`
+			Metadata   gatewayMetadata `json:"metadata"`
 		}
 		// One entry is a summary, not a daemon.
 		if json.Unmarshal(entry, &daemon) == nil {
+			daemon.Metadata.startEpoch = daemon.StartEpoch
 			gateways = append(gateways, daemon.Metadata)
 		}
 	}
-	slices.SortFunc(gateways, func(a, b gatewayMetadata) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(gateways, func(a, b gatewayMetadata) int {
+		return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(b.startEpoch, a.startEpoch))
+	})
 	return slices.CompactFunc(gateways, func(a, b gatewayMetadata) bool { return a.ID == b.ID })
 }

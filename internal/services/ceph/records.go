@@ -12,6 +12,7 @@ import (
 // The keys of the records, or what they start with.
 const (
 	clusterKey  = TypeCluster + "/cluster"
+	ranksKey    = TypeCluster + "/ranks"
 	osdKeys     = TypeCluster + "/osd/"
 	disksKeys   = TypeCluster + "/disks/"
 	adoptedKeys = TypeCluster + "/adopted/"

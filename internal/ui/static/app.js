@@ -4,6 +4,7 @@ import { eventsOf, forgetSession, hasSession, logIn, serverNow, watch } from './
 import { drawDetail, drawEvents } from './detail.js';
 import { byId, byName, clock, fill, wantsNoDaemons } from './dom.js';
 import { clearMap, drawMap, fitMap, highlight } from './map.js';
+import { drawOperations } from './operations.js';
 import { drawHeader, drawLegend, drawProblems, drawServices } from './overview.js';
 import { drawStorage } from './storage.js';
 
@@ -23,6 +24,7 @@ function draw() {
   drawHeader(fleet, contact.state);
   if (!fleet) return;
   drawProblems(fleet, serverNow());
+  drawOperations(fleet.operations);
   drawStorage(fleet.storage);
   drawServices(fleet, choice().service);
   drawDetail(fleet, choice(), serverNow());

@@ -17,6 +17,8 @@ function verdictOf(fleet, contact) {
   if (fleet.problems.length > 0) return ['bad', count(fleet.problems.length, 'problem')];
   const unwell = fleet.storage.find((storage) => storage.grade !== 'ok');
   if (unwell) return [toneOfGrade(unwell), `${unwell.service}: ${healthOf(unwell)}`];
+  const operation = fleet.operations?.[0];
+  if (operation) return ['busy', `Operation ${operation.id}: ${operation.state}`];
   const changing = fleet.services.filter((svc) => svc.progress === 'working').length;
   return changing > 0 ? ['busy', `${count(changing, 'service')} changing`] : ['good', 'All well'];
 }

@@ -1,0 +1,177 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orchd/orchd/internal/disruption"
+	"github.com/orchd/orchd/internal/parallel"
+	"github.com/orchd/orchd/internal/services"
+	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
+	"github.com/orchd/orchd/internal/waves"
+)
+
+// Preview is how an operation would go if nothing changed meanwhile.
+type Preview struct {
+	Waves    [][]spec.Task
+	Blockers []Blocker
+	Warnings []string
+}
+
+// Blocker is something that would hold up a wave.
+type Blocker struct {
+	// Wave counts from 1. It is 0 for what concerns the whole operation.
+	Wave   int
+	Reason string
+	// Lasting is set if no wait would end it, so that the operation is refused.
+	Lasting bool
+	// service is set if it is the gate's answer about one.
+	service string
+}
+
+func (p Preview) refusal() error {
+	lasting := filter(p.Blockers, func(b Blocker) bool { return b.Lasting })
+	if len(lasting) == 0 {
+		return nil
+	}
+	refusal := conflictf("%s", strings.Join(mapSlice(lasting, func(b Blocker) string { return b.Reason }), "\n  "))
+	if slices.ContainsFunc(lasting, func(b Blocker) bool { return b.service == "" }) {
+		return refusal
+	}
+	return overridable(refusal)
+}
+
+// preview asks all that the operation will ask on its way. With acceptDowntime, it adds the services that the gate refuses now to the
+// operation's Ungated. The gate goes on judging all others, so that a fault which comes later is not overridden too.
+func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operationPlan, acceptDowntime bool) (preview Preview, err error) {
+	view, err := c.fleet.View(ctx)
+	if err != nil {
+		return preview, err
+	}
+	preview.Warnings = plan.warnings
+	for _, obstacle := range append(filter([]string{plan.impossible}, func(s string) bool { return s != "" }), plan.Obstacles...) {
+		preview.Blockers = append(preview.Blockers, Blocker{Reason: obstacle, Lasting: true})
+	}
+	recovering := c.Recovery(ctx, waves.Clusters(view.State, plan.Tasks))
+	if recovering.Progress != spec.Done && len(plan.Obstacles) == 0 {
+		preview.Blockers = append(preview.Blockers, Blocker{Reason: recovering.Reason})
+	}
+	planner := waves.NewPlanner(view, *op)
+	preview.Waves = planner.All(plan.Tasks)
+	refusals, err := c.gateRefusals(ctx, view, *op, preview.Waves, plan.Prepared)
+	if err != nil {
+		return preview, err
+	}
+	for _, refusal := range refusals {
+		inCluster := view.Group(refusal.service).Traits.Cluster != ""
+		refusal.Lasting = planner.IsWhole(refusal.service) && (!inCluster || recovering.Progress == spec.Done)
+		// What another operation has down comes back by itself.
+		_, clashes := waves.FindClash(view.State, *op, preview.Waves[refusal.Wave-1])
+		if acceptDowntime && (refusal.Lasting || !clashes) {
+			op.Ungated = spec.SortedSet(append(slices.Clone(op.Ungated), refusal.service))
+			preview.Warnings = append(preview.Warnings, "downtime is accepted for "+refusal.service+": "+refusal.Reason)
+		} else {
+			preview.Blockers = append(preview.Blockers, refusal)
+		}
+	}
+	preview.Waves = waves.NewPlanner(view, *op).All(plan.Tasks)
+	c.previewHosts(ctx, view, *op, &preview)
+	slices.SortStableFunc(preview.Blockers, func(a, b Blocker) int { return cmp.Compare(a.Wave, b.Wave) })
+	return preview, nil
+}
+
+// gateRefusals has the first for each service. The gate's own rules judge every wave. A driver is slow to ask, so it is asked only
+// about one task of each service: a wave of which it refuses the rest is made smaller, and not held up.
+func (c *Control) gateRefusals(ctx context.Context, view *status.View, op spec.Operation, all [][]spec.Task, prepared []string) (refusals []Blocker, err error) {
+	planner := waves.NewPlanner(view, op)
+	asked, refused := map[string]bool{}, map[string]bool{}
+	for i, wave := range all {
+		for _, task := range wave {
+			request := waves.Request(view.State, op, []spec.Task{task})
+			for _, service := range request.Services() {
+				if refused[service] || slices.Contains(prepared, service) || planner.WhyOutOfReach(task) != "" {
+					continue
+				}
+				why := planner.WhyNot(request.Of(service))
+				if why == "" && !asked[service] && view.Group(service).Traits.StopCheck != spec.NoStopCheck {
+					asked[service] = true
+					if why, err = c.askGate(ctx, view, request.Of(service)); err != nil {
+						return nil, err
+					}
+				}
+				if why != "" {
+					refused[service] = true
+					refusals = append(refusals, Blocker{Wave: i + 1, Reason: task.Subject() + ": " + why, service: service})
+				}
+			}
+		}
+	}
+	return refusals, nil
+}
+
+// askGate returns the gate's refusal, or "". It stops nothing.
+func (c *Control) askGate(ctx context.Context, view *status.View, request disruption.Request) (refusal string, err error) {
+	request.Now, _ = sortStops(view, request.Stopping)
+	err = c.fleet.Gate(ctx, request, func() error { return nil })
+	if isRefusal(err) {
+		return err.Error(), nil
+	}
+	return "", err
+}
+
+// previewHosts adds what the hosts, the servers and other operations would hold up.
+func (c *Control) previewHosts(ctx context.Context, view *status.View, op spec.Operation, preview *Preview) {
+	planner, servers := waves.NewPlanner(view, op), c.ProbeServers(ctx)
+	vetoes := make([]error, len(preview.Waves))
+	if op.Driver == "" {
+		parallel.For(len(vetoes), func(i int) { _, vetoes[i] = c.runMaintenanceChecks(ctx, hostsOf(preview.Waves[i])) })
+	}
+	said := map[string]bool{}
+	for i, wave := range preview.Waves {
+		block := func(reason string) {
+			if !said[reason] {
+				preview.Blockers = append(preview.Blockers, Blocker{Wave: i + 1, Reason: reason})
+			}
+			said[reason] = true
+		}
+		if clash, found := waves.FindClash(view.State, op, wave); found {
+			block(clash.String())
+		}
+		if vetoes[i] != nil {
+			block(vetoes[i].Error())
+		}
+		for _, task := range wave {
+			if why := cmp.Or(planner.WhyOutOfReach(task), WhyServerStays(servers, task.Server)); why != "" {
+				block(task.Subject() + ": " + why)
+			}
+			if voters := votersAmong(servers); task.Server != "" && len(voters) < leastForSpare {
+				preview.Warnings = append(preview.Warnings, fmt.Sprintf(
+					"orchd server %s is on %s, and with fewer than %d servers there is no leader while it reboots; its unit has to be enabled",
+					task.Server, task.Host, leastForSpare))
+			}
+		}
+	}
+}
+
+func hostsOf(tasks []spec.Task) []string {
+	return mapSlice(tasks, func(t spec.Task) string { return t.Host })
+}
+
+// Recovery is Done if all of the clusters are whole, and otherwise that of the first which is not.
+func (c *Control) Recovery(ctx context.Context, clusters []string) services.Standing {
+	for _, cluster := range clusters {
+		recoverer, recovers := services.Lookup(cluster).(services.Recoverer)
+		if !recovers {
+			continue
+		}
+		if standing := recoverer.Recovery(ctx, c.fleet.DriverFleet()); standing.Progress != spec.Done {
+			standing.Reason = cluster + " has yet to recover: " + standing.Reason
+			return standing
+		}
+	}
+	return services.Standing{Progress: spec.Done}
+}
