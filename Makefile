@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-vm chaos bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -117,12 +117,20 @@ e2e-bare: build examples
 e2e-picked:
 	$(E2E) -run '$(RUN)' ./e2e ./e2e/chaos
 
-# Adds the tests with the build tag "full", and then runs those of Ceph on its later releases, and those on a virtual machine.
+# Adds the tests with the build tag "full", and then runs those of Ceph on its later releases, those of patch day, and those on a virtual machine.
 e2e-full:
 	$(MAKE) e2e E2E_TAGS=e2e,full E2E_TIMEOUT=150m
 	$(MAKE) e2e-ceph SUITES='trixie forky'
 	$(MAKE) e2e-bare SUITE=forky E2E_TAGS=e2e,full RUN='TestOneFileMakesAWholeCeph|TestCephKeepsServing/with_a_rack|TestCephChangesItsDaemons/by_ceph_orch'
+	$(MAKE) e2e-patch
 	$(MAKE) e2e-vm
+
+# The upgrade leaves its hosts with Ceph 18, so each of these has a testbed of its own. RUN picks one.
+PATCH_TESTS := TestPatchDay TestCephGoesFrom16To18
+e2e-patch: build examples
+	for test in $(or $(RUN),$(PATCH_TESTS)); do \
+		BARE=1 SERVERS_ON_HOSTS=1 go test -tags e2e,full -count=1 -timeout 60m -v -run $$test ./e2e || exit; \
+	done
 
 # The tests in these files, on a testbed for each Debian suite: Ceph 16, 18 and 20.
 SUITES := bookworm trixie forky
@@ -154,7 +162,7 @@ bench-testbed: build
 	go test -tags e2e -count=1 -timeout 30m -run '^$$' -bench . -benchtime 1x ./e2e
 
 # The core knows a service by its traits, and names no type of service, in its code or its comments.
-CORE := $(addprefix internal/,scheduler store status control lifecycle disruption jobs reconciler)
+CORE := $(addprefix internal/,scheduler store status control lifecycle disruption jobs waves operations reconciler)
 SERVICE_TYPES := ceph|ganesha|\<(mds|rgw|nfs|osd|mon|mgr)\>|GenericDriver
 
 # The linter spends less time collecting garbage with a larger heap.

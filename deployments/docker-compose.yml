@@ -13,6 +13,8 @@ x-machine: &machine
 x-host: &host
   <<: *machine
   image: "orchd-testbed-host${ORCHD_TESTBED_BARE:-}"
+  # A reboot ends the container.
+  restart: unless-stopped
 
 x-server: &server
   <<: *machine

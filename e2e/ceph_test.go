@@ -18,7 +18,7 @@ import (
 )
 
 // cephClient is the container from which tests use Ceph. On a bare testbed it is a host, which no test stops.
-var cephClient = map[bool]string{false: "ceph", true: "h6"}[isBare]
+var cephClient = clientOr(map[bool]string{false: "ceph", true: "h6"}[isBare])
 
 // mds is one MDS as Ceph and its host see it. A restart changes its GID and PID.
 type mds struct {

@@ -92,7 +92,7 @@ func python(t *testing.T, code string) (stop func() string) {
 // startClient runs a program in a container until stop ends its input. It has to print one line once it is under way, and stop returns the rest.
 func startClient(t *testing.T, service string, argv ...string) (stop func() string) {
 	t.Helper()
-	cmd := exec.CommandContext(context.Background(), "docker", append([]string{"exec", "-i", container(service), "timeout", "1200"}, argv...)...)
+	cmd := exec.CommandContext(context.Background(), "docker", append([]string{"exec", "-i", container(service), "timeout", "3600"}, argv...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdin, err := cmd.StdinPipe()

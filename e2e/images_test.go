@@ -154,6 +154,8 @@ func TestAnImageServesFromThreeRacksSendsOnlyItsNewLayerAndRollsBack(t *testing.
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, ctl("daemon", "logs", d.Name).OK(c), "GET / HTTP") })
 	assert.False(t, clitest.Decode[struct{ Changed bool }](t, apply(ctl("export", "nginx").OK(t), "-o", "json").OK(t)).Changed)
 
+	assert.Equal(t, "one\nspec\n", ctl("daemon", "exec", d.Name, "--", `cat /var/www/html/index.html; echo "$BOTH"`).OK(t))
+
 	sh(d.Host, "touch "+rootOf(d)+"/written").OK(t)
 	ctl("daemon", "restart", d.Name).OK(t)
 	sh(d.Host, "test -e "+rootOf(d)+"/written").OK(t)

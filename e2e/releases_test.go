@@ -19,7 +19,7 @@ import (
 )
 
 // loadHost runs the clients. It is no server, since a test may kill those.
-const loadHost = "h6"
+var loadHost = clientOr("h6")
 
 var installLoad = sync.OnceValue(func() clitest.Result {
 	program := filepath.Join(testbedDir, "load")

@@ -49,6 +49,17 @@ var (
 // isBare is set for the testbed of "make testbed BARE=1".
 var isBare = os.Getenv("BARE") != ""
 
+// serversOnHosts is set for that of SERVERS_ON_HOSTS=1, whose orchd1 runs no server, and is never rebooted.
+var serversOnHosts = os.Getenv("SERVERS_ON_HOSTS") != ""
+
+// clientOr returns the machine that runs clients: orchd1 where that is free for them, and otherwise the given one.
+func clientOr(usual string) string {
+	if serversOnHosts {
+		return "orchd1"
+	}
+	return usual
+}
+
 func TestMain(m *testing.M) {
 	code := 1
 	if os.Getenv("KEEP_TESTBED") == "reuse" || runMake("testbed") {

@@ -50,6 +50,9 @@ func buildCluster(t *testing.T) {
 func equipClient(t *testing.T) {
 	t.Helper()
 	const keyring = "/etc/ceph/ceph.client.admin.keyring"
+	if serversOnHosts {
+		sh(cephClient, "cat >/etc/ceph/ceph.conf <<'CONF'\n"+sh("h1", "cat /etc/ceph/ceph.conf").OK(t)+"CONF").OK(t)
+	}
 	key := sh("h1", "cat "+keyring).OK(t)
 	sh(cephClient, fmt.Sprintf("cat >%s <<'KEY'\n%sKEY\ncommand -v s3cmd || apt-get install -qq -y --no-install-recommends s3cmd python3-cephfs", keyring, key)).OK(t)
 	// Ceph's defaults spare spinning disks, and would make each drain of a nearly empty OSD take minutes.

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# testbed.sh up|down|add-disk HOST [SIZE]|remove-disk HOST PATH|on HOST COMMAND...|compose ARGS...|base-image|host-image TAG|bare-image
+# testbed.sh up|down|add-disk HOST [SIZE]|remove-disk HOST PATH|on HOST COMMAND...|compose ARGS...|base-image|host-image TAG|bare-image|upgrade-packages
 # "up" replaces any earlier testbed. It expects bin/orchd and bin/orchctl to be built.
 # SUITE is the Debian release in the containers, and with it the release of Ceph.
 # PACKAGES is a file that lists the packages of an image, in place of packages.txt. It needs mmdebstrap.
 # BARE=1 means hosts with only sshd, systemd, a folder of packages and a blank disk, and no Ceph. It needs mmdebstrap, and root or sudo.
+# SERVERS_ON_HOSTS=1 runs the servers on h1, h3 and h5. orchd1 is then a machine for clients, and there is no orchd2 or orchd3.
 # "add-disk" gives a running bare host another blank disk, of 6G by default, and prints its path there.
+# "upgrade-packages" prints a folder from which apt can bring a bare host's Ceph up to that of SUITE. It needs mmdebstrap.
 # ORCHD_TESTBED=2 means a second testbed, which has the next ports and the next subnet.
 set -euo pipefail
 
@@ -29,6 +31,7 @@ suite=${SUITE:-bookworm}
 packages=${PACKAGES:-$here/packages.txt}
 hosts=(h1 h2 h3 h4 h5 h6)
 bare=${BARE:-}
+on_hosts=${SERVERS_ON_HOSTS:-}
 export DOCKER_BUILDKIT=0
 
 say() { printf 'testbed: %s\n' "$*" >&2; }
@@ -86,18 +89,35 @@ build_base() {
 	bootstrap "$1" "$packages"
 }
 
-# bootstrap TAG LIST [OPTION...] makes an image of the listed packages.
-bootstrap() {
+# run_mmdebstrap TARGET OPTION... makes a system of the suite.
+run_mmdebstrap() {
 	# mmdebstrap ignores this machine's apt settings. A mirror that serves snapshots needs this one.
 	local check_expiry=true
 	if command -v apt-config >/dev/null; then eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"; fi
+	quietly mmdebstrap "${@:2}" --aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" "$suite" "$1"
+}
+
+# bootstrap TAG LIST [OPTION...] makes an image of the listed packages.
+bootstrap() {
 	rootfs=$(mktemp --suffix .tar)
 	trap 'rm -f "$rootfs"' EXIT
-	quietly mmdebstrap --variant=minbase --include="$(paste -s -d, "$2")" "${@:3}" \
-		--aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" \
-		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io "$suite" "$rootfs"
+	run_mmdebstrap "$rootfs" --variant=minbase --include="$(paste -s -d, "$2")" "${@:3}" \
+		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io
 	quietly docker import "$rootfs" "$1"
 	rm "$rootfs"
+}
+
+# upgrade-packages downloads them once. Nothing is installed in the system that they are chosen for, so all that they depend on is among them.
+upgrade-packages() {
+	local list=$here/upgrade-packages.txt folder
+	folder=${XDG_CACHE_HOME:-$HOME/.cache}/orchd/packages/$(cat "$list" "$here/offer.sh" | cksum | cut -d' ' -f1)-$suite
+	if [ ! -d "$folder" ]; then
+		rm -rf "$folder.new" && mkdir -p "$folder.new"
+		run_mmdebstrap /dev/null --variant=extract --include=base-files \
+			--extract-hook="'$here/offer.sh' \"\$1\" '$list'" --extract-hook="sync-out /srv/packages '$folder.new'"
+		mv "$folder.new" "$folder"
+	fi
+	echo "$folder"
 }
 
 # base-image builds the suite's image, unless there is one with the same packages.
@@ -149,17 +169,28 @@ await_boot() {
 	die "$1 did not boot: $state"
 }
 
+# install_server HOST does there what server.Dockerfile does.
+install_server() {
+	tar -c -C "$top/bin" orchd orchctl | on "$1" tar -x -C /usr/bin
+	on "$1" sh -c 'cat >/lib/systemd/system/orchd.service' <"$top/deployments/orchd.service"
+	on "$1" sh -c 'cat >/usr/lib/sysusers.d/orchd.conf' <"$top/deployments/orchd.sysusers"
+	quietly on "$1" systemd-sysusers
+}
+
 start_servers() {
-	local server token
-	quietly on orchd1 systemctl enable --now orchd
-	token=$(on orchd1 orchctl cluster join-token)
-	for server in orchd2 orchd3; do
+	local server token servers=(orchd1 orchd2 orchd3) addresses=("127.0.0.1:${ports}"{1,2,3})
+	if [ -n "$on_hosts" ]; then
+		servers=(h1 h3 h5) addresses=("$net".10{1,3,5}:7440)
+		for server in "${servers[@]}"; do install_server "$server"; done
+	fi
+	quietly on "${servers[0]}" systemctl enable --now orchd
+	token=$(on "${servers[0]}" orchctl cluster join-token)
+	for server in "${servers[@]:1}"; do
 		on "$server" sh -c 'umask 077 && cat >/etc/default/orchd' <<<"ORCHD_JOIN=$token"
 		quietly on "$server" systemctl enable --now orchd
 	done
-	quietly on orchd1 orchctl token create --name testbed --config-out /root/orchctl.yaml \
-		--server "127.0.0.1:${ports}1" --server "127.0.0.1:${ports}2" --server "127.0.0.1:${ports}3"
-	(umask 077 && on orchd1 cat /root/orchctl.yaml >"$work/orchctl.yaml")
+	quietly on "${servers[0]}" orchctl token create --name testbed --config-out /root/orchctl.yaml "${addresses[@]/#/--server=}"
+	(umask 077 && on "${servers[0]}" cat /root/orchctl.yaml >"$work/orchctl.yaml")
 }
 
 orchctl() { env -u ORCHCTL_TOKEN HOME="$work" "$top/bin/orchctl" --config "$work/orchctl.yaml" "$@"; }
@@ -258,7 +289,8 @@ down() {
 }
 
 up() {
-	local machine i machines=(orchd1 orchd2 orchd3 "${hosts[@]}")
+	local machine i machines=(orchd1 "${hosts[@]}")
+	[ -n "$on_hosts" ] || machines+=(orchd2 orchd3)
 	[ -n "$bare" ] || machines=(ceph "${machines[@]}")
 	down
 	mkdir "$work"
@@ -293,6 +325,6 @@ case ${ORCHD_TESTBED:-1} in
 esac
 docker info >/dev/null 2>&1 || die "the testbed needs a Docker engine, and none answers"
 case ${1:-} in
-up | down | add-disk | remove-disk | on | compose | base-image | host-image | bare-image) "$@" ;;
-*) die "usage: testbed.sh up|down|add-disk HOST [SIZE]|remove-disk HOST PATH|on HOST COMMAND...|compose ARGS...|base-image|host-image TAG|bare-image" ;;
+up | down | add-disk | remove-disk | on | compose | base-image | host-image | bare-image | upgrade-packages) "$@" ;;
+*) die "usage: testbed.sh up|down|add-disk HOST [SIZE]|remove-disk HOST PATH|on HOST COMMAND...|compose ARGS...|base-image|host-image TAG|bare-image|upgrade-packages" ;;
 esac

@@ -33,7 +33,7 @@ func (t *tally) count(method string, err error) {
 	defer t.mu.Unlock()
 	switch {
 	case err != nil:
-		t.Failures = append(t.Failures, fmt.Sprint(time.Now().Format(time.StampMilli), " ", method, ": ", err))
+		t.Failures = append(t.Failures, fmt.Sprint(time.Now().UTC().Format(time.RFC3339Nano), " ", method, ": ", err))
 	case method == http.MethodGet:
 		t.Gets++
 	default:

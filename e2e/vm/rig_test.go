@@ -127,11 +127,11 @@ func accelerator() []string {
 func (m *machine) qemuCommand() []string {
 	// The guest's flushes are skipped: what it has written outlasts QEMU all the same, in this machine's page cache.
 	const driveOptions = "if=none,format=raw,cache=unsafe,discard=unmap"
-	const kernelOptions = "root=/dev/vda rw console=ttyS0 quiet panic=-1 net.ifnames=0 " +
+	const kernelOptions = "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 " +
 		"scsi_mod.scan=sync fsck.mode=skip mitigations=off no_timer_check cryptomgr.notests"
 	argv := append([]string{"qemu-system-x86_64"}, accelerator()...)
 	argv = append(argv,
-		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-serial", "stdio",
+		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
 		// Westmere has instructions for CRC32 and AES, and lacks AVX, which is slow to emulate.
 		"-machine", "q35", "-cpu", "Westmere", "-smp", "2", "-m", "4G",
 		"-kernel", filepath.Join(m.image, "vmlinuz"), "-initrd", filepath.Join(m.image, "initrd.img"), "-append", kernelOptions,

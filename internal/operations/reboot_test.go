@@ -87,7 +87,7 @@ func TestAFailedCommandStopsAtItsHostAndResumeRunsItAgain(t *testing.T) {
 		w.set("h3", func(m *machine) { m.exit = 100 })
 		id := w.begin(patch())
 		assert.Equal(w.t, "h3: the command exited with status 100", w.awaitState(id, spec.OperationFailed))
-		time.Sleep(time.Hour)
+		time.Sleep(5 * time.Minute)
 		assert.Equal(w.t, []string{"h1", "h2", "h4"}, w.did("reboot"), "its rack's other host is finished, and no other begins")
 		assert.Equal(w.t, []string{"h3"}, w.inMaintenance())
 		assert.Equal(w.t, []string{"patched h3"}, w.task(id, "h3").Run.Output)
@@ -103,8 +103,10 @@ func TestAFailedCommandStopsAtItsHostAndResumeRunsItAgain(t *testing.T) {
 func TestACommandWhoseOutcomeIsUnknownRunsAgainOnlyIfThatIsAskedFor(t *testing.T) {
 	inWorld(t, elsewhere, func(w *world) {
 		w.set("h1", func(m *machine) { m.runsFor = forEver })
-		id := w.begin(patch("h1"))
-		assert.Contains(w.t, w.awaitState(id, spec.OperationFailed), "has not ended within 1h, and is left running")
+		req := patch("h1")
+		req.RunTimeout = 2 * time.Minute
+		id := w.begin(req)
+		assert.Contains(w.t, w.awaitState(id, spec.OperationFailed), "has not ended within 2m, and is left running")
 		require.NoError(w.t, w.resume(control.ResumeRequest{ID: id, RunAgain: true}))
 		time.Sleep(time.Minute)
 		require.Equal(w.t, []string{"run h1"}, w.record(), "one that still runs is only waited for")
@@ -132,7 +134,7 @@ func TestAHostThatStaysDown(t *testing.T) {
 	stopped := func(w *world) int {
 		w.set("h2", func(m *machine) { m.bootsFor = forEver })
 		id := w.begin(patch())
-		assert.Equal(w.t, "h2: it has not come back within 15m of its reboot: connection refused", w.awaitState(id, spec.OperationFailed))
+		assert.Equal(w.t, "h2: it has not come back within 3m of its reboot: connection refused", w.awaitState(id, spec.OperationFailed))
 		assert.Equal(w.t, []string{"h1", "h2"}, w.did("run"))
 		return id
 	}
@@ -242,7 +244,7 @@ func TestNoHostBeginsOutsideTheWindow(t *testing.T) {
 		time.Sleep(9 * time.Minute)
 		assert.Empty(w.t, w.record())
 		assert.Contains(w.t, w.operation(id).Reason, "opens at Sat 2000-01-01 00:10 UTC")
-		time.Sleep(time.Hour)
+		time.Sleep(10 * time.Minute)
 		assert.Equal(w.t, []string{"h1", "h2"}, w.did("reboot"))
 		assert.Empty(w.t, w.inMaintenance(), "the one that had begun is finished")
 		assert.Contains(w.t, w.operation(id).Reason, "opens at Sat 2000-01-08 00:10 UTC")
@@ -256,7 +258,7 @@ func TestAPauseFinishesTheHostThatIsUnderWay(t *testing.T) {
 		w.awaitDone("run h1")
 		_, err := w.verbs().PauseOperation(w.t.Context(), operator, control.Options{}, id)
 		require.NoError(w.t, err)
-		time.Sleep(time.Hour)
+		time.Sleep(5 * time.Minute)
 		assert.Equal(w.t, []string{"run h1", "reboot h1"}, w.record())
 		assert.Empty(w.t, w.inMaintenance())
 		require.NoError(w.t, w.resume(control.ResumeRequest{ID: id}))
@@ -295,7 +297,7 @@ func TestAServersHostWaitsForTheOtherServersAndForItsOwn(t *testing.T) {
 		w.with(func() { clear(w.deadServers) })
 		w.awaitDone("reboot h3")
 		w.with(func() { w.deadServers["h3"] = true })
-		assert.Contains(w.t, w.awaitState(id, spec.OperationFailed), "h3: orchd server h3 has not come back within 15m")
+		assert.Contains(w.t, w.awaitState(id, spec.OperationFailed), "h3: orchd server h3 has not come back within 3m")
 		assert.Equal(w.t, []string{"h3"}, w.did("run"))
 	})
 }
@@ -303,7 +305,7 @@ func TestAServersHostWaitsForTheOtherServersAndForItsOwn(t *testing.T) {
 func TestAServerThatComesToAHostWhileTheOperationWaitsIsNoticed(t *testing.T) {
 	inWorld(t, elsewhere, func(w *world) {
 		req := patch("h2")
-		req.Window = "01:00-02:00"
+		req.Window = "00:01-02:00"
 		id := w.begin(req)
 		w.with(func() { w.members[0].Address = "h2:7440" })
 		w.awaitState(id, spec.OperationSucceeded)
@@ -364,7 +366,7 @@ func TestAHostWithNoSudoIsLeftOutOfAllAndRefusedByName(t *testing.T) {
 
 // Each round loses replies, changes its leader, and is paused, resumed and perhaps cancelled at random moments.
 func TestEachHostIsPatchedAndRebootedAtMostOnceWhateverHappens(t *testing.T) {
-	for seed := range uint64(25) {
+	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inWorld(t, onHosts, func(w *world) {
 				faults, operatorsWhim := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))

@@ -81,32 +81,40 @@ func waitOn(err error) wait {
 
 // run returns when the operation or the term has ended.
 func (r *runner) run(term context.Context) {
-	for {
-		pause, open := r.takeTurn(term)
-		if !open {
+	for term.Err() == nil {
+		state, changed := r.Store.Watch()
+		op, exists := state.Operation(r.id)
+		if !exists || !op.Open() {
 			return
+		}
+		// One that is at rest has nothing to do until an operator writes.
+		var rested <-chan time.Time
+		if isAtRest := isHalted(op) && !slices.ContainsFunc(state.TasksOf(op), spec.Task.UnderWay); !isAtRest {
+			rested, changed = time.After(r.takeTurn(term)), nil
 		}
 		select {
 		case <-term.Done():
-			return
-		case <-time.After(pause):
+		case <-changed:
+		case <-rested:
 		}
 	}
 }
 
-func (r *runner) takeTurn(ctx context.Context) (pause time.Duration, open bool) {
+func isHalted(op spec.Operation) bool {
+	return op.State == spec.OperationPaused || op.State == spec.OperationFailed
+}
+
+// takeTurn returns how long to rest before the next.
+func (r *runner) takeTurn(ctx context.Context) time.Duration {
 	view, err := r.Fleet.View(ctx)
 	if err != nil {
-		return busyPause, true
+		return busyPause
 	}
-	op, exists := view.State.Operation(r.id)
-	if !exists || !op.Open() {
-		return 0, false
-	}
+	op, _ := view.State.Operation(r.id)
 	t := &turn{runner: r, view: view, op: op, tasks: view.State.TasksOf(op)}
 	if underWay := t.tasksWhere(spec.Task.UnderWay); len(underWay) > 0 {
 		t.report(ctx, t.advanceAll(ctx, underWay))
-		return busyPause, true
+		return busyPause
 	}
 	var waiting wait
 	switch op.State {
@@ -114,17 +122,12 @@ func (r *runner) takeTurn(ctx context.Context) (pause time.Duration, open bool) 
 		waiting = t.goOn(ctx)
 	case spec.OperationCancelling:
 		waiting = t.endCancel(ctx)
-	case spec.OperationPaused:
-		t.report(ctx, working("no task is under way"))
-		return busyPause, true
-	default:
-		return busyPause, true
 	}
 	if waiting.reason == "" {
-		return busyPause, true
+		return busyPause
 	}
 	t.report(ctx, waiting)
-	return waitingPause, true
+	return waitingPause
 }
 
 func (t *turn) tasksWhere(match func(spec.Task) bool) []spec.Task {

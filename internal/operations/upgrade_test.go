@@ -101,7 +101,7 @@ func inUpgrade(t *testing.T, arrange func(), test func(w *world, id int)) {
 
 func (w *world) restarts() (counts []int) {
 	for _, d := range w.State().DaemonsOf("db") {
-		counts = append(counts, int(d.Epoch)) //nolint:gosec // it is small
+		counts = append(counts, d.Epoch)
 	}
 	return counts
 }

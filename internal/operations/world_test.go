@@ -363,7 +363,10 @@ func (w *world) deploy(service string, hosts ...string) {
 
 // patch is a reboot with a command, of the hosts or of all.
 func patch(hosts ...string) control.RebootRequest {
-	return control.RebootRequest{OperationRequest: control.OperationRequest{Command: "patch"}, HostSelection: control.HostSelection{Hosts: hosts, All: len(hosts) == 0}}
+	return control.RebootRequest{
+		OperationRequest: control.OperationRequest{Command: "patch", BootTimeout: 3 * bootTime},
+		HostSelection:    control.HostSelection{Hosts: hosts, All: len(hosts) == 0},
+	}
 }
 
 func (w *world) begin(req control.RebootRequest) int {
