@@ -54,6 +54,7 @@ func TestCephGoesFrom16To18WhileAClientWrites(t *testing.T) {
 	for _, host := range hosts {
 		start("", "docker", "cp", strings.TrimSpace(packages), container(host)+":/srv/next")().OK(t)
 	}
+	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host)
 	ctl("mds", "update", "myfs", "--count", "4").OK(t)
 	sh(cephClient, "ceph fs set myfs max_mds 2 && ceph fs set myfs allow_standby_replay true && ceph fs set myfs standby_count_wanted 0").OK(t)
 	awaitRecovered(t)
@@ -64,7 +65,6 @@ func TestCephGoesFrom16To18WhileAClientWrites(t *testing.T) {
 
 	require.True(t, t.Run("but not if that is unsafe", refuseUnsafeUpgrades))
 
-	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host)
 	verify := keepWriting(t, "/upgrade")
 	id := beginOperation(t, "ceph", "upgrade", "--run", nextRelease)
 	awaitTask(t, id, "restore the MDS settings", "Pending")
@@ -103,7 +103,7 @@ func refuseUnsafeUpgrades(t *testing.T) {
 	ctl("ceph", "upgrade", "--run", nextRelease, "--to", "15").Fails(t, 2, "would be a downgrade")
 	ctl("ceph", "upgrade", "--run", nextRelease, "--to", "19").Fails(t, 2, "more than 2 releases")
 
-	sh(cephClient, "ceph osd pool create untagged 1 && rados -p untagged put object /etc/hostname").OK(t)
+	sh(cephClient, "ceph osd pool create untagged 1 --autoscale-mode off && rados -p untagged put object /etc/hostname").OK(t)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.Contains(c, sh(cephClient, "ceph health detail").OK(c), "POOL_APP_NOT_ENABLED")
 	}, recoveryLimit, time.Second)

@@ -45,33 +45,30 @@ func (p Preview) refusal() error {
 	return overridable(refusal)
 }
 
-// preview asks all that the operation will ask on its way. With acceptDowntime, it adds the services that the gate refuses now to the
-// operation's Ungated. The gate goes on judging all others, so that a fault which comes later is not overridden too.
+// preview asks all that the operation will ask on its way. With acceptDowntime, it adds services to the operation's Ungated: those that
+// the gate would never let go, and those with a broken daemon. A refusal that passes by itself is waited out, and a later fault is not covered.
 func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operationPlan, acceptDowntime bool) (preview Preview, err error) {
 	view, err := c.fleet.View(ctx)
 	if err != nil {
 		return preview, err
 	}
 	preview.Warnings = plan.warnings
-	for _, obstacle := range append(filter([]string{plan.impossible}, func(s string) bool { return s != "" }), plan.Obstacles...) {
+	for _, obstacle := range plan.Obstacles {
 		preview.Blockers = append(preview.Blockers, Blocker{Reason: obstacle, Lasting: true})
-	}
-	recovering := c.Recovery(ctx, waves.Clusters(view.State, plan.Tasks))
-	if recovering.Progress != spec.Done && len(plan.Obstacles) == 0 {
-		preview.Blockers = append(preview.Blockers, Blocker{Reason: recovering.Reason})
 	}
 	planner := waves.NewPlanner(view, *op)
 	preview.Waves = planner.All(plan.Tasks)
-	refusals, err := c.gateRefusals(ctx, view, *op, preview.Waves, plan.Prepared)
+	refusals, recovering, err := c.steadyRefusals(ctx, view, *op, preview.Waves, plan)
 	if err != nil {
 		return preview, err
 	}
+	if recovering.Progress != spec.Done {
+		preview.Blockers = append(preview.Blockers, Blocker{Reason: recovering.Reason})
+	}
 	for _, refusal := range refusals {
-		inCluster := view.Group(refusal.service).Traits.Cluster != ""
-		refusal.Lasting = planner.IsWhole(refusal.service) && (!inCluster || recovering.Progress == spec.Done)
 		// What another operation has down comes back by itself.
 		_, clashes := waves.FindClash(view.State, *op, preview.Waves[refusal.Wave-1])
-		if acceptDowntime && (refusal.Lasting || !clashes) {
+		if acceptDowntime && (refusal.Lasting || planner.HasBroken(refusal.service) && !clashes) {
 			op.Ungated = spec.SortedSet(append(slices.Clone(op.Ungated), refusal.service))
 			preview.Warnings = append(preview.Warnings, "downtime is accepted for "+refusal.service+": "+refusal.Reason)
 		} else {
@@ -82,6 +79,25 @@ func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operatio
 	c.previewHosts(ctx, view, *op, &preview)
 	slices.SortStableFunc(preview.Blockers, func(a, b Blocker) int { return cmp.Compare(a.Wave, b.Wave) })
 	return preview, nil
+}
+
+// steadyRefusals also says how the clusters are. A refusal is lasting only if its service and cluster are whole, and
+// the gate gives it both before and after that has been seen: a cluster may be short of a copy for just a moment.
+func (c *Control) steadyRefusals(ctx context.Context, view *status.View, op spec.Operation, all [][]spec.Task,
+	plan operationPlan) (refusals []Blocker, recovering services.Standing, err error) {
+	earlier, err := c.gateRefusals(ctx, view, op, all, plan.Prepared)
+	recovering = c.Recovery(ctx, waves.Clusters(view.State, plan.Tasks))
+	if err != nil || len(earlier) == 0 {
+		return nil, recovering, err
+	}
+	refusals, err = c.gateRefusals(ctx, view, op, all, plan.Prepared)
+	planner := waves.NewPlanner(view, op)
+	for i, refusal := range refusals {
+		repeated := slices.ContainsFunc(earlier, func(b Blocker) bool { return b.service == refusal.service })
+		clusterIsWhole := view.Group(refusal.service).Traits.Cluster == "" || recovering.Progress == spec.Done
+		refusals[i].Lasting = repeated && clusterIsWhole && planner.IsWhole(refusal.service)
+	}
+	return refusals, recovering, err
 }
 
 // gateRefusals has the first for each service. The gate's own rules judge every wave. A driver is slow to ask, so it is asked only

@@ -90,7 +90,7 @@ const WindowTime = "Mon 2006-01-02 15:04 MST"
 type operationPlan struct {
 	services.UpgradePlan
 	warnings []string
-	// impossible is set if no wait and no flag would let it begin.
+	// impossible is set if the request itself is at fault. It is among the obstacles too, for a dry run.
 	impossible string
 }
 
@@ -103,6 +103,7 @@ func (p *operationPlan) leaveOutOwnMachines(hosts []inventory.Host, named bool) 
 	rule := "a host with --no-sudo is a user's own machine, and is never rebooted: " + words.Abridge(mapSlice(own, inventory.Host.Key), namesInQuestion)
 	if named || len(own) == len(hosts) {
 		p.impossible = rule
+		p.Obstacles = append(p.Obstacles, rule)
 		return hosts
 	}
 	p.warnings = append(p.warnings, "left out, since "+rule)

@@ -57,7 +57,7 @@ type ResumeRequest struct {
 	RunAgain bool
 }
 
-// ResumeOperation lets one go on, and tries its failed tasks again. With AcceptDowntime, it also skips the gate for the services that this refuses now.
+// ResumeOperation lets one go on, and tries its failed tasks again. With AcceptDowntime, it also adds to its Ungated, as its start does.
 func (c *Control) ResumeOperation(ctx context.Context, caller Caller, opts Options, req ResumeRequest) (Result, error) {
 	state := c.cfg.Store.State()
 	asRead, err := FindOperation(state, req.ID)

@@ -350,6 +350,19 @@ func TestDowntimeIsAcceptedOnlyForWhatTheGateRefusesAtFirst(t *testing.T) {
 	})
 }
 
+func TestARefusalThatPassesIsNeitherFinalNorOverridden(t *testing.T) {
+	for _, accept := range []bool{false, true} {
+		inWorld(t, elsewhere, func(w *world) {
+			w.deploy("db hooks: {ok_to_stop: [ask]}", "h1", "h3", "h5")
+			w.refusals.Store(1)
+			started, err := w.verbs().Reboot(w.t.Context(), operator, control.Options{AcceptDowntime: accept}, patch("h1"))
+			require.NoError(w.t, err)
+			w.awaitState(started.ID, spec.OperationSucceeded)
+			assert.Empty(w.t, w.operation(started.ID).Ungated)
+		})
+	}
+}
+
 func TestAHostWithNoSudoIsLeftOutOfAllAndRefusedByName(t *testing.T) {
 	inWorld(t, elsewhere, func(w *world) {
 		w.edit(func(state *store.State) {

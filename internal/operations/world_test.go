@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,6 +64,8 @@ type world struct {
 	sealing pki.SealingKey
 	members []store.Member
 	gate    chan struct{}
+	// refusals is how many more times the gate refuses whatever it is asked.
+	refusals atomic.Int32
 
 	mu       sync.Mutex
 	machines map[string]*machine
@@ -264,6 +267,9 @@ func (w *world) Gate(ctx context.Context, request disruption.Request, commit fun
 	w.gate <- struct{}{}
 	defer func() { <-w.gate }()
 	view, _ := w.View(ctx)
+	if w.refusals.Add(-1) >= 0 {
+		return &disruption.Refusal{Reason: "ok_to_stop refuses"}
+	}
 	for _, service := range request.Services() {
 		if why := view.Group(service).WhyNot(request.Of(service)); why != "" {
 			return &disruption.Refusal{Reason: why}

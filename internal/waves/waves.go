@@ -187,6 +187,11 @@ func (p *Planner) IsWhole(service string) bool {
 	return !slices.ContainsFunc(p.group(service).Members, func(m disruption.Member) bool { return !m.Ready() || m.Going() })
 }
 
+// HasBroken reports whether a service has a daemon that is neither ready nor on its way there.
+func (p *Planner) HasBroken(service string) bool {
+	return slices.ContainsFunc(p.group(service).Members, func(m disruption.Member) bool { return !m.Ready() && m.Progress != spec.Working })
+}
+
 // Request is what a wave puts to the gate. It leaves out the services for which downtime has been accepted.
 func Request(state store.State, op spec.Operation, wave []spec.Task) disruption.Request {
 	var stopping []spec.Daemon
