@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -134,22 +134,15 @@ func refuseUnsafeUpgrades(t *testing.T) {
 func requireRestartedInOrder(t *testing.T) {
 	t.Helper()
 	started := map[string][]time.Time{}
-	for _, host := range hosts {
-		listed := sh(host, "date +%s; ps -o comm=,etimes= -C ceph-mon,ceph-mgr,ceph-osd,ceph-mds,radosgw").OK(t)
-		fields := strings.Fields(listed)
-		now, err := strconv.ParseInt(fields[0], 10, 64)
-		require.NoError(t, err)
-		for process := range slices.Chunk(fields[1:], 2) {
-			age, err := strconv.ParseInt(process[1], 10, 64)
-			require.NoError(t, err)
-			turn := process[0]
-			if turn == "ceph-osd" {
-				turn = fmt.Sprint(turn, " in ", rackOf[host])
-			}
-			started[turn] = append(started[turn], time.Unix(now-age, 0))
+	for _, d := range ctlJSON[[]apiv1.Daemon](t, "ps") {
+		seconds := sh(d.Host, fmt.Sprintf("echo $(($(date +%%s) - $(ps -o etimes= -p %d)))", d.PID)).OK(t)
+		turn, _, _ := strings.Cut(d.Name, ".")
+		if turn == "osd" {
+			turn += " in " + rackOf[d.Host]
 		}
+		started[turn] = append(started[turn], time.Unix(clitest.Decode[int64](t, seconds), 0))
 	}
-	order := []string{"ceph-mon", "ceph-mgr", "ceph-osd in r1", "ceph-osd in r2", "ceph-osd in r3", "ceph-mds", "radosgw"}
+	order := []string{"mon", "mgr", "osd in r1", "osd in r2", "osd in r3", "mds", "rgw"}
 	require.ElementsMatch(t, order, slices.Collect(maps.Keys(started)))
 	for i, turn := range order[1:] {
 		assert.True(t, slices.MaxFunc(started[order[i]], time.Time.Compare).Before(slices.MinFunc(started[turn], time.Time.Compare)), "%s follows %s", turn, order[i])

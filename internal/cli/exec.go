@@ -18,9 +18,12 @@ import (
 	"github.com/orchd/orchd/internal/words"
 )
 
-const execHelp = `The command has no input and no terminal. Several words are a program and its arguments, as they are; one word
-with a space in it is a line for the shell. Secrets are masked in its output, of which 1 MiB of each stream is kept.
+const execHelp = `The command has no input and no terminal. Several words are a program and its arguments, as they are; one
+argument is a line for the shell. Secrets are masked in its output, of which 1 MiB of each stream is kept.
 It is in the audit log, and is never sent twice. The exit code is 1 if it fails.`
+
+// shellSyntax has the characters that make a lone argument a line of shell. A plain name needs no shell, which an image may lack.
+const shellSyntax = " \t\n;|&<>()$`*?'\""
 
 // execFlags defines --timeout, and returns a reader of the arguments: those before "--", and the command after it.
 func execFlags(cmd *cobra.Command) func(args []string) (before []string, exec apiv1.Exec, err error) {
@@ -34,7 +37,7 @@ func execFlags(cmd *cobra.Command) func(args []string) (before []string, exec ap
 			return nil, apiv1.Exec{}, fmt.Errorf("--timeout %v is not above 0", *timeout)
 		}
 		argv := args[dash:]
-		if len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n") {
+		if len(argv) == 1 && strings.ContainsAny(argv[0], shellSyntax) {
 			argv = []string{"/bin/sh", "-c", argv[0]}
 		}
 		return args[:dash], apiv1.Exec{Command: argv, Timeout: spec.Duration(*timeout)}, nil
@@ -77,11 +80,15 @@ func (a *app) newHostExec() *cobra.Command {
 			return a.print(answer.hosts, func(t *table) { t.text("it would run on " + strings.Join(answer.hosts, ", ")) })
 		}
 		results := answer.results()
+		if ctx.Err() != nil {
+			interrupted := fmt.Errorf("interrupted with %d of %d hosts done; it begins on no more, and goes on where it has begun", len(answer.ended), len(results))
+			return errors.Join(a.print(results, func(*table) { a.printGrouped(results) }), notReached(interrupted))
+		}
 		return errors.Join(a.print(results, func(*table) { a.printGrouped(results) }), err, whyHostsFailed(results))
 	})
 }
 
-var errNoOutcome = errors.New("its outcome has not come; the command may have run, or still be running")
+var errNoOutcome = errors.New("no outcome has come, so it is not known whether the command has run")
 
 // execAnswer collects the lines of one.
 type execAnswer struct {

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,7 +31,7 @@ for are waited for. A host that has failed is left as it is.`,
 		a.newOperationList(), a.newOperationShow(), a.newOperationWatch(), a.newOperationLogs(), a.newOperationResume(),
 		a.actingOnOperation(pause, operationFlags(pause), spec.OperationPaused, act("pause")),
 		a.actingOnOperation(cancel, operationFlags(cancel), spec.OperationCancelled, act("cancel")))
-	cmd.Long = cmd.Short + ". OPERATION is an ID, which may be left out while just one has not ended."
+	cmd.Long = cmd.Short + ". OPERATION is an ID. By default it is the one that has not ended, or else the newest."
 	return cmd
 }
 
@@ -61,7 +63,7 @@ func (a *app) onOperation(cmd *cobra.Command, run func(ctx context.Context, c *c
 	}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		if len(args) == 0 {
-			id, err := onlyOpenOperation(ctx, c)
+			id, err := defaultOperation(ctx, c)
 			if err != nil {
 				return err
 			}
@@ -75,19 +77,21 @@ func (a *app) onOperation(cmd *cobra.Command, run func(ctx context.Context, c *c
 	})
 }
 
-func onlyOpenOperation(ctx context.Context, c *client.Client) (id int, err error) {
+// defaultOperation is the one that has not ended, or else the newest.
+func defaultOperation(ctx context.Context, c *client.Client) (id int, err error) {
 	all, err := c.Operations(ctx)
-	open := 0
-	for _, op := range all {
-		if op.Ended == nil {
-			id = op.ID
-			open++
-		}
+	open := slices.DeleteFunc(slices.Clone(all), func(op apiv1.Operation) bool { return op.Ended != nil })
+	switch {
+	case err != nil:
+		return 0, err
+	case len(all) == 0:
+		return 0, usage(errors.New("there is no operation"))
+	case len(open) > 1:
+		return 0, usage(fmt.Errorf("%d operations are open, so give the ID of one; orchctl operation ls lists them", len(open)))
+	case len(open) == 1:
+		return open[0].ID, nil
 	}
-	if err == nil && open != 1 {
-		return 0, usage(fmt.Errorf("%d operations have not ended, so give the ID of one; orchctl operation ls lists them", open))
-	}
-	return id, err
+	return all[len(all)-1].ID, nil
 }
 
 func (a *app) newOperationList() *cobra.Command {
@@ -203,7 +207,9 @@ func (a *app) actingOnOperation(cmd *cobra.Command, f *changeFlags, goal spec.Op
 			a.notef("warning: %s", warning)
 		}
 		if f.DryRun {
-			return a.print(accepted.Plan, func(t *table) { t.row(fmt.Sprintf("operation %d can take a %s; nothing was changed", id, cmd.Name())) })
+			return a.print(accepted.Plan, func(t *table) {
+				t.row(fmt.Sprintf("%s of operation %d would be accepted; nothing was changed", cmd.Name(), id))
+			})
 		}
 		return a.followOperation(ctx, c, id, *f, goal)
 	})

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"math"
 	"net/http"
+	"os"
+	"path"
 	"regexp"
 	"strings"
 	"time"
@@ -115,6 +117,7 @@ var localPath = regexp.MustCompile(`^\.\.?/[^\s;&|<>$'"` + "`" + `]+$`)
 // localScript returns the text of the file that the command names, or "" if it is for the hosts to find.
 func (a *app) localScript(command string) (string, error) {
 	if !localPath.MatchString(command) {
+		a.warnOfCommand(command)
 		return "", nil
 	}
 	script, err := readText(command, "put it on the hosts, and give its absolute path")
@@ -129,6 +132,19 @@ func (a *app) localScript(command string) (string, error) {
 	}
 	a.notef("%s is here, so that is what the hosts run", command)
 	return script, nil
+}
+
+// ownReboot matches a line of shell in which some command restarts the system.
+var ownReboot = regexp.MustCompile(`(^|[;&|(]\s*)(sudo\s+)?(reboot|shutdown|systemctl\s+reboot)($|[\s;&|)])`)
+
+func (a *app) warnOfCommand(command string) {
+	if ownReboot.MatchString(command) {
+		a.notef("warning: a command that reboots leaves no exit status, and stops the operation; leave the reboot to orchd")
+	}
+	program, _, _ := strings.Cut(command, " ")
+	if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && !path.IsAbs(program) {
+		a.notef("warning: %s is here, but the hosts look for their own; only --run ./FILE, with no arguments, sends a script", program)
+	}
 }
 
 func drawWaves(t *table, plan apiv1.OperationPlan) {

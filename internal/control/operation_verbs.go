@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // FindOperation returns the one with the ID, or a NotFound error.
@@ -114,7 +114,7 @@ func (tx *transaction) skipHosts(op spec.Operation, hosts []string) error {
 		i := slices.IndexFunc(tasks, func(t spec.Task) bool { return t.Host == host })
 		switch {
 		case i < 0:
-			return notFound("host of operation "+strconv.Itoa(op.ID), host, hostsOf(tasks))
+			return errorf(NotFound, "%s has no host %q%s", op.Name(), host, words.DidYouMean(host, hostsOf(tasks)))
 		case tasks[i].UnderWay():
 			return conflictf("%s is at work on %s; only a host that has failed or has yet to begin can be skipped", op.Name(), host)
 		case tasks[i].Ended():
@@ -131,7 +131,7 @@ func (tx *transaction) skipHosts(op spec.Operation, hosts []string) error {
 	return nil
 }
 
-// retryTasks has each failed task do again what has failed. A command runs again only if it is known to have ended.
+// retryTasks has each failed task do again what has failed. A command runs again only if it is known to have failed, or to have installed the wrong version.
 func (tx *transaction) retryTasks(op spec.Operation, runAgain bool) error {
 	for _, task := range filter(tx.TasksOf(op), func(t spec.Task) bool { return t.Failed }) {
 		task = task.At(task.Stage, tx.now)
@@ -142,7 +142,9 @@ func (tx *transaction) retryTasks(op spec.Operation, runAgain bool) error {
 		case task.Stage != spec.TaskRunning:
 		case task.Run.Lost && !runAgain:
 			return invalidf("%s", adviseOnLostRun(op, task))
+		case task.Run.Succeeded() && task.Action == spec.RebootHost:
 		case task.Run.Lost || task.Run.Exit != nil:
+			tx.warnf("the command runs again on %s", task.Host)
 			task.Run = spec.TaskRun{Retries: task.Run.Retries + 1}
 		}
 		tx.Tasks.Put(task)

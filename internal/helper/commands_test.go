@@ -59,6 +59,8 @@ func TestACommandThatIsKilledHasVanishedAndIsNotStartedAgain(t *testing.T) {
 	state, err := h.command(t.Context(), wire.Fence{}, request)
 	require.NoError(t, err)
 	require.Equal(t, wire.Started, state.Run)
+	_, err = h.command(t.Context(), wire.Fence{}, wire.Command{Token: "two", Text: []byte("true")})
+	assert.ErrorContains(t, err, "an earlier operation's command is still running", "none starts beside it")
 	signalGroup(notedProcess(h.path(commandsFolder, "one", "started")).pid, syscall.SIGKILL)
 	awaitRun(t, h, "one", wire.Vanished)
 	state, err = h.command(t.Context(), wire.Fence{}, request)

@@ -2,6 +2,7 @@ package helper
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -74,6 +75,9 @@ func (h *host) startCommand(ctx context.Context, fence wire.Fence, folder string
 	if err := h.checkFence(fence); err != nil {
 		return err
 	}
+	if err := h.refuseWhileCommandRuns(folder); err != nil {
+		return err
+	}
 	h.forgetOldCommands()
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
@@ -97,7 +101,7 @@ func (h *host) startCommand(ctx context.Context, fence wire.Fence, folder string
 
 // putProgram never changes a file in place, since a script that an earlier request has started may be reading it.
 func putProgram(file string, text []byte) error {
-	staged := fmt.Sprint(file, ".", os.Getpid())
+	staged := file + "." + rand.Text()
 	if err := os.WriteFile(staged, text, 0o700); err != nil { //nolint:gosec // it is a program
 		return err
 	}
@@ -119,6 +123,17 @@ func (h *host) detach(ctx context.Context, argv ...string) error {
 	}
 	go cmd.Wait() //nolint:errcheck // its folder has the outcome
 	return nil
+}
+
+// refuseWhileCommandRuns is for one that has outlasted its operation. It passes over the command in the given folder.
+func (l layout) refuseWhileCommandRuns(except string) error {
+	tokens, err := listFolder(l.path(commandsFolder))
+	for _, token := range tokens {
+		if folder := l.path(commandsFolder, token); folder != except && commandStateIn(folder).Run == wire.Started {
+			return fmt.Errorf("an earlier operation's command is still running, below pid %d", notedProcess(path.Join(folder, "started")).pid)
+		}
+	}
+	return err
 }
 
 // forgetOldCommands leaves what it cannot delete to the next time.

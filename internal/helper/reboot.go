@@ -99,6 +99,9 @@ func (h *host) reboot(ctx context.Context, fence wire.Fence, boot string) error 
 	if current, err := currentBoot(); err != nil || current != boot {
 		return err
 	}
+	if err := h.refuseWhileCommandRuns(""); err != nil {
+		return err
+	}
 	if manager := findPackageManager(); manager != nil {
 		if err := refuseHeldLocks(manager); err != nil {
 			return err

@@ -90,5 +90,5 @@ func (s *step) afterCommand(ctx context.Context) wait {
 	if s.task.Action == spec.UpgradeHost {
 		return s.checkInstalled(ctx)
 	}
-	return s.become(ctx, s.task.At(spec.TaskRebooting, time.Now()))
+	return s.beginReboot(ctx)
 }

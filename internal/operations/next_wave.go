@@ -185,8 +185,6 @@ func (t *turn) sumUp() string {
 	}
 	rebooted := t.tasksWhere(func(task spec.Task) bool { return task.Rebooted })
 	reason := fmt.Sprintf("rebooted %d of %s", len(rebooted), words.Count(len(t.tasks), "host"))
-	if skipped := t.tasksWhere(func(task spec.Task) bool { return task.Stage == spec.TaskSkipped }); len(skipped) > 0 {
-		reason += "; skipped: " + waves.Subjects(skipped)
-	}
+	reason += t.listing("skipped:", func(task spec.Task) bool { return task.Stage == spec.TaskSkipped })
 	return reason + t.leftInMaintenance()
 }

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,7 +22,7 @@ func (s *step) awaitStop(ctx context.Context) wait {
 		return w
 	}
 	if s.op.Script == nil {
-		return s.become(ctx, s.task.At(spec.TaskRebooting, time.Now()))
+		return s.beginReboot(ctx)
 	}
 	return s.become(ctx, s.task.At(spec.TaskRunning, time.Now()))
 }
@@ -50,11 +51,30 @@ func (s *step) mayDisturbHost(ctx context.Context) (w wait, may bool) {
 	return s.mayLoseServer(ctx, s.task)
 }
 
-// reboot stores the boot that is to end before it asks for that, so only another boot counts as proof.
-func (s *step) reboot(ctx context.Context) wait {
-	if s.task.Boot == "" {
-		return s.noteBoot(ctx)
+// beginReboot stores the boot that is to end, or ends the task if none has to. One that has come this far before keeps its boot.
+func (s *step) beginReboot(ctx context.Context) wait {
+	if s.op.State == spec.OperationCancelling {
+		return s.startHost(ctx, s.task)
 	}
+	asks := s.op.IfRequired && !s.task.Required
+	boot, err := s.Fleet.Boot(ctx, s.task.Host, asks)
+	next := s.task.At(spec.TaskRebooting, time.Now())
+	switch {
+	case err != nil:
+		return s.awaitHost(ctx, err.Error())
+	case boot.CannotSay != "":
+		return s.fail(ctx, "%s", boot.CannotSay)
+	case asks && !boot.NeedsReboot:
+		next.Finished = true
+		return s.startHost(ctx, next)
+	}
+	next.Required = true
+	next.Boot = cmp.Or(next.Boot, boot.ID)
+	return s.become(ctx, next)
+}
+
+// reboot asks for one until the host has another boot than the stored one, which is the only proof.
+func (s *step) reboot(ctx context.Context) wait {
 	boot, err := s.Fleet.Boot(ctx, s.task.Host, false)
 	switch overdue := s.isOverdue(s.task.Since, s.op.BootTimeout); {
 	case err == nil && boot.ID != s.task.Boot:
@@ -71,26 +91,6 @@ func (s *step) reboot(ctx context.Context) wait {
 		return s.fail(ctx, "it has not rebooted within %v, though it was asked to", s.op.BootTimeout)
 	}
 	return s.askForReboot(ctx)
-}
-
-func (s *step) noteBoot(ctx context.Context) wait {
-	if s.op.State == spec.OperationCancelling {
-		return s.startHost(ctx, s.task)
-	}
-	asks := s.op.IfRequired && !s.task.Required
-	next := s.task.At(spec.TaskRebooting, time.Now())
-	switch boot, err := s.Fleet.Boot(ctx, s.task.Host, asks); {
-	case err != nil:
-		return s.awaitHost(ctx, err.Error())
-	case boot.CannotSay != "":
-		return s.fail(ctx, "%s", boot.CannotSay)
-	case asks && !boot.NeedsReboot:
-		next.Finished = true
-		return s.startHost(ctx, next)
-	default:
-		next.Boot = boot.ID
-		return s.become(ctx, next)
-	}
 }
 
 func (s *step) askForReboot(ctx context.Context) wait {

@@ -22,7 +22,7 @@ var (
 	onHosts   = []string{"h1", "h3", "h4"}
 )
 
-const stateful = "db stateful: true"
+const stateful = "db spec: {command: [store], stateful: true}"
 
 func TestWaves(t *testing.T) {
 	noRacks := func(w *world) {
@@ -151,7 +151,7 @@ func TestAHostThatStaysDown(t *testing.T) {
 	t.Run("can be skipped", func(t *testing.T) {
 		inWorld(t, elsewhere, func(w *world) {
 			id := stopped(w)
-			require.ErrorContains(w.t, w.resume(control.ResumeRequest{ID: id, Skip: []string{"h9"}}), "unknown host of operation 1")
+			require.ErrorContains(w.t, w.resume(control.ResumeRequest{ID: id, Skip: []string{"h9"}}), `operation 1 has no host "h9"`)
 			require.NoError(w.t, w.resume(control.ResumeRequest{ID: id, Skip: []string{"h2"}}))
 			assert.Equal(w.t, "rebooted 5 of 6 hosts; skipped: h2; left in maintenance: h2", w.awaitState(id, spec.OperationSucceeded))
 		})
@@ -160,7 +160,7 @@ func TestAHostThatStaysDown(t *testing.T) {
 		inWorld(t, elsewhere, func(w *world) {
 			id := stopped(w)
 			w.cancel(id)
-			assert.Equal(w.t, "after 1 of 6; left in maintenance: h2", w.awaitState(id, spec.OperationCancelled))
+			assert.Equal(w.t, "the rest is left undone; left in maintenance: h2", w.awaitState(id, spec.OperationCancelled))
 			require.ErrorContains(w.t, w.resume(control.ResumeRequest{ID: id}), "cannot be resumed")
 		})
 	})
@@ -266,6 +266,17 @@ func TestAPauseFinishesTheHostThatIsUnderWay(t *testing.T) {
 	})
 }
 
+func TestACancelWaitsForTheCommandAndAsksForNoReboot(t *testing.T) {
+	inWorld(t, elsewhere, func(w *world) {
+		id := w.begin(patch())
+		w.awaitDone("run h1")
+		w.cancel(id)
+		assert.Equal(w.t, "the rest is left undone; patched and not rebooted: h1", w.awaitState(id, spec.OperationCancelled))
+		assert.Equal(w.t, []string{"run h1"}, w.record())
+		assert.Empty(w.t, w.inMaintenance())
+	})
+}
+
 func TestNothingIsRebootedWhileTheFleetIsPaused(t *testing.T) {
 	inWorld(t, elsewhere, func(w *world) {
 		id := w.begin(patch())
@@ -353,12 +364,26 @@ func TestDowntimeIsAcceptedOnlyForWhatTheGateRefusesAtFirst(t *testing.T) {
 func TestARefusalThatPassesIsNeitherFinalNorOverridden(t *testing.T) {
 	for _, accept := range []bool{false, true} {
 		inWorld(t, elsewhere, func(w *world) {
-			w.deploy("db hooks: {ok_to_stop: [ask]}", "h1", "h3", "h5")
+			w.deploy("db spec: {command: [store], hooks: {ok_to_stop: [ask]}}", "h1", "h3", "h5")
 			w.refusals.Store(1)
 			started, err := w.verbs().Reboot(w.t.Context(), operator, control.Options{AcceptDowntime: accept}, patch("h1"))
 			require.NoError(w.t, err)
 			w.awaitState(started.ID, spec.OperationSucceeded)
 			assert.Empty(w.t, w.operation(started.ID).Ungated)
+		})
+	}
+}
+
+func TestAJobsRunIsWaitedForEvenIfDowntimeIsAccepted(t *testing.T) {
+	for _, accept := range []bool{false, true} {
+		inWorld(t, elsewhere, func(w *world) {
+			w.deploy("backup job: {retries: 0}, spec: {command: [dump]}", "h1")
+			w.with(func() { w.inRun = true })
+			started, err := w.verbs().Reboot(w.t.Context(), operator, control.Options{AcceptDowntime: accept}, patch("h1"))
+			require.NoError(w.t, err)
+			assert.Contains(w.t, w.awaitBlocked(started.ID), "in the middle of a run")
+			w.with(func() { w.inRun = false })
+			w.awaitState(started.ID, spec.OperationSucceeded)
 		})
 	}
 }

@@ -205,20 +205,29 @@ func (t *turn) endCancel(ctx context.Context) wait {
 			return waitOn(err)
 		}
 	}
-	reason := fmt.Sprintf("after %d of %d", len(t.tasksWhere(spec.Task.Ended)), len(t.tasks))
+	reason := "the rest is left undone"
+	reason += t.listing("the command may still be running on", func(task spec.Task) bool { return task.Run.Begun && task.Run.Exit == nil && !task.Run.Lost })
+	reason += t.listing("patched and not rebooted:", func(task spec.Task) bool { return task.Stage == spec.TaskPending && task.Run.Succeeded() })
+	if t.view.State.Cluster.Paused {
+		reason += "; no daemon starts until orchctl resume"
+	}
 	return t.end(ctx, spec.OperationCancelled, reason+t.leftInMaintenance())
 }
 
-// leftInMaintenance is empty, or ends a reason.
+// listing ends a reason with the tasks that match. It is empty if none does.
+func (t *turn) listing(heading string, match func(spec.Task) bool) string {
+	tasks := t.tasksWhere(match)
+	if len(tasks) == 0 {
+		return ""
+	}
+	return "; " + heading + " " + waves.Subjects(tasks)
+}
+
 func (t *turn) leftInMaintenance() string {
-	held := t.tasksWhere(func(task spec.Task) bool {
+	return t.listing("left in maintenance:", func(task spec.Task) bool {
 		h, _ := t.view.State.Host(task.Host)
 		return task.Holds && h.Status == inventory.Maintenance
 	})
-	if len(held) == 0 {
-		return ""
-	}
-	return "; left in maintenance: " + waves.Subjects(held)
 }
 
 var fleetIsPaused = heldUp("the fleet is paused; orchctl resume ends that")

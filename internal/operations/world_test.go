@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,8 @@ type world struct {
 	endTerm  context.CancelFunc
 	// broken daemons are never ready, and deadServers never answer.
 	broken, deadServers map[string]bool
+	// inRun is set while the daemons of jobs are in one.
+	inRun bool
 	// losesReply, if it is set, says whether a request is carried out and its answer lost.
 	losesReply func() bool
 	// log has "run HOST" and "reboot HOST", in order.
@@ -247,7 +250,7 @@ func (w *world) View(context.Context) (*status.View, error) {
 }
 
 func (w *world) statusOf(state store.State, d spec.Daemon) lifecycle.Status {
-	seen := lifecycle.Status{Installed: true, Present: true, HealthKnown: true}
+	seen := lifecycle.Status{Installed: true, Present: true, HealthKnown: true, InRun: w.inRun && state.ServiceOf(d).Job != nil}
 	switch h, _ := state.Host(d.Host); {
 	case h.Status == inventory.Maintenance:
 		seen.State, seen.Progress, seen.Reason = spec.DaemonStopped, spec.Blocked, "in maintenance"
@@ -257,6 +260,8 @@ func (w *world) statusOf(state store.State, d spec.Daemon) lifecycle.Status {
 		seen.State, seen.Progress, seen.Reason = spec.DaemonFailed, spec.Failed, "it crashes"
 	case d.Stage != spec.StageDeployed:
 		seen.State, seen.Progress, seen.Reason = spec.DaemonCreating, spec.Working, "starting"
+	case state.ServiceOf(d).Job != nil && !w.inRun:
+		seen.State, seen.Progress = spec.DaemonCompleted, spec.Done
 	default:
 		seen.State, seen.Progress, seen.PID = spec.DaemonRunning, spec.Done, 1
 	}
@@ -352,10 +357,10 @@ func (w *world) Reboot(_ context.Context, host, boot string) error {
 
 var operator = control.Caller{Actor: "an operator", Action: "test"}
 
-// deploy has a service's daemons run on the hosts, one on each. More fields of its spec may follow its name.
+// deploy has a service's daemons run on the hosts, one on each. Its fields may follow its name.
 func (w *world) deploy(service string, hosts ...string) {
 	name, fields, _ := strings.Cut(service, " ")
-	text := fmt.Sprintf("{service_type: %s, placement: {hosts: [%s]}, spec: {command: [serve], %s}}", name, strings.Join(hosts, ", "), fields)
+	text := fmt.Sprintf("{service_type: %s, placement: {hosts: [%s]}, %s}", name, strings.Join(hosts, ", "), cmp.Or(fields, "spec: {command: [serve]}"))
 	_, err := w.verbs().Apply(w.t.Context(), operator, control.Options{Yes: true}, control.ApplyRequest{Files: []control.SpecFile{{Name: "f.yaml", Text: text}}})
 	require.NoError(w.t, err)
 	view, _ := w.View(w.t.Context())

@@ -135,7 +135,7 @@ type Task struct {
 	Finished bool `json:"finished,omitempty"`
 
 	Run TaskRun `json:"run,omitzero"`
-	// Required is set once the system has asked for a reboot. Boot is the one that is to end, and Rebooted is set once it has.
+	// Required is set once a reboot is known to be due. Boot is the one that is to end, and Rebooted is set once it has.
 	Required bool   `json:"required,omitempty"`
 	Boot     string `json:"boot,omitempty"`
 	Rebooted bool   `json:"rebooted,omitempty"`

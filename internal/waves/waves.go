@@ -182,14 +182,15 @@ func (p *Planner) WhyNot(request disruption.Request) string {
 	return p.group(request.Now[0].Service).WhyNot(request)
 }
 
-// IsWhole reports whether all of a service's daemons are ready, so that no wait would change the gate's answer.
+// IsWhole reports whether all of a service's daemons are ready and in no job's run, so that no wait would change the gate's answer.
 func (p *Planner) IsWhole(service string) bool {
-	return !slices.ContainsFunc(p.group(service).Members, func(m disruption.Member) bool { return !m.Ready() || m.Going() })
+	return !slices.ContainsFunc(p.group(service).Members, func(m disruption.Member) bool { return !m.Ready() || m.Going() || m.InRun })
 }
 
-// HasBroken reports whether a service has a daemon that is neither ready nor on its way there.
+// HasBroken reports whether a service has a daemon that is neither ready nor on its way there. A job's need not be either.
 func (p *Planner) HasBroken(service string) bool {
-	return slices.ContainsFunc(p.group(service).Members, func(m disruption.Member) bool { return !m.Ready() && m.Progress != spec.Working })
+	group := p.group(service)
+	return !group.Traits.RunsToEnd && slices.ContainsFunc(group.Members, func(m disruption.Member) bool { return !m.Ready() && m.Progress != spec.Working })
 }
 
 // Request is what a wave puts to the gate. It leaves out the services for which downtime has been accepted.
