@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli"
 	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -27,6 +29,11 @@ func TestAHostThatStaysDownStopsARebootBeforeTheNextRack(t *testing.T) {
 		docker(t, "start", "h2")
 	})
 	began := time.Now()
+	var asked strings.Builder
+	atTerminal := cli.Env{Stdin: strings.NewReader("n\n"), Stdout: &asked, Stderr: &asked, Terminal: true}
+	require.Equal(t, 2, inProcess.Stream(t.Context(), atTerminal, "host", "reboot", "h2", "h3"))
+	assert.Contains(t, asked.String(), "this would begin 2 waves. Go ahead?")
+
 	id := beginOperation(t, "host", "reboot", "h2", "h3", "--run", "echo ran >>/root/stays-down", "--boot-timeout", "15s")
 	ctl("operation", "watch", id).Fails(t, 1, "h2: it has not come back within 15s of its reboot", "operation resume "+id)
 	assert.Empty(t, rebootedSince(t, began))

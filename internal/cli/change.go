@@ -151,9 +151,17 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 	case !a.Terminal:
 		return accepted, usage(fmt.Errorf("%w; add --yes to go ahead", err))
 	}
+	if err := a.askToGoAhead(ctx, err.Error()); err != nil {
+		return accepted, err
+	}
+	o.Yes, o.Confirms = true, err.Error()
+	return a.confirmed(ctx, o, send)
+}
+
+// askToGoAhead returns nil only for a yes at the terminal.
+func (a *app) askToGoAhead(ctx context.Context, question string) error {
 	a.endLive()
-	o.Yes, o.Confirms = false, err.Error()
-	fmt.Fprintf(a.Stderr, "%s. Go ahead? [y/N] ", printableLines(err.Error()))
+	fmt.Fprintf(a.Stderr, "%s. Go ahead? [y/N] ", printableLines(question))
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.Stdin).ReadString('\n') // no answer is a no
@@ -161,13 +169,12 @@ func (a *app) confirmed(ctx context.Context, o client.ChangeOptions, send func(c
 	}()
 	select {
 	case text := <-answer:
-		o.Yes = slices.Contains([]string{"y", "yes"}, text)
+		if slices.Contains([]string{"y", "yes"}, text) {
+			return nil
+		}
 	case <-ctx.Done():
 	}
-	if !o.Yes {
-		return accepted, usage(errors.New("nothing was changed"))
-	}
-	return a.confirmed(ctx, o, send)
+	return usage(errors.New("nothing was changed"))
 }
 
 func (a *app) printPlan(plan apiv1.Plan) error {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,7 +141,9 @@ func drawOperation(t *table, op apiv1.OperationDetail) {
 	}
 	t.row()
 	t.row("WAVE", "GROUP", "ACTION", "ON", "STATE", "EXIT", "REASON")
-	for _, task := range op.Tasks {
+	// Within a group, the tasks may have begun in another order than they were planned in.
+	turn := func(task apiv1.Task) int { return cmp.Or(task.Wave, math.MaxInt) }
+	for _, task := range slices.SortedStableFunc(slices.Values(op.Tasks), func(a, b apiv1.Task) int { return cmp.Compare(turn(a), turn(b)) }) {
 		var wave string
 		if task.Wave > 0 {
 			wave = strconv.Itoa(task.Wave)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/services/ceph"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/words"
 )
 
 const rebootHelp = `Take hosts through maintenance, a command and a reboot: rack by rack, with as many of a rack at once as the gate
@@ -57,7 +59,7 @@ func (a *app) rebooting(cmd *cobra.Command, selection func(args []string) apiv1.
 
 func (a *app) newCephUpgrade() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "upgrade --run COMMAND", Short: "Upgrade the cluster, in Ceph's order", Args: cobra.MatchAll(arguments(0, 0), needsOneOf("run")),
+		Use: "upgrade --run COMMAND", Short: "Upgrade the cluster, in Ceph's order", Args: arguments(0, 0),
 		Long: `Upgrade the cluster: monitors, managers, OSDs rack by rack, metadata servers, and gateways. The command brings a
 host's packages up to date. orchd restarts the daemons through the gate, and checks the version of each. It refuses
 a cluster that is not healthy, a downgrade, and a jump of more than two releases.`,
@@ -91,7 +93,7 @@ func (a *app) starting(cmd *cobra.Command, start starter) *cobra.Command {
 		if req.Script, err = a.localScript(*command); err != nil {
 			return usage(err)
 		}
-		plan, err := start(ctx, c, args, req, f.ChangeOptions)
+		plan, err := a.confirmedStart(ctx, f.ChangeOptions, func(o client.ChangeOptions) (apiv1.OperationPlan, error) { return start(ctx, c, args, req, o) })
 		switch {
 		case client.StatusOf(err) == http.StatusConflict:
 			return fmt.Errorf("%w\n  nothing was changed", err)
@@ -109,6 +111,29 @@ func (a *app) starting(cmd *cobra.Command, start starter) *cobra.Command {
 		a.notef("operation %d has begun", plan.ID)
 		return a.followOperation(ctx, c, plan.ID, *f, spec.OperationSucceeded)
 	})
+}
+
+// confirmedStart first shows the waves to a person at a terminal, and asks. A script has said all that it wants by its command.
+func (a *app) confirmedStart(ctx context.Context, o client.ChangeOptions, start func(client.ChangeOptions) (apiv1.OperationPlan, error)) (apiv1.OperationPlan, error) {
+	if !a.Terminal || o.Yes || o.DryRun {
+		return start(o)
+	}
+	plan, err := start(client.ChangeOptions{DryRun: true, AcceptDowntime: o.AcceptDowntime})
+	if err != nil {
+		return plan, err
+	}
+	t := newTable(a.Stderr, a.screenOf(a.Stderr))
+	drawWaves(t, plan)
+	if err := t.out.Flush(); err != nil {
+		return plan, err
+	}
+	if slices.ContainsFunc(plan.Blockers, func(b apiv1.Blocker) bool { return b.Lasting }) {
+		return plan, notReached(errors.New("it is blocked, and nothing was changed; where that is the gate, --accept-downtime overrides it"))
+	}
+	if err := a.askToGoAhead(ctx, "this would begin "+words.Count(len(plan.Waves), "wave")); err != nil {
+		return plan, err
+	}
+	return start(o)
 }
 
 // localPath is a command that is nothing but the relative path of a file.

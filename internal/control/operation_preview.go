@@ -29,8 +29,9 @@ type Blocker struct {
 	Reason string
 	// Lasting is set if no wait would end it, so that the operation is refused.
 	Lasting bool
-	// service is set if it is the gate's answer about one.
-	service string
+	// service is set if it is the gate's answer about one, and forBroken if that has a broken daemon.
+	service   string
+	forBroken bool
 }
 
 func (p Preview) refusal() error {
@@ -56,8 +57,7 @@ func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operatio
 	for _, obstacle := range plan.Obstacles {
 		preview.Blockers = append(preview.Blockers, Blocker{Reason: obstacle, Lasting: true})
 	}
-	planner := waves.NewPlanner(view, *op)
-	preview.Waves = planner.All(plan.Tasks)
+	preview.Waves = waves.NewPlanner(view, *op).All(plan.Tasks)
 	refusals, recovering, err := c.steadyRefusals(ctx, view, *op, preview.Waves, plan)
 	if err != nil {
 		return preview, err
@@ -66,9 +66,7 @@ func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operatio
 		preview.Blockers = append(preview.Blockers, Blocker{Reason: recovering.Reason})
 	}
 	for _, refusal := range refusals {
-		// What another operation has down comes back by itself.
-		_, clashes := waves.FindClash(view.State, *op, preview.Waves[refusal.Wave-1])
-		if acceptDowntime && (refusal.Lasting || planner.HasBroken(refusal.service) && !clashes) {
+		if acceptDowntime && (refusal.Lasting || refusal.forBroken) {
 			op.Ungated = spec.SortedSet(append(slices.Clone(op.Ungated), refusal.service))
 			preview.Warnings = append(preview.Warnings, "downtime is accepted for "+refusal.service+": "+refusal.Reason)
 		} else {
@@ -81,8 +79,8 @@ func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operatio
 	return preview, nil
 }
 
-// steadyRefusals also says how the clusters are. A refusal is lasting only if its service and cluster are whole, and
-// the gate gives it both before and after that has been seen: a cluster may be short of a copy for just a moment.
+// steadyRefusals also says how the clusters are. It asks the gate both before and after it looks at the daemons and the clusters, since those may be
+// astir for just a moment. Only a refusal that comes both times is put down to what it has seen.
 func (c *Control) steadyRefusals(ctx context.Context, view *status.View, op spec.Operation, all [][]spec.Task,
 	plan operationPlan) (refusals []Blocker, recovering services.Standing, err error) {
 	earlier, err := c.gateRefusals(ctx, view, op, all, plan.Prepared)
@@ -90,12 +88,20 @@ func (c *Control) steadyRefusals(ctx context.Context, view *status.View, op spec
 	if err != nil || len(earlier) == 0 {
 		return nil, recovering, err
 	}
+	if view, err = c.fleet.View(ctx); err != nil {
+		return nil, recovering, err
+	}
 	refusals, err = c.gateRefusals(ctx, view, op, all, plan.Prepared)
 	planner := waves.NewPlanner(view, op)
 	for i, refusal := range refusals {
-		repeated := slices.ContainsFunc(earlier, func(b Blocker) bool { return b.service == refusal.service })
-		clusterIsWhole := view.Group(refusal.service).Traits.Cluster == "" || recovering.Progress == spec.Done
-		refusals[i].Lasting = repeated && clusterIsWhole && planner.IsWhole(refusal.service)
+		if !slices.ContainsFunc(earlier, func(b Blocker) bool { return b.service == refusal.service }) {
+			continue
+		}
+		// What another operation has down comes back by itself. In a cluster, that may have moved on to the next daemon since the view.
+		_, clashes := waves.FindClash(view.State, op, all[refusal.Wave-1])
+		clusterIsAtRest := view.Group(refusal.service).Traits.Cluster == "" || recovering.Progress == spec.Done && !clashes
+		refusals[i].Lasting = clusterIsAtRest && planner.IsWhole(refusal.service)
+		refusals[i].forBroken = !clashes && planner.HasBroken(refusal.service)
 	}
 	return refusals, recovering, err
 }

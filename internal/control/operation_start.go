@@ -117,7 +117,7 @@ func (c *Control) Upgrade(ctx context.Context, caller Caller, opts Options, req 
 	case !upgrades:
 		return Started{}, invalidf("there is no driver %q with a cluster to upgrade", req.Driver)
 	case req.Command == "":
-		return Started{}, invalidf("an upgrade needs the command that brings a host's packages up to date")
+		return Started{}, invalidf("an upgrade needs --run, with the command that brings a host's packages up to date")
 	}
 	return c.startOperation(ctx, caller, opts, req.OperationRequest, func(op *spec.Operation) (plan operationPlan, err error) {
 		op.Driver, op.Version = req.Driver, req.Version

@@ -14,6 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/waves"
 )
 
 var (
@@ -372,6 +373,19 @@ func TestARefusalThatPassesIsNeitherFinalNorOverridden(t *testing.T) {
 			assert.Empty(w.t, w.operation(started.ID).Ungated)
 		})
 	}
+}
+
+func TestTheRestartOfAnotherOfAClustersDaemonsIsNoLastingRefusal(t *testing.T) {
+	inWorld(t, elsewhere, func(w *world) {
+		w.deploy("mds service_id: one", "h1", "h3")
+		w.deploy("mds service_id: two", "h2", "h4")
+		w.with(func() { w.broken["mds.two.h4.1"] = true })
+		view, _ := w.View(w.t.Context())
+		assert.False(w.t, waves.NewPlanner(view, spec.Operation{}).IsWhole("mds.one"))
+		w.with(func() { clear(w.broken) })
+		view, _ = w.View(w.t.Context())
+		assert.True(w.t, waves.NewPlanner(view, spec.Operation{}).IsWhole("mds.one"))
+	})
 }
 
 func TestAJobsRunIsWaitedForEvenIfDowntimeIsAccepted(t *testing.T) {

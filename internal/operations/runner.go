@@ -208,6 +208,9 @@ func (t *turn) endCancel(ctx context.Context) wait {
 	reason := "the rest is left undone"
 	reason += t.listing("the command may still be running on", func(task spec.Task) bool { return task.Run.Begun && task.Run.Exit == nil && !task.Run.Lost })
 	reason += t.listing("patched and not rebooted:", func(task spec.Task) bool { return task.Stage == spec.TaskPending && task.Run.Succeeded() })
+	reason += t.listing("until another upgrade has ended, there may be other packages on", func(task spec.Task) bool {
+		return task.Action == spec.UpgradeHost && task.Run.Begun
+	})
 	if t.view.State.Cluster.Paused {
 		reason += "; no daemon starts until orchctl resume"
 	}

@@ -3,6 +3,7 @@ package operations
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/control"
@@ -49,9 +50,9 @@ func (s *step) daemonsProgress() (all spec.Progress, reason string) {
 		switch {
 		case slices.Contains(s.task.Excused, d.Name):
 		case progress == spec.Failed:
-			return progress, d.Name + " is not ready: " + why
+			return progress, strings.TrimPrefix(d.Name+" is not ready: "+why, s.task.Subject()+" is ")
 		case all.And(progress) != all:
-			all, reason = progress, d.Name+": "+why
+			all, reason = progress, strings.TrimPrefix(d.Name+": "+why, s.task.Subject()+": ")
 		}
 	}
 	s.failingSince = time.Time{}
@@ -69,7 +70,7 @@ func (s *step) progressOf(d spec.Daemon) (spec.Progress, string) {
 	case d.Restarting():
 		return spec.Working, "starting"
 	case setup != nil && setup.Behind:
-		return spec.Working, "waiting for its driver to undo what that did for the stop"
+		return spec.Working, "ready; waiting for its cluster to take that in"
 	}
 	return spec.Done, ""
 }

@@ -132,6 +132,14 @@ func TestAnUpgradeStopsAtADaemonThatComesBackAsItWas(t *testing.T) {
 	})
 }
 
+func TestACancelledUpgradeNamesTheHostsThatHaveHadTheCommand(t *testing.T) {
+	inUpgrade(t, func() { upgrader.installs["h3"] = "1" }, func(w *world, id int) {
+		w.awaitState(id, spec.OperationFailed)
+		w.cancel(id)
+		assert.Contains(w.t, w.awaitState(id, spec.OperationCancelled), "there may be other packages on h1, h3")
+	})
+}
+
 func TestACancelHasTheDriverUndoItsSteps(t *testing.T) {
 	inUpgrade(t, func() { upgrader.stepWaits = true }, func(w *world, id int) {
 		assert.Contains(w.t, w.awaitBlocked(id), "prepare: not yet")

@@ -365,8 +365,10 @@ func (w *world) deploy(service string, hosts ...string) {
 	require.NoError(w.t, err)
 	view, _ := w.View(w.t.Context())
 	w.edit(func(state *store.State) {
-		for _, step := range view.PlanOf(name).Steps {
-			state.Assign(time.Now(), step.Daemon, step.Reason)
+		for _, service := range state.ServiceNames() {
+			for _, step := range view.PlanOf(service).Steps {
+				state.Assign(time.Now(), step.Daemon, step.Reason)
+			}
 		}
 	})
 	time.Sleep(5 * time.Second)

@@ -182,9 +182,18 @@ func (p *Planner) WhyNot(request disruption.Request) string {
 	return p.group(request.Now[0].Service).WhyNot(request)
 }
 
-// IsWhole reports whether all of a service's daemons are ready and in no job's run, so that no wait would change the gate's answer.
+// IsWhole reports whether all daemons of a service, and of any cluster that it belongs to, are ready and at rest.
+// No wait would then change the gate's answer about it.
 func (p *Planner) IsWhole(service string) bool {
-	return !slices.ContainsFunc(p.group(service).Members, func(m disruption.Member) bool { return !m.Ready() || m.Going() || m.InRun })
+	cluster := p.group(service).Traits.Cluster
+	isAstir := func(m disruption.Member) bool { return !m.Ready() || m.Going() || m.Restarting() || m.InRun }
+	for svc := range p.view.State.Services.All() {
+		counts := svc.Name() == service || cluster != "" && svc.Traits().Cluster == cluster
+		if counts && slices.ContainsFunc(p.group(svc.Name()).Members, isAstir) {
+			return false
+		}
+	}
+	return true
 }
 
 // HasBroken reports whether a service has a daemon that is neither ready nor on its way there. A job's need not be either.
