@@ -193,7 +193,7 @@ not known runs again only with --run-again.`,
 	f := operationFlags(cmd)
 	cmd.Flags().StringSliceVar(&req.Skip, "skip", nil, "leave this host of a reboot as it is; may be repeated")
 	cmd.Flags().BoolVar(&req.RunAgain, "run-again", false, "start the command once more where it is not known how it has ended")
-	cmd.Flags().BoolVar(&f.AcceptDowntime, "accept-downtime", false, "skip the gate for the services that no wait would help, and only for those; this is recorded")
+	cmd.Flags().BoolVar(&f.AcceptDowntime, "accept-downtime", false, "skip the gate for the services that hold it up, after a question; this is recorded")
 	return a.actingOnOperation(cmd, f, spec.OperationSucceeded, func(ctx context.Context, c *client.Client, id int, o client.ChangeOptions) (apiv1.Change, error) {
 		return c.ResumeOperation(ctx, id, req, o)
 	})

@@ -81,7 +81,7 @@ func (a *app) starting(cmd *cobra.Command, start starter) *cobra.Command {
 	runTimeout := flags.Duration("run-timeout", time.Hour, "stop at a host whose command takes longer; the command is left running")
 	bootTimeout := flags.Duration("boot-timeout", 15*time.Minute, "stop at a host that is away for longer")
 	f := operationFlags(cmd)
-	flags.BoolVar(&f.AcceptDowntime, "accept-downtime", false, "skip the gate for the services that no wait would help, and only for those; this is recorded")
+	flags.BoolVar(&f.AcceptDowntime, "accept-downtime", false, "skip the gate for the services that it would never let go, and only for those; this is recorded")
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) (err error) {
 		req := apiv1.OperationRequest{Command: *command, Parallel: *parallel, RunTimeout: spec.Duration(*runTimeout), BootTimeout: spec.Duration(*bootTimeout)}
 		switch {

@@ -20,6 +20,8 @@ type Preview struct {
 	Waves    [][]spec.Task
 	Blockers []Blocker
 	Warnings []string
+	// accepted has the gate's refusals that have been overridden.
+	accepted []Blocker
 }
 
 // Blocker is something that would hold up a wave.
@@ -46,8 +48,8 @@ func (p Preview) refusal() error {
 	return overridable(refusal)
 }
 
-// preview asks all that the operation will ask on its way. With acceptDowntime, it adds services to the operation's Ungated: those that
-// the gate would never let go, and those with a broken daemon. A refusal that passes by itself is waited out, and a later fault is not covered.
+// preview asks all that the operation will ask on its way. With acceptDowntime, it adds to the operation's Ungated the services that the gate
+// would never let go. One with a broken daemon is added only if it holds the operation up already: the flag may have been meant for another.
 func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operationPlan, acceptDowntime bool) (preview Preview, err error) {
 	view, err := c.fleet.View(ctx)
 	if err != nil {
@@ -63,11 +65,13 @@ func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operatio
 		return preview, err
 	}
 	if recovering.Progress != spec.Done {
-		preview.Blockers = append(preview.Blockers, Blocker{Reason: recovering.Reason})
+		preview.Warnings = append(preview.Warnings, recovering.Reason+"; the operation waits for that before any second rack")
 	}
 	for _, refusal := range refusals {
-		if acceptDowntime && (refusal.Lasting || refusal.forBroken) {
+		holdsItUp := refusal.Wave == 1 && !op.HeldUp.IsZero()
+		if acceptDowntime && (refusal.Lasting || refusal.forBroken && holdsItUp) {
 			op.Ungated = spec.SortedSet(append(slices.Clone(op.Ungated), refusal.service))
+			preview.accepted = append(preview.accepted, refusal)
 			preview.Warnings = append(preview.Warnings, "downtime is accepted for "+refusal.service+": "+refusal.Reason)
 		} else {
 			preview.Blockers = append(preview.Blockers, refusal)

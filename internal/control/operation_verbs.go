@@ -83,7 +83,9 @@ func (c *Control) ResumeOperation(ctx context.Context, caller Caller, opts Optio
 		if err := tx.retryTasks(op, req.RunAgain); err != nil {
 			return err
 		}
-		tx.warnings = append(tx.warnings, preview.Warnings...)
+		for _, refusal := range preview.accepted {
+			tx.askAndWarn("this would skip the gate for %s until the operation ends, although it says: %s", refusal.service, refusal.Reason)
+		}
 		tx.recordUngated(op, filter(asRead.Ungated, func(service string) bool { return !slices.Contains(op.Ungated, service) }))
 		op.Ungated = spec.SortedSet(slices.Concat(op.Ungated, asRead.Ungated))
 		wasRunning := op.State == spec.OperationRunning

@@ -355,10 +355,26 @@ func TestDowntimeIsAcceptedOnlyForWhatTheGateRefusesAtFirst(t *testing.T) {
 		w.with(func() { w.broken["db.h5.2"] = true })
 		assert.Contains(w.t, w.awaitBlocked(started.ID), "db.h5.2 is not ready")
 
-		_, err = w.verbs().ResumeOperation(w.t.Context(), operator, control.Options{AcceptDowntime: true}, control.ResumeRequest{ID: started.ID})
-		require.NoError(w.t, err)
+		override := func(yes bool) error {
+			_, err := w.verbs().ResumeOperation(w.t.Context(), operator, control.Options{AcceptDowntime: true, Yes: yes}, control.ResumeRequest{ID: started.ID})
+			return err
+		}
+		require.ErrorContains(w.t, override(false), "db.h5.2 is not ready", "it asks first")
+		require.NoError(w.t, override(true))
 		w.awaitState(started.ID, spec.OperationSucceeded)
 		assert.Equal(w.t, []string{"db", "lone"}, w.operation(started.ID).Ungated)
+	})
+}
+
+func TestDowntimeThatIsAcceptedAtTheStartCostsNoQuorum(t *testing.T) {
+	inWorld(t, elsewhere, func(w *world) {
+		w.deploy(stateful, "h1", "h3", "h5")
+		_, err := w.verbs().EnterMaintenance(w.t.Context(), operator, control.Options{}, []string{"h1"})
+		require.NoError(w.t, err)
+		started, err := w.verbs().Reboot(w.t.Context(), operator, control.Options{AcceptDowntime: true}, patch("h5"))
+		require.NoError(w.t, err)
+		require.Empty(w.t, w.operation(started.ID).Ungated)
+		assert.Contains(w.t, w.awaitBlocked(started.ID), "db.h1.0 is not ready: in maintenance")
 	})
 }
 
