@@ -66,7 +66,7 @@ func (c *Control) Reboot(ctx context.Context, caller Caller, opts Options, req R
 				return plan, invalid(err)
 			}
 			if now := time.Now(); !window.Contains(now) {
-				plan.warnings = append(plan.warnings, "no host begins until the window opens, at "+window.Opens(now).Format(WindowTime))
+				plan.warnings = append(plan.warnings, "no host begins until the window opens, at "+window.Opens(now).Format(schedule.OpensLayout))
 			}
 		}
 		hosts, err := req.resolve(c.cfg.Store.State())
@@ -82,9 +82,6 @@ func (c *Control) Reboot(ctx context.Context, caller Caller, opts Options, req R
 		return plan, nil
 	})
 }
-
-// WindowTime is the layout for the time at which a window opens.
-const WindowTime = "Mon 2006-01-02 15:04 MST"
 
 // operationPlan is what an operation is to do.
 type operationPlan struct {

@@ -76,7 +76,7 @@ func (t *turn) awaitWindow() wait {
 		return waitOn(err)
 	}
 	opens := window.Opens(time.Now())
-	return wait{reason: "waiting for its window, which opens at " + opens.Format(control.WindowTime), opens: opens.UTC()}
+	return wait{reason: "waiting for its window, which opens at " + opens.Format(schedule.OpensLayout), opens: opens.UTC()}
 }
 
 // reviewAll brings tasks up to date before any daemon is stopped for them, since the operation may be days old. It reports whether it has written any.

@@ -115,6 +115,9 @@ func (w Window) Contains(t time.Time) bool {
 	return w.days[today] && w.start <= clock || w.days[yesterday] && clock < w.end
 }
 
+// OpensLayout is how the time at which a window opens is shown.
+const OpensLayout = "Mon 2006-01-02 15:04 MST"
+
 // Opens returns the first minute after t in which the window is open, in its own zone. Daylight saving may take a week's away.
 func (w Window) Opens(t time.Time) time.Time {
 	next := t.Truncate(time.Minute).Add(time.Minute)
