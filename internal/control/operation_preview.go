@@ -84,7 +84,7 @@ func (c *Control) preview(ctx context.Context, op *spec.Operation, plan operatio
 }
 
 // steadyRefusals also says how the clusters are. It asks the gate both before and after it looks at the daemons and the clusters, since those may be
-// astir for just a moment. Only a refusal that comes both times is put down to what it has seen.
+// degraded for just a moment. Only a refusal that comes both times is put down to what it has seen.
 func (c *Control) steadyRefusals(ctx context.Context, view *status.View, op spec.Operation, all [][]spec.Task,
 	plan operationPlan) (refusals []Blocker, recovering services.Standing, err error) {
 	earlier, err := c.gateRefusals(ctx, view, op, all, plan.Prepared)

@@ -76,6 +76,7 @@ func (s *step) noteRun(ctx context.Context, state hostapi.CommandState) wait {
 	return s.become(ctx, failed(next, "the command is gone and has left no exit status, as after a crash or a reboot of its own; it is not run again unasked"))
 }
 
+// keptOf returns as many of the last lines as fit in keptBytes.
 func keptOf(lines []string) []string {
 	size := 0
 	for i, line := range slices.Backward(lines) {

@@ -186,10 +186,10 @@ func (p *Planner) WhyNot(request disruption.Request) string {
 // No wait would then change the gate's answer about it.
 func (p *Planner) IsWhole(service string) bool {
 	cluster := p.group(service).Traits.Cluster
-	isAstir := func(m disruption.Member) bool { return !m.Ready() || m.Going() || m.Restarting() || m.InRun }
+	isBusy := func(m disruption.Member) bool { return !m.Ready() || m.Going() || m.Restarting() || m.InRun }
 	for svc := range p.view.State.Services.All() {
 		counts := svc.Name() == service || cluster != "" && svc.Traits().Cluster == cluster
-		if counts && slices.ContainsFunc(p.group(svc.Name()).Members, isAstir) {
+		if counts && slices.ContainsFunc(p.group(svc.Name()).Members, isBusy) {
 			return false
 		}
 	}
