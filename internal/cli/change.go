@@ -76,14 +76,19 @@ type changeFlags struct {
 	timeout time.Duration
 }
 
+// defineCommon defines the flags that mean the same for a change and for an operation.
+func (f *changeFlags) defineCommon(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.DryRun, "dry-run", false, "show the plan and change nothing")
+	flags.BoolVarP(&f.Yes, "yes", "y", false, "do not ask first")
+	flags.BoolVar(&f.detach, "detach", false, "return once the change is accepted")
+}
+
 // changing gives a command the flags and the steps that all changes share: plan, ask, write, wait and report.
 func (a *app) changing(cmd *cobra.Command, ch change) *cobra.Command {
 	var f changeFlags
 	flags := cmd.Flags()
-	flags.BoolVar(&f.DryRun, "dry-run", false, "show the plan and change nothing")
-	flags.BoolVarP(&f.Yes, "yes", "y", false, "do not ask first")
+	f.defineCommon(flags)
 	flags.BoolVar(&f.AcceptDowntime, "accept-downtime", false, "stop daemons even if the gate would refuse; this is recorded")
-	flags.BoolVar(&f.detach, "detach", false, "return once the change is accepted")
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait once it is accepted; 0 for no limit")
 	for _, define := range ch.flags {
 		define(flags, &f.ChangeOptions)

@@ -40,9 +40,7 @@ for are waited for. A host that has failed is left as it is.`,
 // operationFlags defines those of a command that waits for an operation.
 func operationFlags(cmd *cobra.Command) *changeFlags {
 	f := watchFlags(cmd)
-	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "show the plan and change nothing")
-	cmd.Flags().BoolVarP(&f.Yes, "yes", "y", false, "do not ask first")
-	cmd.Flags().BoolVar(&f.detach, "detach", false, "return once the change is accepted")
+	f.defineCommon(cmd.Flags())
 	return f
 }
 

@@ -83,12 +83,13 @@ func (tx *transaction) beginTasks(op spec.Operation, wave []spec.Task, begin fun
 // stopHost takes the hosts that the gate has been asked about. One that an operator has in maintenance stays the operator's.
 func (tx *transaction) stopHost(task spec.Task, entering []string) (spec.Task, error) {
 	h, enrolled := tx.Host(task.Host)
-	if !enrolled || h.Status == inventory.Offline || inMaintenance(h) == slices.Contains(entering, h.Name) {
+	wasInMaintenance := !slices.Contains(entering, h.Name)
+	if !enrolled || h.Status == inventory.Offline || inMaintenance(h) != wasInMaintenance {
 		return task, ErrTaskChanged
 	}
 	task.Excused = nil
 	for _, d := range waves.Stops(*tx.State, task) {
-		if seen := tx.facts.Daemon(d); !seen.Ready() && seen.Progress != spec.Working {
+		if tx.facts.Daemon(d).Broken() {
 			task.Excused = append(task.Excused, d.Name)
 		}
 	}

@@ -62,6 +62,9 @@ type Status struct {
 // Ready reports whether the daemon serves.
 func (s Status) Ready() bool { return s.State == spec.DaemonRunning }
 
+// Broken reports whether the daemon is neither ready nor on its way there.
+func (s Status) Broken() bool { return !s.Ready() && s.Progress != spec.Working }
+
 // Stale reports whether the daemon runs with anything that has changed since it started.
 func (s Status) Stale() bool { return s.RestartDue || s.InputsChanged }
 

@@ -80,7 +80,8 @@ func (s *step) noteRun(ctx context.Context, state hostapi.CommandState) wait {
 func keptOf(lines []string) []string {
 	size := 0
 	for i, line := range slices.Backward(lines) {
-		if size += len(line); size > keptBytes {
+		size += len(line)
+		if size > keptBytes {
 			return lines[i+1:]
 		}
 	}

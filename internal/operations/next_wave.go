@@ -95,7 +95,7 @@ func (t *turn) reviewAll(ctx context.Context, front []spec.Task) (w wait, wrote 
 // review ends a task that has nothing to do. It returns nil for one of which it has nothing new to say.
 func (t *turn) review(ctx context.Context, task spec.Task, server string) *spec.Task {
 	if why := t.whyGone(task); why != "" {
-		return new(t.ended(task, spec.TaskSkipped, why))
+		return new(ended(task, spec.TaskSkipped, why))
 	}
 	if server != "" && server != task.Server {
 		task.Server = server
@@ -111,7 +111,7 @@ func (t *turn) review(ctx context.Context, task spec.Task, server string) *spec.
 	case boot.CannotSay != "":
 		return new(failed(task, boot.CannotSay))
 	case !boot.NeedsReboot:
-		return new(t.ended(task, spec.TaskDone, notRequired))
+		return new(ended(task, spec.TaskDone, notRequired))
 	}
 	task.Required = true
 	return &task
@@ -135,7 +135,7 @@ func (t *turn) whyGone(task spec.Task) string {
 	return ""
 }
 
-func (t *turn) ended(task spec.Task, as spec.TaskStage, reason string) spec.Task {
+func ended(task spec.Task, as spec.TaskStage, reason string) spec.Task {
 	task = task.At(as, time.Now())
 	task.Reason = reason
 	return task

@@ -89,7 +89,8 @@ func (r *runner) run(term context.Context) {
 		}
 		// One that is at rest has nothing to do until an operator writes.
 		var rested <-chan time.Time
-		if isAtRest := isHalted(op) && !slices.ContainsFunc(state.TasksOf(op), spec.Task.UnderWay); !isAtRest {
+		isAtRest := isHalted(op) && !slices.ContainsFunc(state.TasksOf(op), spec.Task.UnderWay)
+		if !isAtRest {
 			rested, changed = time.After(r.takeTurn(term)), nil
 		}
 		select {

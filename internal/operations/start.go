@@ -33,13 +33,13 @@ func (s *step) awaitStart(ctx context.Context) wait {
 	}
 	switch {
 	case !s.task.Finished:
-		return s.become(ctx, s.ended(s.task, spec.TaskPending, "it was called off before its reboot"))
+		return s.become(ctx, ended(s.task, spec.TaskPending, "it was called off before its reboot"))
 	case s.task.Action == spec.RestartDaemon:
 		return s.checkRunning(ctx)
 	case !s.task.Rebooted:
-		return s.become(ctx, s.ended(s.task, spec.TaskDone, notRequired))
+		return s.become(ctx, ended(s.task, spec.TaskDone, notRequired))
 	}
-	return s.become(ctx, s.ended(s.task, spec.TaskDone, "rebooted"))
+	return s.become(ctx, ended(s.task, spec.TaskDone, "rebooted"))
 }
 
 // daemonsProgress is that of the task's daemons together, with the reason of one that has it. A failure goes before all else.

@@ -35,7 +35,7 @@ func (s *step) advance(ctx context.Context) wait {
 
 func (s *step) work(ctx context.Context) wait {
 	if why := s.whyGone(s.task); why != "" {
-		return s.become(ctx, s.ended(s.task, spec.TaskSkipped, why))
+		return s.become(ctx, ended(s.task, spec.TaskSkipped, why))
 	}
 	switch {
 	case s.task.Action == spec.DriverStep:

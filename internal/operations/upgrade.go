@@ -24,14 +24,14 @@ func (s *step) checkInstalled(ctx context.Context) wait {
 			state.Operations.Put(stored)
 		}))
 	}
-	return s.become(ctx, s.ended(s.task, spec.TaskDone, "it has "+installed))
+	return s.become(ctx, ended(s.task, spec.TaskDone, "it has "+installed))
 }
 
 func (s *step) checkRunning(ctx context.Context) wait {
 	err := s.upgrader().CheckRunning(ctx, s.Fleet.DriverFleet(), s.task.Daemon, s.op.Version)
 	switch {
 	case err == nil:
-		return s.become(ctx, s.ended(s.task, spec.TaskDone, "it runs "+s.op.Version))
+		return s.become(ctx, ended(s.task, spec.TaskDone, "it runs "+s.op.Version))
 	case !s.isOverdue(s.task.Since, versionLag):
 		return working("%v", err)
 	}
@@ -48,7 +48,7 @@ func (s *step) runDriverStep(ctx context.Context) wait {
 	if err := s.upgrader().RunUpgradeStep(ctx, s.Fleet.DriverFleet(), s.task.Step, s.op.Version); err != nil {
 		return s.waitOrFail(ctx, err)
 	}
-	return s.become(ctx, s.ended(s.task, spec.TaskDone, ""))
+	return s.become(ctx, ended(s.task, spec.TaskDone, ""))
 }
 
 // waitOrFail takes a driver's error. An operation that is being cancelled waits for no driver.

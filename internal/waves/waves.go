@@ -199,7 +199,7 @@ func (p *Planner) IsWhole(service string) bool {
 // HasBroken reports whether a service has a daemon that is neither ready nor on its way there. A job's need not be either.
 func (p *Planner) HasBroken(service string) bool {
 	group := p.group(service)
-	return !group.Traits.RunsToEnd && slices.ContainsFunc(group.Members, func(m disruption.Member) bool { return !m.Ready() && m.Progress != spec.Working })
+	return !group.Traits.RunsToEnd && slices.ContainsFunc(group.Members, disruption.Member.Broken)
 }
 
 // Request is what a wave puts to the gate. It leaves out the services for which downtime has been accepted.
