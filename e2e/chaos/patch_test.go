@@ -6,13 +6,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/e2e/overlay"
 )
 
 func TestTheHelperCanStillBeTappedAndItsFenceSwitchedOff(t *testing.T) {
-	patched, err := Apply("../..", slices.Concat(WithTap, WithoutFence))
+	patched, err := overlay.Apply("../..", slices.Concat(WithTap, overlay.WithoutFence))
 	require.NoError(t, err)
 	assert.Len(t, patched, 3)
 
-	_, err = Apply("../..", slices.Concat(WithoutFence, WithoutFence))
+	_, err = overlay.Apply("../..", slices.Concat(overlay.WithoutFence, overlay.WithoutFence))
 	assert.ErrorContains(t, err, "cannot patch")
 }

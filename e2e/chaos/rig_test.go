@@ -5,11 +5,9 @@ package chaos
 import (
 	"crypto/rand"
 	"crypto/tls"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/orchd/orchd/e2e/overlay"
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/pki"
@@ -62,27 +61,22 @@ func newRig(t *testing.T, fenced bool) *rig {
 func build(t *testing.T, folder string, fenced bool) {
 	patches := WithTap
 	if !fenced {
-		patches = slices.Concat(patches, WithoutFence)
+		patches = slices.Concat(patches, overlay.WithoutFence)
 	}
-	texts, err := Apply(checkout, patches)
-	require.NoError(t, err)
-	replaced := map[string]string{}
-	for file, text := range texts {
-		replaced[file] = filepath.Join(folder, filepath.Base(file))
-		require.NoError(t, os.WriteFile(replaced[file], []byte(text), 0o600))
-	}
-	goBuild(t, replaced, "-o", folder+"/helper", "./cmd/orchd-host")
+	goBuild(t, patches, "-o", folder+"/helper", "./cmd/orchd-host")
 	command(t, "gzip", "-1", folder+"/helper")
-	embedded := map[string]string{"internal/helper/builds/embedded/" + runtime.GOARCH + ".gz": folder + "/helper.gz"}
+	helper, err := os.ReadFile(folder + "/helper.gz")
+	require.NoError(t, err)
+	embedded := []overlay.Patch{{File: "internal/helper/builds/embedded/" + runtime.GOARCH + ".gz", New: string(helper)}}
 	goBuild(t, embedded, "-tags", "embedhelper", "-o", folder+"/root/usr/bin/", "./cmd/orchd", "./cmd/orchctl")
 }
 
-// goBuild reads other files in place of some of the checkout's.
-func goBuild(t *testing.T, replaced map[string]string, args ...string) {
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replaced})
+// goBuild builds the checkout with the patches.
+func goBuild(t *testing.T, patches []overlay.Patch, args ...string) {
+	texts, err := overlay.Apply(checkout, patches)
 	require.NoError(t, err)
-	file := filepath.Join(t.TempDir(), "overlay.json")
-	require.NoError(t, os.WriteFile(file, overlay, 0o600))
+	file, err := overlay.Write(t.TempDir(), texts)
+	require.NoError(t, err)
 	command(t, append([]string{"env", "CGO_ENABLED=0", "go", "build", "-C", checkout, "-trimpath", "-ldflags=-s -w", "-overlay", file}, args...)...)
 }
 

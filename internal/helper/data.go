@@ -25,7 +25,7 @@ func (h *host) claimDataFolder(claim wire.DataClaim, user *account) error {
 		return fmt.Errorf("%s does not answer", claim.Path)
 	case state == wire.FolderMissing && claim.Need == wire.RecordOnly:
 		return nil
-	case state == wire.FolderMissing && claim.Need == wire.NeedFolder, state != wire.FolderFilled && claim.Need == wire.NeedData:
+	case !claim.Need.IsMetBy(state):
 		return fmt.Errorf("its data in %s is missing", claim.Path)
 	}
 	place, err := openPlace(claim.Path, true)

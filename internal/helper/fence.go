@@ -1,7 +1,6 @@
 package helper
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,14 +40,6 @@ func readFence(file string) (f storedFence, err error) {
 	return f, nil
 }
 
-func compareLeaders(a, b wire.Fence) int {
-	return cmp.Or(cmp.Compare(a.Generation, b.Generation), cmp.Compare(a.Term, b.Term))
-}
-
-func isAbove(a, b wire.Fence) bool {
-	return cmp.Or(compareLeaders(a, b), cmp.Compare(a.Seq, b.Seq)) > 0
-}
-
 // ownFence reads a lane's fence, and refuses a host that another cluster has changed.
 func (h *host) ownFence(in lane) (storedFence, error) {
 	f, err := readFence(h.fenceFile(in))
@@ -65,7 +56,7 @@ func (h *host) ownFence(in lane) (storedFence, error) {
 // checkFence fails if a later leader has been here. It is for work that is too long to hold the host's lock.
 func (h *host) checkFence(fence wire.Fence) error {
 	stored, err := h.ownFence(mainLane)
-	if err == nil && compareLeaders(fence, stored.Fence) < 0 {
+	if err == nil && fence.IsDeposedBy(stored.Fence) {
 		return errors.New("fenced: a later leader has changed this host")
 	}
 	return err
@@ -80,7 +71,7 @@ func (h *host) raiseFence(ctx context.Context, in lane, fence wire.Fence) (lock,
 		return lock{}, err
 	}
 	held, err := takeLock(ctx, h.lockFile(in), lockWait, func() {
-		if stored, err := h.ownFence(in); err == nil && isAbove(fence, stored.Fence) {
+		if stored, err := h.ownFence(in); err == nil && fence.IsAbove(stored.Fence) {
 			killFrozenHolder(h.lockFile(in))
 		}
 	})
@@ -102,12 +93,12 @@ func (h *host) advanceFence(in lane, fence wire.Fence) error {
 	if err != nil {
 		return err
 	}
-	if !isAbove(fence, stored.Fence) {
-		return fmt.Errorf("fenced: a later command (%s) came before this one (%s)", spell(stored.Fence), spell(fence))
+	if !fence.IsAbove(stored.Fence) {
+		return fmt.Errorf("fenced: a later command (%s) came before this one (%s)", stored.Fence, fence)
 	}
 	file := h.fenceFile(in)
 	text := fmt.Sprintln(h.hello.Cluster, fence.Generation, fence.Term, fence.Seq)
-	if stored.cluster != "" && compareLeaders(fence, stored.Fence) == 0 {
+	if stored.cluster != "" && fence.HasLeaderOf(stored.Fence) {
 		// Only the last number changes, within one sector and to no fewer digits. That takes no room on a full disk.
 		err = overwrite(file, text)
 	} else {
@@ -118,8 +109,6 @@ func (h *host) advanceFence(in lane, fence wire.Fence) error {
 	}
 	return nil
 }
-
-func spell(f wire.Fence) string { return fmt.Sprintf("%d.%d.%d", f.Generation, f.Term, f.Seq) }
 
 // release frees the host for another cluster.
 func (h *host) release(ctx context.Context, fence wire.Fence) error {

@@ -83,24 +83,25 @@ func (s *State) cancelPurges() {
 
 // Rebuild makes the folder that of a cluster of one with this state, in place of any log that it has.
 func Rebuild(dir, server string, state State) error {
-	log, err := openLog(dir, false, func(error) {})
+	disk, err := openDisk(dir, hclog.NewNullLogger(), func(error) {})
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer disk.Log.Close()
+	return disk.Rebuild(server, state)
+}
+
+// Rebuild makes the disk that of a cluster of one with this state.
+func (d Disk) Rebuild(server string, state State) error {
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger = raft.ServerID(server), hclog.NewNullLogger()
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, keptSnapshots, config.Logger)
-	if err != nil {
-		return err
-	}
 	_, transport := raft.NewInmemTransport(Unannounced)
 	alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: Unannounced}}}
 	// RecoverCluster takes only a folder that has been used.
-	if err := raft.BootstrapCluster(config, log, log, snapshots, transport, alone); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
+	if err := raft.BootstrapCluster(config, d.Log, d.Log, d.Snapshots, transport, alone); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	return raft.RecoverCluster(config, settled{newFSM(), state}, log, log, snapshots, transport, alone)
+	return raft.RecoverCluster(config, settled{newFSM(), state}, d.Log, d.Log, d.Snapshots, transport, alone)
 }
 
 // settled is a state machine whose snapshot is decided beforehand.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
 
@@ -48,7 +49,7 @@ type Store struct {
 	name    string
 	raft    *raft.Raft
 	fsm     *fsm
-	db      *logFile
+	db      Log
 	writing sync.Mutex
 	// found is Config.Found, and started the version with which the state machine began.
 	found   State
@@ -63,27 +64,27 @@ type Store struct {
 // Open starts Raft on the data in cfg.Dir.
 func Open(cfg Config) (*Store, error) {
 	f := newFSM()
-	db, err := openLog(cfg.Dir, false, f.fail)
+	logger := raftLogger(cfg.Log)
+	disk, err := openDisk(cfg.Dir, logger, f.fail)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{name: cfg.Name, fsm: f, db: db, found: cfg.Found, silentSince: map[raft.ServerID]time.Time{}}
-	s.heartbeatTimeout = cmp.Or(cfg.HeartbeatTimeout, defaultHeartbeatTimeout)
-	if err := s.start(cfg); err != nil {
-		if cause := context.Cause(s.fsm.healthy); cause != nil {
-			err = cause
-		}
-		return nil, errors.Join(fmt.Errorf("%s: %w", cfg.Dir, err), db.Close())
+	s, err := start(cfg, f, Parts{Disk: disk, Transport: newTransport(cfg.Network, logger)}, logger)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cfg.Dir, err)
 	}
 	return s, nil
 }
 
-func (s *Store) start(cfg Config) error {
-	logger := raftLogger(cfg.Log)
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(cfg.Dir, keptSnapshots, logger)
-	if err != nil {
-		return err
-	}
+// OpenOn starts Raft on other parts than a data folder and a Network, such as simulated ones.
+func OpenOn(cfg Config, parts Parts) (*Store, error) {
+	return start(cfg, newFSM(), parts, raftLogger(cfg.Log))
+}
+
+// start closes the parts if it fails.
+func start(cfg Config, f *fsm, parts Parts, logger hclog.Logger) (_ *Store, err error) {
+	s := &Store{name: cfg.Name, fsm: f, db: parts.Log, found: cfg.Found, silentSince: map[raft.ServerID]time.Time{}}
+	s.heartbeatTimeout = cmp.Or(cfg.HeartbeatTimeout, defaultHeartbeatTimeout)
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(cfg.Name)
 	config.Logger = logger
@@ -91,23 +92,25 @@ func (s *Store) start(cfg Config) error {
 	config.ElectionTimeout = s.heartbeatTimeout
 	config.LeaderLeaseTimeout = s.heartbeatTimeout
 	config.SnapshotThreshold, config.TrailingLogs = snapshotEvery, snapshotEvery
-	transport := newTransport(cfg.Network, logger)
+	if parts.Tune != nil {
+		parts.Tune(config)
+	}
 
 	if cfg.Bootstrap {
-		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: transport.LocalAddr()}}}
-		if err = raft.BootstrapCluster(config, s.db, s.db, snapshots, transport, alone); errors.Is(err, raft.ErrCantBootstrap) {
+		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: parts.Transport.LocalAddr()}}}
+		if err = raft.BootstrapCluster(config, s.db, s.db, parts.Snapshots, parts.Transport, alone); errors.Is(err, raft.ErrCantBootstrap) {
 			err = nil
 		}
 	}
 	if err == nil {
-		s.raft, err = raft.NewRaft(config, s.fsm, s.db, s.db, snapshots, transport)
+		s.raft, err = raft.NewRaft(config, s.fsm, s.db, s.db, parts.Snapshots, parts.Transport)
 	}
 	if err != nil {
-		return errors.Join(err, transport.Close())
+		return nil, errors.Join(cmp.Or(context.Cause(f.healthy), err), parts.Transport.Close(), s.db.Close())
 	}
 	s.started = s.State().Version
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, s.noteHeartbeat))
-	return nil
+	return s, nil
 }
 
 // Close stops Raft and releases the data folder.

@@ -32,7 +32,7 @@ var errIncomplete = errors.New("the helper's answer is incomplete")
 
 // Runner reaches one host.
 type Runner interface {
-	OpenShell(ctx context.Context) (*sshexec.Shell, error)
+	OpenShell(ctx context.Context) (sshexec.Shell, error)
 	Upload(ctx context.Context, path string, content io.Reader) error
 }
 

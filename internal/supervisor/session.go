@@ -73,7 +73,7 @@ func (h *Host) connect(ctx context.Context) (s *session, fresh bool, err error) 
 }
 
 // closeSession returns why the session has ended.
-func (h *Host) closeSession(shell *sshexec.Shell, cause error) error {
+func (h *Host) closeSession(shell sshexec.Shell, cause error) error {
 	lost := shell.Lost()
 	shell.Close()
 	switch {

@@ -38,7 +38,7 @@ func HelperPath(dir string, build builds.Build) string {
 
 // starter talks scripts/start.sh through, until the shell has become the helper.
 type starter struct {
-	shell   *sshexec.Shell
+	shell   sshexec.Shell
 	helpers builds.Source
 	marker  string
 	// lines has nothing left over at the end, since the script says nothing after its last word.
@@ -52,7 +52,7 @@ type starter struct {
 }
 
 // startHelper returns a shell whose input and output are the helper's.
-func (h *Host) startHelper(ctx context.Context) (*sshexec.Shell, error) {
+func (h *Host) startHelper(ctx context.Context) (sshexec.Shell, error) {
 	shell, err := h.cfg.Runner.OpenShell(ctx)
 	if err != nil {
 		return nil, err

@@ -141,6 +141,17 @@ const (
 	RecordOnly DataNeed = "record"
 )
 
+// IsMetBy reports whether a folder in that state may be claimed.
+func (n DataNeed) IsMetBy(state FolderState) bool {
+	switch n {
+	case NeedFolder:
+		return state != FolderMissing
+	case NeedData:
+		return state == FolderFilled
+	}
+	return true
+}
+
 // Disposal deals with the data of a daemon that is gone. With neither Purge nor Aside, the folder goes only if it is empty.
 type Disposal struct {
 	// Daemon is the name under which a failure is reported.

@@ -90,9 +90,6 @@ type Reply struct {
 	Usage List[Usage] `json:",omitempty"`
 }
 
-// Fence is a leader's authority for one change. A host refuses one that is not above the last that it took.
-type Fence struct{ Generation, Term, Seq uint64 }
-
 // Script is a driver's shell text. With a Fence it runs under the drivers' lock.
 type Script struct {
 	Text  []byte
