@@ -46,11 +46,12 @@ type Config struct {
 
 // Store is one server's copy of the state.
 type Store struct {
-	name    string
-	raft    *raft.Raft
-	fsm     *fsm
-	db      Log
-	writing sync.Mutex
+	name     string
+	raft     *raft.Raft
+	failover *failover
+	fsm      *fsm
+	db       Log
+	writing  sync.Mutex
 	// found is Config.Found, and started the version with which the state machine began.
 	found   State
 	started uint64
@@ -96,6 +97,8 @@ func start(cfg Config, f *fsm, parts Parts, logger hclog.Logger) (_ *Store, err 
 		parts.Tune(config)
 	}
 
+	s.failover = newFailover(parts.Transport, config)
+
 	if cfg.Bootstrap {
 		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: parts.Transport.LocalAddr()}}}
 		if err = raft.BootstrapCluster(config, s.db, s.db, parts.Snapshots, parts.Transport, alone); errors.Is(err, raft.ErrCantBootstrap) {
@@ -103,11 +106,12 @@ func start(cfg Config, f *fsm, parts Parts, logger hclog.Logger) (_ *Store, err 
 		}
 	}
 	if err == nil {
-		s.raft, err = raft.NewRaft(config, s.fsm, s.db, s.db, parts.Snapshots, parts.Transport)
+		s.raft, err = raft.NewRaft(config, s.fsm, s.db, s.db, parts.Snapshots, s.failover)
 	}
 	if err != nil {
 		return nil, errors.Join(cmp.Or(context.Cause(f.healthy), err), parts.Transport.Close(), s.db.Close())
 	}
+	s.failover.start(s.raft)
 	s.started = s.State().Version
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, s.noteHeartbeat))
 	return s, nil
@@ -115,6 +119,7 @@ func start(cfg Config, f *fsm, parts Parts, logger hclog.Logger) (_ *Store, err 
 
 // Close stops Raft and releases the data folder.
 func (s *Store) Close() error {
+	s.failover.stop()
 	return errors.Join(s.raft.Shutdown().Error(), s.db.Close())
 }
 
