@@ -25,7 +25,7 @@ const (
 	forwardedHeader = "Orchd-Forwarded"
 	// A request waits leaderWait for an election to end.
 	leaderWait = 1500 * time.Millisecond
-	leaderPoll = 50 * time.Millisecond
+	leaderPoll = 20 * time.Millisecond
 )
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -124,7 +124,7 @@ func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Membe
 			select {
 			case <-ctx.Done():
 			case <-time.After(leaderPoll):
-				if now := a.cfg.Store.Leader().Name; now != leader.Name && now != "" {
+				if now := a.successorOf(leader); now != "" {
 					cancel(fmt.Errorf("%s leads now", now))
 				}
 			}
@@ -137,10 +137,21 @@ func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Membe
 			p.Out.Header.Set(forwardedHeader, a.cfg.Name)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if a.successorOf(leader) != "" {
+				w.Header().Set(apiv1.NewLeaderHeader, "true")
+			}
 			writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("the leader, %s, does not answer: %w", leader.Name, err))
 		},
 	}
 	proxy.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// successorOf names the server that leads in the other's place. It is empty if this one knows of none.
+func (a *API) successorOf(leader store.Member) string {
+	if now := a.cfg.Store.Leader().Name; now != leader.Name {
+		return now
+	}
+	return ""
 }
 
 func writeProblem(w http.ResponseWriter, code int, err error) {

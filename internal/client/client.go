@@ -35,9 +35,10 @@ var ErrNoServer = errors.New("no server could take the request")
 
 // Error is a server's refusal.
 type Error struct {
-	Status   int
-	Message  string
-	noQuorum bool
+	Status    int
+	Message   string
+	noQuorum  bool
+	newLeader bool
 }
 
 func (e *Error) Error() string { return e.Message }

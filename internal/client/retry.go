@@ -35,11 +35,14 @@ func (c *Client) retry(ctx context.Context, read func(io.Reader) error, build fu
 	var firstFailure, lastElection time.Time
 	// delivered is set once a write may have reached a leader.
 	var delivered, write, noQuorum bool
+	// A server is left for its silence only once, since it may just be slow, and the only one that can take the request.
+	foundSilent := map[string]bool{}
 	for {
 		var causes []string
 		hopeless := true
 		for range c.servers {
-			req, err := build(c.servers[c.current])
+			server := c.servers[c.current]
+			req, err := build(server)
 			if err != nil {
 				return err
 			}
@@ -49,13 +52,16 @@ func (c *Client) retry(ctx context.Context, read func(io.Reader) error, build fu
 			if write && delivered {
 				req.Header.Set(apiv1.RetryHeader, "true")
 			}
-			sent, err := c.send(req, read)
+			sent, err := c.send(req, read, len(c.servers) > 1 && !foundSilent[server] && isSmall(req))
 			if stop, ok := errors.AsType[finalError](err); ok {
 				return stop.error
 			}
-			switch refusal, refused := errors.AsType[*Error](err); {
+			refusal, refused := errors.AsType[*Error](err)
+			switch {
 			case err != nil && ctx.Err() != nil:
 				return context.Cause(ctx)
+			case errors.Is(err, errSilent):
+				foundSilent[server] = true
 			case refused && refusal.noQuorum:
 				noQuorum, sent = true, false
 			case refused && refusal.Status == http.StatusServiceUnavailable:
@@ -68,8 +74,11 @@ func (c *Client) retry(ctx context.Context, read func(io.Reader) error, build fu
 			}
 			_, foreign := errors.AsType[*tls.CertificateVerificationError](err)
 			hopeless = hopeless && (foreign || errors.Is(err, fs.ErrPermission))
-			causes = append(causes, fmt.Sprintf("\n  %s: %v", c.servers[c.current], err))
-			c.current = (c.current + 1) % len(c.servers)
+			causes = append(causes, fmt.Sprintf("\n  %s: %v", server, err))
+			// The next in the list may be the leader that has just been lost.
+			if !refused || !refusal.newLeader {
+				c.current = (c.current + 1) % len(c.servers)
+			}
 		}
 		if waited := time.Since(firstFailure); hopeless || waited > electionWait || waited > downWait && time.Since(lastElection) > downWait {
 			return fmt.Errorf("%w:%s%s", ErrNoServer, strings.Join(causes, ""), outlook(write, delivered, noQuorum))
@@ -90,18 +99,30 @@ func outlook(write, delivered, noQuorum bool) string {
 	return ""
 }
 
-// send also reports whether the request got as far as a connection.
-func (c *Client) send(req *http.Request, read func(io.Reader) error) (sent bool, err error) {
+// send also reports whether the request got as far as a connection. If it is watched, it may end with errSilent before its answer begins.
+func (c *Client) send(req *http.Request, read func(io.Reader) error, watched bool) (sent bool, err error) {
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	resp, err := c.http.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	ctx, cancel := context.WithCancelCause(req.Context())
+	defer cancel(nil)
+	stopWatching := func() {}
+	if watched {
+		stopWatching = c.watch(ctx, req.URL.Host, cancel)
+	}
+	resp, err := c.http.Do(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	stopWatching()
+	if err == nil {
+		defer resp.Body.Close()
+	}
+	if errors.Is(context.Cause(ctx), errSilent) {
+		return connected.Load(), errSilent
+	}
 	if err != nil {
 		return connected.Load(), errors.Unwrap(err) // the wrapper only repeats the URL
 	}
-	defer resp.Body.Close()
 	if resp.StatusCode < http.StatusBadRequest {
 		if server := resp.Header.Get(apiv1.StaleHeader); server != "" && c.AllowStale != nil {
 			c.AllowStale(server)
@@ -112,7 +133,10 @@ func (c *Client) send(req *http.Request, read func(io.Reader) error) (sent bool,
 	if err != nil {
 		return true, err
 	}
-	return true, &Error{Status: resp.StatusCode, Message: problemText(resp.Status, data), noQuorum: resp.Header.Get(apiv1.NoQuorumHeader) != ""}
+	return true, &Error{
+		Status: resp.StatusCode, Message: problemText(resp.Status, data),
+		noQuorum: resp.Header.Get(apiv1.NoQuorumHeader) != "", newLeader: resp.Header.Get(apiv1.NewLeaderHeader) != "",
+	}
 }
 
 // problemText reads an RFC 9457 body.

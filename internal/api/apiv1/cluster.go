@@ -16,6 +16,10 @@ const RetryHeader = "Orchd-Retry"
 // NoQuorumHeader marks a 503 from a server that reaches too few others for an election. It has not acted on the request.
 const NoQuorumHeader = "Orchd-No-Quorum"
 
+// NewLeaderHeader marks a 503 from a server that passed the request to a leader which has been replaced since.
+// It knows the new one, so it is the best server to ask again.
+const NewLeaderHeader = "Orchd-New-Leader"
+
 // StaleHeader names the server that has answered from its own copy, with no leader.
 const StaleHeader = "Orchd-Stale"
 
