@@ -31,6 +31,21 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} leads but does not plan; see its log, or run orchctl cluster transfer-leader"
 
+      # The wait lets a server that has been down for long make its backup.
+      - alert: OrchdBackupTooOld
+        expr: orchd_backup_age_seconds > orchd_backup_max_age_seconds
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has made no backup for {{ $value | humanizeDuration }}; see orchctl status"
+
+      - alert: OrchdBackupFailing
+        expr: orchd_backup_failing == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The backups of {{ $labels.instance }} fail; orchctl status has the cause"
+
       - alert: OrchdPaused
         expr: max by (job) (orchd_paused) == 1
         for: 1h

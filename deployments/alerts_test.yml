@@ -28,6 +28,31 @@ tests:
           - exp_labels: {job: orchd, severity: critical}
             exp_annotations: {summary: "No server is known to lead, so nothing is repaired; start a majority of them"}
 
+  - name: backups that stop are too old after two intervals, and a short failure or a long downtime is no fault
+    interval: 1m
+    input_series:
+      - {series: 'orchd_backup_age_seconds{instance="stuck"}', values: 0+60x200}
+      - {series: 'orchd_backup_max_age_seconds{instance="stuck"}', values: 7200x200}
+      - {series: 'orchd_backup_failing{instance="stuck"}', values: 0x59 1x140}
+      - {series: 'orchd_backup_age_seconds{instance="well"}', values: 0+60x59 0+60x79 0+60x59}
+      - {series: 'orchd_backup_max_age_seconds{instance="well"}', values: 7200x200}
+      - {series: 'orchd_backup_failing{instance="well"}', values: 0x119 1x19 0x60}
+      - {series: 'orchd_backup_age_seconds{instance="back"}', values: _x130 90000+60x9 0+60x59}
+      - {series: 'orchd_backup_max_age_seconds{instance="back"}', values: _x130 7200x70}
+    alert_rule_test:
+      - {eval_time: 89m, alertname: OrchdBackupFailing}
+      - {eval_time: 135m, alertname: OrchdBackupTooOld}
+      - eval_time: 139m
+        alertname: OrchdBackupFailing
+        exp_alerts:
+          - exp_labels: {instance: stuck, severity: warning}
+            exp_annotations: {summary: The backups of stuck fail; orchctl status has the cause}
+      - eval_time: 139m
+        alertname: OrchdBackupTooOld
+        exp_alerts:
+          - exp_labels: {instance: stuck, severity: warning}
+            exp_annotations: {summary: stuck has made no backup for 2h 19m 0s; see orchctl status}
+
   - name: a change of leader does not start the wait again
     interval: 1m
     input_series:

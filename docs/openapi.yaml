@@ -119,6 +119,34 @@ components:
         - subject
         - changes
       type: object
+    Backups:
+      additionalProperties: false
+      properties:
+        failure:
+          description: Why the last attempt failed.
+          type: string
+        file:
+          description: Its path on the server.
+          type: string
+        interval_seconds:
+          description: 0 if they are off.
+          format: int64
+          type: integer
+        kept:
+          format: int64
+          type: integer
+        newest:
+          description: When the newest was made, by the server's clock.
+          format: date-time
+          type: string
+        too_old:
+          description: True if none has been made for two intervals.
+          type: boolean
+      required:
+        - interval_seconds
+        - kept
+        - too_old
+      type: object
     Blocker:
       additionalProperties: false
       properties:
@@ -2183,6 +2211,9 @@ components:
       properties:
         address:
           type: string
+        backups:
+          $ref: "#/components/schemas/Backups"
+          description: Left out if it does not answer, or runs a release that makes none.
         format:
           description: The newest format of the state that it reads, if it has just said so.
           format: int64

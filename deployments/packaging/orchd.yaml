@@ -13,6 +13,12 @@
 # The state and the keys. For another folder, the unit also needs it in ReadWritePaths=.
 #data_dir: /var/lib/orchd
 
+# This server's own backups: the time between two, or off; how many to keep; and where.
+# For a folder outside the data folder, the unit also needs it in ReadWritePaths=.
+#backup_interval: 6h
+#backup_keep: 8
+#backup_dir: /var/lib/orchd/backups
+
 # text or json; and debug, info, warn or error.
 #log_format: text
 #log_level: info

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/autobackup"
 	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -39,7 +40,7 @@ func (a *API) getHealth(context.Context, call, *struct{}) (apiv1.Health, error) 
 }
 
 func (a *API) getCluster(ctx context.Context, c call, _ *struct{}) (apiv1.Cluster, error) {
-	return a.renderCluster(c.control.ProbeServers(ctx)), nil
+	return a.renderCluster(c.control.AskAboutBackups(ctx, c.control.ProbeServers(ctx))), nil
 }
 
 func join(ctx context.Context, c call, in *joinInput) (apiv1.JoinGrant, error) {
@@ -72,5 +73,14 @@ func (a *API) renderCluster(servers []control.Server) apiv1.Cluster {
 }
 
 func renderServer(s control.Server) apiv1.Server {
-	return apiv1.Server{Name: s.Name, Address: s.Address, Voter: s.Voter, Healthy: s.Healthy, Format: s.Format}
+	return apiv1.Server{Name: s.Name, Address: s.Address, Voter: s.Voter, Healthy: s.Healthy, Format: s.Format, Backups: renderBackups(s.Backups)}
+}
+
+func renderBackups(r *autobackup.Report) *apiv1.Backups {
+	if r == nil {
+		return nil
+	}
+	return &apiv1.Backups{
+		IntervalSeconds: int64(r.Interval.Seconds()), Newest: r.Created, File: r.File, Kept: r.Kept, TooOld: r.TooOld(), Failure: r.Failure,
+	}
 }

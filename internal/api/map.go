@@ -81,7 +81,7 @@ func (a *API) renderMap(ctx context.Context, view *status.View) apiv1.Map {
 	servers := a.cfg.Control.ServersByHeartbeat()
 	cluster := apiv1.Cluster{Leader: a.cfg.Name, Format: view.State.Format(), Servers: list(servers, renderServer)}
 	if view.Leaderless {
-		servers = a.cfg.Control.ProbeServers(ctx)
+		servers = a.cfg.Control.AskAboutBackups(ctx, a.cfg.Control.ProbeServers(ctx))
 		cluster = a.renderCluster(servers)
 	}
 	diagnosis := a.cfg.Control.Diagnose(view, servers)

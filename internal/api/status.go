@@ -28,7 +28,7 @@ func (a *API) getStatus(ctx context.Context, c call, _ *struct{}) (apiv1.Status,
 	if err != nil {
 		return apiv1.Status{}, err
 	}
-	servers := c.control.ProbeServers(ctx)
+	servers := c.control.AskAboutBackups(ctx, c.control.ProbeServers(ctx))
 	diagnosis := c.control.Diagnose(view, servers)
 	out := apiv1.Status{
 		Cluster:       a.renderCluster(servers),

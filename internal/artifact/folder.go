@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/diskspace"
 	"github.com/orchd/orchd/internal/spec"
 )
 
@@ -33,7 +34,7 @@ var ErrTooLarge = fmt.Errorf("it is over the limit of %d GiB", MaxSize>>30)
 // Folder is one server's artifacts.
 type Folder struct {
 	dir      string
-	statDisk func(dir string) (diskSpace, error)
+	statDisk func(dir string) (diskspace.Space, error)
 	// writing keeps two uploads from both counting on the same free space.
 	writing sync.Mutex
 
@@ -53,7 +54,7 @@ func OpenFolder(dir string) (*Folder, error) {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
 		}
 	}
-	return &Folder{dir: dir, statDisk: statDisk, unusedSince: map[string]time.Time{}}, err
+	return &Folder{dir: dir, statDisk: diskspace.Of, unusedSince: map[string]time.Time{}}, err
 }
 
 // Put streams content to disk, and keeps it only if it has the hash. It returns ErrNoRoom rather than fill the disk.

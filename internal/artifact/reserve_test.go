@@ -7,16 +7,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/orchd/orchd/internal/diskspace"
 )
 
 // leaveRoom puts the folder on a disk of 64 MiB, of which so many bytes are free beyond the reserve.
 func leaveRoom(f *Folder, room int64) {
-	f.statDisk = func(dir string) (diskSpace, error) {
-		space := diskSpace{size: 64 << 20, free: minReserve + room}
+	f.statDisk = func(dir string) (diskspace.Space, error) {
+		space := diskspace.Space{Size: 64 << 20, Free: diskspace.MinReserve + room}
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil {
-				space.free -= info.Size()
+				space.Free -= info.Size()
 			}
 		}
 		return space, err
@@ -34,7 +36,7 @@ func TestAnArtifactMayNotEatTheReserve(t *testing.T) {
 
 func TestTheReserveGrowsWithTheDisk(t *testing.T) {
 	for size, reserve := range map[int64]int64{64 << 20: 32 << 20, 5 << 30: 512 << 20, 1 << 40: 1 << 30} {
-		assert.Equal(t, reserve, diskSpace{size: size}.reserve())
+		assert.Equal(t, reserve, diskspace.Space{Size: size}.Reserve())
 	}
 }
 

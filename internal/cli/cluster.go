@@ -19,7 +19,7 @@ func (a *app) newCluster() *cobra.Command {
 }
 
 func (a *app) newClusterStatus() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "List the servers; exits 1 if none leads", Args: arguments(0, 0)}
+	cmd := &cobra.Command{Use: "status", Short: "List the servers and their newest backups; exits 1 if none leads", Args: arguments(0, 0)}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		cluster, err := c.Cluster(ctx)
 		if err != nil {
@@ -37,15 +37,35 @@ func (a *app) printCluster(cluster apiv1.Cluster, err error) error {
 		return err
 	}
 	return a.print(cluster, func(t *table) {
-		t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER", "READS FORMAT")
+		t.row("NAME", "ADDRESS", "VOTER", "HEALTHY", "LEADER", "READS FORMAT", "NEWEST BACKUP")
 		for _, s := range cluster.Servers {
 			format := ""
 			if s.Format != 0 {
 				format = fmt.Sprint(s.Format)
 			}
-			t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader, format)
+			t.row(s.Name, s.Address, s.Voter, s.Healthy, s.Name == cluster.Leader, format, describeBackups(s.Backups))
 		}
 	})
+}
+
+func describeBackups(b *apiv1.Backups) string {
+	switch {
+	case b == nil:
+		return "-"
+	case b.IntervalSeconds == 0:
+		return "off"
+	}
+	text := "none yet"
+	if !b.Newest.IsZero() {
+		text = age(b.Newest) + " ago"
+	}
+	if b.TooOld {
+		text += ", too old"
+	}
+	if b.Failure != "" {
+		text += ", failing"
+	}
+	return text
 }
 
 func (a *app) newClusterRemove() *cobra.Command {

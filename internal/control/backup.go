@@ -26,6 +26,29 @@ func (b Backup) Stream(w io.Writer) error {
 	return backup.Write(w, b.sealing, b.header, b.state, b.artifacts)
 }
 
+// Size is that of the state and the artifacts, which is nearly the file's.
+func (b Backup) Size() int64 {
+	size := int64(len(b.state))
+	for _, a := range b.artifacts {
+		size += a.Size
+	}
+	return size
+}
+
+// Check reads back what Stream wrote, as a restore would.
+func (b Backup) Check(file io.ReaderAt, size int64) error {
+	saved, err := backup.Open(file, size)
+	if err != nil {
+		return err
+	}
+	encoded, err := saved.State(b.sealing)
+	if err != nil {
+		return err
+	}
+	_, err = store.Decode(encoded)
+	return err
+}
+
 // BackUp records the request, and returns a backup that has that record.
 func (c *Control) BackUp(ctx context.Context, caller Caller) (Backup, error) {
 	_, err := c.write(ctx, caller, func(tx *transaction) error {
@@ -45,10 +68,18 @@ func (c *Control) BackUpLeaderless(ctx context.Context, caller Caller) (Backup, 
 	return c.backupOf(ctx, c.cfg.Store.Stale())
 }
 
+// BackUpUnrecorded backs up this server's copy of the state for its own schedule, and writes nothing to Raft.
+// The caller has to know that the copy is current.
+func (c *Control) BackUpUnrecorded(ctx context.Context) (Backup, error) {
+	return c.backupOf(ctx, c.cfg.Store.State())
+}
+
+// backupOf is the one place where a backup gets the sealing key and the CA.
 func (c *Control) backupOf(ctx context.Context, state store.State) (Backup, error) {
 	if state.Cluster.ID == "" {
 		return Backup{}, store.ErrNotLeader
 	}
+	header := backup.Header{ClusterID: state.Cluster.ID, Created: time.Now().UTC(), Server: c.cfg.Name, CA: c.cfg.CA}
 	encoded, err := state.Encode()
 	if err != nil {
 		return Backup{}, err
@@ -57,7 +88,6 @@ func (c *Control) backupOf(ctx context.Context, state store.State) (Backup, erro
 	if err != nil {
 		return Backup{}, err
 	}
-	header := backup.Header{ClusterID: state.Cluster.ID, Created: time.Now().UTC(), Server: c.cfg.Name, CA: c.cfg.CA}
 	return Backup{sealing: c.cfg.Sealing, header: header, state: encoded, artifacts: artifacts}, nil
 }
 

@@ -90,6 +90,7 @@ type Config struct {
 	Store     Store
 	Peers     Peers
 	Artifacts Artifacts
+	Backups   Backups
 	Vault     *store.Vault
 	Sealing   pki.SealingKey
 	CA        pki.SealedCA

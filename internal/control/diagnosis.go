@@ -92,6 +92,9 @@ func (dg *diagnoser) checkServer(s Server, silentSince time.Time) {
 			Next:    "ssh " + s.Name + " systemctl status orchd",
 		})
 	}
+	if s.Backups != nil {
+		dg.checkBackups(s.Name, *s.Backups)
+	}
 	if s.Format != 0 && s.Format < store.Format {
 		dg.warnf("server %s runs an earlier release, which keeps the cluster at format %d", s.Name, dg.view.State.Format())
 	}

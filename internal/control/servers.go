@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orchd/orchd/internal/autobackup"
 	"github.com/orchd/orchd/internal/parallel"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -17,6 +18,8 @@ type Server struct {
 	Answers, Healthy bool
 	// Format is the newest that it reads, or 0 if it has not just said so.
 	Format int
+	// Backups is nil unless it has reported on them.
+	Backups *autobackup.Report
 }
 
 // ProbeServers asks each server how it is, and lists them by name. It needs no leader.
@@ -38,8 +41,10 @@ func (c *Control) probe(ctx context.Context, m store.Member) Server {
 // ServersByHeartbeat is ProbeServers for a leader, which knows from its heartbeats and need not wait for a frozen server.
 func (c *Control) ServersByHeartbeat() []Server {
 	return mapSlice(c.cfg.Store.Members(), func(m store.Member) Server {
-		answers := c.cfg.Store.SilentSince(m.Name).IsZero()
-		return Server{Member: m, Answers: answers, Healthy: answers}
+		if !c.cfg.Store.SilentSince(m.Name).IsZero() {
+			return Server{Member: m}
+		}
+		return Server{Member: m, Answers: true, Healthy: true, Backups: c.lastBackupReport(m.Name)}
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/orchd/orchd/internal/autobackup"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/version"
 )
@@ -29,6 +30,7 @@ type Standing struct {
 	Servers, Silent int
 	// Changes counts those committed since the cluster began.
 	Changes uint64
+	Backups autobackup.Report
 }
 
 // Metrics belong to one server, so that several can share a process.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/orchd/orchd/internal/autobackup"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -20,6 +21,9 @@ var (
 	servers            = describe("servers", "Servers in the cluster.")
 	silent             = describe("servers_unreachable", "Servers that do not answer the leader.")
 	changes            = describe("state_changes_total", "Changes of state committed since the cluster began.")
+	backupAge          = describe("backup_age_seconds", "Age of this server's newest scheduled backup or, with none, how long it has run.")
+	backupMaxAge       = describe("backup_max_age_seconds", "The age from which that backup is too old.")
+	backupFailing      = describe("backup_failing", "1 if this server's last attempt at a scheduled backup failed.")
 	paused             = describe("paused", "1 while the whole fleet is paused.")
 	hosts              = describe("hosts", "Hosts that are enrolled.")
 	lost               = describe("hosts_unreachable", "Hosts that do not answer, and are not in maintenance.")
@@ -39,6 +43,7 @@ var (
 	everyValue         = []*prometheus.Desc{
 		leader, hasLeader, servers, silent, changes, paused, hosts, lost, unusable, inMaintenanceHosts,
 		wanted, ready, pending, failed, resting, state, skew, skewLimit, jobFailed, jobMissed, operations,
+		backupAge, backupMaxAge, backupFailing,
 		storageHealth, storageUsed, storageTotal, rackDisks, rackDisksUp, rackUsed, rackTotal,
 	}
 )
@@ -62,6 +67,7 @@ func (s scraper) Collect(out chan<- prometheus.Metric) {
 	g.flag(hasLeader, standing.HasLeader)
 	g.set(servers, standing.Servers)
 	out <- prometheus.MustNewConstMetric(changes, prometheus.CounterValue, float64(standing.Changes))
+	g.ofBackups(standing.Backups)
 	if !standing.Leads {
 		return
 	}
@@ -93,6 +99,15 @@ func (g gauges) flag(desc *prometheus.Desc, on bool, labels ...string) {
 	} else {
 		g.set(desc, 0, labels...)
 	}
+}
+
+func (g gauges) ofBackups(report autobackup.Report) {
+	if report.Off() {
+		return
+	}
+	g.set(backupAge, int(report.Age.Seconds()))
+	g.set(backupMaxAge, int(report.MaxAge().Seconds()))
+	g.flag(backupFailing, report.Failure != "")
 }
 
 func (g gauges) ofHosts(view *status.View) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/autobackup"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
@@ -48,6 +49,9 @@ func identify(ctx context.Context, dir *dataDir, cfg Config) (*identity, error) 
 		return id, id.agreesWith(cfg, token)
 	}
 
+	if cfg.Join == "" && autobackup.HasBackups(dir.path(backupFolder)) {
+		return nil, badSetting("%s has no state, but has the backups of a cluster; orchd restore one of them, give --join, or move them away to start a new cluster", cfg.DataDir)
+	}
 	if id, err = newIdentity(cfg.Name); err != nil {
 		return nil, err
 	}
@@ -122,16 +126,24 @@ func (s *Server) becomeVoter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for state, changed := s.store.Watch(); state.Version < target.Version; state, changed = s.store.Watch() {
+	if err := s.awaitVersion(ctx, target.Version); err != nil {
+		return err
+	}
+	announcement.Voter = true
+	_, err = cluster.Announce(ctx, s.id.Name, announcement)
+	return err
+}
+
+// awaitVersion returns once this server's state has reached the version.
+func (s *Server) awaitVersion(ctx context.Context, version uint64) error {
+	for state, changed := s.store.Watch(); state.Version < version; state, changed = s.store.Watch() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return fmt.Errorf("catching up with the leader: %w", context.Cause(ctx))
 		}
 	}
-	announcement.Voter = true
-	_, err = cluster.Announce(ctx, s.id.Name, announcement)
-	return err
+	return nil
 }
 
 // stayVoter is becomeVoter for a member, which has to serve even while there is no leader to ask.

@@ -44,6 +44,7 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	tasks.Go(func() { s.upgradeFormat(ctx) })
+	tasks.Go(func() { s.followBackups(ctx) })
 	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
 		Store: s.store, Drivers: services.Drivers(), Resync: resyncEvery, Vault: s.vault, Tokens: s.control,

@@ -25,6 +25,7 @@ type scraped struct{ *Server }
 func (s scraped) Standing() metrics.Standing {
 	members, leader := s.store.Members(), s.store.Leader().Name
 	standing := metrics.Standing{Leads: leader == s.id.Name, HasLeader: leader != "", Servers: len(members), Changes: s.store.Stale().Version}
+	standing.Backups = s.backups.Report()
 	for _, m := range members {
 		if !s.store.SilentSince(m.Name).IsZero() {
 			standing.Silent++

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -190,6 +191,11 @@ func (d *dataDir) giveToOwner() error {
 	}
 	defer root.Close()
 	return fs.WalkDir(root.FS(), ".", func(path string, _ fs.DirEntry, err error) error {
-		return cmp.Or(err, root.Lchown(path, int(owner.Uid), int(owner.Gid)))
+		err = cmp.Or(err, root.Lchown(path, int(owner.Uid), int(owner.Gid)))
+		// The backups may be on a mount that root cannot change, and the server starts without them.
+		if path == backupFolder || strings.HasPrefix(path, backupFolder+"/") {
+			return nil
+		}
+		return err
 	})
 }

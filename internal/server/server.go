@@ -20,6 +20,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api"
 	"github.com/orchd/orchd/internal/artifact"
+	"github.com/orchd/orchd/internal/autobackup"
 	"github.com/orchd/orchd/internal/control"
 	"github.com/orchd/orchd/internal/helper/builds"
 	"github.com/orchd/orchd/internal/localsock"
@@ -47,6 +48,8 @@ type Config struct {
 	Join string
 	// HeartbeatTimeout is as in store.Config.
 	HeartbeatTimeout time.Duration
+	// Backups are off unless they have an interval. Their folder defaults to one in DataDir.
+	Backups autobackup.Settings
 	// Helpers defaults to builds.Own.
 	Helpers builds.Source
 	Log     *slog.Logger
@@ -62,6 +65,7 @@ type Server struct {
 	store     *store.Store
 	vault     *store.Vault
 	artifacts *artifact.Cluster
+	backups   *backups
 	metrics   *metrics.Metrics
 	control   *control.Control
 	api       *api.API
@@ -129,17 +133,18 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if err := s.openArtifacts(dir, others.trusted); err != nil {
 		return err
 	}
+	s.openBackups(dir, cfg.Backups, others.trusted)
 	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
 	s.metrics = metrics.New(scraped{s})
 	s.control = control.New(control.Config{
-		Name: s.id.Name, Store: s.store, Peers: others, Artifacts: s.artifacts, Vault: s.vault,
+		Name: s.id.Name, Store: s.store, Peers: others, Artifacts: s.artifacts, Backups: s.backups, Vault: s.vault,
 		Sealing: s.id.sealing, CA: s.id.CA, Lineage: s.id.Lineage, Log: s.log,
 	})
 	s.api = api.New(api.Config{
 		Name: s.id.Name, Control: s.control, Store: s.store, Fleet: s.fleet, Peers: others,
 		Sealing: s.id.sealing, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
 	})
-	if err := s.serve(s.withArtifacts(s.api), network, listener, localsock.Path(cfg.DataDir)); err != nil {
+	if err := s.serve(s.withArtifacts(s.backups.withReport(s.api)), network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err
 	}
 
@@ -151,6 +156,7 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 		}
 	}
 	s.workers.Go(func() { s.stayVoter(s.running) })
+	s.workers.Go(func() { s.backups.Run(s.running) })
 	s.log.Info("serving", "name", s.id.Name, "address", s.address, "cluster", s.id.ClusterID, "data", cfg.DataDir)
 	return nil
 }

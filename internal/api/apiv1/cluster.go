@@ -43,11 +43,22 @@ type Cluster struct {
 
 // Server is one orchd.
 type Server struct {
-	Name    string `json:"name"`
-	Address string `json:"address"`
-	Voter   bool   `json:"voter"`
-	Healthy bool   `json:"healthy"`
-	Format  int    `json:"format,omitempty" doc:"The newest format of the state that it reads, if it has just said so."`
+	Name    string   `json:"name"`
+	Address string   `json:"address"`
+	Voter   bool     `json:"voter"`
+	Healthy bool     `json:"healthy"`
+	Format  int      `json:"format,omitempty" doc:"The newest format of the state that it reads, if it has just said so."`
+	Backups *Backups `json:"backups,omitempty" doc:"Left out if it does not answer, or runs a release that makes none."`
+}
+
+// Backups is how one server's scheduled backups stand.
+type Backups struct {
+	IntervalSeconds int64     `json:"interval_seconds" doc:"0 if they are off."`
+	Newest          time.Time `json:"newest,omitzero" doc:"When the newest was made, by the server's clock."`
+	File            string    `json:"file,omitempty" doc:"Its path on the server."`
+	Kept            int       `json:"kept"`
+	TooOld          bool      `json:"too_old" doc:"True if none has been made for two intervals."`
+	Failure         string    `json:"failure,omitempty" doc:"Why the last attempt failed."`
 }
 
 // NewToken asks for a token.

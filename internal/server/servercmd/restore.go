@@ -14,7 +14,7 @@ import (
 
 // restoring gives a command the settings of serve, so that it finds the same folder.
 func restoring(cmd *cobra.Command, run func(server.RestoreTarget, server.Config, []string) (server.Restored, error)) *cobra.Command {
-	load := addSettings(cmd, "listen", "advertise", "join", "log-format", "log-level")
+	load := addSettings(cmd, "listen", "advertise", "join", "backup-interval", "backup-keep", "backup-dir", "log-format", "log-level")
 	generation := cmd.Flags().Uint64("generation", 0, "take at least this generation, if hosts answer \"fenced\" because a clock was wrong")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg, err := load()

@@ -52,6 +52,7 @@ func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, er
 	var cfg server.Config
 	var configFile string
 	var logs logSettings
+	var backups backupSettings
 	settings := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	settings.StringVar(&cfg.DataDir, "data-dir", localsock.DefaultDataDir(), "folder for the state, the keys and the local socket (default: "+localsock.SystemDataDir+" for root, else ~/.local/state/orchd)")
 	settings.Lookup("data-dir").DefValue = "" // the help is the same for every user
@@ -59,6 +60,7 @@ func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, er
 	settings.StringVar(&cfg.Listen, "listen", ":"+apiv1.DefaultPort, "address for the API and Raft")
 	settings.StringVar(&cfg.Advertise, "advertise", "", "HOST or HOST:PORT at which others reach this server (default: the host name)")
 	settings.StringVar(&cfg.Join, "join", "", "token from orchctl cluster join-token; ORCHD_JOIN keeps it out of the process list")
+	backups.addTo(settings)
 	logs.addTo(settings, "info")
 
 	settings.VisitAll(func(flag *pflag.Flag) {
@@ -70,6 +72,9 @@ func addSettings(cmd *cobra.Command, unused ...string) func() (server.Config, er
 	return func() (_ server.Config, err error) {
 		if err := fillSettings(settings, cmp.Or(configFile, os.Getenv("ORCHD_CONFIG"))); err != nil {
 			return cfg, &server.SettingError{Err: err}
+		}
+		if cfg.Backups, err = backups.parse(); err != nil {
+			return cfg, err
 		}
 		cfg.Log, err = logs.logger(cmd.ErrOrStderr())
 		return cfg, err
