@@ -19,6 +19,8 @@ const (
 	identityFormat = 1
 	identityFile   = "server.json"
 	sealingKeyFile = "sealing.key"
+	// firstStartFile is there until a new server has its identity. A key beside it has sealed nothing that is stored here.
+	firstStartFile = "first-start"
 	// leastRoom has to be free for a server to start. Without it, Raft could not even store a vote.
 	leastRoom = 1 << 20
 )
@@ -75,7 +77,7 @@ func (d *dataDir) has(name string) bool {
 func (d *dataDir) load() (*identity, error) {
 	data, err := os.ReadFile(d.path(identityFile))
 	if errors.Is(err, fs.ErrNotExist) && !d.has(store.LogFile) {
-		if d.has(sealingKeyFile) || d.has(store.SnapshotFolder) {
+		if d.has(sealingKeyFile) && !d.has(firstStartFile) || d.has(store.SnapshotFolder) {
 			return nil, badSetting("the data folder is incomplete: %s has no %s, but is not empty; restore a backup into it, or move it away", d.path(""), identityFile)
 		}
 		return nil, nil
@@ -139,6 +141,14 @@ func (d *dataDir) checkRoom() error {
 	return nil
 }
 
+// create is save for a folder that has no identity yet. If it is cut short, the folder still counts as empty.
+func (d *dataDir) create(id *identity) error {
+	if err := d.write(firstStartFile, nil); err != nil {
+		return err
+	}
+	return d.save(id)
+}
+
 // save writes the identity last, since that is what marks the folder as taken.
 func (d *dataDir) save(id *identity) error {
 	data, err := json.MarshalIndent(id, "", "  ")
@@ -148,7 +158,10 @@ func (d *dataDir) save(id *identity) error {
 	if err := d.write(sealingKeyFile, id.sealing[:]); err != nil {
 		return err
 	}
-	return d.write(identityFile, data)
+	if err := d.write(identityFile, data); err != nil || !d.has(firstStartFile) {
+		return err
+	}
+	return errors.Join(os.Remove(d.path(firstStartFile)), d.lock.Sync())
 }
 
 func (d *dataDir) write(name string, data []byte) error {

@@ -64,7 +64,7 @@ func identify(ctx context.Context, dir *dataDir, cfg Config) (*identity, error) 
 	if err != nil {
 		return nil, err
 	}
-	return id, dir.save(id)
+	return id, dir.create(id)
 }
 
 func newIdentity(name string) (*identity, error) {

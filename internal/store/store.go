@@ -100,10 +100,7 @@ func start(cfg Config, f *fsm, parts Parts, logger hclog.Logger) (_ *Store, err 
 	s.failover = newFailover(parts.Transport, config)
 
 	if cfg.Bootstrap {
-		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: parts.Transport.LocalAddr()}}}
-		if err = raft.BootstrapCluster(config, s.db, s.db, parts.Snapshots, parts.Transport, alone); errors.Is(err, raft.ErrCantBootstrap) {
-			err = nil
-		}
+		err = bootstrap(config, parts)
 	}
 	if err == nil {
 		s.raft, err = raft.NewRaft(config, s.fsm, s.db, s.db, parts.Snapshots, s.failover)
