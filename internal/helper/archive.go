@@ -9,8 +9,6 @@ import (
 	"path"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -38,6 +36,12 @@ func (in *install) unpack(ctx context.Context, archive, into string) error {
 	}
 	if err := in.notePaths(paths); err != nil {
 		return err
+	}
+	if in.canStart() {
+		// A repair replaces files that a boot would use, so their content has to be on the disk first.
+		if err := syncFileSystem(root); err != nil {
+			return err
+		}
 	}
 	for _, entry := range entries {
 		if err := entry.move(root, into); err != nil {
@@ -91,14 +95,4 @@ func (u unpacked) move(root *os.Root, into string) error {
 		return makeFolder(root, target, u.mode.Perm()|0o700)
 	}
 	return root.Rename(path.Join(unpackFolder, u.name), target)
-}
-
-// syncFileSystem costs one call, however many files an archive had.
-func syncFileSystem(root *os.Root) error {
-	folder, err := root.Open(".")
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return unix.Syncfs(int(folder.Fd()))
 }

@@ -70,7 +70,7 @@ func (h *host) acceptArtifact(fence wire.Fence, upload wire.Incoming) error {
 	if hash != upload.Hash {
 		return errors.Join(fmt.Errorf("it arrived with sha256 %s", hash), os.Remove(arrived))
 	}
-	if err := file.Sync(); err != nil {
+	if err := fsync(file); err != nil {
 		return err
 	}
 	return os.Rename(arrived, h.path("artifacts", upload.Hash))

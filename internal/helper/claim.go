@@ -141,8 +141,12 @@ func (b *batch) openFolder(in *install, name string) error {
 }
 
 func (in *install) putManifest(text string) {
-	in.try("write manifest", func() error { return in.folder.stage(manifestFile, strings.NewReader(text), 0o600, nil) })
+	in.try("write manifest", func() error { return in.stageManifest(text) })
 	in.try("put the files in place", func() error { return in.folder.publish() })
+}
+
+func (in *install) stageManifest(text string) error {
+	return in.folder.stage(manifestFile, strings.NewReader(text), 0o600, nil)
 }
 
 // putOffIfUp is for a stop that is only meant to end a back-off. The daemon may have come up since it was observed.

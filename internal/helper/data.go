@@ -145,30 +145,64 @@ func (h *host) disposeData(d wire.Disposal) error {
 	if !h.isMembers(d.DataFolder, place) {
 		return nil
 	}
-	if place.lstat() != nil {
-		if err := h.disposeFolder(d, place); err != nil {
-			return err
-		}
+	if err := h.disposeFolder(d, place); err != nil {
+		return err
+	}
+	// Data that a power cut brought back would have no owner, and the leader would not ask again.
+	if err := syncIn(place.parent, "."); err != nil {
+		return err
 	}
 	return h.forgetOwner(d.Owner, place.realPath)
 }
 
 func (h *host) disposeFolder(d wire.Disposal, place dataPlace) error {
-	switch {
+	switch info := place.lstat(); {
 	case d.Purge:
-		if err := h.checkPurge(d.Owner, place); err != nil {
-			return err
-		}
-		return place.parent.RemoveAll(place.leaf)
+		return h.purge(d.Owner, place)
+	case info == nil:
 	case d.Aside != "":
 		if err := h.refuseOthersNearby(d.Owner, place.realPath); err != nil {
 			return err
 		}
-		return cmp.Or(place.parent.Rename(place.leaf, d.Aside), syncIn(place.parent, "."))
-	case place.lstat().IsDir():
+		return place.parent.Rename(place.leaf, d.Aside)
+	case info.IsDir():
 		_ = place.parent.Remove(place.leaf) // it stays if it has files
 	}
 	return nil
+}
+
+// purgedSuffix marks a data folder that is being deleted.
+const purgedSuffix = ".orchd-purged"
+
+// purge renames the folder before it deletes anything, so that no member ever finds a part of its data in its place.
+func (h *host) purge(owner string, place dataPlace) error {
+	doomed := dataPlace{parent: place.parent, leaf: place.leaf + purgedSuffix, realPath: place.realPath + purgedSuffix}
+	// A purge that was cut short has left this.
+	if doomed.lstat() != nil {
+		if err := h.checkPurge(owner, doomed); err != nil {
+			return err
+		}
+		if err := place.parent.RemoveAll(doomed.leaf); err != nil {
+			return err
+		}
+	}
+	if place.lstat() == nil {
+		return nil
+	}
+	if err := h.checkPurge(owner, place); err != nil {
+		return err
+	}
+	switch err := place.parent.Rename(place.leaf, doomed.leaf); {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		// The disk has no room even for the name, and a purge is the way to make some.
+		return place.parent.RemoveAll(place.leaf)
+	case err != nil:
+		return err
+	}
+	if err := syncIn(place.parent, "."); err != nil {
+		return err
+	}
+	return place.parent.RemoveAll(doomed.leaf)
 }
 
 // inspectData changes nothing.

@@ -41,7 +41,7 @@ func (l layout) forgetOwner(owner, realPath string) error {
 	if !l.isRecorded(owner, realPath) {
 		return nil
 	}
-	return os.Remove(l.ownerFile(owner))
+	return removeSynced(l.ownerFile(owner))
 }
 
 // refuseOthers refuses another member's folder.

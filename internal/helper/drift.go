@@ -100,11 +100,16 @@ func isAsWritten(file, mark string, sums fs.FileInfo) bool {
 	case info.Size() > maxHashed:
 		return false
 	}
+	return hasHash(file, mark)
+}
+
+// hasHash does not hang on a pipe.
+func hasHash(file, want string) bool {
 	opened, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
 	defer opened.Close()
 	hash, err := hashOf(opened)
-	return err == nil && hash == mark
+	return err == nil && hash == want
 }

@@ -5,11 +5,19 @@ import (
 	"os"
 	"path"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// These return once what they have written would outlast a power cut.
+// fsync and syncfs are variables so that tests can look at the disk wherever a power cut could leave it.
+var (
+	fsync  = (*os.File).Sync
+	syncfs = unix.Syncfs
+)
 
-func syncAndClose(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }
+// The rest return once what they have written would outlast a power cut.
+
+func syncAndClose(file *os.File) error { return errors.Join(fsync(file), file.Close()) }
 
 func syncFolder(folder string) error {
 	opened, err := os.Open(folder)
@@ -49,4 +57,22 @@ func replace(file, temporary, text string) error {
 		return err
 	}
 	return syncFolder(path.Dir(file))
+}
+
+// removeSynced deletes a file, unless it is not there.
+func removeSynced(file string) error {
+	if err := os.Remove(file); err != nil {
+		return unlessMissing(err)
+	}
+	return syncFolder(path.Dir(file))
+}
+
+// syncFileSystem costs one call, however many files have been written.
+func syncFileSystem(root *os.Root) error {
+	folder, err := root.Open(".")
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return syncfs(int(folder.Fd()))
 }

@@ -59,7 +59,9 @@ func (b *batch) write(ctx context.Context, in *install) {
 	switch {
 	case in.unborn:
 	case in.Stop:
-		in.putManifest(in.PartialManifest)
+		in.try("write manifest", func() error { return in.stageManifest(in.PartialManifest) })
+		in.try("keep it from starting", in.removeRunFile)
+		in.try(publishing, func() error { return in.folder.publish() })
 		in.try("clear the folder", in.clearFolder)
 	default:
 		in.try("keep the environment", func() error { return b.keepStartedEnv(in) })
@@ -90,7 +92,7 @@ func (b *batch) write(ctx context.Context, in *install) {
 		in.writeUnit()
 		return
 	}
-	in.try(publishing, in.folder.publish)
+	in.try(publishing, in.replaceFiles)
 	in.writeUnit()
 	if in.ReloadSignal != "" {
 		in.try("send "+in.ReloadSignal, func() error { return b.reload(ctx, in) })
@@ -137,13 +139,21 @@ func (in *install) notePaths(paths []string) error {
 	// A name with a line break would be read back as two others.
 	paths = slices.DeleteFunc(paths, func(name string) bool { return strings.Contains(name, "\n") })
 	_, err = file.WriteString(strings.Join(paths, "\n") + "\n")
-	return errors.Join(err, file.Close())
+	if in.unborn {
+		in.folder.add(pathsFile)
+		return errors.Join(err, file.Close())
+	}
+	// A file that outlasted a power cut without its line would stay beside every later revision.
+	return errors.Join(err, syncAndClose(file), syncIn(in.folder.root, wire.OwnFolder))
 }
 
 // clearFolder deletes what earlier installs listed, and leaves what the daemon wrote.
 func (in *install) clearFolder() error {
 	// That one is the old user's, and a hook of the new user would run it.
 	if err := unlessMissing(in.folder.root.Remove(wire.StartedEnvFile)); err != nil {
+		return err
+	}
+	if err := in.folder.root.RemoveAll(unpackFolder); err != nil {
 		return err
 	}
 	text, err := in.folder.root.ReadFile(pathsFile)
@@ -155,8 +165,16 @@ func (in *install) clearFolder() error {
 		paths[i] = path.Clean(paths[i])
 	}
 	slices.Sort(paths)
-	for _, name := range slices.Backward(paths) {
-		_ = in.folder.root.Remove(name) // it may be gone, or a folder with the daemon's own files
+	for _, name := range slices.Backward(slices.Compact(paths)) {
+		_ = in.folder.root.Remove(name + stagedSuffix) // only an install that was cut short leaves one
+		// It may be gone, or a folder with the daemon's own files.
+		if err := in.folder.root.Remove(name); errors.Is(err, syscall.ENOTEMPTY) {
+			_ = syncIn(in.folder.root, name) // the daemon may have made it unreadable
+		}
+	}
+	// The list has to outlast what it lists.
+	if err := syncIn(in.folder.root, "."); err != nil {
+		return err
 	}
 	return in.folder.root.Remove(pathsFile)
 }

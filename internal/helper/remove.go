@@ -47,13 +47,18 @@ func (b *batch) deleteDaemons(leaving []*job) {
 		j.failIf(step, errors.Join(listErr, mountsErr))
 		j.try(step, func() error { return mounts.refuseAtOrBelow(b.realFolder(j.name)) })
 		j.try(step, func() error { return b.supervisor.forget(j.name) })
+	}
+	// Units may be on another file system. One that outlasted a power cut would start its daemon on what is left of its files.
+	forgotten := b.supervisor.syncChanges()
+	for _, j := range leaving {
+		j.failIf(step, forgotten)
 		for _, file := range runFiles[j.name] {
 			j.try(step, func() error { return unlessMissing(os.Remove(file)) })
 		}
 		j.try(step, func() error { return b.discardRoot(j.name) })
 		j.try(step, func() error { return b.deleteFolder(j.name) })
 	}
-	synced := errors.Join(b.supervisor.syncChanges(), syncIn(b.daemons, "."))
+	synced := syncIn(b.daemons, ".")
 	for _, j := range leaving {
 		j.failIf(step, synced)
 	}

@@ -18,7 +18,8 @@ type staging struct {
 	root *os.Root
 	// inPlace is set for a folder that nothing uses yet, whose files need no temporary names.
 	inPlace bool
-	staged  []string
+	// staged are the files that have yet to be published, and unsynced those of them whose content may not be on the disk.
+	staged, unsynced []string
 }
 
 func (s *staging) temporary(name string) string {
@@ -38,10 +39,16 @@ func (s *staging) stage(name string, content io.Reader, mode uint32, owner *acco
 	if err != nil {
 		return err
 	}
+	s.add(name)
+	return errors.Join(fill(file, content, mode, owner), file.Close())
+}
+
+// add counts a file that is being written under its temporary name as staged.
+func (s *staging) add(name string) {
 	if !slices.Contains(s.staged, name) {
 		s.staged = append(s.staged, name)
 	}
-	return errors.Join(fill(file, content, mode, owner), file.Close())
+	s.unsynced = append(s.unsynced, name)
 }
 
 func fill(file *os.File, content io.Reader, mode uint32, owner *account) error {
@@ -58,24 +65,39 @@ func fill(file *os.File, content io.Reader, mode uint32, owner *account) error {
 	return unix.Fchmod(int(file.Fd()), mode)
 }
 
-// publish syncs the staged files, and then gives them their names in the order in which they were staged.
-func (s *staging) publish() error {
-	var folders []string
-	for _, name := range s.staged {
+// sync puts the staged files' content on the disk.
+func (s *staging) sync() error {
+	for _, name := range s.unsynced {
 		if err := syncIn(s.root, s.temporary(name)); err != nil {
 			return err
 		}
-		folders = append(folders, foldersOf(path.Dir(name))...)
 	}
+	s.unsynced = nil
+	return nil
+}
+
+// publish syncs the staged files, and then gives them their names in the order in which they were staged.
+func (s *staging) publish() error { return s.publishAllBut("") }
+
+// publishAllBut leaves one file staged, for the next publish.
+func (s *staging) publishAllBut(later string) error {
+	if err := s.sync(); err != nil {
+		return err
+	}
+	var folders []string
 	for _, name := range s.staged {
+		if name == later {
+			continue
+		}
+		folders = append(folders, foldersOf(path.Dir(name))...)
 		if s.inPlace {
-			break
+			continue
 		}
 		if err := s.root.Rename(s.temporary(name), name); err != nil {
 			return err
 		}
 	}
-	s.staged = nil
+	s.staged = slices.DeleteFunc(s.staged, func(name string) bool { return name != later })
 	slices.Sort(folders)
 	for _, folder := range append(slices.Compact(folders), ".") {
 		if err := syncIn(s.root, folder); err != nil {

@@ -75,7 +75,7 @@ func (h *host) setSysctl(s wire.Sysctl) (was string, err error) {
 func writeSysctls(daemon string, sysctls []wire.Sysctl) error {
 	file := sysctlFile(daemon)
 	if len(sysctls) == 0 {
-		return unlessMissing(os.Remove(file))
+		return removeSynced(file)
 	}
 	if err := os.MkdirAll(path.Dir(file), 0o755); err != nil { //nolint:gosec // as the system has it
 		return err

@@ -51,7 +51,13 @@ func (s *systemd) survey(ctx context.Context) error {
 	return err
 }
 
+// writeUnit leaves a unit that has the text already, as most revisions do.
 func writeUnit(daemon, text string) error {
+	if info, err := os.Lstat(unitFile(daemon)); err == nil && info.Mode() == 0o644 {
+		if written, _ := os.ReadFile(unitFile(daemon)); string(written) == text {
+			return nil
+		}
+	}
 	root, err := os.OpenRoot(unitsFolder)
 	if err != nil {
 		return err
