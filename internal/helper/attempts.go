@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -93,7 +94,7 @@ func (s *systemd) outcome(name string) (attempt wire.Attempt) {
 		number = int(signalNamed(strings.TrimPrefix(status, "SIG")))
 	}
 	if code != "exited" {
-		number += signalStatus
+		number += hostrules.SignalStatus
 	}
 	if status != "" {
 		attempt.Exited, attempt.Status = true, number
@@ -119,7 +120,7 @@ func (p *processes) prepareAttempt(name string, attempt wire.NewAttempt) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(limit, fmt.Appendln(nil, int64(attempt.Timeout.Seconds()), m.stopSignal, m.stopSeconds), 0o600)
+	return os.WriteFile(limit, fmt.Appendln(nil, int64(attempt.Timeout.Seconds()), m.StopSignal, m.StopSeconds), 0o600)
 }
 
 // outcome goes by the keeper, which notes no status for a process that orchd has stopped.
@@ -133,5 +134,5 @@ func (p *processes) outcome(name string) (attempt wire.Attempt) {
 
 func (p *processes) attemptOutput(_ context.Context, name string, lines int) ([]byte, error) {
 	text, err := p.sinceLastStart(name)
-	return lastLines(text, lines), err
+	return hostrules.LastLines(text, lines), err
 }

@@ -1,6 +1,6 @@
 package helper
 
-import "bytes"
+import "github.com/orchd/orchd/internal/helper/hostrules"
 
 // headBuffer keeps the start of what is written to it.
 type headBuffer struct {
@@ -38,24 +38,7 @@ func (b *tailBuffer) bytes() []byte { return b.kept[max(0, len(b.kept)-b.limit):
 // wholeLines drops a first line that has lost its start, since it may begin in the middle of a secret.
 func (b *tailBuffer) wholeLines() []byte {
 	if b.written > b.limit {
-		return afterFirstLine(b.bytes())
+		return hostrules.AfterFirstLine(b.bytes())
 	}
 	return b.bytes()
-}
-
-func afterFirstLine(text []byte) []byte {
-	_, rest, _ := bytes.Cut(text, []byte("\n"))
-	return rest
-}
-
-// endedLines drops a last line that has no end.
-func endedLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n')+1] }
-
-// lastLines counts a last line that has no end as one.
-func lastLines(text []byte, count int) []byte {
-	start := len(text)
-	for ; count > 0 && start > 0; count-- {
-		start = len(endedLines(text[:start-1]))
-	}
-	return text[start:]
 }

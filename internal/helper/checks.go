@@ -6,13 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
-)
-
-// A check that passes is repeated at the slowest pace. One that does not is repeated often at first, and then less and less.
-const (
-	fastestCheck = 100 * time.Millisecond
-	slowestCheck = 5 * time.Second
 )
 
 // check is how one process is asked whether it serves. With neither address, it is the daemon's health command.
@@ -26,9 +21,9 @@ type check struct {
 
 // checkOf prefers the leader's check to a command in the daemon's folder.
 func checkOf(d wire.Daemon, m manifest, asked wire.Check) (c check, has bool) {
-	c = check{Check: asked, daemon: d.Name, pid: d.PID, user: m.user, confined: m.confined}
+	c = check{Check: asked, daemon: d.Name, pid: d.PID, user: m.User, confined: m.Confined}
 	if asked == (wire.Check{}) && d.Enabled {
-		c.Timeout = m.checkTimeout
+		c.Timeout = m.CheckTimeout
 	}
 	return c, d.State == wire.Running && c.Timeout > 0
 }
@@ -177,14 +172,11 @@ func (r *checker) run(ctx context.Context, attempt func(context.Context) outcome
 		}
 		close(awaited)
 
-		interval := slowestCheck
 		if found.Passed {
 			lastGood = time.Now()
-		} else {
-			interval = min(interval, max(fastestCheck, time.Since(lastGood)/8))
 		}
 		select {
-		case <-time.After(interval):
+		case <-time.After(hostrules.CheckInterval(found.Passed, time.Since(lastGood))):
 		case <-r.again:
 		case <-ctx.Done():
 			return

@@ -107,7 +107,7 @@ func (b *batch) claimFolder(in *install) {
 	m, err := b.readManifest(in.name)
 	in.failIf("read its manifest", err)
 	if m.found {
-		if !m.isOf(b.hello.Cluster, in.ID) {
+		if !m.IsOf(b.hello.Cluster, in.ID) {
 			in.failIf("claim the folder", fmt.Errorf("%s belongs to another daemon", b.inDaemon(in.name)))
 		}
 		in.try("open the folder", func() error { return b.openFolder(in, in.name) })

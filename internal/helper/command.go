@@ -12,14 +12,14 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/orchd/orchd/internal/helper/hostrules"
 )
 
 const (
 	shell = "/bin/sh"
 	// killWait is how long a program is waited for once it has been killed. One that hangs on a disk never ends.
 	killWait = time.Second
-	// A shell reports a signal as this plus the signal's number.
-	signalStatus = 128
 
 	maxOutput      = 8 << 20
 	maxErrorOutput = 64 << 10
@@ -130,7 +130,7 @@ func signalGroup(group int, signal syscall.Signal) {
 
 func exitStatus(state *os.ProcessState) int {
 	if wait := state.Sys().(syscall.WaitStatus); wait.Signaled() {
-		return signalStatus + int(wait.Signal())
+		return hostrules.SignalStatus + int(wait.Signal())
 	}
 	return state.ExitCode()
 }

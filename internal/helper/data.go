@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -65,7 +66,7 @@ func (h *host) checkClaim(folder wire.DataFolder, place dataPlace) error {
 	if err != nil {
 		own = h.dir // it has yet to be made
 	}
-	if isBelow(place.realPath, own) && path.Dir(place.realPath) != path.Join(own, "data") {
+	if hostrules.IsBelow(place.realPath, own) && path.Dir(place.realPath) != path.Join(own, "data") {
 		return fmt.Errorf("%s is inside %s, which is orchd's own", place.realPath, own)
 	}
 	if state := h.folders.stateOf(place.realPath); state != wire.FolderMissing && state != wire.FolderEmpty {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/orchd/orchd/internal/helper/hostrules"
 )
 
 // owners/OWNER holds the real path of the data folder of one member, which is named CLUSTER.SERVICE.ORDINAL.
@@ -64,19 +66,12 @@ func (l layout) compareWithOthers(owner, realPath string, nested bool) error {
 			continue
 		}
 		theirs, err := l.recordedFolder(other)
-		cluster, whose, _ := strings.Cut(other, ".")
-		if !strings.HasPrefix(owner, cluster+".") {
-			whose += " in orchd cluster " + cluster
-		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case theirs == realPath:
-			return fmt.Errorf("%s is the data of %s; if that is gone for good, delete %s", realPath, whose, l.ownerFile(other))
-		case nested && isBelow(realPath, theirs):
-			return fmt.Errorf("%s is inside %s, the data of %s", realPath, theirs, whose)
-		case nested && isBelow(theirs, realPath):
-			return fmt.Errorf("%s holds %s, the data of %s", realPath, theirs, whose)
+		}
+		wanted := hostrules.Ownership{Owner: owner, RealPath: realPath}
+		if err := wanted.RefuseOther(hostrules.Ownership{Owner: other, RealPath: theirs}, l.ownerFile(other), nested); err != nil {
+			return err
 		}
 	}
 	return nil

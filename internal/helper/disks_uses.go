@@ -9,6 +9,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -63,7 +64,7 @@ func (p *diskProber) readSwaps() (map[string]bool, error) {
 
 // numberInDev does not look at a path outside /dev, which might be on a file system that hangs.
 func (p *diskProber) numberInDev(file string) string {
-	if !isBelow(file, p.dev) {
+	if !hostrules.IsBelow(file, p.dev) {
 		return ""
 	}
 	return p.devices.numberOf(file)

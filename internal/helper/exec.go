@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -60,7 +61,7 @@ func (o *execOutput) text() (text []byte, cut bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.head.cut {
-		return endedLines(o.head.kept), true
+		return hostrules.EndedLines(o.head.kept), true
 	}
 	return o.head.kept, false
 }

@@ -186,13 +186,13 @@ func (b *batch) keepStartedEnv(in *install) error {
 	if err != nil {
 		return err
 	}
-	if m.inputs == "" {
+	if m.Inputs == "" {
 		return unlessMissing(in.folder.root.Remove(wire.StartedEnvFile))
 	}
 	if exists(b.inDaemon(in.name, wire.StartedEnvFile)) {
 		return nil
 	}
-	if err := in.folder.root.WriteFile(startedInputsFile, []byte(m.inputs), 0o600); err != nil {
+	if err := in.folder.root.WriteFile(startedInputsFile, []byte(m.Inputs), 0o600); err != nil {
 		return err
 	}
 	return unlessPresent(unlessMissing(in.folder.root.Link(wire.EnvFile, wire.StartedEnvFile)))

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -39,7 +40,7 @@ func journalSince(ctx context.Context, daemon, file string, lines int, flags ...
 	if err := journal(ctx, daemon, newestFirst, flags...); err != nil {
 		return nil, err
 	}
-	found := slices.Collect(bytes.Lines(endedLines(newestFirst.kept)))
+	found := slices.Collect(bytes.Lines(hostrules.EndedLines(newestFirst.kept)))
 	slices.Reverse(found)
 	return bytes.Join(found, nil), nil
 }
@@ -51,7 +52,7 @@ func journalWithCursor(ctx context.Context, daemon string, flags ...string) (*wi
 		return nil, err
 	}
 	text := printed.wholeLines()
-	last := lastLines(text, 1)
+	last := hostrules.LastLines(text, 1)
 	cursor, found := bytes.CutPrefix(last, []byte(cursorPrefix))
 	if !found {
 		return &wire.Log{Text: text}, nil

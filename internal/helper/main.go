@@ -14,6 +14,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -66,7 +67,7 @@ func Main(args []string) int {
 	if errors.Is(err, errNoRoot) {
 		return complain(err, 1)
 	}
-	return complain(err, statusNotRunnable)
+	return complain(err, hostrules.StatusNotRunnable)
 }
 
 // complain returns the status, or 0 if there is no error.

@@ -3,9 +3,10 @@ package helper
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/moby/sys/mountinfo"
+
+	"github.com/orchd/orchd/internal/helper/hostrules"
 )
 
 // mounts are the host's mount points. A device number would not tell a bind mount from the disk around it.
@@ -20,9 +21,6 @@ func readMounts() (mounts, error) {
 	return points, err
 }
 
-// isBelow takes clean paths.
-func isBelow(file, folder string) bool { return strings.HasPrefix(file, folder+"/") }
-
 func (m mounts) refuse(inTheWay func(point string) bool) error {
 	if at := slices.IndexFunc(m, inTheWay); at >= 0 {
 		return fmt.Errorf("%s is a mount, which orchd does not cross; unmount it first", m[at])
@@ -33,9 +31,9 @@ func (m mounts) refuse(inTheWay func(point string) bool) error {
 // These take a path with no links.
 
 func (m mounts) refuseBelow(folder string) error {
-	return m.refuse(func(point string) bool { return isBelow(point, folder) })
+	return m.refuse(func(point string) bool { return hostrules.IsBelow(point, folder) })
 }
 
 func (m mounts) refuseAtOrBelow(folder string) error {
-	return m.refuse(func(point string) bool { return point == folder || isBelow(point, folder) })
+	return m.refuse(func(point string) bool { return point == folder || hostrules.IsBelow(point, folder) })
 }

@@ -1,18 +1,15 @@
 package helper
 
 import (
-	"bytes"
 	"context"
 	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
-
-// maxLogLine is far above what the leader shows of a line, so that it can mask a secret before it cuts.
-const maxLogLine = 8000
 
 // baseline is what the leader has been told, without the logs and the facts.
 type baseline struct {
@@ -37,21 +34,13 @@ func (h *host) observe(ctx context.Context, query wire.Query) (wire.Report, erro
 	report.Daemons = slices.Clone(report.Daemons)
 	for i, d := range report.Daemons {
 		if d.State == wire.Crashed || d.State == wire.Dead || slices.Contains(query.Logs, d.Name) {
-			report.Daemons[i].Log = cutLines(h.supervisor.lastRun(ctx, d.Name))
+			report.Daemons[i].Log = hostrules.CutLines(h.supervisor.lastRun(ctx, d.Name))
 		}
 	}
 	if facts := readFacts(); !reflect.DeepEqual(facts, h.sentFacts) {
 		h.sentFacts, report.Facts = facts, &facts
 	}
 	return report, nil
-}
-
-func cutLines(text []byte) (cut []byte) {
-	for line := range bytes.Lines(text) {
-		line = bytes.TrimSuffix(line, []byte("\n"))
-		cut = append(append(cut, line[:min(len(line), maxLogLine)]...), '\n')
-	}
-	return cut
 }
 
 // scan finds all but the daemons' health. It sets the watches, the checks and the meter to what it finds.
@@ -81,7 +70,7 @@ func (h *host) scan(ctx context.Context, query wire.Query) (report wire.Report, 
 	for _, name := range names {
 		m := manifests[name]
 		d := wire.Daemon{
-			Name: name, Manifest: m.text, Status: statuses[name],
+			Name: name, Manifest: m.Text, Status: statuses[name],
 			Enabled: h.supervisor.isEnabled(name), StartedInputs: h.startedInputs(name), Drift: h.findDrift(name),
 			Attempt: h.findAttempt(name, statuses[name]),
 		}
@@ -110,7 +99,7 @@ func (h *host) findDaemons() (names []string, manifests map[string]manifest, err
 		if err != nil {
 			return nil, nil, err
 		}
-		if m.found && m.cluster == h.hello.Cluster {
+		if m.found && m.Cluster == h.hello.Cluster {
 			names, manifests[name] = append(names, name), m
 		}
 	}

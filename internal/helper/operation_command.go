@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -51,7 +52,7 @@ func (h *host) command(ctx context.Context, fence wire.Fence, request wire.Comma
 	}
 	defer printed.Close()
 	text, err := readEnd(lastRunBytes, wholeOf(printed))
-	state.Output = cutLines(lastLines(text, request.Lines))
+	state.Output = hostrules.CutLines(hostrules.LastLines(text, request.Lines))
 	return &state, err
 }
 

@@ -2,7 +2,6 @@ package helper
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -14,15 +13,13 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
 const (
 	maxCheckOutput = 3000
 	maxCheckHeader = 64 << 10
-	// A shell ends with one of these if it could not run its command.
-	statusNotRunnable = 126
-	statusNotFound    = 127
 )
 
 var passed = outcome{Health: wire.Health{Known: true, Passed: true}}
@@ -139,10 +136,9 @@ func (h *host) healthCommand(ctx context.Context, c check) (command, error) {
 }
 
 func (h *host) runHealthCommand(ctx context.Context, c check) outcome {
-	const cannotRun = "the health command cannot be run"
 	cmd, err := h.healthCommand(ctx, c)
 	if err != nil {
-		return unknown(cannotRun+": "+err.Error(), nil)
+		return unknown(hostrules.CheckCannotRun+": "+err.Error(), nil)
 	}
 	printed := &tailBuffer{limit: maxCheckOutput}
 	cmd.dir, cmd.limit = h.inDaemon(c.daemon), c.Timeout
@@ -150,15 +146,9 @@ func (h *host) runHealthCommand(ctx context.Context, c check) outcome {
 	status, err := cmd.run(ctx)
 	switch {
 	case errors.Is(err, errTimedOut):
-		return timedOut("the health command timed out")
+		return timedOut(hostrules.CheckTimedOut)
 	case err != nil:
-		return unknown(cannotRun+": "+err.Error(), nil)
-	case status == 0:
-		return passed
+		return unknown(hostrules.CheckCannotRun+": "+err.Error(), nil)
 	}
-	lastLine := bytes.TrimSuffix(lastLines(printed.bytes(), 1), []byte("\n"))
-	if status == statusNotRunnable || status == statusNotFound {
-		return unknown(cannotRun, lastLine)
-	}
-	return failed(fmt.Sprint("the health command exited with status ", status), lastLine)
+	return outcome{Health: hostrules.HealthOf(status, printed.bytes())}
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -109,18 +110,11 @@ func (p *processes) status(ctx context.Context, name string) wire.Status {
 		return wire.Status{State: wire.Changing}
 	}
 	dead := wire.Status{State: wire.Dead, Deaths: r.starts}
-	switch status, err := strconv.Atoi(readText(p.runFile(name, runExit))); {
-	case err != nil:
-	case status > signalStatus:
-		dead.Ended = killedBy(status - signalStatus)
-	default:
-		dead.Ended = exitedWith(status)
+	if status, err := strconv.Atoi(readText(p.runFile(name, runExit))); err == nil {
+		dead.Ended = hostrules.EndedWith(status)
 	}
 	return dead
 }
-
-func exitedWith(status int) string { return fmt.Sprint("exited with status ", status) }
-func killedBy(signal int) string   { return fmt.Sprint("was killed by signal ", signal) }
 
 // isStopping kills what has outlasted its stop timeout.
 func (p *processes) isStopping(name string, r record) bool {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -49,7 +50,7 @@ func readEnd(limit int64, extents ...extent) (text []byte, err error) {
 		}
 		text = append(part, text...)
 		if from > e.from {
-			return afterFirstLine(text), nil
+			return hostrules.AfterFirstLine(text), nil
 		}
 	}
 	return text, nil
@@ -103,7 +104,7 @@ func (p *processes) noteLogStart(name string) error {
 
 func (p *processes) lastRun(_ context.Context, name string) []byte {
 	text, _ := p.sinceLastStart(name) // a log that cannot be read says nothing
-	return lastLines(text, wire.LastLines)
+	return hostrules.LastLines(text, wire.LastLines)
 }
 
 func (p *processes) sinceLastStart(name string) ([]byte, error) {
@@ -125,7 +126,7 @@ func (p *processes) readLog(_ context.Context, query wire.LogQuery) (*wire.Log, 
 	cursor := func(e extent) string { return fmt.Sprint(e.inode, ":", e.to) }
 	if query.Cursor == "" {
 		text, err := readEnd(wire.MaxLog, files...)
-		return &wire.Log{Text: lastLines(text, query.Last), Cursor: cursor(files[len(files)-1])}, err
+		return &wire.Log{Text: hostrules.LastLines(text, query.Last), Cursor: cursor(files[len(files)-1])}, err
 	}
 
 	var inode uint64
@@ -141,7 +142,7 @@ func (p *processes) readLog(_ context.Context, query wire.LogQuery) (*wire.Log, 
 	text, err := readEnd(wire.MaxLog, next)
 	// A line that is still being written waits for the next call, unless it alone fills this one.
 	if !finished && (len(text) < wire.MaxLog || bytes.Contains(text, []byte("\n"))) {
-		text = endedLines(text)
+		text = hostrules.EndedLines(text)
 	}
 	next.to = next.from + int64(len(text))
 	return &wire.Log{Text: text, Cursor: cursor(next)}, err

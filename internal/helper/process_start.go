@@ -70,8 +70,8 @@ func (p *processes) launch(ctx context.Context, name string) (await func() error
 	if err := endLeftovers(ctx, last); err != nil {
 		return nil, err
 	}
-	p.accounts.forget(m.user)
-	user, err := p.accounts.login(ctx, m.user)
+	p.accounts.forget(m.User)
+	user, err := p.accounts.login(ctx, m.User)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (p *processes) launch(ctx context.Context, name string) (await func() error
 	}
 	return p.startShells(name, user, launch{
 		PIDFile: path.Join("run", name+":"+runPID), Dir: path.Join("daemons", name),
-		OpenFiles: uint64(max(m.openFiles, 0)), Credential: user.credential,
+		OpenFiles: uint64(max(m.OpenFiles, 0)), Credential: user.credential,
 	})
 }
 
@@ -107,7 +107,7 @@ func (p *processes) noteStart(name string, last record, m manifest) error {
 			return err
 		}
 	}
-	if err := os.WriteFile(p.runFile(name, runStarted), fmt.Appendln(nil, bootID(), starts, m.stopSignal, m.stopSeconds), 0o600); err != nil {
+	if err := os.WriteFile(p.runFile(name, runStarted), fmt.Appendln(nil, bootID(), starts, m.StopSignal, m.StopSeconds), 0o600); err != nil {
 		return err
 	}
 	// From here on, the output is the new process's, and it has the environment as the files have it.

@@ -18,7 +18,7 @@ func (b *batch) queueRemovals(ctx context.Context, removals []wire.Removal) (lea
 		switch m, err := b.readManifest(r.Daemon); {
 		case err != nil:
 			b.job(r.Daemon).failIf("read its manifest", err)
-		case m.found && !m.isOf(b.hello.Cluster, r.ID):
+		case m.found && !m.IsOf(b.hello.Cluster, r.ID):
 			b.namesakes[r.Daemon] = true
 		case m.found || b.supervisor.knows(r.Daemon):
 			j := b.job(r.Daemon)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 	"github.com/orchd/orchd/internal/rootfs"
 )
@@ -58,7 +59,7 @@ func (l layout) dataMountPoint(root rootfs.Root, dataPath string) (string, error
 	if err := cmp.Or(err, ownErr); err != nil {
 		return "", err
 	}
-	if data == own || isBelow(own, data) || isBelow(data, own) {
+	if data == own || hostrules.IsBelow(own, data) || hostrules.IsBelow(data, own) {
 		return "", fmt.Errorf("image.data %s overlaps %s, which orchd mounts in it", dataPath, l.dir)
 	}
 	return root.Name(data), nil
@@ -109,5 +110,5 @@ func (l layout) findInRoot(root rootfs.Root, image wire.Image) error {
 // isBoundIn reports whether a path of the image leads to the daemon's files or data.
 func (l layout) isBoundIn(image wire.Image, name string) bool {
 	isLink := slices.ContainsFunc(image.Links, func(link wire.Link) bool { return name == link.Path })
-	return isLink || isBelow(name, l.dir) || image.DataPath != "" && isBelow(name, image.DataPath)
+	return isLink || hostrules.IsBelow(name, l.dir) || image.DataPath != "" && hostrules.IsBelow(name, image.DataPath)
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -116,7 +117,7 @@ func (h *host) startHook(ctx context.Context, hook wire.Hook, site hookSite, m m
 		return nil, err
 	}
 	text, err := readEnd(lastRunBytes, wholeOf(file))
-	return &wire.Output{Stderr: cutLines(lastLines(text, wire.LastLines)), Status: status}, err
+	return &wire.Output{Stderr: hostrules.CutLines(hostrules.LastLines(text, wire.LastLines)), Status: status}, err
 }
 
 // streams are the files that take a program's output. They may be the same.
@@ -127,10 +128,10 @@ func (s streams) unlink() { _ = removeAll(s.stdout.Name(), s.stderr.Name()) }
 
 // runAsDaemon gives the program the daemon's user, and its sandbox if it has one.
 func (h *host) runAsDaemon(ctx context.Context, hook wire.Hook, site hookSite, m manifest, printed streams) (status int, err error) {
-	if m.confined {
+	if m.Confined {
 		return h.supervisor.runConfinedHook(ctx, hook, site, printed)
 	}
-	user, err := h.accounts.login(ctx, m.user)
+	user, err := h.accounts.login(ctx, m.User)
 	if err != nil {
 		return 0, err
 	}
@@ -149,7 +150,7 @@ func (h *host) signalHook(ctx context.Context, daemon string, m manifest, signal
 	if hook := notedProcess(h.runFile(daemon, "hook-pid")); hook.lives() {
 		signalGroup(hook.pid, signal)
 	}
-	if m.confined {
+	if m.Confined {
 		h.supervisor.endHooks(ctx, daemon)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/godbus/dbus/v5"
+
+	"github.com/orchd/orchd/internal/helper/hostrules"
 )
 
 // How a unit's last process ended, as in waitid(2).
@@ -22,9 +24,9 @@ const exitCodeField = "ExecMainCode\x00\x01i\x00"
 func describeExit(code, number int32) string {
 	switch code {
 	case codeExited:
-		return exitedWith(int(number))
+		return hostrules.ExitedWith(int(number))
 	case codeKilled, codeDumped:
-		return killedBy(int(number))
+		return hostrules.KilledBy(int(number))
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -93,7 +94,7 @@ func (s *systemd) hookStatus(ctx context.Context, u unit) (int, error) {
 	var code, number int32
 	err := cmp.Or(serviceProperty(ctx, s.bus, u, "ExecMainCode", &code), serviceProperty(ctx, s.bus, u, "ExecMainStatus", &number))
 	if code != codeExited {
-		number += signalStatus
+		number += hostrules.SignalStatus
 	}
 	return max(int(number), 1), err
 }

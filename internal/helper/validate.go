@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -27,14 +28,14 @@ func (b *batch) validate(ctx context.Context, in *install) {
 		site.workDir = site.folder
 	}
 	hook := wire.Hook{Daemon: in.name, Text: v.Text, Launch: v.Launch, Limit: v.Limit}
-	output, err := b.startHook(ctx, hook, site, manifest{user: in.User, confined: in.Confinement != nil})
+	output, err := b.startHook(ctx, hook, site, manifest{Manifest: hostrules.Manifest{User: in.User, Confined: in.Confinement != nil}})
 	switch {
 	case err != nil:
 		in.failIf(step, err)
 	case output.TimedOut:
 		in.failIf(step, fmt.Errorf("the command did not end within %v", v.Limit))
 	case output.Status != 0:
-		in.failIf(step, errors.New("the command "+exitedWith(output.Status)))
+		in.failIf(step, errors.New("the command "+hostrules.ExitedWith(output.Status)))
 		in.unfinished.Output = output.Stderr
 	}
 }
@@ -95,7 +96,7 @@ func (b *batch) startRefused(ctx context.Context, installs []*install) {
 
 func (b *batch) requireOwnFolder(in *install) error {
 	m, err := b.readManifest(in.name)
-	if err == nil && !m.isOf(b.hello.Cluster, in.ID) {
+	if err == nil && !m.IsOf(b.hello.Cluster, in.ID) {
 		return errors.New("the folder is gone, or another daemon's")
 	}
 	return err
