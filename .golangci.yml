@@ -34,7 +34,7 @@ linters:
           deny:
             - {pkg: github.com/orchd/orchd/internal/services/, desc: the core reaches a driver through package services alone}
         helper:
-          files: ["**/internal/helper/*.go", "**/internal/hostapi/wire/*.go", "!$test"]
+          files: ["**/internal/helper/*.go", "**/internal/helper/hostrules/*.go", "**/internal/hostapi/wire/*.go", "!$test"]
           deny:
             - {pkg: github.com/orchd/orchd/internal/spec, desc: the helper stays small and knows only its messages}
             - {pkg: github.com/orchd/orchd/internal/inventory, desc: the helper stays small and knows only its messages}

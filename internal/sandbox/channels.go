@@ -27,7 +27,9 @@ func (h *Host) serveSession(user string, request ssh.NewChannel) {
 		}
 		h.serving.Go(func() {
 			defer channel.Close()
-			if h.config.Serve != nil {
+			if r.Type == "subsystem" && h.config.ServeSFTP != nil {
+				h.config.ServeSFTP(channel)
+			} else if h.config.Serve != nil {
 				h.config.Serve(user, channel)
 			} else if r.Type == "exec" {
 				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{h.run(payload.Name, channel)}))

@@ -33,6 +33,8 @@ type HostConfig struct {
 	NoForwarding bool
 	// Serve, if it is set, takes each command's session in place of a shell.
 	Serve func(user string, session io.ReadWriter)
+	// ServeSFTP, if it is set, takes each SFTP session in place of Serve or the real files.
+	ServeSFTP func(session io.ReadWriteCloser)
 }
 
 // Host is an SSH server whose commands run as the calling user.

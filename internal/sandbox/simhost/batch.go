@@ -17,29 +17,44 @@ type batch struct {
 	*helper
 	// unfinished is by daemon. The other steps of such a daemon are skipped.
 	unfinished map[string]wire.Unfinished
-	stopping   []*unit
+	// toStop are stopped together at the end of a step, unless their work has ended by then.
+	toStop []stop
 	// namesakes were to be removed, and have turned out to be other assignments.
 	namesakes map[string]bool
 }
 
+type stop struct {
+	unit *unit
+	why  EventKind
+}
+
 // apply fails only if the power goes.
 func (h *helper) apply(work wire.Batch) (unfinished []wire.Unfinished, err error) {
-	h.busy++
-	defer func() { h.busy-- }()
+	defer h.endWork()
+	if err := h.beginWork(); err != nil {
+		return nil, err
+	}
 	h.reported = nil
 	b := &batch{helper: h, unfinished: map[string]wire.Unfinished{}, namesakes: map[string]bool{}}
 	var leaving []wire.Removal
+	installs := make([]install, len(work.Install))
+	for i, message := range work.Install {
+		installs[i].Install = message
+	}
 	steps := []func(){
 		func() {
 			leaving = b.beginRemovals(work.Remove)
 			b.disable(work.Disable)
 		},
 		func() { b.deleteDaemons(leaving) },
-		func() { b.disposeAll(work.Dispose) },
-		func() { b.each(work.Install, b.claim) },
-		func() { b.each(work.Install, b.clear) },
-		func() { b.each(work.Install, b.write) },
-		func() { b.each(work.Install, b.start) },
+		func() {
+			b.disposeAll(work.Dispose)
+			b.pruneArtifacts(work.Prune)
+		},
+		func() { b.each(installs, b.claim) },
+		func() { b.each(installs, b.clear) },
+		func() { b.each(installs, b.write) },
+		func() { b.each(installs, b.start) },
 	}
 	for _, step := range steps {
 		step()
@@ -70,7 +85,7 @@ func (b *batch) try(daemon, step string, take func() error) {
 
 func (b *batch) putOff(daemon string) { b.unfinished[daemon] = wire.Unfinished{Daemon: daemon} }
 
-func (b *batch) each(installs []wire.Install, step func(*wire.Install)) {
+func (b *batch) each(installs []install, step func(*install)) {
 	for i := range installs {
 		if b.going(installs[i].Daemon) {
 			step(&installs[i])
@@ -78,45 +93,56 @@ func (b *batch) each(installs []wire.Install, step func(*wire.Install)) {
 	}
 }
 
-func (b *batch) stop(u *unit, why EventKind) {
-	if u.process != nil && !u.stopping {
-		b.cfg.OnEvent(Event{Kind: why, Daemon: u.name, ID: u.manifest.id})
+func (b *batch) stopLater(u *unit, why EventKind) { b.toStop = append(b.toStop, stop{u, why}) }
+
+// stopQueued returns the units that have processes to wait for.
+func (b *batch) stopQueued() (stopping []*unit) {
+	for _, queued := range b.toStop {
+		u := queued.unit
+		if !b.going(u.name) {
+			continue
+		}
+		if u.running != nil && !u.stopping {
+			b.cfg.OnEvent(Event{Kind: queued.why, Daemon: u.name, ID: u.manifest.ID})
+		}
+		b.endCheck(u.name)
+		u.stop()
+		if u.running != nil {
+			stopping = append(stopping, u)
+		}
 	}
-	b.endCheck(u.name)
-	u.stop()
-	b.stopping = append(b.stopping, u)
+	b.toStop = nil
+	return stopping
 }
 
 // awaitStep lets a step take its time, and puts off the daemons whose stops outlast the wait.
 func (b *batch) awaitStep() error {
-	var processes []*Process
-	for _, u := range b.stopping {
-		if u.process != nil {
-			processes = append(processes, u.process)
-		}
+	stopping := b.stopQueued()
+	var groups []*group
+	for _, u := range stopping {
+		groups = append(groups, u.running)
 	}
 	err := b.unlocked(func() {
-		awaitEnds(b.boot, processes)
+		awaitEnds(b.boot, groups)
 		sleep(b.boot, b.cfg.StepTime())
 	})
-	for _, u := range b.stopping {
-		if u.process != nil {
+	for _, u := range stopping {
+		if u.running != nil {
 			b.putOff(u.name)
 		}
 	}
-	b.stopping = nil
 	return err
 }
 
-func awaitEnds(ctx context.Context, processes []*Process) {
-	if len(processes) == 0 {
+func awaitEnds(ctx context.Context, groups []*group) {
+	if len(groups) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stopWait)
 	defer cancel()
-	for _, p := range processes {
+	for _, g := range groups {
 		select {
-		case <-p.ended:
+		case <-g.ended:
 		case <-ctx.Done():
 		}
 	}
@@ -124,11 +150,15 @@ func awaitEnds(ctx context.Context, processes []*Process) {
 
 func (b *batch) beginRemovals(removals []wire.Removal) (leaving []wire.Removal) {
 	for _, r := range removals {
-		if m := b.readManifest(r.Daemon); m.text != "" && (m.cluster != b.hello.Cluster || m.id != r.ID) {
+		u := b.unit(r.Daemon)
+		if m := u.readManifest(); m.Text != "" && !m.IsOf(b.hello.Cluster, r.ID) {
 			b.namesakes[r.Daemon] = true
 			continue
 		}
-		b.stop(b.unit(r.Daemon), StopsToRemove)
+		if u.hook != nil {
+			u.hook.signal("TERM")
+		}
+		b.stopLater(u, StopsToRemove)
 		leaving = append(leaving, r)
 	}
 	return leaving
@@ -138,7 +168,7 @@ func (b *batch) disable(daemons []string) {
 	for _, name := range daemons {
 		u := b.unit(name)
 		u.enabled = false
-		b.stop(u, StopsToDisable)
+		b.stopLater(u, StopsToDisable)
 	}
 }
 
@@ -148,9 +178,15 @@ func (b *batch) deleteDaemons(leaving []wire.Removal) {
 			continue
 		}
 		u := b.unit(r.Daemon)
+		if u.readManifest().Text != "" || u.isKnown() {
+			b.Files.RemoveAll(u.unitFile())
+			b.Files.RemoveAll(u.dir)
+		} else {
+			// Nothing says that the files in this folder are orchd's.
+			b.Files.remove(u.path(wire.OwnFolder))
+			b.Files.remove(u.dir)
+		}
 		delete(b.units, r.Daemon)
-		b.Files.RemoveAll(u.unitFile())
-		b.Files.RemoveAll(u.dir)
 		b.cfg.OnEvent(Event{Kind: Removed, Daemon: r.Daemon, ID: r.ID})
 	}
 }

@@ -1,10 +1,14 @@
 package simhost
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -12,7 +16,7 @@ var errOccupied = errors.New("has files that orchd did not make; move them away,
 
 // StateOf says what a data folder holds. A new file system comes with lost+found, which is no data.
 func (f *Files) StateOf(folder string) wire.FolderState {
-	if info, err := f.Stat(folder); err != nil || !info.IsDir() {
+	if !f.isFolder(folder) {
 		return wire.FolderMissing
 	}
 	if slices.ContainsFunc(f.List(folder), func(name string) bool { return name != "lost+found" }) {
@@ -21,30 +25,60 @@ func (f *Files) StateOf(folder string) wire.FolderState {
 	return wire.FolderEmpty
 }
 
+// place has the folder's path without the links above it. One in its own place is never followed.
+func (h *helper) place(folder wire.DataFolder) wire.DataFolder {
+	folder.Path = path.Join(h.Files.realPath(path.Dir(folder.Path)), path.Base(folder.Path))
+	return folder
+}
+
+func (h *helper) recordedFolder(owner string) string {
+	return strings.TrimSuffix(h.Files.Text(h.path("owners", owner)), "\n")
+}
+
 func (h *helper) isRecorded(folder wire.DataFolder) bool {
-	return h.Files.Text(h.path("owners", folder.Owner)) == folder.Path+"\n"
+	return h.recordedFolder(folder.Owner) == folder.Path
 }
 
 func (h *helper) isMembers(folder wire.DataFolder) bool { return folder.Known || h.isRecorded(folder) }
 
-func (h *helper) refuseOthers(folder wire.DataFolder) error {
-	for _, other := range h.Files.List(h.path("owners")) {
-		if other != folder.Owner && h.isRecorded(wire.DataFolder{Owner: other, Path: folder.Path}) {
-			return fmt.Errorf("%s is the data of %s", folder.Path, other)
+// refuseOthers refuses another member's folder, and with nested, one that is in or around such a folder.
+func (h *helper) refuseOthers(folder wire.DataFolder, nested bool) error {
+	wanted := hostrules.Ownership{Owner: folder.Owner, RealPath: folder.Path}
+	for _, owner := range h.Files.List(h.path("owners")) {
+		if owner == folder.Owner {
+			continue
 		}
+		if err := wanted.RefuseOther(hostrules.Ownership{Owner: owner, RealPath: h.recordedFolder(owner)}, h.path("owners", owner), nested); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *helper) refuseLink(folder wire.DataFolder, advice string) error {
+	if _, isLink := h.Files.readlink(folder.Path); isLink {
+		return fmt.Errorf("%s is a link, which orchd does not follow; %s", folder.Path, advice)
 	}
 	return nil
 }
 
 // checkClaim passes a folder that is the member's, or has nothing in it.
 func (h *helper) checkClaim(folder wire.DataFolder) error {
-	if err := h.refuseOthers(folder); err != nil {
+	isMembers := h.isMembers(folder)
+	if err := cmp.Or(h.refuseLink(folder, "use a bind mount"), h.refuseOthers(folder, !isMembers)); err != nil || isMembers {
 		return err
 	}
-	if !h.isMembers(folder) && h.Files.StateOf(folder.Path) == wire.FolderFilled {
+	if own := h.Files.realPath(h.hello.Dir); hostrules.IsBelow(folder.Path, own) && path.Dir(folder.Path) != path.Join(own, "data") {
+		return fmt.Errorf("%s is inside %s, which is orchd's own", folder.Path, own)
+	}
+	if h.Files.StateOf(folder.Path) == wire.FolderFilled {
 		return fmt.Errorf("%s %w", folder.Path, errOccupied)
 	}
 	return nil
+}
+
+func (h *helper) checkPurge(folder wire.DataFolder) error {
+	return cmp.Or(h.refuseLink(folder, "delete it by hand"), h.refuseOthers(folder, true))
 }
 
 // claimData records the folder as the member's, and makes it.
@@ -55,13 +89,17 @@ func (h *helper) claimData(claim wire.DataClaim) error {
 	case !claim.Need.IsMetBy(state):
 		return fmt.Errorf("its data in %s is missing", claim.Path)
 	}
-	if err := h.checkClaim(claim.DataFolder); err != nil {
+	if err := h.Files.MkdirAll(path.Dir(claim.Path), 0o755); err != nil {
 		return err
 	}
-	if err := h.Files.put(h.path("owners", claim.Owner), []byte(claim.Path+"\n"), 0o600); err != nil {
+	folder := h.place(claim.DataFolder)
+	if err := h.checkClaim(folder); err != nil {
 		return err
 	}
-	return h.Files.MkdirAll(claim.Path, 0o700)
+	if err := h.Files.put(h.path("owners", folder.Owner), []byte(folder.Path+"\n"), 0o600); err != nil {
+		return err
+	}
+	return h.Files.MkdirAll(folder.Path, 0o700)
 }
 
 // disposeAll leaves alone the data of a namesake that has taken a removed daemon's place.
@@ -72,14 +110,17 @@ func (b *batch) disposeAll(disposals []wire.Disposal) {
 		case b.namesakes[d.Daemon]:
 		case d.Purge:
 			b.try(d.Daemon, "delete the data", dispose)
-		default:
+		case d.Aside != "":
 			b.try(d.Daemon, "set the data aside", dispose)
+		case b.going(d.Daemon):
+			_ = dispose() // at worst, an empty folder stays
 		}
 	}
 }
 
 // disposeData leaves alone a folder that was never the member's.
 func (h *helper) disposeData(d wire.Disposal) error {
+	d.DataFolder = h.place(d.DataFolder)
 	if !h.isMembers(d.DataFolder) {
 		return nil
 	}
@@ -95,34 +136,31 @@ func (h *helper) disposeData(d wire.Disposal) error {
 }
 
 func (h *helper) disposeFolder(d wire.Disposal) error {
-	if !d.Purge && d.Aside == "" {
-		if len(h.Files.List(d.Path)) == 0 {
-			h.Files.RemoveAll(d.Path)
+	switch {
+	case d.Purge:
+		if err := h.checkPurge(d.DataFolder); err != nil {
+			return err
 		}
-		return nil
-	}
-	if err := h.refuseOthers(d.DataFolder); err != nil {
-		return err
-	}
-	if d.Purge {
 		h.cfg.OnEvent(Event{Kind: DeletesData, Daemon: d.Daemon, Detail: d.Path})
 		h.Files.RemoveAll(d.Path)
-		return nil
+	case d.Aside != "":
+		if err := h.refuseOthers(d.DataFolder, true); err != nil {
+			return err
+		}
+		h.cfg.OnEvent(Event{Kind: SetsDataAside, Daemon: d.Daemon, Detail: d.Path})
+		return h.Files.Rename(d.Path, path.Join(path.Dir(d.Path), d.Aside))
+	default:
+		if info, err := h.Files.Lstat(d.Path); err == nil && info.IsDir() {
+			h.Files.remove(d.Path)
+		}
 	}
-	h.cfg.OnEvent(Event{Kind: SetsDataAside, Daemon: d.Daemon, Detail: d.Path})
-	return h.Files.Rename(d.Path, resolve(d.Path, "../"+d.Aside))
+	return nil
 }
 
 func (h *helper) inspectData(queries []wire.DataQuery) []wire.Obstacle {
 	obstacles := make([]wire.Obstacle, len(queries))
 	for i, query := range queries {
-		var err error
-		if !query.Purge {
-			err = h.checkClaim(query.DataFolder)
-		} else if h.isMembers(query.DataFolder) {
-			err = h.refuseOthers(query.DataFolder)
-		}
-		switch {
+		switch err := h.inspect(query); {
 		case errors.Is(err, errOccupied):
 			obstacles[i].Occupied = true
 		case err != nil:
@@ -132,4 +170,15 @@ func (h *helper) inspectData(queries []wire.DataQuery) []wire.Obstacle {
 		}
 	}
 	return obstacles
+}
+
+func (h *helper) inspect(query wire.DataQuery) error {
+	switch folder := h.place(query.DataFolder); {
+	case !h.Files.Exists(path.Dir(folder.Path)):
+	case !query.Purge:
+		return h.checkClaim(folder)
+	case h.isMembers(folder):
+		return h.checkPurge(folder)
+	}
+	return nil
 }

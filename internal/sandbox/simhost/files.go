@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -15,40 +14,47 @@ import (
 type Files struct {
 	onChange func(file string)
 
-	mu   sync.Mutex
-	root *node
+	// proc makes the folder /proc.
+	proc func() *node
+
+	mu        sync.Mutex
+	root      *node
+	lastInode int
 }
 
-// node is a file, or with children, a folder. Its data is replaced or appended to, and never changed in place.
+// node is a file, a link whose data is its target, or with children, a folder. Its data is replaced or appended to, and never changed in place.
 type node struct {
 	mode     fs.FileMode
+	inode    int
+	modified time.Time
 	data     []byte
 	children map[string]*node
+	// view, if it is set, makes the node anew for each look at it.
+	view func() *node
 }
 
 func newFolder(mode fs.FileMode) *node {
 	return &node{mode: fs.ModeDir | mode, children: map[string]*node{}}
 }
 
+func (n *node) isLink() bool { return n != nil && n.mode&fs.ModeSymlink != 0 }
+
+// born gives a new node its inode and its time.
+func (f *Files) born(n *node) *node {
+	f.lastInode++
+	n.inode, n.modified = f.lastInode, time.Now()
+	return n
+}
+
 // format leaves nothing but these folders.
 func (f *Files) format(folders ...string) {
 	f.mu.Lock()
 	f.root = newFolder(0o755)
+	f.root.children["proc"] = &node{view: f.proc}
 	f.mu.Unlock()
 	for _, folder := range folders {
 		_ = f.MkdirAll(folder, 0o755) // nothing is in the way
 	}
-}
-
-// find returns nil if there is no such file.
-func (f *Files) find(file string) *node {
-	at := f.root
-	for name := range strings.SplitSeq(path.Clean(file), "/") {
-		if name != "" && at != nil {
-			at = at.children[name]
-		}
-	}
-	return at
 }
 
 // edit runs a change of one name in its folder, which has to be there.
@@ -66,25 +72,35 @@ func (f *Files) edit(file string, change func(folder *node, name string) error) 
 	return nil
 }
 
-func notFound(file string) error { return &fs.PathError{Op: "open", Path: file, Err: syscall.ENOENT} }
-
-// Stat describes a file.
-func (f *Files) Stat(file string) (fs.FileInfo, error) {
+// update changes a file that is there.
+func (f *Files) update(file string, change func(*node)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	found := f.find(file)
+	found, realPath := f.walk(file, true)
 	if found == nil {
-		return nil, notFound(file)
+		return notFound(file)
 	}
-	return fileInfo{name: path.Base(file), mode: found.mode, size: len(found.data)}, nil
+	change(found)
+	f.onChange(realPath)
+	return nil
 }
 
-// Exists reports whether there is a file or a folder.
-func (f *Files) Exists(file string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.find(file) != nil
+// create fails if the name is taken.
+func (f *Files) create(file string, made *node) error {
+	return f.edit(file, func(folder *node, name string) error {
+		if folder.children[name] != nil {
+			return syscall.EEXIST
+		}
+		folder.children[name] = f.born(made)
+		return nil
+	})
 }
+
+func pathError(file string, cause syscall.Errno) error {
+	return &fs.PathError{Op: "open", Path: file, Err: cause}
+}
+
+func notFound(file string) error { return pathError(file, syscall.ENOENT) }
 
 // ReadFile returns bytes that the caller must not change.
 func (f *Files) ReadFile(file string) ([]byte, error) {
@@ -119,38 +135,39 @@ func (f *Files) WriteFile(file string, data []byte, mode fs.FileMode) error {
 		if old := folder.children[name]; old != nil && old.mode.IsDir() {
 			return syscall.EISDIR
 		}
-		folder.children[name] = &node{mode: mode, data: slices.Clip(data)}
+		folder.children[name] = f.born(&node{mode: mode, data: slices.Clip(data)})
 		return nil
 	})
 }
 
 // Append adds to a file that is there.
 func (f *Files) Append(file string, data []byte) error {
-	return f.edit(file, func(folder *node, name string) error {
-		found := folder.children[name]
-		if found == nil {
-			return syscall.ENOENT
-		}
-		found.data = append(found.data, data...)
-		return nil
-	})
+	return f.update(file, func(n *node) { n.data, n.modified = append(n.data, data...), time.Now() })
+}
+
+// Chmod sets a file's permissions.
+func (f *Files) Chmod(file string, mode fs.FileMode) error {
+	return f.update(file, func(n *node) { n.mode = n.mode.Type() | mode })
+}
+
+// Symlink makes a link.
+func (f *Files) Symlink(target, link string) error {
+	return f.create(link, &node{mode: fs.ModeSymlink | fs.ModePerm, data: []byte(target)})
 }
 
 // MkdirAll gives the mode to each folder that it makes.
 func (f *Files) MkdirAll(folder string, mode fs.FileMode) error {
-	if info, err := f.Stat(folder); err == nil && info.IsDir() {
+	if f.isFolder(folder) {
 		return nil
 	}
 	if err := f.MkdirAll(path.Dir(folder), mode); err != nil {
 		return err
 	}
-	return f.edit(folder, func(parent *node, name string) error {
-		if parent.children[name] != nil {
-			return syscall.ENOTDIR
-		}
-		parent.children[name] = newFolder(mode)
-		return nil
-	})
+	// Another may have made it meanwhile.
+	if err := f.create(folder, newFolder(mode)); err != nil && !f.isFolder(folder) {
+		return err
+	}
+	return nil
 }
 
 // put is WriteFile for a file whose folders may have yet to be made.
@@ -171,11 +188,18 @@ func (f *Files) RemoveAll(file string) {
 	}
 }
 
+// remove leaves a folder that is not empty.
+func (f *Files) remove(file string) {
+	if info, err := f.Lstat(file); err == nil && (!info.IsDir() || len(f.List(file)) == 0) {
+		f.RemoveAll(file)
+	}
+}
+
 // Rename replaces a file or an empty folder.
 func (f *Files) Rename(from, to string) error {
 	defer f.onChange(from)
 	return f.edit(to, func(folder *node, name string) error {
-		moved := f.find(from)
+		moved, _ := f.walk(from, false)
 		if moved == nil {
 			return syscall.ENOENT
 		}
@@ -205,17 +229,3 @@ func (f *Files) Unmount(point string) (mount func(), err error) {
 		})
 	}, err
 }
-
-// fileInfo implements fs.FileInfo.
-type fileInfo struct {
-	name string
-	mode fs.FileMode
-	size int
-}
-
-func (i fileInfo) Name() string      { return i.name }
-func (i fileInfo) Size() int64       { return int64(i.size) }
-func (i fileInfo) Mode() fs.FileMode { return i.mode }
-func (fileInfo) ModTime() time.Time  { return time.Time{} }
-func (i fileInfo) IsDir() bool       { return i.mode.IsDir() }
-func (fileInfo) Sys() any            { return nil }

@@ -8,17 +8,20 @@ import (
 	"path"
 	"time"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
+// The user who logs in.
 const (
-	home     = "/home/ops"
-	lockWait = time.Minute
+	login = "ops"
+	home  = "/home/" + login
 )
 
 var (
-	baseEnv      = []string{"HOME=" + home, "PATH=/usr/bin"}
-	errPowerless = errors.New("the power has gone")
+	baseEnv         = []string{"HOME=" + home, "PATH=/usr/bin"}
+	errPowerless    = errors.New("the power has gone")
+	errNotSimulated = errors.New("a simulated host cannot do that")
 )
 
 // helper is one session's. It implements wire.Host.
@@ -28,13 +31,15 @@ type helper struct {
 	// boot is the one in which the session began, and session ends with either.
 	boot, session context.Context
 	pokes         chan struct{}
+	// working is held for a change or an observation, so that none sees another's work half done.
+	working chan struct{}
 
 	// The machine's lock guards the rest.
 	checks map[string]*checker
 	// reported is the last report, with its query. It is nil once the leader has heard that it is out of date.
 	reported *baseline
-	// busy counts the changes that are under way, during which nothing is reported unasked.
-	busy    int
+	// metered are the daemons that were running at the last scan.
+	metered []*group
 	greeted bool
 }
 
@@ -43,6 +48,7 @@ func (m *Machine) OpenHelper(ctx context.Context, hello wire.Hello, changed func
 	hello.Dir = resolve(home, hello.Dir)
 	hello.Supervisor = cmp.Or(hello.Supervisor, wire.Systemd)
 	h := &helper{Machine: m, hello: hello, boot: m.Boot(), pokes: make(chan struct{}, 1), checks: map[string]*checker{}}
+	h.working = make(chan struct{}, 1)
 	session, end := context.WithCancel(h.boot)
 	context.AfterFunc(ctx, end)
 	h.session = session
@@ -52,13 +58,8 @@ func (m *Machine) OpenHelper(ctx context.Context, hello wire.Hello, changed func
 
 func (h *helper) path(parts ...string) string { return path.Join(h.hello.Dir, path.Join(parts...)) }
 
-func (h *helper) readManifest(daemon string) manifest {
-	text := h.Files.Text(h.path("daemons", daemon, ManifestFile))
-	if u := h.units[daemon]; u != nil && u.manifest.text == text {
-		return u.manifest
-	}
-	return parseManifest(text)
-}
+// readManifest returns one with no text for a folder that has none.
+func (h *helper) readManifest(daemon string) hostrules.Manifest { return h.unit(daemon).readManifest() }
 
 // Handle implements wire.Host. It takes no notice of the end of its session, so only the fence can stop a late change.
 func (h *helper) Handle(_ context.Context, r wire.Request) (reply wire.Reply, err error) {
@@ -69,6 +70,7 @@ func (h *helper) Handle(_ context.Context, r wire.Request) (reply wire.Reply, er
 		err = errPowerless
 	case r.Query != nil:
 		reply.Report, err = h.roundTrip(r)
+		reply.Usage = h.usage()
 	case r.Hook != nil:
 		reply.Output, err = h.runHook(r.Fence, *r.Hook)
 	case r.SiteCheck != nil:
@@ -85,10 +87,16 @@ func (h *helper) Handle(_ context.Context, r wire.Request) (reply wire.Reply, er
 		reply.Obstacles = h.inspectData(r.Inspect)
 	case r.Log != nil:
 		reply.Log = h.unit(r.Log.Daemon).journal.read(*r.Log)
+	case r.ProbeDisks:
+		reply.DiskProbe = new(wire.DiskProbe)
+	case r.OpenIncoming, r.DropIncoming:
+		err = h.emptyIncoming(r.Fence)
+	case r.Accept != nil:
+		err = h.acceptArtifact(r.Fence, *r.Accept)
 	case r.Release:
 		err = h.release(r.Fence)
 	default:
-		err = errors.New("a simulated host cannot do that")
+		err = errNotSimulated
 	}
 	return reply, err
 }
@@ -103,6 +111,18 @@ func (h *helper) unlocked(wait func()) error {
 	}
 	return nil
 }
+
+// beginWork waits for the session's other changes and observations. The caller has to endWork, even after an error.
+func (h *helper) beginWork() error {
+	select {
+	case h.working <- struct{}{}:
+		return nil
+	default:
+		return h.unlocked(func() { h.working <- struct{}{} })
+	}
+}
+
+func (h *helper) endWork() { <-h.working }
 
 // unit returns that of a daemon. It is kept only once the daemon has been claimed.
 func (h *helper) unit(daemon string) *unit {
@@ -131,68 +151,6 @@ func (h *helper) roundTrip(r wire.Request) (*wire.Report, error) {
 	report, err := h.observe(*r.Query)
 	report.Unfinished = unfinished
 	return &report, err
-}
-
-// storedFence refuses a host that another cluster has changed.
-func (h *helper) storedFence() (last wire.Fence, err error) {
-	var cluster string
-	_, _ = fmt.Sscan(h.Files.Text(h.path("fence")), &cluster, &last.Generation, &last.Term, &last.Seq) // with no file, all is zero
-	if cluster != "" && cluster != h.hello.Cluster {
-		return last, fmt.Errorf("it belongs to orchd cluster %s", cluster)
-	}
-	return last, nil
-}
-
-// checkFence fails if a later leader has been here.
-func (h *helper) checkFence(fence wire.Fence) error {
-	last, err := h.storedFence()
-	if err == nil && fence.IsDeposedBy(last) {
-		h.cfg.OnEvent(Event{Kind: Fenced, Detail: fence.String()})
-		return errors.New("fenced: a later leader has changed this host")
-	}
-	return err
-}
-
-// raiseFence takes the host's lock, and fails unless the fence is above every one before it.
-func (h *helper) raiseFence(fence wire.Fence) (unlock func(), err error) {
-	lock, taken := h.changing, false
-	err = h.unlocked(func() {
-		select {
-		case lock <- struct{}{}:
-			taken = true
-		case <-time.After(lockWait):
-		}
-	})
-	if !taken {
-		return nil, errors.New("an earlier command still holds the lock")
-	}
-	unlock = func() { <-lock }
-	if err = cmp.Or(err, h.advanceFence(fence)); err != nil {
-		unlock()
-	}
-	return unlock, err
-}
-
-func (h *helper) advanceFence(fence wire.Fence) error {
-	last, err := h.storedFence()
-	switch {
-	case err != nil || h.boot.Err() != nil:
-		return err
-	case !fence.IsAbove(last):
-		h.cfg.OnEvent(Event{Kind: Fenced, Detail: fence.String()})
-		return fmt.Errorf("fenced: a later command (%s) came before this one (%s)", last, fence)
-	}
-	return h.Files.put(h.path("fence"), fmt.Appendln(nil, h.hello.Cluster, fence.Generation, fence.Term, fence.Seq), 0o600)
-}
-
-func (h *helper) release(fence wire.Fence) error {
-	unlock, err := h.raiseFence(fence)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	h.Files.RemoveAll(h.path("fence"))
-	return nil
 }
 
 var facts = wire.Facts{OS: "Simulated", Arch: "amd64", CPUs: 64, Memory: 256 << 30}

@@ -2,7 +2,6 @@ package simhost
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -11,119 +10,49 @@ import (
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
-var users = []string{"root", "nobody", "ops"}
-
-// claim checks what a daemon needs and takes its folder, before anything of it is stopped.
-func (b *batch) claim(in *wire.Install) {
+// clear takes away what earlier installs listed from a daemon that has been stopped, and leaves what that wrote itself.
+// Without its run file, no boot starts it on a part of its files.
+func (b *batch) clear(in *install) {
 	u := b.unit(in.Daemon)
-	if in.Attempt != nil {
-		b.try(in.Daemon, "start it", func() error { return claimAttempt(u, in) })
-	}
-	b.checkNeeds(u, in)
-	if in.Data != nil {
-		b.try(in.Daemon, "use the data folder", func() error { return b.claimData(*in.Data) })
-	}
-	b.try(in.Daemon, "claim the folder", func() error { return b.claimFolder(u, in) })
-	switch {
-	case !b.going(in.Daemon):
-	case in.IfDown && u.process != nil:
-		b.putOff(in.Daemon)
-	case in.Stop:
-		b.stop(u, StopsToInstall)
-	}
-}
-
-// claimAttempt turns the start off if the host has had that attempt already.
-func claimAttempt(u *unit, in *wire.Install) error {
-	if u.attempt.Token == in.Attempt.Token {
-		in.Start = false
-		return nil
-	}
-	if u.process != nil {
-		return errors.New("an earlier process of it is still running")
-	}
-	return nil
-}
-
-func (b *batch) checkNeeds(u *unit, in *wire.Install) {
-	refuseIf := func(lacking bool, step string, why error) {
-		if lacking {
-			b.try(in.Daemon, step, func() error { return why })
-		}
-	}
-	needs := in.Needs
-	refuseIf(needs.Program != "" && b.program(needs.Program) == nil, "find the program", errors.New(needs.Program+" is not installed"))
-	for _, user := range needs.Users {
-		refuseIf(!slices.Contains(users, user), "find the user", errors.New("there is no user "+user))
-	}
-	for _, port := range needs.Ports {
-		for _, p := range b.processes {
-			if in.Start && p != u.process && p.listensOn(port) {
-				refuseIf(true, "start it", fmt.Errorf("port %d is taken", port))
-			}
-		}
-	}
-	refuseIf(in.Confinement != nil || in.Validation != nil || len(in.Artifacts)+len(in.Sysctls)+len(in.OnceFiles) > 0,
-		"install it", errors.New("a simulated host cannot do that"))
-}
-
-func (b *batch) claimFolder(u *unit, in *wire.Install) error {
-	m := b.readManifest(in.Daemon)
-	if m.text != "" && (m.cluster != b.hello.Cluster || m.id != in.ID) {
-		return fmt.Errorf("%s belongs to another daemon", u.dir)
-	}
-	b.units[in.Daemon] = u
-	if m.text != "" || !u.known {
-		return nil
-	}
-	// A daemon whose folder was deleted under it cannot go on.
-	b.stop(u, StopsToInstall)
-	return b.putManifest(u, in.PartialManifest)
-}
-
-func (b *batch) putManifest(u *unit, text string) error {
-	u.manifest = parseManifest(text)
-	return b.Files.put(path.Join(u.dir, ManifestFile), []byte(text), 0o600)
-}
-
-// clear takes away the files of earlier installs from a daemon that has been stopped.
-func (b *batch) clear(in *wire.Install) {
-	u := b.unit(in.Daemon)
-	if !in.Stop || !u.known {
+	if !in.Stop || in.unborn {
 		return
 	}
-	b.try(in.Daemon, "write manifest", func() error { return b.putManifest(u, in.PartialManifest) })
-	for _, f := range u.written {
-		b.Files.RemoveAll(f.Path)
+	b.try(in.Daemon, "write manifest", func() error { return u.putManifest(in.PartialManifest) })
+	slices.Sort(u.listed)
+	for _, name := range slices.Backward(append(u.listed, wire.StartedEnvFile, wire.RunFile)) {
+		b.Files.remove(u.path(name))
 	}
-	u.written = nil
+	u.listed = nil
 }
 
 // write ends with the manifest, which says that the rest has been done.
-func (b *batch) write(in *wire.Install) {
+func (b *batch) write(in *install) {
 	u := b.unit(in.Daemon)
-	if !in.Stop {
-		b.keepStartedEnv(u)
+	if !in.Stop && !in.unborn {
+		b.try(in.Daemon, "keep the environment", u.keepStartedEnv)
 	}
+	b.try(in.Daemon, "make the folder", func() error { return b.Files.MkdirAll(u.path(wire.OwnFolder), 0o755) })
 	if in.OwnData != "" {
-		b.try(in.Daemon, "make the data folder", func() error { return b.Files.MkdirAll(path.Join(u.dir, in.OwnData), 0o700) })
+		b.try(in.Daemon, "make the data folder", func() error { return b.Files.MkdirAll(u.path(in.OwnData), 0o700) })
 	}
-	u.written = nil
-	for _, f := range in.Files {
-		f.Path = path.Join(u.dir, f.Path)
-		u.written = append(u.written, f)
+	if in.Unpack {
+		u.listed = append(u.listed, in.listedPaths()...)
+		for _, a := range in.Artifacts {
+			b.copyArtifact(u, a)
+		}
 	}
-	if in.Unit != nil {
-		u.known = true
-		u.written = append(u.written, wire.File{Path: u.unitFile(), Content: []byte(in.Unit.Text), Mode: 0o644})
+	b.writeFiles(u, in)
+	if in.ReloadSignal != "" && u.running != nil && b.going(in.Daemon) {
+		u.running.main.signal(in.ReloadSignal)
 	}
-	for _, f := range u.written {
-		b.try(in.Daemon, "write "+path.Base(f.Path), func() error { return b.Files.put(f.Path, f.Content, fs.FileMode(f.Mode)) })
+	b.try(in.Daemon, "write manifest", func() error { return u.putManifest(in.Manifest) })
+	if !b.going(in.Daemon) {
+		if in.unborn {
+			b.Files.RemoveAll(u.dir)
+		}
+		return
 	}
-	if in.ReloadSignal != "" && u.process != nil {
-		u.process.signal(in.ReloadSignal)
-	}
-	b.try(in.Daemon, "write manifest", func() error { return b.putManifest(u, in.Manifest) })
+	u.written = u.writtenBy(in)
 	// A job's unit is not started at a boot.
 	if in.Start && (in.Attempt == nil || !u.systemd) {
 		u.enabled, u.lastStart, u.pace = true, time.Time{}, 0
@@ -131,16 +60,73 @@ func (b *batch) write(in *wire.Install) {
 	b.cfg.OnEvent(Event{Kind: Installed, Daemon: in.Daemon, ID: in.ID, Detail: u.dir})
 }
 
-// keepStartedEnv holds on to the environment of a process that runs on while its files are replaced.
-func (b *batch) keepStartedEnv(u *unit) {
-	env, err := b.Files.ReadFile(path.Join(u.dir, wire.EnvFile))
-	if err == nil && u.startedInputs == "" && u.manifest.inputs != "" {
-		u.startedInputs = u.manifest.inputs
-		_ = b.Files.WriteFile(path.Join(u.dir, wire.StartedEnvFile), env, 0o400) // its folder has just been read
+// writeFiles replaces none if one has no place.
+func (b *batch) writeFiles(u *unit, in *install) {
+	for _, f := range in.Files {
+		b.makeFolders(u, path.Dir(f.Path))
+	}
+	for _, f := range in.Files {
+		b.writeFile(u, f)
+	}
+	if in.Unit != nil {
+		b.try(in.Daemon, "write "+path.Base(u.unitFile()), func() error { return b.Files.put(u.unitFile(), []byte(in.Unit.Text), 0o644) })
 	}
 }
 
-func (b *batch) start(in *wire.Install) {
+func (b *batch) writeFile(u *unit, f wire.File) {
+	b.try(u.name, "write "+path.Base(f.Path), func() error { return b.Files.WriteFile(u.path(f.Path), f.Content, fs.FileMode(f.Mode)) })
+}
+
+// listedPaths is what the next install has to delete first, since its revision may not have them.
+func (in *install) listedPaths() []string {
+	paths := []string{wire.CheckFile}
+	for _, f := range in.Files {
+		if path.Dir(f.Path) != wire.OwnFolder {
+			paths = append(paths, foldersOf(f.Path)...)
+		}
+	}
+	for _, a := range in.Artifacts {
+		paths = append(paths, foldersOf(a.Path)...)
+	}
+	return paths
+}
+
+// foldersOf lists a relative path and the folders above it, from the top.
+func foldersOf(folder string) []string {
+	if folder == "." {
+		return nil
+	}
+	return append(foldersOf(path.Dir(folder)), folder)
+}
+
+func (b *batch) makeFolders(u *unit, folder string) {
+	for _, each := range foldersOf(folder) {
+		b.try(u.name, "make "+each, func() error { return u.makeFolder(each) })
+	}
+}
+
+func (u *unit) makeFolder(name string) error {
+	if _, isLink := u.machine.Files.readlink(u.path(name)); isLink {
+		return errors.New("it is a link, which could leave the daemon's folder")
+	}
+	return u.machine.Files.MkdirAll(u.path(name), 0o755)
+}
+
+// keepStartedEnv holds on to the environment of a process that runs on while its files are replaced. The next start lets go of it.
+func (u *unit) keepStartedEnv() error {
+	files, kept, inputs := u.machine.Files, u.path(wire.StartedEnvFile), u.readManifest().Inputs
+	if inputs == "" {
+		files.RemoveAll(kept)
+		return nil
+	}
+	if files.Exists(kept) || !files.Exists(u.path(wire.EnvFile)) {
+		return nil
+	}
+	u.startedInputs = inputs
+	return files.WriteFile(kept, []byte(files.Text(u.path(wire.EnvFile))), 0o400)
+}
+
+func (b *batch) start(in *install) {
 	if !in.Start {
 		return
 	}

@@ -1,11 +1,11 @@
 package simhost
 
 import (
-	"bytes"
-	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
+	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
@@ -30,20 +30,43 @@ func (j *journal) beginRun() {
 	j.lastRun = len(j.text)
 }
 
+// all returns bytes that the caller must not change.
+func (j *journal) all() []byte {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.text
+}
+
+// excerpt is the end of the latest run, as a report has it.
+func (j *journal) excerpt(lines int) []byte {
+	return hostrules.CutLines(j.read(wire.LogQuery{OfAttempt: true, Last: lines}).Text)
+}
+
+// cursorStart comes before an offset, since the API takes only cursors of the form that the real supervisors have.
+const cursorStart = "0:"
+
 func (j *journal) read(query wire.LogQuery) *wire.Log {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if query.OfAttempt {
-		return &wire.Log{Text: lastLines(j.text[j.lastRun:], query.Last)}
+		return &wire.Log{Text: tail(j.text[j.lastRun:], query.Last)}
 	}
-	log := &wire.Log{Text: lastLines(j.text, query.Last), Cursor: strconv.Itoa(len(j.text))}
-	if from, err := strconv.Atoi(query.Cursor); err == nil && from >= 0 && from <= len(j.text) {
-		log.Text = j.text[from:]
+	from, err := strconv.Atoi(strings.TrimPrefix(query.Cursor, cursorStart))
+	if err != nil || from < 0 || from > len(j.text) {
+		return &wire.Log{Text: tail(j.text, query.Last), Cursor: cursorStart + strconv.Itoa(len(j.text))}
 	}
-	return log
+	text := j.text[from:min(len(j.text), from+wire.MaxLog)]
+	// A line that is still being written waits for the next call, unless it alone fills this one.
+	if ended := hostrules.EndedLines(text); len(ended) > 0 || len(text) < wire.MaxLog {
+		text = ended
+	}
+	return &wire.Log{Text: text, Cursor: cursorStart + strconv.Itoa(from + len(text))}
 }
 
-func lastLines(text []byte, count int) []byte {
-	lines := slices.Collect(bytes.Lines(text))
-	return bytes.Join(lines[max(len(lines)-count, 0):], nil)
+// tail returns as many of the last lines as fit in a reply.
+func tail(text []byte, lines int) []byte {
+	if len(text) > wire.MaxLog {
+		text = hostrules.AfterFirstLine(text[len(text)-wire.MaxLog:])
+	}
+	return hostrules.LastLines(text, lines)
 }

@@ -67,17 +67,16 @@ type Machine struct {
 	// mu guards the rest, and the units. It is never held during a wait.
 	mu sync.Mutex
 	// boot ends when the power goes.
-	boot      context.Context
-	cutPower  context.CancelFunc
-	boots     int
-	lastPID   int
-	processes map[int]*Process
-	units     map[string]*unit
-	commands  map[string]*command
+	boot     context.Context
+	cutPower context.CancelFunc
+	boots    int
+	units    map[string]*unit
+	commands map[string]*command
 	// changing is the host's lock, which lasts no longer than a boot.
 	changing chan struct{}
 
-	watchers watchers
+	processes processTable
+	watchers  watchers
 }
 
 // New returns a machine with nothing of orchd's on it.
@@ -88,8 +87,8 @@ func New(cfg Config) *Machine {
 	if cfg.StepTime == nil {
 		cfg.StepTime = func() time.Duration { return 0 }
 	}
-	m := &Machine{cfg: cfg, processes: map[int]*Process{}}
-	m.Files = &Files{onChange: m.watchers.noteFile}
+	m := &Machine{cfg: cfg, processes: processTable{byPID: map[int]*Process{}}}
+	m.Files = &Files{onChange: m.watchers.noteFile, proc: m.processes.procFolder}
 	m.Reinstall()
 	m.PowerOn()
 	return m
@@ -134,29 +133,37 @@ func (m *Machine) PowerOff() {
 func (m *Machine) ShutDown() {
 	m.mu.Lock()
 	cutPower := m.cutPower
-	var stopping []*Process
+	var stopping []*group
 	for _, u := range m.sortedUnits() {
-		if u.process != nil {
-			stopping = append(stopping, u.process)
+		if u.running != nil {
+			stopping = append(stopping, u.running)
 		}
 		u.stop()
 	}
 	m.mu.Unlock()
-	for _, p := range stopping {
-		<-p.ended
+	for _, g := range stopping {
+		<-g.ended
 	}
 	cutPower()
 }
 
 // Kill sends a signal, such as KILL, and reports whether there was such a process.
 func (m *Machine) Kill(pid int, signal string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p := m.processes[pid]
+	p := m.processes.find(pid)
 	if p != nil {
 		p.signal(signal)
 	}
 	return p != nil
+}
+
+// Sh runs a script as sh -e does, in the login's home. The output is what has been printed when that shell ends.
+func (m *Machine) Sh(script string) (stdout, stderr string, status int) {
+	printed, complaints := new(journal), new(journal)
+	m.mu.Lock()
+	g := m.spawn(Call{Args: []string{"sh", "-c", "set -e\n" + script}, Dir: home, Env: baseEnv, Stdout: printed, Stderr: complaints}, groupConfig{})
+	m.mu.Unlock()
+	<-g.main.ended
+	return string(printed.all()), string(complaints.all()), g.main.exit.shellStatus()
 }
 
 func (m *Machine) sortedUnits() (units []*unit) {
@@ -175,4 +182,16 @@ func sleep(ctx context.Context, length time.Duration) bool {
 		}
 	}
 	return ctx.Err() == nil
+}
+
+// after runs the work under the machine's lock once the time has passed, unless the context has ended by then.
+func (m *Machine) after(ctx context.Context, wait time.Duration, work func()) {
+	go func() {
+		sleep(ctx, wait)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if ctx.Err() == nil {
+			work()
+		}
+	}()
 }

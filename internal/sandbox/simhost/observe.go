@@ -1,7 +1,6 @@
 package simhost
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"reflect"
@@ -19,6 +18,10 @@ type baseline struct {
 }
 
 func (h *helper) observe(query wire.Query) (wire.Report, error) {
+	defer h.endWork()
+	if err := h.beginWork(); err != nil {
+		return wire.Report{}, err
+	}
 	h.scan(query)
 	// A new session knows nothing yet, and must not make daemons that have long been ready look unchecked.
 	err := h.awaitChecks(func(daemon string) bool { return !h.greeted || slices.Contains(query.Recheck, daemon) })
@@ -28,7 +31,7 @@ func (h *helper) observe(query wire.Query) (wire.Report, error) {
 	report.Daemons = slices.Clone(report.Daemons)
 	for i, d := range report.Daemons {
 		if d.State == wire.Crashed || d.State == wire.Dead || slices.Contains(query.Logs, d.Name) {
-			report.Daemons[i].Log = h.unit(d.Name).journal.read(wire.LogQuery{OfAttempt: true, Last: wire.LastLines}).Text
+			report.Daemons[i].Log = h.unit(d.Name).journal.excerpt(wire.LastLines)
 		}
 	}
 	if !h.greeted {
@@ -39,23 +42,27 @@ func (h *helper) observe(query wire.Query) (wire.Report, error) {
 
 // scan also sets the checks to what it finds.
 func (h *helper) scan(query wire.Query) wire.Report {
-	report := wire.Report{Machine: h.bootID(), Data: h.folderStates(query)}
+	report := wire.Report{Machine: h.bootID(), Data: h.folderStates(query), Artifacts: h.Files.List(h.path("artifacts"))}
+	h.metered = h.metered[:0]
 	for _, program := range query.Programs {
-		if h.program(program) == nil {
+		if h.program("/", program) == nil {
 			report.Lacks = append(report.Lacks, program)
 		}
 	}
 	checked := map[string]bool{}
 	for _, name := range h.Files.List(h.path("daemons")) {
 		m, u := h.readManifest(name), h.unit(name)
-		if m.cluster != h.hello.Cluster {
+		if m.Cluster != h.hello.Cluster {
 			continue
 		}
 		d := wire.Daemon{
-			Name: name, Manifest: m.text, Status: u.status(),
-			Enabled: u.enabled && u.known, StartedInputs: u.startedInputs, Drift: u.drift(), Attempt: u.latestAttempt(),
+			Name: name, Manifest: m.Text, Status: u.status(),
+			Enabled: u.enabled && u.isKnown(), StartedInputs: u.olderInputs(), Drift: u.drift(), Attempt: u.latestAttempt(),
 		}
-		d.Health, checked[name] = h.keepChecking(u, query.Checks[name])
+		d.Health, checked[name] = h.keepChecking(d, u, query.Checks[name])
+		if d.State == wire.Running {
+			h.metered = append(h.metered, u.running)
+		}
 		report.Daemons = append(report.Daemons, d)
 	}
 	for name := range h.checks {
@@ -73,14 +80,13 @@ func (h *helper) folderStates(query wire.Query) (states []wire.Folder) {
 	return states
 }
 
-// drift lists the files that are not as they were written, those in the daemon's folder by their path there.
-func (u *unit) drift() (drift []string) {
-	for _, f := range u.written {
-		if content, err := u.machine.Files.ReadFile(f.Path); err != nil || !bytes.Equal(content, f.Content) {
-			drift = append(drift, strings.TrimPrefix(f.Path, u.dir+"/"))
-		}
+// usage has no CPU, since a simulated process takes none.
+func (h *helper) usage() []wire.Usage {
+	usage := make([]wire.Usage, len(h.metered))
+	for i, g := range h.metered {
+		usage[i] = wire.Usage{PID: g.main.PID, Started: g.started.Unix(), Memory: g.memory()}
 	}
-	return drift
+	return usage
 }
 
 // watch tells the leader when its last report no longer holds.
@@ -104,7 +110,7 @@ func (h *helper) isOutdated() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	told := h.reported
-	if told == nil || h.busy > 0 || h.boot.Err() != nil || reflect.DeepEqual(h.scan(told.query), told.report) {
+	if told == nil || len(h.working) > 0 || h.boot.Err() != nil || reflect.DeepEqual(h.scan(told.query), told.report) {
 		return false
 	}
 	h.reported = nil
@@ -118,7 +124,7 @@ func (h *helper) Tick(context.Context) []wire.Usage {
 	if told := h.reported; told != nil && !slices.Equal(h.folderStates(told.query), told.report.Data) {
 		poke(h.pokes)
 	}
-	return nil
+	return h.usage()
 }
 
 // watchers are the sessions that hear of a change on the machine.

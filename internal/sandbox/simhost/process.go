@@ -3,11 +3,16 @@ package simhost
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/orchd/orchd/internal/helper/hostrules"
 )
 
 // Program stands in for an executable. It returns the exit status, and has to do so soon after its process is killed.
@@ -27,18 +32,21 @@ type Call struct {
 // Getenv returns "" for a variable that is not set.
 func (c *Call) Getenv(name string) string {
 	for _, pair := range slices.Backward(c.Env) {
-		if len(pair) > len(name) && pair[:len(name)] == name && pair[len(name)] == '=' {
-			return pair[len(name)+1:]
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
 		}
 	}
 	return ""
 }
 
-// Process is one pid. The programs that its shell calls run in it too.
+// Path makes a file's name absolute.
+func (c *Call) Path(file string) string { return resolve(c.Dir, file) }
+
+// Process is one pid. It keeps that when it replaces its program, as a run file does with the daemon's.
 type Process struct {
 	PID     int
 	Machine *Machine
-	started time.Time
+	group   *group
 	// alive ends with a killedError, or with the boot.
 	alive context.Context
 	kill  context.CancelCauseFunc
@@ -46,9 +54,15 @@ type Process struct {
 	ended chan struct{}
 	exit  exit
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// traps has nil for a signal that is ignored.
 	traps map[string]chan<- string
 	ports []int
+	// These are what /proc shows.
+	args, env []string
+	dir       string
+	// heap is the size of its shell's variables.
+	heap int
 }
 
 // exit is how a process has ended: by a signal if that is not 0, and else with a status.
@@ -56,50 +70,50 @@ type exit struct{ status, signal int }
 
 func (e exit) String() string {
 	if e.signal != 0 {
-		return fmt.Sprint("was killed by signal ", e.signal)
+		return hostrules.KilledBy(e.signal)
 	}
-	return fmt.Sprint("exited with status ", e.status)
+	return hostrules.ExitedWith(e.status)
 }
 
 // shellStatus is as $? would have it.
 func (e exit) shellStatus() int {
-	const signalled = 128
 	if e.signal != 0 {
-		return signalled + e.signal
+		return hostrules.SignalStatus + e.signal
 	}
 	return e.status
 }
 
-var signalNumbers = map[string]int{"HUP": 1, "INT": 2, "QUIT": 3, "KILL": 9, "USR1": 10, "USR2": 12, "TERM": 15}
+// signalNumber takes a name such as TERM. It returns 0 if there is no such signal.
+func signalNumber(name string) int { return int(unix.SignalNum("SIG" + name)) }
+
+// harmlessSignals do nothing to a process that has no trap for them.
+var harmlessSignals = []string{"CHLD", "CONT", "URG", "WINCH"}
 
 type killedError string
 
 func (e killedError) Error() string { return "killed by " + string(e) }
 
-// spawn starts a process that runs the program. The machine's lock is held here, and again for onExit, which may be nil.
-func (m *Machine) spawn(program Program, call Call, onExit func(*Process)) *Process {
-	m.lastPID++
-	p := &Process{PID: m.lastPID, Machine: m, started: time.Now(), ended: make(chan struct{}), traps: map[string]chan<- string{}}
-	p.alive, p.kill = context.WithCancelCause(m.boot)
-	m.processes[p.PID] = p
+// run is the whole life of the process.
+func (p *Process) run(program Program, call Call) {
 	call.Process = p
-	go func() {
-		defer close(p.ended)
-		status := program(&call)
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		p.exit.status = status
-		if signal, killed := errors.AsType[killedError](context.Cause(p.alive)); killed {
-			p.exit = exit{signal: signalNumbers[string(signal)]}
-		}
-		p.kill(nil)
-		delete(m.processes, p.PID)
-		if onExit != nil {
-			onExit(p)
-		}
-	}()
-	return p
+	p.exit.status = program(&call)
+	p.kill(nil)
+	if signal, killed := errors.AsType[killedError](context.Cause(p.alive)); killed {
+		p.exit = exit{signal: signalNumber(string(signal))}
+	}
+	p.group.leave(p)
 }
+
+// exec replaces the process's program. Signals that were ignored stay so.
+func (c *Call) exec(program Program) (status int) {
+	c.mu.Lock()
+	c.args, c.env, c.dir, c.heap = c.Args, c.Env, c.Dir, 0
+	maps.DeleteFunc(c.traps, isCaught)
+	c.mu.Unlock()
+	return program(c)
+}
+
+func isCaught(_ string, to chan<- string) bool { return to != nil }
 
 // Killed closes when a signal or a loss of power ends the process.
 func (p *Process) Killed() <-chan struct{} { return p.alive.Done() }
@@ -116,17 +130,23 @@ func (p *Process) Trap(to chan<- string, signals ...string) {
 	}
 }
 
+func (p *Process) untrap(signal string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.traps, signal)
+}
+
 func (p *Process) signal(name string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	to, trapped := p.traps[name]
-	if !trapped || name == "KILL" {
+	switch to, trapped := p.traps[name]; {
+	case trapped && name != "KILL":
+		select {
+		case to <- name:
+		default:
+		}
+	case !slices.Contains(harmlessSignals, name):
 		p.kill(killedError(name))
-		return
-	}
-	select {
-	case to <- name:
-	default:
 	}
 }
 
