@@ -61,7 +61,7 @@ func (tx *transaction) removeDaemon(target spec.Daemon, asked []spec.Daemon, req
 		return nil
 	}
 	if !slices.EqualFunc(leaving, asked, func(a, b spec.Daemon) bool { return a.ID == b.ID }) {
-		return invalidf("%s has just moved; try again", target.Name)
+		return conflictf("%s has just moved; try again", target.Name)
 	}
 	svc, _ := tx.Services.Get(target.Service)
 	how.Last = tx.lowerCount(svc) == 0

@@ -85,7 +85,7 @@ func TestRemoveDaemon(t *testing.T) {
 					c.edit(func(s *store.State) { s.Assign(time.Now(), spec.NewDaemon("web", 0, c.host("h3"), ""), "moved") })
 				}
 			}},
-			when: remove("web.h1.0"), refused: refusal{Invalid, "has just moved"},
+			when: remove("web.h1.0"), refused: refusal{Conflict, "has just moved"},
 		},
 		"the gate refuses":          {given: given{running(web), gateRefuses}, when: remove("web.h1.0"), refused: refusal{Conflict, "--accept-downtime"}},
 		"a quorum with one down":    {given: given{running(db), down("db.h2.1")}, when: remove("db.h1.0"), refused: refusal{Conflict, "max_unavailable is 1"}},

@@ -88,8 +88,8 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 	request := disruption.Request{Cause: disruption.Maintenance, Stopping: judged, Now: asked}
 	return c.gated(ctx, caller, opts, request, func() (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
-			if len(stayingOn(*tx.State, hosts)) > len(stopping) {
-				return invalidf("a daemon has just been placed there; try again")
+			if d, found := firstUnjudged(stayingOn(*tx.State, hosts), stopping); found {
+				return conflictf("%s has just been placed there; try again", d.Name)
 			}
 			if opts.AcceptDowntime {
 				for _, host := range hosts {
@@ -107,6 +107,20 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 // stayingOn lists the hosts' daemons that are not on their way out.
 func stayingOn(state store.State, hosts []string) []spec.Daemon {
 	return slices.DeleteFunc(daemonsOn(state, hosts...), spec.Daemon.Going)
+}
+
+// firstUnjudged finds a daemon that is not among those which were put to the gate.
+func firstUnjudged(daemons, judged []spec.Daemon) (unjudged spec.Daemon, found bool) {
+	known := map[spec.DaemonID]bool{}
+	for _, d := range judged {
+		known[d.ID] = true
+	}
+	for _, d := range daemons {
+		if !known[d.ID] {
+			return d, true
+		}
+	}
+	return unjudged, false
 }
 
 // sortStops returns the daemons that the gate is asked about now, and those that run on until it is asked about them later.

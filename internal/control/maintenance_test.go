@@ -46,7 +46,18 @@ func TestMaintenance(t *testing.T) {
 					c.edit(func(s *store.State) { s.Assign(time.Now(), spec.NewDaemon("web", 2, c.host("h1"), ""), "late") })
 				}
 			}},
-			when: enter, refused: refusal{Invalid, "has just been placed there"},
+			when: enter, refused: refusal{Conflict, "has just been placed there"},
+		},
+		"also in the place of one that leaves": {
+			given: given{running(web), func(c *cluster) {
+				c.fleet.atGate = func() {
+					c.edit(func(s *store.State) {
+						s.Daemons.Delete(daemonsOn(*s, "h1")[0].Key())
+						s.Assign(time.Now(), spec.NewDaemon("web", 2, c.host("h1"), ""), "late")
+					})
+				}
+			}},
+			when: enter, refused: refusal{Conflict, "has just been placed there"},
 		},
 
 		"the host's check agrees": {given: given{hasCheck}, when: enter, warnings: []string{"beyond what the maintenance-check program looks at"}},
