@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos chaos-busy bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -152,6 +152,10 @@ SEED ?= 0
 FENCE ?= on
 chaos:
 	go test -tags e2e -count=1 -timeout 0 -v -run TestChaos ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED) -fence $(FENCE) -faults '$(FAULTS)'
+
+BUSY ?= 5m
+chaos-busy:
+	go test -tags e2e -count=1 -timeout 0 -v -run TestBusy ./e2e/chaos -busy $(BUSY)
 
 # BENCH is a pattern for the parts, and BENCHFLAGS has such as -repeats 1 and -skip-ansible.
 BENCH ?= .

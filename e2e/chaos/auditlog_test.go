@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -10,12 +11,18 @@ import (
 )
 
 // auditLog takes lines of time, event, service, ordinal, assignment and pid, with commas between them.
+// Each may go on with a release, a run and an age.
 func auditLog(t *testing.T, host, lines string, reboots ...int64) []Life {
 	var times []time.Time
 	for _, at := range reboots {
 		times = append(times, time.UnixMicro(at))
 	}
-	lives, err := ParseAuditLog(host, strings.ReplaceAll(lines, ",", "\n"), times)
+	var text strings.Builder
+	for line := range strings.SplitSeq(lines, ",") {
+		fields := strings.Fields(line)
+		fmt.Fprintln(&text, strings.Join(append(fields, []string{"r0", "0", "-1"}[len(fields)-6:]...), " "))
+	}
+	lives, err := ParseAuditLog(host, text.String(), times)
 	require.NoError(t, err)
 	return lives
 }
@@ -32,28 +39,28 @@ func TestAnOverlapOfAMicrosecondIsFound(t *testing.T) {
 
 func TestARestartIsToldFromScalingAndFromAReboot(t *testing.T) {
 	const stopped = "10 start web 0 1 100, 20 stop web 0 1 100,"
-	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", stopped+"30 start web 0 1 101")), "restarted")
-	assert.NoError(t, CheckRestarts(auditLog(t, "h1", stopped+"30 start web 0 2 101")))
+	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", stopped+"30 start web 0 1 101"), nil), "restarted")
+	assert.NoError(t, CheckRestarts(auditLog(t, "h1", stopped+"30 start web 0 2 101"), nil))
 
 	const twice = "10 start web 0 1 100, 30 start web 0 1 100"
-	assert.NoError(t, CheckRestarts(auditLog(t, "h1", twice, 20), "web"))
+	assert.NoError(t, CheckRestarts(auditLog(t, "h1", twice, 20), nil, "web"))
 	assert.NoError(t, CheckOnce(auditLog(t, "h1", twice, 20), "web"))
-	assert.Error(t, CheckRestarts(auditLog(t, "h1", twice, 5, 40)))
+	assert.Error(t, CheckRestarts(auditLog(t, "h1", twice, 5, 40), nil))
 }
 
 func TestASteadyDaemonMayNotStopOrBeAssignedAnew(t *testing.T) {
-	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", "10 start web 0 1 100, 20 stop web 0 1 100", 30), "web"), "stopped")
-	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", "10 start web 0 1 100, 30 start web 0 2 101", 20), "web"), "restarted")
+	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", "10 start web 0 1 100, 20 stop web 0 1 100", 30), nil, "web"), "stopped")
+	assert.ErrorContains(t, CheckRestarts(auditLog(t, "h1", "10 start web 0 1 100, 30 start web 0 2 101", 20), nil, "web"), "restarted")
 }
 
 func TestAStopEndsOnlyTheLifeOfThisBoot(t *testing.T) {
 	lives := auditLog(t, "h1", "10 start db 0 1 100, 30 start db 0 1 100, 35 start db 1 2 101, 40 stop db 0 1 100", 20)
 	assert.Equal(t, time.UnixMicro(20), lives[0].End)
-	assert.Equal(t, []Process{{Host: "h1", Service: "db", Ordinal: 1, PID: 101}}, Living(lives))
+	assert.Equal(t, []Process{{Host: "h1", Service: "db", Ordinal: 1, PID: 101, Release: "r0"}}, Living(lives))
 }
 
 func TestADamagedAuditLogIsRefused(t *testing.T) {
-	for _, text := range []string{"10 start db 0\n", "10 stop db 0 1 100\n"} {
+	for _, text := range []string{"10 start db 0\n", "10 stop db 0 1 100 r0 0 0\n"} {
 		_, err := ParseAuditLog("h1", text, nil)
 		assert.Error(t, err, text)
 	}

@@ -25,6 +25,9 @@ var (
 	faultsFlag = flag.String("faults", "", "schedule only the faults that match this pattern")
 )
 
+// longRun is the number of rounds in which the clients have to have got every kind of work through.
+const longRun = 15
+
 // A fault returns once it has proved that it bit, with the function that undoes it.
 type fault func(*round) (heal func())
 
@@ -33,7 +36,8 @@ var faults = []struct {
 	inject fault
 }{
 	{Kind{"kill-follower", Servers, 2}, killFollower},
-	{Kind{"kill-leader", Servers, 6}, killLeader},
+	{Kind{"kill-leader", Servers, 4}, killLeader},
+	{Kind{"lose-leader", Servers, 4}, loseLeader},
 	{Kind{"kill-all", Servers, 3}, killAll},
 	{Kind{"freeze-leader", Alone, 3}, freezeLeader},
 	{Kind{"isolate-leader", Alone, 3}, isolateLeader},
@@ -56,9 +60,9 @@ type run struct {
 	*rig
 	t    *testing.T
 	load *load
-	// failovers has the time from each SIGKILL of a leader to the next acknowledged write.
-	failovers []time.Duration
-	refused   int
+	// afterKill and afterLoss have the times from the death of a leader's process, and of its machine, to the next acknowledged write.
+	afterKill, afterLoss []time.Duration
+	refused              int
 }
 
 // round is one fault, or two, under load.
@@ -118,6 +122,9 @@ func TestChaos(t *testing.T) {
 	if !t.Failed() {
 		fmt.Printf("%d rounds passed with seed %d, at %.1f s a round\n", len(schedule), seed, time.Since(began).Seconds()/float64(len(schedule)))
 		r.printFigures(injected)
+		if len(schedule) >= longRun {
+			r.requireEveryKindOfWork()
+		}
 	}
 }
 
@@ -167,10 +174,56 @@ func (r *run) printFigures(injected map[string]int) {
 	fmt.Printf("faults: %s\n", strings.Trim(strings.TrimPrefix(fmt.Sprint(injected), "map"), "[]"))
 	fmt.Printf("writes: %d acknowledged, %d with an unknown outcome; values read: %d\n", tally.Acknowledged, tally.Unknown, tally.Reads)
 	fmt.Printf("daemons started: %d; late commands refused: %d\n", len(r.lives()), r.refused)
-	if n := len(r.failovers); n > 0 {
-		slices.Sort(r.failovers)
-		median := (r.failovers[(n-1)/2] + r.failovers[n/2]) / 2
-		fmt.Printf("from a leader's SIGKILL to the next acknowledged write: median %.2f s (the goal is under 2 s), worst %.2f s, of %d\n",
-			median.Seconds(), r.failovers[n-1].Seconds(), n)
+	var work []string
+	for _, w := range r.work() {
+		work = append(work, fmt.Sprintf("%s: %d", w.kind, w.count))
+	}
+	fmt.Println(strings.Join(work, "; "))
+	printFailovers("a leader's SIGKILL", r.afterKill)
+	printFailovers("the loss of a leader's machine", r.afterLoss)
+}
+
+func printFailovers(death string, times []time.Duration) {
+	if n := len(times); n > 0 {
+		slices.Sort(times)
+		median := (times[(n-1)/2] + times[n/2]) / 2
+		fmt.Printf("from %s to the next acknowledged write: median %.2f s (the goal is under 1 s), worst %.2f s, of %d\n",
+			death, median.Seconds(), times[n-1].Seconds(), n)
+	}
+}
+
+type workDone struct {
+	kind  string
+	count int
+}
+
+// work counts the requests that were acknowledged, and what the hosts' audit logs show of them.
+func (r *run) work() []workDone {
+	var stopped, rolled, parts int
+	for _, ordinal := range byOrdinal(r.lives()) {
+		for i, l := range ordinal {
+			switch {
+			case l.Service == task:
+				parts++
+			case l.Service == vault && l.stopped():
+				stopped++
+			case i > 0 && l.Release != ordinal[i-1].Release:
+				rolled++
+			}
+		}
+	}
+	l := r.load
+	return []workDone{
+		{"maintenance entered", l.maintenance.entered}, {"exited", l.maintenance.exited}, {"refused", l.maintenance.refused}, {"hosts stopped for it", stopped},
+		{"new revisions", l.rollouts.applied}, {"rollbacks", l.rollouts.rolledBack}, {"restarts into another release", rolled},
+		{"runs", len(l.jobs.Acknowledged)}, {"parts started", parts},
+	}
+}
+
+func (r *run) requireEveryKindOfWork() {
+	for _, w := range r.work() {
+		if w.count == 0 {
+			r.t.Errorf("the run has proved nothing about this, since it had none: %s", w.kind)
+		}
 	}
 }

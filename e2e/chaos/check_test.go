@@ -5,6 +5,7 @@ package chaos
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,12 +25,31 @@ func (r *run) check() {
 	if r.t.Failed() {
 		limit /= 10
 	}
-	r.verify("after healing, exactly the wanted daemons run", eventually(limit, r.settled))
+	r.verify("no daemon runs on a host in maintenance", eventually(limit, r.stoppedForMaintenance))
+	r.load.maintenance.exitAll(r.t.Context(), r.api())
+	r.verify("after healing, exactly the wanted daemons run", r.awaitSettled(limit))
 	r.load.readAll(r.t.Context(), r.api())
 	r.verify("no acknowledged write is lost, and the history is linearizable", r.load.Check())
-	lives := r.lives()
+	r.load.expirePermits()
+	lives, permits := r.lives(), r.load.permits
 	r.verify("no stateful ordinal runs twice", CheckOnce(lives, statefulServices...))
-	r.verify("no daemon is restarted", CheckRestarts(lives, steady, vault))
+	isTask := func(l Life) bool { return l.Service == task }
+	r.verify("no daemon is restarted unasked", CheckRestarts(slices.DeleteFunc(slices.Clone(lives), isTask), permits, steady, vault))
+	for _, service := range []string{app, ledger, steady, vault} {
+		budget := Budget{Service: service, MaxUnavailable: 1, Stateful: slices.Contains(statefulServices, service)}
+		r.verify("no more of a service is down than the gate allows", CheckGate(lives, permits, budget))
+	}
+	parts := slices.DeleteFunc(lives, func(l Life) bool { return !isTask(l) })
+	r.verify("each part of a run starts at most once, and every run ends", errors.Join(CheckRuns(parts, r.load.jobs.Runs), CheckOnce(parts, task)))
+}
+
+// stoppedForMaintenance is about the hosts that the clients have left in it.
+func (r *run) stoppedForMaintenance() error {
+	hosts, err := r.load.maintenance.read(r.t.Context(), r.api())
+	if err != nil || len(hosts) == 0 {
+		return err
+	}
+	return CheckMaintenance(r.processes(r.hosts...), hosts)
 }
 
 func (r *run) verify(claim string, err error) {
@@ -38,9 +58,22 @@ func (r *run) verify(claim string, err error) {
 	}
 }
 
-// settled holds the process lists against the counts and labels, whose reads the history vouches for.
-// That orchd has nothing left to do only keeps a passing moment from being taken for the end.
-func (r *run) settled() error {
+// awaitSettled looks at the hosts only once orchd is at rest, since that takes CPU from its work. It also looks if the time runs out.
+func (r *run) awaitSettled(limit time.Duration) error {
+	err := eventually(limit, func() error {
+		if err := r.atRest(); err != nil {
+			return err
+		}
+		return r.runsWhatIsWanted()
+	})
+	if err != nil {
+		return errors.Join(err, r.runsWhatIsWanted())
+	}
+	return nil
+}
+
+// atRest says what orchd has left to do. It only keeps a passing moment from being taken for the end.
+func (r *run) atRest() error {
 	services, err := r.api().Services(r.t.Context())
 	if err != nil {
 		return err
@@ -51,18 +84,29 @@ func (r *run) settled() error {
 			errs = append(errs, fmt.Errorf("%s is %s: %s", svc.Name, svc.State, svc.Reason))
 		}
 	}
+	if err := r.load.jobs.read(r.t.Context(), r.api()); err != nil || r.load.jobs.running() {
+		errs = append(errs, errors.Join(errors.New(task+" is in a run"), err))
+	}
+	return errors.Join(errs...)
+}
+
+// runsWhatIsWanted holds the process lists against the counts, labels and releases, whose reads the history vouches for.
+func (r *run) runsWhatIsWanted() error {
 	wanted, err := r.wanted()
 	if err != nil {
 		return err
 	}
 	running := r.processes(r.hosts...)
-	if err := errors.Join(append(errs, CheckWanted(running, wanted))...); err != nil {
+	if err := CheckWanted(running, wanted); err != nil {
 		return err
 	}
 	daemons, err := r.api().Daemons(r.t.Context(), client.DaemonFilter{})
 	var listed []Process
 	for _, d := range daemons {
-		listed = append(listed, Process{Host: d.Host, Service: d.Service, Ordinal: d.Ordinal, PID: d.PID})
+		// A job's daemon has no process between its runs.
+		if !d.Job || d.PID != 0 {
+			listed = append(listed, Process{Host: d.Host, Service: d.Service, Ordinal: d.Ordinal, PID: d.PID, Release: wanted[d.Service].Release})
+		}
 	}
 	return errors.Join(err, CheckAccount(running, "orchd's list", listed), CheckAccount(running, "the audit logs", Living(r.lives())))
 }
@@ -82,14 +126,21 @@ func (r *run) wanted() (map[string]Want, error) {
 	}
 	webs, webErr := strconv.Atoi(counts[web])
 	dbs, dbErr := strconv.Atoi(counts[db])
-	return map[string]Want{web: {webs, labelled}, db: {dbs, all}, steady: {len(all), all}, vault: {len(all), all}}, errors.Join(err, webErr, dbErr)
+	wanted := map[string]Want{
+		web: {webs, labelled, firstRelease}, db: {dbs, all, firstRelease}, steady: {len(all), all, firstRelease}, vault: {len(all), all, firstRelease},
+	}
+	releases, releaseErr := readReleases(r.t.Context(), r.api())
+	for service, hosts := range rolledHosts {
+		wanted[service] = Want{len(hosts), hosts, releases[releaseKey(service)]}
+	}
+	return wanted, errors.Join(err, webErr, dbErr, releaseErr)
 }
 
 func (r *run) processes(hosts ...*machine) (running []Process) {
 	for _, h := range hosts {
 		for line := range strings.Lines(h.run(r.t, "pgrep -a -x chaos-daemon || [ $? = 1 ]")) {
 			p := Process{Host: h.name}
-			_, err := fmt.Sscanf(line, "%d /bin/bash /usr/bin/chaos-daemon %s %d", &p.PID, &p.Service, &p.Ordinal)
+			_, err := fmt.Sscanf(line, "%d /bin/bash /usr/bin/chaos-daemon %s %d %s", &p.PID, &p.Service, &p.Ordinal, &p.Release)
 			// A process that is ending has lost its arguments.
 			if strings.Contains(line, "/usr/bin/chaos-daemon") {
 				require.NoError(r.t, err, line)
@@ -133,6 +184,6 @@ func (r *run) printEvidence(since time.Time) {
 	}
 	for _, h := range r.hosts {
 		show(h, "processes, fence and audit log", fmt.Sprintf(`pgrep -a -x chaos-daemon || :; cat %s/fence || :
-			tail -n 25 %s | while read -r micros rest; do echo "$(date -d "@${micros%%??????}.${micros#??????????}" +%%T.%%3N) $rest"; done`, hostFolder, auditLogFile))
+			tail -n 40 %s | while read -r micros rest; do echo "$(date -d "@${micros%%??????}.${micros#??????????}" +%%T.%%3N) $rest"; done`, hostFolder, auditLogFile))
 	}
 }

@@ -52,10 +52,16 @@ func NewHistory() *History {
 	return &History{began: time.Now(), ops: map[string][]porcupine.Operation{}}
 }
 
-// Write runs write and records it. One that fails may take effect at any later time, or never.
+// ErrRefused is for a write that is known to have had no effect.
+var ErrRefused = errors.New("refused")
+
+// Write runs write and records it. One that fails may take effect at any later time, or never, unless that is with ErrRefused.
 func (h *History) Write(key, value string, write func() error) error {
 	op := porcupine.Operation{Input: access{true, value}, Call: h.now(), Return: never}
 	err := write()
+	if errors.Is(err, ErrRefused) {
+		return err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err == nil {

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -74,7 +75,9 @@ func freezeHelper(r *round) func() {
 func rebootHost(r *round) func() {
 	s := pick(r.rng, midway)
 	h := r.catch(s).host
-	require.NotEmpty(r.t, r.processes(h))
+	if !slices.Contains(maintainedHosts, h.name) {
+		require.NotEmpty(r.t, r.processes(h))
+	}
 	command(r.t, "docker", "kill", h.container)
 	require.Equal(r.t, "137", command(r.t, "docker", "wait", h.container))
 	h.reboots = append(h.reboots, time.Now())

@@ -110,7 +110,7 @@ func (r *round) lateOn(hosts ...*machine) []Process {
 
 func (r *round) createLate(api *client.Client, host *machine) {
 	await(r.t, late+" to be created", func() error {
-		_, err := api.Apply(r.ctx, serviceSpec(late, "hosts: ["+host.name+"]"), yes)
+		_, err := api.Apply(r.ctx, serviceSpec(late, onHosts(host.name), firstRelease), yes)
 		return err
 	})
 }

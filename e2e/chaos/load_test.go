@@ -20,59 +20,87 @@ import (
 	"github.com/orchd/orchd/internal/client"
 )
 
-// Clients scale web and db, and web follows its label. None touches steady and vault, which
-// have a daemon on each host. late exists only while a command about it is held back.
+// Clients scale web and db, and web follows its label. They roll out releases of app and ledger, and run task.
+// None touches steady and vault, which have a daemon on each host. late exists only while a command about it is held back.
 const (
 	web, db       = "web", "db"
 	steady, vault = "steady", "vault"
+	app, ledger   = "app", "ledger"
+	task          = "task"
 	late          = "late"
+
+	// firstRelease is what every service starts with.
+	firstRelease = "r0"
 
 	maxCount = 4
 	// maxMarks keeps a long round within the labels that a host may have.
-	maxMarks = 48
-	// meanPause is between two requests of one client.
-	meanPause  = 250 * time.Millisecond
+	maxMarks   = 48
 	noteLabel  = "note"
 	markPrefix = "mark"
 )
 
 var (
-	statefulServices = []string{db, vault, late}
+	statefulServices = []string{db, vault, ledger, late}
 	yes              = client.ChangeOptions{Yes: true}
 )
 
-func serviceSpec(name, placement string) apiv1.Apply {
-	return apiv1.Apply{Files: []apiv1.SpecFile{{Name: name, Text: fmt.Sprintf(`service_type: %s
+// serviceSpec has no auto_rollback, so that only clients change what is wanted.
+func serviceSpec(name, placement, release string) apiv1.Apply {
+	return specFile(name, fmt.Sprintf(`service_type: %s
 placement: {%s}
-update: {min_ready: 0s}
-spec: {command: [/usr/bin/chaos-daemon, "{{.Service}}", "{{.Ordinal}}"], stateful: %t}
-`, name, placement, slices.Contains(statefulServices, name))}}}
+update: {min_ready: 0s, max_unavailable: 1, auto_rollback: false}
+spec: {command: [/usr/bin/chaos-daemon, "{{.Service}}", "{{.Ordinal}}", %s], stateful: %t}
+`, name, placement, release, slices.Contains(statefulServices, name)))
 }
 
-// load is the clients. Its registers are a service's count, by its name, and a host's label, as HOST/KEY.
+func specFile(name, text string) apiv1.Apply {
+	return apiv1.Apply{Files: []apiv1.SpecFile{{Name: name, Text: text}}}
+}
+
+func onHosts(hosts ...string) string { return "hosts: [" + strings.Join(hosts, ", ") + "]" }
+
+// actor is one client, with the work that it does again and again.
+type actor struct {
+	api *client.Client
+	// meanPause is between two of its steps.
+	meanPause time.Duration
+	step      func(context.Context, *client.Client, *rand.Rand) error
+}
+
+// load is the clients. Its registers are a service's count, by its name, its release, as SERVICE@,
+// a host's label, as HOST/KEY, and whether a host is in maintenance, by its name.
 type load struct {
 	*History
-	t     *testing.T
-	hosts []string
-	// clients has one that starts at each server.
-	clients []*client.Client
+	t      *testing.T
+	hosts  []string
+	actors []actor
+
+	maintenance *maintenance
+	rollouts    *rollouts
+	jobs        *jobs
 
 	mu     sync.Mutex
 	serial int
 	// marks are labels that are written once, so that no later write can hide their loss.
-	marks []string
+	marks   []string
+	permits []Permit
 }
 
 func newLoad(t *testing.T, r *rig) *load {
 	l := &load{History: NewHistory(), t: t, hosts: names(r.hosts)}
-	for i := range r.servers {
-		l.clients = append(l.clients, r.newClient(slices.Concat(r.servers[i:], r.servers[:i])...))
+	l.maintenance, l.rollouts, l.jobs = &maintenance{load: l}, newRollouts(l, r.api()), newJobs(t, r.api())
+	for _, s := range r.servers {
+		l.actors = append(l.actors, actor{r.clientFrom(s), 250 * time.Millisecond, l.step})
 	}
+	l.actors = append(l.actors,
+		actor{r.clientFrom(r.servers[0]), time.Second, l.maintenance.step},
+		actor{r.clientFrom(r.servers[1]), 2 * time.Second, l.rollouts.step},
+		actor{r.clientFrom(r.servers[2]), time.Second, l.jobs.step})
 	for _, host := range l.hosts {
 		require.NoError(t, l.label(t.Context(), r.api(), host, web, "yes"))
 	}
 	create := func(name, placement string) error {
-		_, err := r.api().Apply(t.Context(), serviceSpec(name, placement), yes)
+		_, err := r.api().Apply(t.Context(), serviceSpec(name, placement, firstRelease), yes)
 		return err
 	}
 	require.NoError(t, l.Write(web, "2", func() error { return create(web, "count: 2, label: web") }))
@@ -86,19 +114,19 @@ func newLoad(t *testing.T, r *rig) *load {
 func (l *load) start(ctx context.Context, seeds *rand.Rand) (stop func()) {
 	var clients sync.WaitGroup
 	stopped := make(chan struct{})
-	for _, c := range l.clients {
+	for _, a := range l.actors {
 		rng := rand.New(rand.NewPCG(seeds.Uint64(), 0))
 		clients.Go(func() {
 			for {
-				// A fault excuses no answer, but not a refusal: every request is a good one.
-				err := l.step(ctx, c, rng)
-				if status := client.StatusOf(err); status != 0 && status < http.StatusInternalServerError {
-					l.t.Errorf("a request was refused with status %d: %v", status, err)
-				}
 				select {
 				case <-stopped:
 					return
-				case <-time.After(time.Duration(rng.Int64N(int64(2 * meanPause)))):
+				case <-time.After(time.Duration(rng.Int64N(int64(2 * a.meanPause)))):
+				}
+				// A fault excuses no answer, but not a refusal: every request is a good one. ErrRefused is for those that may have to wait.
+				err := a.step(ctx, a.api, rng)
+				if status := client.StatusOf(err); status != 0 && status < http.StatusInternalServerError {
+					l.t.Errorf("a request was refused with status %d: %v", status, err)
 				}
 			}
 		})
@@ -173,11 +201,33 @@ func (l *load) unique() string {
 	return strconv.Itoa(l.serial)
 }
 
+// permit records a request that may stop daemons.
+func (l *load) permit(p Permit) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.permits = append(l.permits, p)
+}
+
+// expirePermits is for when the clients have stopped, and the fleet is at rest.
+func (l *load) expirePermits() {
+	for i, p := range l.permits {
+		if p.Until.IsZero() {
+			l.permits[i].Until = time.Now()
+		}
+	}
+}
+
 // readAll ends a round, with the clients stopped: it reads every register, and takes the marks off the hosts.
 func (l *load) readAll(ctx context.Context, c *client.Client) {
 	l.t.Helper()
 	await(l.t, "the last reads", func() error {
 		if err := l.Read(func() (map[string]string, error) { return readCounts(ctx, c) }); err != nil {
+			return err
+		}
+		if err := l.Read(func() (map[string]string, error) { return readReleases(ctx, c) }); err != nil {
+			return err
+		}
+		if err := l.jobs.read(ctx, c); err != nil {
 			return err
 		}
 		return l.Read(func() (map[string]string, error) { return readLabels(ctx, c, l.marks) })
@@ -212,6 +262,10 @@ func readLabels(ctx context.Context, c *client.Client, marks []string) (map[stri
 	values := map[string]string{}
 	for _, h := range hosts {
 		values[h.Name+"/"+web], values[h.Name+"/"+noteLabel] = h.Labels[web], h.Labels[noteLabel]
+		values[h.Name] = ""
+		if h.Status == inMaintenance {
+			values[h.Name] = inMaintenance
+		}
 		for _, mark := range marks {
 			if key, here := strings.CutPrefix(mark, h.Name+"/"); here {
 				values[mark] = h.Labels[key]

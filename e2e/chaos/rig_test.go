@@ -135,6 +135,12 @@ func (r *rig) newClient(servers ...*machine) *client.Client {
 	return client.New(endpoints, r.tls, r.token)
 }
 
+// clientFrom returns a new client of all the servers, which starts at the given one.
+func (r *rig) clientFrom(first *machine) *client.Client {
+	at := slices.Index(r.servers, first)
+	return r.newClient(slices.Concat(r.servers[at:], r.servers[:at])...)
+}
+
 // api returns the harness's client of the given servers, or of all.
 func (r *rig) api(servers ...*machine) *client.Client {
 	if len(servers) == 0 {

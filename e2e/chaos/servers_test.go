@@ -29,12 +29,36 @@ func killFollower(r *round) func() {
 
 func killLeader(r *round) func() {
 	leader := r.awaitServers(r.t)
-	killed := r.kill(leader)
-	r.write(r.api())
-	took := time.Since(killed)
-	r.failovers = append(r.failovers, took)
-	r.say("killed %s, and wrote %.2f s later", leader, took.Seconds())
+	r.afterKill = append(r.afterKill, r.timeFailover("killed", leader, func() time.Time { return r.kill(leader) }))
 	return restarted
+}
+
+// loseLeader is the death of its machine: nothing more is heard of it, by servers, hosts or clients, and no connection is reset.
+func loseLeader(r *round) func() {
+	leader := r.awaitServers(r.t)
+	r.afterLoss = append(r.afterLoss, r.timeFailover("lost", leader, func() time.Time {
+		lost := time.Now()
+		leader.run(r.t, `nft 'table ip dead {
+			chain input { type filter hook input priority 0; counter drop; }
+			chain output { type filter hook output priority 0; counter drop; }; }'`)
+		return lost
+	}))
+	leader.run(r.t, "nft list table ip dead | grep -q 'packets [1-9]'")
+	r.kill(leader)
+	return func() { leader.run(r.t, "nft delete table ip dead") }
+}
+
+// timeFailover returns the time from the leader's death to the next write of a client which was connected to any one of the servers.
+func (r *round) timeFailover(how string, leader *machine, die func() time.Time) time.Duration {
+	first := pick(r.rng, r.servers)
+	api := r.clientFrom(first)
+	defer api.Close()
+	r.write(api)
+	died := die()
+	r.write(api)
+	took := time.Since(died)
+	r.say("%s %s, and a client of %s wrote %.2f s later", how, leader, first, took.Seconds())
+	return took
 }
 
 func killAll(r *round) func() {

@@ -16,11 +16,15 @@ import (
 // snare says which batch package tap catches, and where it holds it.
 type snare struct{ daemons, place, kind string }
 
-const scaled = "^(" + web + "|" + db + ")[.]"
+const (
+	scaled = "^(" + web + "|" + db + ")[.]"
+	// changing adds the daemons that a rollout or a run starts.
+	changing = "^(" + web + "|" + db + "|" + app + "|" + ledger + "|" + task + ")[.]"
+)
 
 var (
-	beforeInstall = snare{scaled, tap.BeforeInstall, tap.Start}
-	beforeStart   = snare{scaled, tap.BeforeStart, tap.Start}
+	beforeInstall = snare{changing, tap.BeforeInstall, tap.Start}
+	beforeStart   = snare{changing, tap.BeforeStart, tap.Start}
 	beforeDelete  = snare{scaled, tap.BeforeDelete, tap.Remove}
 	midway        = []snare{beforeInstall, beforeStart, beforeDelete}
 )
