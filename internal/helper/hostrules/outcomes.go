@@ -8,8 +8,8 @@ import (
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
+// A shell ends with one of the first two if it could not run its command.
 const (
-	// A shell ends with one of these if it could not run its command.
 	StatusNotRunnable = 126
 	StatusNotFound    = 127
 	// SignalStatus plus a signal's number is how a shell reports that signal.

@@ -26,6 +26,8 @@ type checker struct {
 	timedOut bool
 }
 
+func (c *checker) isWanted() bool { return c.wanted.Err() == nil }
+
 // keepChecking returns the latest outcome of a daemon's check, and whether it has one that runs.
 func (h *helper) keepChecking(d wire.Daemon, u *unit, asked wire.Check) (latest wire.Health, runs bool) {
 	if asked == (wire.Check{}) && d.Enabled {
@@ -85,12 +87,12 @@ func (h *helper) awaitChecks(chosen func(daemon string) bool) error {
 func (h *helper) check(c *checker) (err error) {
 	var found wire.Health
 	switch {
-	case c.wanted.Err() != nil:
+	case !c.isWanted():
 		return nil
 	case c.TCP != "" || c.HTTP != "":
 		found = c.connect()
 	default:
-		if found, err = h.runHealthCommand(c); err != nil || c.wanted.Err() != nil {
+		if found, err = h.runHealthCommand(c); err != nil || !c.isWanted() {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func (j *journal) read(query wire.LogQuery) *wire.Log {
 	if ended := hostrules.EndedLines(text); len(ended) > 0 || len(text) < wire.MaxLog {
 		text = ended
 	}
-	return &wire.Log{Text: text, Cursor: cursorStart + strconv.Itoa(from + len(text))}
+	return &wire.Log{Text: text, Cursor: cursorStart + strconv.Itoa(from+len(text))}
 }
 
 // tail returns as many of the last lines as fit in a reply.

@@ -17,7 +17,7 @@ func chmodTool(c *Call, _ options, operands []string) error {
 	if err != nil {
 		return err
 	}
-	return forEach(operands[1:], func(file string) error { return c.Machine.Files.Chmod(c.Path(file), fs.FileMode(mode)) })
+	return forEach(operands[1:], func(file string) error { return c.Machine.Files.Chmod(c.Path(file), fs.FileMode(mode&0o777)) })
 }
 
 func lnTool(c *Call, options options, operands []string) error {
