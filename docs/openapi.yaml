@@ -1041,6 +1041,45 @@ components:
         - name
         - instance
       type: object
+    KeyRotation:
+      additionalProperties: false
+      properties:
+        ca_fingerprint:
+          maxLength: 64
+          minLength: 64
+          type: string
+      required:
+        - ca_fingerprint
+      type: object
+    Keys:
+      additionalProperties: false
+      properties:
+        ca:
+          type: string
+        ca_fingerprint:
+          description: The SHA-256 of its certificate, in hex.
+          type: string
+        key_id:
+          description: The first 16 hex digits of the SHA-256 of sealing.key.
+          type: string
+        rotated:
+          format: date-time
+          type: string
+        rotations:
+          description: How often they have been replaced.
+          format: int64
+          type: integer
+        servers:
+          items:
+            $ref: "#/components/schemas/ServerKeys"
+          type: array
+      required:
+        - rotations
+        - key_id
+        - ca
+        - ca_fingerprint
+        - servers
+      type: object
     KnownHost:
       additionalProperties: false
       properties:
@@ -1336,6 +1375,16 @@ components:
           type: string
       required:
         - host
+      type: object
+    NewKeys:
+      additionalProperties: false
+      properties:
+        keep_ssh_key:
+          description: Do not replace the cluster's SSH key too.
+          type: boolean
+        revoke_tokens:
+          description: Revoke every token but the caller's.
+          type: boolean
       type: object
     NewLink:
       additionalProperties: false
@@ -1705,6 +1754,41 @@ components:
       required:
         - arch
         - layers
+      type: object
+    PreparedKeys:
+      additionalProperties: false
+      properties:
+        absent:
+          description: Those that get them when they return.
+          items:
+            $ref: "#/components/schemas/Server"
+          type: array
+        ca:
+          description: The new CA, which the caller has to trust before it goes on. A dry run has none.
+          type: string
+        ca_fingerprint:
+          type: string
+        present:
+          description: The servers that get the keys at once.
+          items:
+            $ref: "#/components/schemas/Server"
+          type: array
+        revoked:
+          items:
+            $ref: "#/components/schemas/Token"
+          type: array
+        rotates_ssh_key:
+          type: boolean
+        warnings:
+          items:
+            type: string
+          type: array
+      required:
+        - present
+        - absent
+        - revoked
+        - rotates_ssh_key
+        - warnings
       type: object
     Problem:
       additionalProperties: false
@@ -2229,6 +2313,26 @@ components:
         - address
         - voter
         - healthy
+      type: object
+    ServerKeys:
+      additionalProperties: false
+      properties:
+        address:
+          type: string
+        name:
+          type: string
+        state:
+          description: An awaited server has missed a rotation, and gets the keys when it returns.
+          enum:
+            - current
+            - switching
+            - awaited
+            - unreachable
+          type: string
+      required:
+        - name
+        - address
+        - state
       type: object
     Service:
       additionalProperties: false
@@ -3073,6 +3177,117 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Make a token for orchd serve --join
+  /v1/cluster/keys:
+    get:
+      description: Needs role admin.
+      operationId: get-keys
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Keys"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Name the sealing key and the CA, and say which servers have them
+  /v1/cluster/keys/next:
+    post:
+      description: Needs role admin.
+      operationId: prepare-keys
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewKeys"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PreparedKeys"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Plan a rotation and make its keys; nothing uses them yet
+  /v1/cluster/keys/rotation:
+    post:
+      description: Needs role admin.
+      operationId: rotate-keys
+      parameters:
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/KeyRotation"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Keys"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Switch to the prepared keys; after a 409, prepare others
   /v1/cluster/servers/{name}:
     delete:
       description: Needs role admin.

@@ -54,14 +54,19 @@ func isTrusted(r *http.Request) bool {
 	return local || pki.IsPeer(r.TLS)
 }
 
-// unknownPeer reports whether the caller has the certificate of a server that the state does not have.
-func unknownPeer(state store.State, r *http.Request) (name string, unknown bool) {
+// refusePeer returns why a caller with a server's certificate is not one of the state's servers.
+func refusePeer(state store.State, r *http.Request) huma.StatusError {
 	if !pki.IsPeer(r.TLS) {
-		return "", false
+		return nil
 	}
-	name = r.TLS.PeerCertificates[0].Subject.CommonName
-	_, admitted := state.Servers.Get(name)
-	return name, !admitted
+	switch peer := pki.PeerOf(r.TLS); {
+	case !state.Knows(peer):
+		return huma.Error403Forbidden("the cluster has no server " + peer.Name + " with this certificate")
+	case !state.Cluster.Keys.Signed(peer):
+		// A true server is about to switch, and its caller may try again.
+		return huma.Error503ServiceUnavailable("the cluster's CA is not the one of " + peer.Name + "'s certificate")
+	}
+	return nil
 }
 
 // authorize goes by the route that the mux will choose, however the path is spelt.
@@ -81,11 +86,10 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 	state := a.cfg.Store.State()
 	switch {
 	case pki.IsPeer(r.TLS):
-		name, unknown := unknownPeer(state, r)
-		if unknown {
-			return call{}, huma.Error403Forbidden("the cluster has no server " + name)
+		if err := refusePeer(state, r); err != nil {
+			return call{}, err
 		}
-		c.caller.Actor = "the administrator of " + name
+		c.caller.Actor = "the administrator of " + pki.PeerOf(r.TLS).Name
 		c.role = store.RoleAdmin
 	case c.caller.Trusted:
 		c.caller.Actor = "the administrator of " + a.cfg.Name

@@ -55,7 +55,7 @@ type Config struct {
 	Fleet func() Fleet
 	Peers Peers
 	// Sealing signs the browsers' sessions.
-	Sealing pki.SealingKey
+	Sealing pki.Keyring
 	Log     *slog.Logger
 	// Page serves the web page's files, and Metrics a scrape whose token has been checked.
 	Page, Metrics http.Handler
@@ -107,6 +107,7 @@ func newRoutes(cfg Config) *API {
 	a.routeExec()
 	a.routeStatus()
 	a.routeCluster()
+	a.routeKeys()
 	a.routeBackup()
 	a.routeAudit()
 	a.routeTokens()

@@ -44,7 +44,7 @@ func (a *API) getCluster(ctx context.Context, c call, _ *struct{}) (apiv1.Cluste
 }
 
 func join(ctx context.Context, c call, in *joinInput) (apiv1.JoinGrant, error) {
-	grant, err := c.control.Join(ctx, c.caller, store.Server(in.Body))
+	grant, err := c.control.Join(ctx, c.caller, store.Server{Name: in.Body.Name, Instance: in.Body.Instance})
 	return apiv1.JoinGrant(grant), err
 }
 

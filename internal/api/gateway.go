@@ -111,9 +111,9 @@ func (a *API) awaitLeader(ctx context.Context, timeout time.Duration) (Fleet, st
 // forward lends this server's certificate only to callers that are trusted already.
 // Anyone else's token is for the leader to check.
 func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Member) {
-	if name, unknown := unknownPeer(a.cfg.Store.State(), r); unknown {
+	if err := refusePeer(a.cfg.Store.State(), r); err != nil {
 		// It has been removed, or this server is behind. Only the leader can tell which, and this status sends the caller on to it.
-		writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("%s knows no server %s; ask the leader, %s", a.cfg.Name, name, leader.Name))
+		writeProblem(w, http.StatusServiceUnavailable, fmt.Errorf("as far as %s knows, %w; ask the leader, %s", a.cfg.Name, err, leader.Name))
 		return
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())

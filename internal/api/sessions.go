@@ -78,11 +78,15 @@ func liveToken(state store.State, id string, now time.Time) (store.Token, bool) 
 // admitSession is admitToken for a request with a session.
 func (a *API) admitSession(state store.State, r *http.Request, needs store.Role, now time.Time) (session, huma.StatusError) {
 	const again = "; orchctl ui prints a new link"
-	s, genuine := openSession(a.cfg.Sealing, bearerOf(r))
+	key, err := state.Cluster.SealingKey(a.cfg.Sealing)
+	if err != nil {
+		return session{}, huma.Error503ServiceUnavailable(err.Error())
+	}
+	s, genuine := openSession(key, bearerOf(r))
 	_, live := liveToken(state, s.token, now)
 	switch {
 	case !genuine:
-		return s, huma.Error401Unauthorized("the login is cut short, or is for another cluster" + again)
+		return s, huma.Error401Unauthorized("the login is cut short, is for another cluster, or is from before a rotation of the keys" + again)
 	case now.After(s.until):
 		return s, huma.Error401Unauthorized("the login expired at " + s.until.Format(time.RFC3339) + again)
 	case !live:
@@ -117,7 +121,11 @@ func (a *API) createLink(ctx context.Context, c call, in *linkInput) (apiv1.Link
 		token = issued.ID
 	}
 	link := session{kind: loginLink, token: token, until: a.endOf(token, min(linkTTL, ttl)), browserUntil: a.endOf(token, ttl)}
-	out := apiv1.Link{Secret: link.sign(a.cfg.Sealing), Expires: link.until, SessionExpires: link.browserUntil}
+	key, err := a.cfg.Store.State().Cluster.SealingKey(a.cfg.Sealing)
+	if err != nil {
+		return apiv1.Link{}, err
+	}
+	out := apiv1.Link{Secret: link.sign(key), Expires: link.until, SessionExpires: link.browserUntil}
 	for _, m := range a.cfg.Store.Members() {
 		if m.Name == a.cfg.Name {
 			out.Server = m.Address
@@ -132,7 +140,11 @@ func (a *API) createSession(_ context.Context, c call, _ *struct{}) (apiv1.Sessi
 	}
 	until := cmp.Or(c.session.browserUntil, a.endOf(c.caller.Token, sessionTTL))
 	s := session{kind: browserSession, token: c.caller.Token, until: until, browserUntil: until}
-	return apiv1.Session{Secret: s.sign(a.cfg.Sealing), Expires: until}, nil
+	key, err := a.cfg.Store.State().Cluster.SealingKey(a.cfg.Sealing)
+	if err != nil {
+		return apiv1.Session{}, err
+	}
+	return apiv1.Session{Secret: s.sign(key), Expires: until}, nil
 }
 
 // endOf is ttl from now, or the token's own end if that is sooner.

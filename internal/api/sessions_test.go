@@ -14,7 +14,8 @@ import (
 )
 
 func TestASessionHasToBeGenuineAndInTime(t *testing.T) {
-	now, a := time.Now(), &API{cfg: Config{Sealing: pki.NewSealingKey()}}
+	key := pki.NewSealingKey()
+	now, a := time.Now(), &API{cfg: Config{Sealing: key}}
 	var state store.State
 	state.Tokens.Put(store.Token{Hash: "h", ID: "id", Role: store.RoleAdmin, Expires: now.Add(time.Hour)})
 	admit := func(secret string, after time.Duration) error {
@@ -24,7 +25,7 @@ func TestASessionHasToBeGenuineAndInTime(t *testing.T) {
 		return err
 	}
 	link := session{loginLink, "id", now.Add(linkTTL), now.Add(sessionTTL)}
-	signed := link.sign(a.cfg.Sealing)
+	signed := link.sign(key)
 	require.NoError(t, admit(signed, 0))
 	assert.ErrorContains(t, admit(signed, linkTTL+time.Second), "the login expired")
 	assert.ErrorContains(t, admit(link.sign(pki.NewSealingKey()), 0), "another cluster")
@@ -33,5 +34,5 @@ func TestASessionHasToBeGenuineAndInTime(t *testing.T) {
 		assert.Error(t, admit(signed[:i]+"9"+signed[i:], 0))
 	}
 	link.until = link.browserUntil
-	assert.ErrorContains(t, admit(link.sign(a.cfg.Sealing), 2*time.Hour), "the token behind this login has expired")
+	assert.ErrorContains(t, admit(link.sign(key), 2*time.Hour), "the token behind this login has expired")
 }

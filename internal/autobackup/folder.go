@@ -31,6 +31,8 @@ type file struct {
 	number  int64
 	created time.Time
 	size    int64
+	// keyID names its sealing key. It is known only of the newest.
+	keyID string
 }
 
 // folder is where one server keeps its backups. Other servers, clusters and people may have files there too.
@@ -87,14 +89,17 @@ func (f folder) parse(entry fs.DirEntry) (own file, isOwn bool) {
 }
 
 // verify reads a backup against its checksum.
-func (f folder) verify(ctx context.Context, saved file) error {
+func (f folder) verify(ctx context.Context, saved file) (keyID string, err error) {
 	content, err := os.Open(f.path(saved.name))
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer content.Close()
-	_, err = backup.Open(stoppableReader{ctx, content}, saved.size)
-	return err
+	whole, err := backup.Open(stoppableReader{ctx, content}, saved.size)
+	if err != nil {
+		return "", err
+	}
+	return whole.KeyID, nil
 }
 
 // discardPartial deletes what a write that was cut short has left.

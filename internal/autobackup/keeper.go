@@ -55,7 +55,10 @@ type Config struct {
 	ClusterID, Server string
 	// Take returns a backup with every write that was committed before the call. If it cannot be sure of that, it returns ErrBehind.
 	Take func(context.Context) (Backup, error)
-	Log  *slog.Logger
+	// Key, if it is set, returns the ID of the sealing key, and a channel that closes when that may have changed.
+	// A backup is due at once if the newest has another key.
+	Key func() (id string, changed <-chan struct{})
+	Log *slog.Logger
 }
 
 // Keeper makes and deletes one server's backups.
@@ -113,6 +116,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		return
 	}
 	for {
+		_, keyChanged := k.key()
 		err := k.sync(ctx)
 		if ctx.Err() != nil {
 			return
@@ -126,8 +130,16 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
+		case <-keyChanged:
 		}
 	}
+}
+
+func (k *Keeper) key() (id string, changed <-chan struct{}) {
+	if k.cfg.Key == nil {
+		return "", nil
+	}
+	return k.cfg.Key()
 }
 
 // sync makes a backup if one is due.
@@ -143,7 +155,9 @@ func (k *Keeper) sync(ctx context.Context) error {
 		k.resumeFrom(k.newestWhole(ctx, files))
 	}
 	k.update(func() { k.kept = len(files) })
-	if time.Now().Before(k.due) {
+	keyID, _ := k.key()
+	rotated := keyID != "" && keyID != k.newest.keyID
+	if time.Now().Before(k.due) && !rotated {
 		// A backup that is in place still counts as failed until the older ones have been deleted.
 		if errors.Is(k.failure, errNotPruned) && k.newest.name == files[len(files)-1].name {
 			return k.prune(files)
@@ -160,6 +174,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	saved.keyID = keyID
 	k.cfg.Log.Info("backed up", "file", k.folder.path(saved.name), "bytes", saved.size)
 	k.update(func() {
 		k.newest = saved
@@ -176,8 +191,9 @@ func (k *Keeper) newestWhole(ctx context.Context, files []file) file {
 		if slices.Contains(k.unusable, f.name) {
 			continue
 		}
-		err := k.folder.verify(ctx, f)
+		keyID, err := k.folder.verify(ctx, f)
 		if err == nil {
+			f.keyID = keyID
 			return f
 		}
 		if ctx.Err() == nil {

@@ -41,6 +41,8 @@ type Header struct {
 	Created   time.Time    `json:"created"`
 	Server    string       `json:"server"`
 	CA        pki.SealedCA `json:"ca"`
+	// KeyID is that of the sealing key. The first release did not write it.
+	KeyID string `json:"key_id,omitempty"`
 }
 
 // Artifact is one to be written. It is opened when its turn comes.
@@ -56,7 +58,7 @@ func sign(key pki.SealingKey, sum string) string {
 
 // Write streams a backup. One that fails has no last line, so it cannot be taken for whole.
 func Write(w io.Writer, key pki.SealingKey, header Header, state []byte, artifacts []Artifact) error {
-	header.Format = Format
+	header.Format, header.KeyID = Format, key.ID()
 	described, err := json.MarshalIndent(header, "", "  ")
 	if err != nil {
 		return err
@@ -144,7 +146,8 @@ func (f *File) next(name string) error {
 // State returns the encoded state, if the backup was written by a holder of the key. It has to come before Artifacts.
 func (f *File) State(key pki.SealingKey) ([]byte, error) {
 	if _, err := f.CA.Open(key); err != nil {
-		return nil, fmt.Errorf("%w; it needs the sealing.key of cluster %s", pki.ErrWrongKey, f.ClusterID)
+		return nil, fmt.Errorf("%w; it needs the sealing.key of cluster %s %s, and this one has ID %s\n  the ID is how the output of sha256sum sealing.key begins",
+			pki.ErrWrongKey, f.ClusterID, f.describeKey(), key.ID())
 	}
 	if !hmac.Equal([]byte(f.signature), []byte(sign(key, f.SHA256))) {
 		return nil, fmt.Errorf("%w: it has been changed since it was written", ErrDamaged)
@@ -153,6 +156,13 @@ func (f *File) State(key pki.SealingKey) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(f.archive)
+}
+
+func (f *File) describeKey() string {
+	if f.KeyID == "" {
+		return "from before any rotation"
+	}
+	return fmt.Sprintf("that was in use on %s, with ID %s", f.Created.Format(time.DateOnly), f.KeyID)
 }
 
 // Artifacts passes each to put.

@@ -18,6 +18,15 @@ type savedBackup struct {
 	Bytes     int64     `json:"bytes"`
 	ClusterID string    `json:"cluster_id"`
 	Created   time.Time `json:"created"`
+	KeyID     string    `json:"key_id,omitempty"`
+}
+
+// describeKeyID allows for a server of the first release, which names no key.
+func describeKeyID(id string) string {
+	if id == "" {
+		return ""
+	}
+	return ", whose ID is " + id
 }
 
 func (a *app) newBackup() *cobra.Command {
@@ -25,7 +34,7 @@ func (a *app) newBackup() *cobra.Command {
 		Use: "backup [FILE]", Short: "Write the state and the artifacts to one file", Args: arguments(0, 1),
 		Long: `Write the state and the artifacts to one file, by default orchd-TIME.backup. An older file
 of that name is replaced only by a whole one. Secrets stay encrypted: to restore it, you
-need sealing.key from a server's data folder, which never changes and is not in the file.`,
+need sealing.key from a server's data folder, as it is now, which is not in the file.`,
 	}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		path := append(args, time.Now().UTC().Format("orchd-20060102-150405.backup"))[0]
@@ -51,8 +60,8 @@ need sealing.key from a server's data folder, which never changes and is not in 
 		if err := file.CloseAtomicallyReplace(); err != nil {
 			return err
 		}
-		return a.print(savedBackup{path, info.Size(), checked.ClusterID, checked.Created}, func(t *table) {
-			t.row(fmt.Sprintf("wrote %s, %d bytes; it can be restored only with the cluster's sealing.key", path, info.Size()))
+		return a.print(savedBackup{path, info.Size(), checked.ClusterID, checked.Created, checked.KeyID}, func(t *table) {
+			t.row(fmt.Sprintf("wrote %s, %d bytes; it can be restored only with the cluster's sealing.key%s", path, info.Size(), describeKeyID(checked.KeyID)))
 		})
 	})
 }

@@ -14,8 +14,9 @@ import (
 )
 
 func (a *app) newCluster() *cobra.Command {
-	return group("cluster", "See, add, remove and back up orchd servers",
-		a.newClusterStatus(), a.newJoinToken(), a.newClusterRemove(), a.newTransferLeader(), a.newBackup())
+	return group("cluster", "See, add, remove and back up orchd servers, and rotate their keys",
+		a.newClusterStatus(), a.newJoinToken(), a.newClusterRemove(), a.newTransferLeader(), a.newBackup(),
+		a.newKeys(), a.newRotateKeys(), a.newTrust())
 }
 
 func (a *app) newClusterStatus() *cobra.Command {
@@ -71,7 +72,7 @@ func describeBackups(b *apiv1.Backups) string {
 func (a *app) newClusterRemove() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "remove SERVER", Aliases: []string{"rm"}, Short: "Take a server out, unless that would cost the quorum", Args: arguments(1, 1),
-		Long: "Take a server out, unless that would cost the quorum. One that runs stops by itself.\nIts data folder still holds the cluster's keys, so delete that.",
+		Long: "Take a server out, unless that would cost the quorum. One that runs stops by itself.\nIts certificate is refused, but its data folder still holds the cluster's keys: wipe that,\nor run cluster rotate-keys.",
 	}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		return a.printCluster(c.RemoveServer(ctx, args[0]))

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"io"
@@ -61,6 +62,9 @@ type Client struct {
 	servers []string
 	token   string
 	current int
+	// configFile and cas are set if it was opened with such a file.
+	configFile string
+	cas        []*x509.Certificate
 }
 
 // New returns a client of the servers, each HOST:PORT.

@@ -84,11 +84,13 @@ func openFile(path, token string) (*Client, error) {
 	if len(config.Servers) == 0 {
 		return nil, fmt.Errorf("%s lists no servers", path)
 	}
-	ca, err := pki.ParseCert(config.CA)
+	cas, err := pki.ParseCerts(config.CA)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return New(config.Servers, pki.ClientTLS(ca), strings.TrimSpace(cmp.Or(token, config.Token))), nil
+	c := New(config.Servers, pki.ClientTLS(cas...), strings.TrimSpace(cmp.Or(token, config.Token)))
+	c.configFile, c.cas = path, cas
+	return c, nil
 }
 
 // ParseServer returns HOST:PORT for HOST, HOST:PORT or an https URL.

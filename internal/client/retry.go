@@ -39,7 +39,7 @@ func (c *Client) retry(ctx context.Context, read func(io.Reader) error, build fu
 	foundSilent := map[string]bool{}
 	for {
 		var causes []string
-		hopeless := true
+		hopeless, advice := true, ""
 		for range c.servers {
 			server := c.servers[c.current]
 			req, err := build(server)
@@ -74,6 +74,9 @@ func (c *Client) retry(ctx context.Context, read func(io.Reader) error, build fu
 			}
 			_, foreign := errors.AsType[*tls.CertificateVerificationError](err)
 			hopeless = hopeless && (foreign || errors.Is(err, fs.ErrPermission))
+			if foreign && c.configFile != "" {
+				advice = "\nif the cluster's keys have been rotated, run orchctl cluster trust with the fingerprint from orchctl cluster keys on a server"
+			}
 			causes = append(causes, fmt.Sprintf("\n  %s: %v", server, err))
 			// The next in the list may be the leader that has just been lost.
 			if !refused || !refusal.newLeader {
@@ -81,7 +84,7 @@ func (c *Client) retry(ctx context.Context, read func(io.Reader) error, build fu
 			}
 		}
 		if waited := time.Since(firstFailure); hopeless || waited > electionWait || waited > downWait && time.Since(lastElection) > downWait {
-			return fmt.Errorf("%w:%s%s", ErrNoServer, strings.Join(causes, ""), outlook(write, delivered, noQuorum))
+			return fmt.Errorf("%w:%s%s%s", ErrNoServer, strings.Join(causes, ""), outlook(write, delivered, noQuorum), advice)
 		}
 		time.Sleep(retryPause)
 	}

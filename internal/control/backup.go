@@ -79,7 +79,11 @@ func (c *Control) backupOf(ctx context.Context, state store.State) (Backup, erro
 	if state.Cluster.ID == "" {
 		return Backup{}, store.ErrNotLeader
 	}
-	header := backup.Header{ClusterID: state.Cluster.ID, Created: time.Now().UTC(), Server: c.cfg.Name, CA: c.cfg.CA}
+	keys, err := c.keysOf(state)
+	if err != nil {
+		return Backup{}, err
+	}
+	header := backup.Header{ClusterID: state.Cluster.ID, Created: time.Now().UTC(), Server: c.cfg.Name, CA: keys.CA}
 	encoded, err := state.Encode()
 	if err != nil {
 		return Backup{}, err
@@ -88,7 +92,7 @@ func (c *Control) backupOf(ctx context.Context, state store.State) (Backup, erro
 	if err != nil {
 		return Backup{}, err
 	}
-	return Backup{sealing: c.cfg.Sealing, header: header, state: encoded, artifacts: artifacts}, nil
+	return Backup{sealing: keys.Sealing, header: header, state: encoded, artifacts: artifacts}, nil
 }
 
 // gatherArtifacts fetches the state's artifacts to this server. Only those of old revisions may be missing.

@@ -74,7 +74,7 @@ func (c *Control) commitOrDryRun(ctx context.Context, caller Caller, opts Option
 // write commits an edit that concerns no daemon, and so needs no plan. It returns the subject that the edit named.
 func (c *Control) write(ctx context.Context, caller Caller, edit func(*transaction) error) (subject string, err error) {
 	result, err := c.commit(ctx, caller, func(state *store.State) (Result, error) {
-		tx := &transaction{State: state, actor: caller.Actor, now: time.Now()}
+		tx := &transaction{State: state, actor: caller.Actor, now: time.Now(), keyring: c.cfg.Sealing}
 		err := edit(tx)
 		return Result{Subject: tx.subject}, err
 	})

@@ -16,7 +16,7 @@ import (
 
 // Access returns what a client needs to find and trust the servers.
 func (c *Control) Access() services.Access {
-	return services.Access{Servers: mapSlice(c.cfg.Store.Members(), func(m store.Member) string { return m.Address }), CA: c.cfg.CA.CertPEM}
+	return services.Access{Servers: mapSlice(c.cfg.Store.Members(), func(m store.Member) string { return m.Address }), CA: c.caOf(c.cfg.Store.State()).CertPEM}
 }
 
 // IssueClusterToken makes one in place of any earlier one of the cluster, and returns its secret.
@@ -25,8 +25,6 @@ func (c *Control) IssueClusterToken(ctx context.Context, name, cluster string) (
 		return "", invalidf("token %s names no cluster, so nothing would limit it", name)
 	}
 	token := store.Token{ID: pki.NewID(), Name: name, Role: store.RoleCluster, Cluster: cluster}
-	secret = c.cfg.Sealing.TokenSecret(token.ID, rand.Text())
-	token.Hash = pki.Hash(secret)
 	_, err = c.write(ctx, Caller{Actor: "the driver of " + cluster, Action: "create-token"}, func(tx *transaction) error {
 		for other := range tx.Tokens.All() {
 			if other.Cluster == cluster {
@@ -35,6 +33,12 @@ func (c *Control) IssueClusterToken(ctx context.Context, name, cluster string) (
 				return invalidf("there is a token named %s already; revoke it", name)
 			}
 		}
+		key, err := tx.sealingKey()
+		if err != nil {
+			return err
+		}
+		secret = key.TokenSecret(token.ID, rand.Text())
+		token.Hash = pki.Hash(secret)
 		token.Created = tx.now.UTC()
 		tx.subject = token.ID
 		tx.Tokens.Put(token)

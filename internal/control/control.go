@@ -92,10 +92,12 @@ type Config struct {
 	Artifacts Artifacts
 	Backups   Backups
 	Vault     *store.Vault
-	Sealing   pki.SealingKey
-	CA        pki.SealedCA
-	Lineage   string
-	Log       *slog.Logger
+	Sealing   pki.Keyring
+	// CA is the cluster's until its first rotation. From then on, the state has it.
+	CA       pki.SealedCA
+	Couriers Couriers
+	Lineage  string
+	Log      *slog.Logger
 }
 
 // Control carries out verbs. It is safe for concurrent use.
@@ -105,11 +107,13 @@ type Control struct {
 	// membership keeps changes to the set of servers apart, since each is judged on the servers before it.
 	membership *sync.Mutex
 	batcher    *batcher
+	// prepared is guarded by membership.
+	prepared *preparedRotation
 }
 
 // New returns a server's one Control. The verbs about hosts, services, daemons and secrets need WithFleet first.
 func New(cfg Config) *Control {
-	return &Control{cfg: cfg, membership: &sync.Mutex{}, batcher: &batcher{}}
+	return &Control{cfg: cfg, membership: &sync.Mutex{}, batcher: &batcher{}, prepared: &preparedRotation{}}
 }
 
 // WithFleet returns a Control for one term of leadership, which shares the locks of c.

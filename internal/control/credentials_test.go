@@ -25,7 +25,7 @@ func TestTokens(t *testing.T) {
 	}
 	createJoin := func(req TokenRequest) verb {
 		return plain(func(ctx context.Context, c *cluster) (err error) {
-			c.cfg.CA, err = pki.NewCA(c.cfg.Sealing, "cluster", time.Now())
+			c.cfg.CA, err = pki.NewCA(c.cfg.Sealing.(pki.SealingKey), "cluster", time.Now())
 			require.NoError(c.t, err)
 			_, err = c.CreateJoinToken(ctx, c.caller, req)
 			return err

@@ -52,6 +52,7 @@ func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
 			Next:    "start a majority of the servers, or if they are lost for good, orchd recover",
 		})
 	}
+	dg.checkRotation()
 	dg.checkSSHKeys()
 	dg.checkFleet()
 	dg.checkOperations()

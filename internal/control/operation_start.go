@@ -188,19 +188,31 @@ func (c *Control) newOperation(caller Caller, req OperationRequest) (spec.Operat
 		RunTimeout: spec.Duration(cmp.Or(req.RunTimeout, defaultRunTimeout)), BootTimeout: spec.Duration(cmp.Or(req.BootTimeout, defaultBootTimeout)),
 	}
 	if script != "" {
-		op.Script = c.cfg.Sealing.Seal(scriptPurpose(op), []byte(script))
+		op.Script = []byte(script) // beginOperation seals it
 	}
 	return op, nil
 }
 
-func scriptPurpose(op spec.Operation) string { return "operation " + op.Token }
-
-// OpenScript returns what an operation's hosts are to run.
+// OpenScript returns what an operation's hosts are to run. It reads the row again, since a rotation may have sealed that anew.
 func (c *Control) OpenScript(op spec.Operation) ([]byte, error) {
-	return c.cfg.Sealing.Open(scriptPurpose(op), op.Script)
+	state := c.cfg.Store.State()
+	stored, _ := state.Operation(op.ID)
+	key, err := state.Cluster.SealingKey(c.cfg.Sealing)
+	if err != nil {
+		return nil, err
+	}
+	return key.Open(store.ScriptPurpose(op), stored.Script)
 }
 
+// beginOperation takes one whose script is still in the clear.
 func (tx *transaction) beginOperation(op spec.Operation, tasks []spec.Task) error {
+	if op.Script != nil {
+		key, err := tx.sealingKey()
+		if err != nil {
+			return err
+		}
+		op.Script = key.Seal(store.ScriptPurpose(op), op.Script)
+	}
 	if open := tx.OpenOperations(); len(open) >= maxOpenOperations {
 		return conflictf("%d operations have not ended, which is the limit; cancel some of those in orchctl operation ls", len(open))
 	}

@@ -88,7 +88,11 @@ func (tx *transaction) setSecret(name string, value []byte, rollout secretRollou
 	if len(value) == 0 || len(value) > spec.MaxSecret {
 		return invalidf("secret %s has %d bytes, not 1 to %d", name, len(value), spec.MaxSecret)
 	}
-	isNew := tx.SetSecret(tx.now, tx.sealing, name, value)
+	key, err := tx.sealingKey()
+	if err != nil {
+		return err
+	}
+	isNew := tx.SetSecret(tx.now, key, name, value)
 	if isNew {
 		tx.record(store.Event{Type: "SecretSet", Message: name})
 	}

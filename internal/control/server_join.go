@@ -24,7 +24,18 @@ func (c *Control) Join(ctx context.Context, caller Caller, server store.Server) 
 	if err := inventory.ValidateHostName(server.Name); err != nil {
 		return JoinGrant{}, invalid(err)
 	}
-	_, err := c.write(ctx, caller, func(tx *transaction) error {
+	// No rotation may come between the token's last check and the reading of the keys.
+	c.membership.Lock()
+	defer c.membership.Unlock()
+	state := c.cfg.Store.State()
+	if caller.Token != "" && len(state.Tokens.Where(func(t store.Token) bool { return t.ID == caller.Token })) == 0 {
+		return JoinGrant{}, errorf(Forbidden, "the join token has been revoked")
+	}
+	keys, err := c.keysOf(state)
+	if err != nil {
+		return JoinGrant{}, err
+	}
+	_, err = c.write(ctx, caller, func(tx *transaction) error {
 		if slices.ContainsFunc(c.cfg.Store.Members(), func(m store.Member) bool { return m.Name == server.Name }) {
 			return invalidf("the cluster has a server named %s already; choose another --name", server.Name)
 		}
@@ -36,7 +47,7 @@ func (c *Control) Join(ctx context.Context, caller Caller, server store.Server) 
 	if err != nil {
 		return JoinGrant{}, err
 	}
-	return JoinGrant{ClusterID: c.cfg.Store.State().Cluster.ID, SealingKey: c.cfg.Sealing[:], CA: c.cfg.CA, Lineage: c.cfg.Lineage}, nil
+	return JoinGrant{ClusterID: state.Cluster.ID, SealingKey: keys.Sealing[:], CA: keys.CA, Lineage: c.cfg.Lineage}, nil
 }
 
 // Announce adds an admitted server to Raft, or changes its address or gives it a vote.

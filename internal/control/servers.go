@@ -77,7 +77,7 @@ func (c *Control) RemoveServer(ctx context.Context, caller Caller, name string) 
 	// The state forgets the server before Raft does, so that it cannot announce itself again.
 	_, err := c.write(ctx, caller, func(tx *transaction) error {
 		tx.subject = name
-		tx.Servers.Delete(name)
+		tx.RemoveServer(name)
 		tx.record(store.Event{Type: "ServerRemoved", Message: "server " + name})
 		return nil
 	})

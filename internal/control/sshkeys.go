@@ -24,21 +24,30 @@ func (c *Control) RotateSSHKey(ctx context.Context, caller Caller) error {
 			}
 			return nil
 		}
-		key, err := pki.NewSSHKey(c.cfg.Sealing)
-		if err != nil {
-			return err
-		}
-		old := tx.Cluster.SSHKeys[0]
-		tx.Cluster.RetiredKey = &old
-		tx.Cluster.SSHKeys = append([]pki.SSHKey{key}, tx.Cluster.SSHKeys[1:]...)
-		for h := range tx.Hosts.All() {
-			tx.OweRekey(h)
-		}
-		tx.subject = pki.Fingerprint(key.Public)
-		tx.record(store.Event{Type: "SSHKeyRotating", Message: "from " + pki.Fingerprint(old.Public) + " to " + tx.subject})
-		return nil
+		return tx.rotateSSHKey()
 	})
 	return err
+}
+
+// rotateSSHKey begins a rotation. None may be under way.
+func (tx *transaction) rotateSSHKey() error {
+	sealing, err := tx.sealingKey()
+	if err != nil {
+		return err
+	}
+	key, err := pki.NewSSHKey(sealing)
+	if err != nil {
+		return err
+	}
+	old := tx.Cluster.SSHKeys[0]
+	tx.Cluster.RetiredKey = &old
+	tx.Cluster.SSHKeys = append([]pki.SSHKey{key}, tx.Cluster.SSHKeys[1:]...)
+	for h := range tx.Hosts.All() {
+		tx.OweRekey(h)
+	}
+	tx.subject = pki.Fingerprint(key.Public)
+	tx.record(store.Event{Type: "SSHKeyRotating", Message: "from " + pki.Fingerprint(old.Public) + " to " + tx.subject})
+	return nil
 }
 
 // ImportSSHKeyRequest has a key, a certificate or both.
@@ -51,11 +60,17 @@ type ImportSSHKeyRequest struct {
 
 // ImportSSHKey has orchd also log in with an existing key, or gives one of its keys a certificate.
 func (c *Control) ImportSSHKey(ctx context.Context, caller Caller, req ImportSSHKeyRequest) error {
-	key, err := req.read(c.cfg.Sealing)
-	if err != nil {
-		return invalid(err)
-	}
-	_, err = c.write(ctx, caller, func(tx *transaction) error { return tx.importSSHKey(key) })
+	_, err := c.write(ctx, caller, func(tx *transaction) error {
+		sealing, err := tx.sealingKey()
+		if err != nil {
+			return err
+		}
+		key, err := req.read(sealing)
+		if err != nil {
+			return invalid(err)
+		}
+		return tx.importSSHKey(key)
+	})
 	return err
 }
 

@@ -49,11 +49,11 @@ func (c *Control) CreateJoinToken(ctx context.Context, caller Caller, req TokenR
 	if req.Role != "" {
 		return IssuedToken{}, invalidf("a join token takes no role")
 	}
-	ca, err := pki.ParseCert(c.cfg.CA.CertPEM)
+	issued, err := c.issueToken(ctx, caller, TokenRequest{Name: req.Name, Role: store.RoleJoin, TTL: cmp.Or(req.TTL, joinTokenTTL)})
 	if err != nil {
 		return IssuedToken{}, err
 	}
-	issued, err := c.issueToken(ctx, caller, TokenRequest{Name: req.Name, Role: store.RoleJoin, TTL: cmp.Or(req.TTL, joinTokenTTL)})
+	ca, err := pki.ParseCert(issued.CA)
 	if err != nil {
 		return IssuedToken{}, err
 	}
@@ -72,8 +72,12 @@ func (c *Control) issueToken(ctx context.Context, caller Caller, req TokenReques
 				return invalidf("there is a token named %s already", req.Name)
 			}
 		}
+		key, err := tx.sealingKey()
+		if err != nil {
+			return err
+		}
 		token := store.Token{ID: pki.NewID(), Name: req.Name, Role: req.Role, Created: tx.now.UTC()}
-		token.Hash = pki.Hash(c.cfg.Sealing.TokenSecret(token.ID, seed))
+		token.Hash = pki.Hash(key.TokenSecret(token.ID, seed))
 		if req.TTL > 0 {
 			token.Expires = token.Created.Add(req.TTL)
 		}
@@ -85,8 +89,16 @@ func (c *Control) issueToken(ctx context.Context, caller Caller, req TokenReques
 	if err != nil {
 		return IssuedToken{}, err
 	}
-	secret := c.cfg.Sealing.TokenSecret(id, seed)
-	token, _ := c.cfg.Store.State().Tokens.Get(pki.Hash(secret))
+	state := c.cfg.Store.State()
+	key, err := state.Cluster.SealingKey(c.cfg.Sealing)
+	if err != nil {
+		return IssuedToken{}, err
+	}
+	secret := key.TokenSecret(id, seed)
+	token, live := state.Tokens.Get(pki.Hash(secret))
+	if !live {
+		return IssuedToken{}, conflictf("token %s was made, but it has been revoked or the keys have been rotated since; make another", id)
+	}
 	access := c.Access()
 	return IssuedToken{Token: token, Secret: secret, Servers: access.Servers, CA: access.CA}, nil
 }

@@ -26,7 +26,7 @@ type transaction struct {
 	facts status.Facts
 	// assumesHosts is set if there are any such.
 	assumesHosts bool
-	sealing      pki.SealingKey
+	keyring      pki.Keyring
 	// vault has the secrets with the write, and baseVault without it.
 	vault, baseVault *store.Vault
 	// blind is set if the outcome must not depend on any secret's value, since a viewer may see it.
@@ -65,7 +65,7 @@ func (c *Control) begin(caller Caller, opts Options, view *status.View, state *s
 		now:       time.Now(),
 		view:      view,
 		facts:     view.Facts,
-		sealing:   c.cfg.Sealing,
+		keyring:   c.cfg.Sealing,
 		vault:     c.vaultOf(state),
 		baseVault: c.cfg.Vault,
 		before:    viewOf(view, *state),
@@ -76,6 +76,9 @@ func (c *Control) begin(caller Caller, opts Options, view *status.View, state *s
 func (c *Control) vaultOf(state *store.State) *store.Vault {
 	return store.NewVault(c.cfg.Sealing, func() (store.State, <-chan struct{}) { return *state, nil })
 }
+
+// sealingKey is the one for whatever the transaction stores. A key that was got before it began may have been rotated away.
+func (tx *transaction) sealingKey() (pki.SealingKey, error) { return tx.Cluster.SealingKey(tx.keyring) }
 
 // run makes the edit and judges it. Questions come last, so that nobody is asked about a write that would be refused.
 func (tx *transaction) run(edit func(*transaction) error, found inspections) (Result, error) {

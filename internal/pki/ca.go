@@ -14,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -39,6 +41,10 @@ type SealedCA struct {
 
 // NewCA makes the CA of a new cluster.
 func NewCA(sealing SealingKey, clusterID string, now time.Time) (SealedCA, error) {
+	return newCA(sealing, clusterID, 0, now)
+}
+
+func newCA(sealing SealingKey, clusterID string, serial int, now time.Time) (SealedCA, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return SealedCA{}, err
@@ -48,6 +54,11 @@ func NewCA(sealing SealingKey, clusterID string, now time.Time) (SealedCA, error
 		NotBefore: now.Add(-backdate), NotAfter: now.Add(caLifetime),
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
 	}
+	if serial > 0 {
+		// TLS tells CAs apart by their subjects.
+		template.Subject.SerialNumber = strconv.Itoa(serial)
+		template.Subject.OrganizationalUnit = []string{"key " + sealing.ID()}
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return SealedCA{}, err
@@ -56,8 +67,30 @@ func NewCA(sealing SealingKey, clusterID string, now time.Time) (SealedCA, error
 	if err != nil {
 		return SealedCA{}, err
 	}
-	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	return SealedCA{CertPEM: string(certPEM), Key: sealing.Seal(caPurpose, keyDER)}, nil
+	return SealedCA{CertPEM: EncodeCert(der), Key: sealing.Seal(caPurpose, keyDER)}, nil
+}
+
+// Serial counts the rotations that led to this CA. It is 0 for a cluster's first, and for one that cannot be read.
+func (s SealedCA) Serial() int {
+	cert, err := ParseCert(s.CertPEM)
+	if err != nil {
+		return 0
+	}
+	return serialOf(cert)
+}
+
+// Pin is that of the CA's certificate, or "" if that cannot be read.
+func (s SealedCA) Pin() string {
+	cert, err := ParseCert(s.CertPEM)
+	if err != nil {
+		return ""
+	}
+	return Pin(cert)
+}
+
+func serialOf(ca *x509.Certificate) int {
+	serial, _ := strconv.Atoi(ca.Subject.SerialNumber) // a cluster's first CA has none
+	return serial
 }
 
 // Open decrypts the CA.
@@ -74,18 +107,14 @@ func (s SealedCA) Open(sealing SealingKey) (*CA, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !key.PublicKey.Equal(cert.PublicKey) {
+		return nil, errors.New("the CA's key does not belong to its certificate")
+	}
 	return &CA{cert: cert, key: key}, nil
 }
 
-// Cert is the CA's own certificate.
-func (ca *CA) Cert() *x509.Certificate { return ca.cert }
-
-// issue makes a certificate, and its key, that is good for both ends of a connection.
-func (ca *CA) issue(name, lineage string, hosts []string, now time.Time) (*tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
+// issue makes a certificate that is good for both ends of a connection.
+func (ca *CA) issue(key *ecdsa.PrivateKey, name, lineage string, hosts []string, now time.Time) (*tls.Certificate, error) {
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: name, SerialNumber: lineage},
 		NotBefore: now.Add(-backdate), NotAfter: now.Add(certLifetime),
@@ -119,7 +148,36 @@ func ParseCert(text string) (*x509.Certificate, error) {
 	return x509.ParseCertificate(block.Bytes)
 }
 
-// Pin identifies a CA in a join token.
+// ParseCerts reads one or more PEM certificates.
+func ParseCerts(text string) (certs []*x509.Certificate, err error) {
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		cert, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			return nil, err
+		}
+		certs = append(certs, cert)
+	}
+	if len(certs) == 0 {
+		return nil, errors.New("the CA is not a PEM certificate")
+	}
+	return certs, nil
+}
+
+// EncodeCert reverses ParseCert.
+func EncodeCert(der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+}
+
+// ParsePin takes a Pin as people copy it, also from openssl x509 -fingerprint -sha256.
+func ParsePin(text string) (string, error) {
+	sum, err := hex.DecodeString(strings.ReplaceAll(strings.TrimSpace(text), ":", ""))
+	if err != nil || len(sum) != sha256.Size {
+		return "", errors.New("a CA's fingerprint has 64 hex digits; orchctl cluster keys prints it on a server")
+	}
+	return hex.EncodeToString(sum), nil
+}
+
+// Pin identifies a CA in a join token, and to people, who know it as its fingerprint.
 func Pin(cert *x509.Certificate) string {
 	sum := sha256.Sum256(cert.Raw)
 	return hex.EncodeToString(sum[:])

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
@@ -53,5 +54,45 @@ func FuzzSSHKeyFile(f *testing.F) {
 			public = append(public, AuthorizedKey(signer.PublicKey()))
 		}
 		require.Equal(t, public[0], public[1])
+	})
+}
+
+// What is accepted is keys with which a server can start.
+func FuzzKeys(f *testing.F) {
+	keys := newCredentials(f, 3).Keys
+	f.Add(keys.Encode())
+	f.Add(Keys{Sealing: NewSealingKey(), CA: keys.CA}.Encode())
+	f.Add([]byte(`{"sealing_key": "AA==", "ca": null}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		keys, err := ParseKeys(data)
+		if err != nil {
+			require.Zero(t, keys)
+			return
+		}
+		again, err := ParseKeys(keys.Encode())
+		require.NoError(t, err)
+		require.Equal(t, keys, again)
+		credentials, err := NewCredentials(keys)
+		require.NoError(t, err)
+		_, err = NewIdentity(credentials, "s1", "", nil, time.Now)
+		require.NoError(t, err)
+	})
+}
+
+// The input is tried as a config file's CAs, and as a fingerprint.
+func FuzzCAsAndPins(f *testing.F) {
+	ca := newCredentials(f, 1).CA
+	f.Add(ca.CertPEM + "text\n" + ca.CertPEM)
+	f.Add(ca.CertPEM[:200])
+	f.Add(" " + strings.ToUpper(ca.Pin()[:2]) + ":" + ca.Pin()[2:])
+	f.Fuzz(func(t *testing.T, text string) {
+		certs, err := ParseCerts(text)
+		require.Equal(t, err != nil, len(certs) == 0)
+		for _, cert := range certs {
+			require.Equal(t, Pin(cert), SealedCA{CertPEM: EncodeCert(cert.Raw)}.Pin())
+		}
+		if pin, err := ParsePin(text); err == nil {
+			require.Regexp(t, "^[0-9a-f]{64}$", pin)
+		}
 	})
 }

@@ -16,12 +16,7 @@ import (
 
 func newIdentity(t *testing.T, now func() time.Time) *Identity {
 	t.Helper()
-	key := NewSealingKey()
-	sealed, err := NewCA(key, NewID(), now())
-	require.NoError(t, err)
-	ca, err := sealed.Open(key)
-	require.NoError(t, err)
-	id, err := NewIdentity(ca, "s1", "", nil, now)
+	id, err := NewIdentity(newCredentials(t, 0), "s1", "", nil, now)
 	require.NoError(t, err)
 	return id
 }
@@ -65,25 +60,25 @@ func TestSealedDataOpensOnlyWithItsKeyAndPurpose(t *testing.T) {
 func TestOnlyTheClustersOwnCertificatesAreTrusted(t *testing.T) {
 	ours, theirs := newIdentity(t, time.Now), newIdentity(t, time.Now)
 	require.NoError(t, handshake(t, ours.ServerTLS(), ours.PeerTLS()))
-	require.NoError(t, handshake(t, ours.ServerTLS(), PinnedTLS(Pin(ours.ca.cert))))
-	require.Error(t, handshake(t, theirs.ServerTLS(), ClientTLS(ours.ca.cert)))
-	require.ErrorContains(t, handshake(t, theirs.ServerTLS(), PinnedTLS(Pin(ours.ca.cert))), "join token pins")
+	require.NoError(t, handshake(t, ours.ServerTLS(), PinnedTLS(Pin(ours.issuers[0].ca.cert))))
+	require.Error(t, handshake(t, theirs.ServerTLS(), ClientTLS(ours.issuers[0].ca.cert)))
+	require.ErrorContains(t, handshake(t, theirs.ServerTLS(), PinnedTLS(Pin(ours.issuers[0].ca.cert))), "join token pins")
 
 	foreignPeer := theirs.PeerTLS()
-	foreignPeer.RootCAs = poolOf(ours.ca.cert)
+	foreignPeer.VerifyConnection = ours.PeerTLS().VerifyConnection
 	require.Error(t, handshake(t, ours.ServerTLS(), foreignPeer))
 
 	// Showing the pinned CA beside a certificate that it did not sign proves nothing.
-	theirs.cert.Certificate[1] = ours.ca.cert.Raw
-	require.ErrorContains(t, handshake(t, theirs.ServerTLS(), PinnedTLS(Pin(ours.ca.cert))), "unknown authority")
+	theirs.issuers[0].cert.Certificate[1] = ours.issuers[0].ca.cert.Raw
+	require.ErrorContains(t, handshake(t, theirs.ServerTLS(), PinnedTLS(Pin(ours.issuers[0].ca.cert))), "unknown authority")
 }
 
 func TestACertificateIsRenewedBeforeItExpires(t *testing.T) {
 	now := time.Now()
 	id := newIdentity(t, func() time.Time { return now })
-	first := id.cert.Leaf.NotAfter
+	first := id.issuers[0].cert.Leaf.NotAfter
 	now = first.Add(-certLifetime / 3)
-	cert, err := id.current()
+	cert, err := id.certificateFrom(id.issuers[0])
 	require.NoError(t, err)
 	assert.True(t, cert.Leaf.NotAfter.After(first))
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 
@@ -33,6 +34,26 @@ func ParseSealingKey(raw []byte) (SealingKey, error) {
 		return SealingKey{}, fmt.Errorf("a sealing key has %d bytes, not %d", len(SealingKey{}), len(raw))
 	}
 	return SealingKey(raw), nil
+}
+
+// ID names the key in messages and in the state. It is how the output of sha256sum begins for the key's file.
+func (k SealingKey) ID() string {
+	sum := sha256.Sum256(k[:])
+	return hex.EncodeToString(sum[:8])
+}
+
+// Keyring has a server's sealing keys, of which there is more than one around a rotation.
+type Keyring interface {
+	// Find returns the key with the ID. The empty ID stands for the key that the cluster began with.
+	Find(id string) (SealingKey, error)
+}
+
+// Find makes one key the Keyring of a cluster that has never had another.
+func (k SealingKey) Find(id string) (SealingKey, error) {
+	if id != "" && id != k.ID() {
+		return SealingKey{}, fmt.Errorf("%w: it takes key %s, and this is %s", ErrWrongKey, id, k.ID())
+	}
+	return k, nil
 }
 
 // Seal encrypts data so that it opens only for the same purpose.

@@ -17,7 +17,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const sshPurpose = "SSH key"
+// SSHKeyPurpose is what the private half of an SSHKey is sealed for.
+const SSHKeyPurpose = "SSH key"
 
 // ErrPassphrase means that a key file is encrypted and no passphrase was given.
 var ErrPassphrase = errors.New("the key is protected by a passphrase")
@@ -50,12 +51,12 @@ func SealSSHKey(sealing SealingKey, file []byte) (SSHKey, error) {
 	if err != nil {
 		return SSHKey{}, fmt.Errorf("not an unencrypted SSH private key: %w", err)
 	}
-	return SSHKey{Public: AuthorizedKey(signer.PublicKey()), Private: sealing.Seal(sshPurpose, file)}, nil
+	return SSHKey{Public: AuthorizedKey(signer.PublicKey()), Private: sealing.Seal(SSHKeyPurpose, file)}, nil
 }
 
 // Signers decrypts the key, and returns it behind its certificate if it has one.
 func (k SSHKey) Signers(sealing SealingKey) ([]ssh.Signer, error) {
-	file, err := sealing.Open(sshPurpose, k.Private)
+	file, err := sealing.Open(SSHKeyPurpose, k.Private)
 	if err != nil {
 		return nil, err
 	}

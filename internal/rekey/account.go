@@ -12,6 +12,7 @@ import (
 
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/sshexec"
+	"github.com/orchd/orchd/internal/store"
 )
 
 const editTimeout = 30 * time.Second
@@ -23,9 +24,14 @@ var functions string
 var errByHand = errors.New("this takes an operator")
 
 // replace takes the old key away only over a login with the new one, and then makes sure that the old one is refused.
-func (r *Rotator) replace(ctx context.Context, route sshexec.Route, old, fresh pki.SSHKey) error {
+func (r *Rotator) replace(ctx context.Context, route sshexec.Route, cluster store.Cluster) error {
+	old, fresh := *cluster.RetiredKey, cluster.SSHKeys[0]
+	sealing, err := cluster.SealingKey(r.Sealing)
+	if err != nil {
+		return err
+	}
 	route[len(route)-1].Sudo = false
-	withAny, withOld, withNew := r.Pool.Conn(route), r.only(route, old), r.only(route, fresh)
+	withAny, withOld, withNew := r.Pool.Conn(route), r.only(route, old, sealing), r.only(route, fresh, sealing)
 	defer withAny.Close()
 	defer withOld.Close()
 	defer withNew.Close()
@@ -56,8 +62,8 @@ func (r *Rotator) replace(ctx context.Context, route sshexec.Route, old, fresh p
 	return fmt.Errorf("%w: the new key works, but so does the old, which orchd cannot remove from ~/.ssh/authorized_keys; remove or revoke it", errByHand)
 }
 
-func (r *Rotator) only(route sshexec.Route, key pki.SSHKey) *sshexec.Conn {
-	return r.Pool.ConnWith(route, func() ([]ssh.Signer, error) { return key.Signers(r.Sealing) })
+func (r *Rotator) only(route sshexec.Route, key pki.SSHKey, sealing pki.SealingKey) *sshexec.Conn {
+	return r.Pool.ConnWith(route, func() ([]ssh.Signer, error) { return key.Signers(sealing) })
 }
 
 // edit reports whether the function printed anything.

@@ -32,7 +32,7 @@ type Store interface {
 type Rotator struct {
 	Store   Store
 	Pool    *sshexec.Pool
-	Sealing pki.SealingKey
+	Sealing pki.Keyring
 	Log     *slog.Logger
 }
 
@@ -93,7 +93,7 @@ func routesOf(state store.State) map[string]sshexec.Route {
 
 func (r *Rotator) try(ctx context.Context, cluster store.Cluster, a attempt, route sshexec.Route) attempt {
 	tried := slices.Clone(route)
-	failure := r.replace(ctx, route, *cluster.RetiredKey, cluster.SSHKeys[0])
+	failure := r.replace(ctx, route, cluster)
 	r.update(ctx, func(state *store.State) {
 		_, owed := state.Rekeys.Get(a.account)
 		host, enrolled := state.Hosts.Get(a.account)

@@ -34,7 +34,7 @@ func (s *Server) openBackups(dir *dataDir, settings autobackup.Settings, transpo
 	settings.Dir = cmp.Or(settings.Dir, dir.path(backupFolder))
 	s.backups = &backups{
 		name: s.id.Name, transport: transport, last: map[string]*autobackup.Report{},
-		Keeper: autobackup.New(autobackup.Config{Settings: settings, ClusterID: s.id.ClusterID, Server: s.id.Name, Take: s.takeBackup, Log: s.log}),
+		Keeper: autobackup.New(autobackup.Config{Settings: settings, ClusterID: s.id.ClusterID, Server: s.id.Name, Take: s.takeBackup, Key: s.keys.watchID, Log: s.log}),
 	}
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,13 @@ type identity struct {
 	Name      string       `json:"name"`
 	Instance  string       `json:"instance"`
 	CA        pki.SealedCA `json:"ca"`
+	// KeyID names the current sealing key, and Own is this server's own key for the CA. The first release wrote neither.
+	KeyID string     `json:"key_id,omitempty"`
+	Own   pki.Sealed `json:"own_key,omitempty"`
+	// Others are the offered and the former keys of a rotation that is under way.
+	Others []storedCredentials `json:"other_keys,omitempty"`
+	// FormerCAs has the pins of those that this server has had before. Its join token may name one.
+	FormerCAs []string `json:"former_cas,omitempty"`
 	// Lineage is new with each restore or recovery, and the same on all of a cluster's servers.
 	Lineage string `json:"lineage,omitempty"`
 	// Seeds are the servers that it joined through. The first server has none.
@@ -40,6 +48,7 @@ type identity struct {
 	HasLog bool `json:"has_log"`
 
 	sealing pki.SealingKey
+	others  []pki.Credentials
 	// found is the state as far as the folder has it.
 	found store.State
 }
@@ -95,15 +104,8 @@ func (d *dataDir) load() (*identity, error) {
 	case id.HasLog && !d.has(store.LogFile):
 		return nil, fmt.Errorf("the data folder is incomplete: %s is missing", d.path(store.LogFile))
 	}
-	raw, err := os.ReadFile(d.path(sealingKeyFile))
-	if err == nil {
-		id.sealing, err = pki.ParseSealingKey(raw)
-	}
-	if err == nil {
-		_, err = id.CA.Open(id.sealing)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s; copy it from another server of this cluster: %w", d.path(sealingKeyFile), err)
+	if err := d.loadKeys(&id); err != nil {
+		return nil, err
 	}
 	if id.HasLog {
 		if id.found, err = store.Inspect(d.path("")); err == nil {
@@ -149,19 +151,40 @@ func (d *dataDir) create(id *identity) error {
 	return d.save(id)
 }
 
-// save writes the identity last, since that is what marks the folder as taken.
+// save writes only the files that differ. It gives an identity that has no key of its own one.
 func (d *dataDir) save(id *identity) error {
+	if id.Own == nil {
+		made, err := pki.NewCredentials(id.credentials().Keys)
+		if err != nil {
+			return err
+		}
+		id.Own = made.Own
+	}
+	for _, step := range d.saveSteps(id) {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	if !d.has(firstStartFile) {
+		return nil
+	}
+	return errors.Join(os.Remove(d.path(firstStartFile)), d.lock.Sync())
+}
+
+func (d *dataDir) writeIdentity(id *identity) error {
 	data, err := json.MarshalIndent(id, "", "  ")
 	if err != nil {
 		return err
 	}
-	if err := d.write(sealingKeyFile, id.sealing[:]); err != nil {
-		return err
+	return d.writeIfOther(identityFile, data)
+}
+
+// writeIfOther syncs the folder in either case, since a crash may have come between a write and that.
+func (d *dataDir) writeIfOther(name string, data []byte) error {
+	if there, err := os.ReadFile(d.path(name)); err == nil && bytes.Equal(there, data) {
+		return d.lock.Sync()
 	}
-	if err := d.write(identityFile, data); err != nil || !d.has(firstStartFile) {
-		return err
-	}
-	return errors.Join(os.Remove(d.path(firstStartFile)), d.lock.Sync())
+	return d.write(name, data)
 }
 
 func (d *dataDir) write(name string, data []byte) error {

@@ -87,7 +87,7 @@ func word(t require.TestingT, r clitest.Result) string { return strings.TrimSpac
 
 // request calls the API as any HTTP client would.
 func (n *node) request(method, path, token, key, body string, flags ...string) (status int, text string) {
-	ca, err := pki.ParseCert(n.id.CA.CertPEM)
+	ca, err := pki.ParseCert(n.keys.now().current.CA.CertPEM)
 	require.NoError(n.t, err)
 	transport := client.NewTransport(pki.ClientTLS(ca))
 	defer transport.CloseIdleConnections()

@@ -85,7 +85,7 @@ func (id *identity) agreesWith(cfg Config, token pki.JoinToken) error {
 		return err
 	case cfg.Name != "" && cfg.Name != id.Name:
 		return badSetting("%s belongs to server %s, which cannot be renamed to %s", cfg.DataDir, id.Name, cfg.Name)
-	case cfg.Join != "" && token.CAPin != pki.Pin(ca):
+	case cfg.Join != "" && token.CAPin != pki.Pin(ca) && !slices.Contains(id.FormerCAs, token.CAPin):
 		return badSetting("%s belongs to another cluster than the join token's; to join, start with an empty data folder", cfg.DataDir)
 	}
 	return nil

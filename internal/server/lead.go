@@ -28,6 +28,9 @@ const formatCheck = 2 * time.Second
 
 // lead runs the reconciler for one term.
 func (s *Server) lead(ctx context.Context, term uint64) {
+	if !s.awaitKeys(ctx) {
+		return
+	}
 	logged := s.store.State().Counters.Event
 	s.workers.Go(func() { s.logEvents(ctx, logged) })
 	for err := s.found(ctx); err != nil; err = s.found(ctx) {
@@ -43,9 +46,10 @@ func (s *Server) lead(ctx context.Context, term uint64) {
 	pool := sshexec.NewPool(s.keysForLogin)
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
+	tasks.Go(func() { s.recordOwnKeys(ctx) })
 	tasks.Go(func() { s.upgradeFormat(ctx) })
 	tasks.Go(func() { s.followBackups(ctx) })
-	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.id.sealing, Log: s.log}).Run(ctx) })
+	tasks.Go(func() { (&rekey.Rotator{Store: s.store, Pool: pool, Sealing: s.keys, Log: s.log}).Run(ctx) })
 	loop := reconciler.New(ctx, reconciler.Config{
 		Store: s.store, Drivers: services.Drivers(), Resync: resyncEvery, Vault: s.vault, Tokens: s.control,
 		OpenArtifact: s.artifacts.Read, Log: s.log, Scan: pool.Scan, Synced: s.metrics.Synced,
@@ -88,9 +92,13 @@ func (s *Server) found(ctx context.Context) error {
 		if state.Cluster.ID != "" {
 			return nil
 		}
-		key, err := pki.NewSSHKey(s.id.sealing)
+		own, err := s.ownKey()
+		if err != nil {
+			return err
+		}
+		key, err := pki.NewSSHKey(s.keys.now().current.Sealing)
 		state.Cluster = store.Cluster{ID: s.id.ClusterID, Format: store.Format, Generation: 1, SSHKeys: []pki.SSHKey{key}}
-		state.Servers.Put(store.Server{Name: s.id.Name, Instance: s.id.Instance})
+		state.Servers.Put(store.Server{Name: s.id.Name, Instance: s.id.Instance, Own: own})
 		state.Record(time.Now(), store.Event{Type: "ClusterCreated", Message: "cluster " + s.id.ClusterID + ", on server " + s.id.Name})
 		return err
 	})
@@ -98,9 +106,14 @@ func (s *Server) found(ctx context.Context) error {
 
 // SSHKeys returns the keys that the cluster logs in with.
 func (s *Server) SSHKeys() ([]ssh.Signer, error) {
+	cluster := s.store.State().Cluster
+	sealing, err := cluster.SealingKey(s.keys)
+	if err != nil {
+		return nil, err
+	}
 	var signers []ssh.Signer
-	for _, key := range s.store.State().Cluster.LoginKeys() {
-		forms, err := key.Signers(s.id.sealing)
+	for _, key := range cluster.LoginKeys() {
+		forms, err := key.Signers(sealing)
 		if err != nil {
 			return nil, err
 		}

@@ -3,25 +3,50 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"net"
 	"net/http"
 	"net/netip"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
+	"github.com/orchd/orchd/internal/pki"
 )
 
 const probeTimeout = 2 * time.Second
 
 // peers implements api.Peers and control.Peers.
-type peers struct{ trusted, anonymous *http.Transport }
+type peers struct {
+	certs              *pki.Identity
+	trusted, anonymous *renewable
+}
 
-func newPeers(trusted, anonymous *tls.Config) peers {
-	return peers{trusted: client.NewTransport(trusted), anonymous: client.NewTransport(anonymous)}
+func newPeers(certs *pki.Identity) peers {
+	p := peers{certs: certs, trusted: &renewable{}, anonymous: &renewable{}}
+	p.renew()
+	return p
+}
+
+// renew has the next requests make new connections, under the CA that is current now.
+func (p peers) renew() {
+	p.trusted.replace(client.NewTransport(p.certs.PeerTLS()))
+	p.anonymous.replace(client.NewTransport(p.certs.AnonymousTLS()))
+}
+
+// renewable is a transport that can be replaced while it is in use.
+type renewable struct{ atomic.Pointer[http.Transport] }
+
+func (r *renewable) RoundTrip(req *http.Request) (*http.Response, error) {
+	return r.Load().RoundTrip(req)
+}
+
+func (r *renewable) replace(next *http.Transport) {
+	if old := r.Swap(next); old != nil {
+		old.CloseIdleConnections()
+	}
 }
 
 func (p peers) Transport(trusted bool) http.RoundTripper {
@@ -63,7 +88,7 @@ func (peers) Resolve(ctx context.Context, name string) []netip.Addr {
 }
 
 func (p peers) Close() error {
-	p.trusted.CloseIdleConnections()
-	p.anonymous.CloseIdleConnections()
+	p.trusted.Load().CloseIdleConnections()
+	p.anonymous.Load().CloseIdleConnections()
 	return nil
 }

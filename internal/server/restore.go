@@ -37,6 +37,10 @@ type Restored struct {
 	AsOf time.Time
 	// Missing lists the artifacts that are in use and not in the folder.
 	Missing []string
+	// KeyID names the sealing key, and CAPin the CA.
+	KeyID, CAPin string
+	// MissedRotation is set if the survivor had newer keys than its state.
+	MissedRotation bool
 }
 
 // Restore builds a server from a backup in an empty folder. If it fails, the folder is as it was.
@@ -138,6 +142,10 @@ func Recover(to RestoreTarget) (out Restored, err error) {
 	if id.found.Cluster.ID == "" {
 		return out, badSetting("%s has no state: this server never caught up with a cluster", to.DataDir)
 	}
+	wasRotated, err := id.useKeysOfState()
+	if err != nil {
+		return out, badSetting("%s: %w", to.DataDir, err)
+	}
 	if err := dir.checkRoom(); err != nil {
 		return out, err
 	}
@@ -149,8 +157,24 @@ func Recover(to RestoreTarget) (out Restored, err error) {
 	}
 	last, _ := id.found.Events.Get(store.Event{Seq: id.found.Counters.Event}.Key())
 	out, err = restoreState(dir, id, to, "recovered without the other servers")
-	out.AsOf = last.Time
+	out.AsOf, out.MissedRotation = last.Time, wasRotated
 	return out, err
+}
+
+// useKeysOfState is for a recovery in the middle of a rotation, which the state decides. It reports whether the folder had newer keys.
+func (id *identity) useKeysOfState() (hadNewer bool, err error) {
+	wanted := id.found.Cluster.Keys
+	all := id.allCredentials()
+	i := slices.IndexFunc(all, func(c pki.Credentials) bool {
+		return c.Sealing.ID() == wanted.ID || wanted.Serial == 0 && c.CA.Serial() == 0
+	})
+	if i < 0 {
+		return false, fmt.Errorf("its state is sealed with key %s, which this server was never given; recover another server, or restore a backup", wanted.ID)
+	}
+	id.use(all[i])
+	held := heldBy(*id)
+	id.others = held.former
+	return len(held.offered) > 0, nil
 }
 
 func restoreState(dir *dataDir, id *identity, to RestoreTarget, how string) (out Restored, err error) {
@@ -164,7 +188,7 @@ func restoreState(dir *dataDir, id *identity, to RestoreTarget, how string) (out
 		return out, err
 	}
 	out = Restored{
-		Server: id.Name, ClusterID: id.ClusterID, Generation: state.Cluster.Generation,
+		Server: id.Name, ClusterID: id.ClusterID, Generation: state.Cluster.Generation, KeyID: id.sealing.ID(), CAPin: id.CA.Pin(),
 		Hosts: state.Hosts.Len(), Services: state.Services.Len(), Daemons: state.Daemons.Len(),
 	}
 	for hash := range state.Artifacts() {

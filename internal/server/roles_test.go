@@ -31,6 +31,7 @@ func TestEachRouteTakesItsRole(t *testing.T) {
 		"POST /v1/pause?dry_run=true": "operator", "POST /v1/host-checks": "operator", "POST /v1/daemons/x/adopt": "operator",
 		"GET /v1/tokens": "admin", "POST /v1/tokens": "admin", "POST /v1/%74okens": "admin", "HEAD /v1/cluster/backup": "admin", "GET /v1/cluster/backup?stale=true": "admin",
 		"POST /v1/cluster/join-tokens": "admin", "DELETE /v1/cluster/servers/x": "admin", "POST /v1/cluster/transfer-leader": "admin",
+		"GET /v1/cluster/keys": "admin", "POST /v1/cluster/keys/next": "admin", "POST /v1/cluster/keys/rotation": "admin",
 		"POST /v1/ssh/keys": "admin", "PUT /v1/ssh/policy": "admin", "POST /v1/ssh/rotation": "admin",
 	} {
 		method, path, _ := strings.Cut(request, " ")

@@ -57,10 +57,15 @@ type Config struct {
 
 // Server is a running orchd.
 type Server struct {
-	log       *slog.Logger
-	helpers   builds.Source
+	log     *slog.Logger
+	helpers builds.Source
+	// id is as it was at the start. keys has the keys as they are now.
 	id        *identity
+	keys      *keyring
 	certs     *pki.Identity
+	network   *store.Network
+	peers     peers
+	admission *admission
 	address   string
 	store     *store.Store
 	vault     *store.Vault
@@ -70,6 +75,9 @@ type Server struct {
 	control   *control.Control
 	api       *api.API
 	loop      atomic.Pointer[reconciler.Reconciler]
+
+	// adopting is held while the server switches to new keys.
+	adopting sync.Mutex
 
 	running context.Context
 	stop    context.CancelCauseFunc
@@ -117,43 +125,52 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if err := dir.checkRoom(); err != nil {
 		return err
 	}
-	ca, err := s.id.CA.Open(s.id.sealing)
-	if err != nil {
+	// This finishes a save that a crash has cut short, and gives a folder of the first release a key of its own.
+	if err := dir.save(s.id); err != nil {
 		return err
 	}
-	if s.certs, err = pki.NewIdentity(ca, s.id.Name, s.id.Lineage, []string{host}, time.Now); err != nil {
+	if s.certs, err = pki.NewIdentity(s.id.credentials(), s.id.Name, s.id.Lineage, []string{host}, time.Now); err != nil {
 		return err
 	}
-	network := store.NewNetwork(s.address, s.certs.PeerTLS())
-	if err := s.openStore(dir, network, cfg.HeartbeatTimeout); err != nil {
+	s.network = store.NewNetwork(s.address, s.certs.PeerTLS())
+	if err := s.openStore(dir, s.network, cfg.HeartbeatTimeout); err != nil {
 		return err
 	}
-	others := newPeers(s.certs.PeerTLS(), pki.ClientTLS(ca.Cert()))
+	if s.keys, err = newKeyring(dir, *s.id, s.certs); err != nil {
+		return err
+	}
+	s.admission = newAdmission(s.certs, s.store)
+	others := newPeers(s.certs)
+	s.peers = others
 	s.closers = append(s.closers, others)
 	if err := s.openArtifacts(dir, others.trusted); err != nil {
 		return err
 	}
 	s.openBackups(dir, cfg.Backups, others.trusted)
-	s.vault = store.NewVault(s.id.sealing, s.store.Watch)
+	s.vault = store.NewVault(s.keys, s.store.Watch)
 	s.metrics = metrics.New(scraped{s})
 	s.control = control.New(control.Config{
 		Name: s.id.Name, Store: s.store, Peers: others, Artifacts: s.artifacts, Backups: s.backups, Vault: s.vault,
-		Sealing: s.id.sealing, CA: s.id.CA, Lineage: s.id.Lineage, Log: s.log,
+		Sealing: s.keys, CA: s.id.CA, Couriers: couriers{s}, Lineage: s.id.Lineage, Log: s.log,
 	})
 	s.api = api.New(api.Config{
 		Name: s.id.Name, Control: s.control, Store: s.store, Fleet: s.fleet, Peers: others,
-		Sealing: s.id.sealing, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
+		Sealing: s.keys, Log: s.log, Page: ui.Handler(), Metrics: s.metrics.Handler(),
 	})
-	if err := s.serve(s.withArtifacts(s.backups.withReport(s.api)), network, listener, localsock.Path(cfg.DataDir)); err != nil {
+	if err := s.serve(s.withArtifacts(s.backups.withReport(s.api)), s.network, listener, localsock.Path(cfg.DataDir)); err != nil {
 		return err
 	}
 
 	s.workers.Go(func() { s.store.Lead(s.running, s.lead) })
 	s.workers.Go(s.keepArtifacts)
+	s.workers.Go(s.followRotations)
+	s.workers.Go(s.supplyAwaited)
+	s.workers.Go(func() { s.admission.run(s.running) })
 	if members := s.store.Members(); len(members) == 0 || members[0].Address == store.Unannounced {
 		if err := s.becomeVoter(ctx); err != nil {
 			return fmt.Errorf("cannot join: %w", err)
 		}
+		s.awaitOwnKey(ctx)
 	}
 	s.workers.Go(func() { s.stayVoter(s.running) })
 	s.workers.Go(func() { s.backups.Run(s.running) })
@@ -205,16 +222,20 @@ func (s *Server) serve(handler http.Handler, network *store.Network, listener ne
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
-	config := s.certs.ServerTLS()
-	config.NextProtos = []string{store.Protocol, "h2", "http/1.1"}
+	config := s.certs.ServerTLS(store.Protocol, "h2", "http/1.1")
 	web := &http.Server{
-		Handler: handler, Protocols: &protocols, TLSConfig: config.Clone(),
+		Handler: s.admission.guard(s.withKeys(handler)), Protocols: &protocols, TLSConfig: config.Clone(),
+		ConnContext: rememberConn, ConnState: s.admission.noteState,
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
 		// The built-in handler of "OPTIONS *" reads a body with no token and no deadline.
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		TLSNextProto: map[string]func(*http.Server, *tls.Conn, http.Handler){
-			store.Protocol: func(_ *http.Server, conn *tls.Conn, _ http.Handler) { network.Serve(conn) },
+			store.Protocol: func(_ *http.Server, conn *tls.Conn, _ http.Handler) {
+				if s.admission.admitsToRaft(conn) {
+					network.Serve(conn)
+				}
+			},
 		},
 	}
 	context.AfterFunc(s.running, func() { web.Close() })

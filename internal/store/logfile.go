@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
+	"sync"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
@@ -20,7 +21,11 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // logFile is Raft's log, with a checksum on each entry, which bbolt does not have.
 // The checksum is in the entry's Extensions on disk only.
 type logFile struct {
-	*raftboltdb.BoltStore
+	// replacing is held for writing while db is replaced or closed.
+	replacing sync.RWMutex
+	db        *raftboltdb.BoltStore
+	closed    bool
+
 	path string
 	// onFailure hears of each write that fails.
 	onFailure func(error)
@@ -28,11 +33,15 @@ type logFile struct {
 
 func openLog(dir string, readOnly bool, onFailure func(error)) (*logFile, error) {
 	path := filepath.Join(dir, LogFile)
-	db, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: fileLockTimeout, ReadOnly: readOnly}})
+	db, err := openBolt(path, readOnly)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	return &logFile{BoltStore: db, path: path, onFailure: onFailure}, nil
+	return &logFile{db: db, path: path, onFailure: onFailure}, nil
+}
+
+func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: fileLockTimeout, ReadOnly: readOnly}})
 }
 
 func checksum(entry *raft.Log) []byte {
@@ -43,8 +52,10 @@ func checksum(entry *raft.Log) []byte {
 // GetLog fails for an entry whose checksum is wrong. It takes one that has no checksum as it is, because format 1
 // allows that: internal/server/testdata/format-1.zip, which every release has to open, has such entries.
 func (l *logFile) GetLog(index uint64, entry *raft.Log) error {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
 	*entry = raft.Log{}
-	if err := l.BoltStore.GetLog(index, entry); err != nil {
+	if err := l.db.GetLog(index, entry); err != nil {
 		return err
 	}
 	wrongSum := len(entry.Extensions) > 0 && !bytes.Equal(entry.Extensions, checksum(entry))
@@ -63,13 +74,58 @@ func (l *logFile) StoreLogs(entries []*raft.Log) error {
 		summed[i] = new(*entry)
 		summed[i].Extensions = checksum(entry)
 	}
-	return l.written(l.BoltStore.StoreLogs(summed))
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.written(l.db.StoreLogs(summed))
 }
 
-func (l *logFile) Set(key, value []byte) error { return l.written(l.BoltStore.Set(key, value)) }
+func (l *logFile) DeleteRange(first, last uint64) error {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.db.DeleteRange(first, last)
+}
+
+func (l *logFile) FirstIndex() (uint64, error) {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.db.FirstIndex()
+}
+
+func (l *logFile) LastIndex() (uint64, error) {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.db.LastIndex()
+}
+
+func (l *logFile) Get(key []byte) ([]byte, error) {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.db.Get(key)
+}
+
+func (l *logFile) GetUint64(key []byte) (uint64, error) {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.db.GetUint64(key)
+}
+
+func (l *logFile) Set(key, value []byte) error {
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.written(l.db.Set(key, value))
+}
 
 func (l *logFile) SetUint64(key []byte, value uint64) error {
-	return l.written(l.BoltStore.SetUint64(key, value))
+	l.replacing.RLock()
+	defer l.replacing.RUnlock()
+	return l.written(l.db.SetUint64(key, value))
+}
+
+func (l *logFile) Close() error {
+	l.replacing.Lock()
+	defer l.replacing.Unlock()
+	l.closed = true
+	return l.db.Close()
 }
 
 func (l *logFile) written(err error) error {

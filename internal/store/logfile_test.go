@@ -20,10 +20,10 @@ func TestALogEntryWithAWrongChecksumIsRefused(t *testing.T) {
 	assert.Equal(t, written.Data, read.Data)
 
 	// BoltStore writes an entry as it is given, and adds no checksum.
-	require.NoError(t, log.BoltStore.StoreLog(&written))
+	require.NoError(t, log.db.StoreLog(&written))
 	require.NoError(t, log.GetLog(1, &read), "format 1 allows an entry with no checksum")
 
 	written.Extensions = []byte{1, 2, 3, 4}
-	require.NoError(t, log.BoltStore.StoreLog(&written))
+	require.NoError(t, log.db.StoreLog(&written))
 	assert.EqualError(t, log.GetLog(1, &read), "entry 1 does not match its checksum")
 }

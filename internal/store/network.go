@@ -18,18 +18,36 @@ const Protocol = "orchd-raft/1"
 // Network carries Raft over mutual TLS. It implements raft.StreamLayer.
 type Network struct {
 	address  advertised
-	tls      *tls.Config
 	incoming chan net.Conn
 	open     context.Context
 	shut     context.CancelFunc
+
+	mu  sync.Mutex
+	tls *tls.Config
+	// dialled ends the connections that were made with tls.
+	dialled context.Context
+	hangUp  context.CancelFunc
+	// emptyPool has Raft forget its idle connections.
+	emptyPool func()
 }
 
 // NewNetwork dials peers with peerTLS, and tells them to find this server at address.
 func NewNetwork(address string, peerTLS *tls.Config) *Network {
-	n := &Network{address: advertised(address), tls: peerTLS.Clone(), incoming: make(chan net.Conn)}
-	n.tls.NextProtos = []string{Protocol}
+	n := &Network{address: advertised(address), incoming: make(chan net.Conn), hangUp: func() {}, emptyPool: func() {}}
 	n.open, n.shut = context.WithCancel(context.Background())
+	n.Redial(peerTLS)
 	return n
+}
+
+// Redial closes the connections that this server has made, and makes the next ones with peerTLS.
+func (n *Network) Redial(peerTLS *tls.Config) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.tls = peerTLS.Clone()
+	n.tls.NextProtos = []string{Protocol}
+	n.hangUp()
+	n.emptyPool()
+	n.dialled, n.hangUp = context.WithCancel(n.open)
 }
 
 // Serve hands Raft a connection that chose Protocol, if it comes from a server
@@ -61,14 +79,17 @@ func (n *Network) Accept() (net.Conn, error) {
 
 // Dial connects to a peer.
 func (n *Network) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(n.open, timeout)
+	n.mu.Lock()
+	config, dialled := n.tls, n.dialled
+	n.mu.Unlock()
+	ctx, cancel := context.WithTimeout(dialled, timeout)
 	defer cancel()
-	conn, err := (&tls.Dialer{Config: n.tls}).DialContext(ctx, "tcp", string(address))
+	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", string(address))
 	if err != nil {
 		return nil, err
 	}
 	// Closing with the network keeps a frozen peer from delaying a shutdown.
-	release := context.AfterFunc(n.open, func() { conn.Close() })
+	release := context.AfterFunc(dialled, func() { conn.Close() })
 	return &watchedConn{Conn: conn, onClose: func() { release() }}, nil
 }
 

@@ -21,8 +21,12 @@ func (r Record) purpose() string { return "record " + r.Name }
 
 // Records opens those of the state whose key starts with the prefix.
 func (v *Vault) Records(state State, prefix string) (records []services.Record, err error) {
+	key, err := state.Cluster.SealingKey(v.keys)
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range state.Records.Under(prefix) {
-		value, err := v.openRecord(r)
+		value, err := r.open(key)
 		if err != nil {
 			return nil, err
 		}
@@ -31,9 +35,9 @@ func (v *Vault) Records(state State, prefix string) (records []services.Record, 
 	return records, nil
 }
 
-// openRecord never returns nil, which stands for no record.
-func (v *Vault) openRecord(r Record) ([]byte, error) {
-	value, err := v.key.Open(r.purpose(), r.Value)
+// open never returns nil, which stands for no record.
+func (r Record) open(key pki.SealingKey) ([]byte, error) {
+	value, err := key.Open(r.purpose(), r.Value)
 	return append([]byte{}, value...), err
 }
 
@@ -41,12 +45,15 @@ func sameRecord(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equ
 
 // WriteRecords makes the writes in the state. After an error, the state has to be dropped.
 func (v *Vault) WriteRecords(state *State, writes []services.RecordWrite) error {
+	key, err := state.Cluster.SealingKey(v.keys)
+	if err != nil {
+		return err
+	}
 	for _, w := range writes {
 		r := Record{Name: w.Key}
 		var current []byte
 		if stored, exists := state.Records.Get(w.Key); exists {
-			var err error
-			if current, err = v.openRecord(stored); err != nil {
+			if current, err = stored.open(key); err != nil {
 				return err
 			}
 		}
@@ -56,7 +63,7 @@ func (v *Vault) WriteRecords(state *State, writes []services.RecordWrite) error 
 		case w.New == nil:
 			state.Records.Delete(w.Key)
 		case !sameRecord(current, w.New):
-			r.Value = v.key.Seal(r.purpose(), w.New)
+			r.Value = key.Seal(r.purpose(), w.New)
 			state.Records.Put(r)
 		}
 	}

@@ -63,6 +63,9 @@ type Cluster struct {
 	// Restored is set from a restore or recovery until an operator resumes. Each leaves one of the Gaps.
 	Restored bool  `json:"revived,omitempty"`
 	Gaps     []Gap `json:"gaps,omitempty"`
+	Keys     Keys  `json:"keys,omitzero" since:"2"`
+	// RevokedKeys has the pins of the own keys of the servers that were removed since the last rotation.
+	RevokedKeys []string `json:"revoked_keys,omitempty" since:"2"`
 }
 
 // Counters hold the last numbers handed out.
@@ -77,6 +80,10 @@ type Counters struct {
 type Server struct {
 	Name     string `json:"name"`
 	Instance string `json:"instance"`
+	// Own is zero until a leader has seen it.
+	Own OwnKey `json:"own,omitzero" since:"2"`
+	// Ticket is set while the server is Awaited.
+	Ticket pki.Sealed `json:"ticket,omitempty" since:"2"`
 }
 
 // Key implements Row.

@@ -46,12 +46,13 @@ type Config struct {
 
 // Store is one server's copy of the state.
 type Store struct {
-	name     string
-	raft     *raft.Raft
-	failover *failover
-	fsm      *fsm
-	db       Log
-	writing  sync.Mutex
+	name      string
+	raft      *raft.Raft
+	failover  *failover
+	fsm       *fsm
+	db        Log
+	writing   sync.Mutex
+	snapshots raft.SnapshotStore
 	// found is Config.Found, and started the version with which the state machine began.
 	found   State
 	started uint64
@@ -84,7 +85,7 @@ func OpenOn(cfg Config, parts Parts) (*Store, error) {
 
 // start closes the parts if it fails.
 func start(cfg Config, f *fsm, parts Parts, logger hclog.Logger) (_ *Store, err error) {
-	s := &Store{name: cfg.Name, fsm: f, db: parts.Log, found: cfg.Found, silentSince: map[raft.ServerID]time.Time{}}
+	s := &Store{name: cfg.Name, fsm: f, db: parts.Log, snapshots: parts.Snapshots, found: cfg.Found, silentSince: map[raft.ServerID]time.Time{}}
 	s.heartbeatTimeout = cmp.Or(cfg.HeartbeatTimeout, defaultHeartbeatTimeout)
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(cfg.Name)

@@ -17,7 +17,9 @@ type transport struct {
 // newTransport does not pipeline: a deposed leader's pipeline can block for good, and Shutdown with it. Writes take turns anyway.
 func newTransport(network *Network, logger hclog.Logger) *transport {
 	config := &raft.NetworkTransportConfig{Stream: network, MaxPool: 3, MaxRPCsInFlight: 1, Timeout: rpcTimeout, Logger: logger}
-	return &transport{NetworkTransport: raft.NewNetworkTransportWithConfig(config)}
+	t := &transport{NetworkTransport: raft.NewNetworkTransportWithConfig(config)}
+	network.emptyPool = t.CloseStreams
+	return t
 }
 
 // SetHeartbeatHandler implements raft.Transport.

@@ -15,12 +15,14 @@ const minSharedMask = 6
 
 // Vault opens the secrets of the latest state.
 type Vault struct {
-	key   pki.SealingKey
+	keys  pki.Keyring
 	watch func() (State, <-chan struct{})
 
 	mu sync.Mutex
 	// The rest is worked out from state, as it is asked for.
 	state State
+	// key is the state's, or zero while this server lacks that.
+	key pki.SealingKey
 	// values are by secret, newest first.
 	values map[string][]string
 	// masks are by service.
@@ -28,8 +30,8 @@ type Vault struct {
 }
 
 // NewVault returns the vault of the store that watch reads.
-func NewVault(key pki.SealingKey, watch func() (State, <-chan struct{})) *Vault {
-	return &Vault{key: key, watch: watch, masks: map[string]*mask.Mask{}}
+func NewVault(keys pki.Keyring, watch func() (State, <-chan struct{})) *Vault {
+	return &Vault{keys: keys, watch: watch, masks: map[string]*mask.Mask{}}
 }
 
 // Value returns a secret.
@@ -106,10 +108,13 @@ func (v *Vault) valuesFor(service string) (values []string) {
 func (v *Vault) refresh() {
 	before := v.state
 	v.state, _ = v.watch()
-	if !v.state.Secrets.Same(before.Secrets) || !v.state.Given.Same(before.Given) || v.state.Format() != before.Format() {
+	key, _ := v.state.Cluster.SealingKey(v.keys) // without it, no secret opens
+	sameSecrets := v.state.Secrets.Same(before.Secrets) && key == v.key
+	v.key = key
+	if !sameSecrets || !v.state.Given.Same(before.Given) || v.state.Format() != before.Format() {
 		clear(v.masks)
 	}
-	if v.state.Secrets.Same(before.Secrets) {
+	if sameSecrets {
 		return
 	}
 	v.values = map[string][]string{}

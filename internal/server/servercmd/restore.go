@@ -37,6 +37,10 @@ func describe(out io.Writer, dir string, r server.Restored) {
 	fmt.Fprintf(out, "%s is now server %s, the only one of cluster %s, with generation %d.\n", dir, r.Server, r.ClusterID, r.Generation)
 	fmt.Fprintf(out, "It has %s, %s and %s, as of %s.\n",
 		words.Count(r.Hosts, "host"), words.Count(r.Services, "service"), words.Count(r.Daemons, "daemon"), r.AsOf.Local().Format(time.DateTime))
+	fmt.Fprintf(out, "It has sealing key %s, and the CA %s.\nIf the keys were rotated after that time, these are the old ones: run orchctl cluster rotate-keys.\n", r.KeyID, r.CAPin)
+	if r.MissedRotation {
+		fmt.Fprintln(out, "warning: a rotation of the keys had begun, and this server's state is from before it")
+	}
 	for _, hash := range r.Missing {
 		fmt.Fprintf(out, "warning: artifact %s is missing; apply its spec again\n", hash)
 	}

@@ -10,6 +10,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/sshexec"
@@ -35,6 +36,8 @@ var orchFiles embed.FS
 type orchState struct {
 	Wanted bool   `json:"wanted,omitempty"`
 	Token  string `json:"token,omitempty"`
+	// CA is the hash of the CA under which the token was made. A rotation of that revokes the token.
+	CA string `json:"ca,omitempty"`
 	// Enabled is set once Ceph has been told. An operator who then turns it off there is not overruled.
 	Enabled bool `json:"enabled,omitempty"`
 }
@@ -75,12 +78,13 @@ func (p *pass) keepOrch(ctx context.Context) error {
 	if !p.cluster.Orch.Wanted {
 		return nil
 	}
-	if p.cluster.Orch.Token == "" {
+	ca := pki.Hash(p.fleet.Access().CA)
+	if p.cluster.Orch.Token == "" || p.cluster.Orch.CA != ca {
 		token, err := p.fleet.IssueToken(ctx, orchTokenName, TypeCluster)
 		if err != nil {
 			return err
 		}
-		if err := p.editCluster(ctx, func(c *clusterRecord) { c.Orch.Token = token }); err != nil {
+		if err := p.editCluster(ctx, func(c *clusterRecord) { c.Orch.Token, c.Orch.CA = token, ca }); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ func everyRecord() []record {
 			Formed: true, HasStorage: true, Built: true, Monitors: []monitor{{Name: "a", Host: "h1", Addrs: "[v2:192.0.2.1:3300]"}}, MonEpoch: 3,
 			FailureDomain: bucketRack, NoOut: []string{"h1"}, ConfHosts: []string{"h2"}, KeyHosts: []string{"h3"},
 			Removals: 4,
-			Orch:     orchState{Wanted: true, Token: "t", Enabled: true},
+			Orch:     orchState{Wanted: true, Token: "t", CA: "c", Enabled: true},
 			Adoption: &adoption{Daemons: []string{"mon.a"}, Services: []string{"mon"}, AcceptDowntime: true, Settings: "[global]\n"},
 		},
 		&osdRecord{

@@ -61,3 +61,14 @@ func TestAKeyAmongTheFirstWordsOfACommandIsNotRecorded(t *testing.T) {
 	s := builtCluster(t)
 	assert.NotContains(t, shown(s.commit(s.command(CommandExec, Exec{Args: []string{"--key", "SECRET", "status"}}))), "SECRET")
 }
+
+func TestTheManagersGetANewTokenWithANewCA(t *testing.T) {
+	s := builtCluster(t)
+	s.changeCluster(func(c *clusterRecord) { c.Orch.Wanted = true })
+	for _, ca := range []string{"first", "second"} {
+		s.ca, s.changes = ca, nil
+		s.pass()
+		s.pass()
+		assert.Contains(t, fmt.Sprint(s.changes), fmt.Sprintf(`"ca":%q,"token":%q`, ca, orchToken+ca))
+	}
+}

@@ -27,6 +27,8 @@ type steward struct {
 	daemons  []services.Daemon
 	records  map[string][]byte
 	paused   bool
+	// ca is the servers'. Each has its own token.
+	ca string
 	// disks are by host. One with no entry cannot be probed.
 	disks map[string][]spec.Disk
 	// files are by HOST:PATH.
@@ -212,12 +214,14 @@ func splitCalls(body string) (calls [][]string) {
 	return calls
 }
 
-func (s *steward) Secret(string) (string, error)                              { return "", nil }
-func (s *steward) Access() services.Access                                    { return services.Access{} }
-func (s *steward) IssueToken(context.Context, string, string) (string, error) { return orchToken, nil }
-func (s *steward) Go(job func(context.Context))                               { s.jobs = append(s.jobs, job) }
-func (s *steward) Paused(string) bool                                         { return s.paused }
-func (s *steward) Require(context.Context, string, spec.Requires) error       { return nil }
+func (s *steward) Secret(string) (string, error) { return "", nil }
+func (s *steward) Access() services.Access       { return services.Access{CA: s.ca} }
+func (s *steward) IssueToken(context.Context, string, string) (string, error) {
+	return orchToken + s.ca, nil
+}
+func (s *steward) Go(job func(context.Context))                         { s.jobs = append(s.jobs, job) }
+func (s *steward) Paused(string) bool                                   { return s.paused }
+func (s *steward) Require(context.Context, string, spec.Requires) error { return nil }
 
 // Progress is as the reconciler has it: a service that it does not know has yet to be planned.
 func (s *steward) Progress(service string) (spec.Progress, string) {
