@@ -44,6 +44,8 @@ type Fleet interface {
 	// View reflects every write so far. LatestView may not, and does not wait for a plan that is under way.
 	View(ctx context.Context) (*status.View, error)
 	LatestView(ctx context.Context) (*status.View, error)
+	// WarmingUp reports whether there is no view yet, since a new leader first waits for its hosts.
+	WarmingUp() bool
 	Refresh(ctx context.Context, driver string) error
 	Retry(ctx context.Context, services []string) error
 	Gate(ctx context.Context, request disruption.Request, commit func() error) error
@@ -109,11 +111,13 @@ type Control struct {
 	batcher    *batcher
 	// prepared is guarded by membership.
 	prepared *preparedRotation
+	// early is held by changeEarly.
+	early *sync.Mutex
 }
 
 // New returns a server's one Control. The verbs about hosts, services, daemons and secrets need WithFleet first.
 func New(cfg Config) *Control {
-	return &Control{cfg: cfg, membership: &sync.Mutex{}, batcher: &batcher{}, prepared: &preparedRotation{}}
+	return &Control{cfg: cfg, membership: &sync.Mutex{}, batcher: &batcher{}, prepared: &preparedRotation{}, early: &sync.Mutex{}}
 }
 
 // WithFleet returns a Control for one term of leadership, which shares the locks of c.

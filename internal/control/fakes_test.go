@@ -119,6 +119,8 @@ type fakeFleet struct {
 	facts status.Facts
 	// lagging, if it is set, is the leader's latest view.
 	lagging *status.View
+	// warmingUp lasts until a verb waits for a view.
+	warmingUp bool
 
 	// refusal is the gate's answer where the verb's own rule has none, and atGate runs once the gate has agreed.
 	refusal string
@@ -146,6 +148,7 @@ type fakeFleet struct {
 }
 
 func (f *fakeFleet) View(context.Context) (*status.View, error) {
+	f.warmingUp = false
 	state := f.store.State()
 	facts := f.facts
 	for h := range state.Hosts.All() {
@@ -179,6 +182,8 @@ func (f *fakeFleet) LatestView(ctx context.Context) (*status.View, error) {
 	}
 	return f.View(ctx)
 }
+
+func (f *fakeFleet) WarmingUp() bool { return f.warmingUp }
 
 func (*fakeFleet) Refresh(context.Context, string) error { return nil }
 

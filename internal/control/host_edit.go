@@ -44,10 +44,14 @@ func (c *Control) relabelHost(ctx context.Context, caller Caller, opts Options, 
 	if _, _, err := req.applyTo(c.cfg.Store.State(), mustExist); err != nil {
 		return Result{}, err
 	}
-	return c.changeInBatch(ctx, caller, opts, func(tx *transaction) error {
+	edit := func(tx *transaction) error {
 		tx.subject = req.Name
 		return tx.editHost(req, checkedHost{}, mustExist)
-	})
+	}
+	if result, done := c.changeEarly(ctx, caller, opts, edit); done {
+		return result, nil
+	}
+	return c.changeInBatch(ctx, caller, opts, edit)
 }
 
 func (c *Control) checkAndEditHost(ctx context.Context, caller Caller, opts Options, req HostRequest, trust Trust, mode hostMode) (Result, error) {

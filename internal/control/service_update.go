@@ -28,11 +28,24 @@ func (c *Control) UpdateService(ctx context.Context, caller Caller, opts Options
 	if err != nil {
 		return Result{}, err
 	}
+	stored, exists := c.cfg.Store.State().Services.Get(req.Name)
+	if exists && stored.DriverName() == spec.GenericDriver && req.ConfigEdit == nil {
+		// A blank one has no config, so a service that is deleted meanwhile is not created again.
+		blank := spec.Service{Type: stored.Type, ID: stored.ID}
+		if result, done := c.changeEarly(ctx, caller, opts, req.edit(blank, stated)); done {
+			return result, c.retryFailures(ctx, opts, result)
+		}
+	}
 	fresh, err := c.admitByName(ctx, req.Name, req.ConfigEdit)
 	if err != nil {
 		return Result{}, err
 	}
-	return c.changeAndRetry(ctx, caller, opts, func(tx *transaction) error {
+	return c.changeAndRetry(ctx, caller, opts, req.edit(fresh, stated))
+}
+
+// edit starts from fresh if the service is not stored. stated is the part of the placement that the request gives.
+func (req UpdateServiceRequest) edit(fresh spec.Service, stated spec.Placement) func(*transaction) error {
+	return func(tx *transaction) error {
 		svc, err := tx.openService(fresh)
 		if err != nil {
 			return err
@@ -64,7 +77,7 @@ func (c *Control) UpdateService(ctx context.Context, caller Caller, opts Options
 			return err
 		}
 		return tx.putSpec(svc)
-	})
+	}
 }
 
 // admitByName returns the service of the name, edited and as its driver accepts it, and renews the facts to plan it on.

@@ -211,6 +211,7 @@ func (w *world) serverIsUp(name string) bool {
 }
 
 func (*world) Resolve(context.Context, string) []netip.Addr { return nil }
+func (*world) WarmingUp() bool                              { return false }
 func (*world) Refresh(context.Context, string) error        { return nil }
 func (*world) Retry(context.Context, []string) error        { return nil }
 func (*world) DriverFleet() services.Fleet                  { return nil }

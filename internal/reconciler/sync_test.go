@@ -57,6 +57,20 @@ func TestAStuckPlanHoldsUpNeitherAWriteNorTheLatestView(t *testing.T) {
 	})
 }
 
+func TestALeaderIsWarmingUpUntilItsFirstView(t *testing.T) {
+	scenario(t, "1", func(t *testing.T, w *world) {
+		assert.False(t, w.loop.WarmingUp())
+		stuck := make(chan struct{})
+		w.with(func() { w.onRender = func() { <-stuck } })
+		w.elect()
+		synctest.Wait()
+		assert.True(t, w.loop.WarmingUp())
+		close(stuck)
+		w.after(time.Minute)
+		assert.False(t, w.loop.WarmingUp())
+	})
+}
+
 func TestAStepThatAWriteHasOvertakenIsNotCommitted(t *testing.T) {
 	label := func(h *inventory.Host) { h.Labels = map[string]string{"x": ""} }
 	unlabel := func(h *inventory.Host) { h.Labels = nil }

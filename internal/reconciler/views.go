@@ -66,6 +66,9 @@ func (r *Reconciler) LatestView(ctx context.Context) (*status.View, error) {
 	})
 }
 
+// WarmingUp reports whether the first view has yet to be published.
+func (r *Reconciler) WarmingUp() bool { return r.views.watch().view == nil }
+
 func (r *Reconciler) awaitView(ctx context.Context, suits func(published) bool) (*status.View, error) {
 	for {
 		latest := r.views.watch()

@@ -93,6 +93,30 @@ func Unobserved(state store.State, why string) *View {
 	return v
 }
 
+// Presumed is a view of the stored state alone, in which every host answers unless an outage of it is stored, and every deployed daemon runs.
+// Nothing may be started or stopped on the strength of it.
+func Presumed(state store.State) *View {
+	var facts Facts
+	for h := range state.Hosts.All() {
+		host := Host{State: HostOnline}
+		if _, down := state.Outages.Get(h.Name); down {
+			host = Host{State: HostOffline, Reason: "it did not answer the last leader"}
+		}
+		facts.SetHost(h.Name, host)
+	}
+	for _, name := range state.ServiceNames() {
+		daemons := map[spec.DaemonID]lifecycle.Status{}
+		for _, d := range state.DaemonsOf(name) {
+			daemons[d.ID] = lifecycle.Status{State: spec.DaemonCreating, Progress: spec.Working}
+			if d.Deployed() {
+				daemons[d.ID] = lifecycle.Status{State: spec.DaemonRunning, Progress: spec.Done, Installed: true}
+			}
+		}
+		facts.SetService(name, ServiceFacts{Daemons: daemons})
+	}
+	return NewView(state, facts)
+}
+
 // Service returns the summary of one, which is empty for an unknown name.
 func (v *View) Service(name string) Service {
 	if summary, found := v.summaries.Get(name); found {
