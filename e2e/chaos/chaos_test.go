@@ -26,7 +26,7 @@ var (
 )
 
 // longRun is the number of rounds in which the clients have to have got every kind of work through.
-const longRun = 15
+const longRun = 40
 
 // A fault returns once it has proved that it bit, with the function that undoes it.
 type fault func(*round) (heal func())
@@ -60,8 +60,8 @@ type run struct {
 	*rig
 	t    *testing.T
 	load *load
-	// afterKill and afterLoss have the times from the death of a leader's process, and of its machine, to the next acknowledged write.
-	afterKill, afterLoss []time.Duration
+	// afterKill and afterLoss follow the death of a leader's process, and of its machine.
+	afterKill, afterLoss []failover
 	refused              int
 }
 
@@ -183,13 +183,22 @@ func (r *run) printFigures(injected map[string]int) {
 	printFailovers("the loss of a leader's machine", r.afterLoss)
 }
 
-func printFailovers(death string, times []time.Duration) {
-	if n := len(times); n > 0 {
-		slices.Sort(times)
-		median := (times[(n-1)/2] + times[n/2]) / 2
-		fmt.Printf("from %s to the next acknowledged write: median %.2f s (the goal is under 1 s), worst %.2f s, of %d\n",
-			death, median.Seconds(), times[n-1].Seconds(), n)
+func printFailovers(death string, failovers []failover) {
+	var writes, reads []time.Duration
+	for _, f := range failovers {
+		writes, reads = append(writes, f.write), append(reads, f.read)
 	}
+	if len(failovers) > 0 {
+		fmt.Printf("from %s, %d times, to the next acknowledged write: %s (the goal is a median under 1 s); to a read: %s\n",
+			death, len(failovers), spread(writes), spread(reads))
+	}
+}
+
+func spread(times []time.Duration) string {
+	slices.Sort(times)
+	n := len(times)
+	median := (times[(n-1)/2] + times[n/2]) / 2
+	return fmt.Sprintf("median %.2f s, worst %.2f s", median.Seconds(), times[n-1].Seconds())
 }
 
 type workDone struct {

@@ -65,6 +65,8 @@ type actor struct {
 	// meanPause is between two of its steps.
 	meanPause time.Duration
 	step      func(context.Context, *client.Client, *rand.Rand) error
+	// share is the part of the rounds in which it works. What takes long to settle would lengthen every round.
+	share float64
 }
 
 // load is the clients. Its registers are a service's count, by its name, its release, as SERVICE@,
@@ -90,12 +92,12 @@ func newLoad(t *testing.T, r *rig) *load {
 	l := &load{History: NewHistory(), t: t, hosts: names(r.hosts)}
 	l.maintenance, l.rollouts, l.jobs = &maintenance{load: l}, newRollouts(l, r.api()), newJobs(t, r.api())
 	for _, s := range r.servers {
-		l.actors = append(l.actors, actor{r.clientFrom(s), 250 * time.Millisecond, l.step})
+		l.actors = append(l.actors, actor{r.clientFrom(s), 250 * time.Millisecond, l.step, 1})
 	}
 	l.actors = append(l.actors,
-		actor{r.clientFrom(r.servers[0]), time.Second, l.maintenance.step},
-		actor{r.clientFrom(r.servers[1]), 2 * time.Second, l.rollouts.step},
-		actor{r.clientFrom(r.servers[2]), time.Second, l.jobs.step})
+		actor{r.clientFrom(r.servers[0]), time.Second, l.maintenance.step, 0.5},
+		actor{r.clientFrom(r.servers[1]), 1500 * time.Millisecond, l.rollouts.step, 0.4},
+		actor{r.clientFrom(r.servers[2]), time.Second, l.jobs.step, 1})
 	for _, host := range l.hosts {
 		require.NoError(t, l.label(t.Context(), r.api(), host, web, "yes"))
 	}
@@ -116,6 +118,9 @@ func (l *load) start(ctx context.Context, seeds *rand.Rand) (stop func()) {
 	stopped := make(chan struct{})
 	for _, a := range l.actors {
 		rng := rand.New(rand.NewPCG(seeds.Uint64(), 0))
+		if rng.Float64() >= a.share {
+			continue
+		}
 		clients.Go(func() {
 			for {
 				select {

@@ -5,6 +5,7 @@ package chaos
 import (
 	"fmt"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -46,6 +47,14 @@ func (m *machine) run(t *testing.T, script string) string {
 	output, err := m.try(script)
 	require.NoError(t, err)
 	return output
+}
+
+// runTimed returns the time at which the script began, by the clock that the containers share with the harness.
+func (m *machine) runTimed(t *testing.T, script string) time.Time {
+	t.Helper()
+	nanos, err := strconv.ParseInt(m.run(t, "date +%s%N\n"+script), 10, 64)
+	require.NoError(t, err)
+	return time.Unix(0, nanos)
 }
 
 // await runs a script until it succeeds.

@@ -29,35 +29,46 @@ func killFollower(r *round) func() {
 
 func killLeader(r *round) func() {
 	leader := r.awaitServers(r.t)
-	r.afterKill = append(r.afterKill, r.timeFailover("killed", leader, func() time.Time { return r.kill(leader) }))
+	pid := r.pidOf(leader)
+	r.afterKill = append(r.afterKill, r.timeFailover("killed", leader, "kill -KILL "+pid))
+	leader.await(r.t, leader.name+" to die", hasGone(pid))
 	return restarted
 }
 
 // loseLeader is the death of its machine: nothing more is heard of it, by servers, hosts or clients, and no connection is reset.
 func loseLeader(r *round) func() {
 	leader := r.awaitServers(r.t)
-	r.afterLoss = append(r.afterLoss, r.timeFailover("lost", leader, func() time.Time {
-		lost := time.Now()
-		leader.run(r.t, `nft 'table ip dead {
-			chain input { type filter hook input priority 0; counter drop; }
-			chain output { type filter hook output priority 0; counter drop; }; }'`)
-		return lost
-	}))
+	r.afterLoss = append(r.afterLoss, r.timeFailover("lost", leader, `nft 'table ip dead {
+		chain input { type filter hook input priority 0; counter drop; }
+		chain output { type filter hook output priority 0; counter drop; }; }'`))
 	leader.run(r.t, "nft list table ip dead | grep -q 'packets [1-9]'")
 	r.kill(leader)
 	return func() { leader.run(r.t, "nft delete table ip dead") }
 }
 
-// timeFailover returns the time from the leader's death to the next write of a client which was connected to any one of the servers.
-func (r *round) timeFailover(how string, leader *machine, die func() time.Time) time.Duration {
+// failover has the times from a leader's death to the next acknowledged write, and to the read after that, which waits for the hosts.
+type failover struct{ write, read time.Duration }
+
+// timeFailover takes a client which was connected to any one of the servers. Its write is of a label or of a count.
+func (r *round) timeFailover(how string, leader *machine, death string) (took failover) {
 	first := pick(r.rng, r.servers)
 	api := r.clientFrom(first)
 	defer api.Close()
 	r.write(api)
-	died := die()
-	r.write(api)
-	took := time.Since(died)
-	r.say("%s %s, and a client of %s wrote %.2f s later", how, leader, first, took.Seconds())
+	died := leader.runTimed(r.t, death)
+	what := pick(r.rng, []string{"label", "count"})
+	if what == "label" {
+		r.write(api)
+	} else {
+		count := 1 + r.rng.IntN(maxCount)
+		await(r.t, "a write", func() error { return r.load.scale(r.ctx, api, web, count) })
+	}
+	took.write = time.Since(died)
+	await(r.t, "a read", func() error {
+		return r.load.Read(func() (map[string]string, error) { return readCounts(r.ctx, api) })
+	})
+	took.read = time.Since(died)
+	r.say("%s %s; a client of %s wrote a %s %.2f s later, and read at %.2f s", how, leader, first, what, took.write.Seconds(), took.read.Seconds())
 	return took
 }
 
@@ -122,21 +133,21 @@ func (r *round) follower() *machine { return pick(r.rng, without(r.servers, r.aw
 
 func (r *round) pidOf(server *machine) string { return server.run(r.t, "pgrep -x orchd") }
 
-// kill returns the time just before the first signal, once all the processes are gone.
-func (r *round) kill(servers ...*machine) time.Time {
+// kill returns once all the processes are gone.
+func (r *round) kill(servers ...*machine) {
 	var pids []string
 	for _, s := range servers {
 		pids = append(pids, r.pidOf(s))
 	}
-	killed := time.Now()
 	for i, s := range servers {
 		s.run(r.t, "kill -KILL "+pids[i])
 	}
 	for i, s := range servers {
-		s.await(r.t, s.name+" to die", "[ ! -e /proc/"+pids[i]+" ]")
+		s.await(r.t, s.name+" to die", hasGone(pids[i]))
 	}
-	return killed
 }
+
+func hasGone(pid string) string { return "[ ! -e /proc/" + pid + " ]" }
 
 // write returns once a write of the harness's own is acknowledged.
 func (r *round) write(api *client.Client) {
