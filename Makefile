@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos chaos-busy bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos chaos-busy fuzz bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -156,6 +156,19 @@ chaos:
 BUSY ?= 5m
 chaos-busy:
 	go test -tags e2e -count=1 -timeout 0 -v -run TestBusy ./e2e/chaos -busy $(BUSY)
+
+# Go fuzzes one function at a time. FUZZ is a pattern for their names. One that fails does not stop the others.
+FUZZTIME ?= 30s
+FUZZ ?= .
+fuzz:
+	@failed=; \
+	for file in $$(grep -rl --include='*_test.go' '^func Fuzz' internal | sort); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$file | grep -E '$(FUZZ)'); do \
+			echo "$$name in $${file%/*}"; \
+			go test ./$${file%/*} -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(FUZZFLAGS) || failed="$$failed $$name"; \
+		done; \
+	done; \
+	[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
 # BENCH is a pattern for the parts, and BENCHFLAGS has such as -repeats 1 and -skip-ansible.
 BENCH ?= .

@@ -14,16 +14,20 @@ type apt struct{}
 
 func (apt) namesIn(r wire.Requirement) []string { return r.Apt }
 
-// installed leaves out a package that is unpacked and not set up, or of which only the settings are left.
 func (apt) installed(ctx context.Context) (installedPackages, error) {
 	listed, err := output(ctx, time.Minute, "dpkg-query", "--show", "--showformat", `${db:Status-Status} ${Package} ${Provides}\n`)
+	return readDpkgList(string(listed)), err
+}
+
+// readDpkgList leaves out a package that is unpacked and not set up, or of which only the settings are left.
+func readDpkgList(listed string) installedPackages {
 	var lines []string
-	for line := range strings.Lines(string(listed)) {
+	for line := range strings.Lines(listed) {
 		if status, rest, _ := strings.Cut(line, " "); status == "installed" || strings.HasPrefix(status, "triggers-") {
 			lines = append(lines, rest)
 		}
 	}
-	return readInstalled(slices.Values(lines)), err
+	return readInstalled(slices.Values(lines))
 }
 
 func (apt) lockFiles() []string {

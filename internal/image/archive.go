@@ -94,8 +94,8 @@ func indexArchive(file *os.File) (archive, error) {
 		switch {
 		case errors.Is(err, io.EOF):
 			// docker save links a layer that an image has twice.
-			for name, target := range links {
-				files[name] = files[target]
+			for name := range links {
+				files[name] = files[followLinks(links, name)]
 			}
 			return files, nil
 		case err != nil && count == 0 || count == maxEntries:
@@ -118,6 +118,19 @@ func indexArchive(file *os.File) (archive, error) {
 			links[name] = path.Clean(header.Linkname)
 		}
 	}
+}
+
+// followLinks returns the name at which a chain of links ends, or "" if it is too long, as a loop is.
+func followLinks(links map[string]string, name string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		target, isLink := links[name]
+		if !isLink {
+			return name
+		}
+		name = target
+	}
+	return ""
 }
 
 func (a archive) opener(name string) Opener {

@@ -44,6 +44,24 @@ func roundTrip[T encoding.TextMarshaler, P interface {
 	return value, true
 }
 
+func FuzzPortion(f *testing.F) {
+	for _, seed := range []string{"2", "+25 %", "100%", "101%", "0"} {
+		f.Add(seed, uint16(7))
+	}
+	f.Fuzz(func(t *testing.T, text string, daemons uint16) {
+		var p, again Portion
+		if p.UnmarshalText([]byte(text)) != nil {
+			return
+		}
+		stored, err := p.MarshalJSON()
+		require.NoError(t, err)
+		require.NoError(t, again.UnmarshalJSON(stored))
+		require.Equal(t, p, again)
+		part := p.Of(int(daemons))
+		require.True(t, part >= 1 && part <= max(p.Count, int(daemons), 1), part)
+	})
+}
+
 func FuzzUnits(f *testing.F) {
 	for _, seed := range []string{"90", "1h0m0.5s", "10m0s", "8760h", "1ns", "-1s", "1.5GiB", "512 m", "1048576T", "9007199254740993", "0o640", "200 %"} {
 		f.Add(seed)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,9 @@ func (h *Host) Command(ctx context.Context, command hostapi.Command) (hostapi.Co
 	reply, err := h.call(ctx, wire.Request{Fence: h.cfg.Fence.leader(), Command: &command}, bootTimeout)
 	if err != nil || reply.Command == nil {
 		return hostapi.CommandState{}, cmp.Or(err, errIncomplete)
+	}
+	if !slices.Contains([]wire.Run{wire.NotStarted, wire.Started, wire.Exited, wire.Vanished}, reply.Command.Run) {
+		return hostapi.CommandState{}, errIncomplete
 	}
 	state := hostapi.CommandState{Run: reply.Command.Run, Status: reply.Command.Status}
 	for line := range strings.Lines(h.maskText("", reply.Command.Output)) {

@@ -1,6 +1,8 @@
 package yamlfile
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"regexp"
@@ -14,7 +16,7 @@ import (
 // Variables are the values of ${var.NAME}. With none at all, such text is left as it is. $${var.NAME} is the text itself.
 //
 // A value goes into a file only once that is parsed, so no quote, colon or line break in it can change the file's structure.
-// Until then, a reference is between two private-use characters, since YAML would take its braces for a map.
+// Until then, a reference is hidden, since YAML would take its braces for a map.
 type Variables map[string]string
 
 // docs/limits.md lists these.
@@ -23,12 +25,13 @@ const (
 	maxVariableText = 16 << 20
 )
 
-const opening, closing = "\ue000", "\ue001"
+// A hidden reference is its name in hex, which means nothing to YAML, between these. No file can have the first by chance.
+var opening, closing = "\ue000" + rand.Text(), "\ue001"
 
 var (
 	variableName    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,127}$`)
 	reference       = regexp.MustCompile(`(\$?)\$\{var\.([^{}\n]*)\}`)
-	hiddenReference = regexp.MustCompile(`(\$?)` + opening + `([^` + closing + `]*)` + closing)
+	hiddenReference = regexp.MustCompile(`(\$?)` + opening + `([0-9a-f]*)` + closing)
 )
 
 // Check refuses a name that is malformed, and too many.
@@ -45,22 +48,32 @@ func (v Variables) Check() error {
 }
 
 // Expand replaces the references in a text that is not YAML, and charges what that adds to the batch.
-func (b *Batch) Expand(text string) (string, error) { return b.replace(reference, text) }
+func (b *Batch) Expand(text string) (string, error) {
+	return b.replace(reference, text, func(name string) string { return name })
+}
 
 func (b *Batch) hideReferences(text string) string {
 	if b.Variables == nil {
 		return text
 	}
-	return reference.ReplaceAllString(text, "${1}"+opening+"${2}"+closing)
+	return reference.ReplaceAllStringFunc(text, func(found string) string {
+		parts := reference.FindStringSubmatch(found)
+		return parts[1] + opening + hex.EncodeToString([]byte(parts[2])) + closing
+	})
 }
 
-func (b *Batch) replace(references *regexp.Regexp, text string) (replaced string, err error) {
+func revealName(hidden string) string {
+	name, _ := hex.DecodeString(hidden) // hideReferences wrote it
+	return string(name)
+}
+
+func (b *Batch) replace(references *regexp.Regexp, text string, nameOf func(string) string) (replaced string, err error) {
 	if b.Variables == nil {
 		return text, nil
 	}
 	return references.ReplaceAllStringFunc(text, func(found string) string {
 		parts := references.FindStringSubmatch(found)
-		escaped, name := parts[1] != "", parts[2]
+		escaped, name := parts[1] != "", nameOf(parts[2])
 		value, given := b.Variables[name]
 		b.variableText += len(value)
 		switch {
@@ -84,7 +97,7 @@ func (f *File) fillIn(node *yaml.Node) (complete bool) {
 	complete = true
 	if node.Kind == yaml.ScalarNode {
 		var err error
-		if node.Value, err = f.batch.replace(hiddenReference, node.Value); err != nil {
+		if node.Value, err = f.batch.replace(hiddenReference, node.Value, revealName); err != nil {
 			f.fail(node.Line, err.Error())
 			complete = false
 		}

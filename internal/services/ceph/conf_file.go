@@ -13,7 +13,7 @@ type confFile map[string]map[string]string
 func parseConf(text string) confFile {
 	file := confFile{}
 	section := ""
-	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
+	for line := range strings.Lines(joinContinued(text)) {
 		if name, isHeading := sectionOf(line); isHeading {
 			section = name
 		} else if name, value, isOption := optionOf(line); isOption {
@@ -24,6 +24,31 @@ func parseConf(text string) confFile {
 		}
 	}
 	return file
+}
+
+// continuation joins a line to the next.
+const continuation = "\\\n"
+
+func joinContinued(text string) string { return strings.ReplaceAll(text, continuation, "") }
+
+// statementsOf has each line as it is written, with those that continue it. Each is ended, so that any line may follow it.
+func statementsOf(text string) (statements []string) {
+	var statement strings.Builder
+	for line := range strings.Lines(text) {
+		statement.WriteString(line)
+		if strings.HasSuffix(line, "\n") && !strings.HasSuffix(line, continuation) {
+			statements = append(statements, statement.String())
+			statement.Reset()
+		}
+	}
+	switch last := statement.String(); {
+	case last == "":
+		return statements
+	case strings.HasSuffix(last, `\`):
+		return append(statements, last+" \n")
+	default:
+		return append(statements, last+"\n")
+	}
 }
 
 func globalOptions(text string) map[string]string { return parseConf(text)["global"] }
@@ -71,14 +96,13 @@ func setting(name, value string) string {
 func withMonHost(text, monHost string) string {
 	wanted := "\t" + setting("mon_host", monHost) + "\n"
 	var edited strings.Builder
-	placed, continued := false, false
-	for line := range strings.Lines(text) {
-		name, _, _ := optionOf(line)
-		if continued || name == "mon_host" {
-			continued = strings.HasSuffix(line, "\\\n")
+	placed := false
+	for _, statement := range statementsOf(text) {
+		line := joinContinued(statement)
+		if name, _, _ := optionOf(line); name == "mon_host" {
 			continue
 		}
-		edited.WriteString(strings.TrimSuffix(line, "\n") + "\n")
+		edited.WriteString(statement)
 		if section, isHeading := sectionOf(line); isHeading && section == "global" && !placed {
 			edited.WriteString(wanted)
 			placed = true

@@ -35,6 +35,8 @@ func TestOnlyMonHostChangesInACephConf(t *testing.T) {
 		"[global]\n# mon_host = a\n":            "[global]\n\tmon_host = new\n# mon_host = a\n",
 		"[global]\nmon_host_override = a\n":     "[global]\n\tmon_host = new\nmon_host_override = a\n",
 		"[global]\n[client]\nmon-host = a\n":    "[global]\n\tmon_host = new\n[client]\n",
+		"[osd]\nx = \\\nmon_host = 1\n":         "[osd]\nx = \\\nmon_host = 1\n[global]\n\tmon_host = new\n",
+		"[osd]\nx = 1\\\n":                      "[osd]\nx = 1\\\n\n[global]\n\tmon_host = new\n",
 		"[global]\n[global]\n":                  "[global]\n\tmon_host = new\n[global]\n",
 	} {
 		assert.Equal(t, want, withMonHost(text, "new"), text)

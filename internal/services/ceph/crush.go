@@ -106,15 +106,16 @@ type level struct {
 
 // levels has one for each of the rule's choices, the widest first.
 func (r crushRule) levels(copies int) (levels []level) {
-	// inEach is how many copies one bucket of a step takes, by the choices below it.
+	copies = max(copies, 1)
+	// inEach is how many copies one bucket of a step takes, by the choices below it. It is never above copies.
 	inEach := 1
 	for _, step := range slices.Backward(r.Steps) {
 		if !strings.HasPrefix(step.Op, "choose") {
 			inEach = 1
 			continue
 		}
-		levels = append(levels, level{kind: step.Type, needed: (copies + inEach - 1) / inEach})
-		if step.Num > 0 {
+		levels = append(levels, level{kind: step.Type, needed: (copies-1)/inEach + 1})
+		if step.Num > 0 && step.Num <= copies/inEach {
 			inEach *= step.Num
 		} else {
 			inEach = copies

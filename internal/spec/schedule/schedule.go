@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 	_ "time/tzdata" // a server may have no zone files
@@ -28,8 +29,8 @@ type Schedule struct {
 // Zone finds an IANA time zone. With no name it is UTC.
 func Zone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(cmp.Or(name, "UTC"))
-	// Each server could have another local zone.
-	if err != nil || name == "Local" {
+	// Each server could have another local zone. Debian has a link to it among the zone files.
+	if err != nil || name == "Local" || path.Base(name) == "localtime" {
 		return nil, fmt.Errorf("%q is not a time zone such as UTC or Europe/Berlin", name)
 	}
 	return zone, nil

@@ -50,7 +50,7 @@ func TestWhatIsNoSchedule(t *testing.T) {
 		_, err := Parse(expression, "")
 		assert.ErrorContains(t, err, why, expression)
 	}
-	for _, zone := range []string{"Local", "Berlin", "../etc/passwd"} {
+	for _, zone := range []string{"Local", "localtime", "./localtime", "Berlin", "../etc/passwd"} {
 		_, err := Parse("@daily", zone)
 		assert.ErrorContains(t, err, "is not a time zone", zone)
 	}
