@@ -104,6 +104,9 @@ func TestServersRunHardenedAndKeepNoSecretInTheClear(t *testing.T) {
 			echo $(systemctl show -p Type --value orchd) $(ps -o user= -p $pid)
 			grep -E '^(NoNewPrivs|Seccomp):' /proc/$pid/status
 			stat -c %a /var/lib/orchd /var/lib/orchd/sealing.key`).OK(t))
+		clitest.Eventually(t, func(c *assert.CollectT) {
+			assert.Equal(c, "orchd 600\n", sh(server, "stat -c '%U %a' /var/lib/orchd/backups/*.backup | sort -u").OK(c), "the unit may write its backups")
+		})
 		written := sh(server, "cat /var/lib/orchd/raft.db /var/lib/orchd/server.json; journalctl -u orchd").OK(t)
 		require.Contains(t, written, "mds.myfs")
 		for _, secret := range []string{"PRIVATE KEY", cephKey, token} {

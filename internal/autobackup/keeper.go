@@ -68,6 +68,8 @@ type Keeper struct {
 	// wallClock dates files. The schedule goes by the monotonic clock, and reads this one only for a file that it finds.
 	wallClock func() time.Time
 	retry     backoff.Backoff
+	// logged is the failure that the log has, so that a retry does not repeat it.
+	logged string
 	// unusable names the backups that did not pass newestWhole, so that a retry does not read them again.
 	unusable []string
 
@@ -249,15 +251,17 @@ func (k *Keeper) record(err error) {
 		err = fmt.Errorf("%w; under systemd, the unit needs the folder in ReadWritePaths=", err)
 	}
 	k.retry.Record(err, time.Now(), min(limit, k.cfg.Interval))
-	if err != nil && (k.failure == nil || err.Error() != k.failure.Error()) {
-		k.cfg.Log.Warn("cannot back up", "error", err)
-	}
 	k.update(func() {
 		if k.failure == nil {
 			k.failingSince = time.Now()
 		}
 		k.failure = err
 	})
+	failure := k.Report().Failure
+	if failure != "" && failure != k.logged {
+		k.cfg.Log.Warn("cannot back up", "error", failure)
+	}
+	k.logged = failure
 }
 
 func (k *Keeper) update(change func()) {

@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,6 +48,8 @@ type machine struct {
 	t    *testing.T
 	dir  string
 	stop func()
+	// log may be read once the Keeper has stopped.
+	log strings.Builder
 
 	mu  sync.Mutex
 	now conditions
@@ -75,7 +79,7 @@ func (m *machine) conditions() conditions {
 func (m *machine) restart() {
 	m.stop()
 	m.Keeper = New(Config{
-		Settings: Settings{Interval: time.Hour, Keep: 3, Dir: m.dir}, ClusterID: "c1", Server: "s", Log: slog.New(slog.DiscardHandler),
+		Settings: Settings{Interval: time.Hour, Keep: 3, Dir: m.dir}, ClusterID: "c1", Server: "s", Log: slog.New(slog.NewTextHandler(&m.log, nil)),
 		Take: func(context.Context) (Backup, error) { return content{m.conditions()}, m.conditions().takeErr },
 	})
 	m.wallClock = func() time.Time { return time.Now().Add(m.conditions().skew) }
@@ -212,6 +216,7 @@ func TestAClockThatIsWrongAtEveryOtherStartKeepsTheHistory(t *testing.T) {
 func TestAFailureIsReportedAndCostsNoOlderBackup(t *testing.T) {
 	for cause, fault := range map[string]func(*machine, *conditions){
 		"artifact":           func(_ *machine, c *conditions) { c.takeErr = errors.New("an artifact is missing") },
+		"ReadWritePaths=":    func(_ *machine, c *conditions) { c.takeErr = syscall.EROFS },
 		"does not read back": func(_ *machine, c *conditions) { c.damage = true },
 		"there is no room":   func(_ *machine, c *conditions) { c.stateSize = 101 * mib },
 		"have to stay free": func(m *machine, c *conditions) {
@@ -257,6 +262,11 @@ func TestAWaitForALeaderIsAFailureOnlyIfItLasts(t *testing.T) {
 		m.set(func(c *conditions) { c.takeErr = nil })
 		m.pass(longestBehindRetry)
 		assert.Equal(t, []int64{1}, m.numbers())
+
+		m.set(func(c *conditions) { c.takeErr = ErrBehind })
+		m.pass(time.Hour + behindGrace/2)
+		m.stop()
+		assert.Equal(t, 1, strings.Count(m.log.String(), "level=WARN"), "the long wait is logged once, and the short one not at all")
 	})
 }
 
