@@ -32,7 +32,7 @@ func TestAnyServerAnswersAndTheNextIsTriedWhenOneIsDown(t *testing.T) {
 	for i, server := range cluster.Servers {
 		want := apiv1.Server{Name: nodes[i].cfg.Name, Address: nodes[i].Address(), Voter: true}
 		if i > 0 {
-			want.Healthy, want.Format = true, store.Format
+			want.Healthy, want.Format, want.Backups = true, store.Format, &apiv1.Backups{}
 		}
 		assert.Equal(t, want, server)
 	}

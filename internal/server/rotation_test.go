@@ -99,7 +99,7 @@ func assertHungUp(t *testing.T, conn net.Conn) {
 	t.Helper()
 	require.NoError(t, conn.SetDeadline(time.Now().Add(idleTimeout/2)))
 	_, err := io.Copy(io.Discard, conn)
-	assert.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+	require.NotErrorIs(t, err, os.ErrDeadlineExceeded)
 }
 
 // awaitSettled checks the servers' folders, and not only their word.

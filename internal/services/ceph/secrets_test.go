@@ -66,8 +66,7 @@ func TestTheManagersGetANewTokenWithANewCA(t *testing.T) {
 	s := builtCluster(t)
 	s.changeCluster(func(c *clusterRecord) { c.Orch.Wanted = true })
 	for _, ca := range []string{"first", "second"} {
-		s.ca, s.changes = ca, nil
-		s.pass()
+		s.ca = ca
 		s.pass()
 		assert.Contains(t, fmt.Sprint(s.changes), fmt.Sprintf(`"ca":%q,"token":%q`, ca, orchToken+ca))
 	}
