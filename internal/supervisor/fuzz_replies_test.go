@@ -29,9 +29,10 @@ func (parrot) Tick(context.Context) []wire.Usage { return nil }
 
 func hostThatReplies(t *testing.T, reply wire.Reply) *Host {
 	leaderEnd, helperEnd := net.Pipe()
-	served := make(chan error, 1)
+	served := make(chan struct{})
 	go func() {
-		served <- wire.Serve(context.Background(), helperEnd, helperEnd, func(context.Context, wire.Hello, func()) wire.Host { return parrot(reply) })
+		defer close(served)
+		_ = wire.Serve(context.Background(), helperEnd, helperEnd, func(context.Context, wire.Hello, func()) wire.Host { return parrot(reply) })
 	}()
 	t.Cleanup(func() {
 		leaderEnd.Close()

@@ -29,11 +29,12 @@ func (h *Host) Require(ctx context.Context, required []spec.Requires, install bo
 		return nil, cmp.Or(err, errIncomplete)
 	}
 	outcomes := make([]hostapi.Outcome, len(required))
-	for i, found := range reply.Outcomes {
+	for i, asked := range required {
+		found := reply.Outcomes[i]
 		if install && len(found.Missing) > 0 && found.LockHolder == "" && found.Failure == "" {
 			return nil, errIncomplete
 		}
-		outcomes[i] = readOutcome(found, required[i].Packages)
+		outcomes[i] = readOutcome(found, asked.Packages)
 	}
 	return outcomes, nil
 }

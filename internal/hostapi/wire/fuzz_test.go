@@ -38,7 +38,7 @@ func (f *filler) fill(v reflect.Value) {
 	case v.CanInt():
 		v.SetInt(int64(binary.BigEndian.Uint64(f.take(8)))) //nolint:gosec // negative numbers are wanted too
 	case v.CanUint():
-		v.SetUint(binary.LittleEndian.Uint64(append(f.take(int(v.Type().Size())), make([]byte, 8)...))) //nolint:gosec // at most 8
+		v.SetUint(binary.LittleEndian.Uint64(append(f.take(int(v.Type().Size())), make([]byte, 8)...)))
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			f.fill(v.Field(i))
