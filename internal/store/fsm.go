@@ -62,6 +62,10 @@ func (f *fsm) Apply(entry *raft.Log) any {
 	return nil
 }
 
+// StoreConfiguration implements raft.ConfigurationStore. Without that, Raft does not count a change of
+// its configuration as applied, and takes no snapshot until another write has followed.
+func (f *fsm) StoreConfiguration(uint64, raft.Configuration) {}
+
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	state, _ := f.watch()
 	return snapshot{state}, context.Cause(f.healthy)

@@ -50,6 +50,8 @@ func TestAScrubLeavesNoOldCiphertextAndLosesNoWrite(t *testing.T) {
 	require.NoError(t, s.raft.Snapshot().Error())
 	require.NoError(t, s.Update(t.Context(), func(state *State) error { return state.Rotate(time.Now(), old.Sealing, next) }))
 	addHost(t, s, "h1")
+	// A server that returns announces itself, which leaves a change of configuration as the last entry.
+	require.NoError(t, s.PutMember(Member{Name: "s1", Address: "127.0.0.1:1"}))
 	require.Len(t, filesWith(t, dir, sealed), 2, "the log and a snapshot")
 
 	require.NoError(t, s.Scrub())
