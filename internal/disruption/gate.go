@@ -39,7 +39,7 @@ type rule func(s situation, stopping []Member) string
 var rules = map[Cause][]rule{
 	Restart:     {notDuringRun, notWhilePaused, withinBudget, oneRackAtATime},
 	Rollout:     {withinBudget, oneRackAtATime},
-	Removal:     {notDuringRun, notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(oneRackAtATime)},
+	Removal:     {notDuringRun, notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(unknownWithinBudget), inQuorum(oneRackAtATime)},
 	Maintenance: {notDuringRun, ifScheduled(keepsOneReady), inQuorum(wholeSetWithinBudget)},
 	Upgrade:     {notWhilePaused, ifScheduled(withinBudget), oneRackAtATime},
 }

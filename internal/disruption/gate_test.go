@@ -65,6 +65,12 @@ func TestWhichRulesApplyToEachCause(t *testing.T) {
 		{name: "it is paused, and has no process", traits: stateful, paused: "it is paused", members: members{dead, ready}},
 		{name: "it is alive, and out of reach", traits: cluster, members: members{all(unreachable, alive), ready},
 			want: refusals{Restart: d0OutOfReach, Rollout: d0OutOfReach, Removal: d0OutOfReach, Maintenance: d0OutOfReach}},
+		{name: "it is out of reach, and may be what a quorum rests on", traits: stateful, members: members{unreachable, dead, ready},
+			want: refusals{
+				Removal:     "d0 may still be serving, max_unavailable is 1, and d1 is not ready: dead",
+				Maintenance: "max_unavailable of db is 1, and this would stop d0 while d1 is not ready: dead",
+			}},
+		{name: "it is out of reach, and the rest of a quorum is ready", traits: stateful, members: members{unreachable, ready, ready}},
 		{name: "it is out of reach, and nobody sees it alive", traits: cluster, members: members{unreachable, ready}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -64,6 +64,21 @@ func withinBudget(s situation, stopping []Member) string {
 	return ""
 }
 
+// unknownWithinBudget keeps a member that cannot be observed, while the others that are down leave no room for it.
+// It may be serving, and the quorum resting on it. A driver that judges the whole set knows better.
+func unknownWithinBudget(s situation, stopping []Member) string {
+	for _, m := range stopping {
+		if m.State != spec.DaemonUnknown || !m.MayServe() || s.Traits.StopCheck == spec.CheckWholeSet {
+			continue
+		}
+		others := slices.DeleteFunc(slices.Clone(s.down()), func(other Member) bool { return other.ID == m.ID })
+		if budget := s.budget(); len(others) >= budget {
+			return fmt.Sprintf("%s may still be serving, max_unavailable is %d, and %s", m.Name, budget, others[0].whyDown())
+		}
+	}
+	return ""
+}
+
 // oneRackAtATime keeps a ready daemon while one in another rack is restarting.
 func oneRackAtATime(s situation, stopping []Member) string {
 	for _, m := range stopping {
