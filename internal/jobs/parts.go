@@ -70,6 +70,10 @@ func (a advancing) givesUpAt(part spec.RunPart) time.Time {
 
 // advance ends a part only once its process cannot be running or yet start, so that no later run overlaps it.
 func (a advancing) advance(part spec.RunPart) spec.RunPart {
+	if part.Due.After(a.now.Add(backoff.Longest)) {
+		// No pause is that long, so a clock has been ahead.
+		part.Due = a.now
+	}
 	switch {
 	case a.Gone:
 		return failed(part, "its daemon was removed before its outcome was known")

@@ -10,6 +10,9 @@ import (
 // lateness is how long after its time a turn may still begin, as after a change of leader or the reboot of its host.
 const lateness = 5 * time.Minute
 
+// longestStepBack is how far a clock may be set back with no turn run twice. Beyond that, it has been wrong, and the schedule goes on from now.
+const longestStepBack = 3 * time.Hour
+
 // Turn is what a job's schedule calls for now.
 type Turn struct {
 	// Through is the new JobHistory.Through.
@@ -26,7 +29,7 @@ type Turn struct {
 // NextTurn runs only the latest turn that has come, so that an outage is not followed by a burst of runs.
 func (j Job) NextTurn(now time.Time) Turn {
 	turn := Turn{Through: j.History.Through}
-	if turn.Through.IsZero() {
+	if turn.Through.IsZero() || turn.Through.After(now.Add(longestStepBack)) {
 		turn.Through = now
 	}
 	first := j.Job.Next(turn.Through)

@@ -149,6 +149,17 @@ func TestAHostThatStaysDown(t *testing.T) {
 			assert.Equal(w.t, everyHost, w.did("reboot"))
 		})
 	})
+	t.Run("is given up although its reboot has a time in the future", func(t *testing.T) {
+		inWorld(t, elsewhere, func(w *world) {
+			w.set("h2", func(m *machine) { m.bootsFor = forEver })
+			id := w.begin(patch())
+			w.awaitDone("reboot h2")
+			task := w.task(id, "h2")
+			task.Since = task.Since.AddDate(1, 0, 0)
+			w.edit(func(state *store.State) { state.Tasks.Put(task) })
+			assert.Contains(w.t, w.awaitState(id, spec.OperationFailed), "has not come back")
+		})
+	})
 	t.Run("can be skipped", func(t *testing.T) {
 		inWorld(t, elsewhere, func(w *world) {
 			id := stopped(w)

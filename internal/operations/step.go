@@ -38,6 +38,11 @@ func (s *step) work(ctx context.Context) wait {
 		return s.become(ctx, ended(s.task, spec.TaskSkipped, why))
 	}
 	switch {
+	case s.task.Since.After(time.Now()):
+		// A clock has been ahead, and must not put off the task's timeout.
+		next := s.task
+		next.Since = time.Now().UTC()
+		return s.become(ctx, next)
 	case s.task.Action == spec.DriverStep:
 		return s.runDriverStep(ctx)
 	case s.task.Stage == spec.TaskStopping:

@@ -16,7 +16,7 @@ func (r *rollout) watchCanaries() {
 	case r.anyMember(func(m disruption.Member) bool { return m.Unchecked }):
 	case !automatic || !r.summary.Release.CanariesReady || r.group.Paused != "":
 		r.row.CanariesReady = time.Time{}
-	case r.row.CanariesReady.IsZero():
+	case r.row.CanariesReady.IsZero(), r.row.CanariesReady.After(r.now): // the latter is from a clock that was ahead
 		r.row.CanariesReady = r.now
 	case !r.now.Before(r.row.CanariesReady.Add(wait)):
 		r.svc.Promoted = true

@@ -64,6 +64,10 @@ func recordOutage(state *store.State, h *host, now time.Time) {
 		}
 		state.Outages.Put(store.Outage{Host: h.Name, Since: now, Lost: h.lost()})
 		state.Record(now, store.Event{Type: kind, Host: h.Name, Message: h.status().Reason})
+	case down && outage.Since.After(now):
+		// A clock has been ahead.
+		outage.Since = now
+		state.Outages.Put(outage)
 	}
 }
 

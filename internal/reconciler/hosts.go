@@ -29,6 +29,9 @@ type host struct {
 	reported bool
 	// trips are the round trips that have failed in a row.
 	trips backoff.Backoff
+	// lostAt is when this leader last found it lost. lostBefore is how long it had been so by then, as an earlier leader has stored it.
+	lostAt     time.Time
+	lostBefore time.Duration
 	// skipped is set if work for it came up while a round trip was in flight.
 	skipped bool
 	// greetAt is the earliest for its first round trip. It is zero for a host that is enrolled during the term.

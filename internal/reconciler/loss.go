@@ -38,6 +38,14 @@ func (r *Reconciler) assessLoss(now time.Time) {
 	}
 }
 
+// beginLoss reads the stored outage once. From here on it is timed by the monotonic clock, which no jump of the wall clock moves.
+func (r *Reconciler) beginLoss(h *host, now time.Time) {
+	h.lostAt, h.lostBefore = now, 0
+	if outage, _ := r.state.Outages.Get(h.Name); outage.Lost {
+		h.lostBefore = max(now.Sub(outage.Since), 0)
+	}
+}
+
 // pastGrace reports whether the host has been lost for longer than the service allows. If that is still to come, it queues the service for then.
 func (r *Reconciler) pastGrace(svc *service, h *host, now time.Time) bool {
 	if !h.lost() || h.Status == inventory.Maintenance || r.facts.MostLost {
@@ -48,7 +56,8 @@ func (r *Reconciler) pastGrace(svc *service, h *host, now time.Time) bool {
 	if !ends || !outage.Lost {
 		return false
 	}
-	at := latest(outage.Since.Add(grace), h.born.Add(min(grace, ownWitness)), r.loss.mostLostUntil.Add(grace))
+	left := max(grace-h.lostBefore, min(grace, ownWitness))
+	at := latest(h.lostAt.Add(left), r.loss.mostLostUntil.Add(grace))
 	if now.Before(at) {
 		r.serviceQueue.addAt(svc.name, at)
 		return false

@@ -13,6 +13,16 @@ func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
+// onMonotonicClock is for a time that may have been stored, and so has only a wall clock's reading. Beside times
+// that have both, it would be in the wrong order after a jump of that clock, and hold up whatever seemed later.
+func onMonotonicClock(t time.Time) time.Time {
+	if t.IsZero() || t.Equal(never) {
+		return t
+	}
+	now := time.Now()
+	return now.Add(t.Sub(now))
+}
+
 // queue holds keys until they are due. A key is in it once, for the earliest time that was asked for.
 type queue struct {
 	entries entryHeap
@@ -36,6 +46,7 @@ func (q *queue) add(keys ...string) {
 
 // addAt makes the key due at that time, unless it is sooner already.
 func (q *queue) addAt(key string, due time.Time) {
+	due = onMonotonicClock(due)
 	switch e := q.byKey[key]; {
 	case e == nil:
 		q.byKey[key] = &entry{key: key, due: due}

@@ -36,6 +36,6 @@ func TestAQueueHasEachKeyOnceForItsEarliestTime(t *testing.T) {
 				model[key] = at
 			}
 		}
-		require.Equal(t, earliest(append(slices.Collect(maps.Values(model)), never)...), q.next())
+		require.WithinDuration(t, earliest(append(slices.Collect(maps.Values(model)), never)...), q.next(), 0)
 	}
 }

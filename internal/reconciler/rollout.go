@@ -156,6 +156,11 @@ func (r *rollout) rollBack(log []string) {
 
 // monitor takes "good" away from a revision of which a daemon turns out unhealthy within update.monitor.
 func (r *rollout) monitor() {
+	if r.revision.Good.After(r.now) {
+		// A clock has been ahead, and must not make the time longer.
+		r.revision.Good = r.now
+		r.state.Revisions.Put(r.revision)
+	}
 	monitored := r.svc.Good == r.svc.Revision && r.now.Before(r.revision.Good.Add(r.svc.Update.MonitorFor()))
 	if !monitored {
 		return

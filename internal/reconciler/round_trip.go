@@ -117,6 +117,9 @@ func (r *Reconciler) endTrip(h *host, t *trip) {
 	}
 	delete(r.unpolled, h.Name)
 	r.fleet.put(h.Name, h.machine, t.err)
+	if isLoss(t.err) && !h.lost() {
+		r.beginLoss(h, now)
+	}
 	h.recordTrip(t.err, now)
 	if t.err != nil {
 		r.hostQueue.add(h.Name)
