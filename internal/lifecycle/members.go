@@ -108,7 +108,9 @@ func (d *Daemon) nobodyToTell(around Surroundings, standing Standing) bool {
 	// After a restore it may have left already, and the step would name its successor.
 	leftAlready := around.Usurper != nil && around.On.Usable && d.absent()
 	noPeers := standing.NoneWanted || !standing.HasSite && d.Fate != spec.Fenced
-	return leftAlready || d.Abandoned && noPeers
+	// No peer is going to be ready again, so the step would wait for good.
+	lastOfAll := standing.NoneWanted && !standing.HasSite
+	return leftAlready || d.Abandoned && noPeers || lastOfAll
 }
 
 // WithoutSite returns the daemon's status as it is while neither its own folder nor a ready peer's can be reached.

@@ -27,6 +27,7 @@ func TestNextStep(t *testing.T) {
 		{"paused", steps{leaving, paused}, WaitForStep},
 		{"taken out of the spec", steps{at(spec.StageLeaving)}, SkipStep},
 		{"nowhere to run", steps{leaving, noSite}, WaitForStep},
+		{"nowhere to run, with none to stay", steps{leaving, noSite, noneWanted}, SkipStep},
 		{"no join with old files", steps{joining, filesChanged}, WaitForStep},
 		{"no join while held", steps{joining, maintenance}, WaitForStep},
 		{"no second try at joining if unwanted", steps{joining, stepEnds(errBroken), after(time.Second), unwanted}, WaitForStep},
