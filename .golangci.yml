@@ -80,6 +80,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: _test\.go, linters: [gosec], text: "G204|G404|G70[0-9]"} # tests put commands together, and are seeded
+      - {path: e2e/sim/, linters: [gosec], text: "G204|G404"} # so is the simulation
       - {path-except: 'internal/(scheduler|lifecycle|disruption|jobs|status|waves|backoff)/', linters: [forbidigo]}
       - {path: _test\.go, linters: [forbidigo]}
 formatters:

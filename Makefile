@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos chaos-busy fuzz bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos sim sim-safeguards chaos-busy fuzz bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -157,6 +157,7 @@ BUSY ?= 5m
 chaos-busy:
 	go test -tags e2e -count=1 -timeout 0 -v -run TestBusy ./e2e/chaos -busy $(BUSY)
 
+<<<<<<< HEAD
 # Go fuzzes one function at a time. FUZZ is a pattern for their names. One that fails does not stop the others.
 FUZZTIME ?= 30s
 FUZZ ?= .
@@ -169,6 +170,16 @@ fuzz:
 		done; \
 	done; \
 	[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
+=======
+# ROUNDS and SEED are as for chaos. WITHOUT names a safeguard to leave out, and REPLAY=true prints all that happens under the seed.
+SIM := go test -tags e2e -count=1 -timeout 0 -v ./e2e/sim
+sim: ROUNDS = 1000
+sim:
+	$(SIM) -run TestSimulation -rounds $(ROUNDS) -seed $(SEED) -without '$(WITHOUT)' -replay=$(or $(REPLAY),false)
+
+sim-safeguards:
+	$(SIM) -run TestEachSafeguardIsMissed
+>>>>>>> 1a06ef0 (Add make sim: seeded fault rounds on a simulated clock)
 
 # BENCH is a pattern for the parts, and BENCHFLAGS has such as -repeats 1 and -skip-ansible.
 BENCH ?= .
