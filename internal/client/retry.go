@@ -113,7 +113,7 @@ func (c *Client) send(req *http.Request, read func(io.Reader) error, watched boo
 	defer cancel(nil)
 	stopWatching := func() {}
 	if watched {
-		stopWatching = c.watch(ctx, req.URL.Host, cancel)
+		stopWatching = c.watch(ctx, c.servers[c.current], cancel)
 	}
 	resp, err := c.http.Do(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	stopWatching()
