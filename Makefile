@@ -157,7 +157,6 @@ BUSY ?= 5m
 chaos-busy:
 	go test -tags e2e -count=1 -timeout 0 -v -run TestBusy ./e2e/chaos -busy $(BUSY)
 
-<<<<<<< HEAD
 # Go fuzzes one function at a time. FUZZ is a pattern for their names. One that fails does not stop the others.
 FUZZTIME ?= 30s
 FUZZ ?= .
@@ -170,7 +169,7 @@ fuzz:
 		done; \
 	done; \
 	[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
-=======
+
 # ROUNDS and SEED are as for chaos. WITHOUT names a safeguard to leave out, and REPLAY=true prints all that happens under the seed.
 SIM := go test -tags e2e -count=1 -timeout 0 -v ./e2e/sim
 sim: ROUNDS = 1000
@@ -179,7 +178,6 @@ sim:
 
 sim-safeguards:
 	$(SIM) -run TestEachSafeguardIsMissed
->>>>>>> 1a06ef0 (Add make sim: seeded fault rounds on a simulated clock)
 
 # BENCH is a pattern for the parts, and BENCHFLAGS has such as -repeats 1 and -skip-ansible.
 BENCH ?= .
