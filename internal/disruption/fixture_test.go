@@ -86,6 +86,7 @@ var (
 	failedStart   = notReady(spec.StageStarting, spec.DaemonFailed, spec.Failed, "never ready")
 	leaving       = all(notReady(spec.StageLeaving, spec.DaemonRemoving, spec.Working, "leaving"), stopping)
 	removing      = notReady(spec.StageRemoving, spec.DaemonRemoving, spec.Working, "stopping")
+	proving       = all(notReady(spec.StageDeployed, spec.DaemonCreating, spec.Working, "it has to stay ready"), func(m *Member) { m.Health.Ready = true })
 	unreachable   = all(notReady(spec.StageDeployed, spec.DaemonUnknown, spec.Blocked, "no answer"), offline)
 	lost          = all(unreachable, func(m *Member) { m.Lost = true })
 )

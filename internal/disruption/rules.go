@@ -53,8 +53,11 @@ func withinBudget(s situation, stopping []Member) string {
 	down := slices.Clip(s.down())
 	budget := s.budget()
 	for _, m := range stopping {
-		if !m.Ready() {
+		if !m.takesWork() {
 			continue
+		}
+		if !m.Ready() {
+			down = allBut(m, down)
 		}
 		if len(down) >= budget {
 			return fmt.Sprintf("max_unavailable is %d, and %s", budget, down[0].whyDown())
@@ -71,7 +74,7 @@ func unknownWithinBudget(s situation, stopping []Member) string {
 		if m.State != spec.DaemonUnknown || !m.MayServe() || s.Traits.StopCheck == spec.CheckWholeSet {
 			continue
 		}
-		others := slices.DeleteFunc(slices.Clone(s.down()), func(other Member) bool { return other.ID == m.ID })
+		others := allBut(m, s.down())
 		if budget := s.budget(); len(others) >= budget {
 			return fmt.Sprintf("%s may still be serving, max_unavailable is %d, and %s", m.Name, budget, others[0].whyDown())
 		}
@@ -114,7 +117,7 @@ func oneMemberChangesAtATime(s situation, stopping []Member) string {
 // keepsOneReady refuses to stop the last of a service's ready daemons.
 func keepsOneReady(s situation, stopping []Member) string {
 	staysReady := func(m Member) bool { return m.Ready() && !contains(stopping, m) }
-	if slices.ContainsFunc(stopping, Member.Ready) && !slices.ContainsFunc(s.Members, staysReady) {
+	if slices.ContainsFunc(stopping, Member.takesWork) && !slices.ContainsFunc(s.Members, staysReady) {
 		return s.Service.Name() + " would have no ready daemon left"
 	}
 	return ""
@@ -146,6 +149,10 @@ func wholeSetWithinBudget(s situation, stopping []Member) string {
 		why += " while " + strings.Join(others, ", and ")
 	}
 	return why
+}
+
+func allBut(m Member, members []Member) []Member {
+	return slices.DeleteFunc(slices.Clone(members), func(other Member) bool { return other.ID == m.ID })
 }
 
 func contains(members []Member, m Member) bool {
