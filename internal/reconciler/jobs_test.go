@@ -222,3 +222,18 @@ func TestARunOnALostHostKeepsItsDaemonFromBeingReplaced(t *testing.T) {
 		assert.True(t, w.state().LastRun("a").Active())
 	})
 }
+
+func TestAJobWhoseHostWasOutOfReachStopsForMaintenanceOnceItAnswers(t *testing.T) {
+	withJob(t, jobSpec("1", `schedule: "0 1 * * *"`, 1), func(t *testing.T, w *world) {
+		w.edit(func(state *store.State) {
+			d := state.DaemonsOf("a")[0]
+			d.StopDeferred = true
+			state.Daemons.Put(d)
+			h, _ := state.Hosts.Get(d.Host)
+			h.Status = inventory.Maintenance
+			state.Hosts.Put(h)
+		})
+		w.after(time.Minute)
+		assert.False(t, w.state().DaemonsOf("a")[0].StopDeferred)
+	})
+}

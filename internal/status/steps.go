@@ -19,7 +19,8 @@ func (s *summing) sortSteps() (obstacle string) {
 		return s.group.Paused
 	}
 	if s.group.Traits.RunsToEnd {
-		return s.takeJobSteps(s.releasedSteps())
+		obstacle = s.takeJobSteps(s.releasedSteps())
+		return cmp.Or(s.pickDeferredStop(), obstacle)
 	}
 	removals, restarts := s.takeUngated(s.releasedSteps())
 	obstacle = s.pickRemovals(removals)
