@@ -130,7 +130,11 @@ func (r *rollout) rollBackIfFailed() bool {
 	}
 	r.markFailed(culprit)
 	log := append([]string{}, culprit.Log...)
-	if r.state.HasSecrets(name) {
+	switch {
+	case culprit.Found != 0:
+		// It is newer than a restored state, and may print a secret that no mask knows.
+		log = []string{}
+	case r.state.HasSecrets(name):
 		log = mask.PrivateLines(culprit.Log)
 	}
 	r.rollBack(log)

@@ -7,11 +7,15 @@ import (
 
 	"github.com/orchd/orchd/internal/mask"
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/words"
 )
 
 // minSharedMask is the shortest secret that is masked in texts which are not its services'. Masking a shorter one would give it away.
 const minSharedMask = 6
+
+// notQuoted stands for output that must not be stored.
+const notQuoted = "see orchctl daemon logs"
 
 // Vault opens the secrets of the latest state.
 type Vault struct {
@@ -51,7 +55,7 @@ func (v *Vault) Mask(text string) string { return v.MaskOutput("", text) }
 // MaskOutput replaces each secret that the daemon's service was given. For a name that is no daemon's, it is Mask.
 func (v *Vault) MaskOutput(daemon, output string) string { return v.maskOf(daemon).Apply(output) }
 
-// Quote marks output as private if the daemon's service was given a secret.
+// Quote marks output as private if the daemon's service was given a secret. It leaves out what may have one that the state lacks.
 func (v *Vault) Quote(daemon, output string) string {
 	if output == "" {
 		return ""
@@ -59,15 +63,32 @@ func (v *Vault) Quote(daemon, output string) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.refresh()
-	if v.state.HasSecrets(v.findService(daemon)) {
-		return mask.Private(output)
+	if v.mayHaveUnknownSecrets(daemon) {
+		return notQuoted
 	}
-	return output
+	return v.mark(daemon, output)
 }
 
-// Redact masks the secrets in a text that may quote the daemon's, and marks it as Quote does.
+// mayHaveUnknownSecrets reports whether the daemon may be newer than a state that has been restored. No mask would know its secrets.
+func (v *Vault) mayHaveUnknownSecrets(daemon string) bool {
+	return slices.ContainsFunc(v.state.DaemonsNamed(daemon), func(d spec.Daemon) bool {
+		return v.state.Cluster.Restored || d.Unverified || d.Found != 0
+	})
+}
+
+// Redact masks the secrets in a text that the leader has made from the daemon's, and marks it as Quote does.
 func (v *Vault) Redact(daemon, text string) string {
-	return v.Quote(daemon, v.MaskOutput(daemon, text))
+	text = v.MaskOutput(daemon, text)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.mark(daemon, text)
+}
+
+func (v *Vault) mark(daemon, text string) string {
+	if v.state.HasSecrets(v.findService(daemon)) {
+		return mask.Private(text)
+	}
+	return text
 }
 
 func (v *Vault) maskOf(daemon string) *mask.Mask {

@@ -62,3 +62,21 @@ func TestAnUpgradeRecordsDataAndSecretsAndMarksStoredOutput(t *testing.T) {
 	failed := state.Events.Where(func(e Event) bool { return e.Type == "DaemonFailed" })
 	assert.Equal(t, "it exited with status 1: [private output] words: more", failed[0].Message)
 }
+
+func TestOutputIsNotQuotedWhileItMayHaveASecretThatTheStateLacks(t *testing.T) {
+	state := State{Cluster: Cluster{Format: Format}}
+	vault := NewVault(pki.NewSealingKey(), func() (State, <-chan struct{}) { return state, nil })
+	d := state.Assign(time.Now(), spec.Daemon{Name: "a.0", Service: "a"}, "")
+	state.Restore(time.Now(), Server{Name: "s1"}, 0, "restored")
+	assert.NotContains(t, vault.Quote("a.0", "newer value"), "value")
+	assert.Equal(t, "no room", vault.Quote("", "no room"), "the host's own words are no daemon's")
+
+	state.Cluster.Restored = false
+	d.Found = 2
+	state.Daemons.Put(d)
+	assert.NotContains(t, vault.Quote("a.0", "newer value"), "value")
+
+	d.Found = 0
+	state.Daemons.Put(d)
+	assert.Equal(t, "words", vault.Quote("a.0", "words"))
+}
