@@ -56,6 +56,7 @@ type checker struct {
 
 	dataRecords
 	writeRecords
+	secretRecords
 }
 
 // process is one life of a daemon.
@@ -72,6 +73,11 @@ type process struct {
 }
 
 func (p *process) serves() bool { return p.readyAt != never && !p.stops }
+
+// hasLostItsData is true of a member whose folder a disk has been mounted over. orchd counts it as failed.
+func (p *process) hasLostItsData() bool {
+	return isStateful(p.service) && p.host.Files.StateOf(folderOf(p.service, p.ordinal)) != wire.FolderFilled
+}
 
 // assignment is what has happened to one, across its processes.
 type assignment struct {
@@ -271,6 +277,7 @@ func (c *checker) committed(state store.State) {
 		}
 	}
 	c.noteOrders(before)
+	c.noteResume()
 	c.noteData()
 	c.forgetsOnlyTheAbsent(before)
 	c.appliesWritesOnce(before)
@@ -290,6 +297,7 @@ func (c *checker) restored(state store.State) {
 			c.upset(h)()
 		}
 	}
+	c.loseSecrets(state)
 	clear(c.held)
 	c.noteData()
 	c.forgetWritesSince(state)

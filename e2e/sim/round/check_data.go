@@ -40,6 +40,10 @@ func newDataRecords() dataRecords {
 
 func memberName(service string, ordinal int) string { return fmt.Sprint(service, ".", ordinal) }
 
+func folderOf(service string, ordinal int) string {
+	return path.Join(dataDir, memberName(service, ordinal))
+}
+
 // noteData follows what the state says of the data.
 func (c *checker) noteData() {
 	note := func(service string, ordinal int, history spec.DataHistory, fate spec.Fate) {

@@ -49,7 +49,7 @@ func (c *checker) noteGate(d spec.Daemon) {
 	svc, _ := c.state.Services.Get(d.Service)
 	a, p := c.assignment(d.ID), c.processOf(d.ID)
 	a.gated, a.knownDown = nil, nil
-	if p == nil || !p.serves() || !c.isKnown(p.readyAt, d.Host) || countOf(svc) == 0 {
+	if p == nil || !p.serves() || p.hasLostItsData() || !c.isKnown(p.readyAt, d.Host) || countOf(svc) == 0 {
 		return
 	}
 	switch a.gated = p; {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -114,12 +113,5 @@ func (c *checker) keepsPins(before store.State) {
 	}
 	for h := range c.state.Hosts.All() {
 		c.require(c.trustedKeys[h.SSH.HostKey], ruleKeys, "%s has a pinned key that no operator has named", h.Name)
-	}
-}
-
-func (c *checker) hasNoSecret(where string, text []byte) {
-	c.count("checked: " + string(ruleSecrets))
-	if at := bytes.Index(text, []byte(secretMark)); at >= 0 {
-		c.end(ruleSecrets, fmt.Sprintf("%s has the secret: %q", where, text[max(at-200, 0):min(at+30, len(text))]))
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -128,7 +127,7 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 
 func (w *world) mendDaemon(view *status.View, svc spec.Service, d spec.Daemon) {
 	seen, h := view.Daemon(d), w.host(d.Host)
-	folder := fmt.Sprint(dataDir, "/", d.Service, ".", d.Ordinal)
+	folder := folderOf(d.Service, d.Ordinal)
 	switch {
 	case d.Stage == spec.StageLeaving && countOf(svc) > 0 && view.Service(d.Service).Ready == 0 && !seen.Present && view.Answers(d.Host):
 		w.skipHooks(d)

@@ -111,7 +111,7 @@ func (w *world) rollBack(service string) {
 
 func (w *world) setSecret(noRestart bool) *request {
 	w.secrets++
-	secret := control.SetSecretRequest{Name: secretName, Value: fmt.Append(nil, secretMark, w.secrets, "-value"), NoRestart: noRestart}
+	secret := control.SetSecretRequest{Name: secretName, Value: secretValue(w.secrets), NoRestart: noRestart}
 	w.check.staleAllowed = w.check.staleAllowed || noRestart
 	return w.send(fmt.Sprint("secret set, to number ", w.secrets, ", no restart ", noRestart), func(c call) (control.Result, error) {
 		return c.SetSecret(c.ctx, c.caller, c.opts, secret)
