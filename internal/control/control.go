@@ -146,6 +146,9 @@ type Caller struct {
 	Receipt string
 	// Retried is set if the write may have been sent before.
 	Retried bool
+
+	// isController is set if no operator is there to be asked.
+	isController bool
 }
 
 // Options are taken by every verb that may change daemons.

@@ -10,6 +10,10 @@ import (
 
 // checkFolders refuses what a host would, and asks before a daemon is given a folder that has files in it.
 func (tx *transaction) checkFolders(found inspections) error {
+	if tx.caller.isController {
+		// Only an operator can give files away. The host refuses the folder when the time comes.
+		return nil
+	}
 	volumes := append(tx.foldersToPurge(), tx.foldersToClaim()...)
 	if unknown := filter(volumes, found.lacks); len(unknown) > 0 {
 		return &uninspectedError{hosts: tx.Hosts, volumes: unknown}

@@ -4,9 +4,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
 )
 
 func folderOn(host string, obstacle spec.Obstacle) setup {
@@ -54,4 +56,17 @@ func TestDataFolders(t *testing.T) {
 			asks: "delete its data", warnings: []string{"has held data and is not there"},
 		},
 	})
+}
+
+func TestAnOperationThatEndsAMaintenanceGivesNoFolderAway(t *testing.T) {
+	for _, obstacle := range []spec.Obstacle{{Occupied: true}, {Refusal: "it is a link"}} {
+		c := rule{given: given{did(enterMaintenance("h3")), did(apply(placed(db, "hosts: [h3]"))), folderOn("h3", obstacle)}}.setUp(t)
+		task := spec.Task{Operation: 1, Number: 1, Action: spec.RebootHost, Host: "h3", Stage: spec.TaskRebooting, Holds: true}
+		require.NoError(t, c.store.Update(t.Context(), func(state *store.State) error {
+			state.Tasks.Put(task)
+			return nil
+		}))
+		require.NoError(t, c.StartHost(t.Context(), spec.Operation{ID: 1}, task, task))
+		assert.Empty(t, c.service("db").GivenFolders)
+	}
 }

@@ -19,7 +19,7 @@ import (
 var ErrTaskChanged = errors.New("the operation has changed meanwhile")
 
 func callerFor(op spec.Operation, action string) Caller {
-	return Caller{Actor: op.Name(), Action: action}
+	return Caller{Actor: op.Name(), Action: action, isController: true}
 }
 
 // CheckTaskUnchanged returns ErrTaskChanged unless the state has the task as it is given.
