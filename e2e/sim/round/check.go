@@ -49,8 +49,8 @@ type checker struct {
 	// roundBegan and roundVersion are the time and the state's version at the start of this round.
 	roundBegan   moment
 	roundVersion uint64
-	isRestored   bool
-	hasAdopted   bool
+	// isRestored is about this round.
+	isRestored, wasEverRestored bool
 	// staleAllowed is set once a daemon may have been left with a former secret on purpose.
 	staleAllowed bool
 
@@ -287,7 +287,7 @@ func (c *checker) committed(state store.State) {
 
 // restored forgets what the lost servers knew, and the state that takes their place does not.
 func (c *checker) restored(state store.State) {
-	c.isRestored, c.staleAllowed = true, true
+	c.isRestored, c.wasEverRestored, c.staleAllowed = true, true, true
 	for _, a := range c.assignments {
 		a.forgotten = false
 	}

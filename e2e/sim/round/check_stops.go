@@ -27,7 +27,7 @@ func (c *checker) noteOrders(before store.State) {
 	for d := range c.state.Daemons.All() {
 		a := c.assignment(d.ID)
 		old, existed := before.Daemons.Get(d.Key())
-		if !d.Joined() {
+		if !d.Joined() && c.processOf(d.ID) == nil {
 			a.downSince = c.now()
 		}
 		restarts := d.Revision != old.Revision || d.Epoch != old.Epoch

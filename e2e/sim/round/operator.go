@@ -63,7 +63,6 @@ func (w *world) mend() {
 		w.mendOperation(op)
 	}
 	for _, orphan := range view.Orphans {
-		w.check.hasAdopted = true
 		if chance(0.5) || w.sendNamed("daemon adopt", (*control.Control).AdoptDaemon, orphan.Daemon).err != nil {
 			w.removeDaemon(orphan.Daemon, orphan.Service, false)
 		}
@@ -128,10 +127,16 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 func (w *world) mendDaemon(view *status.View, svc spec.Service, d spec.Daemon) {
 	seen, h := view.Daemon(d), w.host(d.Host)
 	folder := folderOf(d.Service, d.Ordinal)
+	hookHasGivenUp := d.HookError != "" || strings.HasPrefix(seen.Reason, "after 20s, before_")
 	switch {
 	case d.Stage == spec.StageLeaving && countOf(svc) > 0 && view.Service(d.Service).Ready == 0 && !seen.Present && view.Answers(d.Host):
 		w.skipHooks(d)
-	case d.Going() && d.HookError == "":
+	case strings.Contains(seen.Reason, "cannot set the data aside") && w.check.wasEverRestored:
+		// It has been set aside under that name once before, since the backup.
+		w.check.moveAway(h, spec.Volume{ID: d.ID, Path: folder}.Aside())
+	case hookHasGivenUp && !svc.Deleting:
+		w.apply(d.Service, versionOf(svc), countOf(svc))
+	case d.Going():
 	case seen.DataMissing && !h.busy && h.Files.StateOf(folder) != wire.FolderFilled:
 		w.check.acceptedLoss(d)
 		if w.restartDaemon(d.Name, true).err != nil {
@@ -139,11 +144,9 @@ func (w *world) mendDaemon(view *status.View, svc spec.Service, d spec.Daemon) {
 		}
 	case seen.State == spec.DaemonFailed && strings.Contains(seen.Reason, "did not make"):
 		w.check.moveAway(h, folder)
-	case seen.State == spec.DaemonFailed && strings.Contains(seen.Reason, "is taken") && w.check.hasAdopted:
+	case seen.State == spec.DaemonFailed && strings.Contains(seen.Reason, "is taken") && w.check.wasEverRestored:
 		// An adopted member may be on the host of one that the backup has, and neither moves by itself.
 		w.replaceDaemon(d)
-	case d.HookError != "" && !svc.Deleting:
-		w.apply(d.Service, versionOf(svc), countOf(svc))
 	case seen.InputsChanged && summaryIsDone(view, svc) && w.check.staleAllowed:
 		w.restartDaemon(d.Name, false)
 	}
