@@ -14,7 +14,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 NFPM_VERSION := v2.48.0
 NFPM := .tools/nfpm-$(NFPM_VERSION)
 
-.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm chaos sim sim-safeguards chaos-busy fuzz bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
+.PHONY: build helpers dist examples demo test test-servers test-race test-sequential test-costly test-mgrmodule e2e e2e-first e2e-second e2e-bare e2e-picked e2e-full e2e-ceph e2e-patch e2e-vm e2e-cuts chaos sim sim-safeguards chaos-busy fuzz bench bench-testbed lint lint-mgrmodule lint-tool dist-tool generate testbed testbed-down demo-ceph clean
 
 # orchd embeds the helper for these architectures. Without the tag, as from go install, it sends itself.
 HELPER_ARCHS := amd64 arm64
@@ -144,7 +144,13 @@ e2e-ceph: build examples
 # The image is built first, outside the tests' time limits. Its script says what to install if a tool is missing.
 e2e-vm: build
 	deployments/testbed/vm-image.sh
-	go test -tags e2e,full -count=1 -timeout 120m -v -run '$(RUN)' ./e2e/vm
+	go test -tags e2e,full -count=1 -timeout 180m -v -run '$(RUN)' ./e2e/vm -cuts $(CUTS) -seed $(SEED) -syncs $(SYNCS)
+
+# CUTS is the number for each kind of work, SEED=0 picks one, and SYNCS=off has to fail.
+CUTS ?= 20
+SYNCS ?= on
+e2e-cuts:
+	$(MAKE) e2e-vm RUN='$(or $(RUN),TestPowerCuts)'
 
 # SEED=0 picks one. FAULTS is a pattern for their names, and FENCE=off has to fail. Each wait in a round has a limit of its own.
 ROUNDS ?= 200

@@ -66,6 +66,8 @@ type process struct {
 	// ended is closed when the program has exited, and err then says how.
 	ended chan struct{}
 	err   error
+	// cpu is the processor time that it has then used.
+	cpu time.Duration
 }
 
 // spawn starts a program with an empty environment, and appends its output to the log.
@@ -84,6 +86,7 @@ func spawn(t *testing.T, log string, argv ...string) *process {
 	p := &process{Process: cmd.Process, name: filepath.Base(argv[0]), log: log, ended: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
+		p.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		close(p.ended)
 	}()
 	return p
@@ -113,6 +116,15 @@ func (p *process) wait(t *testing.T) error {
 		t.Fatalf("%s still runs after %s", p.name, patience)
 	}
 	return p.err
+}
+
+func (p *process) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 func (p *process) kill() {

@@ -57,10 +57,8 @@ type machine struct {
 // boot returns a new machine once systemd has finished starting it. The machine and its files go when the test ends.
 func boot(t *testing.T, disks ...disk) *machine {
 	t.Helper()
-	m := &machine{dir: t.TempDir(), disks: slices.Clone(disks), address: freeAddress(t)}
-	m.image = strings.TrimSpace(run("", nil, checkout+"/deployments/testbed/vm-image.sh").OK(t))
-	run("", nil, "cp", "--reflink=auto", "--sparse=always", filepath.Join(m.image, "root.img"), m.dir).OK(t)
-	m.installKeys(t)
+	m := newMachine(t)
+	m.disks = slices.Clone(disks)
 	for _, d := range disks {
 		require.NoError(t, os.WriteFile(m.diskFile(d), nil, 0o600))
 		require.NoError(t, os.Truncate(m.diskFile(d), d.size))
@@ -76,6 +74,16 @@ func boot(t *testing.T, disks ...disk) *machine {
 		m.qemu.kill()
 	})
 	m.powerOn(t)
+	return m
+}
+
+// newMachine returns one that is off, and has only its root disk.
+func newMachine(t *testing.T) *machine {
+	t.Helper()
+	m := &machine{dir: t.TempDir(), address: freeAddress(t)}
+	m.image = strings.TrimSpace(run("", nil, checkout+"/deployments/testbed/vm-image.sh").OK(t))
+	run("", nil, "cp", "--reflink=auto", "--sparse=always", filepath.Join(m.image, "root.img"), m.dir).OK(t)
+	m.installKeys(t)
 	return m
 }
 
@@ -97,8 +105,14 @@ func (m *machine) installKeys(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(m.dir, name), content, 0o600))
 		fmt.Fprintf(&commands, "cd %s\nwrite %s %[2]s\n", folder, name)
 	}
+	m.editRoot(t, commands.String())
+}
+
+// editRoot runs commands of debugfs on the root disk, before its first boot. They find local files in the machine's folder.
+func (m *machine) editRoot(t *testing.T, commands string) {
+	t.Helper()
 	// A user's PATH may lack the folder of debugfs.
-	run(commands.String(), nil, "sh", "-c", `cd "$0" && PATH=$PATH:/usr/sbin:/sbin debugfs -w -f - root.img`, m.dir).OK(t)
+	run(commands, nil, "sh", "-c", `cd "$0" && PATH=$PATH:/usr/sbin:/sbin debugfs -w -f - root.img`, m.dir).OK(t)
 }
 
 // newKey also returns the key as a file for OpenSSH.
@@ -222,8 +236,40 @@ func (m *machine) diskNames(t *testing.T) map[string]string {
 func (m *machine) sh(script string) clitest.Result { return m.shWithin(patience, script) }
 
 func (m *machine) shWithin(limit time.Duration, script string) clitest.Result {
+	login, err := m.logIn(limit)
+	if err != nil {
+		return clitest.Result{Code: -1, Stderr: err.Error()}
+	}
+	defer login.Close()
+	return runOver(login, script)
+}
+
+// logIn returns root's connection, which fails once the limit has passed.
+func (m *machine) logIn(limit time.Duration) (*ssh.Client, error) {
+	conn, err := m.dial(limit)
+	if err != nil {
+		return nil, err
+	}
+	login, channels, requests, err := ssh.NewClientConn(conn, m.address, &ssh.ClientConfig{
+		User:            "root",
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(m.userKey)},
+		HostKeyCallback: ssh.FixedHostKey(m.hostKey),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ssh.NewClient(login, channels, requests), nil
+}
+
+func runOver(login *ssh.Client, script string) clitest.Result {
 	var stdout, stderr strings.Builder
-	err := m.runSSH(limit, script, &stdout, &stderr)
+	session, err := login.NewSession()
+	if err == nil {
+		defer session.Close()
+		session.Stdout = &stdout
+		session.Stderr = &stderr
+		err = session.Run(script)
+	}
 	result := clitest.Result{Stdout: stdout.String(), Stderr: stderr.String()}
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		result.Code = exit.ExitStatus()
@@ -232,27 +278,4 @@ func (m *machine) shWithin(limit time.Duration, script string) clitest.Result {
 		result.Stderr += err.Error()
 	}
 	return result
-}
-
-func (m *machine) runSSH(limit time.Duration, script string, stdout, stderr *strings.Builder) error {
-	conn, err := m.dial(limit)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	login, channels, requests, err := ssh.NewClientConn(conn, m.address, &ssh.ClientConfig{
-		User:            "root",
-		Auth:            []ssh.AuthMethod{ssh.PublicKeys(m.userKey)},
-		HostKeyCallback: ssh.FixedHostKey(m.hostKey),
-	})
-	if err != nil {
-		return err
-	}
-	session, err := ssh.NewClient(login, channels, requests).NewSession()
-	if err != nil {
-		return err
-	}
-	session.Stdout = stdout
-	session.Stderr = stderr
-	return session.Run(script)
 }
