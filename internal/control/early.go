@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/orchd/orchd/internal/scheduler"
-	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -54,7 +53,7 @@ func (tx *transaction) needsObservations() bool {
 		svc, _ := tx.Service(name)
 		// A move is a loss if the new host turns out to be unfit.
 		mayLose := !tx.losses.intended && slices.ContainsFunc(tx.after.PlanOf(name).Steps, isRemoval)
-		if mayLose || svc.DriverName() != spec.GenericDriver {
+		if mayLose || !svc.Traits().SelfContained {
 			return true
 		}
 	}

@@ -29,7 +29,7 @@ func (c *Control) UpdateService(ctx context.Context, caller Caller, opts Options
 		return Result{}, err
 	}
 	stored, exists := c.cfg.Store.State().Services.Get(req.Name)
-	if exists && stored.DriverName() == spec.GenericDriver && req.ConfigEdit == nil {
+	if exists && stored.Traits().SelfContained && req.ConfigEdit == nil {
 		// A blank one has no config, so a service that is deleted meanwhile is not created again.
 		blank := spec.Service{Type: stored.Type, ID: stored.ID}
 		if result, done := c.changeEarly(ctx, caller, opts, req.edit(blank, stated)); done {

@@ -66,7 +66,7 @@ func (s Service) DriverName() string {
 // Traits returns those of the service's config.
 func (s Service) Traits() Traits {
 	if s.Config == nil {
-		return Traits{DefaultCount: 1}
+		return Traits{DefaultCount: 1, SelfContained: true}
 	}
 	traits := s.Config.Traits()
 	traits.RunsToEnd = s.Job != nil

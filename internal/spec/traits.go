@@ -40,6 +40,8 @@ type Traits struct {
 	PlacedByDriver string
 	// Vital services cannot be left with no daemon wanted, unless they are deleted.
 	Vital bool
+	// SelfContained is set if the driver needs to observe nothing to judge a change of placement.
+	SelfContained bool
 
 	// Stateful daemons are tied to their data, and so to their host.
 	Stateful bool

@@ -118,7 +118,7 @@ func (Config) Driver() string { return spec.GenericDriver }
 // Traits implements spec.Config.
 func (c Config) Traits() spec.Traits {
 	t := spec.Traits{
-		Program: c.program(), Ports: c.Ports, Artifacts: c.Artifacts, Limits: c.Limits, DefaultCount: 1,
+		Program: c.program(), Ports: c.Ports, Artifacts: c.Artifacts, Limits: c.Limits, DefaultCount: 1, SelfContained: true,
 		Stateful: c.Stateful, DataDir: c.DataDir, Deadline: 2 * time.Minute,
 		Requires: c.Requires, Image: c.Image.Image, NeedsSystemd: c.needsSystemd(), Resources: c.Resources,
 		RestartAfter: time.Duration(c.Health.RestartAfter), Drain: c.Stop.Drain, BeforeRollout: len(c.Hooks.BeforeRollout) > 0,
