@@ -227,17 +227,20 @@ func (s *summing) nextCanaries() (chosen []spec.DaemonID) {
 		}
 	}
 	rank := func(m disruption.Member) int {
-		switch {
+		switch isOvertaken := m.Revision != s.group.Service.Good; {
 		case !m.Workable():
-			return 4
-		case m.Revision != s.group.Service.Good:
+			return 5
+		case isOvertaken && !m.Ready():
+			// The gate would keep any other until this one is mended.
 			return 0
-		case !m.Ready():
+		case isOvertaken:
 			return 1
-		case !m.Health.Active:
+		case !m.Ready():
 			return 2
+		case !m.Health.Active:
+			return 3
 		}
-		return 3
+		return 4
 	}
 	slices.SortStableFunc(candidates, func(a, b disruption.Member) int { return cmp.Compare(rank(a), rank(b)) })
 	missing := max(s.Release.Canaries-len(s.canaries()), 0)
