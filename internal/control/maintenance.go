@@ -96,7 +96,9 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 					tx.record(store.Event{Type: "DowntimeAccepted", Host: host, Message: "the gate was skipped"})
 				}
 			} else {
-				tx.deferStops(deferred)
+				// The gate has polled the hosts since. It lets a daemon pass whose host has stopped answering, to be asked again.
+				_, deferredNow := sortStops(tx.before, judged)
+				tx.deferStops(slices.Concat(deferred, deferredNow))
 			}
 			tx.warnings = append(tx.warnings, warnings...)
 			return edit(tx)

@@ -84,10 +84,13 @@ func TestMaintenance(t *testing.T) {
 		"of those that run":                         {given: given{hooked, down("web.h1.0")}, when: enterMaintenance("h1", "h2"), then: defers()},
 		"without it, all stop together":             {given: given{running(placed(web, "count: 3"))}, when: enterMaintenance("h1", "h2"), then: defers()},
 		"a stop on an unreachable host is deferred": {given: given{running(web), offline("h1")}, when: enter, then: defers("web.h1.0")},
-		"unless format 1 cannot say so":             {format1: true, given: given{running(web), offline("h1")}, when: enter, then: defers()},
-		"or downtime is accepted":                   {given: given{running(web), offline("h1")}, when: enter, opts: force, then: defers()},
-		"a paused member's is too":                  {given: given{running(db), did(pauseFleet)}, when: enter, then: defers("db.h1.0")},
-		"accepting downtime later ends the wait":    {given: deferred, when: enter, opts: force, events: []string{"DowntimeAccepted web.h1.0"}, then: defers()},
+		"also if it has stopped answering while the gate polled it": {
+			given: given{running(web), func(c *cluster) { c.fleet.atGate = func() { offline("h1")(c) } }}, when: enter, then: defers("web.h1.0"),
+		},
+		"unless format 1 cannot say so":          {format1: true, given: given{running(web), offline("h1")}, when: enter, then: defers()},
+		"or downtime is accepted":                {given: given{running(web), offline("h1")}, when: enter, opts: force, then: defers()},
+		"a paused member's is too":               {given: given{running(db), did(pauseFleet)}, when: enter, then: defers("db.h1.0")},
+		"accepting downtime later ends the wait": {given: deferred, when: enter, opts: force, events: []string{"DowntimeAccepted web.h1.0"}, then: defers()},
 
 		"an exit starts the daemons":    {given: given{running(web), did(enter)}, when: exit, steps: []string{"update web.h1.0"}, then: h1HasStatus(inService)},
 		"and restores a cordon":         {given: given{hostHasStatus("h1", inventory.Cordoned), did(enter)}, when: exit, then: h1HasStatus(inventory.Cordoned)},
