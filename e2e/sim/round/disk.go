@@ -118,7 +118,7 @@ func (s *snapshot) Close() error {
 	s.closed, s.meta.Size = true, int64(s.Len())
 	s.disk.world.check.hasNoSecret("a snapshot", s.Bytes())
 	return s.disk.sync(func() error {
-		kept := append(s.disk.snapshots, s)
+		kept := append([]*snapshot{s}, s.disk.snapshots...)
 		slices.SortStableFunc(kept, func(a, b *snapshot) int { return int(b.meta.Index) - int(a.meta.Index) })
 		s.disk.snapshots = kept[:min(len(kept), 2)]
 		return nil

@@ -114,7 +114,7 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 	case svc.Deleting || svc.Job != nil:
 	case isBad(versionOf(svc)):
 		w.apply(name, w.newVersion(), countOf(svc))
-	case summary.Progress == spec.Failed && strings.Contains(summary.Reason, "before_rollout"):
+	case strings.HasPrefix(summary.Reason, "before_rollout failed"):
 		w.apply(name, versionOf(svc), countOf(svc))
 	case summary.Release.CanariesReady && !svc.Promoted && svc.Update.Promote == spec.Manual:
 		w.sendNamed("promote", (*control.Control).Promote, name)
