@@ -79,8 +79,8 @@ type Artifacts interface {
 
 // Peers reaches the other servers.
 type Peers interface {
-	// Probe returns whether the server at the address knows a leader, and the newest format that it reads.
-	Probe(ctx context.Context, address string) (healthy bool, format int, err error)
+	// Probe returns whether the server knows a leader, and the newest format that it reads. It fails if another answers at its address.
+	Probe(ctx context.Context, server store.Member) (healthy bool, format int, err error)
 	// Resolve returns the IP addresses of a name, or none if that fails.
 	Resolve(ctx context.Context, name string) []netip.Addr
 }

@@ -69,8 +69,8 @@ func (s *fakeStore) Transfer(to store.Member) error {
 // fakePeers has the format that the server at each address reads. Any other does not answer.
 type fakePeers map[string]int
 
-func (p fakePeers) Probe(_ context.Context, address string) (bool, int, error) {
-	format, answers := p[address]
+func (p fakePeers) Probe(_ context.Context, server store.Member) (bool, int, error) {
+	format, answers := p[server.Address]
 	if !answers {
 		return false, 0, errors.New("connection refused")
 	}

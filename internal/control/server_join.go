@@ -89,7 +89,7 @@ func (c *Control) checkNewMember(ctx context.Context, member store.Member, clust
 			return invalidf("%s is the address of server %s; set --advertise", other.Address, other.Name)
 		}
 	}
-	_, format, err := c.cfg.Peers.Probe(ctx, member.Address)
+	_, format, err := c.cfg.Peers.Probe(ctx, member)
 	if err != nil {
 		return errorf(Unavailable, "the leader cannot reach %s at %s; set --advertise: %v", member.Name, member.Address, err)
 	}

@@ -34,7 +34,7 @@ func (c *Control) probe(ctx context.Context, m store.Member) Server {
 	if m.Name == c.cfg.Name {
 		return Server{Member: m, Answers: true, Healthy: c.cfg.Store.Leader().Name != "", Format: store.Format}
 	}
-	healthy, format, err := c.cfg.Peers.Probe(ctx, m.Address)
+	healthy, format, err := c.cfg.Peers.Probe(ctx, m)
 	return Server{Member: m, Answers: err == nil, Healthy: healthy, Format: format}
 }
 

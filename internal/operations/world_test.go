@@ -201,8 +201,8 @@ func (w *world) Transfer(to store.Member) error {
 	return nil
 }
 
-func (w *world) Probe(_ context.Context, address string) (healthy bool, format int, err error) {
-	w.with(func() { healthy = w.serverIsUp(strings.TrimSuffix(address, ":7440")) })
+func (w *world) Probe(_ context.Context, server store.Member) (healthy bool, format int, err error) {
+	w.with(func() { healthy = w.serverIsUp(strings.TrimSuffix(server.Address, ":7440")) })
 	return healthy, store.Format, nil
 }
 

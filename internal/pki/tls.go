@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 )
 
 // ServerName is in every server's certificate. Clients check it instead of the
@@ -29,6 +30,28 @@ func PeerOf(state *tls.ConnectionState) Peer { return peerOf(state.VerifiedChain
 func peerOf(chain []*x509.Certificate) Peer {
 	leaf, ca := chain[0], chain[len(chain)-1]
 	return Peer{Name: leaf.Subject.CommonName, Key: keyPin(leaf.RawSubjectPublicKeyInfo), CA: Pin(ca), Serial: serialOf(ca)}
+}
+
+// CheckName refuses a server whose certificate, which has been verified, is not in the given name.
+func CheckName(state *tls.ConnectionState, name string) error {
+	if found := state.PeerCertificates[0].Subject.CommonName; found != name {
+		return fmt.Errorf("what answers there is server %s, not %s", found, name)
+	}
+	return nil
+}
+
+// OnlyTo returns a copy of config that also refuses every server but the named one.
+func OnlyTo(name string, config *tls.Config) *tls.Config {
+	only := config.Clone()
+	only.VerifyConnection = func(state tls.ConnectionState) error {
+		if config.VerifyConnection != nil {
+			if err := config.VerifyConnection(state); err != nil {
+				return err
+			}
+		}
+		return CheckName(&state, name)
+	}
+	return only
 }
 
 // ClientTLS trusts the servers whose certificates one of the CAs has signed.

@@ -138,3 +138,20 @@ func TestWithoutQuorumWritesFailAndStaleReadsAnswer(t *testing.T) {
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, leaderOf(c, config)) })
 	assert.Equal(t, 2, clitest.JSON[[]apiv1.Service](t, config, "service", "ls")[0].Wanted)
 }
+
+func TestAServerAtAnothersAddressIsNotTakenForIt(t *testing.T) {
+	t.Parallel()
+	nodes, _ := startCluster(t, 3)
+	s1, s2, s3 := nodes[0], nodes[1], nodes[2]
+	s2.crash()
+	s3.crash()
+	own := s2.cfg.Listen
+	s2.cfg.Listen = s3.cfg.Listen
+	s2.start()
+	assert.False(t, s1.control.ProbeServers(t.Context())[2].Answers, "s3 is down")
+
+	s2.stop()
+	s2.cfg.Listen = own
+	s2.start()
+	assert.True(t, s1.control.ProbeServers(t.Context())[1].Answers)
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/store"
 )
 
 const probeTimeout = 2 * time.Second
@@ -56,10 +57,10 @@ func (p peers) Transport(trusted bool) http.RoundTripper {
 	return p.anonymous
 }
 
-func (p peers) Probe(ctx context.Context, address string) (healthy bool, format int, err error) {
+func (p peers) Probe(ctx context.Context, server store.Member) (healthy bool, format int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+"/v1/health", nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+server.Address+"/v1/health", nil)
 	if err != nil {
 		return false, 0, err
 	}
@@ -68,6 +69,10 @@ func (p peers) Probe(ctx context.Context, address string) (healthy bool, format 
 		return false, 0, err
 	}
 	defer resp.Body.Close()
+	// The connection may be from the pool, so it is the answer that is checked.
+	if err := pki.CheckName(resp.TLS, server.Name); err != nil {
+		return false, 0, err
+	}
 	var health apiv1.Health
 	if err := json.NewDecoder(resp.Body).Decode(&health); err != nil {
 		return false, 0, err

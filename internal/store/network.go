@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -77,14 +78,21 @@ func (n *Network) Accept() (net.Conn, error) {
 	}
 }
 
-// Dial connects to a peer.
-func (n *Network) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+// target is what Dial takes. Raft pools its connections by it, so one to a server is never reused for another at the same address.
+// It is neither sent nor stored.
+func target(id raft.ServerID, address raft.ServerAddress) raft.ServerAddress {
+	return raft.ServerAddress(id) + "@" + address
+}
+
+// Dial connects to a target, and fails if another server answers at its address.
+func (n *Network) Dial(to raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	name, address, _ := strings.Cut(string(to), "@")
 	n.mu.Lock()
-	config, dialled := n.tls, n.dialled
+	config, dialled := pki.OnlyTo(name, n.tls), n.dialled
 	n.mu.Unlock()
 	ctx, cancel := context.WithTimeout(dialled, timeout)
 	defer cancel()
-	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", string(address))
+	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

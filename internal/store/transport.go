@@ -1,6 +1,7 @@
 package store
 
 import (
+	"io"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -9,6 +10,9 @@ import (
 
 // transport is Raft's own, with a Close that waits for the heartbeats in hand. Raft handles those outside
 // the goroutines that its Shutdown waits for, and one that finds the log closed panics.
+//
+// It also has each call reach only the server that it is meant for. Raft's own goes by the address alone, and would count
+// the vote or acknowledgement of whichever server is there.
 type transport struct {
 	*raft.NetworkTransport
 	heartbeats sync.RWMutex
@@ -42,4 +46,34 @@ func (t *transport) Close() error {
 	t.heartbeats.Lock()
 	defer t.heartbeats.Unlock()
 	return t.NetworkTransport.Close()
+}
+
+// AppendEntries implements raft.Transport.
+func (t *transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	return t.NetworkTransport.AppendEntries(id, target(id, address), req, resp)
+}
+
+// AppendEntriesPipeline implements raft.Transport.
+func (t *transport) AppendEntriesPipeline(id raft.ServerID, address raft.ServerAddress) (raft.AppendPipeline, error) {
+	return t.NetworkTransport.AppendEntriesPipeline(id, target(id, address))
+}
+
+// RequestVote implements raft.Transport.
+func (t *transport) RequestVote(id raft.ServerID, address raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
+	return t.NetworkTransport.RequestVote(id, target(id, address), req, resp)
+}
+
+// RequestPreVote implements raft.WithPreVote.
+func (t *transport) RequestPreVote(id raft.ServerID, address raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+	return t.NetworkTransport.RequestPreVote(id, target(id, address), req, resp)
+}
+
+// InstallSnapshot implements raft.Transport.
+func (t *transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	return t.NetworkTransport.InstallSnapshot(id, target(id, address), req, resp, data)
+}
+
+// TimeoutNow implements raft.Transport.
+func (t *transport) TimeoutNow(id raft.ServerID, address raft.ServerAddress, req *raft.TimeoutNowRequest, resp *raft.TimeoutNowResponse) error {
+	return t.NetworkTransport.TimeoutNow(id, target(id, address), req, resp)
 }

@@ -126,13 +126,13 @@ func readBackup(file []byte, sealing pki.SealingKey) (store.State, error) {
 // peers is one server's way to the others. It implements control.Peers.
 type peers struct{ *server }
 
-func (p peers) Probe(ctx context.Context, address string) (healthy bool, format int, err error) {
+func (p peers) Probe(ctx context.Context, member store.Member) (healthy bool, format int, err error) {
 	const probeTimeout = 2 * time.Second
 	network := p.world.network
-	if !network.await(ctx, probeTimeout, func() bool { return network.connects(p.name, address) }) {
+	if !network.await(ctx, probeTimeout, func() bool { return network.connects(p.name, member.Address) }) {
 		return false, 0, errTimedOut
 	}
-	other := p.cluster.server(address).process
+	other := p.cluster.server(member.Address).process
 	if other.alive.Err() != nil || other.store == nil {
 		return false, 0, errRefused
 	}
