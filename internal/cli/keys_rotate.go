@@ -92,15 +92,19 @@ func (a *app) rotateKeys(ctx context.Context, c *client.Client, request apiv1.Ne
 		if err != nil {
 			return plan, keys, err
 		}
-		// With both CAs the file works whatever becomes of this command. keepNewCA reports one that cannot be written.
-		saved := file != "" && client.SaveCA(file, oldCA+plan.CA) == nil
+		// With both CAs the file works whatever becomes of this command.
+		if file != "" {
+			if err := client.SaveCA(file, oldCA+plan.CA); err != nil {
+				return plan, keys, fmt.Errorf("cannot add the new CA to %s: %w\n  nothing was changed; use a config file that can be replaced, or --socket on a server", file, err)
+			}
+		}
 		keys, err = c.RotateKeys(ctx, plan)
 		switch status := client.StatusOf(err); {
 		case err == nil:
 			return plan, keys, nil
 		case status != http.StatusConflict:
 			return plan, keys, fmt.Errorf("%w\n  if orchctl cluster keys shows the CA %s, the keys are rotated: then run orchctl cluster trust with it", err, plan.CAFingerprint)
-		case saved:
+		case file != "":
 			if err := client.SaveCA(file, oldCA); err != nil {
 				return plan, keys, err
 			}

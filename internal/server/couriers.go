@@ -69,8 +69,8 @@ func (c couriers) call(ctx context.Context, method string, server store.Member, 
 	state := c.store.State()
 	answered := make(chan pki.Peer, 1)
 	config := c.certs.CheckedPeerTLS(func(peer pki.Peer) error {
-		if peer.Name != server.Name || !state.Knows(peer) || !state.Cluster.Keys.Signed(peer) {
-			return fmt.Errorf("what answers at %s does not have the keys of server %s", server.Address, server.Name)
+		if err := checkRecipient(state, server, peer); err != nil {
+			return err
 		}
 		select {
 		case answered <- peer:
@@ -82,6 +82,18 @@ func (c couriers) call(ctx context.Context, method string, server store.Member, 
 		return "", pki.Peer{}, err
 	}
 	return answer, <-answered, nil
+}
+
+// checkRecipient refuses a peer unless it is the server, with the state's CA and any own key that is on record.
+func checkRecipient(state store.State, server store.Member, peer pki.Peer) error {
+	switch {
+	case peer.Name == server.Name && !state.Cluster.Keys.Signed(peer):
+		// The handshake has verified the certificate, and a server trusts a second CA only during a rotation.
+		return fmt.Errorf("the servers are switching to the keys of another rotation; try again when orchctl cluster keys shows %s as current", server.Name)
+	case peer.Name != server.Name || !state.Knows(peer):
+		return fmt.Errorf("what answers at %s does not have the keys of server %s", server.Address, server.Name)
+	}
+	return nil
 }
 
 // deliver sends the keys only to a holder of the own key that the server had before it went down.

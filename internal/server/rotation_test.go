@@ -416,3 +416,29 @@ func TestARotationIsRefusedAtFormat1AndForAServerWithNoKeyOnRecord(t *testing.T)
 	nodes[2].start()
 	orchctl.Run("cluster", "rotate-keys", "--yes").OK(t)
 }
+
+func TestNothingIsRotatedIfTheConfigFileCannotTakeTheNewCA(t *testing.T) {
+	t.Parallel()
+	_, orchctl := startCluster(t, 1)
+	piped, w, err := os.Pipe()
+	require.NoError(t, err)
+	defer piped.Close()
+	must(w.Write(must(os.ReadFile(string(orchctl)))))
+	require.NoError(t, w.Close())
+
+	clitest.Ctl(fmt.Sprint("/dev/fd/", piped.Fd())).Run("cluster", "rotate-keys", "--yes").Fails(t, 1, "nothing was changed", "--socket")
+	assert.Zero(t, clitest.JSON[apiv1.Keys](t, orchctl, "cluster", "keys").Rotations)
+}
+
+func TestAServerInAnotherRotationIsNotCalledAnImpostor(t *testing.T) {
+	t.Parallel()
+	var state store.State
+	state.Cluster.Keys.Serial, state.Cluster.Keys.CAPin = 2, "new CA"
+	state.Servers.Put(store.Server{Name: "s2", Own: store.OwnKey{Pin: "new key", Serial: 2}})
+	check := func(peer pki.Peer) error { return checkRecipient(state, store.Member{Name: "s2"}, peer) }
+
+	require.NoError(t, check(pki.Peer{Name: "s2", Key: "new key", CA: "new CA", Serial: 2}))
+	assert.ErrorContains(t, check(pki.Peer{Name: "s2", Key: "old key", CA: "old CA", Serial: 1}), "another rotation")
+	assert.ErrorContains(t, check(pki.Peer{Name: "s2", Key: "forged", CA: "new CA", Serial: 2}), "does not have the keys")
+	assert.ErrorContains(t, check(pki.Peer{Name: "s3", Key: "old key", CA: "old CA", Serial: 1}), "does not have the keys")
+}
