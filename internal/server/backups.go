@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +31,33 @@ const (
 	// backupReportsEvery is how often a leader asks the other servers, for the web page.
 	backupReportsEvery = 15 * time.Second
 )
+
+// checkBackupDir refuses a place in the folders whose files the server reads as its own, and deletes.
+func checkBackupDir(dir *dataDir, backupDir string) error {
+	if backupDir == "" {
+		return nil
+	}
+	for _, own := range []string{artifactFolder, store.SnapshotFolder} {
+		if strings.HasPrefix(realPath(backupDir)+"/", realPath(dir.path(own))+"/") {
+			return badSetting("--backup-dir %s is in the data folder's %s/, which is for the server's own files; choose another folder", backupDir, own)
+		}
+	}
+	return nil
+}
+
+// realPath makes a path absolute, and follows the links in as much of it as exists.
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
 
 func (s *Server) openBackups(dir *dataDir, settings autobackup.Settings, transport http.RoundTripper) {
 	settings.Dir = cmp.Or(settings.Dir, dir.path(backupFolder))

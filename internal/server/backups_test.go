@@ -107,3 +107,24 @@ func TestStatusNamesTheServerWhoseBackupsFail(t *testing.T) {
 	reported := clitest.JSON[apiv1.Status](t, orchctl, "status").Cluster.Servers[1].Backups
 	assert.Equal(t, &apiv1.Backups{IntervalSeconds: 3600, Newest: broken.backups.Report().Created, File: saved, Kept: 1}, reported)
 }
+
+func TestBackupsMayNotGoInAFolderThatTheServerClears(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{"artifacts", "snapshots/", "snapshots/a/b", "backups/../artifacts"} {
+		n := newNode(t, "s1", "")
+		link := filepath.Join(t.TempDir(), "link")
+		require.NoError(t, os.Symlink(n.cfg.DataDir, link))
+		n.cfg.Backups = hourly
+		for _, data := range []string{n.cfg.DataDir, link} {
+			n.cfg.Backups.Dir = data + "/" + folder
+			err := n.tryStart()
+			require.ErrorAs(t, err, new(*SettingError), n.cfg.Backups.Dir)
+			require.ErrorContains(t, err, "--backup-dir")
+		}
+		assert.NoFileExists(t, n.keyFile())
+	}
+	n := newNode(t, "s1", "")
+	n.cfg.Backups = hourly
+	n.cfg.Backups.Dir = filepath.Join(n.cfg.DataDir, "snapshots-of-mine")
+	n.start().awaitBackup()
+}

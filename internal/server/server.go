@@ -105,6 +105,9 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 		return err
 	}
 	s.closers = append(s.closers, dir)
+	if err := checkBackupDir(dir, cfg.Backups.Dir); err != nil {
+		return err
+	}
 	if _, _, err := net.SplitHostPort(cfg.Listen); err != nil {
 		return badSetting("--listen takes HOST:PORT or :PORT: %w", err)
 	}
