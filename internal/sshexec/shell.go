@@ -97,4 +97,6 @@ func (s *sessionShell) Stderr() string {
 	return string(text)
 }
 
-func (s *sessionShell) NotStarted(stdout string) error { return s.conn.target.noShell(stdout, s.Stderr()) }
+func (s *sessionShell) NotStarted(stdout string) error {
+	return s.conn.target.noShell(stdout, s.Stderr())
+}

@@ -270,7 +270,7 @@ func (c *checker) committed(state store.State) {
 	if state.Version <= before.Version {
 		return
 	}
-	c.world.state = state
+	c.state = state
 	for seq := before.Counters.Event + 1; seq <= state.Counters.Event; seq++ {
 		if e, kept := state.Events.Get(store.Event{Seq: seq}.Key()); kept {
 			c.notef("  event %s %s: %.200q", e.Type, cmp.Or(e.Daemon, e.Service, e.Host), e.Message)

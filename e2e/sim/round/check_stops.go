@@ -145,7 +145,7 @@ func (c *checker) peersOf(d spec.Daemon) (maybeUp, down []string) {
 
 // onlyAwaitsHost reports whether the daemon has been removed, on a host that may have been out of reach. It is then no member any more.
 func (c *checker) onlyAwaitsHost(d spec.Daemon) bool {
-	return d.Stage == spec.StageRemoving && !(c.record(c.host(d.Host)).isOver(c.now()) && c.news.isOver(c.now()))
+	return d.Stage == spec.StageRemoving && (!c.record(c.host(d.Host)).isOver(c.now()) || !c.news.isOver(c.now()))
 }
 
 // listsBackends has a proxy keep each daemon of edge that nothing has happened to.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -119,7 +120,7 @@ func (s *snapshot) Close() error {
 	s.disk.world.check.hasNoSecret("a snapshot", s.Bytes())
 	return s.disk.sync(func() error {
 		kept := append([]*snapshot{s}, s.disk.snapshots...)
-		slices.SortStableFunc(kept, func(a, b *snapshot) int { return int(b.meta.Index) - int(a.meta.Index) })
+		slices.SortStableFunc(kept, func(a, b *snapshot) int { return cmp.Compare(b.meta.Index, a.meta.Index) })
 		s.disk.snapshots = kept[:min(len(kept), 2)]
 		return nil
 	})

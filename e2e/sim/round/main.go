@@ -56,10 +56,10 @@ func collectGarbage() {
 
 // end prints the outcome, and ends the process with whatever is still going on in it.
 func (w *world) end(rule rule, violation string) {
-	outcome := w.history.outcome()
+	outcome := w.outcome()
 	if rule != "" {
 		outcome.Rule, outcome.Violation = string(rule), violation
-		outcome.History = w.history.last()
+		outcome.History = w.last()
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(outcome); err != nil {
 		os.Exit(1)

@@ -205,14 +205,14 @@ func (w *world) replaceDaemon(d spec.Daemon) {
 	})
 }
 
-func (w *world) removeDaemon(name, service string, purge bool) *request {
+func (w *world) removeDaemon(name, service string, purge bool) {
 	r := w.newRequest(fmt.Sprint("daemon rm ", name, ", purge ", purge), func(c call) (control.Result, error) {
 		return c.RemoveDaemon(c.ctx, c.caller, c.opts, control.RemoveRequest{Name: name, Purge: purge})
 	})
 	if purge {
 		w.check.purges = append(w.check.purges, purgeRequest{request: r, service: service, daemon: name})
 	}
-	return w.submit(r)
+	w.submit(r)
 }
 
 // skipHooks lets a member leave that has neither a folder nor a ready peer in which its before_remove could run.
