@@ -33,6 +33,10 @@ func (c *Control) EnterMaintenance(ctx context.Context, caller Caller, opts Opti
 			if err := checkNotRetiring(h); err != nil {
 				return err
 			}
+			if !inMaintenance(h) && !slices.Contains(entering, h.Name) {
+				// The gate has not been asked about its daemons.
+				return conflictf("%s has just left maintenance; try again", h.Name)
+			}
 			tx.setHostStatus(h.Name, inventory.Maintenance)
 			tx.takeOverMaintenance(h.Name)
 			tx.watchServicesOn(h.Name)

@@ -48,6 +48,10 @@ func TestMaintenance(t *testing.T) {
 			}},
 			when: enter, refused: refusal{Conflict, "has just been placed there"},
 		},
+		"a host that leaves maintenance after the gate was asked about the others": {
+			given: given{running(placed(web, "count: 3")), did(enter), func(c *cluster) { c.fleet.atGate = func() { hostHasStatus("h1", "")(c) } }},
+			when:  enterMaintenance("h1", "h2"), refused: refusal{Conflict, "h1 has just left maintenance"},
+		},
 		"also in the place of one that leaves": {
 			given: given{running(web), func(c *cluster) {
 				c.fleet.atGate = func() {
