@@ -40,8 +40,8 @@ type Daemon struct {
 	suspended bool
 	// resting is set if its last evaluation found that it is to be stopped for maintenance.
 	resting bool
-	// installing is set while a round trip is under way that installs it.
-	installing bool
+	// underWay is what a round trip that has yet to end does to it.
+	underWay HostActionKind
 	// gone is set once a fenced removal found nothing left on the host, or the host is not waited for.
 	gone bool
 	// released is set once its driver has taken back what it provisioned.

@@ -84,4 +84,4 @@ func (d *Daemon) advanceJob(decided Decision) Transition {
 }
 
 // Installing reports whether a round trip is under way that may start the daemon.
-func (d *Daemon) Installing() bool { return d.installing }
+func (d *Daemon) Installing() bool { return d.underWay == Install }

@@ -79,15 +79,15 @@ func (e *evaluation) drainTime() time.Duration {
 	return 0
 }
 
-// SetInstalling says whether a round trip that installs the daemon is under way.
-func (d *Daemon) SetInstalling(installing bool) { d.installing = installing }
+// SetUnderWay says what the round trip that is under way does to the daemon.
+func (d *Daemon) SetUnderWay(kind HostActionKind) { d.underWay = kind }
 
 // MayLag reports whether the daemon may be running with other files than it now renders to.
 func (d *Daemon) MayLag(on Host) bool {
 	switch {
 	case d.gone || !d.Joined() || d.policy.RunsToEnd:
 		return false
-	case d.installing:
+	case d.Installing():
 		return true
 	case d.seenAt.IsZero():
 		// Maintenance may be why its host has never answered.

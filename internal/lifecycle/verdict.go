@@ -133,6 +133,9 @@ func (e *evaluation) verdictOfProcess() verdict {
 		return failed(e.wanted.Failure)
 	case e.policy.RunsToEnd:
 		return e.verdictOfJob()
+	case e.underWay == Disable:
+		// Its maintenance has ended, but the last observation is from before its stop.
+		return working(spec.DaemonCreating, "stopping")
 	case e.proven && e.whole() && e.health.Ready && !e.awaitsReload():
 		return e.verdictOfReady()
 	case e.seen.State == hostapi.Changing && (e.stopping || !e.whole()):

@@ -118,3 +118,10 @@ func TestDeadline(t *testing.T) {
 		{"and has failed for ten seconds", steps{poll, failsCheck, after(10 * time.Second)}, "Failed, failed: not ready after 10s: refused"},
 	}.check(t)
 }
+
+func TestADaemonIsNotReadyWhileTheStopOfAMaintenanceThatHasEndedIsOnItsWay(t *testing.T) {
+	s := play(poll)
+	assert.True(t, s.decision.Status.Ready())
+	s.daemon.SetUnderWay(Disable)
+	assert.Equal(t, "stopping", s.daemon.Evaluate(s.around, s.now).Status.Reason)
+}

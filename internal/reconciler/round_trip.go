@@ -33,7 +33,7 @@ func (r *Reconciler) roundTrip(h *host, work hostWork) {
 	t := &trip{hostWork: work, daemons: h.daemons, routine: h.usable() && work.batch.Empty()}
 	query := r.queryFor(h)
 	for _, d := range h.daemons {
-		d.SetInstalling(work.actions[d.ID].Kind == lifecycle.Install)
+		d.SetUnderWay(work.actions[d.ID].Kind)
 		if repair := work.actions[d.ID].Repair; repair != "" {
 			r.emit(store.DaemonEvent(d.assignment(), "DaemonRepairing", repair))
 		}
@@ -107,7 +107,7 @@ func (r *Reconciler) endTrip(h *host, t *trip) {
 		l.end(h, t.err, now)
 	}
 	for _, d := range t.daemons {
-		d.SetInstalling(false)
+		d.SetUnderWay(lifecycle.NoHostAction)
 	}
 	if !t.routine && len(r.throttled) > 0 {
 		r.syncSoon()
