@@ -62,6 +62,10 @@ func (c *checker) noteData() {
 	}
 	for d := range c.state.Daemons.All() {
 		note(d.Service, d.Ordinal, d.Data, d.Fate)
+		if d.Going() && !d.Introduced() {
+			// It has never been a member, as far as a restored state knows, which keeps no record of its data.
+			delete(c.held, memberName(d.Service, d.Ordinal))
+		}
 	}
 }
 
