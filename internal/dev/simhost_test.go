@@ -23,12 +23,16 @@ import (
 
 func TestTheSimulatedHostKeepsTheContract(t *testing.T) {
 	t.Parallel()
+	// A contract runs all of its cases at once. Two together can starve orchctl's TLS handshakes under the race detector.
+	var turn sync.Mutex
 	for supervisor, flags := range map[string][]string{
 		wire.Systemd: {"--user", "root"},
 		wire.Process: {"--user", "ops", "--no-sudo"},
 	} {
 		t.Run(supervisor, func(t *testing.T) {
 			f := newFleet(t, 0)
+			turn.Lock()
+			defer turn.Unlock()
 			machine := simhost.New(simhost.Config{Name: "h1"})
 			t.Cleanup(machine.PowerOff)
 			host := f.serveMachine(machine)
