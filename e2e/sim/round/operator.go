@@ -113,14 +113,22 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 		w.sendNamed("resume", (*control.Control).ResumeService, name)
 	case svc.Deleting || svc.Job != nil:
 	case isBad(versionOf(svc)):
-		w.apply(name, w.newVersion(), countOf(svc))
+		w.mendByApply(svc, w.newVersion())
 	case strings.HasPrefix(summary.Reason, "before_rollout failed"):
-		w.apply(name, versionOf(svc), countOf(svc))
+		w.mendByApply(svc, versionOf(svc))
 	case summary.Release.CanariesReady && !svc.Promoted && svc.Update.Promote == spec.Manual:
 		w.sendNamed("promote", (*control.Control).Promote, name)
 	}
 	for _, d := range summary.Members {
 		w.mendDaemon(view, svc, d)
+	}
+}
+
+// mendByApply clears the way for the next try, if the service would be given someone else's files.
+func (w *world) mendByApply(svc spec.Service, version string) {
+	r := w.apply(svc.Name(), version, countOf(svc))
+	if h := w.check.foreignHost; h != nil && control.KindOf(r.err) == control.NeedsConfirmation {
+		w.check.moveAway(h, foreignFolder)
 	}
 }
 
@@ -135,7 +143,7 @@ func (w *world) mendDaemon(view *status.View, svc spec.Service, d spec.Daemon) {
 		// It has been set aside under that name once before, since the backup.
 		w.check.moveAway(h, spec.Volume{ID: d.ID, Path: folder}.Aside())
 	case hookHasGivenUp && !svc.Deleting:
-		w.apply(d.Service, versionOf(svc), countOf(svc))
+		w.mendByApply(svc, versionOf(svc))
 	case d.Going():
 	case seen.DataMissing && !h.busy && h.Files.StateOf(folder) != wire.FolderFilled:
 		w.check.acceptedLoss(d)
