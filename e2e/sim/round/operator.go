@@ -124,11 +124,16 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 	}
 }
 
-// mendByApply clears the way for the next try, if the service would be given someone else's files.
+// mendByApply clears the way for the next try, if the service would be given files that are not on its record. A purge leaves those of a disk that was away.
 func (w *world) mendByApply(svc spec.Service, version string) {
 	r := w.apply(svc.Name(), version, countOf(svc))
-	if h := w.check.foreignHost; h != nil && control.KindOf(r.err) == control.NeedsConfirmation {
-		w.check.moveAway(h, foreignFolder)
+	if control.KindOf(r.err) != control.NeedsConfirmation {
+		return
+	}
+	for _, word := range strings.Fields(r.err.Error()) {
+		if host, folder, isFolder := strings.Cut(strings.TrimRight(word, ",;"), ":/"); isFolder {
+			w.check.moveAway(w.host(host), "/"+folder)
+		}
 	}
 }
 
