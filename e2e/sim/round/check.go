@@ -115,7 +115,7 @@ func (b *blindness) begin(now func() moment) (over func()) {
 	b.faults++
 	return func() {
 		b.faults--
-		b.until = now() + noticeTime
+		b.until = max(b.until, now()+noticeTime)
 	}
 }
 

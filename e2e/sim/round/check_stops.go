@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/backoff"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/sandbox/simhost"
 	"github.com/orchd/orchd/internal/spec"
@@ -146,6 +147,12 @@ func (c *checker) peersOf(d spec.Daemon) (maybeUp, down []string) {
 // onlyAwaitsHost reports whether the daemon has been removed, on a host that may have been out of reach. It is then no member any more.
 func (c *checker) onlyAwaitsHost(d spec.Daemon) bool {
 	return d.Stage == spec.StageRemoving && (!c.record(c.host(d.Host)).isOver(c.now()) || !c.news.isOver(c.now()))
+}
+
+// refused follows a fault in which a host has refused the leader, which then tries it only now and then.
+func (c *checker) refused(h *host) {
+	r := c.record(h)
+	r.until = max(r.until, c.now()+backoff.Longest+noticeTime)
 }
 
 // listsBackends has a proxy keep each daemon of edge that nothing has happened to.

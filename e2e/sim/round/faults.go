@@ -177,6 +177,7 @@ func (w *world) holdChanges() {
 func (w *world) refuseLogins() {
 	h := pick(w.hosts...)
 	w.count("fault: refused logins")
+	defer w.check.refused(h)
 	defer w.check.blinded(h)()
 	h.dropSessions()
 	w.during(h.name+" refuses logins", &h.refusing, 70*time.Second)
