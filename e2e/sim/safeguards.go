@@ -27,7 +27,8 @@ var Safeguards = []Safeguard{
 		{File: "internal/control/commit.go", Old: `if caller.Receipt == "" ||`, New: "if true ||"},
 	}, "^(writes|jobs)$"},
 	{"run-once", []overlay.Patch{
-		// The leader forgets that an attempt has begun, so only a host that still has its own record holds back.
+		// Both the host and the leader go by the record of an attempt, and either is enough.
+		{File: "internal/sandbox/simhost/claim.go", Old: "if u.attempt.Token == in.Attempt.Token {", New: "if false {"},
 		{File: "internal/lifecycle/job.go", Old: "job.isActive() && !job.Part.Begun && e.seen.Attempt.Token != job.Token", New: "job.isActive() && !e.seen.Attempt.Active"},
 	}, "^jobs$"},
 }
