@@ -66,6 +66,11 @@ func (c *checker) noteGate(d spec.Daemon) {
 			a.knownDown = append(a.knownDown, peer.ID)
 		}
 	}
+	// Later commands may remove the others before the stop arrives, so this is judged now.
+	if a.cause == simhost.StopsToDisable {
+		up, down := c.peersOf(d)
+		c.require(len(up) > 0, ruleGate, "%s is to stop for maintenance, and no other is ready; these are down: %v", d.Name, down)
+	}
 }
 
 // isKnown reports whether the leader has had the time to learn of what happened on a host at that moment.
@@ -112,12 +117,9 @@ func (c *checker) isOriginal(p *process) bool { return p.started < c.roundBegan 
 
 // passesGate judges the stop of a daemon that was well. Every service has a max_unavailable of 1.
 func (c *checker) passesGate(d spec.Daemon, why simhost.EventKind) {
-	up, down := c.peersOf(d)
-	switch {
-	case isStateful(d.Service) || why == simhost.StopsToInstall:
+	if isStateful(d.Service) || why == simhost.StopsToInstall {
+		_, down := c.peersOf(d)
 		c.require(len(down) == 0, ruleGate, "%s is stopped while these are down: %v", d.Name, down)
-	case why == simhost.StopsToDisable:
-		c.require(len(up) > 0, ruleGate, "%s is stopped for maintenance, and no other is ready; these are down: %v", d.Name, down)
 	}
 }
 
