@@ -16,9 +16,6 @@ import (
 
 const useBindMount = "use a bind mount"
 
-// errOccupied is the one refusal of a claim that an operator's consent overcomes.
-var errOccupied = errors.New("has files that orchd did not make; move them away, or apply again to be asked whether to use them")
-
 // claimDataFolder records the folder as the member's, and makes it. With a user, it makes sure that the folder can be given to that.
 func (h *host) claimDataFolder(claim wire.DataClaim, user *account) error {
 	switch state := h.folders.stateOf(claim.Path); {
@@ -70,7 +67,7 @@ func (h *host) checkClaim(folder wire.DataFolder, place dataPlace) error {
 		return fmt.Errorf("%s is inside %s, which is orchd's own", place.realPath, own)
 	}
 	if state := h.folders.stateOf(place.realPath); state != wire.FolderMissing && state != wire.FolderEmpty {
-		return fmt.Errorf("%s %w", place.realPath, errOccupied)
+		return fmt.Errorf("%s %w", place.realPath, hostrules.ErrOccupied)
 	}
 	return nil
 }
@@ -208,18 +205,7 @@ func (h *host) purge(owner string, place dataPlace) error {
 
 // inspectData changes nothing.
 func (h *host) inspectData(queries []wire.DataQuery) []wire.Obstacle {
-	obstacles := make([]wire.Obstacle, len(queries))
-	for i, query := range queries {
-		switch err := h.inspect(query); {
-		case errors.Is(err, errOccupied):
-			obstacles[i].Occupied = true
-		case err != nil:
-			obstacles[i].Refusal = err.Error()
-		case query.Purge:
-			obstacles[i].Missing = !exists(query.Path)
-		}
-	}
-	return obstacles
+	return hostrules.Obstacles(queries, h.inspect, exists)
 }
 
 func (h *host) inspect(query wire.DataQuery) error {

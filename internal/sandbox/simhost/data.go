@@ -2,7 +2,6 @@ package simhost
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -11,8 +10,6 @@ import (
 	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
-
-var errOccupied = errors.New("has files that orchd did not make; move them away, or apply again to be asked whether to use them")
 
 // StateOf says what a data folder holds. A new file system comes with lost+found, which is no data.
 func (f *Files) StateOf(folder string) wire.FolderState {
@@ -72,7 +69,7 @@ func (h *helper) checkClaim(folder wire.DataFolder) error {
 		return fmt.Errorf("%s is inside %s, which is orchd's own", folder.Path, own)
 	}
 	if h.Files.StateOf(folder.Path) == wire.FolderFilled {
-		return fmt.Errorf("%s %w", folder.Path, errOccupied)
+		return fmt.Errorf("%s %w", folder.Path, hostrules.ErrOccupied)
 	}
 	return nil
 }
@@ -158,18 +155,7 @@ func (h *helper) disposeFolder(d wire.Disposal) error {
 }
 
 func (h *helper) inspectData(queries []wire.DataQuery) []wire.Obstacle {
-	obstacles := make([]wire.Obstacle, len(queries))
-	for i, query := range queries {
-		switch err := h.inspect(query); {
-		case errors.Is(err, errOccupied):
-			obstacles[i].Occupied = true
-		case err != nil:
-			obstacles[i].Refusal = err.Error()
-		case query.Purge:
-			obstacles[i].Missing = !h.Files.Exists(query.Path)
-		}
-	}
-	return obstacles
+	return hostrules.Obstacles(queries, h.inspect, h.Files.Exists)
 }
 
 func (h *helper) inspect(query wire.DataQuery) error {
