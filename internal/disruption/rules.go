@@ -82,10 +82,10 @@ func unknownWithinBudget(s situation, stopping []Member) string {
 	return ""
 }
 
-// oneRackAtATime keeps a ready daemon while one in another rack is restarting.
+// oneRackAtATime keeps a daemon that takes work while one in another rack is restarting.
 func oneRackAtATime(s situation, stopping []Member) string {
 	for _, m := range stopping {
-		if why := whyOtherRackFirst(s.down(), m); why != "" && m.Ready() {
+		if why := whyOtherRackFirst(s.down(), m); why != "" && m.takesWork() {
 			return why
 		}
 	}
