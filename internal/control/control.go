@@ -48,7 +48,7 @@ type Fleet interface {
 	WarmingUp() bool
 	Refresh(ctx context.Context, driver string) error
 	Retry(ctx context.Context, services []string) error
-	Gate(ctx context.Context, request disruption.Request, commit func() error) error
+	Gate(ctx context.Context, request disruption.Request, commit func(judged *status.View) error) error
 
 	Admit(ctx context.Context, svc spec.Service, draft services.Draft) (spec.Service, error)
 	AdmitName(ctx context.Context, driver, daemon string) error

@@ -9,6 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -37,7 +38,7 @@ func (c *Control) RemoveDaemon(ctx context.Context, caller Caller, opts Options,
 	}
 	leaving := ordinalHolders(state, target)
 	request := disruption.Request{Cause: disruption.Removal, Stopping: []spec.Daemon{target}, Now: leaving}
-	return c.gated(ctx, caller, opts, request, func() (Result, error) {
+	return c.gated(ctx, caller, opts, request, func(*status.View) (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error { return tx.removeDaemon(target, leaving, req) })
 	})
 }

@@ -80,7 +80,7 @@ func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options,
 	if stops(view, target) {
 		stopping = []spec.Daemon{target}
 	}
-	return c.gated(ctx, caller, opts, disruption.Stop(disruption.Restart, stopping...), func() (Result, error) {
+	return c.gated(ctx, caller, opts, disruption.Stop(disruption.Restart, stopping...), func(*status.View) (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			d, exists := tx.Daemons.Get(target.Key())
 			if !exists || isLeavingOrMoving(*tx.State, d) {

@@ -125,6 +125,8 @@ type fakeFleet struct {
 	// refusal is the gate's answer where the verb's own rule has none, and atGate runs once the gate has agreed.
 	refusal string
 	atGate  func()
+	// atPoll runs just before the gate takes its view.
+	atPoll func()
 	// onLogin runs during each login.
 	onLogin func()
 	// hostErrs fails each login, maintenance check and clearing of a fence, by host.
@@ -192,7 +194,10 @@ func (f *fakeFleet) Retry(_ context.Context, services []string) error {
 	return nil
 }
 
-func (f *fakeFleet) Gate(ctx context.Context, request disruption.Request, commit func() error) error {
+func (f *fakeFleet) Gate(ctx context.Context, request disruption.Request, commit func(judged *status.View) error) error {
+	if f.atPoll != nil {
+		f.atPoll()
+	}
 	view, _ := f.View(ctx)
 	f.gated = nil
 	for _, d := range request.Now {
@@ -204,7 +209,7 @@ func (f *fakeFleet) Gate(ctx context.Context, request disruption.Request, commit
 	if f.atGate != nil {
 		f.atGate()
 	}
-	return commit()
+	return commit(view)
 }
 
 func (f *fakeFleet) Admit(_ context.Context, svc spec.Service, _ services.Draft) (spec.Service, error) {

@@ -7,19 +7,23 @@ import (
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 )
 
+// gatedChange gets the view by which the gate has agreed, or nil if the gate has not been asked.
+type gatedChange func(atGate *status.View) (Result, error)
+
 // gated runs a change that stops the daemons, once the gate agrees. A refusal leaves nothing to happen later.
-func (c *Control) gated(ctx context.Context, caller Caller, opts Options, request disruption.Request, change func() (Result, error)) (result Result, err error) {
+func (c *Control) gated(ctx context.Context, caller Caller, opts Options, request disruption.Request, change gatedChange) (result Result, err error) {
 	_, done := replayed(c.cfg.Store.State(), caller)
 	if done || opts.AcceptDowntime || len(request.Now) == 0 {
-		return change()
+		return change(nil)
 	}
 	passed := false
-	err = c.fleet.Gate(ctx, request, func() (err error) {
+	err = c.fleet.Gate(ctx, request, func(judged *status.View) (err error) {
 		passed = true
-		result, err = change()
+		result, err = change(judged)
 		return err
 	})
 	if !passed && isRefusal(err) {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -88,9 +89,9 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 	}
 	stopping := stayingOn(state, hosts)
 	judged := filter(stopping, func(d spec.Daemon) bool { return !slices.Contains(opts.ungated, d.Service) })
-	asked, deferred := sortStops(view, judged)
+	asked, _ := sortStops(view, judged)
 	request := disruption.Request{Cause: disruption.Maintenance, Stopping: judged, Now: asked}
-	return c.gated(ctx, caller, opts, request, func() (Result, error) {
+	return c.gated(ctx, caller, opts, request, func(atGate *status.View) (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			if d, found := firstUnjudged(stayingOn(*tx.State, hosts), stopping); found {
 				return conflictf("%s has just been placed there; try again", d.Name)
@@ -100,9 +101,11 @@ func (c *Control) changeEnteringMaintenance(ctx context.Context, caller Caller, 
 					tx.record(store.Event{Type: "DowntimeAccepted", Host: host, Message: "the gate was skipped"})
 				}
 			} else {
-				// The gate has polled the hosts since. It lets a daemon pass whose host has stopped answering, to be asked again.
-				_, deferredNow := sortStops(tx.before, judged)
-				tx.deferStops(slices.Concat(deferred, deferredNow))
+				// The gate lets a daemon pass whose host does not answer. So one whose host was silent in any of these views is asked about again.
+				for _, seen := range []*status.View{view, cmp.Or(atGate, view), tx.before} {
+					_, deferred := sortStops(seen, judged)
+					tx.deferStops(deferred)
+				}
 			}
 			tx.warnings = append(tx.warnings, warnings...)
 			return edit(tx)

@@ -91,6 +91,13 @@ func TestMaintenance(t *testing.T) {
 		"also if it has stopped answering while the gate polled it": {
 			given: given{running(web), func(c *cluster) { c.fleet.atGate = func() { offline("h1")(c) } }}, when: enter, then: defers("web.h1.0"),
 		},
+		"or only for that moment": {
+			given: given{running(web), func(c *cluster) {
+				c.fleet.atPoll = func() { offline("h1")(c) }
+				c.fleet.atGate = func() { hostSeen("h1", status.Host{State: status.HostOnline})(c) }
+			}},
+			when: enter, then: defers("web.h1.0"),
+		},
 		"unless format 1 cannot say so":          {format1: true, given: given{running(web), offline("h1")}, when: enter, then: defers()},
 		"or downtime is accepted":                {given: given{running(web), offline("h1")}, when: enter, opts: force, then: defers()},
 		"a paused member's is too":               {given: given{running(db), did(pauseFleet)}, when: enter, then: defers("db.h1.0")},

@@ -142,7 +142,7 @@ func (c *Control) gateRefusals(ctx context.Context, view *status.View, op spec.O
 // askGate returns the gate's refusal, or "". It stops nothing.
 func (c *Control) askGate(ctx context.Context, view *status.View, request disruption.Request) (refusal string, err error) {
 	request.Now, _ = sortStops(view, request.Stopping)
-	err = c.fleet.Gate(ctx, request, func() error { return nil })
+	err = c.fleet.Gate(ctx, request, func(*status.View) error { return nil })
 	if isRefusal(err) {
 		return err.Error(), nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/waves"
 )
@@ -41,7 +42,7 @@ func (c *Control) BeginWave(ctx context.Context, op spec.Operation, wave []spec.
 		})
 	case spec.RestartDaemon:
 		caller := callerFor(op, "restart-daemon")
-		_, err = c.gated(ctx, caller, Options{}, waves.Request(state, op, wave), func() (Result, error) {
+		_, err = c.gated(ctx, caller, Options{}, waves.Request(state, op, wave), func(*status.View) (Result, error) {
 			return c.change(ctx, caller, Options{}, func(tx *transaction) error { return tx.beginTasks(op, wave, tx.restartDaemon) })
 		})
 	default:

@@ -82,7 +82,7 @@ func (c *Control) RestartService(ctx context.Context, caller Caller, opts Option
 		return Result{}, err
 	}
 	request := disruption.Stop(disruption.Rollout, firstToRestart(view, service)...)
-	return c.gated(ctx, caller, opts, request, func() (Result, error) {
+	return c.gated(ctx, caller, opts, request, func(*status.View) (Result, error) {
 		return c.changeService(ctx, caller, opts, service, func(tx *transaction, svc spec.Service) error {
 			if svc.Job != nil {
 				return errIsJob(svc)

@@ -269,7 +269,7 @@ func (w *world) statusOf(state store.State, d spec.Daemon) lifecycle.Status {
 	return seen
 }
 
-func (w *world) Gate(ctx context.Context, request disruption.Request, commit func() error) error {
+func (w *world) Gate(ctx context.Context, request disruption.Request, commit func(judged *status.View) error) error {
 	w.gate <- struct{}{}
 	defer func() { <-w.gate }()
 	view, _ := w.View(ctx)
@@ -281,7 +281,7 @@ func (w *world) Gate(ctx context.Context, request disruption.Request, commit fun
 			return &disruption.Refusal{Reason: why}
 		}
 	}
-	return commit()
+	return commit(view)
 }
 
 var errDown = errors.New("connection refused")

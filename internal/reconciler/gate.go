@@ -37,14 +37,14 @@ func (g *gateLocks) of(name string) chan struct{} {
 	return g.locks[name]
 }
 
-// Gate calls commit if the daemons may stop now, and returns a *disruption.Refusal if they may not.
+// Gate calls commit, with the view that it has judged, if the daemons may stop now. It returns a *disruption.Refusal if they may not.
 // No other stop in their services is decided in between.
-func (r *Reconciler) Gate(ctx context.Context, request disruption.Request, commit func() error) error {
+func (r *Reconciler) Gate(ctx context.Context, request disruption.Request, commit func(judged *status.View) error) error {
 	return r.atGate(ctx, request.Services(), true, func(view *status.View) error {
 		if err := r.judge(ctx, view, request); err != nil {
 			return err
 		}
-		return commit()
+		return commit(view)
 	})
 }
 

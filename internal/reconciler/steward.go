@@ -98,7 +98,7 @@ func (s steward) TakeOver(ctx context.Context, d spec.Daemon, acceptDowntime boo
 }
 
 func (s steward) Dismiss(ctx context.Context, d spec.Daemon, reason string) error {
-	return s.r.Gate(ctx, disruption.Stop(disruption.Removal, d), func() error {
+	return s.r.Gate(ctx, disruption.Stop(disruption.Removal, d), func(*status.View) error {
 		return s.cfg.Store.Update(ctx, func(state *store.State) error {
 			if stored, exists := state.Daemons.Get(d.Key()); exists && !stored.Going() {
 				state.Dismiss(time.Now(), stored, lifecycle.Removal{Reason: reason})

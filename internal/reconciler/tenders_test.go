@@ -384,7 +384,7 @@ func TestADaemonThatIsRemovedAsItRestartsStopsForGood(t *testing.T) {
 		w.editDaemon("door.h1.0", lifecycle.Restarted)
 		w.editDaemon("door.h2.1", lifecycle.Restarted)
 		request := disruption.Stop(disruption.Removal, w.state().DaemonsNamed("door.h2.1")...)
-		require.NoError(t, w.loop.Gate(t.Context(), request, func() error { return nil }))
+		require.NoError(t, w.loop.Gate(t.Context(), request, func(*status.View) error { return nil }))
 		assert.Equal(t, map[string]bool{"door.h1.0": false, "door.h2.1": true}, w.seenInYard().forGood)
 	})
 }
