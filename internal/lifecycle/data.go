@@ -11,7 +11,7 @@ import (
 
 // dataMissing reports whether the member's folder is gone, or is empty and has held data.
 func (d *Daemon) dataMissing() bool {
-	return d.folder.Lacks(d.wanted.DataHistory) && d.Introduced() && !d.AcceptsLoss
+	return d.folder.Lacks(d.wanted.DataHistory) && !d.AcceptsLoss
 }
 
 // awaitsData reports whether the member is failed for that. A process may empty its own folder, so one that runs on in it is not.
