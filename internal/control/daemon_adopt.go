@@ -43,7 +43,9 @@ func (tx *transaction) adopt(orphan store.Orphan) error {
 	tx.Counters.Daemon = max(tx.Counters.Daemon, d.ID)
 	tx.Daemons.Put(d)
 	for _, v := range tx.VolumesOf(d.Service) {
-		if v.ID == d.ID || v.Key() == tx.VolumeOf(d).Key() {
+		// The ordinal has been given anew since. With both on record, it might later return to the older data.
+		isSuperseded := v.Fate == spec.Retire && v.Ordinal == d.Ordinal && v.ID < d.ID
+		if v.ID == d.ID || v.Key() == tx.VolumeOf(d).Key() || isSuperseded {
 			tx.Volumes.Delete(v.Key())
 		}
 	}

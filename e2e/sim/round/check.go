@@ -278,6 +278,7 @@ func (c *checker) committed(state store.State) {
 	}
 	c.noteOrders(before)
 	c.noteResume()
+	c.noteAdoptions(before)
 	c.noteData()
 	c.forgetsOnlyTheAbsent(before)
 	c.appliesWritesOnce(before)
@@ -298,7 +299,7 @@ func (c *checker) restored(state store.State) {
 		}
 	}
 	c.loseSecrets(state)
-	clear(c.held)
+	c.heldAtLoss, c.held = c.held, map[string]bool{}
 	c.noteData()
 	c.forgetWritesSince(state)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/store"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 type dataRecords struct {
 	// held has the members whose data orchd has on record, and has not been told to give up.
 	held map[string]bool
+	// heldAtLoss is held as it was when the servers were last lost.
+	heldAtLoss map[string]bool
 	// mayStartEmpty has those for which an operator has accepted the loss.
 	mayStartEmpty map[string]bool
 	purges        []purgeRequest
@@ -65,6 +68,19 @@ func (c *checker) noteData() {
 		if d.Going() && !d.Introduced() {
 			// It has never been a member, as far as a restored state knows, which keeps no record of its data.
 			delete(c.held, memberName(d.Service, d.Ordinal))
+		}
+	}
+}
+
+// noteAdoptions goes by what the lost servers knew of an orphan's data. The backup tells of an earlier holder of its ordinal.
+func (c *checker) noteAdoptions(before store.State) {
+	if c.state.Daemons.Same(before.Daemons) {
+		return
+	}
+	for d := range c.state.Daemons.All() {
+		if _, existed := before.Daemons.Get(d.Key()); !existed && strings.HasPrefix(d.Why, "adopted") {
+			member := memberName(d.Service, d.Ordinal)
+			c.held[member] = c.heldAtLoss[member]
 		}
 	}
 }
