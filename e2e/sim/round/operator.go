@@ -55,7 +55,7 @@ func (w *world) mend() {
 	if view == nil {
 		return
 	}
-	state := view.State
+	state, earlier := view.State, len(w.requests)
 	for h := range state.Hosts.All() {
 		w.mendHost(h)
 	}
@@ -72,6 +72,9 @@ func (w *world) mend() {
 	}
 	for svc := range state.Services.All() {
 		w.mendService(view, svc)
+	}
+	for _, r := range w.requests[earlier:] {
+		w.clearWayFor(r)
 	}
 }
 
@@ -113,9 +116,9 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 		w.sendNamed("resume", (*control.Control).ResumeService, name)
 	case svc.Deleting || svc.Job != nil:
 	case isBad(versionOf(svc)):
-		w.mendByApply(svc, w.newVersion())
+		w.apply(svc.Name(), w.newVersion(), countOf(svc))
 	case strings.HasPrefix(summary.Reason, "before_rollout failed"):
-		w.mendByApply(svc, versionOf(svc))
+		w.apply(svc.Name(), versionOf(svc), countOf(svc))
 	case summary.Release.CanariesReady && !svc.Promoted && svc.Update.Promote == spec.Manual:
 		w.sendNamed("promote", (*control.Control).Promote, name)
 	}
@@ -124,9 +127,8 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 	}
 }
 
-// mendByApply clears the way for the next try, if the service would be given files that are not on its record. A purge leaves those of a disk that was away.
-func (w *world) mendByApply(svc spec.Service, version string) {
-	r := w.apply(svc.Name(), version, countOf(svc))
+// clearWayFor moves away the files that a request would have given to a service which has no record of them. A purge leaves those of a disk that was away.
+func (w *world) clearWayFor(r *request) {
 	if control.KindOf(r.err) != control.NeedsConfirmation {
 		return
 	}
@@ -148,7 +150,7 @@ func (w *world) mendDaemon(view *status.View, svc spec.Service, d spec.Daemon) {
 		// It has been set aside under that name once before, since the backup.
 		w.check.moveAway(h, spec.Volume{ID: d.ID, Path: folder}.Aside())
 	case hookHasGivenUp && !svc.Deleting:
-		w.mendByApply(svc, versionOf(svc))
+		w.apply(svc.Name(), versionOf(svc), countOf(svc))
 	case d.Going():
 	case seen.DataMissing && !h.busy && h.Files.StateOf(folder) != wire.FolderFilled:
 		w.check.acceptedLoss(d)
