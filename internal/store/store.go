@@ -22,7 +22,8 @@ const (
 	enqueueTimeout          = 5 * time.Second
 	fileLockTimeout         = time.Second
 	keptSnapshots           = 2
-	// A restart replays the log, so it is kept short.
+	// A restart replays the log, so it is kept short. It has to be longer than one of Raft's messages, or
+	// a follower whose answer was lost may drop the entry from which the leader tries again, and never catch up.
 	snapshotEvery = 1024
 )
 

@@ -89,6 +89,8 @@ func tuneRaft(config *raft.Config) {
 	config.CommitTimeout = heartbeatTimeout / 2
 	config.SnapshotInterval = 30 * time.Second
 	config.SnapshotThreshold, config.TrailingLogs = 100, 10
+	// As in package store, a server keeps more entries than one message has.
+	config.MaxAppendEntries = 8
 }
 
 func (p *serverProcess) reportCommits() {

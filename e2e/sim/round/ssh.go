@@ -50,7 +50,7 @@ func (*conn) Upload(context.Context, string, io.Reader) error { return errors.Er
 func (p *serverProcess) dial(ctx context.Context, to *host) error {
 	network := p.world.network
 	reached := network.await(ctx, dialTimeout, func() bool { return network.connects(p.name, to.name) && to.isOn() })
-	if !reached || !sleep(ctx, 10*network.latency()) || !to.isOn() || p.alive.Err() != nil {
+	if !reached || !sleep(ctx, min(10*network.latency(), dialTimeout)) || !to.isOn() || p.alive.Err() != nil {
 		return fmt.Errorf("%w: %w", sshexec.ErrUnreachable, errTimedOut)
 	}
 	return nil
