@@ -31,6 +31,8 @@ type Witness struct {
 	// Reached is set if the rest is as its host has it now. Starting is set while a request is on its way that may start the attempt.
 	Reached, Starting bool
 	Attempt           hostapi.Attempt
+	// Erased is set if its host has nothing of it, as after a reinstall. A part is only given to one that is installed.
+	Erased bool
 	// Obstacle says why the daemon cannot be started, if it cannot.
 	Obstacle string
 	// Output is that of the Attempt. HasOutput is set once it has been read, after the end.
@@ -98,7 +100,7 @@ func (a advancing) unstarted(part spec.RunPart) spec.RunPart {
 	switch {
 	case a.Starting:
 		return part
-	case part.Begun:
+	case part.Begun, a.Erased:
 		return failed(part, "its host has lost the record of it, so its outcome is unknown")
 	case a.run.CancelledBy != "":
 		return failed(part, "it was cancelled by "+a.run.CancelledBy)

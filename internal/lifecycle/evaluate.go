@@ -157,6 +157,9 @@ func (e *evaluation) whyHeld() string {
 		return "waiting for its turn to join"
 	case e.awaitsData():
 		return "its data is missing"
+	case e.Job.isActive() && e.absent():
+		// Once it was installed again, nothing would show that its attempt may have been made.
+		return "the outcome of its run is unknown"
 	}
 	return e.whyHeldAfterRestore()
 }

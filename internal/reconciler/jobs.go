@@ -105,7 +105,7 @@ func (r *Reconciler) witnessOf(part spec.RunPart) jobs.Witness {
 	}
 	h := r.hosts[d.Host]
 	w := jobs.Witness{
-		Reached: h.usable() && !d.Going(), Starting: d.Installing(), Attempt: d.Seen().Attempt,
+		Reached: h.usable() && !d.Going(), Starting: d.Installing(), Attempt: d.Seen().Attempt, Erased: d.Seen().ID == 0,
 		Output: d.output.lines, HasOutput: d.output.read, StopTimeout: time.Duration(d.Wanted().Process.Stop.OrDefault().Timeout),
 	}
 	if status := d.decision.Status; status.State == spec.DaemonFailed || h.Status == inventory.Maintenance {

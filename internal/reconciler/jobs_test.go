@@ -99,6 +99,21 @@ func TestAStartWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 	})
 }
 
+func TestAStartWhoseAnswerIsLostIsNotRepeatedOnAReinstalledHost(t *testing.T) {
+	withJob(t, jobSpec("1", `schedule: "5 * * * *"`, 1), func(t *testing.T, w *world) {
+		w.fault("reply h1", sshexec.ErrInterrupted)
+		w.after(5*time.Minute - 10*time.Second + 20*time.Millisecond)
+		require.Equal(t, []string{task}, w.starts())
+		w.with(func() { clear(w.running["h1"]) })
+		w.fault("reply h1", nil)
+		w.after(pastEveryTimer)
+		assert.Empty(t, w.starts())
+		assert.Equal(t, task+": its host has lost the record of it, so its outcome is unknown", w.state().LastRun("a").Reason)
+		w.after(time.Hour)
+		assert.Equal(t, []string{task}, w.starts(), "the next turn runs")
+	})
+}
+
 func TestAFailureIsRetriedAsOftenAsTheSpecSays(t *testing.T) {
 	withJob(t, jobSpec("1", "retries: 2", 1), func(t *testing.T, w *world) {
 		for range 5 {
