@@ -119,9 +119,30 @@ func (p *planner) moveMisplaced() (moved bool) {
 
 // move plans a successor on another host, and the daemon's removal. The daemon has to have departed already.
 func (p *planner) move(alloc *allocation, to *candidate) {
+	if p.callOffMove(alloc, to) {
+		return
+	}
 	reason := fmt.Sprintf("moved from %s, which %s", alloc.Host, alloc.misplaced)
 	successor := p.add(to, p.newDaemon(to, alloc.Ordinal, alloc.GivenName), reason, nil)
 	p.remove(alloc, "moves to "+to.Name, successor)
+}
+
+// callOffMove keeps the daemon that this one was to succeed, if that is still on the chosen host and has its ports.
+// A new one there would wait for it to leave, and it for the new one to be ready.
+func (p *planner) callOffMove(alloc *allocation, to *candidate) bool {
+	i := slices.IndexFunc(p.outgoing, func(other *allocation) bool { return other.Ordinal == alloc.Ordinal && other.candidate == to })
+	if i < 0 {
+		return false
+	}
+	predecessor := p.outgoing[i]
+	if holder, _ := p.portHolder(to.machine, predecessor.Slot, staying); holder != nil {
+		return false
+	}
+	p.outgoing = slices.Delete(p.outgoing, i, i+1)
+	p.live = append(p.live, predecessor)
+	predecessor.arrive()
+	p.remove(alloc, "stays on "+to.Name, predecessor)
+	return true
 }
 
 // finishMoves removes the daemons that earlier plans gave a successor. The live ones have to be in order.

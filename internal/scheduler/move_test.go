@@ -38,6 +38,16 @@ func TestAMoveIsNotPlannedTwice(t *testing.T) {
 	assert.False(t, plan.Removes(2))
 }
 
+func TestAMoveThatWouldLeadBackIsCalledOff(t *testing.T) {
+	w := newWorld(t, "h1 r1, h2 r1 draining")
+	w.run("web", "h1")
+	w.assign(spec.NewDaemon("web", 0, w.host("h2").Host, ""))
+	plan := w.place("web", "count: 1", port80)
+	require.Equal(t, "-h2.0", steps(plan), "a new daemon would wait for the port of the one that waits for it")
+	assert.Equal(t, spec.DaemonID(1), plan.Steps[0].Successor.ID)
+	assert.False(t, plan.Removes(1))
+}
+
 func TestADaemonWithAGivenNameMovesExclusively(t *testing.T) {
 	w := newWorld(t, "h1 r1 draining, h2 r1")
 	w.assign(spec.NewDaemon("web", 0, w.host("h1").Host, "main"))
