@@ -44,6 +44,8 @@ func TestWhichRulesApplyToEachCause(t *testing.T) {
 				Restart: d1IsDead, Rollout: d1IsDead, Removal: d1IsDead,
 				Maintenance: "max_unavailable of db is 1, and this would stop d0 while d1 is not ready: dead",
 			}},
+		{name: "one whose process has not been checked yet may serve", traits: stateless, members: members{unchecked, dead, ready},
+			want: refusals{Restart: d1IsDead, Rollout: d1IsDead}},
 		{name: "such a one does not count against itself", traits: stateful, members: members{proving, ready, ready}},
 		{name: "such a one is the last that serves", traits: stateless, budget: 2, members: members{proving, dead},
 			want: refusals{Maintenance: "db would have no ready daemon left"}},
