@@ -278,6 +278,7 @@ func (c *checker) committed(state store.State) {
 	}
 	c.noteOrders(before)
 	c.noteResume()
+	c.noteRuns(before)
 	c.noteAdoptions(before)
 	c.noteData()
 	c.forgetsOnlyTheAbsent(before)

@@ -84,6 +84,20 @@ func (c *checker) keepsWrites() {
 	}
 }
 
+// noteRuns lets a new run have the token of one that a restore has lost, as it may if a clock has been ahead.
+func (c *checker) noteRuns(before store.State) {
+	if !c.wasEverRestored || c.state.Runs.Same(before.Runs) {
+		return
+	}
+	for run := range c.state.Runs.All() {
+		if _, existed := before.Runs.Get(run.Key()); !existed {
+			for _, part := range run.Parts {
+				delete(c.begun, part.Daemon+" "+run.Token(part))
+			}
+		}
+	}
+}
+
 func (c *checker) startsOnce(token string) {
 	c.require(!c.begun[token], ruleJobs, "%s is started a second time", token)
 	c.begun[token] = true
