@@ -45,7 +45,7 @@ func (tx *transaction) adopt(orphan store.Orphan) error {
 	for _, v := range tx.VolumesOf(d.Service) {
 		// The ordinal has been given anew since. With both on record, it might later return to the older data.
 		isSuperseded := v.Fate == spec.Retire && v.Ordinal == d.Ordinal && v.ID < d.ID
-		if v.ID == d.ID || v.Key() == tx.VolumeOf(d).Key() || isSuperseded {
+		if v.IsLiveDataOf(d.ID) || v.Key() == tx.VolumeOf(d).Key() || isSuperseded {
 			tx.Volumes.Delete(v.Key())
 		}
 	}

@@ -119,7 +119,7 @@ func (tx *transaction) removeOrphan(orphan store.Orphan, known []spec.Volume, re
 	if tx.Format() > 1 {
 		v.Data = spec.DataMade // it has been running on that folder
 	}
-	if i := slices.IndexFunc(known, func(v spec.Volume) bool { return v.ID == orphan.ID }); i >= 0 {
+	if i := slices.IndexFunc(known, func(v spec.Volume) bool { return v.IsLiveDataOf(orphan.ID) }); i >= 0 {
 		v = known[i]
 	}
 	if dataUnlocated := orphan.Stateful && v.InOwnFolder(); dataUnlocated {

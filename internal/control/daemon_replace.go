@@ -28,7 +28,7 @@ func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options
 	}
 	return c.changeDaemon(ctx, caller, opts, req.Name, needsGate, func(tx *transaction, old spec.Daemon) error {
 		if !gated && stopsBeforeSuccessor(tx.before, old) {
-			return conflictf("%s or its host has just changed state; run this again", old.Name)
+			return errJustChanged(old)
 		}
 		return tx.replaceDaemon(old, req)
 	})

@@ -80,11 +80,15 @@ func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options,
 	if stops(view, target) {
 		stopping = []spec.Daemon{target}
 	}
-	return c.gated(ctx, caller, opts, disruption.Stop(disruption.Restart, stopping...), func(*status.View) (Result, error) {
+	return c.gated(ctx, caller, opts, disruption.Stop(disruption.Restart, stopping...), func(atGate *status.View) (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			d, exists := tx.Daemons.Get(target.Key())
 			if !exists || isLeavingOrMoving(*tx.State, d) {
 				return invalidf("%s is being removed or moved", name)
+			}
+			if atGate != nil && !atGate.Answers(d.Host) && tx.view.Answers(d.Host) {
+				// The gate has let it pass as one that is down.
+				return errJustChanged(d)
 			}
 			if len(stopping) > 0 && opts.AcceptDowntime {
 				tx.recordSkippedGate(d)
@@ -96,4 +100,8 @@ func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options,
 			return edit(tx, d)
 		})
 	})
+}
+
+func errJustChanged(d spec.Daemon) error {
+	return conflictf("%s or its host has just changed state; run this again", d.Name)
 }

@@ -44,6 +44,9 @@ func orphan(name string, id spec.DaemonID, stateful bool) setup {
 	return hostSeen(v.Host, status.Host{Unassigned: status.Unassigned{Orphans: []store.Orphan{{Volume: v, Revision: 1, Stateful: stateful}}}})
 }
 
+// setAsideOf9 is data of a daemon that another restored state has started again since.
+var setAsideOf9 = spec.Volume{ID: 9, Daemon: "db.h3.2", Service: "db", Ordinal: 2, Host: "h3", Path: "/data/db.2.removed-9", Fate: spec.SetAside}
+
 func absent(daemon string) setup {
 	return daemonSeen(daemon, func(d *lifecycle.Status) { d.Present = false })
 }
@@ -95,7 +98,11 @@ func TestRemoveDaemon(t *testing.T) {
 		"a purge asks":              {given: given{running(db)}, when: purge("db.h1.0"), asks: "stop db.h1.0 and delete its data", then: hasFate("db.h1.0", spec.Purge)},
 		"again changes nothing":     {given: given{running(db), did(remove("db.h1.0"))}, when: remove("db.h1.0"), events: none, then: hasCount("db", 1)},
 		"but for new flags":         {given: given{running(db), did(remove("db.h1.0"))}, when: purge("db.h1.0"), asks: "delete its data", then: hasFate("db.h1.0", spec.Purge)},
-		"an unknown name":           {when: remove("web.h1.0"), refused: refusal{NotFound, "unknown daemon"}},
+		"an orphan that once left data is removed from the folder that it has now": {
+			given: given{running(db), stored(func(s *store.State) { s.Volumes.Put(setAsideOf9) }), orphan("db.h3.2", 9, true)},
+			when:  remove("db.h3.2"), then: keptData(spec.SetAside, spec.Fenced),
+		},
+		"an unknown name": {when: remove("web.h1.0"), refused: refusal{NotFound, "unknown daemon"}},
 
 		"kept data needs a purge":               {given: retired, when: remove("db.h2.1"), refused: refusal{Invalid, "its data is kept"}},
 		"which asks":                            {given: retired, when: purge("db.h2.1"), asks: "delete the data of db.h2.1", then: keptData(spec.Purge)},
@@ -120,6 +127,13 @@ func TestRestartDaemon(t *testing.T) {
 	joining := storedDaemon("db.h1.0", func(d *spec.Daemon) { d.Stage = spec.StageJoining })
 	const forms = "  hooks: {before_add: [join]}\n"
 	testRules(t, map[string]rule{
+		"a host that was silent just while the gate polled it": {
+			given: given{running(web), func(c *cluster) {
+				c.fleet.atPoll = func() { offline("h1")(c) }
+				c.fleet.atGate = func() { hostSeen("h1", status.Host{State: status.HostOnline})(c) }
+			}},
+			when: restart("web.h1.0"), refused: refusal{Conflict, "has just changed state"},
+		},
 		"keeps its revision": {
 			given: given{running(web), did(apply(web + "  user: www\n"))}, when: restart("web.h1.0"), events: []string{"DaemonRestarting web.h1.0"}, warnings: none,
 			then: func(c *cluster, result Result) {
@@ -208,6 +222,10 @@ func TestAdoptDaemon(t *testing.T) {
 		"never lowers the count":                {given: given{running(db), did(scale("db", 5)), orphan("db.h3.2", 9, true)}, when: adopt("db.h3.2"), then: hasCount("db", 5)},
 		"leaves the data of others":             {given: given{running(placed(db, "count: 3")), running(placed(db, "count: 1")), orphan("db.h2.1", 9, true)}, when: adopt("db.h2.1"), then: keptData(spec.Retire)},
 		"takes over the data that waits for it": {given: given{running(db), running(placed(db, "count: 1")), orphan("db.h2.1", 9, true)}, when: adopt("db.h2.1"), then: keptData()},
+		"but not that of data which it once left": {
+			given: given{running(db), stored(func(s *store.State) { s.Volumes.Put(setAsideOf9) }), orphan("db.h3.2", 9, true)},
+			when:  adopt("db.h3.2"), then: keptData(spec.SetAside),
+		},
 		"drops the record of its ordinal's earlier data on another host": {
 			given: given{running(db), running(placed(db, "count: 1")), orphan("db.h3.1", 9, true)}, when: adopt("db.h3.1"), then: keptData(),
 		},

@@ -66,10 +66,11 @@ func (r *Reconciler) wasOrphan(orphan store.Orphan) bool {
 	return slices.ContainsFunc(slices.Concat(stored.Orphans, seen.Orphans, seen.Departing), same)
 }
 
-// fateOf is Released for an orphan of which the state has nothing else to say.
+// fateOf is Released for an orphan that the state does not have removed. That goes for one that it
+// believes to be gone too, which a cluster that was restored from another backup may have started again.
 func (r *Reconciler) fateOf(orphan store.Orphan) spec.Fate {
 	for _, known := range r.state.VolumesOf(orphan.Service) {
-		if known.ID == orphan.ID && known.Fate != spec.Released {
+		if known.ID == orphan.ID && (known.Fate == spec.Fenced || known.Fate == spec.Purge) {
 			return known.Fate
 		}
 	}

@@ -54,6 +54,18 @@ func TestAnOrphanThatIsBeingRemovedHoldsItsOrdinalUntilItHasStopped(t *testing.T
 	}
 }
 
+func TestADaemonThatRunsThoughTheStateHasRemovedItIsAnOrphan(t *testing.T) {
+	for _, fate := range []spec.Fate{spec.Retire, spec.SetAside} {
+		sixHosts(t, statefulOnH1, func(t *testing.T, w *world) {
+			data := w.moveUnknownToTheState()
+			data.Fate = fate
+			w.edit(func(s *store.State) { s.Volumes.Put(data) })
+			assert.Contains(t, w.after(pastEveryTimer).Reason, "a.h2.0 on h2 has its place", fate)
+			assert.Empty(t, w.takeLog(), "its ordinal gets no second copy")
+		})
+	}
+}
+
 func TestAServiceIsAtWorkWhileItsOrphanStops(t *testing.T) {
 	sixHosts(t, statefulOnH1, func(t *testing.T, w *world) {
 		data := w.moveUnknownToTheState()

@@ -68,6 +68,9 @@ func (v Volume) Aside() string { return fmt.Sprintf("%s.removed-%d", v.Path, v.I
 // HoldsOrdinal reports whether no new daemon may take the volume's ordinal.
 func (v Volume) HoldsOrdinal() bool { return v.Fate != SetAside && v.Fate != Leave }
 
+// IsLiveDataOf reports whether the daemon would be using this folder if it ran.
+func (v Volume) IsLiveDataOf(id DaemonID) bool { return v.ID == id && v.Fate != SetAside }
+
 // Key is the volume's identity in the store.
 func (v Volume) Key() string { return v.Host + ":" + v.Path }
 
