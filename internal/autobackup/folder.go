@@ -31,8 +31,8 @@ type file struct {
 	number  int64
 	created time.Time
 	size    int64
-	// keyID names its sealing key. It is known only of the newest.
-	keyID string
+	// keys are known only of the newest.
+	keys Keys
 }
 
 // folder is where one server keeps its backups. Other servers, clusters and people may have files there too.
@@ -89,17 +89,17 @@ func (f folder) parse(entry fs.DirEntry) (own file, isOwn bool) {
 }
 
 // verify reads a backup against its checksum.
-func (f folder) verify(ctx context.Context, saved file) (keyID string, err error) {
+func (f folder) verify(ctx context.Context, saved file) (Keys, error) {
 	content, err := os.Open(f.path(saved.name))
 	if err != nil {
-		return "", err
+		return Keys{}, err
 	}
 	defer content.Close()
 	whole, err := backup.Open(stoppableReader{ctx, content}, saved.size)
 	if err != nil {
-		return "", err
+		return Keys{}, err
 	}
-	return whole.KeyID, nil
+	return Keys{Sealing: whole.KeyID, SSH: whole.SSHKey}, nil
 }
 
 // discardPartial deletes what a write that was cut short has left.

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// scanEvery is how soon it is noticed that the newest backup has been deleted.
+	// scanEvery is how soon it is noticed that the newest backup has been deleted, or that the SSH key is new.
 	scanEvery = time.Minute
 	// longestRetry spaces out attempts that may each write many gigabytes. Asking for a leader again costs little.
 	longestRetry       = 5 * time.Minute
@@ -55,10 +55,18 @@ type Config struct {
 	ClusterID, Server string
 	// Take returns a backup with every write that was committed before the call. If it cannot be sure of that, it returns ErrBehind.
 	Take func(context.Context) (Backup, error)
-	// Key, if it is set, returns the ID of the sealing key, and a channel that closes when that may have changed.
-	// A backup is due at once if the newest has another key.
-	Key func() (id string, changed <-chan struct{})
-	Log *slog.Logger
+	// Keys, if it is set, returns those in use, and a channel that closes when the sealing key may have changed.
+	// A backup is due if the newest has others.
+	Keys func() (_ Keys, changed <-chan struct{})
+	Log  *slog.Logger
+}
+
+// Keys names the sealing key, without which a backup does not open, and the SSH key, without which the hosts refuse a restored cluster.
+type Keys struct{ Sealing, SSH string }
+
+// replace reports whether any of those that are known differs from an older one.
+func (k Keys) replace(older Keys) bool {
+	return k.Sealing != "" && k.Sealing != older.Sealing || k.SSH != "" && k.SSH != older.SSH
 }
 
 // Keeper makes and deletes one server's backups.
@@ -118,7 +126,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		return
 	}
 	for {
-		_, keyChanged := k.key()
+		_, keyChanged := k.keys()
 		err := k.sync(ctx)
 		if ctx.Err() != nil {
 			return
@@ -137,11 +145,11 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) key() (id string, changed <-chan struct{}) {
-	if k.cfg.Key == nil {
-		return "", nil
+func (k *Keeper) keys() (_ Keys, changed <-chan struct{}) {
+	if k.cfg.Keys == nil {
+		return Keys{}, nil
 	}
-	return k.cfg.Key()
+	return k.cfg.Keys()
 }
 
 // sync makes a backup if one is due.
@@ -157,9 +165,8 @@ func (k *Keeper) sync(ctx context.Context) error {
 		k.resumeFrom(k.newestWhole(ctx, files))
 	}
 	k.update(func() { k.kept = len(files) })
-	keyID, _ := k.key()
-	rotated := keyID != "" && keyID != k.newest.keyID
-	if time.Now().Before(k.due) && !rotated {
+	keys, _ := k.keys()
+	if time.Now().Before(k.due) && !keys.replace(k.newest.keys) {
 		// A backup that is in place still counts as failed until the older ones have been deleted.
 		if errors.Is(k.failure, errNotPruned) && k.newest.name == files[len(files)-1].name {
 			return k.prune(files)
@@ -176,7 +183,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	saved.keyID = keyID
+	saved.keys = keys
 	k.cfg.Log.Info("backed up", "file", k.folder.path(saved.name), "bytes", saved.size)
 	k.update(func() {
 		k.newest = saved
@@ -193,9 +200,9 @@ func (k *Keeper) newestWhole(ctx context.Context, files []file) file {
 		if slices.Contains(k.unusable, f.name) {
 			continue
 		}
-		keyID, err := k.folder.verify(ctx, f)
+		keys, err := k.folder.verify(ctx, f)
 		if err == nil {
-			f.keyID = keyID
+			f.keys = keys
 			return f
 		}
 		if ctx.Err() == nil {

@@ -43,6 +43,8 @@ type Header struct {
 	CA        pki.SealedCA `json:"ca"`
 	// KeyID is that of the sealing key. The first release did not write it.
 	KeyID string `json:"key_id,omitempty"`
+	// SSHKey is the public half of the cluster's own. The first release did not write it either.
+	SSHKey string `json:"ssh_key,omitempty"`
 }
 
 // Artifact is one to be written. It is opened when its turn comes.

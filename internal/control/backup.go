@@ -83,7 +83,7 @@ func (c *Control) backupOf(ctx context.Context, state store.State) (Backup, erro
 	if err != nil {
 		return Backup{}, err
 	}
-	header := backup.Header{ClusterID: state.Cluster.ID, Created: time.Now().UTC(), Server: c.cfg.Name, CA: keys.CA}
+	header := backup.Header{ClusterID: state.Cluster.ID, Created: time.Now().UTC(), Server: c.cfg.Name, CA: keys.CA, SSHKey: state.Cluster.OwnSSHKey()}
 	encoded, err := state.Encode()
 	if err != nil {
 		return Backup{}, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,10 +33,13 @@ const (
 	backupReportsEvery = 15 * time.Second
 )
 
-// checkBackupDir refuses a place in the folders whose files the server reads as its own, and deletes.
+// checkBackupDir refuses a file, and a place in the folders whose files the server reads as its own, and deletes.
 func checkBackupDir(dir *dataDir, backupDir string) error {
 	if backupDir == "" {
 		return nil
+	}
+	if found, err := os.Stat(backupDir); err == nil && !found.IsDir() {
+		return badSetting("--backup-dir %s is not a folder", backupDir)
 	}
 	for _, own := range []string{artifactFolder, store.SnapshotFolder} {
 		if strings.HasPrefix(realPath(backupDir)+"/", realPath(dir.path(own))+"/") {
@@ -63,8 +67,13 @@ func (s *Server) openBackups(dir *dataDir, settings autobackup.Settings, transpo
 	settings.Dir = cmp.Or(settings.Dir, dir.path(backupFolder))
 	s.backups = &backups{
 		name: s.id.Name, transport: transport, last: map[string]*autobackup.Report{},
-		Keeper: autobackup.New(autobackup.Config{Settings: settings, ClusterID: s.id.ClusterID, Server: s.id.Name, Take: s.takeBackup, Key: s.keys.watchID, Log: s.log}),
+		Keeper: autobackup.New(autobackup.Config{Settings: settings, ClusterID: s.id.ClusterID, Server: s.id.Name, Take: s.takeBackup, Keys: s.keysInUse, Log: s.log}),
 	}
+}
+
+func (s *Server) keysInUse() (_ autobackup.Keys, changed <-chan struct{}) {
+	sealing, changed := s.keys.watchID()
+	return autobackup.Keys{Sealing: sealing, SSH: s.store.Stale().Cluster.OwnSSHKey()}, changed
 }
 
 func (s *Server) takeBackup(ctx context.Context) (autobackup.Backup, error) {

@@ -68,6 +68,32 @@ func TestAFollowersBackupIsCurrentAndRestoresInItsOwnFolder(t *testing.T) {
 	assert.Equal(t, saved, follower.awaitBackup())
 }
 
+func TestANewSSHKeyMakesABackupDue(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, "s1", "")
+	n.cfg.Backups = hourly
+	older := n.start().awaitBackup()
+	n.local("ssh", "rotate").OK(t)
+	// A start spares the wait for the next look at the folder.
+	n.stop()
+	n.start()
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, []string{"", older}, n.backups.Report().File) })
+	newer := n.backups.Report().File
+	n.stop()
+	assert.Equal(t, newer, n.start().awaitBackup())
+}
+
+func TestBackupsMayNotGoInAFile(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, "s1", "")
+	n.cfg.Backups = hourly
+	n.cfg.Backups.Dir = filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(n.cfg.Backups.Dir, nil, 0o600))
+	err := n.tryStart()
+	require.ErrorAs(t, err, new(*SettingError))
+	assert.ErrorContains(t, err, "is not a folder")
+}
+
 func TestAServerThatIsCutOffTakesNoBackup(t *testing.T) {
 	t.Parallel()
 	nodes, _ := startCluster(t, 2)

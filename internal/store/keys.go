@@ -112,6 +112,14 @@ func (s *State) Rotate(now time.Time, old pki.SealingKey, next pki.Keys) error {
 // ScriptPurpose is what an operation's script is sealed for.
 func ScriptPurpose(op spec.Operation) string { return "operation " + op.Token }
 
+// OwnSSHKey returns the public half of the cluster's own key, or "" until it has been founded.
+func (c Cluster) OwnSSHKey() string {
+	if len(c.SSHKeys) == 0 {
+		return ""
+	}
+	return c.SSHKeys[0].Public
+}
+
 func (s *State) resealSSHKeys(r *resealer) {
 	resealed := func(key pki.SSHKey) pki.SSHKey {
 		key.Private = r.reseal(pki.SSHKeyPurpose, key.Private)
