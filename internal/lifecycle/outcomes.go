@@ -50,6 +50,9 @@ func (d *Daemon) Observe(o Observation, now time.Time) (crash string) {
 	}
 	switch {
 	case o.Seen.State != hostapi.Dead:
+	case !d.whole() && d.attempts.Err == nil:
+		// What has died is about to be replaced. A pause would use up the deadline of what replaces it.
+		d.attempts.At = now
 	case d.crashes > 1:
 		d.attempts.At = backoff.After(now, d.crashes-1, backoff.Longest)
 	default:

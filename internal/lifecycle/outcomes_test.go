@@ -39,12 +39,19 @@ func TestWhatIsNotRepeatedAtOnce(t *testing.T) {
 	}{
 		"a repair that does not hold":    {steps{drift("a"), acts(nil)}, 5 * time.Second},
 		"the start after a second death": {steps{poll, dies, acts(nil, runsAnew), dies}, firstBackoff},
+		"so is that of old files, if the new ones are refused": {
+			steps{poll, dies, acts(nil, runsAnew), restarted, acts(errBroken), dies}, firstBackoff,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, NoHostAction, play(tc.given...).decision.Host.Kind)
 			assert.Equal(t, Install, play(all(tc.given...), after(tc.pause)).decision.Host.Kind)
 		})
 	}
+}
+
+func TestARestartDoesNotWaitForTheDeathsOfWhatItReplaces(t *testing.T) {
+	assert.Equal(t, Install, play(poll, dies, acts(nil, runsAnew), restarted, poll, dies).decision.Host.Kind)
 }
 
 func TestWhichDeathsAreReported(t *testing.T) {
