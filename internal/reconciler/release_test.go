@@ -80,6 +80,19 @@ func TestANewerRevisionTakesOverABrokenCanaryFirst(t *testing.T) {
 	})
 }
 
+func TestANewerRevisionGoesToABrokenDaemonBeforeAReadyCanary(t *testing.T) {
+	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
+		w.apply(web(2, "canary: 1, auto_rollback: false"))
+		w.after(time.Minute)
+		require.Equal(t, []string{"h1"}, w.stops())
+		w.fault("ready a.h2.1", errFault)
+		w.after(2 * time.Minute)
+		w.apply(web(3, "canary: 1, auto_rollback: false"))
+		w.after(time.Minute)
+		assert.Equal(t, []string{"h2"}, w.stops(), "the gate would never let the other go")
+	})
+}
+
 func TestCanariesArePromotedByATimeInHealthUnderAnyLeader(t *testing.T) {
 	sixHosts(t, web(1, ""), func(t *testing.T, w *world) {
 		w.apply(web(2, "canary: 1, promote: 10m, auto_rollback: false"))

@@ -219,6 +219,7 @@ func (s *summing) releasedSteps() (steps []scheduler.Step) {
 }
 
 // nextCanaries prefers the canaries of a revision that this one has overtaken, and then the order of any rollout.
+// A broken daemon goes before a ready canary, which the gate would keep until that one is mended.
 func (s *summing) nextCanaries() (chosen []spec.DaemonID) {
 	var candidates []disruption.Member
 	for _, step := range s.Plan.Steps {
@@ -229,18 +230,19 @@ func (s *summing) nextCanaries() (chosen []spec.DaemonID) {
 	rank := func(m disruption.Member) int {
 		switch isOvertaken := m.Revision != s.group.Service.Good; {
 		case !m.Workable():
-			return 5
+			return 6
 		case isOvertaken && !m.Ready():
-			// The gate would keep any other until this one is mended.
 			return 0
-		case isOvertaken:
+		case m.Broken():
 			return 1
-		case !m.Ready():
+		case isOvertaken:
 			return 2
-		case !m.Health.Active:
+		case !m.Ready():
 			return 3
+		case !m.Health.Active:
+			return 4
 		}
-		return 4
+		return 5
 	}
 	slices.SortStableFunc(candidates, func(a, b disruption.Member) int { return cmp.Compare(rank(a), rank(b)) })
 	missing := max(s.Release.Canaries-len(s.canaries()), 0)
