@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -91,10 +92,18 @@ func TestSimulation(t *testing.T) {
 func TestEachSafeguardIsMissed(t *testing.T) {
 	for _, safeguard := range Safeguards {
 		t.Run(safeguard.Name, func(t *testing.T) {
-			played := playAll(t.Context(), build(t, safeguard.Patches...), seedsFor(1, 2000))
-			require.NotEmpty(t, played.failure.Rule, "every round has passed without it")
-			t.Logf("seed %d breaks the rule %q: %s", played.failedSeed, played.failure.Rule, played.failure.Violation)
-			assert.Regexp(t, safeguard.Breaks, played.failure.Rule)
+			program, ownRules := build(t, safeguard.Patches...), regexp.MustCompile(safeguard.Breaks)
+			// Its absence may upset a round in other ways too, but one of its own rules has to show it.
+			for _, seed := range seedsFor(1, 2000) {
+				outcome := Play(t.Context(), program, seed)
+				if outcome.Rule != "" {
+					t.Logf("seed %d breaks the rule %q: %s", seed, outcome.Rule, outcome.Violation)
+				}
+				if ownRules.MatchString(outcome.Rule) {
+					return
+				}
+			}
+			t.Errorf("no round has broken %s without it", safeguard.Breaks)
 		})
 	}
 }
