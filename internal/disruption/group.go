@@ -32,6 +32,8 @@ type Member struct {
 	Online      bool
 	HostReason  string
 	Maintenance bool
+	// Surplus is set if the plan removes it.
+	Surplus bool
 }
 
 // Member returns what the group knows of the daemon, which is nothing if it is not one of its own.
@@ -102,6 +104,11 @@ func (m Member) Changing() bool {
 		return true
 	}
 	return m.Joined() && m.Starting() && m.Progress == spec.Working
+}
+
+// neverStarts reports whether the daemon, which has yet to be ready and has no process, is left so until it is removed.
+func (m Member) neverStarts() bool {
+	return m.Surplus && m.Joined() && m.NeverReady() && m.PID == 0 && !m.Midway && !m.Going()
 }
 
 // whyDown says why the member counts against max_unavailable. A ready one does if the same request stops it.

@@ -107,7 +107,7 @@ func oneMemberChangesAtATime(s situation, stopping []Member) string {
 		return ""
 	}
 	for _, other := range s.Members {
-		if other.Changing() && !contains(stopping, other) {
+		if other.Changing() && !other.neverStarts() && !contains(stopping, other) {
 			return "members change one at a time: " + other.Name + ": " + other.Reason
 		}
 	}

@@ -258,3 +258,29 @@ func TestAFleetAtRestIsObservedWithoutAPlanForEachPoll(t *testing.T) {
 		assert.Len(t, w.takeLog(), 1, "a poll that finds something is acted on")
 	})
 }
+
+func TestTwoSurplusMembersThatHaveYetToStartDoNotWaitForEachOther(t *testing.T) {
+	members := func(count int) string {
+		return fmt.Sprintf("placement: {count: %d, hosts: [h1, h2, h3]}\nspec: {stateful: true, command: [v1]}", count)
+	}
+	sixHosts(t, members(3), func(t *testing.T, w *world) {
+		w.apply(members(1))
+		w.after(pastEveryTimer)
+		w.takeLog()
+		// Their ordinals return to hosts that have just gone silent, and are surplus again before those answer.
+		for _, host := range []string{"h1", "h2", "h3"} {
+			w.fault("reach "+host, sshexec.ErrUnreachable)
+		}
+		w.apply(members(3))
+		require.Len(t, w.after(time.Second).Members, 3)
+		w.edit(func(s *store.State) { s.Cluster.Paused = true })
+		w.apply(members(1))
+		w.with(func() { clear(w.faults) })
+		w.after(2 * time.Minute)
+		w.edit(func(s *store.State) { s.Cluster.Paused = false })
+		summary := w.after(pastEveryTimer)
+		assert.Equal(t, spec.Done, summary.Progress, summary.Reason)
+		assert.Len(t, summary.Members, 1)
+		assert.Empty(t, w.takeLog())
+	})
+}

@@ -62,7 +62,7 @@ type summing struct {
 func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.ServicePlan) *Service {
 	s := summing{
 		Service: &Service{Plan: plan, Members: members, Progress: spec.Done},
-		view:    v, group: v.group(svc, members), facts: v.ServiceFacts(svc.Name()),
+		view:    v, group: v.group(svc, members, plan), facts: v.ServiceFacts(svc.Name()),
 	}
 	for _, m := range s.group.Members {
 		s.count(m)

@@ -131,17 +131,18 @@ func (v *View) PlanOf(service string) scheduler.ServicePlan { return v.Service(s
 // Group returns a service as the gate sees it.
 func (v *View) Group(service string) disruption.Group {
 	svc, _ := v.State.Service(service)
-	return v.group(svc, v.Service(service).Members)
+	summary := v.Service(service)
+	return v.group(svc, summary.Members, summary.Plan)
 }
 
-func (v *View) group(svc spec.Service, daemons []spec.Daemon) disruption.Group {
+func (v *View) group(svc spec.Service, daemons []spec.Daemon, plan scheduler.ServicePlan) disruption.Group {
 	group := disruption.Group{Service: svc, Traits: svc.Traits(), Paused: v.whyPaused(svc), Members: make([]disruption.Member, len(daemons))}
 	statuses := v.ServiceFacts(svc.Name()).Daemons
 	for i, d := range daemons {
 		host, _ := v.State.Host(d.Host)
 		seen := v.Host(d.Host)
 		group.Members[i] = disruption.Member{
-			Daemon: d, Status: statuses[d.ID], Rack: host.RackID(),
+			Daemon: d, Status: statuses[d.ID], Rack: host.RackID(), Surplus: plan.Removes(d.ID),
 			Online: seen.State == HostOnline, HostReason: seen.Reason, Maintenance: host.Status == inventory.Maintenance,
 		}
 	}
