@@ -21,7 +21,8 @@ const MaxLabels = 256
 var ErrLabels = fmt.Errorf("a host is over the limit of %d labels", MaxLabels)
 
 const (
-	maxKey = 253
+	// maxKey is that of Kubernetes: a prefix as long as a DNS name, a '/' and a word.
+	maxKey = maxHostName + 1 + maxWord
 	// word is Kubernetes' label syntax, widened to allow Ceph's "_admin".
 	word = `[A-Za-z0-9_]([A-Za-z0-9_.-]*[A-Za-z0-9_])?`
 )

@@ -2,9 +2,11 @@ package inventory
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAHostThatIsPastALimitCanBeEditedButGainsNothing(t *testing.T) {
@@ -20,4 +22,12 @@ func TestAHostThatIsPastALimitCanBeEditedButGainsNothing(t *testing.T) {
 	assert.NoError(t, err)
 	_, err = EditTaints(taints, []string{"new:NoExecute"})
 	assert.ErrorContains(t, err, "limit of 64 taints")
+}
+
+func TestALabelKeyIsAsLongAsKubernetesAllows(t *testing.T) {
+	key := strings.Repeat("p", 253) + "/" + strings.Repeat("n", 63)
+	_, err := ParseLabel(key + "=v")
+	require.NoError(t, err)
+	_, err = ParseLabel(key + "n")
+	require.ErrorContains(t, err, "a key is 1 to 317")
 }

@@ -15,7 +15,7 @@ import (
 
 func TestNetworksAndNoScheduleRuleHostsOut(t *testing.T) {
 	at := func(addr string) []netip.Addr { return []netip.Addr{netip.MustParseAddr(addr)} }
-	svc := spec.Service{Type: "rgw", ID: "e", Config: ceph.RGWConfig{Common: ceph.Common{Networks: []string{"192.0.2.0/24"}}}}
+	svc := spec.Service{Type: "rgw", ID: "e", Placement: spec.Placement{MaxPerHost: 1}, Config: ceph.RGWConfig{Common: ceph.Common{Networks: []string{"192.0.2.0/24"}}}}
 	plan := scheduler.Schedule(scheduler.Input{Services: []scheduler.Service{{Service: svc}}, Hosts: []scheduler.Host{
 		{Host: inventory.Host{Name: "h1", Addresses: at("192.0.2.1"), Labels: inventory.Labels{"_no_schedule": ""}}},
 		{Host: inventory.Host{Name: "h2", Addresses: at("198.51.100.2")}},

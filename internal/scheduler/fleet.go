@@ -8,7 +8,6 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/quantity"
 	"github.com/orchd/orchd/internal/spec"
-	"github.com/orchd/orchd/internal/words"
 )
 
 // usualAllocations is how many daemons a machine has room for from the start.
@@ -172,18 +171,4 @@ func (f *fleet) plannerOf(service string) (*planner, error) {
 		return nil, fmt.Errorf("unknown service %s", service)
 	}
 	return f.planners[i], nil
-}
-
-func rackWarnings(hosts []Host) []string {
-	var rackless []string
-	for i := range hosts {
-		if hosts[i].Rack == "" {
-			rackless = append(rackless, hosts[i].Name)
-		}
-	}
-	if len(rackless) == 0 || len(rackless) == len(hosts) {
-		return nil
-	}
-	slices.Sort(rackless)
-	return []string{fmt.Sprintf("hosts without a rack count as rack %q: %s", inventory.DefaultRack, words.Abridge(rackless, 5))}
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -10,15 +11,23 @@ import (
 	"github.com/orchd/orchd/internal/words"
 )
 
+// maxSuggestions bounds the searches through all hosts that one service's warnings take.
+const maxSuggestions = 10
+
 // warn notes what an operator may not expect of the end state.
 func (p *planner) warn() {
 	if p.svc.Deleting {
 		return
 	}
 	for _, name := range p.placement.Hosts {
-		if _, known := p.byName[name]; !known {
-			p.warnf("host %s is not in the inventory", name)
+		if _, known := p.byName[name]; known {
+			continue
 		}
+		hint := ""
+		if len(p.plan.Warnings) < maxSuggestions {
+			hint = p.suggestHost(name)
+		}
+		p.warnf("host %s is not in the inventory%s", name, hint)
 	}
 	for _, rack := range p.placement.Racks {
 		if len(p.byRack[rack]) == 0 {
@@ -27,6 +36,9 @@ func (p *planner) warn() {
 	}
 	if p.svc.Traits().PlacedByDriver != "" {
 		return
+	}
+	if count := p.placement.Count; p.svc.Unmanaged && len(p.live) == 0 && (count == nil || *count > 0) {
+		p.warnf(`it is unmanaged, so no daemon is placed for it; take "unmanaged: true" out of its spec to have it deployed`)
 	}
 	if p.onEveryHost && p.plan.Wanted == 0 && !p.frozen() {
 		p.warnf("no host matches %q, so no daemon is wanted", p.placement.String())
@@ -112,4 +124,39 @@ func (p *planner) warnOfBalance(adds bool) {
 
 func (p *planner) warnf(format string, args ...any) {
 	p.plan.Warnings = append(p.plan.Warnings, p.name+": "+fmt.Sprintf(format, args...))
+}
+
+// suggestHost names the host that an unknown name stands for, if it differs only in its domain or its case.
+func (f *fleet) suggestHost(unknown string) string {
+	typed := inventory.Host{Name: unknown}
+	for _, m := range f.machines {
+		if strings.EqualFold(m.ShortName(), unknown) || strings.EqualFold(m.Name, typed.ShortName()) || strings.EqualFold(m.Name, unknown) {
+			return " (did you mean " + m.Name + "?)"
+		}
+	}
+	return ""
+}
+
+// rackWarnings are about the fleet, and no one service.
+func rackWarnings(hosts []Host) (warnings []string) {
+	var rackless []string
+	racks := map[inventory.RackID]bool{}
+	for i := range hosts {
+		if hosts[i].Rack == "" {
+			rackless = append(rackless, hosts[i].Name)
+		} else {
+			racks[hosts[i].RackID()] = true
+		}
+	}
+	if len(rackless) > 0 && len(racks) > 0 {
+		slices.Sort(rackless)
+		warnings = append(warnings, fmt.Sprintf("hosts without a rack count as rack %q: %s", inventory.DefaultRack, words.Abridge(rackless, 5)))
+	}
+	var spellings inventory.RackSpellings
+	for _, rack := range slices.SortedFunc(maps.Keys(racks), inventory.RackID.Compare) {
+		if other, found := spellings.Add(rack); found {
+			warnings = append(warnings, fmt.Sprintf("%q and %q count as two racks; if they are one, spell them alike with orchctl host set", other, rack))
+		}
+	}
+	return warnings
 }

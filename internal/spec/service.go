@@ -137,15 +137,21 @@ func (s Service) HostCap() int {
 		return min(p.PerHost(), p.MaxPerHost)
 	case p.OnEveryHost():
 		return p.PerHost()
-	case p.MaxPerHost == 0 && len(s.Traits().Ports) > 0:
+	case p.MaxPerHost == 0 && s.wantsAHostEach():
 		return 1
 	}
 	return p.MaxPerHost
 }
 
+// wantsAHostEach reports whether max_per_host is 1 by default, so that clients find every daemon on the spec's own ports.
+func (s Service) wantsAHostEach() bool {
+	traits := s.Traits()
+	return len(traits.Ports) > 0 && !traits.SharesHosts
+}
+
 // SetCount replaces count_per_host by a count, without letting that lower the cap on a host.
 func (s *Service) SetCount(count int) {
-	if p := &s.Placement; p.MaxPerHost == 0 && p.CountPerHost > 1 && len(s.Traits().Ports) > 0 {
+	if p := &s.Placement; p.MaxPerHost == 0 && p.CountPerHost > 1 && s.wantsAHostEach() {
 		p.MaxPerHost = p.CountPerHost
 	}
 	s.Placement.Count = &count

@@ -23,6 +23,8 @@ type Traits struct {
 	Resources quantity.Resources
 	// Ports are by name, for the daemon in slot 0.
 	Ports map[string]int
+	// SharesHosts lets a count put several daemons on one host, each on the next ports, without a max_per_host that says so.
+	SharesHosts bool
 	// Networks are subnets, in one of which a host needs an address.
 	Networks  []string
 	Artifacts []Artifact

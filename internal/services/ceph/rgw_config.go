@@ -32,6 +32,7 @@ func (c RGWConfig) Traits() spec.Traits {
 	t.Program = rgwProgram
 	t.Requires.Packages = rgwPackages
 	t.Ports = map[string]int{"http": c.firstPort()}
+	t.SharesHosts = true // as under cephadm
 	return t
 }
 

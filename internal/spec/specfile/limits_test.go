@@ -34,7 +34,7 @@ func TestASpecAtALimitIsReadAndOnePastItIsRefused(t *testing.T) {
 		{host, "labels: [%s]", "l#,", inventory.MaxLabels},
 		{host, "location: {%s}", "l#: a,", inventory.MaxLabels},
 		{host, "taints: [%s]", "'t#:NoExecute',", inventory.MaxTaints},
-		{host, "labels: [%s]", "k", 253},
+		{host, "labels: [%s]", "k", 317},
 		{host, "labels: [k=%s]", "v", 63},
 		{host, "location: {rack: %s}", "r", 63},
 		{placed, "hosts: [%s]", "h#,", maxHosts},
