@@ -16,6 +16,7 @@ import (
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/inventory/importer"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/sshconfig"
 	"github.com/orchd/orchd/internal/words"
 )
 
@@ -32,8 +33,8 @@ type enrolment struct {
 	rejected, checks []apiv1.HostCheck
 }
 
-func (e *enrolment) add(name string, edit apiv1.HostEdit) {
-	if err := e.complete(name, &edit); err != nil {
+func (e *enrolment) add(files *sshconfig.Files, name string, edit apiv1.HostEdit) {
+	if err := e.complete(files, name, &edit); err != nil {
 		e.reject(name, err.Error())
 	} else {
 		e.request.Hosts = append(e.request.Hosts, apiv1.NamedHost{Name: name, Edit: edit})
@@ -189,7 +190,7 @@ func (e *enrolment) addRange(ctx context.Context, c *client.Client, args []strin
 	}
 	for i, name := range names {
 		edit.Addr = unlessZero(addrs[i])
-		e.add(name, edit)
+		e.add(e.files, name, edit)
 	}
 	return nil
 }

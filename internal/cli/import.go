@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"github.com/orchd/orchd/internal/client"
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/inventory/importer"
+	"github.com/orchd/orchd/internal/sshconfig"
 )
 
 // hostImport is one run of host import.
@@ -20,20 +22,23 @@ type hostImport struct {
 	enrolment
 	options  importer.Options
 	defaults func() apiv1.HostEdit
+	// sshConfigs has the files that an inventory has ssh read in place of the operator's, by path.
+	sshConfigs map[string]*sshconfig.Files
 }
 
 func (a *app) newHostImport() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "import FILE|-", Short: "Check and enrol the hosts of an Ansible inventory, a CSV file, specs or a list", Args: arguments(1, 1),
-		Long: `Check and enrol the hosts of an Ansible inventory, a CSV file, host specs or a list of names.
-The good ones are enrolled, and each bad one is listed with its fix. Running it again
-changes what the file has changed, and removes no host or label. Flags, and then your
-ssh config, fill in what the file does not say.`,
+		Use: "import FILE|DIR|-", Short: "Check and enrol the hosts of an Ansible inventory, a CSV file, specs or a list", Args: arguments(1, 1),
+		Long: `Check and enrol the hosts of an Ansible inventory or a folder of them, a CSV file, host specs
+or a list of names. The good ones are enrolled, and each bad one is listed with its fix.
+Running it again changes what the file has changed, and removes no host or label. What the
+file does not say comes from flags, then Ansible's SSH arguments, then your ssh config.`,
 		Example: `  orchctl host import inventory.ini --print
   orchctl host import inventory.ini --user ops --rack-from location
   ansible-inventory --list | orchctl host import -`,
 	}
 	run := &hostImport{enrolment: enrolment{logins: a.loginFlags(cmd), positions: map[string]string{}}, defaults: labelledHostFlags(cmd)}
+	run.sshConfigs = map[string]*sshconfig.Files{}
 	cmd.Flags().StringVar(&run.options.RackFrom, "rack-from", "", "the variable or column that has the rack")
 	printOnly := cmd.Flags().Bool("print", false, "show the hosts, and contact nothing")
 	a.changing(cmd, change{
@@ -62,11 +67,7 @@ ssh config, fill in what the file does not say.`,
 }
 
 func (r *hostImport) read(ctx context.Context, c *client.Client, file string) error {
-	data, err := r.readInput(file, maxSpecFile)
-	if err != nil {
-		return usage(err)
-	}
-	found, err := importer.Read(file, data, r.options)
+	found, err := r.parse(file)
 	if err != nil {
 		return usage(err)
 	}
@@ -88,9 +89,48 @@ func (r *hostImport) read(ctx context.Context, c *client.Client, file string) er
 		if !entry.Host.Capacity.IsZero() || !entry.Host.Reserved.IsZero() {
 			r.notef("warning: %s: capacity and reserved are left out; orchctl apply sets them", entry.Position)
 		}
-		r.add(entry.Host.Name, editOf(entry.Host, r.defaults()))
+		if err := r.addEntry(entry); err != nil {
+			r.reject(entry.Host.Name, err.Error())
+		}
 	}
 	return nil
+}
+
+func (r *hostImport) parse(path string) (importer.Result, error) {
+	r.options.Getenv = r.Getenv
+	r.options.HasDefaultRack = r.defaults().Rack != nil
+	read := func(path string) ([]byte, error) { return r.readInput(path, maxSpecFile) }
+	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
+		return importer.ReadFolder(path, read, r.options)
+	}
+	data, err := read(path)
+	if err != nil {
+		return importer.Result{}, err
+	}
+	return importer.Read(path, data, r.options)
+}
+
+func (r *hostImport) addEntry(entry importer.Entry) (err error) {
+	edit := editOf(entry.Host, r.defaults())
+	fallback := entry.Fallback
+	if fallback.UnknownWay != "" && edit.Jump == nil {
+		return fmt.Errorf(`%s; give the jump host with --jump, or --jump "" if the servers reach the host directly`, fallback.UnknownWay)
+	}
+	edit.User = cmp.Or(edit.User, unlessZero(fallback.User))
+	edit.Port = cmp.Or(edit.Port, unlessZero(fallback.Port))
+	edit.Jump = cmp.Or(edit.Jump, unlessZero(fallback.Jump))
+	files := r.files
+	if fallback.SSHConfig != "" {
+		files, err = cached(r.sshConfigs, fallback.SSHConfig, func() (*sshconfig.Files, error) {
+			options := r.logins.options
+			options.ConfigFile = fallback.SSHConfig
+			return sshconfig.Load(options)
+		})
+	}
+	if err == nil {
+		r.add(files, entry.Host.Name, edit)
+	}
+	return err
 }
 
 // editOf puts what a file says of a host over the defaults.
@@ -110,12 +150,20 @@ func editOf(h inventory.Host, edit apiv1.HostEdit) apiv1.HostEdit {
 // printHosts shows them as a cluster with no hosts would enrol them.
 func (r *hostImport) printHosts() error {
 	hosts := []apiv1.Host{}
+	byPath := map[string]string{}
 	for _, given := range r.request.Hosts {
-		if h, err := given.Edit.Fields().Apply(inventory.NewHost(given.Name)); err != nil {
+		h, err := given.Edit.Fields().Apply(inventory.NewHost(given.Name))
+		if err != nil {
 			r.reject(given.Name, err.Error())
-		} else {
-			hosts = append(hosts, apiv1.NewHost(h, apiv1.ReachUnknown))
+			continue
 		}
+		path := inventory.PathOf(h.Hops())
+		if first := byPath[path]; first != "" {
+			r.notef("warning: %s and %s are both %s, so only the first would be enrolled", first, h.Name, h.Endpoint())
+		} else {
+			byPath[path] = h.Name
+		}
+		hosts = append(hosts, apiv1.NewHost(h, apiv1.ReachUnknown))
 	}
 	var problems []error
 	for _, check := range r.all() {

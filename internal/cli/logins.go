@@ -64,18 +64,18 @@ func (l *logins) first(what string) bool {
 
 // complete gives a new host what the ssh config has for it and the edit has not, and looks up its keys.
 // An address that is given may be an alias, for an enrolled host too.
-func (l *logins) complete(name string, edit *apiv1.HostEdit) error {
+func (l *logins) complete(files *sshconfig.Files, name string, edit *apiv1.HostEdit) error {
 	stored, enrolled := l.enrolled[name]
 	alias := cmp.Or(valueOf(edit.Addr), name)
 	if jump := valueOf(edit.Jump); jump != "" && l.enrolled[strings.Split(jump, ",")[0]].Name == "" {
-		resolved, err := l.files.ResolveJump(jump)
+		resolved, err := files.ResolveJump(jump)
 		if err != nil {
 			return err
 		}
 		edit.Jump = &resolved
 	}
 	if !enrolled || edit.Addr != nil {
-		settings, err := l.files.Resolve(alias)
+		settings, err := files.Resolve(alias)
 		if err != nil {
 			return err
 		}
@@ -90,14 +90,14 @@ func (l *logins) complete(name string, edit *apiv1.HostEdit) error {
 			edit.Jump = cmp.Or(edit.Jump, unlessZero(settings.ProxyJump))
 		}
 	}
-	return l.lookUp(alias, inventory.Host{
+	return l.lookUp(files, alias, inventory.Host{
 		Addr: cmp.Or(valueOf(edit.Addr), stored.Addr, name),
 		SSH:  inventory.SSH{Port: cmp.Or(valueOf(edit.Port), stored.SSH.Port), Jump: *cmp.Or(edit.Jump, &stored.SSH.Jump)},
 	})
 }
 
 // lookUp adds what known_hosts has for the host and its jump hosts to the trust.
-func (l *logins) lookUp(alias string, h inventory.Host) error {
+func (l *logins) lookUp(files *sshconfig.Files, alias string, h inventory.Host) error {
 	hops := h.Hops()
 	for i, hop := range hops {
 		if !l.first(hop.Endpoint()) {
@@ -107,7 +107,7 @@ func (l *logins) lookUp(alias string, h inventory.Host) error {
 		if i == len(hops)-1 {
 			as = alias
 		}
-		known, err := l.files.KnownKeys(as, hop.Addr, cmp.Or(hop.Port, inventory.DefaultPort))
+		known, err := files.KnownKeys(as, hop.Addr, cmp.Or(hop.Port, inventory.DefaultPort))
 		if err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func (l *logins) forHost(ctx context.Context, c *client.Client, name string, edi
 	if err := l.load(ctx, c); err != nil {
 		return err
 	}
-	if err := l.complete(name, edit); err != nil {
+	if err := l.complete(l.files, name, edit); err != nil {
 		return usage(err)
 	}
 	edit.Trust = l.trust
@@ -138,7 +138,7 @@ func (l *logins) forSpecs(ctx context.Context, hosts []specfile.At[inventory.Hos
 		if err := l.load(ctx, nil); err != nil {
 			return err
 		}
-		if err := l.lookUp(h.Value.Addr, h.Value); err != nil {
+		if err := l.lookUp(l.files, h.Value.Addr, h.Value); err != nil {
 			return usage(err)
 		}
 	}

@@ -17,6 +17,9 @@ type Document interface {
 	Read(own yamlfile.Fields, gaps ...Gap)
 	// ReadNested reads a mapping below the top, in which the keys of the gaps may stand too.
 	ReadNested(n yamlfile.Node, own yamlfile.Fields, gaps ...Gap)
+	// ReadForeign is ReadNested for a mapping to which another tool adds keys from release to release.
+	// One that is not known counts as unsupported, unless it may be a mistake or is vital.
+	ReadForeign(n yamlfile.Node, own yamlfile.Fields, isVital func(key string) bool, gaps ...Gap)
 	// Unsupported refuses something, or lists it as skipped if the operator allows that.
 	Unsupported(n yamlfile.Node, what, why string)
 	// AddSecret has a value that the document carries stored as a secret.

@@ -9,6 +9,35 @@ import (
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
+var (
+	stringOrComment = regexp.MustCompile(jsonString.String() + `|//.*|/\*(?s:.*?)\*/`)
+	jsonStart       = regexp.MustCompile(`^\s*[{\[/]`)
+)
+
+// lineOfJSONComment returns the line of the first comment in a text that would be JSON without its comments, or 0.
+// YAML would take such a comment for part of a key or value.
+func lineOfJSONComment(text string) (line int) {
+	if !jsonStart.MatchString(text) || json.Valid([]byte(text)) {
+		return 0
+	}
+	var bare strings.Builder
+	end := 0
+	for _, at := range stringOrComment.FindAllStringIndex(text, -1) {
+		if text[at[0]] == '"' {
+			continue
+		}
+		if line == 0 {
+			line = 1 + strings.Count(text[:at[0]], "\n")
+		}
+		bare.WriteString(text[end:at[0]])
+		end = at[1]
+	}
+	if !json.Valid([]byte(bare.String() + text[end:])) {
+		return 0
+	}
+	return line
+}
+
 // jsonAsYAML rewrites valid JSON, line for line, so that YAML reads the same values.
 // JSON has escapes that YAML lacks, and leaves characters raw that YAML refuses or takes for line ends.
 func jsonAsYAML(text string) string {

@@ -68,6 +68,10 @@ func (b *Batch) Read(name string, data []byte, visit func(document Node)) *File 
 		return f
 	}
 	text = b.hideReferences(text)
+	if line := lineOfJSONComment(text); line > 0 {
+		f.fail(line, "this is a comment, which JSON does not have; delete it")
+		return f
+	}
 	if json.Valid([]byte(text)) {
 		text = jsonAsYAML(text)
 	}

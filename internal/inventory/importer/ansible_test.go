@@ -181,10 +181,10 @@ ansible_ssh_common_args='-o ProxyCommand="sshpass -p hunter2 ssh -W %h:%p bastio
 	}.mustRead(t)
 	assert.Len(t, r.Entries, 5)
 	assert.Equal(t, "h1 labels=web-db", hosts(r)[0])
+	assert.Contains(t, r.Entries[0].Fallback.UnknownWay, "the ProxyCommand in ansible_ssh_common_args at hosts:7")
 	assertStarts(t, r.Warnings,
 		"hosts:3: the port after the name is not used",
 		"group_vars/all/vault.yml: encrypted with Ansible Vault",
-		"hosts:7: the ProxyJump or ProxyCommand in ansible_ssh_common_args is not copied, for h1, h2, h3 and 2 more; give the jump host with --jump",
 		"hosts:2: the variable datacenter is not copied",
 		"hosts:2: ANSIBLE_USER is not read",
 		`hosts:2: group "web+db" is not a valid label, and becomes web-db`,

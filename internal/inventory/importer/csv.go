@@ -11,7 +11,6 @@ import (
 
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/inventory/importer/hostrange"
-	"github.com/orchd/orchd/internal/words"
 )
 
 var (
@@ -31,18 +30,44 @@ func (r *reader) readCSV(lines []string, h header) error {
 	if line, bad := badQuote(body, h.separator); bad {
 		return fmt.Errorf(`%s: a quoted cell is not closed, or text follows its closing quote; write a quote within a cell as ""`, r.position(h.line+1+line))
 	}
-	r.checkHeader(h)
-	rows := newCSVReader(body, h.separator)
-	for {
-		cells, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
-		}
-		line, _ := rows.FieldPos(0)
-		if err := r.readRow(row{h, cells, &rawHost{position: r.position(h.line + 1 + line)}}); err != nil {
+	rows, err := r.splitRows(body, h)
+	if err != nil {
+		return err
+	}
+	r.checkHeader(h, rows)
+	rows = slices.DeleteFunc(rows, func(w row) bool { return !r.fitsHeader(w) || r.isEquipment(w) })
+	for _, w := range rows {
+		r.readRow(w)
+	}
+	r.placeRows(rows)
+	requireAddresses(h, rows)
+	for _, w := range rows {
+		if err := r.addRange(*w.host); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// splitRows returns the rows that have content, with their cells trimmed.
+func (r *reader) splitRows(body string, h header) (rows []row, err error) {
+	records := newCSVReader(body, h.separator)
+	for {
+		cells, err := records.Read()
+		if errors.Is(err, io.EOF) {
+			return rows, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name, err)
+		}
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		line, _ := records.FieldPos(0)
+		if w := (row{h, cells, &rawHost{position: r.position(h.line + 1 + line)}}); !w.isFiller() {
+			rows = append(rows, w)
+		}
+		if len(rows) > hostrange.MaxNames {
+			return nil, fmt.Errorf("%s: the file has more than %d hosts; split it", r.position(h.line+1+line), hostrange.MaxNames)
 		}
 	}
 }
@@ -61,25 +86,6 @@ func badQuote(body string, separator rune) (line int, found bool) {
 	}
 }
 
-// checkHeader warns of a column that was probably meant to be read.
-func (r *reader) checkHeader(h header) {
-	var lacking []string
-	for _, role := range []role{roleAddr, roleRack, roleDatacenter, roleUser, rolePort, roleLabels} {
-		if len(h.columns[role]) == 0 {
-			lacking = append(lacking, titles[role][0]...)
-		}
-	}
-	lacking = slices.DeleteFunc(lacking, func(title string) bool { return len(title) < len(roleRack) })
-	for _, title := range h.titles {
-		if hint := words.DidYouMean(normalize(title), lacking); hint != "" && len(parseHeader(title, h.separator, r.options.RackFrom).columns) == 0 {
-			r.warnf("%s: column %.80q is not read%s", r.position(h.line+1), title, hint)
-		}
-	}
-	if racks := h.columns[roleRack]; r.options.RackFrom != "" && (len(racks) == 0 || racks[0].rank != chosenRank) {
-		r.warnf("%s: there is no column %s, which --rack-from names", r.position(h.line+1), r.options.RackFrom)
-	}
-}
-
 // row is one row of a table, and the host that is made of it.
 type row struct {
 	header
@@ -87,20 +93,9 @@ type row struct {
 	host  *rawHost
 }
 
-func (r *reader) readRow(w row) error {
-	for i, cell := range w.cells {
-		w.cells[i] = strings.TrimSpace(cell)
-	}
-	if w.isFiller() {
-		return nil
-	}
+// readRow fills in the row's host.
+func (r *reader) readRow(w row) {
 	raw := w.host
-	if len(w.cells) > len(w.titles) && strings.Join(w.cells[len(w.titles):], "") != "" {
-		// Its cells may be in the wrong columns, so the message quotes none.
-		message := fmt.Sprintf("the row has %d cells and the header %d; put a cell that contains %q in double quotes", len(w.cells), len(w.titles), w.separator)
-		r.Problems = append(r.Problems, Problem{raw.position, "", message})
-		return nil
-	}
 	raw.name = w.get(roleName).Text
 	raw.addr = w.get(roleAddr)
 	raw.user = w.get(roleUser)
@@ -118,7 +113,7 @@ func (r *reader) readRow(w row) error {
 		for _, c := range w.columns[role] {
 			for _, tag := range separators[role].Split(spacedEquals.ReplaceAllString(w.cell(c), "="), -1) {
 				tag = strings.TrimSpace(tag)
-				if tag != "" {
+				if tag != "" && raw.checkEncoding(quoted("tag", tag)) {
 					raw.labels = append(raw.labels, r.label("tag", tag, tag, raw.position))
 				}
 			}
@@ -129,7 +124,6 @@ func (r *reader) readRow(w row) error {
 			r.warnf("%s: the status of %.80q is %s, which does not keep it from being imported", raw.position, raw.name, status)
 		}
 	}
-	return r.addRange(*raw)
 }
 
 // isFiller is true of an empty row, a comment, and the header again, as in files that were joined.

@@ -17,7 +17,7 @@ func TestACSVReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":           clean,
 		"other titles":    swap("name,addr", "Host Name,PRIMARY_IP", "datacenter", "Site"),
-		"Excel in Europe": "sep=;\r\n" + swap(",", ";", "\n", "\r\n", "ü", "\xfc"),
+		"Excel in Europe": "sep=;\r\n" + swap(",", ";", "\n", "\r\n"),
 		"Unicode text":    utf16,
 		"old Mac":         "\ufeff" + swap("\n", "\r", "ü", "u\u0308"),
 		"titles":          "Name,Our \"fleet\n,,,\n\n" + swap("\nh2", "\n,,,,,,\n\n# spare\nh2"),
@@ -50,8 +50,9 @@ Spare Switch,Active,,DM Akron,,R2,Switch,C9200,,,,,
 		"Ceph-Node-1 addr=2001:db8::1 rack=Comms closet dc=DM Akron labels=Ceph-MDS,Gro-e=sehr-gro,ssd",
 		"h2 addr=192.0.2.2 rack=R2 dc=DM Akron labels=Ceph-MDS",
 	}, hosts(r))
-	assertStarts(t, problems(r), "hosts:5 : the host has no name", "hosts:6 Spare Switch: the name is malformed")
+	assert.Empty(t, r.Problems)
 	assertStarts(t, r.Warnings,
+		`hosts:5: "" is left out, because its role is "Patch Panel"`, `hosts:6: "Spare Switch" is left out`,
 		`hosts:2: "Ceph Node 1" is not a host name, and becomes Ceph-Node-1`, `hosts:2: tag "Ceph MDS" is not a valid label, and becomes Ceph-MDS`,
 		`hosts:2: tag "Größe=sehr groß"`, `hosts:4: the status of "h2" is planned`)
 }
@@ -59,7 +60,7 @@ Spare Switch,Active,,DM Akron,,R2,Switch,C9200,,,,,
 func TestAnAmbiguousRowIsNamedAndTheRestAreTaken(t *testing.T) {
 	r := tree{"hosts": `name,ip,address,labels,port
 n[1:2]
-a,192.0.2.1,1 Main St
+a,192.0.2.1,1 Main St,,
 b,,,mds,hunter2,22
 c,192.0.2.010
 d,192.0.2.4:22,,,23
@@ -72,8 +73,8 @@ i,192.0.2.11
 `}.mustRead(t)
 	assert.Equal(t, []string{"n1", "n2"}, hosts(r))
 	assertStarts(t, problems(r),
-		`hosts:3 a: columns "ip" and "address" differ`,
 		"hosts:4 : the row has 6 cells and the header 5",
+		`hosts:3 a: columns "ip" and "address" differ`,
 		`hosts:5 c: addr "192.0.2.010" is not an IPv4 address`,
 		`hosts:6 d: the row has both port 22 and port "23"`,
 		"hosts:7 e: label rack=r1 would not place the host",

@@ -26,6 +26,9 @@ const (
 	roleLabels     role = "labels"
 	roleTags       role = "tags"
 	roleStatus     role = "status"
+	// roleRoom tells racks of one name apart, and roleKind servers from other equipment.
+	roleRoom role = "room"
+	roleKind role = "role"
 )
 
 // titles has each role's column titles in normalized form. A row's value comes from the first rank that has one.
@@ -35,14 +38,18 @@ var titles = map[role][][]string{
 		{"addr", "address", "ip", "ipaddress", "ipaddr", "primaryip", "primaryipaddress"},
 		{"ipv4", "ipv4address", "primaryipv4", "primaryip4"},
 		{"ipv6", "ipv6address", "primaryipv6", "primaryip6"},
+		{"sship", "sshaddress", "hostip", "serverip"},
+		{"mgmtip", "mgmtaddress", "mgmtipaddress", "managementip", "managementaddress", "managementipaddress"},
 	},
-	roleRack:       {{"rack", "rackname"}},
+	roleRack:       {{"rack", "rackname"}, {"rackno", "racknr", "racknumber"}, {"rackid"}},
 	roleDatacenter: {{"datacenter", "datacentre", "dc"}, {"site", "sitename"}},
 	roleUser:       {{"user", "username", "sshuser"}},
 	rolePort:       {{"port", "sshport"}},
 	roleLabels:     {{"labels", "label"}},
 	roleTags:       {{"tags", "tag"}},
 	roleStatus:     {{"status"}},
+	roleRoom:       {{"location", "room", "hall", "rackgroup"}},
+	roleKind:       {{"role", "devicerole"}},
 }
 
 // chosenRank is that of the column that --rack-from names.

@@ -7,9 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -23,6 +21,7 @@ const (
 	AnsibleINI  = "Ansible INI"
 	AnsibleYAML = "Ansible YAML"
 	AnsibleJSON = "Ansible JSON"
+	AnsibleDir  = "Ansible folder"
 	CSV         = "CSV"
 	Specs       = "host specs"
 	List        = "list of names"
@@ -45,6 +44,10 @@ var (
 type Options struct {
 	// RackFrom is the Ansible variable or CSV column that has the rack.
 	RackFrom string
+	// HasDefaultRack is set if hosts for which the file has no rack are given one.
+	HasDefaultRack bool
+	// Getenv leads to Ansible's own configuration. If it is nil, none is read.
+	Getenv func(string) string
 }
 
 // Entry is one host as the file gives it. Addr, Rack, Datacenter, SSH.User and SSH.Port are empty or 0 where the file
@@ -53,6 +56,17 @@ type Entry struct {
 	Host inventory.Host
 	// Position is FILE:LINE.
 	Position string
+	Fallback Fallback
+}
+
+// Fallback is how Ansible would reach a host where its Entry is silent. Flags come before it, and the ssh config after.
+type Fallback struct {
+	User, Jump string
+	Port       int
+	// SSHConfig is the ssh config file to read in place of the operator's, or "none".
+	SSHConfig string
+	// UnknownWay says which setting leads to the host in a way that orchd cannot follow, if one does.
+	UnknownWay string
 }
 
 // Problem is a host that cannot be taken. Message names the cause and the fix. Host is empty if it has no usable name.
@@ -78,7 +92,7 @@ func Expand(pattern string) ([]string, error) {
 // Read tells the format from the content. name is for messages, and for finding group_vars and host_vars beside the
 // file; "-" has none. An error means that the file as a whole cannot be read, or that it names no host.
 func Read(name string, data []byte, o Options) (Result, error) {
-	r := reader{name: name, options: ansible.Options{RackFrom: o.RackFrom}, labels: map[string]label{}}
+	r := newReader(name, o)
 	if name != "-" {
 		r.options.Dir = filepath.Dir(name)
 	}
@@ -89,13 +103,23 @@ func Read(name string, data []byte, o Options) (Result, error) {
 	if err := r.read(text); err != nil {
 		return Result{}, err
 	}
-	if len(r.Entries)+len(r.Problems) == 0 {
-		return Result{}, errors.New(strings.Join(append(r.Warnings, name+": it names no host"), "\n"))
+	return r.finish()
+}
+
+// finish makes the checks that concern several hosts at once.
+func (r *reader) finish() (Result, error) {
+	if r.Format == List || r.Format == CSV {
+		r.dropTitles()
 	}
-	if o.RackFrom != "" && (r.Format == Specs || r.Format == List) {
-		r.warnf("%s: --rack-from has no effect, because this is neither an Ansible inventory nor CSV", name)
+	if len(r.Entries)+len(r.Problems) == 0 {
+		return Result{}, errors.New(strings.Join(append(r.Warnings, r.name+": it names no host"), "\n"))
+	}
+	if r.options.RackFrom != "" && (r.Format == Specs || r.Format == List) {
+		r.warnf("%s: --rack-from has no effect, because this is neither an Ansible inventory nor CSV", r.name)
 	}
 	r.dropRepeats()
+	r.dropRespeltRacks()
+	r.warnOfShortNames()
 	return r.Result, nil
 }
 
@@ -107,7 +131,12 @@ type reader struct {
 	// labels has what became of each group or tag so far.
 	labels map[string]label
 	// labelCount is how many the rows of a table have given out.
-	labelCount int
+	labelCount     int
+	hasDefaultRack bool
+}
+
+func newReader(name string, o Options) *reader {
+	return &reader{name: name, options: ansible.Options{RackFrom: o.RackFrom, Getenv: o.Getenv}, labels: map[string]label{}, hasDefaultRack: o.HasDefaultRack}
 }
 
 func (r *reader) warnf(format string, args ...any) {
@@ -116,7 +145,7 @@ func (r *reader) warnf(format string, args ...any) {
 
 func (r *reader) position(line int) string { return fmt.Sprintf("%s:%d", r.name, line) }
 
-// decode returns a file's text. What is neither UTF-8 nor marked as UTF-16 is read as Windows-1252, which Excel writes.
+// decode returns a file's text. Bytes that are not UTF-8 stay as they are, and matter only in a value that is used.
 func decode(data []byte) (string, error) {
 	text := yamlfile.ToUTF8(data)
 	switch {
@@ -128,8 +157,6 @@ func decode(data []byte) (string, error) {
 		return "", errors.New("it is encrypted with Ansible Vault; " + viaAnsible)
 	case strings.HasPrefix(text, "#!"):
 		return "", errors.New("it is a script, which orchctl does not run; " + viaAnsible)
-	case !utf8.ValidString(text):
-		text, _ = charmap.Windows1252.NewDecoder().String(text) // every byte has a meaning
 	}
 	return norm.NFC.String(invisible.Replace(text)), nil
 }
@@ -137,6 +164,7 @@ func decode(data []byte) (string, error) {
 func (r *reader) read(text string) error {
 	lines := strings.Split(text, "\n")
 	first := ""
+	firstLine := 0
 	isINI := false
 	hasUsers := false
 	for i, line := range lines {
@@ -149,12 +177,15 @@ func (r *reader) read(text string) error {
 		}
 		if first == "" {
 			first = line
+			firstLine = i + 1
 		}
 		isINI = isINI || iniLine.MatchString(line)
 		hasUsers = hasUsers || strings.Contains(line, "@")
 	}
 	header, isTable := findHeader(lines, r.options.RackFrom)
 	switch {
+	case !header.certain && (strings.HasPrefix(first, "//") || strings.HasPrefix(first, "/*")):
+		return fmt.Errorf("%s: this line is a comment that starts with %s, which none of the formats has; delete it", r.position(firstLine), first[:2])
 	case yamlStart.MatchString(first):
 		// "Exported: today" may be the title of a table.
 		if err := r.readYAML(text); r.Format != "" || !header.certain {
@@ -165,7 +196,11 @@ func (r *reader) read(text string) error {
 		return r.readCSV(lines, header)
 	case isINI || !hasUsers && isList(lines) && ansible.HasVars(r.options.Dir):
 		r.Format = AnsibleINI
-		return r.takeAnsible(ansible.ReadINI(r.name, text, r.options))
+		found := ansible.New(r.name, r.options)
+		if err := found.AddINI(r.name, text); err != nil {
+			return err
+		}
+		return r.takeAnsible(found)
 	}
 	return r.readList(lines)
 }
@@ -182,35 +217,17 @@ func (r *reader) readYAML(text string) error {
 		r.readSpecs(documents)
 		return file.Err()
 	}
-	document := documents[0]
-	if plugin, ok := document.Lookup("plugin"); ok && plugin.Raw() != "" {
-		return fmt.Errorf("%s: it configures an inventory plugin, which orchctl does not run; %s", r.name, viaAnsible)
+	if err := checkInventory(r.name, file, documents); err != nil {
+		return err
 	}
-	switch {
-	case !ansible.IsInventory(document):
-		return errors.Join(file.Err(), fmt.Errorf("%s: it reads as YAML, but has neither Ansible groups nor a service_type; %s", document.Position(), knownFormats))
-	case len(documents) > 1:
-		return fmt.Errorf("%s: an Ansible inventory is one YAML document; remove the --- above this line", documents[1].Position())
-	case ansible.IsListing(document):
+	r.Format = AnsibleYAML
+	if ansible.IsListing(documents[0]) {
 		r.Format = AnsibleJSON
-	default:
-		r.Format = AnsibleYAML
+		r.options.Dir = "" // a listing has its group_vars and host_vars merged in already
 	}
-	return r.takeAnsible(ansible.ReadYAML(r.name, file, document, r.options))
-}
-
-func (r *reader) takeAnsible(found ansible.Result, err error) error {
-	r.Warnings = found.Warnings
-	for _, h := range found.Hosts {
-		raw := rawHost{
-			position: h.Position, name: h.Name, problems: h.Problems,
-			addr: field(h.Addr), user: field(h.User), port: field(h.Port), rack: field(h.Rack), datacenter: field(h.Datacenter),
-		}
-		for _, group := range h.Groups {
-			// A group is a key by itself, whatever is in its name.
-			raw.labels = append(raw.labels, r.label("group", group, strings.ReplaceAll(group, "=", "-"), h.Position))
-		}
-		r.add(raw)
+	found := ansible.New(r.name, r.options)
+	if err := found.AddYAML(file, documents[0]); err != nil {
+		return err
 	}
-	return err
+	return r.takeAnsible(found)
 }

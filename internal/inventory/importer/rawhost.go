@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/orchd/orchd/internal/inventory"
+	"github.com/orchd/orchd/internal/inventory/importer/ansible"
 )
 
 const placeRule = "use at most 63 letters, digits, spaces and _.:/-, starting and ending with a letter or digit"
@@ -34,6 +34,7 @@ type rawHost struct {
 	position, name                     string
 	addr, user, port, rack, datacenter field
 	labels                             []label
+	fallback                           ansible.Fallback
 	problems                           []string
 }
 
@@ -43,12 +44,19 @@ func (raw *rawHost) failf(format string, args ...any) {
 
 // add checks a host, and records it as an Entry or a Problem.
 func (r *reader) add(raw rawHost) {
-	h := inventory.Host{Name: raw.checkName(), Addr: raw.checkAddr(), Rack: raw.rack.Text, Datacenter: raw.datacenter.Text, Labels: raw.checkLabels()}
-	h.SSH.User = raw.user.Text
-	h.SSH.Port = raw.checkPort()
-	if h.SSH.User != "" && inventory.ValidateUser(h.SSH.User) != nil {
-		raw.failf("%s is not a login name; use letters, digits and _.@-", raw.user.Source)
+	if !raw.checkEncoding(field{raw.name, "the name"}) {
+		r.Problems = append(r.Problems, Problem{raw.position, "", strings.Join(raw.problems, ". ")})
+		return
 	}
+	for _, f := range []*field{&raw.addr, &raw.user, &raw.port, &raw.rack, &raw.datacenter} {
+		if !raw.checkEncoding(*f) {
+			*f = field{}
+		}
+	}
+	h := inventory.Host{Name: raw.checkName(), Addr: raw.checkAddr(), Rack: raw.rack.Text, Datacenter: raw.datacenter.Text, Labels: raw.checkLabels()}
+	h.SSH.User = raw.checkUser(raw.user)
+	h.SSH.Port = raw.checkPort(raw.port)
+	fallback := raw.checkFallback()
 	for _, place := range []field{raw.rack, raw.datacenter} {
 		if place.Text != "" && inventory.ValidateRack(place.Text) != nil {
 			raw.failf("%s is malformed; %s", place.Source, placeRule)
@@ -58,7 +66,36 @@ func (r *reader) add(raw rawHost) {
 		r.Problems = append(r.Problems, Problem{raw.position, h.Name, strings.Join(raw.problems, ". ")})
 		return
 	}
-	r.Entries = append(r.Entries, Entry{h, raw.position})
+	r.Entries = append(r.Entries, Entry{h, raw.position, fallback})
+}
+
+// checkEncoding also refuses the character that stands for bytes which some program could not decode.
+func (raw *rawHost) checkEncoding(f field) (ok bool) {
+	if strings.ContainsRune(f.Text, utf8.RuneError) {
+		raw.failf(`%s is not UTF-8; save the file in that encoding, which Excel calls "CSV UTF-8"`, f.Source)
+		return false
+	}
+	return true
+}
+
+func (raw *rawHost) checkUser(user field) string {
+	if user.Text != "" && inventory.ValidateUser(user.Text) != nil {
+		raw.failf("%s is not a login name; use letters, digits and _.@-", user.Source)
+	}
+	return user.Text
+}
+
+func (raw *rawHost) checkFallback() Fallback {
+	given := raw.fallback
+	probe := inventory.NewHost("host")
+	probe.SSH.Jump = strings.ReplaceAll(given.Jump.Text, "ssh://", "")
+	if probe.Validate() != nil {
+		raw.failf("%s is not [USER@]HOST[:PORT]", given.Jump.Source)
+	}
+	return Fallback{
+		User: raw.checkUser(field(given.User)), Port: raw.checkPort(field(given.Port)), Jump: probe.SSH.Jump,
+		SSHConfig: given.SSHConfig, UnknownWay: given.UnknownWay,
+	}
 }
 
 // checkName returns the host's name. What a name has beyond that, a user or an IPv6 address, goes to its field.
@@ -110,37 +147,15 @@ func (raw *rawHost) checkAddr() string {
 }
 
 // checkPort also takes 22.0, which is how some programs export a column of numbers that has gaps.
-func (raw *rawHost) checkPort() int {
-	if raw.port.Text == "" {
+func (raw *rawHost) checkPort(given field) int {
+	if given.Text == "" {
 		return 0
 	}
-	if match := wholeNumber.FindStringSubmatch(raw.port.Text); match != nil {
+	if match := wholeNumber.FindStringSubmatch(given.Text); match != nil {
 		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil && port > 0 {
 			return int(port)
 		}
 	}
-	raw.failf("%s is not a whole number from 1 to 65535", raw.port.Source)
+	raw.failf("%s is not a whole number from 1 to 65535", given.Source)
 	return 0
-}
-
-// dropRepeats keeps one of several equal entries. If they differ, none is taken, since any could be the right one.
-func (r *reader) dropRepeats() {
-	first := map[string]Entry{}
-	refused := map[string]bool{}
-	for _, p := range r.Problems {
-		refused[p.Host] = true
-	}
-	r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool {
-		name := e.Host.Name
-		earlier, again := first[name]
-		switch {
-		case !again:
-			first[name] = e
-		case !refused[name] && !reflect.DeepEqual(earlier.Host, e.Host):
-			refused[name] = true
-			r.Problems = append(r.Problems, Problem{e.Position, name, "it is also at " + earlier.Position + ", with other values; keep one, or rename the other"})
-		}
-		return again
-	})
-	r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool { return refused[e.Host.Name] })
 }

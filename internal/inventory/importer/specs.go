@@ -13,7 +13,7 @@ import (
 func hasSpecs(documents []yamlfile.Node) bool {
 	for _, document := range documents {
 		for _, item := range document.Items() {
-			if kind, ok := item.Lookup("service_type"); ok && kind.IsScalar() {
+			if kind, ok := item.Lookup("service_type"); ok && kind.IsScalar() || isListedHost(item) {
 				return true
 			}
 		}
@@ -21,11 +21,19 @@ func hasSpecs(documents []yamlfile.Node) bool {
 	return false
 }
 
+// isListedHost is true of an entry of "ceph orch host ls", which has no service_type.
+func isListedHost(n yamlfile.Node) bool {
+	_, hasType := n.Lookup("service_type")
+	return !hasType && gives(n, "hostname")
+}
+
 func (r *reader) readSpecs(documents []yamlfile.Node) {
 	r.Format = Specs
 	for _, document := range documents {
 		for _, item := range document.Items() {
 			switch kind, ok := item.Lookup("service_type"); {
+			case isListedHost(item):
+				r.readSpec(item)
 			case !ok || kind.Raw() == "":
 				r.Problems = append(r.Problems, Problem{item.Position(), "", "the document has no service_type; add service_type: host"})
 			case kind.Raw() == "host":
@@ -55,6 +63,9 @@ func (r *reader) readSpec(document yamlfile.Node) {
 	for _, what := range skipped {
 		r.warnf("%s, so it is left out", what)
 	}
+	if status, _ := document.Lookup("status"); isListedHost(document) && gives(document, "status") {
+		r.warnf("%s: the status of %s is %.80q, which does not keep it from being imported", document.Position(), h.Name, status.Raw())
+	}
 	// The spec's defaults would hide that the file is silent.
 	if !gives(document, "addr") {
 		h.Addr = ""
@@ -65,7 +76,7 @@ func (r *reader) readSpec(document yamlfile.Node) {
 	if !gives(document, "ssh", "port") {
 		h.SSH.Port = 0
 	}
-	r.Entries = append(r.Entries, Entry{h, document.Position()})
+	r.Entries = append(r.Entries, Entry{Host: h, Position: document.Position()})
 }
 
 func gives(n yamlfile.Node, keys ...string) (ok bool) {

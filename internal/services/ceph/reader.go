@@ -3,6 +3,7 @@ package ceph
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 var cephadmTypes = strings.Fields(`crash ingress iscsi nvmeof smb rbd-mirror cephfs-mirror container agent
 	prometheus grafana alertmanager node-exporter ceph-exporter cephadm-exporter loki promtail alloy snmp-gateway node-proxy
 	mgmt-gateway oauth2-proxy elasticsearch jaeger-agent jaeger-collector jaeger-query jaeger-tracing`)
+
+// vitalKey matches a key that may protect a service, or say which disks it takes, so that going without it could do harm.
+var vitalKey = regexp.MustCompile(`(?i)ssl|tls|cert|crypt|auth|secur|secret|passw|token|key|kerberos|krb|acl|allow|deny|access|bind|client|squash|read_?only|device|disk|path|filter|limit|exclu`)
 
 // Predecessor implements services.Successor.
 func (base) Predecessor() (tool string, types []string) { return "cephadm", cephadmTypes }
@@ -42,7 +46,7 @@ func (r *reader) read(own yamlfile.Fields, gaps ...services.Gap) {
 	top := maps.Clone(own)
 	top["spec"] = func(v yamlfile.Node) {
 		if !field.IsEmpty(v) {
-			r.doc.ReadNested(v, own, gaps...)
+			r.doc.ReadForeign(v, own, vitalKey.MatchString, gaps...)
 		}
 	}
 	r.doc.Read(top, gaps...)

@@ -207,3 +207,29 @@ func TestSkippingHidesNoMistakeAndWidensNoAccess(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyFromALaterCephadmIsSkippedOnlyIfThatIsSafe(t *testing.T) {
+	set, err := readSkipping(anRGW + "spec: {concentrator: haproxy, kmip_host_list: [a], rgw_frontend_port: 81}")
+	require.NoError(t, err)
+	assert.Equal(t, 81, set.Services[0].Value.Config.(ceph.RGWConfig).Port)
+	assert.Equal(t, []string{
+		"f:3: concentrator of rgw.a, because orchd does not know that key",
+		"f:3: kmip_host_list of rgw.a, because orchd does not know that key",
+	}, set.Skipped)
+
+	_, err = read(anRGW + "spec: {concentrator: haproxy}")
+	require.ErrorContains(t, err, `unknown key "concentrator"; --skip-unsupported takes the rest`)
+
+	for text, want := range map[string]string{
+		anRGW + "spec: {rgw_frontend_prot: 81}":                    "did you mean rgw_frontend_port",
+		anRGW + "spec: {kmip_cert: x}":                             "it cannot be skipped",
+		anNFS + "spec: {require_kerberos: yes}":                    "it cannot be skipped",
+		anMDS + "spec: {count: 3}":                                 `unknown key "count"`,
+		anMDS + "spec: {unmanaged: true}":                          `unknown key "unmanaged"`,
+		anMDS + "concentrator: x":                                  `unknown key "concentrator"`,
+		"service_type: web\nspec: {command: [x], concentrator: x}": `unknown key "concentrator"`,
+	} {
+		_, err := readSkipping(text)
+		assert.ErrorContains(t, err, want, text)
+	}
+}

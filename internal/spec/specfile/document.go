@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/orchd/orchd/internal/services"
 	"github.com/orchd/orchd/internal/spec"
+	"github.com/orchd/orchd/internal/spec/field"
 	"github.com/orchd/orchd/internal/spec/tmpl"
+	"github.com/orchd/orchd/internal/words"
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
@@ -33,6 +36,28 @@ func (d serviceDocument) Read(own yamlfile.Fields, gaps ...services.Gap) {
 
 func (d serviceDocument) ReadNested(n yamlfile.Node, own yamlfile.Fields, gaps ...services.Gap) {
 	n.Map(d.reader.withGaps(n, d.service.Name(), own, slices.Concat(serviceGaps, gaps)...))
+}
+
+func (d serviceDocument) ReadForeign(n yamlfile.Node, own yamlfile.Fields, isVital func(string) bool, gaps ...services.Gap) {
+	fields := d.reader.withGaps(n, d.service.Name(), own, slices.Concat(serviceGaps, gaps)...)
+	// A key that belongs at the top or in the placement is here by a slip of the indentation.
+	known := slices.Concat(slices.Collect(maps.Keys(fields)), slices.Collect(maps.Keys(d.reader.commonFields(d.service))), placingKeys)
+	for _, pair := range n.Pairs() {
+		if _, isRead := fields[pair.Key]; isRead || words.DidYouMean(strings.ToLower(pair.Key), known) != "" {
+			continue
+		}
+		fields[pair.Key] = func(v yamlfile.Node) {
+			switch key := keyOf(n, pair.Key); {
+			case isVital(pair.Key):
+				key.Failf("unknown key %q; it cannot be skipped, as it may bear on security or on data", pair.Key)
+			case !d.reader.source.SkipUnsupported:
+				key.Failf("unknown key %q; --skip-unsupported takes the rest", pair.Key)
+			case !field.IsEmpty(v):
+				d.reader.unsupported(key, pair.Key+" of "+d.service.Name(), "orchd does not know that key")
+			}
+		}
+	}
+	n.Map(fields)
 }
 
 func (d serviceDocument) Unsupported(n yamlfile.Node, what, why string) {

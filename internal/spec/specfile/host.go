@@ -52,6 +52,10 @@ func (r *reader) host(n yamlfile.Node) inventory.Host {
 			}
 		},
 	}
+	if _, isSpec := n.Get("service_type"); !isSpec {
+		// In the output of "ceph orch host ls", it is what cephadm has observed.
+		fields["status"] = field.Ignore
+	}
 	owner := "a host"
 	if name, ok := n.Get("hostname"); ok {
 		owner = "host " + name.String()

@@ -11,6 +11,9 @@ import (
 	"github.com/orchd/orchd/internal/yamlfile"
 )
 
+// placingKeys are those of a placement that cephadm has too.
+var placingKeys = []string{"count", "count_per_host", "label", "hosts", "host_pattern"}
+
 func (r *reader) placement(n yamlfile.Node) (p spec.Placement) {
 	defer func() { n.Check(p.Validate()) }()
 	if n.IsScalar() {

@@ -120,7 +120,11 @@ func (r *reader) document(n yamlfile.Node) {
 	kind, ok := n.Get("service_type")
 	if !ok {
 		n.Each(func(key, _ yamlfile.Node) { hintType(key) })
-		n.Failf("a document needs a service_type")
+		if _, isHost := n.Get("hostname"); isHost {
+			n.Failf(`a document needs a service_type; add "service_type: host", or give the output of ceph orch host ls to orchctl host import`)
+		} else {
+			n.Failf("a document needs a service_type")
+		}
 		return
 	}
 	switch kind.String() {

@@ -24,19 +24,14 @@ var (
 )
 
 type iniReader struct {
-	*inventory
+	*Inventory
 	current *group
 	kind    string
-	// declared has the groups with a section of hosts or children, and used the others in order of mention.
-	declared map[*group]bool
-	used     []*group
 }
 
-// ReadINI reads an inventory in INI form. Like Ansible, it refuses the file for one line that is malformed.
-func ReadINI(name, text string, o Options) (Result, error) {
-	r := iniReader{inventory: newInventory(name, o), kind: "hosts"}
-	r.current = r.groups[groupUngrouped]
-	r.declared = map[*group]bool{r.current: true, r.groups[groupAll]: true}
+// AddINI reads a file in INI form. Like Ansible, it refuses the file for one line that is malformed.
+func (inv *Inventory) AddINI(name, text string) error {
+	r := iniReader{Inventory: inv, current: inv.groups[groupUngrouped], kind: "hosts"}
 	var errs []error
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
@@ -50,19 +45,22 @@ func ReadINI(name, text string, o Options) (Result, error) {
 		}
 		// After a bad header, there is no telling what the next lines are.
 		if err != nil && (line[0] == '[' || len(errs) == maxMistakes || errors.Is(err, errTooLarge)) {
-			return Result{}, errors.Join(errs...)
+			break
 		}
 	}
-	for _, g := range r.used {
-		if !r.declared[g] && len(errs) < maxMistakes {
-			r.declared[g] = true
+	return errors.Join(errs...)
+}
+
+// checkDeclared finds the misspelt names in sections of vars and children.
+func (inv *Inventory) checkDeclared() error {
+	var errs []error
+	for _, g := range inv.used {
+		if !g.declared && len(errs) < maxMistakes {
+			g.declared = true
 			errs = append(errs, fmt.Errorf("%s: this group has no section of hosts or children; add one, or correct its name", g.position))
 		}
 	}
-	if len(errs) > 0 {
-		return Result{}, errors.Join(errs...)
-	}
-	return r.resolve()
+	return errors.Join(errs...)
 }
 
 func (r *iniReader) line(line, position string) error {
@@ -96,7 +94,7 @@ func (r *iniReader) section(name, kind, position string) error {
 	r.kind = kind
 	switch kind {
 	case "", "hosts", "children":
-		r.declared[r.current] = true
+		r.current.declared = true
 	case "vars":
 		r.used = append(r.used, r.current)
 	default:
@@ -125,7 +123,7 @@ func (r *iniReader) hostLine(line, position string) error {
 }
 
 // splitWords splits a line as Python's shlex does, where # starts a comment even within a word.
-// The line starts with neither a space nor a comment, so there is at least one word.
+// A line that starts with neither a space nor a comment has at least one word.
 func splitWords(line string) (words []string, err error) {
 	var word strings.Builder
 	var quote rune

@@ -31,6 +31,8 @@ type Options struct {
 	Dir string
 	// RackFrom is a variable, or a path into one with dots, that comes before the usual sources of a rack.
 	RackFrom string
+	// Getenv leads to Ansible's own configuration. If it is nil, none is read.
+	Getenv func(string) string
 }
 
 // Result is an inventory's hosts, in the order of their first mention.
@@ -48,6 +50,8 @@ type group struct {
 	// depth is the length of the longest chain of parents up to all.
 	depth int
 	vars  vars
+	// declared is set by a section of hosts or children.
+	declared bool
 }
 
 type member struct {
@@ -56,8 +60,8 @@ type member struct {
 	vars           vars
 }
 
-// inventory is what one file says, whatever its syntax.
-type inventory struct {
+// Inventory is what one file or a folder of them says, whatever their syntax.
+type Inventory struct {
 	Options
 	name     string
 	groups   map[string]*group
@@ -65,21 +69,24 @@ type inventory struct {
 	order    []*member
 	work     int
 	warnings []string
+	// used has the groups that an INI file names without declaring them, in order of mention.
+	used []*group
 }
 
-func newInventory(name string, o Options) *inventory {
-	inv := &inventory{Options: o, name: name, groups: map[string]*group{}, members: map[string]*member{}}
-	inv.group(groupAll, name)
-	inv.group(groupUngrouped, name)
+// New returns an empty inventory. name is its file or folder, for messages.
+func New(name string, o Options) *Inventory {
+	inv := &Inventory{Options: o, name: name, groups: map[string]*group{}, members: map[string]*member{}}
+	inv.group(groupAll, name).declared = true
+	inv.group(groupUngrouped, name).declared = true
 	return inv
 }
 
-func (inv *inventory) warnf(format string, args ...any) {
+func (inv *Inventory) warnf(format string, args ...any) {
 	inv.warnings = append(inv.warnings, fmt.Sprintf(format, args...))
 }
 
 // group returns the group of that name, and makes it if need be.
-func (inv *inventory) group(name, position string) *group {
+func (inv *Inventory) group(name, position string) *group {
 	if inv.groups[name] == nil {
 		inv.groups[name] = &group{name: name, position: position, priority: 1}
 	}
@@ -87,7 +94,7 @@ func (inv *inventory) group(name, position string) *group {
 }
 
 // setGroupVar takes a variable from the inventory file, the only place where a priority counts.
-func (inv *inventory) setGroupVar(g *group, name string, value source) (err error) {
+func (inv *Inventory) setGroupVar(g *group, name string, value source) (err error) {
 	if name != "ansible_group_priority" {
 		g.vars.set(name, value, inv.RackFrom)
 	} else if g.priority, err = strconv.Atoi(value.read(nil).text); err != nil {
@@ -97,7 +104,7 @@ func (inv *inventory) setGroupVar(g *group, name string, value source) (err erro
 }
 
 // addPattern puts the hosts of a pattern in a group. As in Ansible, a port counts only at a host's first mention.
-func (inv *inventory) addPattern(g *group, pattern, position string, own vars) error {
+func (inv *Inventory) addPattern(g *group, pattern, position string, own vars) error {
 	pattern, portText := hostrange.SplitPort(pattern)
 	names, err := hostrange.Expand(pattern)
 	if err != nil {
@@ -123,7 +130,7 @@ func (inv *inventory) addPattern(g *group, pattern, position string, own vars) e
 	return nil
 }
 
-func (inv *inventory) addHost(g *group, name, position string) (*member, error) {
+func (inv *Inventory) addHost(g *group, name, position string) (*member, error) {
 	m := inv.members[name]
 	if inv.work++; inv.work > maxWork || m == nil && len(inv.order) == hostrange.MaxNames {
 		return nil, errTooLarge
@@ -140,7 +147,7 @@ func (inv *inventory) addHost(g *group, name, position string) (*member, error) 
 }
 
 // measure gives each group its depth, and refuses a group that contains itself.
-func (inv *inventory) measure() error {
+func (inv *Inventory) measure() error {
 	const visiting = -1
 	all := inv.groups[groupAll]
 	var visit func(g *group) error
@@ -174,7 +181,7 @@ func (inv *inventory) measure() error {
 }
 
 // groupsOf lists a host's groups, inherited ones too, from the weakest to the strongest.
-func (inv *inventory) groupsOf(m *member) (groups []*group, err error) {
+func (inv *Inventory) groupsOf(m *member) (groups []*group, err error) {
 	queue := slices.Clone(m.groups)
 	seen := map[*group]bool{}
 	if len(queue) == 0 {

@@ -13,7 +13,6 @@ import (
 var (
 	sshConnections = []string{"ssh", "smart", "paramiko", "paramiko_ssh", "libssh", "mitogen_ssh"}
 	pluginName     = regexp.MustCompile(`^[a-z0-9_.]{1,60}$`)
-	proxyOption    = regexp.MustCompile(`(?i:proxy(jump|command))|(^|[\s"'])-J`)
 )
 
 // Host is what an inventory says of one host. None of it has been checked.
@@ -22,6 +21,7 @@ type Host struct {
 	// Groups has inherited ones too, and neither all nor ungrouped.
 	Groups                             []string
 	Addr, User, Port, Rack, Datacenter Field
+	Fallback                           Fallback
 	// Problems say why the host cannot be used.
 	Problems []string
 }
@@ -33,9 +33,16 @@ type Field struct {
 	Source string
 }
 
-// resolve works out each host's variables.
-func (inv *inventory) resolve() (Result, error) {
+// Resolve works out each host's variables, once every file has been added.
+func (inv *Inventory) Resolve() (Result, error) {
+	if err := inv.checkDeclared(); err != nil {
+		return Result{}, err
+	}
 	if err := inv.measure(); err != nil {
+		return Result{}, err
+	}
+	config, err := inv.readConfig()
+	if err != nil {
 		return Result{}, err
 	}
 	groupVars, err := openVarsDir(inv.Options, groupVarsDir)
@@ -74,7 +81,10 @@ func (inv *inventory) resolve() (Result, error) {
 		merged.overlay(fromFiles)
 		merged.overlay(m.vars)
 		merged.overlay(file)
-		h.fill(&merged)
+		if h.usesSSH(&merged) {
+			h.fill(&merged)
+			inv.fillLogin(&h, &merged, &config)
+		}
 		seen.note(h, &merged)
 		hosts = append(hosts, h)
 	}
@@ -83,35 +93,47 @@ func (inv *inventory) resolve() (Result, error) {
 	return Result{Hosts: hosts, Warnings: inv.warnings}, nil
 }
 
+// field returns the first of the slots that has a value. If that cannot be used, it is a problem of the host.
+func (h *Host) field(v *vars, among ...slot) Field {
+	found := v.first(among...)
+	if found != nil && found.flaw != "" {
+		h.Problems = append(h.Problems, found.source()+" "+string(found.flaw))
+		return Field{}
+	}
+	return found.field()
+}
+
+// usesSSH records any other kind of connection as a problem.
+func (h *Host) usesSSH(v *vars) bool {
+	via := h.field(v, connection)
+	if plugin := via.Text[strings.LastIndexByte(via.Text, '.')+1:]; via.Text == "" || slices.Contains(sshConnections, plugin) {
+		return true
+	}
+	what := "not ssh"
+	if pluginName.MatchString(via.Text) {
+		what = via.Text
+	}
+	h.Problems = append(h.Problems, fmt.Sprintf("%s is %s, and orchd reaches hosts only over SSH; if this one runs sshd, enrol it with orchctl host add", via.Source, what))
+	return false
+}
+
 func (h *Host) fill(v *vars) {
-	field := func(among ...slot) Field {
-		found := v.first(among...)
-		if found == nil {
-			return Field{}
-		}
-		if found.flaw != "" {
-			h.Problems = append(h.Problems, found.source()+" "+string(found.flaw))
-			return Field{}
-		}
-		return Field{Text: found.text, Source: found.source()}
-	}
-	via := field(connection)
-	if plugin := via.Text[strings.LastIndexByte(via.Text, '.')+1:]; via.Text != "" && !slices.Contains(sshConnections, plugin) {
-		what := "not ssh"
-		if pluginName.MatchString(via.Text) {
-			what = via.Text
-		}
-		h.Problems = append(h.Problems, fmt.Sprintf("%s is %s, and orchd reaches hosts only over SSH; if this one runs sshd, enrol it with orchctl host add", via.Source, what))
-		return
-	}
 	// In Ansible the longer name wins, wherever each is set.
-	h.Addr = field(sshAddr, addr)
-	h.User = field(sshUser, user)
-	h.Port = field(sshPort, port)
-	h.Rack = field(chosenRack, rack, crushRack)
+	h.Addr = h.field(v, sshAddr, addr)
+	h.User = h.field(v, sshUser, user)
+	h.Port = h.field(v, sshPort, port)
+	h.Rack = h.field(v, chosenRack, rack, crushRack)
 	if len(h.Problems) == 0 && v.first(chosenRack, rack, crushRack) == v.first(crushRack) {
-		h.Datacenter = field(crushDatacenter)
+		h.Datacenter = h.field(v, crushDatacenter)
 	}
+}
+
+// field is empty for a nil value.
+func (v *value) field() Field {
+	if v == nil {
+		return Field{}
+	}
+	return Field{Text: v.text, Source: v.source()}
 }
 
 func (v *value) source() string { return v.variable + " at " + v.position }
@@ -119,8 +141,6 @@ func (v *value) source() string { return v.variable + " at " + v.position }
 // remarks gathers what is worth one warning, however many hosts it concerns.
 type remarks struct {
 	vaults       []string
-	proxy        *value
-	proxied      []string
 	datacenter   *value
 	miscased     *value
 	rackWasFound bool
@@ -132,21 +152,11 @@ func (r *remarks) note(h Host, v *vars) {
 	if r.datacenter == nil && h.Datacenter.Text == "" {
 		r.datacenter = v.first(datacenter)
 	}
-	for _, args := range []*value{v[sshArgs], v[sshCommonArgs], v[sshExtraArgs]} {
-		if args != nil && len(h.Problems) == 0 && proxyOption.MatchString(args.text) {
-			r.proxy = cmp.Or(r.proxy, args)
-			r.proxied = append(r.proxied, h.Name)
-			break
-		}
-	}
 }
 
-func (r *remarks) warn(inv *inventory) {
+func (r *remarks) warn(inv *Inventory) {
 	if len(r.vaults) > 0 {
 		inv.warnf("%s: encrypted with Ansible Vault and not read; if that hides an address, user, port or rack, import the output of ansible-inventory --list instead", words.Abridge(r.vaults, 3))
-	}
-	if r.proxy != nil {
-		inv.warnf("%s: the ProxyJump or ProxyCommand in %s is not copied, for %s; give the jump host with --jump", r.proxy.position, r.proxy.variable, words.Abridge(r.proxied, 3))
 	}
 	if r.datacenter != nil && inv.RackFrom != "datacenter" {
 		inv.warnf("%s: the variable datacenter is not copied; set it with orchctl host set HOST --datacenter", r.datacenter.position)

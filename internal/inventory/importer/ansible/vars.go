@@ -21,6 +21,9 @@ const (
 	sshArgs
 	sshCommonArgs
 	sshExtraArgs
+	sshExecutable
+	// proxyCommand is the variable of the connection plugins that do not call ssh.
+	proxyCommand
 	chosenRack
 	rack
 	crushRack
@@ -38,6 +41,7 @@ var plainSlots = map[string]slot{
 	"ansible_port": port, "ansible_ssh_port": sshPort,
 	"ansible_user": user, "ansible_ssh_user": sshUser,
 	"ansible_ssh_args": sshArgs, "ansible_ssh_common_args": sshCommonArgs, "ansible_ssh_extra_args": sshExtraArgs,
+	"ansible_ssh_executable": sshExecutable, "ansible_paramiko_proxy_command": proxyCommand, "ansible_libssh_proxy_command": proxyCommand,
 	"ansible_connection": connection, "rack": rack, "datacenter": datacenter,
 }
 
@@ -48,6 +52,8 @@ var (
 
 // A flaw is why a value cannot be used. It completes a sentence about the variable.
 type flaw string
+
+func (f flaw) Error() string { return string(f) }
 
 const (
 	encrypted flaw = "is encrypted with Ansible Vault; write it in clear, or enrol the host with orchctl host add"

@@ -42,28 +42,22 @@ func IsInventory(document yamlfile.Node) bool {
 }
 
 type yamlReader struct {
-	*inventory
+	*Inventory
 	listing bool
 }
 
-// ReadYAML reads an inventory in YAML or JSON. A listing has its variables merged already, so Options.Dir is not read for it.
-func ReadYAML(name string, file *yamlfile.File, document yamlfile.Node, o Options) (Result, error) {
-	r := yamlReader{newInventory(name, o), IsListing(document)}
-	if r.listing {
-		r.Dir = ""
-	}
+// AddYAML reads a file in YAML or JSON.
+func (inv *Inventory) AddYAML(file *yamlfile.File, document yamlfile.Node) error {
+	r := yamlReader{inv, IsListing(document)}
 	for _, pair := range document.Pairs() {
 		if pair.Key == "_meta" {
 			continue
 		}
 		if err := r.readGroup(r.group(pair.Key, pair.At.Position()), pair.Value, 0); err != nil {
-			return Result{}, err
+			return err
 		}
 	}
-	if err := errors.Join(r.readHostVars(document), file.Err()); err != nil {
-		return Result{}, err
-	}
-	return r.resolve()
+	return errors.Join(r.readHostVars(document), file.Err())
 }
 
 func (r yamlReader) readHostVars(document yamlfile.Node) error {
@@ -83,6 +77,7 @@ func (r yamlReader) readHostVars(document yamlfile.Node) error {
 }
 
 func (r yamlReader) readGroup(g *group, body yamlfile.Node, depth int) error {
+	g.declared = true
 	switch {
 	case depth > maxNesting:
 		return fmt.Errorf("%s: groups are nested more than %d deep, or an alias contains itself", body.Position(), maxNesting)
