@@ -44,7 +44,8 @@ func aBrokenSudoIsNotHammered(t *testing.T) {
 	} {
 		sh(host, breakage+"; : >/run/refused").OK(t)
 		refused := ctl("host", "add", host, "--user", "ops")
-		refused.Fails(t, 1, message, "NOPASSWD", "!requiretty", "--no-sudo")
+		refused.Fails(t, 1, message, "NOPASSWD", "--no-sudo")
+		assert.Equal(t, strings.Contains(breakage, "requiretty"), strings.Contains(refused.Stderr, "!requiretty"), refused.Stderr)
 		assert.Equal(t, 1, strings.Count(refused.Stderr, "\n"), refused.Stderr)
 		assert.Len(t, refusals(t), 1)
 	}
@@ -187,7 +188,7 @@ func anAuthorityVouchesForAHost(t *testing.T) {
 	}
 	home := newOperator(t, map[string]string{"known_hosts": knownHost(t, "@cert-authority cert*", host, "ca")})
 	refuseBadCertificates := func() {
-		certify("-n another")
+		certify("-n 'another,*.certified'")
 		home.ctl("host", "add", host).Fails(t, 2, "host certificate is not valid", `principal "certified"`)
 		certify("-n certified -V -2h:-1h")
 		home.ctl("host", "add", host).Fails(t, 2, "host certificate is not valid", "expired")
@@ -197,7 +198,7 @@ func anAuthorityVouchesForAHost(t *testing.T) {
 	home.ctl("host", "add", host, "--strict").OK(t)
 	requireUntouched := runSleepers(t, "vouched", host)
 
-	certify("-n certified")
+	certify("-n 'cert*'")
 	awaitLog(t, "vouched.certified.0")
 	assert.Equal(t, fingerprint(t, host, "ca"), ctlJSON[apiv1.Host](t, "host", "show", host).SSH.Fingerprint)
 	refuseBadCertificates()

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,7 +27,16 @@ func TestSudoRsAndUutilsKeepTheContract(t *testing.T) {
 			host := "rust-" + supervisor
 			startMachine(t, host, image)().OK(t)
 			assert.Regexp(t, `(?s)sudo-rs.*cargo`, admin(t, host, useRustTools))
-			ctl("host", "add", host, "--user", "ops", "--supervisor", supervisor).OK(t)
+			add := []string{"host", "add", host, "--user", "ops", "--supervisor", supervisor}
+			admin(t, host, "echo 'ops ALL=(ALL) ALL' >/etc/sudoers")
+			refused := ctl(add...)
+			refused.Fails(t, 1, "to sudoers")
+			var advised string
+			for _, line := range regexp.MustCompile(`"([^"]+)"`).FindAllStringSubmatch(refused.Stderr, -1) {
+				advised += line[1] + "\n"
+			}
+			assert.NotContains(t, admin(t, host, "printf %s "+quote(advised)+" >>/etc/sudoers; visudo-rs -c 2>&1"), "error")
+			ctl(add...).OK(t)
 			runContract(t, host, "root")
 		})
 	}

@@ -34,6 +34,8 @@ func TestRotatingTheKeyLocksNoHostOut(t *testing.T) {
 	boot(t, map[string]string{
 		"turn-root": "printf %s " + quote(crowded(old)) + " >~/.ssh/authorized_keys; chmod 400 ~/.ssh/authorized_keys",
 		"turn-gate": "account gate", "turn-user": "sudoer ops; only_from turn-gate", "turn-down": "",
+		"turn-fips": `configure 'PubkeyAcceptedAlgorithms ecdsa-sha2-nistp256,rsa-sha2-512' 'HostKeyAlgorithms ecdsa-sha2-nistp256' \
+			'KexAlgorithms ecdh-sha2-nistp256' 'Ciphers aes256-gcm@openssh.com'`,
 	})
 	start(`turn-root
 turn-down
@@ -41,9 +43,12 @@ turn-busybox`, "bin/orchctl", "host", "import", "-")().OK(t)
 	ctl("host", "add", "turn-user", "--user", "ops", "--jump", "gate@turn-gate").OK(t)
 	require.True(t, takesKey(t, "turn-root", old))
 
+	t.Log("a host in FIPS mode refuses the cluster's key")
+	ctl("host", "add", "turn-fips").Fails(t, 1, "FIPS mode", "ssh rotate --type ecdsa")
+
 	docker(t, "kill", "turn-down")
 	awaitHostStatus(t, "turn-down", "offline")
-	rotated := ctl("ssh", "rotate")
+	rotated := ctl("ssh", "rotate", "--type", "ecdsa")
 	rotated.Fails(t, 3, "the old key is kept")
 	assert.Regexp(t, "^the cluster's key is .*\nturn-down +unreachable.*\n$", rotated.Stdout)
 	current := clusterKey(t)
@@ -61,6 +66,8 @@ turn-busybox`, "bin/orchctl", "host", "import", "-")().OK(t)
 		assert.False(t, takesKey(t, machine, old), machine)
 		assert.True(t, takesKey(t, machine, current), machine)
 	}
+	admin(t, "turn-fips", "trust root "+quote(current.Public))
+	ctl("host", "add", "turn-fips").OK(t)
 	// Every check is a new login, with the only key that is left.
 	for _, check := range clitest.Decode[[]apiv1.HostCheck](t, ctl("host", "check", "-o", "json").Stdout) {
 		assert.True(t, check.OK, "%+v", check)

@@ -21,6 +21,11 @@ type policyInput struct {
 	Body apiv1.SSHPolicy
 }
 
+type rotationInput struct {
+	WriteParams
+	Type string `query:"type" enum:"ed25519,ecdsa" doc:"That of the new key. By default, that of the old."`
+}
+
 type sshKeyQuery struct {
 	WriteParams
 	Fingerprint string `query:"fingerprint" required:"true"`
@@ -75,8 +80,8 @@ func (a *API) getRotation(context.Context, call, *struct{}) (apiv1.Rotation, err
 	}, nil
 }
 
-func (a *API) rotateSSHKey(ctx context.Context, c call, _ *WriteParams) (apiv1.Rotation, error) {
-	if err := c.control.RotateSSHKey(ctx, c.caller); err != nil {
+func (a *API) rotateSSHKey(ctx context.Context, c call, in *rotationInput) (apiv1.Rotation, error) {
+	if err := c.control.RotateSSHKey(ctx, c.caller, pki.SSHKeyType(in.Type)); err != nil {
 		return apiv1.Rotation{}, err
 	}
 	return a.getRotation(ctx, c, nil)

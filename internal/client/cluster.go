@@ -66,8 +66,9 @@ func (c *Client) RemoveSSHKey(ctx context.Context, fingerprint string) ([]apiv1.
 }
 
 // RotateSSHKey begins to replace the cluster's own key, or tries again where that has failed.
-func (c *Client) RotateSSHKey(ctx context.Context) (apiv1.Rotation, error) {
-	return call[apiv1.Rotation](ctx, c, request{method: http.MethodPost, path: "/v1/ssh/rotation"})
+// With no type, the new key has that of the old.
+func (c *Client) RotateSSHKey(ctx context.Context, kind string) (apiv1.Rotation, error) {
+	return call[apiv1.Rotation](ctx, c, request{method: http.MethodPost, path: "/v1/ssh/rotation", query: url.Values{"type": {kind}}})
 }
 
 // Rotation says how far that has come.

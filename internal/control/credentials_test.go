@@ -92,7 +92,7 @@ func TestSSHKeys(t *testing.T) {
 	remove := func(seed string) verb {
 		return plain(func(ctx context.Context, c *cluster) error { return c.RemoveSSHKey(ctx, c.caller, fingerprintOf(seed)) })
 	}
-	rotate := plain(func(ctx context.Context, c *cluster) error { return c.RotateSSHKey(ctx, c.caller) })
+	rotate := plain(func(ctx context.Context, c *cluster) error { return c.RotateSSHKey(ctx, c.caller, "") })
 	strict := plain(func(ctx context.Context, c *cluster) error { return c.SetSSHPolicy(ctx, c.caller, true) })
 	// has counts the keys that orchd logs in with, their certificates, and the accounts that a rotation has yet to reach.
 	has := func(keys, certificates, rekeys int) check {

@@ -218,7 +218,7 @@ func (tx *transaction) rotateKeys(caller Caller, prepared preparedRotation, ownP
 		keys.ExposedSSHKey = tx.Cluster.SSHKeys[0].Public
 		return nil
 	}
-	err = tx.rotateSSHKey()
+	err = tx.rotateSSHKey(tx.Cluster.SSHKeys[0].Type())
 	tx.subject = keys.ID
 	return err
 }

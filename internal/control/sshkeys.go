@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,26 +17,32 @@ const maxLoginTries = 4
 
 // RotateSSHKey replaces the cluster's own key. The new one commits before any host hears of it, and the old one is kept
 // until every account has the new. If a rotation is under way, the accounts where it has failed are tried again.
-func (c *Control) RotateSSHKey(ctx context.Context, caller Caller) error {
+// If kind is empty, the new key has the type of the old.
+func (c *Control) RotateSSHKey(ctx context.Context, caller Caller, kind pki.SSHKeyType) error {
 	_, err := c.write(ctx, caller, func(tx *transaction) error {
+		current := tx.Cluster.SSHKeys[0].Type()
+		wanted := cmp.Or(kind, current)
+		if tx.Cluster.RetiredKey != nil && wanted != current {
+			return conflictf("a rotation to a key of type %s is under way; end that first with orchctl ssh rotate", current)
+		}
 		if tx.Cluster.RetiredKey != nil {
 			for pending := range tx.Rekeys.All() {
 				tx.Rekeys.Put(store.Rekey{Account: pending.Account})
 			}
 			return nil
 		}
-		return tx.rotateSSHKey()
+		return tx.rotateSSHKey(wanted)
 	})
 	return err
 }
 
 // rotateSSHKey begins a rotation. None may be under way.
-func (tx *transaction) rotateSSHKey() error {
+func (tx *transaction) rotateSSHKey(kind pki.SSHKeyType) error {
 	sealing, err := tx.sealingKey()
 	if err != nil {
 		return err
 	}
-	key, err := pki.NewSSHKey(sealing)
+	key, err := pki.NewSSHKey(sealing, kind)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,9 @@ package pki
 import (
 	"bytes"
 	"crypto"
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
 	"crypto/rand"
 	"encoding/pem"
 	"errors"
@@ -32,9 +34,32 @@ type SSHKey struct {
 	Certificate string `json:"certificate,omitempty"`
 }
 
-// NewSSHKey generates an ed25519 key.
-func NewSSHKey(sealing SealingKey) (SSHKey, error) {
-	_, private, err := ed25519.GenerateKey(rand.Reader)
+// SSHKeyType is a kind of key that the cluster can generate.
+type SSHKeyType string
+
+// The types. A host in FIPS mode takes no Ed25519 key.
+const (
+	Ed25519 SSHKeyType = "ed25519"
+	ECDSA   SSHKeyType = "ecdsa"
+)
+
+// Type is that of a key which the cluster has generated.
+func (k SSHKey) Type() SSHKeyType {
+	if strings.HasPrefix(k.Public, ssh.KeyAlgoECDSA256) {
+		return ECDSA
+	}
+	return Ed25519
+}
+
+// NewSSHKey generates a key. One of type ECDSA is on the curve P-256.
+func NewSSHKey(sealing SealingKey, kind SSHKeyType) (SSHKey, error) {
+	var private crypto.PrivateKey
+	var err error
+	if kind == ECDSA {
+		private, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	} else {
+		_, private, err = ed25519.GenerateKey(rand.Reader)
+	}
 	if err != nil {
 		return SSHKey{}, err
 	}

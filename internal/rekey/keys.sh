@@ -33,11 +33,14 @@ rewrite() {
 	fi
 }
 
-# with_new OLD NEW gives the new key the options and comment of the old one. Both have the same type.
+# with_new OLD NEW gives the new key the options and comment of the old one.
 with_new() {
 	while next_line; do
 		printf %s "$line" || return
-		if is_key "$1"; then printf '\n%s' "${line%%"${1#* }"*}${2#* }${line#*"${1#* }"}" || return; fi
+		if is_key "$1"; then
+			options_and_type=${line%%"${1#* }"*}
+			printf '\n%s' "${options_and_type%"${1%% *}"*}$2${line#*"${1#* }"}" || return
+		fi
 		printf %b "$end" || return
 	done
 }

@@ -96,7 +96,7 @@ func (s *Server) found(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		key, err := pki.NewSSHKey(s.keys.now().current.Sealing)
+		key, err := pki.NewSSHKey(s.keys.now().current.Sealing, pki.Ed25519)
 		state.Cluster = store.Cluster{ID: s.id.ClusterID, Format: store.Format, Generation: 1, SSHKeys: []pki.SSHKey{key}}
 		state.Servers.Put(store.Server{Name: s.id.Name, Instance: s.id.Instance, Own: own})
 		state.Record(time.Now(), store.Event{Type: "ClusterCreated", Message: "cluster " + s.id.ClusterID + ", on server " + s.id.Name})

@@ -3,6 +3,7 @@ package sshexec
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/orchd/orchd/internal/inventory"
 )
@@ -29,6 +30,10 @@ func Advise(h inventory.Host, err error) error {
 		next = fmt.Sprintf("mend that on %s, or pin one of its keys with orchctl host add %s %s FINGERPRINT", where, h.Name, flag)
 	case errors.Is(cause, ErrLogin):
 		next = fmt.Sprintf("add the output of orchctl ssh pubkey to ~%s/.ssh/authorized_keys on %s", user, where)
+		// sshd does not say why it refuses a key.
+		if _, onlyEd25519 := errors.AsType[*ed25519Error](cause); onlyEd25519 {
+			next += "; if it is in FIPS mode, which refuses ed25519 keys, first run orchctl ssh rotate --type ecdsa"
+		}
 	case errors.Is(cause, ErrHandshake):
 		next = fmt.Sprintf("see sshd's log on %s, and its PerSourcePenalties, MaxStartups, KexAlgorithms and Ciphers", where)
 	case errors.Is(cause, ErrUnreachable):
@@ -36,7 +41,12 @@ func Advise(h inventory.Host, err error) error {
 	case errors.Is(cause, ErrNoForwarding):
 		next = fmt.Sprintf("set AllowTcpForwarding for user %s on %s", user, where)
 	case errors.Is(cause, ErrShell) && h.SSH.Sudo():
-		next = fmt.Sprintf(`add "%s ALL=(ALL) NOPASSWD: ALL" to sudoers on %s, and "Defaults:%[1]s !requiretty" if sudo asks for a tty; or enrol it with --user root or --no-sudo`, user, where)
+		lines := fmt.Sprintf(`"%s ALL=(ALL) NOPASSWD: ALL"`, user)
+		// Only the original sudo can ask for a tty. sudo-rs does not know the setting, and complains of it.
+		if strings.Contains(cause.Error(), "must have a tty") {
+			lines += fmt.Sprintf(` and "Defaults:%s !requiretty"`, user)
+		}
+		next = fmt.Sprintf("add %s to sudoers on %s, or enrol it with --user root or --no-sudo", lines, where)
 	default:
 		return err
 	}

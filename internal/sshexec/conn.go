@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,11 @@ var (
 )
 
 var errNoSuchKey = fmt.Errorf("%w: the host has no key or certificate of the pinned type", ErrHostKey)
+
+// ed25519Error is an ErrLogin for which every key that was offered is of that type.
+type ed25519Error struct{ error }
+
+func (e *ed25519Error) Unwrap() error { return e.error }
 
 // Target is a host to log in to.
 type Target struct {
@@ -107,6 +113,10 @@ func (c *Conn) connect(ctx context.Context) (open *client, fresh bool, err error
 		// This fails too, and finds out which key the host has now.
 		config.HostKeyAlgorithms = anyKey()
 		c.client, err = dial(ctx, c.via, c.target.Endpoint, config)
+	}
+	isOtherType := func(s ssh.Signer) bool { return !strings.HasPrefix(s.PublicKey().Type(), ssh.KeyAlgoED25519) }
+	if _, atJump := errors.AsType[*JumpError](err); !atJump && errors.Is(err, ErrLogin) && !slices.ContainsFunc(signers, isOtherType) {
+		err = &ed25519Error{err}
 	}
 	if err != nil {
 		return nil, false, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path"
 	"slices"
 	"strings"
 
@@ -84,13 +85,25 @@ func (t Target) checkCertificate(signer, offered ssh.PublicKey) (err error) {
 	}
 	addr, _, _ := net.SplitHostPort(t.Endpoint)
 	principal := strings.ToLower(addr)
-	if t.Name != "" && slices.Contains(cert.ValidPrincipals, t.Name) {
-		principal = t.Name
+	// The library compares principals letter by letter, so it is given the one that matches.
+	for _, pattern := range cert.ValidPrincipals {
+		if matchesPrincipal(pattern, addr) || t.Name != "" && matchesPrincipal(pattern, t.Name) {
+			principal = pattern
+		}
 	}
 	if err := new(ssh.CertChecker).CheckCert(principal, cert); err != nil {
 		return &certificateError{err}
 	}
 	return nil
+}
+
+// onlyWildcards leaves * and ? as the only characters that mean anything to path.Match.
+var onlyWildcards = strings.NewReplacer(`\`, `\\`, `[`, `\[`)
+
+// matchesPrincipal takes the wildcards that OpenSSH allows in a host certificate.
+func matchesPrincipal(pattern, host string) bool {
+	matches, _ := path.Match(onlyWildcards.Replace(pattern), strings.ToLower(host)) // no pattern is malformed once it is escaped
+	return matches || pattern == host
 }
 
 func anyKey() (algorithms []string) {

@@ -19,7 +19,7 @@ import (
 func sealedState(t *testing.T, keys pki.Keys) (s State) {
 	key := keys.Sealing
 	newSSHKey := func() pki.SSHKey {
-		made, err := pki.NewSSHKey(key)
+		made, err := pki.NewSSHKey(key, pki.Ed25519)
 		require.NoError(t, err)
 		return made
 	}

@@ -151,7 +151,7 @@ func (p *serverProcess) found(state *store.State) error {
 	if state.Cluster.ID != "" {
 		return nil
 	}
-	key, err := pki.NewSSHKey(p.cluster.sealing)
+	key, err := pki.NewSSHKey(p.cluster.sealing, pki.Ed25519)
 	state.Cluster = store.Cluster{ID: clusterID, Generation: 1, SSHKeys: []pki.SSHKey{key}}
 	if !p.cluster.oldRelease {
 		state.Cluster.Format = store.Format
