@@ -19,6 +19,20 @@ components:
         - progress
         - reason
       type: object
+    Affected:
+      additionalProperties: false
+      properties:
+        daemon:
+          type: string
+        next:
+          description: What to run if the host stays as it is.
+          type: string
+        service:
+          type: string
+      required:
+        - daemon
+        - service
+      type: object
     Announced:
       additionalProperties: false
       properties:
@@ -392,6 +406,9 @@ components:
             - Removing
             - Completed
           type: string
+        stopped:
+          description: An operator has stopped it, so it stays down until one starts it.
+          type: boolean
         why:
           description: Why it was put on its host.
           type: string
@@ -1131,8 +1148,17 @@ components:
           items:
             type: string
           type: array
+        times:
+          description: That of each line, by its host's clock. Null where it is not known.
+          items:
+            format: date-time
+            type:
+              - string
+              - "null"
+          type: array
       required:
         - lines
+        - times
         - cursor
       type: object
     Map:
@@ -1257,6 +1283,10 @@ components:
     MapService:
       additionalProperties: false
       properties:
+        canaries:
+          description: How many daemons may have its revision until that is promoted. Left out unless it waits for that.
+          format: int64
+          type: integer
         driver:
           description: generic, or else the type.
           type: string
@@ -1313,8 +1343,15 @@ components:
             - Updating
             - Degraded
             - Failed
+            - Stopped
             - Deleting
           type: string
+        stays_through_drain:
+          description: It runs on every host of the fleet, drained ones too.
+          type: boolean
+        stopped:
+          description: An operator has stopped it.
+          type: boolean
         wanted:
           format: int64
           type: integer
@@ -1793,6 +1830,11 @@ components:
     Problem:
       additionalProperties: false
       properties:
+        affected:
+          description: The daemons that a host's problem is the cause for. Their services have no problem of their own for that.
+          items:
+            $ref: "#/components/schemas/Affected"
+          type: array
         message:
           type: string
         next:
@@ -2387,8 +2429,15 @@ components:
             - Updating
             - Degraded
             - Failed
+            - Stopped
             - Deleting
           type: string
+        stays_through_drain:
+          description: It runs on every host of the fleet, drained ones too.
+          type: boolean
+        stopped:
+          description: An operator has stopped it.
+          type: boolean
         wanted:
           format: int64
           type: integer
@@ -2478,8 +2527,15 @@ components:
             - Updating
             - Degraded
             - Failed
+            - Stopped
             - Deleting
           type: string
+        stays_through_drain:
+          description: It runs on every host of the fleet, drained ones too.
+          type: boolean
+        stopped:
+          description: An operator has stopped it.
+          type: boolean
         view:
           description: Pass it as after to wait for news.
           format: int64
@@ -3502,6 +3558,30 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Remove one daemon, and lower the count
+    get:
+      description: Needs role viewer.
+      operationId: get-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Daemon"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Show one daemon
   /v1/daemons/{name}/adopt:
     post:
       description: Needs role operator.
@@ -3628,6 +3708,14 @@ paths:
             maximum: 10000
             minimum: 0
             type: integer
+        - description: Leave out the lines that are known to be older, by their host's clock.
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Leave out the lines that are known to be older, by their host's clock.
+            format: date-time
+            type: string
         - explode: false
           in: query
           name: cursor
@@ -3792,6 +3880,128 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Restart one daemon
+  /v1/daemons/{name}/start:
+    post:
+      description: Needs role operator.
+      operationId: start-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Start it again
+  /v1/daemons/{name}/stop:
+    post:
+      description: Needs role operator.
+      operationId: stop-daemon
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stop one daemon, and keep its place
   /v1/delete:
     post:
       description: Needs role operator.
@@ -4005,6 +4215,11 @@ paths:
         - explode: false
           in: query
           name: host
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: daemon
           schema:
             type: string
         - description: Only this many, the newest; 0 for all.
@@ -6497,6 +6712,128 @@ paths:
                 $ref: "#/components/schemas/ErrorModel"
           description: Error
       summary: Go back to an earlier revision
+  /v1/services/{name}/start:
+    post:
+      description: Needs role operator.
+      operationId: start-service
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Start them again
+  /v1/services/{name}/stop:
+    post:
+      description: Needs role operator.
+      operationId: stop-service
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            maxLength: 300
+            type: string
+        - description: A write that is sent again with the same key is applied once.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: A write that is sent again with the same key is applied once.
+            maxLength: 200
+            type: string
+        - description: Return the plan and change nothing.
+          explode: false
+          in: query
+          name: dry_run
+          schema:
+            description: Return the plan and change nothing.
+            type: boolean
+        - description: Go ahead where the answer would be 428.
+          explode: false
+          in: query
+          name: "yes"
+          schema:
+            description: Go ahead where the answer would be 428.
+            type: boolean
+        - description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+          explode: false
+          in: query
+          name: confirms
+          schema:
+            description: The SHA-256, in hex, of the detail of the 428 that yes answers. If the questions have changed since, the answer is 428 again.
+            maxLength: 64
+            type: string
+        - description: Stop daemons without asking the gate.
+          explode: false
+          in: query
+          name: accept_downtime
+          schema:
+            description: Stop daemons without asking the gate.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Change"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ErrorModel"
+          description: Error
+      summary: Stop all of a service's daemons, and keep their places
   /v1/ssh/keys:
     delete:
       description: Needs role admin.
@@ -6660,6 +6997,16 @@ paths:
           schema:
             description: A write that is sent again with the same key is applied once.
             maxLength: 200
+            type: string
+        - description: That of the new key. By default, that of the old.
+          explode: false
+          in: query
+          name: type
+          schema:
+            description: That of the new key. By default, that of the old.
+            enum:
+              - ed25519
+              - ecdsa
             type: string
       responses:
         "200":

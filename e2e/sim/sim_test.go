@@ -40,7 +40,8 @@ const coveringRounds = 500
 var covered = map[string][]string{
 	"verb: ": {
 		"apply", "scale", "rollback", "promote", "restart", "rebalance", "secret set", "drain", "uncordon", "maintenance enter", "maintenance exit",
-		"job run", "job cancel", "reboot", "operation cancel", "daemon restart", "daemon replace", "daemon rm", "service rm", "pause", "resume", "backup", "status",
+		"job run", "job cancel", "reboot", "operation cancel", "daemon restart", "daemon replace", "daemon rm", "service rm",
+		"daemon stop", "daemon start", "service stop", "service start", "pause", "resume", "backup", "status",
 	},
 	"fault: ": {
 		"server crash", "unsynced write lost", "partition of servers", "slow disk", "clock jump", "restore", "upgrade", "late request", "lost answer",

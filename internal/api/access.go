@@ -13,6 +13,7 @@ import (
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -89,10 +90,10 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 		if err := refusePeer(state, r); err != nil {
 			return call{}, err
 		}
-		c.caller.Actor = "the administrator of " + pki.PeerOf(r.TLS).Name
+		c.caller.Actor = administratorOf(pki.PeerOf(r.TLS).Name, r.Header.Get(localUserHeader))
 		c.role = store.RoleAdmin
 	case c.caller.Trusted:
-		c.caller.Actor = "the administrator of " + a.cfg.Name
+		c.caller.Actor = administratorOf(a.cfg.Name, localsock.User(r.Context()))
 		c.role = store.RoleAdmin
 	case claimsSession(bearerOf(r)):
 		s, err := a.admitSession(state, r, op.role, time.Now())
@@ -115,6 +116,14 @@ func (a *API) authorize(r *http.Request) (call, huma.StatusError) {
 	}
 	c.caller.Receipt = receiptOf(c.caller, r)
 	return c, nil
+}
+
+// administratorOf names whoever has used a server's local socket. The Unix user may be unknown.
+func administratorOf(server, user string) string {
+	if user == "" {
+		return "the administrator of " + server
+	}
+	return fmt.Sprintf("the administrator of %s (user %.100s)", server, user)
 }
 
 // receiptOf ties an idempotency key to its token and URL, so that no other caller or write is answered from its receipt.

@@ -35,7 +35,7 @@ type Fleet interface {
 	RefreshRoles(ctx context.Context, kind string) error
 	ObserveAll(ctx context.Context) error
 	Usage(host string, pid int) (usage hostapi.Usage, known bool)
-	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
+	Logs(ctx context.Context, d spec.Daemon, query hostapi.LogQuery) (hostapi.Log, error)
 	AttemptOutput(ctx context.Context, d spec.Daemon) ([]string, error)
 }
 

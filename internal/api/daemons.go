@@ -5,11 +5,13 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/control"
+	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 )
@@ -40,8 +42,9 @@ type restartInput struct {
 
 type logsQuery struct {
 	NameParam
-	Last   int    `query:"last" default:"200" minimum:"0" maximum:"10000"`
-	Cursor string `query:"cursor" maxLength:"300" pattern:"^([0-9]+:[0-9]+|s=[a-z0-9=;]+)?$"`
+	Last   int       `query:"last" default:"200" minimum:"0" maximum:"10000"`
+	Since  time.Time `query:"since" doc:"Leave out the lines that are known to be older, by their host's clock."`
+	Cursor string    `query:"cursor" maxLength:"300" pattern:"^([0-9]+:[0-9]+|s=[a-z0-9=;]+)?$"`
 }
 
 func (a *API) routeDaemons() {
@@ -51,7 +54,10 @@ func (a *API) routeDaemons() {
 	routeChange(a, http.MethodDelete, one, "remove-daemon", "Remove one daemon, and lower the count", removeDaemon)
 	routeChange(a, http.MethodPost, one+"/restart", "restart-daemon", "Restart one daemon", restartDaemon)
 	routeChange(a, http.MethodPost, one+"/replace", "replace-daemon", "Put a new daemon on another host in this one's place", replaceDaemon)
+	routeNamed(a, http.MethodPost, one+"/stop", "stop-daemon", "Stop one daemon, and keep its place", (*control.Control).StopDaemon)
+	routeNamed(a, http.MethodPost, one+"/start", "start-daemon", "Start it again", (*control.Control).StartDaemon)
 	routeNamed(a, http.MethodPost, one+"/adopt", "adopt-daemon", "Give a daemon that runs with no assignment one", (*control.Control).AdoptDaemon)
+	route(a, http.MethodGet, one, "get-daemon", "Show one daemon", getDaemon)
 	route(a, http.MethodGet, one+"/logs", "get-logs", "Read what a daemon has printed", a.getLogs)
 }
 
@@ -72,6 +78,18 @@ func restartDaemon(ctx context.Context, c call, in *restartInput) (control.Resul
 func replaceDaemon(ctx context.Context, c call, in *replaceInput) (control.Result, error) {
 	req := control.ReplaceDaemonRequest{Name: in.Name, HostIsFenced: in.Fenced, SkipHooks: in.SkipHooks}
 	return c.control.ReplaceDaemon(ctx, c.caller, in.options(), req)
+}
+
+func getDaemon(ctx context.Context, c call, in *NameParam) (apiv1.Daemon, error) {
+	view, err := c.fleet.View(ctx)
+	if err != nil {
+		return apiv1.Daemon{}, err
+	}
+	d, err := control.FindDaemon(view.State, in.Name)
+	if err != nil {
+		return apiv1.Daemon{}, err
+	}
+	return renderDaemons(nil, c, view, d.Service, []spec.Daemon{d})[0], nil
 }
 
 func listDaemons(ctx context.Context, c call, in *daemonQuery) ([]apiv1.Daemon, error) {
@@ -159,9 +177,9 @@ func (a *API) getLogs(ctx context.Context, c call, in *logsQuery) (apiv1.Logs, e
 	if !mayReadOutput(c.role, state, d) {
 		return apiv1.Logs{}, errOutputIsPrivate(d.Name)
 	}
-	lines, cursor, err := c.fleet.Logs(ctx, d, in.Last, in.Cursor)
+	log, err := c.fleet.Logs(ctx, d, hostapi.LogQuery{Last: in.Last, Since: in.Since, Cursor: in.Cursor})
 	if err != nil {
 		return apiv1.Logs{}, huma.Error502BadGateway(d.Host + ": " + err.Error())
 	}
-	return apiv1.Logs{Lines: notNil(lines), Cursor: cursor}, nil
+	return apiv1.Logs{Lines: notNil(log.Lines), Times: list(log.Times, unlessZero), Cursor: log.Cursor}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/store"
 )
 
@@ -23,6 +24,8 @@ const (
 	joinPath    = "/v1/cluster/join"
 	// forwardedHeader stops two servers that each take the other for the leader from forwarding a request in circles.
 	forwardedHeader = "Orchd-Forwarded"
+	// localUserHeader names the Unix user behind a forwarded request. It counts only from a server of the cluster.
+	localUserHeader = "Orchd-Local-User"
 	// A request waits leaderWait for an election to end.
 	leaderWait = 1500 * time.Millisecond
 	leaderPoll = 20 * time.Millisecond
@@ -31,7 +34,7 @@ const (
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	done := a.limitAnonymousBody(w, r)
 	defer done()
-	if a.serveOwn(w, r) {
+	if answered := allowOtherPages(w, r); answered || a.serveOwn(w, r) {
 		return
 	}
 	timeout := leaderWait
@@ -135,6 +138,7 @@ func (a *API) forward(w http.ResponseWriter, r *http.Request, leader store.Membe
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(&url.URL{Scheme: "https", Host: leader.Address})
 			p.Out.Header.Set(forwardedHeader, a.cfg.Name)
+			p.Out.Header.Set(localUserHeader, localsock.User(r.Context()))
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if a.successorOf(leader) != "" {

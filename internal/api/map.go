@@ -99,7 +99,10 @@ func (a *API) renderMap(ctx context.Context, view *status.View) apiv1.Map {
 
 func renderMapService(view *status.View, svc spec.Service) apiv1.MapService {
 	plan := view.PlanOf(svc.Name())
-	return apiv1.MapService{Service: renderService(view, svc), Pending: apiv1.PendingOf(plan), Warnings: notNil(plan.Warnings), RolledBack: svc.RolledBack}
+	return apiv1.MapService{
+		Service: renderService(view, svc), Pending: apiv1.PendingOf(plan), Warnings: notNil(plan.Warnings),
+		RolledBack: svc.RolledBack, Canaries: view.Service(svc.Name()).Release.Canaries,
+	}
 }
 
 func renderRacks(view *status.View) []apiv1.MapRack {

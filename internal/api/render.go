@@ -84,6 +84,7 @@ func renderDaemons(out []apiv1.Daemon, c call, view *status.View, service string
 			Misplaced: misplaced[d.Ordinal],
 			Log:       notNil(seen.Log),
 			Job:       traits.RunsToEnd,
+			Stopped:   d.Stopped,
 		}))
 	}
 	slices.SortStableFunc(out[first:], func(a, b apiv1.Daemon) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
@@ -133,6 +134,9 @@ func renderService(view *status.View, svc spec.Service) apiv1.Service {
 		Paused:    svc.Paused,
 		Job:       svc.Job != nil,
 		Set:       svc.Set,
+		Stopped:   svc.Stopped,
+
+		StaysThroughDrain: svc.StaysThroughDrain(),
 	}
 }
 
@@ -183,6 +187,9 @@ func renderFacts(f *hostapi.Facts) *apiv1.Facts {
 	}
 }
 
-func renderProblem(p control.Problem) apiv1.Problem { return apiv1.Problem(p) }
+func renderProblem(p control.Problem) apiv1.Problem {
+	affected := list(p.Affected, func(a control.Affected) apiv1.Affected { return apiv1.Affected(a) })
+	return apiv1.Problem{Subject: p.Subject, Message: p.Message, Since: p.Since, Next: p.Next, Affected: affected}
+}
 
 func renderEvent(e store.Event) apiv1.Event { return apiv1.Event(e) }

@@ -29,6 +29,8 @@ func (a *API) routeRollouts() {
 	routeChange(a, http.MethodPost, one+"/rollback", "roll-back", "Go back to an earlier revision", rollBack)
 	routeNamed(a, http.MethodPost, one+"/promote", "promote", "Let a revision go beyond its canaries", (*control.Control).Promote)
 	routeNamed(a, http.MethodPost, one+"/restart", "restart-service", "Restart a service's daemons in turn", (*control.Control).RestartService)
+	routeNamed(a, http.MethodPost, one+"/stop", "stop-service", "Stop all of a service's daemons, and keep their places", (*control.Control).StopService)
+	routeNamed(a, http.MethodPost, one+"/start", "start-service", "Start them again", (*control.Control).StartService)
 	routeNamed(a, http.MethodPost, one+"/rebalance", "rebalance", "Make the fewest moves that give the best balance", (*control.Control).Rebalance)
 	routeNamed(a, http.MethodPost, one+"/pause", "pause-service", pauseService, (*control.Control).PauseService)
 	routeNamed(a, http.MethodPost, one+"/resume", "resume-service", pauseService, (*control.Control).ResumeService)

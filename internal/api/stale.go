@@ -50,8 +50,8 @@ func (staleFleet) ObserveAll(context.Context) error { return store.ErrNotLeader 
 
 func (staleFleet) Usage(string, int) (usage hostapi.Usage, known bool) { return usage, false }
 
-func (staleFleet) Logs(context.Context, spec.Daemon, int, string) ([]string, string, error) {
-	return nil, "", errNoLogin
+func (staleFleet) Logs(context.Context, spec.Daemon, hostapi.LogQuery) (hostapi.Log, error) {
+	return hostapi.Log{}, errNoLogin
 }
 
 func (staleFleet) AttemptOutput(context.Context, spec.Daemon) ([]string, error) {

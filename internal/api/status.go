@@ -13,6 +13,7 @@ import (
 type eventQuery struct {
 	Service string `query:"service"`
 	Host    string `query:"host"`
+	Daemon  string `query:"daemon"`
 	Last    int    `query:"last" minimum:"0" doc:"Only this many, the newest; 0 for all."`
 	After   uint64 `query:"after" doc:"Only events with a higher seq."`
 	Wait    bool   `query:"wait" doc:"If there are none, wait a while for one."`
@@ -53,7 +54,7 @@ func (a *API) getStatus(ctx context.Context, c call, _ *struct{}) (apiv1.Status,
 
 func (a *API) listEvents(ctx context.Context, _ call, in *eventQuery) ([]apiv1.Event, error) {
 	wanted := func(e store.Event) bool {
-		return e.Seq > in.After && matches(in.Service, e.Service) && matches(in.Host, e.Host)
+		return e.Seq > in.After && matches(in.Service, e.Service) && matches(in.Host, e.Host) && matches(in.Daemon, e.Daemon)
 	}
 	timeout := time.After(longPoll)
 	for {

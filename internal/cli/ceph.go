@@ -143,7 +143,7 @@ func (a *app) newCephType(t cephType) *cobra.Command {
 		a.removing(&cobra.Command{Use: "rm DAEMON", Short: "Remove one daemon, and lower the count", Args: arguments(1, 1)},
 			func(name string) string { return t.kind + "." + strings.TrimPrefix(name, t.kind+".") }),
 		a.newCephList(t))
-	cmd.Annotations = map[string]string{typeAnnotation: t.kind}
+	cmd.Annotations[typeAnnotation] = t.kind
 	return cmd
 }
 

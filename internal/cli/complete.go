@@ -76,6 +76,8 @@ func needsQuoting(r rune) bool {
 // kind is the type of service that the command is for, if there is one.
 func liveNames(ctx context.Context, c *client.Client, noun, kind string) []string {
 	switch noun {
+	case "SERVICE|DAEMON":
+		return slices.Concat(liveNames(ctx, c, "SERVICE", kind), liveNames(ctx, c, "DAEMON", kind))
 	case "HOST":
 		hosts, _ := c.Hosts(ctx)
 		return namesOf(hosts, func(h apiv1.Host) string { return h.Name })

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
-	"strings"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,16 +13,11 @@ import (
 	"github.com/orchd/orchd/internal/client"
 )
 
-const (
-	logPoll = 500 * time.Millisecond
-	// catchUp is how many lines are asked for while a log has been empty, and so has given no cursor.
-	catchUp = 1000
-)
-
 func first(args []string) string { return args[0] }
 
 func (a *app) newDaemon() *cobra.Command {
-	return group("daemon", "Act on one daemon",
+	return group("daemon", "See and act on one daemon",
+		a.newDaemonList("ls"), a.newDaemonShow(),
 		a.adding(&cobra.Command{Use: "add SERVICE --host HOST", Short: "Add one daemon on a host, and raise the count", Args: arguments(1, 1)}, first),
 		a.removing(&cobra.Command{
 			Use: "rm DAEMON", Short: "Remove one daemon, and lower the count", Args: arguments(1, 1),
@@ -32,6 +25,13 @@ func (a *app) newDaemon() *cobra.Command {
 		}, func(name string) string { return name }, purgeFlag, skipHooksFlag),
 		a.changing(&cobra.Command{Use: "restart DAEMON", Short: "Restart one daemon, if the gate agrees", Args: arguments(1, 1)},
 			change{goal: daemonStarts, flags: []optionFlag{acceptDataLossFlag}, send: actOnDaemon("restart")}),
+		a.changing(&cobra.Command{
+			Use: "stop DAEMON", Short: "Stop one daemon until it is started, if the gate agrees", Args: arguments(1, 1),
+			Long: `Stop one daemon until it is started, if the gate agrees. It keeps its place and its data, and stays
+stopped through a reboot. It counts against max_unavailable, so it holds up its service's rollouts.`,
+		}, change{goal: daemonStops, done: "stopped", plain: true, send: actOnDaemon("stop")}),
+		a.changing(&cobra.Command{Use: "start DAEMON", Short: "Start a daemon that was stopped", Args: arguments(1, 1)},
+			change{goal: daemonStarts, send: actOnDaemon("start")}),
 		a.changing(&cobra.Command{
 			Use: "replace DAEMON", Short: "Put a new daemon on another host in this one's place", Args: arguments(1, 1),
 			Long: `Put a new daemon on another host in this one's place. The successor of a stateful
@@ -56,65 +56,50 @@ func actOnDaemon(action string) sender {
 	}
 }
 
-func (a *app) newDaemonLogs() *cobra.Command {
-	cmd := &cobra.Command{Use: "logs DAEMON", Short: "Show what a daemon has printed, with secrets masked", Args: arguments(1, 1)}
-	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new lines; as JSON, one string a line")
-	last := cmd.Flags().IntP("tail", "n", 200, "how many lines to start with, at most 10000")
+func (a *app) newDaemonShow() *cobra.Command {
+	cmd := &cobra.Command{Use: "show DAEMON", Short: "Show a daemon's state, place, use of its host and latest events", Args: arguments(1, 1)}
 	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		logs, err := c.Logs(ctx, args[0], max(*last, 1), "")
-		if *last <= 0 {
-			logs.Lines = []string{}
-		}
+		d, err := c.Daemon(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		if *follow {
-			return a.followLogs(ctx, c, args[0], logs)
+		events, err := c.Events(ctx, client.EventFilter{Daemon: d.Name})
+		if err != nil {
+			return err
 		}
-		return a.print(logs.Lines, func(*table) { a.printLines(logs.Lines) })
+		return a.print(d, func(t *table) {
+			drawDaemon(t, d)
+			drawLatestEvents(t, events)
+			t.text(journals([]apiv1.Daemon{d}))
+		})
 	})
 }
 
-// followLogs waits out a host or a leader that is away.
-func (a *app) followLogs(ctx context.Context, c *client.Client, daemon string, logs apiv1.Logs) error {
-	for away := false; ; {
-		a.printLines(logs.Lines)
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(logPoll):
-		}
-		next, err := c.Logs(ctx, daemon, catchUp, logs.Cursor)
-		switch status := client.StatusOf(err); {
-		case err == nil:
-			logs, away = next, false
-		case ctx.Err() != nil:
-			logs.Lines = nil
-		case status == http.StatusNotFound:
-			a.notef("%s has been removed", daemon)
-			return nil
-		case status != http.StatusBadGateway && !errors.Is(err, client.ErrNoServer):
-			return err
-		default:
-			if !away {
-				a.notef("waiting: %v", err)
-			}
-			logs.Lines, away = nil, true
+// drawDaemon leaves out what the daemon does not have.
+func drawDaemon(t *table, d apiv1.Daemon) {
+	optional := func(name, value string) {
+		if value != "" {
+			t.row(name, value)
 		}
 	}
-}
-
-// printLines keeps tabs, which a table would take for columns.
-func (a *app) printLines(lines []string) {
-	for _, line := range lines {
-		if !a.format.isTable() {
-			_ = a.printJSON(line, "") // a closed pipe ends the process
-			continue
-		}
-		cells := strings.Split(strings.TrimSuffix(line, "\r"), "\t")
-		for i := range cells {
-			cells[i] = printable(cells[i])
-		}
-		fmt.Fprintln(a.Stdout, strings.Join(cells, "\t"))
+	t.row("name", d.Name)
+	t.row("service", d.Service)
+	t.row("host", d.Host)
+	t.row("rack", d.Rack)
+	t.row("state", d.State)
+	optional("reason", reasonOf(d))
+	optional("role", d.Role)
+	t.row("revision", d.Revision)
+	if d.PID != 0 {
+		t.row("pid", d.PID)
 	}
+	for i, cell := range usageCells(d) {
+		optional([]string{"started", "restarts", "cpu", "memory"}[i], fmt.Sprint(cell))
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Ports)) {
+		t.row("port "+name, d.Ports[name])
+	}
+	optional("why there", d.Why)
+	optional("misplaced", d.Misplaced)
+	optional("hook error", d.HookError)
 }

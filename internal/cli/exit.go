@@ -37,3 +37,5 @@ func exitCode(err error) int {
 	}
 	return exitFailed
 }
+
+func isNotFound(err error) bool { return client.StatusOf(err) == http.StatusNotFound }

@@ -126,9 +126,9 @@ func becomesReady(d apiv1.Daemon, mayBeBooting bool) (spec.Progress, string) {
 	return spec.Blocked, cmp.Or(d.Reason, string(d.State)) + journals([]apiv1.Daemon{d})
 }
 
-// isInService is true of a job's daemon that could run, however its last run went.
+// isInService is true of a job's daemon that could run, however its last run went, and of one that is as an operator has left it.
 func isInService(d apiv1.Daemon) bool {
-	return d.State == spec.DaemonRunning || d.Job && (d.Progress == spec.Done || d.State == spec.DaemonFailed)
+	return d.State == spec.DaemonRunning || d.Stopped || d.Job && (d.Progress == spec.Done || d.State == spec.DaemonFailed)
 }
 
 // readyPoll is how often checkReady asks about daemons that are starting.
@@ -174,8 +174,11 @@ func unreadyOn(ctx context.Context, c *client.Client, hosts []string) (unready [
 	return unready, nil
 }
 
-// drains is never done for a daemon that is still there.
+// drains is never done for a daemon that is still there, unless it is meant to stay.
 func drains(d apiv1.Daemon, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	if svc.StaysThroughDrain {
+		return spec.Done, ""
+	}
 	if d.Misplaced != "" {
 		return svc.Progress.And(spec.Blocked), d.Misplaced
 	}

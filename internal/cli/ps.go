@@ -19,17 +19,21 @@ const (
 	watchRestFactor = 4
 )
 
-func (a *app) newPS() *cobra.Command {
+// newDaemonList is both "ps" and "daemon ls".
+func (a *app) newDaemonList(name string) *cobra.Command {
 	var filter client.DaemonFilter
 	cmd := &cobra.Command{
-		Use: "ps", Short: "List the daemons", Args: arguments(0, 0),
+		Use: name + " [SERVICE]", Short: "List the daemons", Args: arguments(0, 1),
 		Long: "List the daemons. With -o wide, each has its start time, restarts, CPU and memory too.",
 	}
 	cmd.Flags().StringVar(&filter.Service, "service", "", "only those of this service")
 	cmd.Flags().StringVar(&filter.Host, "host", "", "only those on this host")
 	cmd.Flags().BoolVar(&filter.Refresh, "refresh", false, "first compare every host in full, and make every check anew")
 	watch := cmd.Flags().BoolP("watch", "w", false, "show the list again whenever it changes; as JSON, one list a line")
-	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) (err error) {
+		if filter.Service, err = serviceNamed(filter.Service, args); err != nil {
+			return err
+		}
 		daemons, err := c.Daemons(ctx, filter)
 		if err != nil {
 			return err
@@ -40,6 +44,17 @@ func (a *app) newPS() *cobra.Command {
 		}
 		return a.printDaemons(daemons)
 	})
+}
+
+// serviceNamed returns the service that --service or the one argument names, or "" if neither does.
+func serviceNamed(flag string, args []string) (string, error) {
+	switch {
+	case len(args) == 0:
+		return flag, nil
+	case flag != "" && flag != args[0]:
+		return "", usage(fmt.Errorf("both %s and --service %s are given; keep one", args[0], flag))
+	}
+	return args[0], nil
 }
 
 func (a *app) printDaemons(daemons []apiv1.Daemon) error {
@@ -53,17 +68,20 @@ func drawDaemons(t *table, daemons []apiv1.Daemon) {
 		if d.PID != 0 {
 			pid = fmt.Sprint(d.PID)
 		}
-		reason := d.Reason
-		if d.Stale {
-			reason = strings.TrimSuffix("stale until it restarts; "+reason, "; ")
-		}
 		var usage []any
 		if t.wide {
 			usage = usageCells(d)
 		}
-		t.wideRow([]any{d.Name, d.Host, d.Rack, d.State, pid, d.Revision}, usage, reason)
+		t.wideRow([]any{d.Name, d.Host, d.Rack, d.State, pid, d.Revision}, usage, reasonOf(d))
 	}
 	t.text(journals(daemons))
+}
+
+func reasonOf(d apiv1.Daemon) string {
+	if d.Stale {
+		return strings.TrimSuffix("stale until it restarts; "+d.Reason, "; ")
+	}
+	return d.Reason
 }
 
 // usageCells shows CPU as top does: 100% is one CPU.

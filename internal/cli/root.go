@@ -15,7 +15,6 @@ import (
 	"github.com/orchd/orchd/internal/client"
 	_ "github.com/orchd/orchd/internal/services/drivers" // registers the drivers
 	"github.com/orchd/orchd/internal/version"
-	"github.com/orchd/orchd/internal/words"
 )
 
 // Env is what orchctl uses of its surroundings.
@@ -66,21 +65,22 @@ func Main(ctx context.Context, args []string, env Env) int {
 func Command() *cobra.Command { return (&app{Env: SystemEnv(), format: formatTable}).newRoot() }
 
 func (a *app) newRoot() *cobra.Command {
-	root := group("orchctl", "Tell orchd which daemons to keep running, and see how they are doing",
-		a.newApply(), a.newDiff(), a.newDelete(), a.newExport(), a.newSimulate(), a.newSecret(),
-		a.newFleetAction("pause", "Have all changes wait; observation goes on", "paused"), a.newFleetAction("resume", "End a pause", "resumed"),
-		a.newHost(), a.newRack(), a.newCeph(), a.newMon(), a.newMgr(), a.newDevice(), a.newOSD(), a.newMDS(), a.newRGW(), a.newNFS(),
-		a.newService(), a.newJob(), a.newDaemon(), a.newOperation(), a.newPS(), a.newStatus(), a.newEvents(), a.newAudit(),
-		a.newCluster(), a.newToken(), a.newSSH(), a.newUI(),
-		&cobra.Command{
-			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error {
-				return a.print(struct {
-					Version string `json:"version"`
-				}{version.String()}, func(t *table) { t.row("orchctl " + version.String()) })
-			},
-		},
-	)
+	root := group("orchctl", "Tell orchd which daemons to keep running, and see how they are doing")
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("See how things are", a.newStatus(), a.newDaemonList("ps"), a.newLogs(), a.newEvents(), a.newAudit(), a.newUI())
+	section("Say what should run", a.newApply(), a.newDiff(), a.newDelete(), a.newExport(), a.newSimulate(), a.newSecret())
+	section("Look after what runs", a.newService(), a.newDaemon(), a.newJob(), a.newRestart(),
+		a.newFleetAction("pause", "Have all changes wait; observation goes on", "paused"), a.newFleetAction("resume", "End a pause", "resumed"))
+	section("Look after hosts", a.newHost(), a.newRack(), a.newOperation(), a.newSSH())
+	section("Run Ceph", a.newCeph(), a.newMon(), a.newMgr(), a.newDevice(), a.newOSD(), a.newMDS(), a.newRGW(), a.newNFS())
+	section("Look after orchd itself", a.newCluster(), a.newToken(), a.newVersion())
+	root.SetFlagErrorFunc(explainFlagError)
 	root.Long = root.Short + `.
 
 Exit codes: 0 done; 1 failed; 2 bad usage or input, nothing changed;
@@ -97,21 +97,34 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input, nothing changed;
 	return root
 }
 
+func (a *app) newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return a.print(struct {
+				Version string `json:"version"`
+			}{version.String()}, func(t *table) { t.row("orchctl " + version.String()) })
+		},
+	}
+}
+
+// groupAnnotation marks a command that group has made.
+const groupAnnotation = "group"
+
 // group returns a command that only holds others, and takes an unknown one as a usage error.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: name + " COMMAND", Short: short,
+		Use: name + " COMMAND", Short: short, Annotations: map[string]string{groupAnnotation: "true"},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
 			}
-			var known []string
-			for _, sub := range cmd.Commands() {
-				known = append(known, sub.Name())
-			}
-			return fmt.Errorf("unknown command %q%s", args[0], words.DidYouMean(args[0], known))
+			return unknownCommand(cmd, args[0])
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	for _, sub := range commands {
+		sub.Aliases = append(sub.Aliases, aliases[sub.Name()]...)
 	}
 	cmd.AddCommand(commands...)
 	return cmd

@@ -34,10 +34,15 @@ type specFlags struct {
 	skipUnsupported                 bool
 }
 
-// newSpecFlags defines them. Further arguments are files too, which is what a shell makes of -f *.yaml.
+// newSpecFlags defines them. Arguments are files too, which is what a shell makes of -f *.yaml.
 func newSpecFlags(cmd *cobra.Command) *specFlags {
 	f := &specFlags{}
-	cmd.Args = needsOneOf("file")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(f.paths(args)) == 0 {
+			return errors.New("give a file or a folder, with or without --file")
+		}
+		return nil
+	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "a spec file, a folder of them, or - for standard input; may be repeated")
 	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false, "take the rest of files that have cephadm types or fields which orchd lacks, and list those")

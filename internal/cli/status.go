@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,17 +17,27 @@ import (
 )
 
 func (a *app) newStatus() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Sum up servers, hosts and services, and list what is wrong", Args: arguments(0, 0)}
+	cmd := &cobra.Command{
+		Use: "status [SERVICE]", Short: "Sum up the fleet or one service, and list what is wrong", Args: arguments(0, 1),
+		Long: `Sum up servers, hosts and services, and list what is wrong, causes first. For one service, show its
+daemons, its latest events and the problems that concern it.`,
+	}
 	check := cmd.Flags().Bool("check", false, "exit 3 if there is a problem")
-	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+	return a.connected(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		s, err := c.Status(ctx)
 		if err != nil {
 			return err
 		}
-		if err := a.print(s, func(t *table) { drawStatus(t, s) }); err != nil || !*check || len(s.Problems) == 0 {
+		problems := s.Problems
+		if len(args) > 0 {
+			problems, err = a.showServiceStatus(ctx, c, args[0], problems)
+		} else {
+			err = a.print(s, func(t *table) { drawStatus(t, s) })
+		}
+		if err != nil || !*check || len(problems) == 0 {
 			return err
 		}
-		return notReached(errors.New("the status has " + words.Count(len(s.Problems), "problem")))
+		return notReached(errors.New("the status has " + words.Count(len(problems), "problem")))
 	})
 }
 
@@ -56,68 +65,86 @@ func drawStatus(t *table, s apiv1.Status) {
 		t.row(fmt.Sprint("operation ", op.ID), fmt.Sprintf("%s: %s, %d of %d done", op.Kind, op.State, op.Done, op.Total))
 	}
 	t.row()
-	if len(s.Problems) == 0 {
-		t.row("no problems")
-	} else {
-		t.row("PROBLEM", "FOR", "CAUSE")
-	}
-	for _, p := range s.Problems {
-		t.row(p.Subject, age(p.Since), p.Message)
-		t.row(" ", " ", "next: "+p.Next)
-	}
+	drawProblems(t, s.Problems)
 	for _, warning := range s.Warnings {
 		t.row("warning: " + warning)
 	}
 }
 
-func (a *app) newEvents() *cobra.Command {
-	cmd := &cobra.Command{Use: "events", Short: "List what has happened, oldest first", Args: arguments(0, 0)}
-	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new events; as JSON, one object a line")
-	service := cmd.Flags().String("service", "", "only those of this service")
-	return a.connected(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		events, err := c.Events(ctx, *service, 0, false)
-		if err != nil {
-			return err
-		}
-		if *follow {
-			return a.followEvents(ctx, c, *service, events)
-		}
-		return a.printEvents(events)
-	})
-}
+// shownAffected is how many daemons are listed below a host's problem, unless the table is wide.
+const shownAffected = 10
 
-func (a *app) followEvents(ctx context.Context, c *client.Client, service string, events []apiv1.Event) (err error) {
-	var last uint64
-	for ctx.Err() == nil {
-		if errors.Is(err, client.ErrNoServer) {
-			a.notef("%v", err)
-		} else if err != nil {
-			return err
-		}
-		for _, e := range events {
-			if last = e.Seq; a.format == formatJSON {
-				err = a.printJSON(e, "")
-			} else {
-				err = a.printEvents([]apiv1.Event{e})
-			}
-			if err != nil {
-				return err
-			}
-		}
-		events, err = c.Events(ctx, service, last, true)
+func drawProblems(t *table, problems []apiv1.Problem) {
+	if len(problems) == 0 {
+		t.row("no problems")
+		return
 	}
-	return nil
+	t.row("PROBLEM", "FOR", "CAUSE")
+	for _, p := range problems {
+		t.row(p.Subject, age(p.Since), p.Message)
+		t.row(" ", " ", "next: "+p.Next)
+		drawAffected(t, p.Affected)
+	}
 }
 
-// printEvents pads the type, so that lines printed apart still align.
-func (a *app) printEvents(events []apiv1.Event) error {
-	return a.print(events, func(t *table) {
-		for _, e := range events {
-			subject := cmp.Or(e.Daemon, e.Service, e.Host, "cluster")
-			if e.Repeats > 0 {
-				e.Message += fmt.Sprintf(" (%d times)", e.Repeats+1)
-			}
-			t.row(fmt.Sprintf("%s  %-16s  %s: %s", e.Time.Local().Format(time.DateTime), e.Type, subject, e.Message))
+// drawAffected gives a line of its own only to a daemon about which something can be done.
+func drawAffected(t *table, affected []apiv1.Affected) {
+	shown := shownAffected
+	if t.wide {
+		shown = len(affected)
+	}
+	var others []string
+	for i, a := range affected {
+		if a.Next != "" && i < shown {
+			t.row(" ", " ", "affects "+a.Daemon+": "+a.Next)
+		} else {
+			others = append(others, a.Daemon)
+		}
+	}
+	if len(others) > 0 {
+		t.row(" ", " ", "affects "+words.Abridge(others, shown))
+	}
+}
+
+// serviceStatus is the result of status for one service.
+type serviceStatus struct {
+	apiv1.ServiceDetail
+	Problems []apiv1.Problem `json:"problems"`
+}
+
+// showServiceStatus returns the problems that concern the service.
+func (a *app) showServiceStatus(ctx context.Context, c *client.Client, name string, all []apiv1.Problem) ([]apiv1.Problem, error) {
+	svc, err := c.Service(ctx, name, 0)
+	if err != nil {
+		return nil, err
+	}
+	events, err := c.Events(ctx, client.EventFilter{Service: name})
+	if err != nil {
+		return nil, err
+	}
+	problems := problemsOf(name, all)
+	return problems, a.print(serviceStatus{svc, problems}, func(t *table) {
+		t.row(headline(svc))
+		t.row()
+		drawDaemons(t, svc.Daemons)
+		drawLatestEvents(t, events)
+		t.row()
+		drawProblems(t, problems)
+		for _, warning := range svc.Warnings {
+			t.row("warning: " + warning)
 		}
 	})
+}
+
+// problemsOf keeps the service's own problems, those of its hosts, and those that hold up every service.
+func problemsOf(service string, all []apiv1.Problem) []apiv1.Problem {
+	subjects := []string{"cluster", "fleet", service, "service " + service, "job " + service}
+	own := []apiv1.Problem{}
+	for _, p := range all {
+		p.Affected = slices.DeleteFunc(p.Affected, func(a apiv1.Affected) bool { return a.Service != service })
+		if len(p.Affected) > 0 || slices.Contains(subjects, p.Subject) {
+			own = append(own, p)
+		}
+	}
+	return own
 }

@@ -40,7 +40,7 @@ func isRolledBack(claim apiv1.Claim, svc apiv1.ServiceDetail) bool {
 
 // supersededError names the last write of the service after the accepted one, if the events still have it.
 func supersededError(ctx context.Context, c *client.Client, accepted apiv1.Change, service, why string) error {
-	events, _ := c.Events(ctx, service, accepted.LastEvent, false) // the outcome is the same without a name
+	events, _ := c.Events(ctx, client.EventFilter{Service: service, After: accepted.LastEvent}) // the outcome is the same without a name
 	for _, e := range slices.Backward(events) {
 		if e.Type == specChanged {
 			return supersededBy(e, why)
@@ -69,7 +69,7 @@ func checkSpecsStand(ctx context.Context, c *client.Client, accepted apiv1.Chang
 	if len(accepted.Claims) == 1 {
 		only = accepted.Claims[0].Service
 	}
-	events, err := c.Events(ctx, only, accepted.LastEvent, false)
+	events, err := c.Events(ctx, client.EventFilter{Service: only, After: accepted.LastEvent})
 	for _, e := range slices.Backward(events) {
 		if e.Type == specChanged && applied[e.Service] {
 			delete(applied, e.Service)
@@ -84,7 +84,7 @@ func checkNotOverwritten(ctx context.Context, c *client.Client, accepted apiv1.C
 	if accepted.LastEvent == 0 {
 		return nil // the answer to a retry does not say where the write stands
 	}
-	events, err := c.Events(ctx, "", accepted.LastEvent, false)
+	events, err := c.Events(ctx, client.EventFilter{After: accepted.LastEvent})
 	for _, e := range slices.Backward(events) {
 		if overwrites(e) {
 			return notReached(fmt.Errorf("this change to %s was superseded\n  the later change: %s", accepted.Subject, e.Message))

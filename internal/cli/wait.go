@@ -54,6 +54,39 @@ func daemonStarts(subject string, svc apiv1.ServiceDetail) (spec.Progress, strin
 	return serviceSettles(subject, svc)
 }
 
+func daemonStops(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	if i := slices.IndexFunc(svc.Daemons, func(d apiv1.Daemon) bool { return d.Name == subject }); i >= 0 {
+		return hasStopped(svc.Daemons[i])
+	}
+	return spec.Done, "" // it has been removed meanwhile
+}
+
+func serviceStops(_ string, svc apiv1.ServiceDetail) (spec.Progress, string) {
+	if !svc.Stopped {
+		return spec.Blocked, svc.Name + " has been started again; orchctl audit shows by whom"
+	}
+	all, why := spec.Done, ""
+	if svc.State != spec.ServiceStopped && svc.State != spec.ServiceDeleting {
+		all = spec.Working
+	}
+	for _, d := range svc.Daemons {
+		if progress, reason := hasStopped(d); all.And(progress) != all {
+			all, why = progress, reason
+		}
+	}
+	return all, why
+}
+
+func hasStopped(d apiv1.Daemon) (spec.Progress, string) {
+	switch {
+	case !d.Stopped && d.State != spec.DaemonRemoving:
+		return spec.Blocked, d.Name + " has been started again; orchctl audit shows by whom"
+	case d.State == spec.DaemonStopped && d.Progress == spec.Blocked:
+		return spec.Done, ""
+	}
+	return d.Progress, d.Name + ": " + d.Reason
+}
+
 func daemonGoes(subject string, svc apiv1.ServiceDetail) (spec.Progress, string) {
 	for _, d := range svc.Daemons {
 		if d.Name == subject && d.State == spec.DaemonRemoving {

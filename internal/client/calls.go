@@ -114,6 +114,11 @@ func (c *Client) Daemons(ctx context.Context, f DaemonFilter) ([]apiv1.Daemon, e
 	return get[[]apiv1.Daemon](ctx, c, "/v1/daemons", url.Values{"service": {f.Service}, "host": {f.Host}, "type": {f.Type}, "refresh": {strconv.FormatBool(f.Refresh)}})
 }
 
+// Daemon returns one daemon.
+func (c *Client) Daemon(ctx context.Context, name string) (apiv1.Daemon, error) {
+	return get[apiv1.Daemon](ctx, c, named("daemons", name), nil)
+}
+
 // AddDaemon puts one more daemon of a service on a host.
 func (c *Client) AddDaemon(ctx context.Context, service string, d apiv1.NewDaemon, o ChangeOptions) (apiv1.Change, error) {
 	return c.change(ctx, http.MethodPost, named("services", service)+"/daemons", d, o)
@@ -124,9 +129,18 @@ func (c *Client) RemoveDaemon(ctx context.Context, name string, o ChangeOptions)
 	return c.change(ctx, http.MethodDelete, named("daemons", name), nil, o)
 }
 
-// Events lists the events after a sequence number, and may wait a while for one.
-func (c *Client) Events(ctx context.Context, service string, after uint64, wait bool) ([]apiv1.Event, error) {
-	query := url.Values{"service": {service}, "after": {strconv.FormatUint(after, 10)}, "wait": {strconv.FormatBool(wait)}}
+// EventFilter narrows a list of events; an empty field lets all through.
+type EventFilter struct {
+	Service, Host, Daemon string
+	// After is a sequence number.
+	After uint64
+	// Wait has the server wait a while for an event, if there is none.
+	Wait bool
+}
+
+// Events lists the events, oldest first.
+func (c *Client) Events(ctx context.Context, f EventFilter) ([]apiv1.Event, error) {
+	query := url.Values{"service": {f.Service}, "host": {f.Host}, "daemon": {f.Daemon}, "after": {strconv.FormatUint(f.After, 10)}, "wait": {strconv.FormatBool(f.Wait)}}
 	return get[[]apiv1.Event](ctx, c, "/v1/events", query)
 }
 

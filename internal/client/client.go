@@ -94,6 +94,12 @@ func NewTransport(config *tls.Config) *http.Transport {
 	}
 }
 
+// Fork returns a client for another goroutine, which shares this one's connections.
+func (c *Client) Fork() *Client {
+	fork := *c
+	return &fork
+}
+
 // Close releases the connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 

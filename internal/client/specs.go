@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
 )
@@ -81,9 +82,20 @@ func (c *Client) Rollouts(ctx context.Context, service string) ([]apiv1.Rollout,
 	return get[[]apiv1.Rollout](ctx, c, "/v1/rollouts", url.Values{"service": {service}})
 }
 
-// Logs returns a daemon's last lines, or those after the cursor.
-func (c *Client) Logs(ctx context.Context, daemon string, last int, cursor string) (apiv1.Logs, error) {
-	return get[apiv1.Logs](ctx, c, named("daemons", daemon)+"/logs", url.Values{"last": {strconv.Itoa(last)}, "cursor": {cursor}})
+// LogQuery asks for a daemon's Last lines since a time, which may be zero, or for those after the Cursor of an earlier answer.
+type LogQuery struct {
+	Last   int
+	Since  time.Time
+	Cursor string
+}
+
+// Logs returns what a daemon has printed.
+func (c *Client) Logs(ctx context.Context, daemon string, q LogQuery) (apiv1.Logs, error) {
+	query := url.Values{"last": {strconv.Itoa(q.Last)}, "cursor": {q.Cursor}}
+	if !q.Since.IsZero() {
+		query.Set("since", q.Since.UTC().Format(time.RFC3339Nano))
+	}
+	return get[apiv1.Logs](ctx, c, named("daemons", daemon)+"/logs", query)
 }
 
 // ActOnFleet is pause or resume.

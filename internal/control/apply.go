@@ -262,6 +262,8 @@ func (tx *transaction) applyService(stated spec.Service) error {
 	svc.Config = stated.Config
 	svc.ReplaceAfter = stated.ReplaceAfter
 	svc.Unmanaged = stated.Unmanaged
+	// Nothing could start a job that was stopped.
+	svc.Stopped = svc.Stopped && stated.Job == nil
 	return tx.putSpecAndRetryHook(svc)
 }
 

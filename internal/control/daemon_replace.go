@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 
+	"github.com/orchd/orchd/internal/disruption"
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/scheduler"
 	"github.com/orchd/orchd/internal/spec"
@@ -26,7 +27,7 @@ func (c *Control) ReplaceDaemon(ctx context.Context, caller Caller, opts Options
 		gated = stopsBeforeSuccessor(view, d)
 		return gated
 	}
-	return c.changeDaemon(ctx, caller, opts, req.Name, needsGate, func(tx *transaction, old spec.Daemon) error {
+	return c.changeDaemon(ctx, caller, opts, req.Name, disruption.Restart, needsGate, func(tx *transaction, old spec.Daemon) error {
 		if !gated && stopsBeforeSuccessor(tx.before, old) {
 			return errJustChanged(old)
 		}

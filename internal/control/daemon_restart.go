@@ -20,9 +20,12 @@ type RestartDaemonRequest struct {
 // RestartDaemon restarts one daemon, if the gate agrees. It keeps its revision: only a rollout changes that.
 func (c *Control) RestartDaemon(ctx context.Context, caller Caller, opts Options, req RestartDaemonRequest) (Result, error) {
 	always := func(*status.View, spec.Daemon) bool { return true }
-	return c.changeDaemon(ctx, caller, opts, req.Name, always, func(tx *transaction, d spec.Daemon) error {
+	return c.changeDaemon(ctx, caller, opts, req.Name, disruption.Restart, always, func(tx *transaction, d spec.Daemon) error {
 		if svc, _ := tx.Service(d.Service); svc.Job != nil {
 			return errIsJob(svc)
+		}
+		if d.Stopped {
+			return invalidf("%s is stopped; orchctl daemon start %[1]s starts it", d.Name)
 		}
 		seen := tx.facts.Daemon(d)
 		startsEmpty := req.AcceptDataLoss && seen.DataMissing
@@ -60,7 +63,7 @@ func (tx *transaction) acceptDataLoss(d *spec.Daemon) error {
 }
 
 // changeDaemon runs an edit of one daemon that is neither leaving nor moving. If stops says that the edit stops it, the gate is asked first.
-func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options, name string,
+func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options, name string, cause disruption.Cause,
 	stops func(*status.View, spec.Daemon) bool, edit func(*transaction, spec.Daemon) error) (Result, error) {
 	if err := c.refresh(ctx, spec.TypeOf(name)); err != nil {
 		return Result{}, err
@@ -80,7 +83,7 @@ func (c *Control) changeDaemon(ctx context.Context, caller Caller, opts Options,
 	if stops(view, target) {
 		stopping = []spec.Daemon{target}
 	}
-	return c.gated(ctx, caller, opts, disruption.Stop(disruption.Restart, stopping...), func(atGate *status.View) (Result, error) {
+	return c.gated(ctx, caller, opts, disruption.Stop(cause, stopping...), func(atGate *status.View) (Result, error) {
 		return c.change(ctx, caller, opts, func(tx *transaction) error {
 			d, exists := tx.Daemons.Get(target.Key())
 			if !exists || isLeavingOrMoving(*tx.State, d) {

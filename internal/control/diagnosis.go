@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
+	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
 	"github.com/orchd/orchd/internal/store"
 	"github.com/orchd/orchd/internal/words"
@@ -22,11 +22,20 @@ type Problem struct {
 	Since time.Time
 	// Next says what to run.
 	Next string
+	// Affected has the daemons of a host that cannot be worked on, or is in maintenance.
+	Affected []Affected
+}
+
+// Affected is a daemon whose trouble is its host's.
+type Affected struct {
+	Daemon, Service string
+	// Next says what to run if the host stays as it is. It may be empty.
+	Next string
 }
 
 // Diagnosis is what is wrong with the cluster and its fleet.
 type Diagnosis struct {
-	// Problems has the widest first: those of the cluster, then of storage, then of hosts, then of services.
+	// Problems has causes before their effects: those of the cluster, then of hosts, of operations, of storage and of services.
 	Problems []Problem
 	// Warnings need nobody now.
 	Warnings []string
@@ -36,11 +45,13 @@ type Diagnosis struct {
 type diagnoser struct {
 	Diagnosis
 	view *status.View
+	// explained has the daemons that are listed below a host's problem.
+	explained map[spec.DaemonID]bool
 }
 
 // Diagnose judges a view and the servers. It needs no leader.
 func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
-	dg := &diagnoser{view: view}
+	dg := &diagnoser{view: view, explained: map[spec.DaemonID]bool{}}
 	dg.Warnings = slices.Clone(view.Warnings)
 	for _, s := range servers {
 		dg.checkServer(s, c.cfg.Store.SilentSince(s.Name))
@@ -55,12 +66,12 @@ func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
 	dg.checkRotation()
 	dg.checkSSHKeys()
 	dg.checkFleet()
-	dg.checkOperations()
-	dg.checkStorage()
 	names := newHostNames(view.State.Hosts, view.Facts)
 	for h := range view.State.Hosts.All() {
 		dg.checkHost(h, names)
 	}
+	dg.checkOperations()
+	dg.checkStorage()
 	for svc := range view.State.Services.All() {
 		dg.checkService(svc)
 		dg.warnAboutService(svc)
@@ -155,30 +166,4 @@ func (dg *diagnoser) lastOutage() (since time.Time) {
 		}
 	}
 	return since
-}
-
-func (dg *diagnoser) checkHost(h inventory.Host, names *hostNames) {
-	seen := dg.view.Host(h.Name)
-	subject := "host " + h.Name
-	outage, _ := dg.view.State.Outages.Get(h.Name)
-	firstName := names.byMachine[seen.Machine]
-	switch {
-	case dg.view.Leaderless:
-	case seen.State == status.HostOffline && !inMaintenance(h):
-		dg.add(Problem{Subject: subject, Message: seen.Reason, Since: outage.Since, Next: "orchctl host rm --offline " + h.Name + ", if it is gone for good"})
-	case seen.State != status.HostOnline && !inMaintenance(h):
-		dg.add(Problem{Subject: subject, Message: seen.Reason, Since: outage.Since, Next: "orchctl host add " + h.Name + ", which checks it again"})
-	case seen.Machine != "" && firstName != h.Name:
-		next := fmt.Sprintf("orchctl host drain %s, and then orchctl host rm %[1]s", h.Name)
-		dg.add(Problem{Subject: subject, Message: "it is the same machine as " + firstName, Next: next})
-	case seen.CleanupFailure != "":
-		dg.add(Problem{Subject: subject, Message: seen.CleanupFailure, Next: "orchctl host show " + h.Name})
-	}
-	for _, orphan := range seen.Orphans {
-		dg.add(Problem{
-			Subject: subject,
-			Message: orphan.Daemon + " is there with no assignment: it may hold data, or is newer than the state",
-			Next:    fmt.Sprintf("orchctl daemon adopt %s, or orchctl daemon rm %[1]s", orphan.Daemon),
-		})
-	}
 }

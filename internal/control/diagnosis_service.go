@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -28,10 +27,32 @@ func (dg *diagnoser) checkService(svc spec.Service) {
 	stored, _ := dg.view.State.Statuses.Get(name)
 	stuck := summary.Progress == spec.Blocked || summary.Progress == spec.Failed
 	unwell := stored.State == spec.ServiceDegraded || stored.State == spec.ServiceFailed
-	if (stuck || unwell) && !dg.view.Leaderless {
-		next := cmp.Or(dg.adviseRelease(svc), dg.adviseService(svc, summary.Members), "orchctl service explain "+name)
-		dg.add(Problem{Subject: "service " + name, Message: summary.Reason, Since: stored.Since, Next: next})
+	if !stuck && !unwell || dg.view.Leaderless {
+		return
 	}
+	p := Problem{Subject: "service " + name, Message: summary.Reason, Since: stored.Since}
+	own := filter(summary.Members, func(d spec.Daemon) bool { return !dg.explained[d.ID] })
+	p.Next = cmp.Or(dg.adviseRelease(svc), dg.adviseService(svc, own))
+	if svc.Stopped {
+		p.Message = "an operator has stopped it"
+		p.Next = "orchctl service start " + name
+	}
+	if p.Next == "" && dg.hostsExplain(summary, own) {
+		return
+	}
+	p.Next = cmp.Or(p.Next, "orchctl service explain "+name)
+	dg.add(p)
+}
+
+// hostsExplain reports whether all of a service's trouble is listed below the problems of hosts. own has its daemons on other hosts.
+func (dg *diagnoser) hostsExplain(summary status.Service, own []spec.Daemon) bool {
+	isStuck := func(d spec.Daemon) bool {
+		progress := dg.view.Daemon(d).Progress
+		return progress == spec.Blocked || progress == spec.Failed
+	}
+	setup := dg.view.ServiceFacts(summary.Plan.Service).Setup
+	setupIsStuck := setup != nil && setup.Progress == spec.Failed
+	return len(own) < len(summary.Members) && !slices.ContainsFunc(own, isStuck) && summary.Plan.Pending == 0 && !setupIsStuck
 }
 
 // checkStaleDaemons reports the daemons that run with former inputs.
@@ -65,7 +86,11 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 		return "mend the hook and apply again, or orchctl daemon rm " + d.Name + " --skip-hooks"
 	}
 	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).DataMissing }); found {
-		return fmt.Sprintf("bring the data back, or orchctl daemon replace %s, or orchctl daemon restart %[1]s --accept-data-loss", d.Name)
+		replace := ""
+		if mayBeReplaced(svc) {
+			replace = ", or orchctl daemon replace " + d.Name
+		}
+		return "bring the data back" + replace + ", or orchctl daemon restart " + d.Name + " --accept-data-loss"
 	}
 	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).State == spec.DaemonFailed }); found {
 		if svc.Good != 0 && svc.Good != svc.Revision {
@@ -76,11 +101,8 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 	if d, found := first(func(d spec.Daemon) bool { return d.StopDeferred }); found {
 		return fmt.Sprintf("leave %s running until %s has stopped, or orchctl host maintenance exit %[1]s", d.Host, d.Name)
 	}
-	if d, found := first(func(d spec.Daemon) bool { return inMaintenance(hostOf(view.State, d)) }); found {
-		return "orchctl host maintenance exit " + d.Host
-	}
-	if d, found := first(func(d spec.Daemon) bool { return view.Host(d.Host).State == status.HostOffline && !d.Going() }); found {
-		return dg.adviseUnreachable(svc, d)
+	if d, found := first(func(d spec.Daemon) bool { return d.Stopped }); found {
+		return "orchctl daemon start " + d.Name
 	}
 	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).Ready() && view.Daemon(d).Progress == spec.Failed }); found {
 		return "mend what goes into its files; until then, " + d.Name + " runs with those that it has"
@@ -89,30 +111,6 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 		return "orchctl service update " + svc.Name() + " --accept-downtime, if that is acceptable"
 	}
 	return ""
-}
-
-// adviseUnreachable returns "" for a daemon that counts as lost already, whose replacement something else holds up.
-func (dg *diagnoser) adviseUnreachable(svc spec.Service, d spec.Daemon) string {
-	seen := dg.view.Daemon(d)
-	grace, graceEnds := svc.Grace()
-	// A driver whose cluster has no quorum takes every member for alive, and none for ready.
-	isAlive := seen.Health.Ready || seen.Health.Alive && !svc.Traits().Stateful
-	switch {
-	case isAlive:
-		return "mend SSH on " + d.Host + "; " + d.Name + " is alive, so it is not replaced"
-	case svc.Traits().PlacedByDriver != "":
-		return "bring " + d.Host + " back, or if it is gone for good, orchctl host rm --offline " + d.Host
-	case svc.Traits().Stateful:
-		return "orchctl daemon replace " + d.Name + " --host-is-fenced, once " + d.Host + " is sure to stay down"
-	case seen.Lost:
-		return ""
-	case graceEnds && !dg.view.MostLost && !svc.Unmanaged:
-		// In minutes, or the web page would be sent a new map every second.
-		outage, _ := dg.view.State.Outages.Get(d.Host)
-		minutes := max(time.Until(outage.Since.Add(grace)).Minutes(), 1)
-		return fmt.Sprintf("wait about %.0f min, or orchctl daemon replace %s", minutes, d.Name)
-	}
-	return "orchctl daemon replace " + d.Name
 }
 
 func (dg *diagnoser) warnAboutService(svc spec.Service) {

@@ -9,7 +9,7 @@ import (
 	"github.com/orchd/orchd/internal/spec"
 )
 
-func TestStorageProblemsComeBetweenThoseOfTheFleetAndOfHosts(t *testing.T) {
+func TestStorageProblemsComeAfterThoseOfTheFleetAndOfHosts(t *testing.T) {
 	troubled := func(c *cluster) {
 		c.fleet.facts.Storage = []spec.Storage{{
 			Service:  "ceph",
@@ -23,7 +23,7 @@ func TestStorageProblemsComeBetweenThoseOfTheFleetAndOfHosts(t *testing.T) {
 	for _, p := range diagnosis.Problems {
 		subjects = append(subjects, p.Subject)
 	}
-	require.Equal(t, []string{"fleet", "ceph", "ceph", "host h1"}, subjects)
-	assert.Equal(t, Problem{Subject: "ceph", Message: "1 disk is down", Next: "orchctl ps"}, diagnosis.Problems[1])
+	require.Equal(t, []string{"fleet", "host h1", "ceph", "ceph"}, subjects)
+	assert.Equal(t, Problem{Subject: "ceph", Message: "1 disk is down", Next: "orchctl ps"}, diagnosis.Problems[2])
 	assert.Equal(t, []string{"ceph: a pool has one copy"}, diagnosis.Warnings)
 }

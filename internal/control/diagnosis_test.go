@@ -30,6 +30,7 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 	})
 	lostSince := stored(func(s *store.State) { s.Outages.Put(store.Outage{Host: "h1", Since: time.Now(), Lost: true}) })
 	const hostLost = "host h1: orchctl host rm --offline h1"
+	const affects = hostLost + ", if it is gone for good\n  "
 	for name, row := range map[string]struct {
 		given given
 		// want has the start of each problem's "SUBJECT: NEXT".
@@ -68,28 +69,39 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 		"a failed daemon":       {given{running(web), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1\n"}},
 		"in a rollout":          {given{running(web), did(apply(web + "  user: www\n")), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1, or orchctl service rollback web"}},
 		"a deferred stop":       {given{running(web), offline("h1"), did(enterMaintenance("h1")), degraded}, []string{"service web: leave h1 running"}},
-		"a maintenance":         {given{running(web), did(enterMaintenance("h1")), degraded}, []string{"service web: orchctl host maintenance exit h1"}},
+		"a maintenance":         {given{running(web), did(enterMaintenance("h1")), degraded}, []string{"host h1: orchctl host maintenance exit h1\n  web.h1.0: \n"}},
+		"a stopped daemon":      {given{running(web), did(call((*Control).StopDaemon, "web.h1.0")), degraded}, []string{"service web: orchctl daemon start web.h1.0"}},
+		"a stopped service":     {given{running(web), did(call((*Control).StopService, "web"))}, []string{"service web: orchctl service start web"}},
 		"a refusal of the gate": {given{running(web), degraded, func(c *cluster) { c.fleet.facts.SetService("web", status.ServiceFacts{Refusal: "no"}) }}, []string{"service web: orchctl service update web --accept-downtime"}},
 
-		"an unreachable daemon within its grace": {given{running(web), degraded, offline("h1"), lostSince}, []string{hostLost, "service web: wait about"}},
-		"one that is never replaced":             {given{running("replace_after: never\n" + web), degraded, offline("h1")}, []string{hostLost, "service web: orchctl daemon replace web.h1.0\n"}},
-		"one that is a member":                   {given{running(db), degraded, offline("h1")}, []string{hostLost, "service db: orchctl daemon replace db.h1.0 --host-is-fenced"}},
+		"an unreachable daemon within its grace": {given{running(web), degraded, offline("h1"), lostSince}, []string{affects + "web.h1.0: wait about"}},
+		"one that is never replaced":             {given{running("replace_after: never\n" + web), degraded, offline("h1")}, []string{affects + "web.h1.0: orchctl daemon replace web.h1.0\n"}},
+		"one that is a member":                   {given{running(db), degraded, offline("h1")}, []string{affects + "db.h1.0: orchctl daemon replace db.h1.0 --host-is-fenced"}},
+		"one that is on every host":              {given{running(placed(web, "host_pattern: '*'")), degraded, offline("h1")}, []string{affects + "web.h1.0: \n"}},
+		"a changed key is told once": {
+			given{running(web, db), degraded, hostSeen("h1", status.Host{State: status.HostError})}, []string{"host h1: orchctl host add h1, which checks it again\n  db.h1.0: \n  web.h1.1: \n"},
+		},
+		"a failure elsewhere is still told": {given{running(web), degraded, offline("h1"), down("web.h2.1")}, []string{hostLost, "service web: orchctl daemon logs web.h2.1"}},
 		"one that is alive": {
-			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })}, []string{hostLost, "service web: mend SSH on h1"},
+			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })}, []string{affects + "web.h1.0: mend SSH on h1"},
 		},
 		"a member that its driver only takes for alive": {
 			given{running(db), degraded, offline("h1"), daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.Health = spec.Health{Alive: true} })},
-			[]string{hostLost, "service db: orchctl daemon replace db.h1.0 --host-is-fenced"},
+			[]string{affects + "db.h1.0: orchctl daemon replace db.h1.0 --host-is-fenced"},
 		},
 		"one that is lost already": {
-			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Lost = true })}, []string{hostLost, "service web: orchctl service explain web"},
+			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Lost = true })}, []string{affects + "web.h1.0: orchctl service explain web"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			problems := diagnose(t, row.given).Problems
 			require.Len(t, problems, len(row.want))
 			for i, p := range problems {
-				assert.Contains(t, p.Subject+": "+p.Next+"\n", row.want[i])
+				told := p.Subject + ": " + p.Next + "\n"
+				for _, a := range p.Affected {
+					told += "  " + a.Daemon + ": " + a.Next + "\n"
+				}
+				assert.Contains(t, told, row.want[i])
 			}
 		})
 	}

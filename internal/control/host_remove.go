@@ -13,23 +13,42 @@ import (
 
 // The three ways for a host to leave: empty, dead, or with its daemons running.
 
-// RemoveHost forgets a host that has no daemons.
+// RemoveHost forgets a host that has no daemons. Those that its drain has left in place are removed first, and it goes with the last of them.
 func (c *Control) RemoveHost(ctx context.Context, caller Caller, opts Options, name string) (Result, error) {
 	return c.change(ctx, caller, opts, func(tx *transaction) error {
-		if _, err := FindHost(*tx.State, name); err != nil {
+		h, err := FindHost(*tx.State, name)
+		if err != nil {
 			return err
 		}
-		if daemons := daemonsOn(*tx.State, name); len(daemons) > 0 {
-			return invalidf("%s still has %s; move them with orchctl host drain %[1]s, or if it is dead, add --offline", name, namesOf(daemons))
+		daemons := daemonsOn(*tx.State, name)
+		mayGo := func(d spec.Daemon) bool { return h.Status == inventory.Draining && tx.staysThroughDrain(d) }
+		if others := filter(daemons, func(d spec.Daemon) bool { return !mayGo(d) }); len(others) > 0 {
+			return invalidf("%s still has %s; move them with orchctl host drain %[1]s, or if it is dead, add --offline", name, namesOf(others))
 		}
 		for _, v := range retiredDataOn(*tx.State, name) {
 			tx.ask("this would forget the data of %s in %s", v.Daemon, v.Key())
 		}
 		tx.subject = name
+		if len(daemons) > 0 {
+			return tx.removeWithDaemons(name, daemons)
+		}
 		tx.ForgetHost(name)
 		tx.record(store.Event{Type: "HostRemoved", Host: name, Message: "removed"})
 		return nil
 	})
+}
+
+func (tx *transaction) removeWithDaemons(host string, daemons []spec.Daemon) error {
+	if !tx.view.Answers(host) {
+		return invalidf("%s still has %s, and cannot be worked on: %s; if it is dead, add --offline", host, namesOf(daemons), tx.view.Host(host).Reason)
+	}
+	tx.losses.intended = true
+	for _, d := range daemons {
+		tx.Dismiss(tx.now, d, lifecycle.Removal{Reason: "its host is removed, by " + tx.actor})
+	}
+	tx.watchServicesOn(host)
+	tx.setHostStatus(host, inventory.Offline)
+	return nil
 }
 
 // RetireRequest names dead hosts.

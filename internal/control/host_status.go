@@ -19,7 +19,7 @@ func (c *Control) Cordon(ctx context.Context, caller Caller, opts Options, hosts
 	return c.changeStatus(ctx, caller, opts, hosts, inventory.Cordoned)
 }
 
-// Drain moves the daemons off the hosts.
+// Drain moves the daemons off the hosts, but for those of a service that runs on the whole fleet.
 func (c *Control) Drain(ctx context.Context, caller Caller, opts Options, hosts []string) (Result, error) {
 	return repeatIfOutdated(func() (Result, error) {
 		if result, done := replayed(c.cfg.Store.State(), caller); done {
@@ -61,10 +61,18 @@ func (c *Control) changeStatus(ctx context.Context, caller Caller, opts Options,
 			tx.setHostStatus(h.Name, to)
 			if to == inventory.Draining {
 				tx.watchServicesOn(h.Name)
+				if staying := filter(daemonsOn(*tx.State, h.Name), tx.staysThroughDrain); len(staying) > 0 {
+					tx.warnf("%s keeps what runs on every host, until orchctl host rm: %s", h.Name, namesOf(staying))
+				}
 			}
 			return nil
 		})
 	})
+}
+
+func (tx *transaction) staysThroughDrain(d spec.Daemon) bool {
+	svc, _ := tx.Service(d.Service)
+	return svc.StaysThroughDrain()
 }
 
 // eachHost runs an edit on each of the hosts, which have to be enrolled. They are the write's subject.

@@ -199,7 +199,7 @@ func TestHostStatus(t *testing.T) {
 		"and is ended":                      {given: given{hostHasStatus("h1", inventory.Cordoned)}, when: call((*Control).Uncordon, h1), then: h1HasStatus(inService)},
 		"a drain moves the daemons":         {given: given{running(web)}, when: call((*Control).Drain, h1), steps: []string{"add web.h3.0", "remove web.h1.0"}},
 		"again, it still watches them":      {given: given{running(web), hostHasStatus("h1", inventory.Draining)}, when: call((*Control).Drain, h1), then: watches("web")},
-		"it may cost a stateless daemon":    {given: given{running(placed(web, "host_pattern: '*'"))}, when: call((*Control).Drain, h1), steps: []string{"remove web.h1.0"}},
+		"it may cost a stateless daemon":    {given: given{running(placed(web, "host_pattern: 'h*'"))}, when: call((*Control).Drain, h1), steps: []string{"remove web.h1.0"}},
 		"a host in maintenance":             {given: given{hostHasStatus("h1", inventory.Maintenance)}, when: call((*Control).Uncordon, h1), refused: refusal{Invalid, "has status maintenance"}},
 		"one that is being retired":         {given: given{hostHasStatus("h1", inventory.Offline)}, when: call((*Control).Drain, h1), refused: refusal{Invalid, "has status offline"}},
 		"one unknown host stops the others": {when: call((*Control).Cordon, []string{"h1", "h9"}), refused: refusal{NotFound, "unknown host"}},

@@ -16,7 +16,7 @@ type Result struct {
 	Subject string
 	// Services are those to watch for the outcome, and Rollouts those of them that got another revision.
 	Services, Rollouts []string
-	// Plan is for those services, or in a dry run for all. It is empty in the answer to a retry, as Claims is.
+	// Plan is for those services, but a dry run has the steps and daemons of all. It is empty in the answer to a retry, as Claims is.
 	Plan   Plan
 	Claims []Claim
 	// LastEvent is the sequence number after which events are newer than the write.
@@ -88,13 +88,19 @@ func (tx *transaction) result() Result {
 // describePlan lists the steps that the write took itself, then the scheduler's, then those that follow from either.
 func (tx *transaction) describePlan() Plan {
 	taken := tx.stepsTaken()
-	plan := Plan{Steps: taken, Warnings: slices.Clone(tx.after.Warnings)}
+	plan := Plan{Steps: taken}
+	if !tx.Hosts.Same(tx.base.Hosts) {
+		plan.Warnings = slices.Clone(tx.after.Warnings)
+	}
 	shown := tx.affected
 	if tx.opts.DryRun {
 		shown = tx.ServiceNames()
 	}
 	for _, name := range shown {
 		plan.addService(*tx.State, tx.after.PlanOf(name))
+		if _, isOwn := slices.BinarySearch(tx.affected, name); isOwn {
+			plan.addTrouble(tx.after.PlanOf(name))
+		}
 		if requirement, has := tx.requirementOf(name, taken); has {
 			plan.Requires = append(plan.Requires, requirement)
 		}
@@ -138,6 +144,10 @@ func (p *Plan) addService(state store.State, service scheduler.ServicePlan) {
 		rack := hostOf(state, d).RackID().Name
 		p.Daemons = append(p.Daemons, Placed{Name: d.Name, Service: d.Service, Ordinal: d.Ordinal, Host: d.Host, Rack: rack})
 	}
+}
+
+// addTrouble is for the write's own services. That of the others is for the status to tell.
+func (p *Plan) addTrouble(service scheduler.ServicePlan) {
 	if service.Pending > 0 {
 		p.Pending = append(p.Pending, Pending{Service: service.Service, Count: service.Pending, Reasons: service.PendingReasons, Fixes: service.Fixes})
 	}
@@ -160,6 +170,12 @@ func (tx *transaction) stepsTaken() (steps []Step) {
 			steps = append(steps, newStep(scheduler.Add, d, d.Why))
 		case d.Going() && !old.Going():
 			steps = append(steps, newStep(scheduler.Remove, d, "requested"))
+		case d.Stopped && !old.Stopped:
+			steps = append(steps, newStep(scheduler.Update, d, "it stops"))
+		case old.Stopped && !d.Stopped:
+			steps = append(steps, newStep(scheduler.Update, d, "it starts"))
+		case d.Stopped:
+			// It is down, whatever becomes of its host.
 		case d.Epoch != old.Epoch:
 			steps = append(steps, newStep(scheduler.Update, d, "requested"))
 		case inMaintenance(hostOf(*tx.State, d)) && !inMaintenance(hostOf(tx.base, d)):

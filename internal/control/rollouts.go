@@ -87,6 +87,9 @@ func (c *Control) RestartService(ctx context.Context, caller Caller, opts Option
 			if svc.Job != nil {
 				return errIsJob(svc)
 			}
+			if svc.Stopped {
+				return invalidf("%s is stopped; orchctl service start %[1]s starts it", service)
+			}
 			tx.restartService(svc, "every daemon")
 			return nil
 		})

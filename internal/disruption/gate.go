@@ -17,10 +17,12 @@ const (
 	Rollout
 	// Removal is that of a daemon which an operator has named, or which is surplus.
 	Removal
-	// Maintenance stops the daemons of whole hosts, for as long as it lasts.
+	// Maintenance stops the daemons of whole hosts, or one that an operator has named, for as long as it lasts.
 	Maintenance
 	// Upgrade is the restart of daemons for the new software on their hosts.
 	Upgrade
+	// Shutdown stops every daemon of a service that an operator has named. That it then serves nobody is what was asked for.
+	Shutdown
 )
 
 // situation is a group, with the members that count as down.
@@ -42,6 +44,7 @@ var rules = map[Cause][]rule{
 	Removal:     {notDuringRun, notWhilePaused, oneMemberChangesAtATime, inQuorum(withinBudget), inQuorum(unknownWithinBudget), inQuorum(oneRackAtATime)},
 	Maintenance: {notDuringRun, ifScheduled(keepsOneReady), inQuorum(wholeSetWithinBudget)},
 	Upgrade:     {notWhilePaused, ifScheduled(withinBudget), oneRackAtATime},
+	Shutdown:    {inQuorum(keepsOneReady)},
 }
 
 // Request is a stop that is put to the gate. Its daemons may be of several services.

@@ -79,7 +79,7 @@ func (g Group) budget() int {
 }
 
 // Workable reports whether the daemon may be started on its host now.
-func (m Member) Workable() bool { return m.Online && !m.Maintenance }
+func (m Member) Workable() bool { return m.Online && !m.Maintenance && !m.Stopped }
 
 // MayServe is false only for a daemon that is known to have no process.
 func (m Member) MayServe() bool { return m.Joined() && (m.PID != 0 || m.State == spec.DaemonUnknown) }

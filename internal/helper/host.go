@@ -56,9 +56,12 @@ func newHost(ctx context.Context, hello wire.Hello, changed func()) *host {
 		}
 	}
 	h := &host{layout: layout{dir: hello.Dir}, hello: hello, disks: newDiskProber(), watcher: newWatcher(), pruneCopies: sync.OnceFunc(pruneCopies)}
-	h.supervisor = &processes{layout: h.layout, accounts: &h.accounts, watcher: h.watcher}
 	if hello.Supervisor == wire.Systemd {
 		h.supervisor = newSystemd(h.layout, h.watcher)
+	} else {
+		plain := &processes{layout: h.layout, accounts: &h.accounts, watcher: h.watcher}
+		go plain.timeLogs(ctx)
+		h.supervisor = plain
 	}
 	h.checks = newChecks(ctx, h.makeCheck, h.watcher.poke)
 	go h.watch(ctx, changed)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orchd/orchd/internal/crashlog"
 	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
@@ -34,7 +35,7 @@ func (h *host) observe(ctx context.Context, query wire.Query) (wire.Report, erro
 	report.Daemons = slices.Clone(report.Daemons)
 	for i, d := range report.Daemons {
 		if d.State == wire.Crashed || d.State == wire.Dead || slices.Contains(query.Logs, d.Name) {
-			report.Daemons[i].Log = hostrules.CutLines(h.supervisor.lastRun(ctx, d.Name))
+			report.Daemons[i].Log = excerptOf(h.supervisor.lastRun(ctx, d.Name))
 		}
 	}
 	if facts := readFacts(); !reflect.DeepEqual(facts, h.sentFacts) {
@@ -157,4 +158,13 @@ func (h *host) Tick(ctx context.Context) []wire.Usage {
 		h.watcher.poke()
 	}
 	return h.meter.sample(ctx, h.supervisor)
+}
+
+// excerptOf returns the lines of a run that a report has.
+func excerptOf(output []byte) []byte {
+	if len(output) == 0 {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSuffix(string(hostrules.CutLines(output)), "\n"), "\n")
+	return []byte(strings.Join(crashlog.Excerpt(lines, wire.LastLines), "\n") + "\n")
 }

@@ -30,6 +30,7 @@ type processes struct {
 	layout
 	accounts *accounts
 	watcher  *watcher
+	clock    logClock
 
 	mu sync.Mutex
 	// children are the shells that this helper has started. To wait for each would take a thread.

@@ -8,7 +8,9 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 
+	"github.com/orchd/orchd/internal/crashlog"
 	"github.com/orchd/orchd/internal/helper/hostrules"
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
@@ -93,6 +95,7 @@ func (l logFiles) since(inode uint64, offset int64) logFiles {
 }
 
 func (p *processes) noteLogStart(name string) error {
+	p.lookAtLog(name)
 	files := p.openLog(name)
 	defer files.close()
 	if len(files) == 0 {
@@ -104,7 +107,7 @@ func (p *processes) noteLogStart(name string) error {
 
 func (p *processes) lastRun(_ context.Context, name string) []byte {
 	text, _ := p.sinceLastStart(name) // a log that cannot be read says nothing
-	return hostrules.LastLines(text, wire.LastLines)
+	return hostrules.LastLines(text, crashlog.Depth)
 }
 
 func (p *processes) sinceLastStart(name string) ([]byte, error) {
@@ -123,10 +126,13 @@ func (p *processes) readLog(_ context.Context, query wire.LogQuery) (*wire.Log, 
 	if len(files) == 0 {
 		return &wire.Log{}, nil
 	}
+	p.lookAtLog(query.Daemon)
 	cursor := func(e extent) string { return fmt.Sprint(e.inode, ":", e.to) }
 	if query.Cursor == "" {
 		text, err := readEnd(wire.MaxLog, files...)
-		return &wire.Log{Text: hostrules.LastLines(text, query.Last), Cursor: cursor(files[len(files)-1])}, err
+		log := p.clock.timed(query.Daemon, hostrules.LastLines(text, query.Last), query.Since, files...)
+		log.Cursor = cursor(files[len(files)-1])
+		return log, err
 	}
 
 	var inode uint64
@@ -145,5 +151,7 @@ func (p *processes) readLog(_ context.Context, query wire.LogQuery) (*wire.Log, 
 		text = hostrules.EndedLines(text)
 	}
 	next.to = next.from + int64(len(text))
-	return &wire.Log{Text: text, Cursor: cursor(next)}, err
+	log := p.clock.timed(query.Daemon, text, time.Time{}, next)
+	log.Cursor = cursor(next)
+	return log, err
 }

@@ -39,7 +39,7 @@ type HostActionKind int
 const (
 	NoHostAction HostActionKind = iota
 	Install
-	// Disable stops a daemon and keeps it stopped: for maintenance, or to cancel a job's run.
+	// Disable stops a daemon and keeps it stopped: for an operator, for maintenance, or to cancel a job's run.
 	Disable
 	RemoveFromHost
 )
@@ -61,7 +61,7 @@ func (e *evaluation) hostAction() HostAction {
 		return HostAction{}
 	case e.Stage == spec.StageRemoving:
 		return e.unlessBackingOff(RemoveFromHost, !e.gone)
-	case e.inMaintenance():
+	case e.rests():
 		return e.unlessBackingOff(Disable, !e.stoppedForGood() && !e.StopsWait)
 	case e.Job.Cancelled && e.running():
 		return e.unlessBackingOff(Disable, true)
@@ -88,8 +88,11 @@ func (e *evaluation) unlessBackingOff(kind HostActionKind, needed bool) HostActi
 	return HostAction{Kind: kind}
 }
 
-// inMaintenance reports whether the daemon is to be stopped for its host's maintenance by now.
-func (e *evaluation) inMaintenance() bool { return e.On.Maintenance && !e.StopDeferred }
+// keptDown reports whether the daemon may not be started: an operator has stopped it, or its host is in maintenance.
+func (e *evaluation) keptDown() bool { return e.Stopped || e.On.Maintenance }
+
+// rests reports whether it is also to be stopped by now.
+func (e *evaluation) rests() bool { return e.Stopped || e.On.Maintenance && !e.StopDeferred }
 
 // installIsDue reports whether an install is needed and may be made now, as far as the daemon goes.
 func (e *evaluation) installIsDue() bool {
@@ -159,10 +162,10 @@ func (e *evaluation) keepsCrashing() bool {
 	return e.crashes > 1 && !e.proven && !e.Going() && e.held == ""
 }
 
-// owesSuspend reports whether the daemon has stopped for maintenance, and its driver has yet to hear of that.
+// owesSuspend reports whether the daemon has stopped for a rest, and its driver has yet to hear of that.
 func (e *evaluation) owesSuspend() bool {
 	host := e.On
-	if !e.policy.Suspends || !host.Maintenance || e.suspended || e.Going() || e.Predecessor != nil {
+	if !e.policy.Suspends || !e.keptDown() || e.suspended || e.Going() || e.Predecessor != nil {
 		return false
 	}
 	if host.Usable {
@@ -200,8 +203,10 @@ func (e *evaluation) outstanding() Outstanding {
 	switch {
 	case e.Going():
 		return Outstanding{Removes, "its removal has passed the gate"}
-	case !host.Usable || host.Maintenance && e.stoppedForGood():
+	case !host.Usable || e.keptDown() && e.stoppedForGood():
 		return Outstanding{}
+	case e.Stopped:
+		return Outstanding{Updates, "it stops, since an operator has stopped it"}
 	case host.Maintenance && e.StopDeferred:
 		return Outstanding{Updates, "it stops if the gate agrees, since its host is in maintenance"}
 	case host.Maintenance:

@@ -36,9 +36,9 @@ type Daemon struct {
 	reinstall bool
 	// stopping is set while a stop of orchd's own takes its time.
 	stopping bool
-	// suspended is set once its driver has heard that it has stopped for maintenance.
+	// suspended is set once its driver has heard that it has stopped for a rest.
 	suspended bool
-	// resting is set if its last evaluation found that it is to be stopped for maintenance.
+	// resting is set if its last evaluation found that it is to be stopped, for an operator or for maintenance.
 	resting bool
 	// underWay is what a round trip that has yet to end does to it.
 	underWay HostActionKind

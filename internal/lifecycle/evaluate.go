@@ -111,12 +111,12 @@ func (t *timer) await(at time.Time) (waiting bool) {
 // Evaluate returns the daemon's status and the actions that are due. It also runs the daemon's clocks for readiness and the deadline.
 func (d *Daemon) Evaluate(around Surroundings, now time.Time) Decision {
 	e := &evaluation{Daemon: d, Surroundings: around, now: now, timer: timer{now: now}}
-	d.suspended = d.suspended && around.On.Maintenance
-	if e.inMaintenance() && !d.resting && !d.Going() {
+	d.suspended = d.suspended && e.keptDown()
+	if e.rests() && !d.resting && !d.Going() {
 		// An install that has failed says nothing of a stop.
 		d.attempts = backoff.Backoff{}
 	}
-	d.resting = e.inMaintenance()
+	d.resting = e.rests()
 	d.released = d.released || e.nothingToRelease()
 	e.health = e.findHealth()
 	e.takeInHealth()
@@ -143,6 +143,8 @@ func (e *evaluation) placed() bool {
 // whyHeld says what keeps orchd from installing or repairing the daemon, other than its host being out of reach.
 func (e *evaluation) whyHeld() string {
 	switch {
+	case e.Stopped:
+		return "an operator has stopped it"
 	case e.On.Maintenance:
 		return "its host is in maintenance"
 	case e.policy.Paused:

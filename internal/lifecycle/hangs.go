@@ -28,7 +28,7 @@ func (e *evaluation) runHangClock() bool {
 	if e.proven && e.now.Sub(e.passingSince) >= hangsForgottenAfter {
 		e.hangs.restarts = 0
 	}
-	fails := e.On.Usable && !e.On.Maintenance && e.running() && e.whole() && e.health.known() && !e.health.Ready
+	fails := e.On.Usable && !e.keptDown() && e.running() && e.whole() && e.health.known() && !e.health.Ready
 	switch {
 	case !fails || e.policy.RestartAfter == 0:
 		e.failingSince = time.Time{}

@@ -95,10 +95,20 @@ func Restarted(d spec.Daemon) spec.Daemon {
 // BackFromMaintenance returns the daemon as it is once its host's maintenance ends.
 // One that was stopped counts as restarting until it is ready, so that the gate waits for it.
 func BackFromMaintenance(d spec.Daemon) spec.Daemon {
-	if d.StopDeferred {
+	if d.StopDeferred || d.Stopped {
 		d.StopDeferred = false
 		return d
 	}
+	return backFromRest(d)
+}
+
+// Started returns a daemon that an operator has stopped as it is once one starts it again.
+func Started(d spec.Daemon) spec.Daemon {
+	d.Stopped = false
+	return backFromRest(d)
+}
+
+func backFromRest(d spec.Daemon) spec.Daemon {
 	if d.Reloading {
 		return Restarted(d)
 	}

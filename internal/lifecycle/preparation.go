@@ -18,7 +18,7 @@ func (e *evaluation) awaitsPreparation() bool {
 
 // mayPrepare is true even for a member that waits for its turn, so that all hosts get ready side by side.
 func (e *evaluation) mayPrepare() bool {
-	return e.On.Usable && !e.On.Maintenance && !e.policy.Paused && !e.Going() && !e.Abandoned && !e.leftAlone()
+	return e.On.Usable && !e.keptDown() && !e.policy.Paused && !e.Going() && !e.Abandoned && !e.leftAlone()
 }
 
 // whyNotUpdate keeps a daemon from the gate while its host is still getting ready for the next revision, since the

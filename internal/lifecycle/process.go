@@ -2,9 +2,9 @@ package lifecycle
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
+	"github.com/orchd/orchd/internal/crashlog"
 	"github.com/orchd/orchd/internal/hostapi"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -47,8 +47,8 @@ type process struct {
 
 	// crashes counts its deaths since it was last steady.
 	crashes int
-	// crash says how the last one went, and lastLine what it printed last.
-	crash, lastLine string
+	// crash says how the last one went, and cause is the line of its output that says why.
+	crash, cause string
 	// log is the end of what its latest process has printed.
 	log []string
 }
@@ -102,10 +102,10 @@ func (p *process) keepOutput(died bool) {
 		p.log = log
 	}
 	if p.down() || died {
-		p.lastLine = ""
+		p.cause = ""
 	}
 	if p.down() && len(log) > 0 {
-		p.lastLine = strings.TrimSpace(log[len(log)-1])
+		p.cause = crashlog.Cause(log)
 	}
 }
 

@@ -122,9 +122,9 @@ func (e *evaluation) presumedDead() bool {
 // stillStopping reports whether the daemon has passed the gate, and its process has yet to end.
 func (e *evaluation) stillStopping() bool {
 	alive := e.running() || e.seen.State == hostapi.Changing
-	canRestart := e.attempts.Err == nil && !e.awaitsData() && !e.On.Maintenance
+	canRestart := e.attempts.Err == nil && !e.awaitsData() && !e.keptDown()
 	restarting := e.Restarting() && !e.whole() && canRestart
-	return alive && (e.Going() || e.inMaintenance() || restarting)
+	return alive && (e.Going() || e.rests() || restarting)
 }
 
 // runDeadline keeps the time since which the daemon has been unready. It does not run while nothing can be known or done.

@@ -65,7 +65,7 @@ func (e *evaluation) runDrain() (waits string) {
 
 // stopIsDue reports whether orchd is to stop a process that may have had traffic.
 func (e *evaluation) stopIsDue() bool {
-	stops := e.Going() || e.inMaintenance() || e.install.stop
+	stops := e.Going() || e.rests() || e.install.stop
 	return stops && e.On.Usable && e.running() && !e.NeverReady() && !e.policy.RunsToEnd
 }
 
@@ -92,7 +92,7 @@ func (d *Daemon) MayLag(on Host) bool {
 	case d.seenAt.IsZero():
 		// Maintenance may be why its host has never answered.
 		return !on.Maintenance
-	case on.Usable && !d.running(), on.Maintenance && d.stoppedForGood():
+	case on.Usable && !d.running(), (on.Maintenance || d.Stopped) && d.stoppedForGood():
 		return false
 	}
 	return !d.rendered() || d.filesChanged()

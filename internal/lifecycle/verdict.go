@@ -39,8 +39,8 @@ func (e *evaluation) verdict() verdict {
 		return e.verdictOfMemberStep(spec.DaemonRemoving)
 	case e.Stage == spec.StageRemoving:
 		return e.verdictOfRemoval()
-	case e.inMaintenance():
-		return e.verdictOfMaintenance()
+	case e.rests():
+		return e.verdictOfRest()
 	case e.On.Maintenance:
 		return e.verdictOfDeferredStop()
 	case e.Stage == spec.StagePlanned || e.Predecessor != nil:
@@ -80,9 +80,16 @@ func (e *evaluation) verdictOfRemoval() verdict {
 	return working(spec.DaemonRemoving, "stopping")
 }
 
-func (e *evaluation) verdictOfMaintenance() verdict {
+func (e *evaluation) verdictOfRest() verdict {
 	failure := e.attempts.Err
+	purpose := " for maintenance"
+	if e.Stopped {
+		purpose = ""
+	}
+	seenStopped := !e.seenAt.IsZero() && e.stoppedForGood()
 	switch {
+	case !e.On.Usable && !e.On.Maintenance && !seenStopped:
+		return e.awaitsHost(spec.DaemonUnknown)
 	case e.owesSuspend() && failure != nil:
 		return verdict{spec.DaemonStopped, spec.Failed, "cannot tell its peers that it has stopped: " + failure.Error()}
 	case e.owesSuspend() && !e.policy.Paused:
@@ -92,9 +99,9 @@ func (e *evaluation) verdictOfMaintenance() verdict {
 	case failure != nil:
 		return verdictOfFailure(spec.DaemonStopped, failure)
 	case e.policy.Paused:
-		return blocked(spec.DaemonUnknown, "it stops for maintenance once changes are resumed")
+		return blocked(spec.DaemonUnknown, "it stops"+purpose+" once changes are resumed")
 	}
-	return working(spec.DaemonStopped, cmp.Or(e.draining, "stopping for maintenance"))
+	return working(spec.DaemonStopped, cmp.Or(e.draining, "stopping"+purpose))
 }
 
 // verdictOfDeferredStop is for a daemon that runs on in maintenance.
@@ -134,7 +141,7 @@ func (e *evaluation) verdictOfProcess() verdict {
 	case e.policy.RunsToEnd:
 		return e.verdictOfJob()
 	case e.underWay == Disable:
-		// Its maintenance has ended, but the last observation is from before its stop.
+		// Its rest has ended, but the last observation is from before its stop.
 		return working(spec.DaemonCreating, "stopping")
 	case e.proven && e.whole() && e.health.Ready && !e.awaitsReload():
 		return e.verdictOfReady()
@@ -243,10 +250,10 @@ func (e *evaluation) verdictOfUnready() verdict {
 	return working(spec.DaemonCreating, "starting: "+detail)
 }
 
-// lastCrash says how the process died, with the last line that it printed.
+// lastCrash says how the process died, with the line of its output that says why.
 func (e *evaluation) lastCrash() string {
-	if e.lastLine == "" {
+	if e.cause == "" {
 		return e.crash
 	}
-	return e.crash + ": " + e.Quote(e.lastLine)
+	return e.crash + ": " + e.Quote(e.cause)
 }

@@ -65,6 +65,8 @@ func (s *step) progressOf(d spec.Daemon) (spec.Progress, string) {
 	switch {
 	case s.view.State.ServiceOf(d).Job != nil && (seen.State == spec.DaemonFailed || seen.InRun):
 		return spec.Done, "" // it can run, however its runs go
+	case d.Stopped:
+		return spec.Done, "" // it stays as an operator has left it
 	case seen.Progress != spec.Done:
 		return seen.Progress, seen.Reason
 	case d.Restarting():

@@ -60,13 +60,13 @@ func (r *Reconciler) InspectData(ctx context.Context, h inventory.Host, volumes 
 	return machine.InspectData(ctx, volumes)
 }
 
-// Logs returns a daemon's last lines, or those after the cursor.
-func (r *Reconciler) Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error) {
+// Logs returns what a daemon has written.
+func (r *Reconciler) Logs(ctx context.Context, d spec.Daemon, query hostapi.LogQuery) (hostapi.Log, error) {
 	machine, err := r.fleet.machine(d.Host)
 	if err != nil {
-		return nil, "", err
+		return hostapi.Log{}, err
 	}
-	return machine.Logs(ctx, d, last, cursor)
+	return machine.Logs(ctx, d, query)
 }
 
 // AttemptOutput returns the last lines that a job's daemon has written in its latest attempt.

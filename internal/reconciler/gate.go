@@ -127,7 +127,7 @@ func onTheirWayDown(view *status.View, driver string, except, passed []spec.Daem
 	for _, svc := range view.State.Services.Where(func(svc spec.Service) bool { return svc.DriverName() == driver }) {
 		for _, d := range view.Service(svc.Name()).Members {
 			host, _ := view.State.Host(d.Host)
-			stops := d.Going() || d.Restarting() || host.Status == inventory.Maintenance
+			stops := d.Going() || d.Restarting() || d.Stopped || host.Status == inventory.Maintenance
 			excepted := slices.ContainsFunc(except, func(other spec.Daemon) bool { return other.Name == d.Name })
 			if (stops || isAmong(passed, d)) && !excepted {
 				stopping = append(stopping, d)

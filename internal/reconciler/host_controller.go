@@ -37,7 +37,7 @@ func (r *Reconciler) hostWrite(name string, now time.Time) write {
 			recordDisposed(state, h, now)
 			if h.Status == inventory.Offline && len(state.DaemonsOn(name)) == 0 {
 				state.ForgetHost(name)
-				state.Record(now, store.Event{Type: "HostRemoved", Host: name, Message: "retired while offline"})
+				state.Record(now, store.Event{Type: "HostRemoved", Host: name, Message: "retired, and its daemons are gone"})
 			}
 		},
 		outdated: func(late store.Changes) bool { return late.Everything || late.Inventory[name] },

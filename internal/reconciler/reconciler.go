@@ -42,7 +42,7 @@ type Machine interface {
 	Send(ctx context.Context, hash string, content io.Reader) error
 	Require(ctx context.Context, required []spec.Requires, install bool) ([]hostapi.Outcome, error)
 	Unpack(ctx context.Context, unpack hostapi.Unpack) error
-	Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error)
+	Logs(ctx context.Context, d spec.Daemon, query hostapi.LogQuery) (hostapi.Log, error)
 	AttemptOutput(ctx context.Context, d spec.Daemon, last int) ([]string, error)
 	InspectData(ctx context.Context, volumes []spec.Volume) ([]spec.Obstacle, error)
 	RunMaintenanceCheck(ctx context.Context, hosts []string) (asked string, err error)

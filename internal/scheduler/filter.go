@@ -28,6 +28,8 @@ type filterWords struct {
 	scarce  bool
 	// installs is set if packages bring the program, on a host where orchd is root.
 	installs bool
+	// staysThroughDrain is as in spec.Service.
+	staysThroughDrain bool
 	// needsSystemd is as in spec.Traits, and architectures lists those of the service's image.
 	needsSystemd, architectures string
 }
@@ -61,6 +63,7 @@ func (f *fleet) filterOf(svc Service) filter {
 		words.program, words.scarce = svc.Program, true
 		words.installs = !traits.Requires.Packages.IsZero()
 	}
+	words.staysThroughDrain = svc.StaysThroughDrain()
 	words.needsSystemd = traits.NeedsSystemd
 	words.architectures = strings.Join(traits.Image.Architectures(), ", ")
 	return filter{words, filterLists{hosts: p.Hosts, racks: p.Racks, networks: traits.Networks, tolerations: p.Tolerations}}
@@ -160,7 +163,7 @@ func (r *rules) whyNotStay(m *machine) obstacle {
 		return has("no address in "+strings.Join(r.networks, ", "), "widen networks, or run orchctl host add HOST to read its addresses again")
 	case m.carries(noSchedule):
 		return has("label "+noSchedule, "orchctl host label HOST "+noSchedule+"-")
-	case h.Status == inventory.Draining:
+	case h.Status == inventory.Draining && !r.staysThroughDrain:
 		return is("draining", "orchctl host uncordon HOST")
 	}
 	return r.whyTainted(m, inventory.NoExecute)

@@ -107,7 +107,7 @@ func TestReceivers(t *testing.T) {
 	}{
 		{"by label", "h3 r1 disk, h2 r1, h1 r1 disk", "label: disk", []string{"h1", "h3"}},
 		{"by the default label", "h1 r1, h2 r1 web", "count: 1", []string{"h2"}},
-		{"in service", "h1 r1 cordoned, h2 r1 draining, h3 r1 maintenance, h4 r1 unreachable, h5 r1", `host_pattern: "*"`, []string{"h5"}},
+		{"in service", "h1 r1 cordoned, h2 r1 draining, h3 r1 maintenance, h4 r1 unreachable, h5 r1", `host_pattern: "h*"`, []string{"h5"}},
 		{"by taints", "h1 r1 j:NoSchedule, h2 r1 k:NoSchedule, h3 r1 j:NoExecute", `host_pattern: "*", tolerations: [{key: k}]`, []string{"h2"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -76,7 +76,7 @@ func (p *planner) warnOfDaemons() {
 		}
 	}
 	if len(unlabelled) > 0 {
-		p.warnf("not on a host labelled %s: %s; orchctl service rebalance %s moves them", p.view.defaultLabel, words.Abridge(unlabelled, 5), p.name)
+		p.warnf("not on a host labelled %s: %s%s", p.view.defaultLabel, words.Abridge(unlabelled, 5), p.adviseMoving("orchctl service rebalance "+p.name+" moves them"))
 	}
 	if len(unlimited) > 0 {
 		p.warnf("memory and cpu limits need systemd, and do not hold on %s", words.Abridge(unlimited, 5))
@@ -105,7 +105,7 @@ func (p *planner) warnOfBalance(adds bool) {
 	}
 	p.plan.Skew = max(most-least, 0)
 	if p.plan.Skew > p.placement.AllowedSkew() {
-		p.warnf("the spread is skewed: one %s has %d daemons and another %d; see orchctl service rebalance %s --dry-run", p.rackWord(), most, least, p.name)
+		p.warnf("the spread is skewed: one %s has %d daemons and another %d%s", p.rackWord(), most, least, p.adviseMoving("see orchctl service rebalance "+p.name+" --dry-run"))
 	}
 	if !adds {
 		return
@@ -120,6 +120,17 @@ func (p *planner) warnOfBalance(adds bool) {
 	if len(crowded) > 0 {
 		p.warnf("more than one daemon will run on %s", words.Abridge(crowded, 5))
 	}
+}
+
+// adviseMoving ends a warning with the advice to rebalance, or for a service that cannot be rebalanced, with what can be done.
+func (p *planner) adviseMoving(rebalance string) string {
+	switch {
+	case p.svc.Unmanaged:
+		return ""
+	case p.stateful:
+		return "; orchctl daemon replace puts a new member in the place of one"
+	}
+	return "; " + rebalance
 }
 
 func (p *planner) warnf(format string, args ...any) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orchd/orchd/internal/localsock"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/store"
 )
@@ -80,7 +81,7 @@ type connKey struct{}
 
 // rememberConn is an http.Server's ConnContext.
 func rememberConn(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, connKey{}, conn)
+	return context.WithValue(localsock.WithUser(ctx, conn), connKey{}, conn)
 }
 
 // guard keeps a server that is not admitted from the peers' paths. The API judges its own callers, and tells them why.

@@ -72,6 +72,8 @@ type Daemon struct {
 	AcceptsLoss bool `json:"accepts_loss,omitempty" since:"2"`
 	// StopDeferred daemons run on while their host is in maintenance, until they can be stopped and the gate agrees then.
 	StopDeferred bool `json:"stop_deferred,omitempty" since:"2"`
+	// Stopped daemons have been stopped by an operator. They keep their place, and stay down until one starts them.
+	Stopped bool `json:"stopped,omitempty" since:"2"`
 	// OwnAddr stands in for the address of a host that took its own name for loopback when the daemon was last started by orchd.
 	OwnAddr string `json:"own_addr,omitempty" since:"2"`
 	// Reloading is set on a daemon in StageRestarting that gets its revision by a reload, and so keeps its process.

@@ -51,6 +51,12 @@ func (p Placement) NamesHosts() bool {
 // OnEveryHost reports whether what is wanted is PerHost daemons on each host that is named.
 func (p Placement) OnEveryHost() bool { return p.Count == nil && p.NamesHosts() }
 
+// OnWholeFleet is OnEveryHost for a placement that names hosts only by a pattern which matches them all.
+func (p Placement) OnWholeFleet() bool {
+	matchesAll := p.HostPattern == HostPattern{Pattern: "*"} || p.HostPattern == HostPattern{Pattern: ".*", Type: Regex}
+	return matchesAll && p.Count == nil && !p.HasLabel() && p.Selector == "" && len(p.Hosts) == 0
+}
+
 // PerHost is count_per_host, or 1.
 func (p Placement) PerHost() int { return max(p.CountPerHost, 1) }
 

@@ -49,6 +49,8 @@ type Service struct {
 	// Ungated is set until a rollout for which an operator accepted downtime has ended.
 	Ungated bool `json:"ungated,omitempty"`
 	Paused  bool `json:"paused,omitempty"`
+	// Stopped services have all of their daemons stopped, and none is added, moved or removed until an operator starts them.
+	Stopped bool `json:"stopped,omitempty" since:"2"`
 	// GivenFolders are data folders, as HOST:PATH, whose files an operator has given to daemons that are not assigned yet.
 	GivenFolders []string `json:"given_folders,omitempty" since:"2"`
 	// Deleting services lose their daemons and then go themselves.
@@ -126,6 +128,16 @@ func (s Service) StandsForCluster() bool {
 
 // HoldsStill reports whether the scheduler leaves the service's daemons where they are, and as many as they are.
 func (s Service) HoldsStill() bool { return s.Unmanaged || s.Traits().PlacedByDriver != "" }
+
+// StaysThroughDrain reports whether it serves each host of the fleet as such, as a node exporter does, so that a drain has nowhere to move it.
+// A service whose daemons count on each other has to leave a drained host all the same.
+func (s Service) StaysThroughDrain() bool {
+	if !s.Placement.OnWholeFleet() || s.Job != nil {
+		return false
+	}
+	traits := s.Traits()
+	return traits.Cluster == "" && !traits.LeavesInTurn()
+}
 
 // HostCap is the most daemons that one host may have, or 0 for no limit.
 func (s Service) HostCap() int {

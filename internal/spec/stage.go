@@ -72,5 +72,5 @@ func (d Daemon) Starting() bool { return d.NeverReady() || d.Restarting() }
 // been ready, and no stop of it has passed the gate. inMaintenance is about its host.
 func (d Daemon) InRotation(inMaintenance bool) bool {
 	runsOn := d.Stage == StageDeployed || d.Stage == StageRestarting && d.Reloading
-	return runsOn && (!inMaintenance || d.StopDeferred)
+	return runsOn && !d.Stopped && (!inMaintenance || d.StopDeferred)
 }

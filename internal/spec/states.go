@@ -14,18 +14,20 @@ const (
 	ServiceUpdating ServiceState = "Updating"
 	ServiceDegraded ServiceState = "Degraded"
 	ServiceFailed   ServiceState = "Failed"
+	ServiceStopped  ServiceState = "Stopped"
 	ServiceDeleting ServiceState = "Deleting"
 )
 
 // leadsTo is the lifecycle: every change of state that may happen.
 var leadsTo = map[ServiceState][]ServiceState{
-	ServiceNew:      {ServiceCreating, ServicePending, ServiceFailed, ServiceDeleting},
-	ServiceCreating: {ServiceRunning, ServicePending, ServiceFailed, ServiceDeleting},
-	ServiceRunning:  {ServiceUpdating, ServiceDegraded, ServicePending, ServiceFailed, ServiceDeleting},
-	ServicePending:  {ServiceCreating, ServiceUpdating, ServiceRunning, ServiceDegraded, ServiceFailed, ServiceDeleting},
-	ServiceUpdating: {ServiceRunning, ServicePending, ServiceDegraded, ServiceFailed, ServiceDeleting},
-	ServiceDegraded: {ServiceUpdating, ServiceRunning, ServiceFailed, ServiceDeleting},
-	ServiceFailed:   {ServiceCreating, ServiceRunning, ServicePending, ServiceUpdating, ServiceDegraded, ServiceDeleting},
+	ServiceNew:      {ServiceCreating, ServicePending, ServiceFailed, ServiceStopped, ServiceDeleting},
+	ServiceCreating: {ServiceRunning, ServicePending, ServiceFailed, ServiceStopped, ServiceDeleting},
+	ServiceRunning:  {ServiceUpdating, ServiceDegraded, ServicePending, ServiceFailed, ServiceStopped, ServiceDeleting},
+	ServicePending:  {ServiceCreating, ServiceUpdating, ServiceRunning, ServiceDegraded, ServiceFailed, ServiceStopped, ServiceDeleting},
+	ServiceUpdating: {ServiceRunning, ServicePending, ServiceDegraded, ServiceFailed, ServiceStopped, ServiceDeleting},
+	ServiceDegraded: {ServiceUpdating, ServiceRunning, ServiceFailed, ServiceStopped, ServiceDeleting},
+	ServiceFailed:   {ServiceCreating, ServiceRunning, ServicePending, ServiceUpdating, ServiceDegraded, ServiceStopped, ServiceDeleting},
+	ServiceStopped:  {ServiceCreating, ServiceRunning, ServicePending, ServiceUpdating, ServiceDegraded, ServiceFailed, ServiceDeleting},
 	ServiceDeleting: {},
 }
 
@@ -36,7 +38,7 @@ func (s ServiceState) Toward(target ServiceState) ServiceState {
 		return target
 	}
 	for _, via := range leadsTo[s] {
-		if via != ServiceFailed && via != ServicePending && slices.Contains(leadsTo[via], target) {
+		if via != ServiceFailed && via != ServicePending && via != ServiceStopped && slices.Contains(leadsTo[via], target) {
 			return via
 		}
 	}

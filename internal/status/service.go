@@ -94,6 +94,8 @@ func (v *View) sumUp(svc spec.Service, members []spec.Daemon, plan scheduler.Ser
 	switch {
 	case svc.Deleting:
 		s.Target = spec.ServiceDeleting
+	case svc.Stopped:
+		s.Target = spec.ServiceStopped
 	case s.unchecked:
 		// A new leader's ignorance is no change in the service.
 		s.Target = current
@@ -136,6 +138,8 @@ func (s *summing) targetState(current spec.ServiceState) (state spec.ServiceStat
 	neverReady := slices.DeleteFunc(slices.Clone(s.failed), func(m disruption.Member) bool { return !m.Starting() })
 	changing := len(s.Plan.Steps)+len(s.starting)+len(s.removing) > 0
 	switch {
+	case s.group.Service.Stopped:
+		return spec.ServiceStopped, ""
 	case s.refused != "":
 		return spec.ServiceFailed, s.refused
 	case s.refusedRelease != "":
@@ -173,7 +177,7 @@ func (s *summing) hasNeverRun(current spec.ServiceState) bool {
 	switch current {
 	case spec.ServiceNew, spec.ServiceCreating:
 		return true
-	case spec.ServicePending, spec.ServiceFailed:
+	case spec.ServicePending, spec.ServiceFailed, spec.ServiceStopped:
 		return !s.everReady && len(s.removing) == 0
 	}
 	return false

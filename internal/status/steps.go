@@ -18,6 +18,9 @@ func (s *summing) sortSteps() (obstacle string) {
 		}
 		return s.group.Paused
 	}
+	if svc.Stopped && !svc.Deleting {
+		return s.takeStoppedSteps()
+	}
 	if s.group.Traits.RunsToEnd {
 		obstacle = s.takeJobSteps(s.releasedSteps())
 		return cmp.Or(s.pickDeferredStop(), obstacle)
@@ -41,6 +44,18 @@ func (s *summing) sortSteps() (obstacle string) {
 		s.note(spec.Working)
 	}
 	return obstacle
+}
+
+// takeStoppedSteps lets the daemons of a stopped service have its new revision, so that the earlier one is not started again. All else waits.
+func (s *summing) takeStoppedSteps() (obstacle string) {
+	for _, step := range s.releasedSteps() {
+		if step.Action == scheduler.Update && step.Daemon.Stopped {
+			s.Due = append(s.Due, step)
+			s.note(spec.Working)
+		}
+	}
+	s.note(spec.Blocked)
+	return "it is stopped; orchctl service start " + s.group.Service.Name() + " starts it"
 }
 
 // takeUngated makes the steps due that need no gate, and returns those that are to be put to it.

@@ -17,7 +17,9 @@ func (s *State) Assign(now time.Time, d spec.Daemon, reason string) spec.Daemon 
 		d.Data = waiting.Data
 		s.Volumes.Delete(folder)
 	}
-	if svc, _ := s.Services.Get(d.Service); slices.Contains(svc.GivenFolders, folder) {
+	svc, _ := s.Services.Get(d.Service)
+	d.Stopped = svc.Stopped
+	if slices.Contains(svc.GivenFolders, folder) {
 		d.Data = spec.DataMade
 		svc.GivenFolders = slices.DeleteFunc(slices.Clone(svc.GivenFolders), func(given string) bool { return given == folder })
 		s.Services.Put(svc)

@@ -119,9 +119,10 @@ func checkHook(t *testing.T, h *Host) error {
 }
 
 func checkLogs(t *testing.T, h *Host) error {
-	lines, cursor, err := h.Logs(t.Context(), spec.Daemon{Name: "own"}, 3, "")
-	requireBounded(t, cursor)
-	require.NotContains(t, fmt.Sprint(lines), "hunter-two")
+	log, err := h.Logs(t.Context(), spec.Daemon{Name: "own"}, hostapi.LogQuery{Last: 3})
+	requireBounded(t, log.Cursor)
+	require.Len(t, log.Times, len(log.Lines))
+	require.NotContains(t, fmt.Sprint(log.Lines), "hunter-two")
 	return err
 }
 

@@ -79,9 +79,9 @@ func startLateWriter(t *testing.T, h *Host) hostapi.Install {
 func awaitLastLines(t *testing.T, h *Host, in hostapi.Install, want ...string) {
 	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		lines, _, err := h.Logs(t.Context(), in.Daemon, len(want), "")
+		log, err := h.Logs(t.Context(), in.Daemon, hostapi.LogQuery{Last: len(want)})
 		assert.NoError(c, err)
-		assert.Equal(c, want, lines)
+		assert.Equal(c, want, log.Lines)
 	}, time.Minute, 50*time.Millisecond)
 }
 

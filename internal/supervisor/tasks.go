@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/orchd/orchd/internal/hostapi/wire"
@@ -106,26 +105,4 @@ func (h *Host) Send(ctx context.Context, hash string, content io.Reader) error {
 	}
 	_, err := h.call(ctx, wire.Request{Fence: fence, Accept: &wire.Incoming{Name: name, Hash: hash}}, verifyTimeout)
 	return err
-}
-
-// Logs returns the last lines that a daemon wrote, or with the cursor of an earlier call, those since.
-func (h *Host) Logs(ctx context.Context, d spec.Daemon, last int, cursor string) (lines []string, next string, err error) {
-	return h.readLog(ctx, wire.LogQuery{Daemon: d.Name, Last: last, Cursor: cursor})
-}
-
-// AttemptOutput returns the last lines that a job's daemon has written in its latest attempt.
-func (h *Host) AttemptOutput(ctx context.Context, d spec.Daemon, last int) ([]string, error) {
-	lines, _, err := h.readLog(ctx, wire.LogQuery{Daemon: d.Name, Last: last, OfAttempt: true})
-	return lines, err
-}
-
-func (h *Host) readLog(ctx context.Context, query wire.LogQuery) (lines []string, next string, err error) {
-	reply, err := h.call(ctx, wire.Request{Log: &query}, observeTimeout)
-	if err != nil || reply.Log == nil {
-		return nil, "", cmp.Or(err, errIncomplete)
-	}
-	for line := range strings.Lines(h.cfg.Masker.MaskOutput(query.Daemon, string(reply.Log.Text))) {
-		lines = append(lines, strings.TrimSuffix(line, "\n"))
-	}
-	return lines, cmp.Or(clip(reply.Log.Cursor), query.Cursor), nil
 }

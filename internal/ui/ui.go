@@ -10,8 +10,9 @@ import (
 //go:embed static
 var static embed.FS
 
-// policy allows the page's own files and requests to its own server. Trusted Types make the browser refuse any string as HTML.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// policy allows the page's own files and requests to servers. Those are not listed, since anyone may read the page and its policy.
+// Trusted Types make the browser refuse any string as HTML.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self' https:; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Handler serves the page under /ui/.

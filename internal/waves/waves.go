@@ -160,6 +160,9 @@ func (p *Planner) WhyOutOfReach(task spec.Task) string {
 		return task.Host + " is in maintenance"
 	}
 	for _, d := range Stops(p.view.State, task) {
+		if d.Stopped && task.Action == spec.RestartDaemon {
+			return "an operator has stopped " + d.Name
+		}
 		if paused := p.group(d.Service).Paused; paused != "" {
 			return d.Name + " cannot stop and start: " + paused
 		}

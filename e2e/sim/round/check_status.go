@@ -19,7 +19,9 @@ func (c *checker) status(view *status.View, diagnosis control.Diagnosis) {
 	}
 	for svc := range view.State.Services.All() {
 		summary := view.Service(svc.Name())
-		hasProblem := slices.ContainsFunc(diagnosis.Problems, func(p control.Problem) bool { return p.Subject == "service "+svc.Name() })
+		hasProblem := slices.ContainsFunc(diagnosis.Problems, func(p control.Problem) bool {
+			return p.Subject == "service "+svc.Name() || slices.ContainsFunc(p.Affected, func(a control.Affected) bool { return a.Service == svc.Name() })
+		})
 		// This is the state for which a command waits, to exit 0.
 		isDone := summary.Progress == spec.Done && summary.Target == spec.ServiceRunning
 		if svc.Job != nil || !isDone || hasProblem {

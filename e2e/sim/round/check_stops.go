@@ -50,7 +50,7 @@ func (c *checker) noteGate(d spec.Daemon) {
 	svc, _ := c.state.Services.Get(d.Service)
 	a, p := c.assignment(d.ID), c.processOf(d.ID)
 	a.gated, a.knownDown = nil, nil
-	if p == nil || !p.serves() || p.hasLostItsData() || !c.isKnown(p.readyAt, d.Host) || countOf(svc) == 0 {
+	if p == nil || !p.serves() || p.hasLostItsData() || !c.isKnown(p.readyAt, d.Host) || countOf(svc) == 0 || svc.Stopped {
 		return
 	}
 	switch a.gated = p; {
@@ -80,10 +80,10 @@ func (c *checker) isKnown(happened moment, host string) bool {
 	return happened < now-noticeTime || isCalm && happened < now-calmNoticeTime
 }
 
-// isParked reports whether the daemon is to be stopped for its host's maintenance.
+// isParked reports whether the daemon is to be stopped for an operator, or for its host's maintenance.
 func isParked(state store.State, d spec.Daemon) bool {
 	h, _ := state.Hosts.Get(d.Host)
-	return h.Status == inventory.Maintenance && !d.StopDeferred
+	return d.Stopped || h.Status == inventory.Maintenance && !d.StopDeferred
 }
 
 // mayStop judges orchd's stop of a process, just before the signal.

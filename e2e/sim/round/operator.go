@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,6 +116,8 @@ func (w *world) mendService(view *status.View, svc spec.Service) {
 	case svc.Paused:
 		w.sendNamed("resume", (*control.Control).ResumeService, name)
 	case svc.Deleting || svc.Job != nil:
+	case svc.Stopped || slices.ContainsFunc(summary.Members, func(d spec.Daemon) bool { return d.Stopped }):
+		w.sendNamed("service start", (*control.Control).StartService, name)
 	case isBad(versionOf(svc)):
 		w.apply(svc.Name(), w.newVersion(), countOf(svc))
 	case strings.HasPrefix(summary.Reason, "before_rollout failed"):

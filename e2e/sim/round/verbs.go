@@ -36,6 +36,8 @@ func (w *world) verbs() []action {
 		{"reboot", 2, w.rebootHosts},
 		{"operation", 1, w.steerOperation},
 		{"daemon restart", 3, w.onDaemon(func(d spec.Daemon) { w.restartDaemon(d.Name, false) })},
+		{"daemon stop", 2, w.onDaemon(w.stopDaemonAWhile)},
+		{"service stop", 1, w.stopServiceAWhile},
 		{"daemon replace", 2, w.onDaemon(w.replaceDaemon)},
 		{"daemon rm", 1, w.onDaemon(func(d spec.Daemon) { w.removeDaemon(d.Name, d.Service, isStateful(d.Service) && chance(0.3)) })},
 		{"service rm", 2, func() { w.removeService(pick(kv, kv, web), chance(0.7)) }},
@@ -126,6 +128,24 @@ func (w *world) holdInMaintenance() {
 	}
 	if w.sendForHost("maintenance enter", (*control.Control).EnterMaintenance, hosts...).mayTakeEffect() {
 		w.later(func() { w.sendForHost("maintenance exit", (*control.Control).ExitMaintenance, hosts...) })
+	}
+}
+
+func (w *world) stopDaemonAWhile(d spec.Daemon) {
+	if w.sendNamed("daemon stop", (*control.Control).StopDaemon, d.Name).mayTakeEffect() {
+		w.later(func() { w.sendNamed("daemon start", (*control.Control).StartDaemon, d.Name) })
+	}
+}
+
+// stopServiceAWhile accepts the downtime of a stateful service, which the gate would keep up.
+func (w *world) stopServiceAWhile() {
+	service := pick(web, web, kv)
+	stop := w.send("service stop "+service, func(c call) (control.Result, error) {
+		c.opts.AcceptDowntime = isStateful(service)
+		return c.StopService(c.ctx, c.caller, c.opts, service)
+	})
+	if stop.mayTakeEffect() {
+		w.later(func() { w.sendNamed("service start", (*control.Control).StartService, service) })
 	}
 }
 

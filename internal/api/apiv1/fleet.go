@@ -87,20 +87,22 @@ type Hosts struct {
 
 // Service is a service and how it is doing.
 type Service struct {
-	Name      string            `json:"name"`
-	Driver    string            `json:"driver" doc:"generic, or else the type."`
-	State     spec.ServiceState `json:"state" enum:"New,Creating,Running,Pending,Updating,Degraded,Failed,Deleting"`
-	Reason    string            `json:"reason"`
-	Since     time.Time         `json:"since"`
-	Progress  spec.Progress     `json:"progress" enum:"done,working,blocked,failed" doc:"Only working changes by itself."`
-	Wanted    int               `json:"wanted"`
-	Ready     int               `json:"ready"`
-	Revision  int               `json:"revision"`
-	Placement string            `json:"placement"`
-	PlacedBy  Placer            `json:"placed_by" enum:"scheduler,driver,nobody" doc:"What gives it daemons. A service that stands for a whole cluster has none."`
-	Paused    bool              `json:"paused"`
-	Job       bool              `json:"job,omitempty" doc:"Its daemons run to their end. Those that can run count as ready."`
-	Set       string            `json:"set,omitempty" doc:"The group of files that it was applied with."`
+	Name              string            `json:"name"`
+	Driver            string            `json:"driver" doc:"generic, or else the type."`
+	State             spec.ServiceState `json:"state" enum:"New,Creating,Running,Pending,Updating,Degraded,Failed,Stopped,Deleting"`
+	Reason            string            `json:"reason"`
+	Since             time.Time         `json:"since"`
+	Progress          spec.Progress     `json:"progress" enum:"done,working,blocked,failed" doc:"Only working changes by itself."`
+	Wanted            int               `json:"wanted"`
+	Ready             int               `json:"ready"`
+	Revision          int               `json:"revision"`
+	Placement         string            `json:"placement"`
+	PlacedBy          Placer            `json:"placed_by" enum:"scheduler,driver,nobody" doc:"What gives it daemons. A service that stands for a whole cluster has none."`
+	Paused            bool              `json:"paused"`
+	Stopped           bool              `json:"stopped,omitempty" doc:"An operator has stopped it."`
+	StaysThroughDrain bool              `json:"stays_through_drain,omitempty" doc:"It runs on every host of the fleet, drained ones too."`
+	Job               bool              `json:"job,omitempty" doc:"Its daemons run to their end. Those that can run count as ready."`
+	Set               string            `json:"set,omitempty" doc:"The group of files that it was applied with."`
 }
 
 // Placer is what gives a service its daemons.
@@ -156,6 +158,7 @@ type Daemon struct {
 	Reason    string           `json:"reason"`
 	Progress  spec.Progress    `json:"progress" enum:"done,working,blocked,failed"`
 	Job       bool             `json:"job,omitempty" doc:"It has a process only during a run."`
+	Stopped   bool             `json:"stopped,omitempty" doc:"An operator has stopped it, so it stays down until one starts it."`
 	Foreign   bool             `json:"foreign,omitempty" doc:"Ceph lists it, and orchd did not start it. Only a list by type has these."`
 	Role      string           `json:"role" doc:"For an MDS: active, standby or standby-replay."`
 	PID       int              `json:"pid"`
@@ -215,8 +218,16 @@ type Status struct {
 
 // Problem is something that needs an operator.
 type Problem struct {
-	Subject string    `json:"subject"`
-	Message string    `json:"message"`
-	Since   time.Time `json:"since,omitzero"`
-	Next    string    `json:"next" doc:"What to run."`
+	Subject  string     `json:"subject"`
+	Message  string     `json:"message"`
+	Since    time.Time  `json:"since,omitzero"`
+	Next     string     `json:"next" doc:"What to run."`
+	Affected []Affected `json:"affected,omitempty" doc:"The daemons that a host's problem is the cause for. Their services have no problem of their own for that."`
+}
+
+// Affected is a daemon on a host that has a problem.
+type Affected struct {
+	Daemon  string `json:"daemon"`
+	Service string `json:"service"`
+	Next    string `json:"next,omitempty" doc:"What to run if the host stays as it is."`
 }

@@ -51,6 +51,7 @@ type MapService struct {
 	Pending    []Pending      `json:"pending"`
 	Warnings   []string       `json:"warnings"`
 	RolledBack *spec.Rollback `json:"rolled_back,omitempty"`
+	Canaries   int            `json:"canaries,omitempty" doc:"How many daemons may have its revision until that is promoted. Left out unless it waits for that."`
 }
 
 // NewLink asks for a login link.

@@ -84,6 +84,7 @@ type Rollout struct {
 
 // Logs is some of what a daemon has printed.
 type Logs struct {
-	Lines  []string `json:"lines"`
-	Cursor string   `json:"cursor" doc:"Pass it to get the lines after these."`
+	Lines  []string     `json:"lines"`
+	Times  []*time.Time `json:"times" doc:"That of each line, by its host's clock. Null where it is not known."`
+	Cursor string       `json:"cursor" doc:"Pass it to get the lines after these."`
 }

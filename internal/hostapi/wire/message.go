@@ -145,6 +145,8 @@ type LogQuery struct {
 	Daemon string
 	Last   int
 	Cursor string
+	// Since leaves out what is known to be older. It does not go with a Cursor.
+	Since time.Time `json:",omitzero"`
 	// OfAttempt asks only for those of a job's latest attempt, and takes no Cursor.
 	OfAttempt bool
 }
@@ -156,6 +158,8 @@ const MaxLog = 4 << 20
 type Log struct {
 	Text   []byte
 	Cursor string
+	// Times has that of each line, in microseconds since 1970, or 0 if it is not known. It may be empty.
+	Times []int64 `json:",omitempty"`
 }
 
 // Relay works one TCP connection from the host, for a check in a daemon's own protocol. Its steps are taken in this order.

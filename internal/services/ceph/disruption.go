@@ -46,6 +46,8 @@ func whyDisrupted(d services.Daemon) string {
 		return ""
 	case d.Maintenance:
 		return "is in maintenance"
+	case d.Stopped:
+		return "is stopped"
 	case d.Restarting():
 		return "is restarting"
 	}

@@ -228,7 +228,7 @@ func daemonWithOtherSettings(fleet services.Fleet, settings string) string {
 			unmanaged[svc.Name()] = svc.Unmanaged
 		}
 		for _, d := range fleet.Daemons(kind) {
-			writable := d.Online && !d.Maintenance && !d.Going() && !unmanaged[d.Service]
+			writable := d.Online && !d.Maintenance && !d.Stopped && !d.Going() && !unmanaged[d.Service]
 			if writable && d.Deployed() && d.Settings != settings {
 				return d.Name
 			}

@@ -98,7 +98,7 @@ func ruleName(domain string) string { return "replicated_" + domain }
 func (p *pass) keepFlags(ctx context.Context) error {
 	var wanted []string
 	for _, d := range p.fleet.Daemons(TypeOSD) {
-		isAway := d.Maintenance || d.Restarting() && !d.Failed
+		isAway := d.Maintenance || d.Stopped || d.Restarting() && !d.Failed
 		if bucket := p.seen.tree.above(d.Name, bucketHost); isAway && !d.Going() && bucket != "" {
 			wanted = append(wanted, bucket)
 		}

@@ -1,8 +1,9 @@
-// Login, the choice of a service or host, and when to draw what.
+// Login, the choice of what the side panel shows, and when to draw what.
 
-import { eventsOf, forgetSession, hasSession, logIn, serverNow, watch } from './api.js';
-import { drawDetail, drawEvents } from './detail.js';
-import { byId, byName, clock, fill, wantsNoDaemons } from './dom.js';
+import { forgetSession, hasSession, logIn, otherOrigins, otherServer, serverNow, watch } from './api.js';
+import { drawDetail, drawEvents, views } from './detail.js';
+import { byId, byName, clock, el, fill, wantsNoDaemons } from './dom.js';
+import { extrasOf, refreshExtras } from './extras.js';
 import { clearMap, drawMap, fitMap, highlight } from './map.js';
 import { drawOperations } from './operations.js';
 import { drawHeader, drawLegend, drawProblems, drawServices } from './overview.js';
@@ -14,57 +15,55 @@ const themes = ['auto', 'light', 'dark'];
 let fleet = null;
 let contact = { state: 'lost', at: null };
 let watching = new AbortController();
-// eventsKey says what the list of events has been asked for.
-let eventsKey = '';
 
 const fragment = () => new URLSearchParams(location.hash.slice(1));
-const choice = () => ({ service: fragment().get('service'), host: fragment().get('host') });
+
+// choice has no kind if nothing is chosen.
+function choice() {
+  const kind = Object.keys(views).find((key) => fragment().has(key));
+  return kind ? { kind, name: fragment().get(kind) } : {};
+}
+
+const chosen = (kind) => (choice().kind === kind ? choice().name : null);
 
 function draw() {
-  drawHeader(fleet, contact.state);
+  drawHeader(fleet, contact.state, otherServer());
   if (!fleet) return;
   drawProblems(fleet, serverNow());
   drawOperations(fleet.operations);
   drawStorage(fleet.storage);
-  drawServices(fleet, choice().service);
-  drawDetail(fleet, choice(), serverNow());
-  refreshEvents();
+  drawServices(fleet, chosen('service'));
+  drawPanel();
+  if (contact.state !== 'lost') refreshExtras(fleet, choice(), drawPanel);
+}
+
+function drawPanel() {
+  if (!fleet) return;
+  const extras = extrasOf(choice());
+  const hasOwnEvents = choice().kind && choice().kind !== 'operation';
+  drawDetail(fleet, choice(), extras, serverNow());
+  drawEvents(hasOwnEvents ? extras.events?.value ?? [] : fleet.events);
 }
 
 function drawChoice() {
   if (!fleet) return;
-  const { service, host } = choice();
+  const service = chosen('service');
   // Highlighting a service with no daemons would only dim the whole map.
   const daemonless = fleet.services.some((svc) => svc.name === service && wantsNoDaemons(svc));
-  highlight({ service: daemonless ? null : service, host }, byId('find').value.trim());
+  highlight({ service: daemonless ? null : service, host: chosen('host') }, byId('find').value.trim());
   draw();
 }
 
-async function refreshEvents() {
-  const { service, host } = choice();
-  const key = JSON.stringify([service, host, fleet.events.at(-1)?.seq]);
-  if (key === eventsKey) return;
-  eventsKey = key;
-  if (!service && !host) return drawEvents(fleet.events);
-  try {
-    const events = await (service ? eventsOf('service', service) : eventsOf('host', host));
-    if (key === eventsKey) drawEvents(events);
-  } catch {
-    // The banner tells of a lost server. This has the next drawing ask again.
-    if (key === eventsKey) eventsKey = '';
-  }
-}
-
-function setContact(state, warning) {
+function setContact(state, ...warning) {
   contact = { state, at: state === 'lost' ? contact.at : serverNow() };
   byId('fleet').dataset.contact = state;
-  byId('banner').textContent = warning;
-  byId('banner').hidden = !warning;
+  fill(byId('banner'), ...warning);
+  byId('banner').hidden = warning.length === 0;
 }
 
 function onAnswer(map, staleServer) {
   if (staleServer) setContact('stale', `There is no leader. This is the copy that ${staleServer} has, which may be out of date. No host is being observed.`);
-  else setContact('live', '');
+  else setContact('live');
   if (!map) return draw();
   fleet = map;
   fleet.storage ??= [];
@@ -75,7 +74,10 @@ function onAnswer(map, staleServer) {
 }
 
 function onLoss(why) {
-  setContact('lost', `Lost the servers: ${why}. ${contact.at ? `This is how things stood at ${clock(contact.at)}. ` : ''}Trying again.`);
+  // A browser that does not trust the cluster's CA reaches another server only once its certificate has been accepted there.
+  const links = otherOrigins().map((origin) => [' ', Object.assign(el('a', 'link', new URL(origin).host), { href: `${origin}/ui/`, target: '_blank' })]);
+  setContact('lost', `Lost the servers: ${why}. ${contact.at ? `This is how things stood at ${clock(contact.at)}. ` : ''}Trying again.`,
+    links.length > 0 && ' If one of these is up, open it and accept its certificate:', ...links);
   draw();
 }
 
@@ -83,9 +85,9 @@ function showLogin(why) {
   watching.abort();
   fleet = null;
   contact = { state: 'lost', at: null };
-  eventsKey = '';
+  extrasOf({});
   clearMap();
-  for (const id of ['verdict', 'totals', 'problems', 'storage', 'services', 'detail', 'events']) fill(byId(id));
+  for (const id of ['verdict', 'totals', 'problems', 'operations', 'storage', 'services', 'detail', 'events']) fill(byId(id));
   document.title = 'orchd';
   byId('fleet').hidden = true;
   byId('login').hidden = false;
@@ -151,7 +153,7 @@ addEventListener('hashchange', () => {
   if (secret) enter(secret);
   drawChoice();
 });
-// Ages have to be drawn again even while nothing changes.
+// Ages, logs and the use of hosts change even while the map does not.
 setInterval(() => fleet && draw(), 5000);
 
 setTheme(localStorage.getItem(themeKey) ?? themes[0]);

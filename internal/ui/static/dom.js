@@ -10,7 +10,7 @@ export function el(tag, className, ...children) {
   return node;
 }
 
-// link chooses a service or a host.
+// link chooses a service, a host, a daemon or an operation.
 export function link(kind, name, className, ...children) {
   const node = el('a', className, ...children);
   node.href = '#' + new URLSearchParams({ [kind]: name });

@@ -4,6 +4,7 @@ import { age, byId, count, el, fill, link, mark, meter, toneOf, wantsNoDaemons }
 import { healthOf, toneOfGrade } from './storage.js';
 
 const shownProblems = 50;
+const shownAffected = 8;
 const groupFrom = 3;
 const contacts = { live: ['good', 'Live'], stale: ['warn', 'Stale'], lost: ['bad', 'No contact'] };
 const urgency = ['bad', 'warn', 'busy', 'going', 'idle', 'good'];
@@ -27,10 +28,10 @@ function total(have, want, label) {
   return el('p', 'total', el('b', have < want ? 'short' : '', have.toLocaleString('en')), ` / ${want.toLocaleString('en')}`, el('small', '', label));
 }
 
-export function drawHeader(fleet, contact) {
+export function drawHeader(fleet, contact, otherServer) {
   const [tone, verdict] = verdictOf(fleet, contact);
   fill(byId('verdict'), el('span', `mark ${tone}`, verdict));
-  fill(byId('contact'), el('span', `mark ${contacts[contact][0]}`, contacts[contact][1]));
+  fill(byId('contact'), el('span', `mark ${contacts[contact][0]}`, contacts[contact][1], contact !== 'lost' && otherServer && `, from ${otherServer}`));
   document.title = `${verdict} · orchd`;
   if (!fleet) return;
   const hosts = fleet.racks.flatMap((rack) => rack.hosts);
@@ -43,27 +44,35 @@ export function drawHeader(fleet, contact) {
 
 function problemRow(problem, now) {
   const [kind, name] = problem.subject.split(' ');
-  const subject = kind === 'service' || kind === 'host' ? link(kind, name, 'mark bad', problem.subject) : el('b', 'mark bad', problem.subject);
+  const view = { service: 'service', job: 'service', host: 'host', operation: 'operation' }[kind];
+  const subject = view ? link(view, name, 'mark bad', problem.subject) : el('b', 'mark bad', problem.subject);
   const row = el('div', 'problem', subject, el('time', '', problem.since && age(problem.since, now)), el('span', 'cause', problem.message), el('code', '', problem.next));
   row.title = `${problem.message}\nnext: ${problem.next}`;
+  if (problem.affected?.length > 0) row.append(affectedRow(problem.affected));
   return row;
+}
+
+function affectedRow(affected) {
+  const links = affected.slice(0, shownAffected).map(({ daemon, next }) => [' ', Object.assign(link('daemon', daemon, 'link', daemon), { title: next ?? '' })]);
+  return el('span', 'affected', 'affects', ...links, affected.length > shownAffected && ` and ${affected.length - shownAffected} more`);
 }
 
 // groupByRack replaces the problems of many hosts in one rack with one problem of that rack.
 function groupByRack(problems, racks) {
   const rackOf = new Map(racks.flatMap((rack) => rack.hosts.map((host) => [`host ${host.name}`, rack])));
-  return [...Map.groupBy(problems, ({ subject }) => rackOf.get(subject))].flatMap(([rack, alike]) => {
+  return [...Map.groupBy(problems, (problem) => rackOf.get(problem.subject) ?? problem).values()].flatMap((alike) => {
+    const rack = rackOf.get(alike[0].subject);
     const troubled = new Set(alike.map(({ subject }) => subject)).size;
     if (!rack || troubled < groupFrom) return alike;
     const [first] = alike;
-    return { ...first, subject: `rack ${rack.name}`, message: `${troubled} of its ${rack.hosts.length} hosts, such as ${first.subject}: ${first.message}` };
+    const message = `${troubled} of its ${rack.hosts.length} hosts, such as ${first.subject}: ${first.message}`;
+    return { ...first, subject: `rack ${rack.name}`, message, affected: alike.flatMap(({ affected }) => affected ?? []) };
   });
 }
 
-// Hosts come last, or many of them would push what they have broken out of sight.
+// drawProblems keeps the servers' order, which has causes first.
 export function drawProblems(fleet, now) {
-  const ofHost = (problem) => problem.subject.startsWith('host ');
-  const problems = groupByRack(fleet.problems, fleet.racks).sort((a, b) => ofHost(a) - ofHost(b));
+  const problems = groupByRack(fleet.problems, fleet.racks);
   const more = problems.length - shownProblems;
   fill(byId('problems'), problems.slice(0, shownProblems).map((problem) => problemRow(problem, now)),
     more > 0 && el('p', 'more', `and ${more} more, which orchctl status lists`));
@@ -77,7 +86,7 @@ export function drawServices(fleet, chosen) {
       : [`${svc.ready}/${svc.wanted}`, meter(svc.ready, svc.wanted)];
     const row = link('service', svc.name, `service ${toneOf(svc.state)}`,
       el('b', `mark ${toneOf(svc.state)}`, svc.name), el('span', 'figure', figure),
-      gauge, el('small', '', svc.state, svc.paused && ', paused'));
+      gauge, el('small', '', svc.canaries > 0 ? 'Canary' : svc.state, svc.paused && ', paused'));
     if (svc.name === chosen) {
       row.ariaCurrent = 'true';
       row.href = '#';
