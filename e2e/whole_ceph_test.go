@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/orchd/orchd/internal/api/apiv1"
+	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/services/ceph"
 )
 
@@ -71,4 +72,14 @@ func TestOneFileMakesAWholeCephClusterOfBareHosts(t *testing.T) {
 	for _, server := range servers {
 		sh(server, fmt.Sprintf("test -d /var/lib/orchd && ! grep -rqF %q /var/lib/orchd && ! journalctl -u orchd | grep -qF %[1]q", key)).OK(t)
 	}
+
+	t.Log("an OSD that an operator has stopped is not marked out, and keeps those in other racks up")
+	stopped := "osd." + osdOn(t, "h2")
+	ctl("daemon", "stop", stopped).OK(t)
+	assert.Len(t, cephPIDs(t), len(pids)-1)
+	assert.Contains(t, sh("h1", "ceph osd dump -f json").OK(t), `"h2":["noout"]`)
+	ctl("daemon", "stop", "osd."+osdOn(t, "h6")).Fails(t, 3, "one place at a time")
+	ctl("service", "stop", "mon").Fails(t, 3, "--accept-downtime")
+	ctl("daemon", "start", stopped).OK(t)
+	clitest.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, sh("h1", "ceph osd dump -f json").OK(c), "noout") })
 }

@@ -64,7 +64,7 @@ func withChromium(m *testing.M) error {
 	return nil
 }
 
-// page is a tab. Its test fails if it throws, breaks its policy, asks another origin or puts a secret in a request's URL.
+// page is a tab. Its test fails if it throws, breaks its policy, asks an origin that is not given or puts a secret in a request's URL.
 type page struct {
 	t   *testing.T
 	ctx context.Context
@@ -73,7 +73,7 @@ type page struct {
 	requests, faults []string
 }
 
-func newPage(t *testing.T, origin string) *page {
+func newPage(t *testing.T, origins ...string) *page {
 	ctx, cancel := chromedp.NewContext(chromium)
 	p := &page{t: t, ctx: ctx}
 	require.NoError(t, chromedp.Listen(ctx, p.note))
@@ -84,7 +84,8 @@ func newPage(t *testing.T, origin string) *page {
 		assert.Empty(t, p.faults)
 		assert.NotEmpty(t, p.requests)
 		for _, request := range p.requests {
-			assert.True(t, strings.HasPrefix(request, origin+"/"), "a request to another origin: %s", request)
+			isOf := func(origin string) bool { return strings.HasPrefix(request, origin+"/") }
+			assert.True(t, slices.ContainsFunc(origins, isOf), "a request to another origin: %s", request)
 			assert.NotRegexp(t, `orchd[-_]`, request)
 		}
 	})
@@ -145,7 +146,7 @@ func (p *page) has(n int, selector string) {
 
 func (p *page) choose(kind, name string) {
 	p.t.Helper()
-	within := map[string]string{"service": "nav", "host": "#map"}[kind]
+	within := map[string]string{"service": "nav", "host": "#map", "daemon": "#detail", "operation": "nav"}[kind]
 	p.do(chromedp.Click(chromedp.CSS(fmt.Sprintf(`%s a[href="#%s"]`, within, url.Values{kind: {name}}.Encode()))))
 }
 

@@ -29,6 +29,11 @@ type madeUp struct {
 	changed chan struct{}
 }
 
+var madeUpHost = apiv1.Host{Facts: &apiv1.Facts{
+	OS: "Debian GNU/Linux 12", Arch: "amd64", Kernel: "6.1.0", CPUs: 64, Memory: 256 << 30,
+	Disks: []apiv1.Disk{{Path: "/dev/sda", Model: "MZ7LH480", Size: 480e9}, {Path: "/dev/sdb", Model: "ST16000NM", Size: 16e12, Rotational: true}},
+}}
+
 // openMadeUp has five daemons on each host, of twenty services.
 func openMadeUp(t *testing.T, racks, hostsEach int) (*madeUp, *page) {
 	const services, daemonsEach = 20, 5
@@ -61,6 +66,9 @@ func openMadeUp(t *testing.T, racks, hostsEach int) (*madeUp, *page) {
 	mux := http.NewServeMux()
 	mux.Handle("/ui/", ui.Handler())
 	mux.Handle("/v1/map", m)
+	mux.HandleFunc("/v1/operations/7", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(madeUpOperation) })
+	mux.HandleFunc("/v1/hosts/", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(madeUpHost) })
+	mux.HandleFunc("/v1/daemons", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") })
 	mux.HandleFunc("/v1/events", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") })
 	mux.HandleFunc("/v1/ui/sessions", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"secret": "session"}`) })
 	server := httptest.NewServer(mux)
@@ -100,10 +108,12 @@ func (m *madeUp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (m *madeUp) loseHost(host *apiv1.MapHost) {
 	host.Reach, host.Reason = "offline", "unreachable: connection refused"
-	for i := range host.Daemons {
+	problem := apiv1.Problem{Subject: "host " + host.Name, Message: host.Reason, Since: time.Now(), Next: "orchctl host ls"}
+	for i, d := range host.Daemons {
 		host.Daemons[i].State = spec.DaemonUnknown
+		problem.Affected = append(problem.Affected, apiv1.Affected{Daemon: d.Name, Service: d.Service})
 	}
-	m.fleet.Problems = append(m.fleet.Problems, apiv1.Problem{Subject: "host " + host.Name, Message: host.Reason, Since: time.Now(), Next: "orchctl host ls"})
+	m.fleet.Problems = append(m.fleet.Problems, problem)
 }
 
 func (p *page) mapFits() bool {
@@ -125,6 +135,7 @@ func TestAThousandHostsFitOneScreenAndOnlyWhatChangesIsBuiltAgain(t *testing.T) 
 	})
 	p.has(1, ".chip.bad")
 	p.shows("#problems", "25 of its 25 hosts")
+	p.shows("#problems .affected", "and 117 more")
 	assert.Equal(t, 26, eval[int](t, p, all(".host")+".filter(node => !node.seen).length"))
 	assert.True(t, p.mapFits(), "with the problems above it")
 	p.shoot("thousand")
@@ -142,6 +153,8 @@ func TestAStaleAnswerIsMarkedUntilThereIsALeaderAgain(t *testing.T) {
 	p.shows("#verdict", "All well")
 	p.choose("host", "node3")
 	p.shows("#detail", "svc10.node3.0")
+	p.shows("#detail", "/dev/sdb ST16000NM15T hdd")
+	p.shows("#detail", "of 64 CPUs")
 	p.shoot("middling")
 	m.edit(func() { m.stale = true })
 	p.shows("#banner", "the copy that s2 has")
@@ -153,4 +166,17 @@ func TestAStaleAnswerIsMarkedUntilThereIsALeaderAgain(t *testing.T) {
 	p.do(chromedp.EmulateViewport(400, 800))
 	p.eventually(func(c *assert.CollectT) { assert.True(c, p.mapFits(), "on a phone") })
 	p.shoot("phone")
+}
+
+func TestALostHostIsOneProblemOnTopWithItsDaemonsBelow(t *testing.T) {
+	m, p := openMadeUp(t, 4, 3)
+	p.shows("#verdict", "All well")
+	m.edit(func() {
+		m.loseHost(&m.fleet.Racks[1].Hosts[0])
+		m.fleet.Problems = append(m.fleet.Problems, apiv1.Problem{Subject: "service svc3", Message: "1 pending", Next: "orchctl service explain svc3"})
+	})
+	p.has(2, ".problem")
+	p.shows(".problem:first-child", "host node4")
+	p.has(5, ".problem:first-child .affected a")
+	p.shoot("lost-host")
 }

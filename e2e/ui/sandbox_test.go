@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/cli/clitest"
 	"github.com/orchd/orchd/internal/dev"
 	"github.com/orchd/orchd/internal/helper/builds/buildstest"
@@ -105,6 +107,8 @@ func TestThePageFollowsASandbox(t *testing.T) {
 	p.choose("service", "broken")
 	p.shows("#detail", markup)
 	p.shows("#events", markup)
+	p.choose("daemon", clitest.JSON[[]apiv1.Daemon](t, s.Ctl, "ps", "broken")[0].Name)
+	p.shows("#detail .log", markup)
 	assert.False(t, eval[bool](t, p, `'injected' in window || document.querySelector('img[src=x]') !== null`))
 
 	t.Log("light and dark follow the system, until the button overrides it")
@@ -126,6 +130,58 @@ func TestThePageFollowsASandbox(t *testing.T) {
 	p.shows("#verdict", "No contact")
 	p.has(6, ".host")
 	p.shoot("lost")
+}
+
+func TestThePanelShowsMachinesLogsCanariesAndRuns(t *testing.T) {
+	s := newSandbox(t, 3, 3)
+	const web = `
+service_type: web
+placement: 3
+update: {min_ready: 100ms, canary: 1}
+spec: {command: [sh, -c, 'seq -f "request %g" 60; echo version 1; exec sleep 600']}
+`
+	s.Pipe("a value", "secret", "set", "key").OK(t)
+	s.Apply(web + `---
+service_type: backup
+job: {schedule: "30 2 * * *"}
+spec: {command: [sh, -c, 'test -e "$ORCH_DATA_DIR/ran" || { touch "$ORCH_DATA_DIR/ran"; exit 4; }']}
+---
+service_type: keyed
+update: {min_ready: 100ms}
+spec: {command: [sleep, '600'], env: {KEY: '{{secret "key"}}'}}
+`).OK(t)
+	p := newPage(t, s.origin)
+	p.do(chromedp.Navigate(s.ok("ui")))
+
+	p.choose("host", "h1")
+	p.shows("#detail .bar", fmt.Sprintf("of %d CPU", runtime.NumCPU()))
+	p.shows("#detail .daemon", "% CPU")
+	p.shoot("host")
+
+	s.Apply(strings.Replace(web, "version 1", "version 2", 1)).Fails(t, 3, "service promote")
+	p.choose("service", "web")
+	p.shows("#services", "Canary")
+	p.shows("#detail", "1 of 1 ready")
+	p.shows("#detail .daemon", "canary, Running")
+	p.shoot("canary")
+
+	p.choose("daemon", "web.h1.0")
+	p.shows("#detail .log", "version 2")
+	p.shows("#events", "DaemonReady web.h1.0")
+	assert.NotContains(t, eval[string](t, p, "events.textContent"), "web.h2.1")
+	p.shoot("daemon")
+
+	p.choose("service", "keyed")
+	p.choose("daemon", clitest.JSON[[]apiv1.Daemon](t, s.Ctl, "ps", "keyed")[0].Name)
+	p.shows("#detail", "its output needs role operator")
+	p.has(0, "#login")
+
+	s.Run("job", "run", "backup").Fails(t, 1)
+	p.choose("service", "backup")
+	p.shows("#detail", "run 1: Failed")
+	s.ok("job run backup")
+	p.shows("#detail .daemon:first-of-type", "run 2: Succeeded")
+	p.shoot("job")
 }
 
 // TestScreenshot makes docs/fleet.png.

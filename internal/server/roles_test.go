@@ -3,7 +3,9 @@ package server
 import (
 	"net/http"
 	"os"
+	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -71,7 +73,10 @@ func TestTheAuditTrailSaysWhoChangedWhat(t *testing.T) {
 		lines = append(lines, e.Actor+" "+e.Action)
 		assert.WithinRange(t, e.Time, began, time.Now())
 	}
-	require.Equal(t, []string{"token test set-secret", "token test apply", "the administrator of s2 update-service", "token test back-up"}, lines)
+	require.Len(t, lines, 4)
+	// The socket's server does not lead, so it has passed the user's name on. Under sudo, the user who logged in comes first.
+	assert.Regexp(t, `^the administrator of s2 \(user (\S+, as )?`+regexp.QuoteMeta(must(user.Current()).Username)+`\) update-service$`, lines[2])
+	require.Equal(t, []string{"token test set-secret", "token test apply", "token test back-up"}, slices.Delete(lines, 2, 3))
 	assert.NotEmpty(t, entries[0].Token)
 	assert.Subset(t, entries[2].Changes, []string{"-  count: 0", "+  count: 4"})
 	assert.NotContains(t, config.Run("audit").OK(t), "hunter2")
