@@ -10,7 +10,7 @@ import (
 	"github.com/orchd/orchd/internal/hostapi/wire"
 )
 
-// layout names what is in orchd's folder. docs/hosts.md describes it. Hosts already have these files, so the names stay.
+// layout names what is in orchd's folder. docs/on-a-host.md describes it. Hosts already have these files, so the names stay.
 type layout struct{ dir string }
 
 func (l layout) path(parts ...string) string { return path.Join(l.dir, path.Join(parts...)) }
