@@ -163,12 +163,13 @@ spec: {command: [sleep, '600'], env: {KEY: '{{secret "key"}}'}}
 	p.shows("#services", "Canary")
 	p.shows("#detail", "1 of 1 ready")
 	p.shows("#detail .daemon", "canary, Running")
+	assert.Equal(t, 1, strings.Count(eval[string](t, p, "problems.textContent"), "service promote"))
 	p.shoot("canary")
 
-	p.choose("daemon", "web.h1.0")
+	p.choose("daemon", "web.h3.0")
 	p.shows("#detail .log", "version 2")
-	p.shows("#events", "DaemonReady web.h1.0")
-	assert.NotContains(t, eval[string](t, p, "events.textContent"), "web.h2.1")
+	p.shows("#events", "DaemonReady web.h3.0")
+	assert.NotContains(t, eval[string](t, p, "events.textContent"), "web.h1.1")
 	p.shoot("daemon")
 
 	p.choose("service", "keyed")

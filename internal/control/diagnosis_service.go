@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/status"
@@ -41,6 +42,8 @@ func (dg *diagnoser) checkService(svc spec.Service) {
 		return
 	}
 	p.Next = cmp.Or(p.Next, "orchctl service explain "+name)
+	// A reason may end in the same advice, for those who read it outside status.
+	p.Message = strings.TrimSuffix(p.Message, "; run "+p.Next)
 	dg.add(p)
 }
 

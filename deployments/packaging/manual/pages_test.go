@@ -96,7 +96,8 @@ func TestEveryExampleIsACommandOfOrchctl(t *testing.T) {
 				require.NoError(t, err, "in %s: %q", path, args)
 				require.NoError(t, cmd.ParseFlags(rest), "in %s: %q", path, args)
 				assert.NoError(t, cmd.ValidateArgs(cmd.Flags().Args()), "in %s: %q", path, args)
-				assert.False(t, cmd.HasSubCommands(), "in %s: %q", path, args)
+				isGroup := cmd.HasSubCommands() && cmd.Use == cmd.Name()
+				assert.False(t, isGroup, "in %s: %q", path, args)
 				checked++
 			}
 		}
