@@ -129,14 +129,12 @@ func readText(path, instead string) (string, error) {
 		return "", fmt.Errorf("%s is over the limit of %d KiB; %s", path, maxSourceText>>10, instead)
 	}
 	data, err := os.ReadFile(path)
-	text := lineEnds.Replace(yamlfile.ToUTF8(data))
+	text := yamlfile.ToUnixText(data)
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return "", fmt.Errorf("%s is not UTF-8 text; save it as that, or %s", path, instead)
 	}
 	return text, err
 }
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func (b besideSpec) Image(source spec.ImageSource) (spec.Image, error) {
 	if b.ctx == nil {

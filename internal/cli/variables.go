@@ -45,7 +45,7 @@ func (a *app) readVariables(files, pairs []string) (yamlfile.Variables, error) {
 
 // parseVariables takes a YAML map, or lines of NAME=VALUE if the first is one.
 func parseVariables(name string, data []byte) (yamlfile.Variables, error) {
-	lines := strings.Split(lineEnds.Replace(yamlfile.ToUTF8(data)), "\n")
+	lines := strings.Split(yamlfile.ToUnixText(data), "\n")
 	for _, line := range lines {
 		if line = strings.TrimSpace(line); assignment.MatchString(line) && !isBlankOrComment(line) {
 			return parseAssignments(name, lines)

@@ -107,7 +107,7 @@ func (f *Files) knownFile(path string, required bool) (*knownFile, error) {
 		return nil, err
 	}
 	file := &knownFile{found: map[string][]*knownEntry{}}
-	for line := range strings.Lines(yamlfile.ToUTF8(data)) {
+	for line := range strings.Lines(yamlfile.ToUnixText(data)) {
 		if e, ok := parseKnown(line); ok {
 			file.entries = append(file.entries, e)
 		}

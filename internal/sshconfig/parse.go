@@ -60,7 +60,7 @@ type parser struct {
 }
 
 func (p *parser) parse(path string, data []byte, depth int) (config []directive, err error) {
-	for i, line := range strings.Split(yamlfile.ToUTF8(data), "\n") {
+	for i, line := range strings.Split(yamlfile.ToUnixText(data), "\n") {
 		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
 		end := strings.IndexAny(line+" ", " \t=")
 		d := directive{keyword: keyword(strings.ToLower(line[:end])), spelling: line[:end]}

@@ -190,3 +190,8 @@ func ToUTF8(data []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it does not fail on what is malformed
 	return string(text)
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// ToUnixText is ToUTF8 for a file that is read by the line: whichever line ends it has become Unix ones.
+func ToUnixText(data []byte) string { return lineEnds.Replace(ToUTF8(data)) }

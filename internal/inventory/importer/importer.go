@@ -37,7 +37,7 @@ var (
 	// iniLine is a section's header, or a host with a variable.
 	iniLine = regexp.MustCompile(`^\[[^:\]]+(:\s*[A-Za-z]{2,}\s*)?\]\s*([#;].*)?$|^[^\s#;,]+\s+[A-Za-z_]\w*=`)
 	// invisible are the marks that editors and web pages leave in text.
-	invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
+	invisible = strings.NewReplacer("\ufeff", "", "\u200b", "", "\u00a0", " ", "\x1a", "")
 )
 
 // Options changes how a file is read.
@@ -147,7 +147,7 @@ func (r *reader) position(line int) string { return fmt.Sprintf("%s:%d", r.name,
 
 // decode returns a file's text. Bytes that are not UTF-8 stay as they are, and matter only in a value that is used.
 func decode(data []byte) (string, error) {
-	text := yamlfile.ToUTF8(data)
+	text := yamlfile.ToUnixText(data)
 	switch {
 	case strings.HasPrefix(text, "PK\x03\x04") || strings.HasPrefix(text, "\xd0\xcf\x11\xe0"):
 		return "", errors.New("it is a workbook or an archive; save the sheet as CSV")

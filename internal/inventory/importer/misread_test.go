@@ -114,7 +114,7 @@ func TestSSHArgumentsThatCannotBeReadKeepTheHostOut(t *testing.T) {
 func TestAnsiblesConfigurationIsTheWeakestSource(t *testing.T) {
 	files := tree{
 		"hosts":       "h1\nh2 ansible_ssh_common_args=''",
-		"ansible.cfg": "[defaults]\nremote_user=a\nremote_port=2\n[ssh_connection]\nssh_common_args=-J gate\n[galaxy]\ntoken=hunter2",
+		"ansible.cfg": "[defaults]\r\nremote_user=a\rremote_port=2\n[ssh_connection]\rssh_common_args=-J gate\n[galaxy]\ntoken=hunter2",
 	}
 	env := map[string]string{"ANSIBLE_REMOTE_PORT": "3"}
 	options := Options{Getenv: func(name string) string { return env[name] }}

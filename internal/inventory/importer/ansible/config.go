@@ -81,7 +81,7 @@ func readConfigFile(path string) (v vars, err error) {
 		InsensitiveKeys: true, AllowPythonMultilineValues: true, SpaceBeforeInlineComment: true,
 		IgnoreContinuation: true, SkipUnrecognizableLines: true,
 	}
-	file, err := ini.LoadSources(likePython, []byte(yamlfile.ToUTF8(data)))
+	file, err := ini.LoadSources(likePython, []byte(yamlfile.ToUnixText(data)))
 	if err != nil {
 		// The library's error quotes the line.
 		return v, fmt.Errorf("%s: it is not an INI file; ansible-config validate says what is wrong", path)
