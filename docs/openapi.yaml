@@ -1831,7 +1831,7 @@ components:
       additionalProperties: false
       properties:
         affected:
-          description: The daemons that a host's problem is the cause for. Their services have no problem of their own for that.
+          description: The daemons that the problem of a host or a storage cluster is the cause for. Their services have no problem of their own for that.
           items:
             $ref: "#/components/schemas/Affected"
           type: array
@@ -2724,6 +2724,10 @@ components:
           type: string
         health:
           description: The cluster's own word for the grade, unless that is unknown.
+          type: string
+        observed:
+          description: When the cluster was asked. The map leaves it out.
+          format: date-time
           type: string
         racks:
           description: Those that have disks.

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"time"
+
 	"github.com/orchd/orchd/internal/api/apiv1"
 	"github.com/orchd/orchd/internal/spec"
 )
@@ -13,7 +15,7 @@ const (
 
 func renderStorage(storage spec.Storage) apiv1.Storage {
 	out := apiv1.Storage{
-		Service: storage.Service, Grade: storage.Grade, Health: storage.Health,
+		Service: storage.Service, Grade: storage.Grade, Health: storage.Health, Observed: storage.Observed,
 		Disks: apiv1.Disks{UsedBytes: storage.Used, TotalBytes: storage.Total},
 		Racks: list(storage.Racks, renderStorageRack),
 	}
@@ -28,8 +30,9 @@ func renderStorageRack(rack spec.StorageRack) apiv1.StorageRack {
 	return apiv1.StorageRack{Name: rack.Name, Disks: apiv1.Disks{Count: rack.Disks, Up: rack.Up, UsedBytes: rack.Used, TotalBytes: rack.Total}}
 }
 
-// renderMapStorage rounds the used bytes, or any write to the cluster would send the whole map to every web page again.
+// renderMapStorage rounds the used bytes and leaves the time out, or any write to the cluster and any look at it would send the whole map to every web page again.
 func renderMapStorage(storage spec.Storage) apiv1.Storage {
+	storage.Observed = time.Time{}
 	storage.Capacity = roundUsed(storage.Capacity)
 	storage.Racks = list(storage.Racks, func(rack spec.StorageRack) spec.StorageRack {
 		rack.Capacity = roundUsed(rack.Capacity)

@@ -43,7 +43,7 @@ func (a *app) showingLogs(cmd *cobra.Command, sourceOf func(context.Context, *cl
 	cmd.Args = arguments(1, 1)
 	flags := cmd.Flags()
 	flags.BoolVarP(&f.follow, "follow", "f", false, "keep printing new lines; as JSON, one value a line")
-	flags.IntVarP(&f.tail, "tail", "n", 200, "how many lines of each daemon to start with, at most 10000; with --since, that many")
+	flags.IntVarP(&f.tail, "tail", "n", 200, "how many lines of each daemon to start with, at most 10000; --since raises the default to that")
 	flags.BoolVarP(&f.timestamps, "timestamps", "t", false, "show each line's time, as a service's logs always do")
 	flags.StringVar(&f.host, "host", "", "of a service, only the daemons on this host")
 	f.since.define(cmd)

@@ -132,6 +132,10 @@ func isSettled(task apiv1.Task) bool {
 }
 
 func describeTask(task apiv1.Task) string {
+	// The word alone would read as "the host is back".
+	if task.State == string(spec.TaskRunning) && task.Reason == "" {
+		return task.Subject + ": Running the command"
+	}
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", task.Subject, task.State, task.Reason), ": ")
 }
 

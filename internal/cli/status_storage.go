@@ -43,6 +43,9 @@ func sumUpStorage(storage apiv1.Storage) string {
 	case storage.Grade != spec.GradeUnknown:
 		text += ", no disks"
 	}
+	if !storage.Observed.IsZero() {
+		text += ", as of " + age(storage.Observed) + " ago"
+	}
 	return text
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,6 +37,10 @@ func TestStatusShowsStorageByRack(t *testing.T) {
 ceph      HEALTH_OK, 1.2G of 36G used, 6 of 6 disks up
           r2   3 of 3 up  600M of 18G (3%)
           r10  3 of 3 up  600M of 18G (3%)
+`},
+		"as it was a while ago": {
+			apiv1.Storage{Service: "ceph", Grade: spec.GradeOK, Health: "HEALTH_OK", Observed: time.Now().Add(-3 * time.Hour)}, `
+ceph      HEALTH_OK, no disks, as of 3h ago
 `},
 		"with no disks yet": {
 			apiv1.Storage{Service: "ceph", Grade: spec.GradeWarning, Health: "HEALTH_WARN"}, `

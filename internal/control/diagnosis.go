@@ -22,11 +22,11 @@ type Problem struct {
 	Since time.Time
 	// Next says what to run.
 	Next string
-	// Affected has the daemons of a host that cannot be worked on, or is in maintenance.
+	// Affected has the daemons of a host that cannot be worked on or is in maintenance, or those of a cluster that does not answer.
 	Affected []Affected
 }
 
-// Affected is a daemon whose trouble is its host's.
+// Affected is a daemon whose trouble is its host's or its cluster's.
 type Affected struct {
 	Daemon, Service string
 	// Next says what to run if the host stays as it is. It may be empty.
@@ -35,7 +35,7 @@ type Affected struct {
 
 // Diagnosis is what is wrong with the cluster and its fleet.
 type Diagnosis struct {
-	// Problems has causes before their effects: those of the cluster, then of hosts, of operations, of storage and of services.
+	// Problems has causes before their effects: those of the cluster, then of hosts, of operations, of stopped services, of storage and of the other services.
 	Problems []Problem
 	// Warnings need nobody now.
 	Warnings []string
@@ -45,13 +45,15 @@ type Diagnosis struct {
 type diagnoser struct {
 	Diagnosis
 	view *status.View
-	// explained has the daemons that are listed below a host's problem.
+	// explained has the daemons that are listed below a problem.
 	explained map[spec.DaemonID]bool
+	// told has the services whose trouble is a problem already.
+	told map[string]bool
 }
 
 // Diagnose judges a view and the servers. It needs no leader.
 func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
-	dg := &diagnoser{view: view, explained: map[spec.DaemonID]bool{}}
+	dg := &diagnoser{view: view, explained: map[spec.DaemonID]bool{}, told: map[string]bool{}}
 	dg.Warnings = slices.Clone(view.Warnings)
 	for _, s := range servers {
 		dg.checkServer(s, c.cfg.Store.SilentSince(s.Name))
@@ -71,6 +73,7 @@ func (c *Control) Diagnose(view *status.View, servers []Server) Diagnosis {
 		dg.checkHost(h, names)
 	}
 	dg.checkOperations()
+	dg.checkStoppedServices()
 	dg.checkStorage()
 	for svc := range view.State.Services.All() {
 		dg.checkService(svc)

@@ -2,6 +2,7 @@ package control
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/orchd/orchd/internal/inventory"
@@ -23,7 +24,7 @@ func (dg *diagnoser) checkHost(h inventory.Host, names *hostNames) {
 	case seen.State != status.HostOnline && !inMaintenance(h):
 		next := "orchctl host add " + h.Name + ", which checks it again"
 		if seen.State == status.HostOffline {
-			next = "orchctl host rm --offline " + h.Name + ", if it is gone for good"
+			next = dg.adviseOffline(h.Name)
 		}
 		dg.add(Problem{Subject: subject, Message: seen.Reason, Since: outage.Since, Next: next, Affected: dg.explain(dg.view.State.DaemonsOn(h.Name))})
 	case seen.Machine != "" && firstName != h.Name:
@@ -39,6 +40,15 @@ func (dg *diagnoser) checkHost(h inventory.Host, names *hostNames) {
 			Next:    fmt.Sprintf("orchctl daemon adopt %s, or orchctl daemon rm %[1]s", orphan.Daemon),
 		})
 	}
+}
+
+func (dg *diagnoser) adviseOffline(host string) string {
+	next := "bring it back, or if it is gone for good, orchctl host rm --offline " + host
+	isStateful := func(d spec.Daemon) bool { return dg.view.State.ServiceOf(d).Traits().Stateful }
+	if slices.ContainsFunc(dg.view.State.DaemonsOn(host), isStateful) {
+		next += " --host-is-fenced"
+	}
+	return next
 }
 
 // checkMaintenance leaves a daemon that has yet to stop, or cannot, to its service's problem.
@@ -58,7 +68,7 @@ func (dg *diagnoser) checkMaintenance(h inventory.Host) {
 	dg.add(p)
 }
 
-// explain puts the daemons' trouble down to their host, so that their services do not repeat it.
+// explain puts the daemons' trouble down to one problem, so that their services do not repeat it.
 func (dg *diagnoser) explain(daemons []spec.Daemon) []Affected {
 	return mapSlice(daemons, func(d spec.Daemon) Affected {
 		dg.explained[d.ID] = true
@@ -78,7 +88,8 @@ func (dg *diagnoser) adviseUnreachable(d spec.Daemon) string {
 	isAlive := seen.Health.Ready || seen.Health.Alive && !svc.Traits().Stateful
 	switch {
 	case isAlive:
-		return "mend SSH on " + d.Host + "; it is alive, so it is not replaced"
+		// A cluster takes some seconds to notice a death.
+		return "its cluster still counts it as alive, so it is not replaced; if that lasts, mend SSH on " + d.Host
 	case !mayBeReplaced(svc):
 		return ""
 	case svc.Traits().Stateful:

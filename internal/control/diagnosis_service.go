@@ -10,6 +10,16 @@ import (
 	"github.com/orchd/orchd/internal/status"
 )
 
+// checkStoppedServices comes before the others, since a stop may be the cause of their trouble.
+func (dg *diagnoser) checkStoppedServices() {
+	for _, svc := range dg.view.State.Services.Where(func(svc spec.Service) bool { return svc.Stopped && !svc.Deleting }) {
+		name := svc.Name()
+		stored, _ := dg.view.State.Statuses.Get(name)
+		dg.add(Problem{Subject: "service " + name, Message: "an operator has stopped it", Since: stored.Since, Next: "orchctl service start " + name})
+		dg.told[name] = true
+	}
+}
+
 func (dg *diagnoser) checkService(svc spec.Service) {
 	name := svc.Name()
 	summary := dg.view.Service(name)
@@ -28,17 +38,13 @@ func (dg *diagnoser) checkService(svc spec.Service) {
 	stored, _ := dg.view.State.Statuses.Get(name)
 	stuck := summary.Progress == spec.Blocked || summary.Progress == spec.Failed
 	unwell := stored.State == spec.ServiceDegraded || stored.State == spec.ServiceFailed
-	if !stuck && !unwell || dg.view.Leaderless {
+	if !stuck && !unwell || dg.view.Leaderless || dg.told[name] {
 		return
 	}
 	p := Problem{Subject: "service " + name, Message: summary.Reason, Since: stored.Since}
 	own := filter(summary.Members, func(d spec.Daemon) bool { return !dg.explained[d.ID] })
 	p.Next = cmp.Or(dg.adviseRelease(svc), dg.adviseService(svc, own))
-	if svc.Stopped {
-		p.Message = "an operator has stopped it"
-		p.Next = "orchctl service start " + name
-	}
-	if p.Next == "" && dg.hostsExplain(summary, own) {
+	if p.Next == "" && dg.isExplained(summary, own) {
 		return
 	}
 	p.Next = cmp.Or(p.Next, "orchctl service explain "+name)
@@ -47,8 +53,8 @@ func (dg *diagnoser) checkService(svc spec.Service) {
 	dg.add(p)
 }
 
-// hostsExplain reports whether all of a service's trouble is listed below the problems of hosts. own has its daemons on other hosts.
-func (dg *diagnoser) hostsExplain(summary status.Service, own []spec.Daemon) bool {
+// isExplained reports whether all of a service's trouble is listed below other problems. own has its daemons that are not listed.
+func (dg *diagnoser) isExplained(summary status.Service, own []spec.Daemon) bool {
 	isStuck := func(d spec.Daemon) bool {
 		progress := dg.view.Daemon(d).Progress
 		return progress == spec.Blocked || progress == spec.Failed
@@ -96,10 +102,14 @@ func (dg *diagnoser) adviseService(svc spec.Service, members []spec.Daemon) stri
 		return "bring the data back" + replace + ", or orchctl daemon restart " + d.Name + " --accept-data-loss"
 	}
 	if d, found := first(func(d spec.Daemon) bool { return view.Daemon(d).State == spec.DaemonFailed }); found {
-		if svc.Good != 0 && svc.Good != svc.Revision {
-			return "orchctl daemon logs " + d.Name + ", or orchctl service rollback " + svc.Name()
+		next := "orchctl daemon logs " + d.Name
+		if view.Daemon(d).StepFailed {
+			next = "mend that, and " + d.Name + " is tried again"
 		}
-		return "orchctl daemon logs " + d.Name
+		if svc.Good != 0 && svc.Good != svc.Revision {
+			next += ", or orchctl service rollback " + svc.Name()
+		}
+		return next
 	}
 	if d, found := first(func(d spec.Daemon) bool { return d.StopDeferred }); found {
 		return fmt.Sprintf("leave %s running until %s has stopped, or orchctl host maintenance exit %[1]s", d.Host, d.Name)

@@ -29,8 +29,9 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 		}
 	})
 	lostSince := stored(func(s *store.State) { s.Outages.Put(store.Outage{Host: "h1", Since: time.Now(), Lost: true}) })
-	const hostLost = "host h1: orchctl host rm --offline h1"
-	const affects = hostLost + ", if it is gone for good\n  "
+	const hostLost = "host h1: bring it back, or if it is gone for good, orchctl host rm --offline h1"
+	const affects = hostLost + "\n  "
+	const affectsMember = hostLost + " --host-is-fenced\n  "
 	for name, row := range map[string]struct {
 		given given
 		// want has the start of each problem's "SUBJECT: NEXT".
@@ -59,35 +60,36 @@ func TestProblemsSayWhatToRun(t *testing.T) {
 		"data that will not go":  {given{hostSeen("h1", status.Host{CleanupFailure: "busy"})}, []string{"host h1: orchctl host show h1"}},
 		"an orphan":              {given{orphan("db.h3.2", 9, true)}, []string{"host h3: orchctl daemon adopt db.h3.2"}},
 
-		"a paused service":      {given{running(web), outdated("web.h1.0"), did(call((*Control).PauseService, "web"))}, []string{"service web: orchctl service resume web"}},
-		"a stale daemon":        {given{running(web), outdated("web.h1.0")}, []string{"service web: orchctl daemon restart web.h1.0"}},
-		"several":               {given{running(web), outdated("web.h1.0"), outdated("web.h2.1")}, []string{"service web: orchctl service restart web"}},
-		"during a change":       {given{running(web), outdated("web.h1.0"), did(scale("web", 3))}, []string{"service web: wait for the change"}},
-		"daemons with no host":  {given{running(placed(web, "count: 4, max_per_host: 1"))}, []string{"service web: orchctl service explain web"}},
-		"a failed hook":         {given{running(web), degraded, storedDaemon("web.h1.0", func(d *spec.Daemon) { d.HookError = "exit 1" })}, []string{"service web: mend the hook"}},
-		"missing data":          {given{running(db), degraded, daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.DataMissing = true })}, []string{"service db: bring the data back"}},
-		"a failed daemon":       {given{running(web), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1\n"}},
-		"in a rollout":          {given{running(web), did(apply(web + "  user: www\n")), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1, or orchctl service rollback web"}},
-		"a deferred stop":       {given{running(web), offline("h1"), did(enterMaintenance("h1")), degraded}, []string{"service web: leave h1 running"}},
-		"a maintenance":         {given{running(web), did(enterMaintenance("h1")), degraded}, []string{"host h1: orchctl host maintenance exit h1\n  web.h1.0: \n"}},
-		"a stopped daemon":      {given{running(web), did(call((*Control).StopDaemon, "web.h1.0")), degraded}, []string{"service web: orchctl daemon start web.h1.0"}},
-		"a stopped service":     {given{running(web), did(call((*Control).StopService, "web"))}, []string{"service web: orchctl service start web"}},
-		"a refusal of the gate": {given{running(web), degraded, func(c *cluster) { c.fleet.facts.SetService("web", status.ServiceFacts{Refusal: "no"}) }}, []string{"service web: orchctl service update web --accept-downtime"}},
+		"a paused service":       {given{running(web), outdated("web.h1.0"), did(call((*Control).PauseService, "web"))}, []string{"service web: orchctl service resume web"}},
+		"a stale daemon":         {given{running(web), outdated("web.h1.0")}, []string{"service web: orchctl daemon restart web.h1.0"}},
+		"several":                {given{running(web), outdated("web.h1.0"), outdated("web.h2.1")}, []string{"service web: orchctl service restart web"}},
+		"during a change":        {given{running(web), outdated("web.h1.0"), did(scale("web", 3))}, []string{"service web: wait for the change"}},
+		"daemons with no host":   {given{running(placed(web, "count: 4, max_per_host: 1"))}, []string{"service web: orchctl service explain web"}},
+		"a failed hook":          {given{running(web), degraded, storedDaemon("web.h1.0", func(d *spec.Daemon) { d.HookError = "exit 1" })}, []string{"service web: mend the hook"}},
+		"missing data":           {given{running(db), degraded, daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.DataMissing = true })}, []string{"service db: bring the data back"}},
+		"a failed daemon":        {given{running(web), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1\n"}},
+		"a step that has failed": {given{running(web), degraded, daemonSeen("web.h2.1", func(d *lifecycle.Status) { d.State, d.StepFailed = spec.DaemonFailed, true })}, []string{"service web: mend that"}},
+		"in a rollout":           {given{running(web), did(apply(web + "  user: www\n")), degraded, down("web.h2.1")}, []string{"service web: orchctl daemon logs web.h2.1, or orchctl service rollback web"}},
+		"a deferred stop":        {given{running(web), offline("h1"), did(enterMaintenance("h1")), degraded}, []string{"service web: leave h1 running"}},
+		"a maintenance":          {given{running(web), did(enterMaintenance("h1")), degraded}, []string{"host h1: orchctl host maintenance exit h1\n  web.h1.0: \n"}},
+		"a stopped daemon":       {given{running(web), did(call((*Control).StopDaemon, "web.h1.0")), degraded}, []string{"service web: orchctl daemon start web.h1.0"}},
+		"a stopped service":      {given{running(web), did(call((*Control).StopService, "web"))}, []string{"service web: orchctl service start web"}},
+		"a refusal of the gate":  {given{running(web), degraded, func(c *cluster) { c.fleet.facts.SetService("web", status.ServiceFacts{Refusal: "no"}) }}, []string{"service web: orchctl service update web --accept-downtime"}},
 
 		"an unreachable daemon within its grace": {given{running(web), degraded, offline("h1"), lostSince}, []string{affects + "web.h1.0: wait about"}},
 		"one that is never replaced":             {given{running("replace_after: never\n" + web), degraded, offline("h1")}, []string{affects + "web.h1.0: orchctl daemon replace web.h1.0\n"}},
-		"one that is a member":                   {given{running(db), degraded, offline("h1")}, []string{affects + "db.h1.0: orchctl daemon replace db.h1.0 --host-is-fenced"}},
+		"one that is a member":                   {given{running(db), degraded, offline("h1")}, []string{affectsMember + "db.h1.0: orchctl daemon replace db.h1.0 --host-is-fenced"}},
 		"one that is on every host":              {given{running(placed(web, "host_pattern: '*'")), degraded, offline("h1")}, []string{affects + "web.h1.0: \n"}},
 		"a changed key is told once": {
 			given{running(web, db), degraded, hostSeen("h1", status.Host{State: status.HostError})}, []string{"host h1: orchctl host add h1, which checks it again\n  db.h1.0: \n  web.h1.1: \n"},
 		},
 		"a failure elsewhere is still told": {given{running(web), degraded, offline("h1"), down("web.h2.1")}, []string{hostLost, "service web: orchctl daemon logs web.h2.1"}},
 		"one that is alive": {
-			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })}, []string{affects + "web.h1.0: mend SSH on h1"},
+			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Health.Alive = true })}, []string{affects + "web.h1.0: its cluster still counts it as alive, so it is not replaced; if that lasts, mend SSH on h1"},
 		},
 		"a member that its driver only takes for alive": {
 			given{running(db), degraded, offline("h1"), daemonSeen("db.h1.0", func(d *lifecycle.Status) { d.Health = spec.Health{Alive: true} })},
-			[]string{affects + "db.h1.0: orchctl daemon replace db.h1.0 --host-is-fenced"},
+			[]string{affectsMember + "db.h1.0: orchctl daemon replace db.h1.0 --host-is-fenced"},
 		},
 		"one that is lost already": {
 			given{running(web), degraded, offline("h1"), daemonSeen("web.h1.0", func(d *lifecycle.Status) { d.Lost = true })}, []string{affects + "web.h1.0: orchctl service explain web"},

@@ -8,6 +8,7 @@ import (
 	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/spec"
 	"github.com/orchd/orchd/internal/store"
+	"github.com/orchd/orchd/internal/words"
 )
 
 // FindHost returns the host, or a NotFound error that suggests another name.
@@ -21,11 +22,23 @@ func FindHost(state store.State, name string) (inventory.Host, error) {
 
 // FindService returns the service, or a NotFound error that suggests another name.
 func FindService(state store.State, name string) (spec.Service, error) {
-	svc, ok := state.Services.Get(name)
-	if !ok {
-		return svc, notFound("service", name, state.Services.Keys())
+	if svc, found := state.Services.Get(name); found {
+		return svc, nil
 	}
-	return svc, nil
+	known := state.Services.Keys()
+	ofThatType := filter(known, func(other string) bool { return spec.TypeOf(other) == name })
+	var hint string
+	switch _, isHost := state.Hosts.Get(name); {
+	case len(ofThatType) > 0:
+		hint = " (did you mean " + words.Abridge(ofThatType, 3) + "?)"
+	case len(state.DaemonsNamed(name)) > 0:
+		hint = "; that is a daemon, so see orchctl daemon show " + name
+	case isHost:
+		hint = "; that is a host, so see orchctl host show " + name
+	default:
+		hint = words.DidYouMean(name, known)
+	}
+	return spec.Service{}, errorf(NotFound, "unknown service %q%s", name, hint)
 }
 
 // FindDaemon returns the oldest assignment with the name, or a NotFound error that suggests another name.

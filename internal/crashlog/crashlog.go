@@ -19,7 +19,7 @@ var (
 	// systemError is the C library's wording, which every language passes on.
 	systemError = regexp.MustCompile(`(?i)address already in use|cannot assign requested address|permission denied|operation not permitted|no such file or directory|` +
 		`no space left on device|read-only file system|too many open files|cannot allocate memory|out of memory|connection refused|exec format error|EADDRINUSE`)
-	failure = regexp.MustCompile(`(?i)\b(panic|panicked|fatal|emerg|alert|failed|cannot|unable|invalid|could not|not found)\b|(error|exception)\b`)
+	failure = regexp.MustCompile(`(?i)\b(panic|panicked|fatal|emerg|alert|failed|cannot|unable|invalid|could not|not found|not defined|unrecognized)\b|(error|exception)\b`)
 	// harmless marks a message of a level at which programs carry on.
 	harmless = regexp.MustCompile(`\b(WARN(ING)?|DEBUG|HINT|[Ww]arning:)|\[(warn|debug)\]|level=(warn|debug)`)
 )

@@ -18,6 +18,8 @@ func TestTheCauseIsFoundAboveWhatFollowsIt(t *testing.T) {
 		"Node":        {cause: "Error: config is missing", after: "\n    at main (/a.js:1:1) {\n  code: 1\n}\n\nNode.js v20.1.0"},
 		"Ceph":        {cause: "2027-01-01 -1 Processor -- bind unable to bind to v2:192.0.2.1:6800: (98) Address already in use", after: "\n*** Caught signal (Aborted) **" + strings.Repeat("\n 7: (main()+0x1) [0x55]", 30)},
 		"nginx":       {cause: "[emerg] bind() to 0.0.0.0:80 failed (98: Address already in use)", after: "\n[emerg] still could not bind()"},
+		"a bad flag":  {cause: "flag provided but not defined: -lisen", after: "\nUsage of bin/web:\n  -listen string\n    \tan address"},
+		"getopt":      {cause: "sleep: unrecognized option '--x'", after: "\nTry 'sleep --help' for more information.\n  \n"},
 		"a farewell":  {cause: "FATAL: configuration file contains errors", after: "\nLOG: database system is shut down"},
 		"a warning":   {before: "WARNING: extra.conf: No such file or directory\n", cause: "fatal: bad port"},
 		"survived":    {before: "db: connection refused\n" + strings.Repeat("served a request\n", nearEnd), cause: "bye"},

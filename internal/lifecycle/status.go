@@ -18,6 +18,8 @@ type Status struct {
 	// Restarts counts its starts after a death, since orchd last stopped it.
 	Restarts int
 
+	// StepFailed is set if it has Failed because orchd could not prepare, install or start it, so that its log says nothing of that.
+	StepFailed bool
 	// Installed is false only for a daemon that is known never to have been on its host.
 	Installed bool
 	// Present daemons have their folder on a host that can be worked on.
@@ -109,6 +111,7 @@ func (e *evaluation) status() Status {
 	default:
 		failsCheck := e.running() && e.health.known() && !e.health.Ready
 		status.Unhealthy = !status.DataMissing && e.attempts.Err == nil && (e.crashLooping() || failsCheck)
+		status.StepFailed = e.attempts.Err != nil || e.Preparation.Failure != nil || e.ArtifactFailure != nil
 		status.Log = e.log
 	}
 	return status

@@ -115,6 +115,7 @@ func (r *Reconciler) dispatchTending(drv *driver, now time.Time) {
 			return end // the tending is over
 		}
 		report := t.Pass(t.ctx)
+		report.Storage.Observed = now
 		return func() {
 			end()
 			t.report, t.seen = report, writes

@@ -1,5 +1,7 @@
 package spec
 
+import "time"
+
 // Storage is a storage cluster as its driver last saw it, for status, the web page and the metrics.
 type Storage struct {
 	// Service names the one that stands for the cluster.
@@ -7,6 +9,8 @@ type Storage struct {
 	Grade   Grade
 	// Health is the cluster's own word for the grade. It is empty while that is unknown.
 	Health string
+	// Observed is when the cluster was asked. The reconciler fills it in.
+	Observed time.Time
 	// Capacity is raw: before any copies are taken into account.
 	Capacity
 	// Racks are those that have disks, in order of name.

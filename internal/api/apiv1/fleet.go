@@ -222,10 +222,10 @@ type Problem struct {
 	Message  string     `json:"message"`
 	Since    time.Time  `json:"since,omitzero"`
 	Next     string     `json:"next" doc:"What to run."`
-	Affected []Affected `json:"affected,omitempty" doc:"The daemons that a host's problem is the cause for. Their services have no problem of their own for that."`
+	Affected []Affected `json:"affected,omitempty" doc:"The daemons that the problem of a host or a storage cluster is the cause for. Their services have no problem of their own for that."`
 }
 
-// Affected is a daemon on a host that has a problem.
+// Affected is a daemon whose trouble follows from a problem.
 type Affected struct {
 	Daemon  string `json:"daemon"`
 	Service string `json:"service"`

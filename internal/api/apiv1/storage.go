@@ -1,12 +1,17 @@
 package apiv1
 
-import "github.com/orchd/orchd/internal/spec"
+import (
+	"time"
+
+	"github.com/orchd/orchd/internal/spec"
+)
 
 // Storage is a storage cluster's health and capacity.
 type Storage struct {
-	Service string     `json:"service" doc:"The service that stands for the cluster."`
-	Grade   spec.Grade `json:"grade" enum:"ok,warning,error,unknown"`
-	Health  string     `json:"health,omitempty" doc:"The cluster's own word for the grade, unless that is unknown."`
+	Service  string     `json:"service" doc:"The service that stands for the cluster."`
+	Grade    spec.Grade `json:"grade" enum:"ok,warning,error,unknown"`
+	Health   string     `json:"health,omitempty" doc:"The cluster's own word for the grade, unless that is unknown."`
+	Observed time.Time  `json:"observed,omitzero" doc:"When the cluster was asked. The map leaves it out."`
 	Disks
 	Racks []StorageRack `json:"racks" doc:"Those that have disks."`
 }

@@ -32,7 +32,7 @@ func (c MonConfig) Traits() spec.Traits {
 	t.NamedAfterHost = true
 	t.Vital = true
 	t.Stateful, t.CopiesData, t.DataPrefix = true, true, monStores
-	t.JoinStep, t.LeaveStep = "the making of its store", "its removal from the quorum"
+	t.JoinStep, t.LeaveStep = "ceph-mon --mkfs", "ceph mon rm"
 	return t
 }
 

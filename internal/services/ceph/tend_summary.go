@@ -62,6 +62,9 @@ func (p *pass) reportNoQuorum() {
 	}
 	next := fmt.Sprintf("see that %d of the monitors on %s run and reach each other; docs/ceph-runbooks.md has the steps if too many are lost for good",
 		len(hosts)/2+1, strings.Join(hosts, ", "))
+	if slices.ContainsFunc(p.fleet.Services(TypeMon), func(svc spec.Service) bool { return svc.Stopped }) {
+		next = "orchctl service start " + TypeMon
+	}
 	p.addProblem("the monitors do not answer, so they may have no quorum", next)
 }
 
