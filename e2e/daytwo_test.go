@@ -98,7 +98,7 @@ func TestAnMDSKeepsServingWhileOnlyItsHostsSSHIsDown(t *testing.T) {
 	t.Cleanup(func() { sh(active.Host, "systemctl start ssh").OK(t) })
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.Len(c, onHosts(c, "canary"), 2) })
 	writeFile(t, "/no-ssh", "still served")
-	assert.Contains(t, ctl("status").OK(t), "is alive, so it is not replaced")
+	assert.Contains(t, ctl("status").OK(t), "still counts it as alive, so it is not replaced")
 	ctl("daemon", "replace", "mds."+active.Name).Fails(t, 3, "is alive")
 
 	sh(active.Host, "systemctl start ssh").OK(t)
