@@ -31,6 +31,7 @@ func TestCephChangesItsDaemons(t *testing.T) {
 	freshForCeph(t)
 	buildCluster(t)
 	t.Run("all of them, by removing the services and applying the file again", stopAndStartTheCluster)
+	t.Run("all of them, for a power-off", powerTheClusterOff)
 	t.Run("a dead monitor only when an operator says so", replaceADeadMonitor)
 	t.Run("monitors to five, to three and to other hosts", growShrinkAndReplaceMonitors)
 	t.Run("by ceph orch", useCephOrch)
@@ -229,6 +230,30 @@ func stopAndStartTheCluster(t *testing.T) {
 	awaitRecovered(t)
 	require.Equal(t, "written before the stop", readFile(t, "/kept"))
 	requireS3(t, daemonsOf(t, "rgw.s3")[0].Host, "object-0")
+}
+
+func powerTheClusterOff(t *testing.T) {
+	outsideIn := []string{"rgw.s3", "mds.myfs", "osd.all", "mgr", "mon"}
+	writeFile(t, "/power", "written before the power-off")
+	running := len(cephPIDs(t))
+	require.NotZero(t, running)
+
+	for _, service := range outsideIn {
+		ctl("service", "stop", service, "--accept-downtime").OK(t)
+	}
+	require.Empty(t, cephPIDs(t))
+	reboot(t, hosts...)
+	require.Empty(t, cephPIDs(t), "a boot starts none of them")
+
+	ctl("service", "start", "mon").OK(t)
+	require.Len(t, askCeph[osdDump](t, "osd dump").Flags, len(hosts), "each host has noout")
+	for _, service := range slices.Backward(outsideIn[:len(outsideIn)-1]) {
+		ctl("service", "start", service).OK(t)
+	}
+	awaitRecovered(t)
+	require.Len(t, cephPIDs(t), running)
+	require.Empty(t, askCeph[osdDump](t, "osd dump").Flags)
+	require.Equal(t, "written before the power-off", readFile(t, "/power"))
 }
 
 func useCephOrch(t *testing.T) {
