@@ -977,6 +977,9 @@ components:
           type:
             - string
             - "null"
+        paused:
+          description: The job or the fleet is paused, so turns of its schedule are missed.
+          type: boolean
         schedule:
           description: Empty if it runs once for each revision.
           type: string
@@ -987,6 +990,7 @@ components:
         - schedule
         - time_zone
         - next
+        - paused
         - last
       type: object
     JobDetail:
@@ -1009,6 +1013,9 @@ components:
           type:
             - string
             - "null"
+        paused:
+          description: The job or the fleet is paused, so turns of its schedule are missed.
+          type: boolean
         runs:
           description: Oldest first.
           items:
@@ -1025,6 +1032,7 @@ components:
         - schedule
         - time_zone
         - next
+        - paused
         - last
       type: object
     JoinGrant:
@@ -1730,7 +1738,7 @@ components:
             type: string
           type: array
         notes:
-          description: "In a dry run, what comes before the steps: before_rollout and canaries."
+          description: "In a dry run, what comes before the steps: before_rollout and canaries. Also the questions that the write would ask."
           items:
             type: string
           type: array

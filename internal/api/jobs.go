@@ -58,7 +58,7 @@ func getJob(ctx context.Context, c call, in *NameParam) (apiv1.JobDetail, error)
 }
 
 func renderJob(job control.Job) apiv1.Job {
-	out := apiv1.Job{Name: job.Name, Schedule: job.Schedule, TimeZone: cmp.Or(job.TimeZone, "UTC"), Next: unlessZero(job.Next)}
+	out := apiv1.Job{Name: job.Name, Schedule: job.Schedule, TimeZone: cmp.Or(job.TimeZone, "UTC"), Next: unlessZero(job.Next), Paused: job.Paused}
 	if last, err := job.Run(0); err == nil {
 		out.Last = new(renderRun(last))
 	}

@@ -100,7 +100,10 @@ func (a *app) newServiceHistory() *cobra.Command {
 			t.row("REVISION", "AGE", "BY", "DAEMONS", "STATUS")
 			for _, r := range revisions {
 				t.row(r.Revision, age(r.Created), r.By, r.Daemons, revisionStatus(r))
-				if *diffs {
+			}
+			for _, r := range revisions {
+				if *diffs && len(r.Diff) > 0 {
+					t.text(fmt.Sprintf("\nrevision %d:", r.Revision))
 					t.text(strings.Join(r.Diff, "\n"))
 				}
 			}

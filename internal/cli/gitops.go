@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,6 +91,9 @@ without --purge. Hosts are left enrolled.`,
 
 func (a *app) readServiceNames(files *specFlags, args []string) (names []string, err error) {
 	specs, err := a.readSpecs(files, args, newLocalFiles())
+	if errors.Is(err, fs.ErrNotExist) && len(args) > 0 && !strings.ContainsAny(args[0], "./") {
+		return nil, usage(fmt.Errorf("%w; delete takes spec files; for a service, run orchctl service rm %s", err, args[len(args)-1]))
+	}
 	if err != nil {
 		return nil, err
 	}

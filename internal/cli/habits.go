@@ -41,6 +41,9 @@ var hints = map[string]string{
 	"secret get, secret show, secret read, secret describe": "no command shows a secret's value; orchctl secret ls lists their names and versions",
 }
 
+// fewCommands is the most that a group may have for an error to list them.
+const fewCommands = 5
+
 // unknownCommand never answers a word that reads with a command that writes, however alike they are spelt.
 func unknownCommand(group *cobra.Command, word string) error {
 	typed := strings.TrimPrefix(group.CommandPath()+" "+word, group.Root().Name()+" ")
@@ -56,11 +59,13 @@ func unknownCommand(group *cobra.Command, word string) error {
 			reading = append(reading, sub.CommandPath())
 		}
 	}
-	switch {
-	case word != "get":
-		return fmt.Errorf("unknown command %q%s", word, words.DidYouMean(word, known))
-	case len(reading) > 0:
+	switch suggestion := words.DidYouMean(word, known); {
+	case word == "get" && len(reading) > 0:
 		return fmt.Errorf("unknown command %q; see %s", word, strings.Join(reading, " and "))
+	case word != "get" && suggestion != "":
+		return fmt.Errorf("unknown command %q%s", word, suggestion)
+	case len(known) <= fewCommands:
+		return fmt.Errorf("unknown command %q; %s has %s", word, group.CommandPath(), strings.Join(known, ", "))
 	}
 	return fmt.Errorf("unknown command %q", word)
 }

@@ -52,8 +52,11 @@ func (a *app) newJobList() *cobra.Command {
 // nextTurn is in the job's own zone, as its schedule is.
 func nextTurn(job apiv1.Job) string {
 	zone, err := time.LoadLocation(job.TimeZone)
-	if job.Next == nil || err != nil {
+	switch {
+	case job.Next == nil || err != nil:
 		return ""
+	case job.Paused:
+		return "paused"
 	}
 	return job.Next.In(zone).Format("2006-01-02 15:04 MST")
 }
@@ -84,9 +87,12 @@ func (a *app) newJobShow() *cobra.Command {
 }
 
 func drawJob(t *table, job apiv1.JobDetail) {
-	if job.Schedule == "" {
+	switch {
+	case job.Schedule == "":
 		t.row(job.Name + " runs once for each revision")
-	} else {
+	case job.Paused:
+		t.row(fmt.Sprintf("%s runs at %q in %s, but is paused", job.Name, job.Schedule, job.TimeZone))
+	default:
 		t.row(fmt.Sprintf("%s runs at %q in %s, next at %s", job.Name, job.Schedule, job.TimeZone, nextTurn(job.Job)))
 	}
 	t.text(describeMissed(job.Job))
@@ -220,7 +226,12 @@ func explainFailure(ctx context.Context, c *client.Client, job string, run apiv1
 func describeJobDaemons(daemons []apiv1.Daemon) string {
 	var reasons []string
 	for _, d := range daemons {
-		reasons = append(reasons, d.Reason)
+		reason := d.Reason
+		// A job with a schedule keeps its last failure, which says nothing of this change.
+		if d.State == spec.DaemonFailed && d.Progress == spec.Done {
+			reason = "it is installed; before that, " + reason
+		}
+		reasons = append(reasons, reason)
 	}
 	return words.Abridge(spec.SortedSet(reasons), 3)
 }

@@ -60,8 +60,12 @@ func (a *app) readSecret(file string) ([]byte, error) {
 		return a.askHidden("Value"), nil
 	}
 	value, err := a.readInput(file, apiv1.MaxSecret)
-	if line, ended := bytes.CutSuffix(value, []byte("\n")); file == "-" && ended && !bytes.ContainsAny(line, "\n\x00") {
+	line, ended := bytes.CutSuffix(value, []byte("\n"))
+	switch isOneLine := ended && !bytes.ContainsAny(line, "\n\x00"); {
+	case isOneLine && file == "-":
 		value = bytes.TrimSuffix(line, []byte("\r"))
+	case isOneLine:
+		a.notef("warning: %s is one line, and its line ending is a part of the value; on standard input it would lose that", file)
 	}
 	if err == nil && len(value) == 0 {
 		err = errors.New("the value is empty")

@@ -29,12 +29,14 @@ func FindService(state store.State, name string) (spec.Service, error) {
 	ofThatType := filter(known, func(other string) bool { return spec.TypeOf(other) == name })
 	var hint string
 	switch _, isHost := state.Hosts.Get(name); {
+	case len(state.VolumesOf(name)) > 0:
+		hint = "; it is deleted, and its data is kept in " + locate(state.VolumesOf(name))
 	case len(ofThatType) > 0:
 		hint = " (did you mean " + words.Abridge(ofThatType, 3) + "?)"
 	case len(state.DaemonsNamed(name)) > 0:
 		hint = "; that is a daemon, so see orchctl daemon show " + name
 	case isHost:
-		hint = "; that is a host, so see orchctl host show " + name
+		hint = "; that is a host, so see orchctl host show " + name + " and orchctl ps --host " + name
 	default:
 		hint = words.DidYouMean(name, known)
 	}
@@ -45,6 +47,10 @@ func FindService(state store.State, name string) (spec.Service, error) {
 func FindDaemon(state store.State, name string) (spec.Daemon, error) {
 	if named := state.DaemonsNamed(name); len(named) > 0 {
 		return named[0], nil
+	}
+	if daemons := state.DaemonsOf(name); len(daemons) > 0 {
+		names := mapSlice(daemons, func(d spec.Daemon) string { return d.Name })
+		return spec.Daemon{}, errorf(NotFound, "unknown daemon %q; that is a service, whose daemons are %s", name, words.Abridge(names, 3))
 	}
 	var names []string
 	for d := range state.Daemons.All() {

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -19,7 +20,9 @@ type Job struct {
 	History spec.JobHistory
 	// Next is when its schedule is due. It is zero if there is none.
 	Next time.Time
-	Runs []spec.Run
+	// Paused is set in a pause of the job or of the fleet, in which its turns are missed.
+	Paused bool
+	Runs   []spec.Run
 	// Failure is zero if it has none.
 	Failure store.RunFailure
 }
@@ -51,6 +54,8 @@ func FindJob(state store.State, name string, now time.Time) (Job, error) {
 		return Job{}, invalidf("%s is no job; its before_rollout runs as %s", name, spec.HookJobName(name))
 	case isService:
 		return Job{}, invalidf("%s is no job; see orchctl service show %[1]s", name)
+	case path.Ext(name) == ".yaml" || path.Ext(name) == ".yml":
+		return Job{}, errorf(NotFound, "unknown job %q; a spec file goes to orchctl apply", name)
 	}
 	return Job{}, notFound("job", name, jobNames(state))
 }
@@ -60,6 +65,7 @@ func jobOf(state store.State, name string, now time.Time) Job {
 	job.Failure, _ = state.FailureOf(name)
 	if svc, _ := state.Service(name); svc.Job != nil {
 		job.Job, job.History, job.Next = *svc.Job, svc.History, svc.Job.Next(now)
+		job.Paused = svc.Paused || state.Cluster.Paused
 	}
 	return job
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/orchd/orchd/internal/spec"
@@ -32,10 +33,15 @@ func (tx *transaction) askInSameSentence(format string, args ...any) {
 	tx.questions[len(tx.questions)-1] += ", and " + fmt.Sprintf(format, args...)
 }
 
-// askAndWarn is ask for a consequence that the plan's steps do not show, so that a dry run has it too.
+// askAndWarn is ask for a consequence that is worth a line even after a --yes.
 func (tx *transaction) askAndWarn(format string, args ...any) {
 	tx.ask(format, args...)
 	tx.warnf(format, args...)
+}
+
+// questionsBesideWarnings is for a dry run, which shows what the write would ask.
+func (tx *transaction) questionsBesideWarnings() []string {
+	return filter(tx.questions, func(question string) bool { return !slices.Contains(tx.warnings, question) })
 }
 
 // unanswered returns the questions as an error, unless there are none or they need no answer.

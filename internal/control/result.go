@@ -37,7 +37,7 @@ type Plan struct {
 	Pending  []Pending
 	Warnings []string
 	Requires []Requirement
-	// Diff is the change to the specs of hosts and services. Notes say what comes before the steps. Only a dry run has the two.
+	// Diff is the change to the specs of hosts and services. Notes say what comes before the steps, and what the write would ask. Only a dry run has the two.
 	Diff, Notes []string
 }
 

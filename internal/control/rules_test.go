@@ -283,7 +283,7 @@ type rule struct {
 }
 
 // testRules also holds every row to what all verbs promise: that neither a dry run, a refusal nor
-// a question writes anything, that a dry run asks nothing, and that it has the steps of the write.
+// a question writes anything, that a dry run shows the questions but asks none, and that it has the steps of the write.
 func testRules(t *testing.T, rules map[string]rule) {
 	for name, r := range rules {
 		t.Run(name, func(t *testing.T) {
@@ -299,6 +299,9 @@ func testRules(t *testing.T, rules map[string]rule) {
 			if r.asks != "" {
 				requireRefusal(t, refusal{NeedsConfirmation, r.asks}, err)
 				require.Equal(t, base.Version, c.store.State().Version, "a question wrote something")
+				if previewErr == nil {
+					assert.Contains(t, strings.Join(slices.Concat(preview.Plan.Notes, preview.Plan.Warnings), "\n"), r.asks, "a dry run hides the question")
+				}
 				r.opts.Yes = true
 				result, err = r.when(c, r.opts)
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/orchd/orchd/internal/lifecycle"
 	"github.com/orchd/orchd/internal/spec"
@@ -72,12 +73,12 @@ func (tx *transaction) deleteService(old spec.Service, req RemoveRequest) error 
 		return errOwned(old)
 	}
 	tx.services = append(tx.services, req.Name)
-	daemons := words.Count(len(tx.before.PlanOf(req.Name).Daemons), "daemon")
+	daemons := len(tx.before.PlanOf(req.Name).Daemons)
 	switch {
 	case req.Purge && !old.Purge:
-		tx.ask("this would delete %s, its %s and all their data", req.Name, daemons)
+		tx.askAboutPurge(old, daemons)
 	case !old.Deleting:
-		tx.ask("this would delete %s and its %s", req.Name, daemons)
+		tx.ask("this would delete %s and its %s", req.Name, words.Count(daemons, "daemon"))
 	}
 
 	svc := old
@@ -116,6 +117,27 @@ func (tx *transaction) deleteService(old spec.Service, req RemoveRequest) error 
 		}
 	}
 	return nil
+}
+
+// askAboutPurge names the folders, since removed daemons may have left some that no list of daemons shows.
+func (tx *transaction) askAboutPurge(svc spec.Service, daemons int) {
+	question := fmt.Sprintf("this would delete %s and all its data", svc.Name())
+	if daemons > 0 {
+		question = fmt.Sprintf("this would delete %s, its %s and all their data", svc.Name(), words.Count(daemons, "daemon"))
+	}
+	volumes := tx.VolumesOf(svc.Name())
+	if svc.Traits().KeepsData() {
+		volumes = slices.Concat(mapSlice(tx.DaemonsOf(svc.Name()), tx.VolumeOf), volumes)
+	}
+	if len(volumes) > 0 {
+		question += ", in " + locate(volumes)
+	}
+	tx.ask("%s", question)
+}
+
+// locate lists the first few as HOST:PATH.
+func locate(volumes []spec.Volume) string {
+	return words.Abridge(spec.SortedSet(mapSlice(volumes, spec.Volume.Key)), namesInQuestion)
 }
 
 // serviceToRemove makes up a service for data that has outlived its own, since only a service's removal can purge that.

@@ -95,6 +95,9 @@ func (tx *transaction) run(edit func(*transaction) error, found inspections) (Re
 	}
 	result.Changed = tx.Differs(tx.base)
 	result.Plan.Warnings = append(result.Plan.Warnings, tx.warnings...)
+	if tx.opts.DryRun {
+		result.Plan.Notes = append(result.Plan.Notes, tx.questionsBesideWarnings()...)
+	}
 	return result, tx.unanswered()
 }
 

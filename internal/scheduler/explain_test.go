@@ -70,6 +70,7 @@ func TestWarnings(t *testing.T) {
 		{"any host", "h1 r1", "", "count: 1", "no host is labelled web, so any host may get its daemons"},
 		{"crowded", "h1 r1 web", "", "count: 2", "more than one daemon will run on h1"},
 		{"misplaced", "h1 r1", "h1", "count: 1, label: edge", "web.h1.0 is misplaced: h1 lacks label edge, but it has nowhere to go"},
+		{"confined by a default label", "h1 r1 web draining, h2 r1", "h1", "count: 1", "web.h1.0 is misplaced: h1 is draining, but it has nowhere to go among the hosts labelled web"},
 		{"off the default label", "h1 r1, h2 r1 web", "h1", "count: 1", "not on a host labelled web: web.h1.0; orchctl service rebalance web moves them"},
 		{"skewed", threeByTwo, "h1 h2", "count: 2", "the spread is skewed: one rack has 2 daemons and another 0; see orchctl service rebalance web --dry-run"},
 	} {

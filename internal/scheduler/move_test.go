@@ -147,6 +147,13 @@ func TestAStatefulDaemonMovesOnlyBeforeItMayHaveData(t *testing.T) {
 	assert.Equal(t, "+h2.0 -h1.0", steps(w.settle().For("db")))
 }
 
+func TestAMemberThatCannotMoveIsToBeReplacedIfItHasPeers(t *testing.T) {
+	w := newWorld(t, "h1 r1 draining, h2 r1, h3 r1")
+	w.run("db", "h1 h2")
+	plan := w.place("db", "count: 2", stateful)
+	assert.Equal(t, map[int]string{0: "h1 is draining, but its data is there; orchctl daemon replace puts a new member in the place of one"}, plan.Misplaced)
+}
+
 func TestOneMoveMakesRoomForAnother(t *testing.T) {
 	w := newWorld(t, threeByTwo)
 	w.run("api", "h1")

@@ -14,6 +14,8 @@ import (
 // maxSuggestions bounds the searches through all hosts that one service's warnings take.
 const maxSuggestions = 10
 
+const adviseReplacing = "orchctl daemon replace puts a new member in the place of one"
+
 // warn notes what an operator may not expect of the end state.
 func (p *planner) warn() {
 	if p.svc.Deleting {
@@ -60,13 +62,7 @@ func (p *planner) warnOfDaemons() {
 	limits := p.svc.Traits().Limits
 	for _, alloc := range p.live {
 		if !alloc.mayStay() {
-			but := "it has nowhere to go"
-			if p.frozen() {
-				but = "the service is unmanaged"
-			} else if !p.movable(alloc) {
-				but = "its data is there"
-			}
-			p.plan.Misplaced[alloc.Ordinal] = fmt.Sprintf("%s %s, but %s", alloc.Host, alloc.misplaced, but)
+			p.plan.Misplaced[alloc.Ordinal] = fmt.Sprintf("%s %s, but %s", alloc.Host, alloc.misplaced, p.whyItStays(alloc))
 			p.warnf("%s is misplaced: %s", alloc.Name, p.plan.Misplaced[alloc.Ordinal])
 		} else if !alloc.candidate.labelled && !alloc.Pinned && p.movable(alloc) {
 			unlabelled = append(unlabelled, alloc.Name)
@@ -86,6 +82,21 @@ func (p *planner) warnOfDaemons() {
 			p.warnf("ordinal %d is skipped: its data is on %s, which %s", r.ordinal, r.host, why.one)
 		}
 	}
+}
+
+// whyItStays is for a misplaced daemon. It advises a replacement only if the new member would have peers to get its data from.
+func (p *planner) whyItStays(alloc *allocation) string {
+	switch {
+	case p.frozen():
+		return "the service is unmanaged"
+	case !p.movable(alloc) && len(p.live) > 1 && !p.onEveryHost:
+		return "its data is there; " + adviseReplacing
+	case !p.movable(alloc):
+		return "its data is there"
+	case p.view.defaultLabel != "":
+		return "it has nowhere to go among the hosts labelled " + p.view.defaultLabel
+	}
+	return "it has nowhere to go"
 }
 
 func (p *planner) warnOfBalance(adds bool) {
@@ -128,7 +139,7 @@ func (p *planner) adviseMoving(rebalance string) string {
 	case p.svc.Unmanaged:
 		return ""
 	case p.stateful:
-		return "; orchctl daemon replace puts a new member in the place of one"
+		return "; " + adviseReplacing
 	}
 	return "; " + rebalance
 }

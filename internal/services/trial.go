@@ -85,7 +85,8 @@ func (t *Trial) warnOfUnknownServices(driver Driver, svc spec.Service) (warnings
 	}
 	for _, other := range verifier.Mentions(svc) {
 		if _, known := t.state.Service(other); !known {
-			suggestion := words.DidYouMean(other, t.state.ServiceNames())
+			others := slices.DeleteFunc(slices.Clone(t.state.ServiceNames()), func(name string) bool { return name == svc.Name() })
+			suggestion := words.DidYouMean(other, others)
 			warnings = append(warnings, fmt.Sprintf("%s: its templates list the members of %s%s, which is no service", svc.Name(), other, suggestion))
 		}
 	}

@@ -3,6 +3,7 @@ package words
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,7 +18,7 @@ func DidYouMean(typed string, known []string) string {
 		if gap := len(typed) - len(word); max(gap, -gap) > utf8.UTFMax*bestDistance {
 			continue // too far apart to be worth the work
 		}
-		if d := levenshtein.ComputeDistance(typed, word); d < bestDistance {
+		if d := distance(typed, word); d < bestDistance {
 			best, bestDistance = word, d
 		}
 	}
@@ -25,6 +26,16 @@ func DidYouMean(typed string, known []string) string {
 		return ""
 	}
 	return " (did you mean " + best + "?)"
+}
+
+// distance counts a letter that is out of its place as one slip, or "wbe" would be too far from "web".
+func distance(typed, word string) int {
+	letters := func(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
+	edits := levenshtein.ComputeDistance(typed, word)
+	if edits == 2 && slices.Equal(letters(typed), letters(word)) {
+		return 1
+	}
+	return edits
 }
 
 // Count is "1 host" or "2 hosts".

@@ -12,6 +12,7 @@ type Job struct {
 	Schedule string     `json:"schedule" doc:"Empty if it runs once for each revision."`
 	TimeZone string     `json:"time_zone"`
 	Next     *time.Time `json:"next" doc:"When its schedule is due. Null if it has none."`
+	Paused   bool       `json:"paused" doc:"The job or the fleet is paused, so turns of its schedule are missed."`
 	Last     *Run       `json:"last" doc:"Null if it has not run yet."`
 	Failure  string     `json:"failure,omitempty" doc:"A failure that no later run has made good. On a job for every host, it may be that of an earlier run than the last."`
 	Missed   *Missed    `json:"missed,omitempty" doc:"The last turn of its schedule that was not run, if no run has begun since."`

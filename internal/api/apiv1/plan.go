@@ -15,7 +15,7 @@ type Plan struct {
 	Warnings []string      `json:"warnings"`
 	Requires []Requirement `json:"requires,omitempty" doc:"What is put on the hosts that start a daemon, where they lack it."`
 	Diff     []string      `json:"diff,omitempty" doc:"In a dry run, the change to the hosts' and services' specs, as a unified diff."`
-	Notes    []string      `json:"notes,omitempty" doc:"In a dry run, what comes before the steps: before_rollout and canaries."`
+	Notes    []string      `json:"notes,omitempty" doc:"In a dry run, what comes before the steps: before_rollout and canaries. Also the questions that the write would ask."`
 }
 
 // Step is one change to one daemon.

@@ -148,6 +148,8 @@ func TestTryPlanReportsEachServicesFirstMistake(t *testing.T) {
 	}
 	warnings, err := f.trial().Try([]string{"cache", "db", "lb"})
 	assert.Equal(t, []string{"lb: its templates list the members of cach (did you mean cache?), which is no service"}, warnings)
+	alike, _ := newFleet(t, printing("red", `{{members "redis"}}`)).trial().Try([]string{"red"})
+	assert.Equal(t, []string{"red: its templates list the members of redis, which is no service"}, alike)
 	require.Error(t, err)
 	assert.Regexp(t, `^cache.h1.1: command: .*"zone"\ndb.h0.0: ok_to_stop: .*"role"$`, err.Error())
 }

@@ -28,10 +28,15 @@ func (d serviceDocument) Service() spec.Service { return *d.service }
 func (d serviceDocument) Node() yamlfile.Node { return d.node }
 
 func (d serviceDocument) Read(own yamlfile.Fields, gaps ...services.Gap) {
-	fields := yamlfile.Fields{"networks": onlyForExporters, "config": onlyForExporters}
+	fields := yamlfile.Fields{"networks": onlyForExporters, "config": onlyForExporters, "replicas": pointToCount}
 	maps.Copy(fields, own)
 	maps.Copy(fields, d.reader.commonFields(d.service))
 	d.ReadNested(d.node, fields, gaps...)
+}
+
+// pointToCount is for those who come from Kubernetes or Compose.
+func pointToCount(n yamlfile.Node) {
+	n.Failf("unknown key; write placement: {count: N}")
 }
 
 func (d serviceDocument) ReadNested(n yamlfile.Node, own yamlfile.Fields, gaps ...services.Gap) {

@@ -201,7 +201,7 @@ func dataOutlivesTheDaemon(s *subject) {
 		s.Run("service", "rm", s.name, "--yes").OK(s.t)
 	}
 	assert.Equal(s.t, "start\nstart\n", s.in(s.t, s.data(), "cat starts"))
-	s.Run("service", "rm", s.name, "--purge").Fails(s.t, 2, "all their data", "--yes")
+	s.Run("service", "rm", s.name, "--purge").Fails(s.t, 2, "all its data, in ", "--yes")
 	s.Run("service", "rm", s.name, "--purge", "--yes").OK(s.t)
 	s.in(s.t, s.root, "test ! -e data/"+s.name+".0")
 }
