@@ -183,6 +183,8 @@ spec: {command: [sleep, '600'], env: {KEY: '{{secret "key"}}'}}
 	s.ok("job run backup")
 	p.shows("#detail .daemon:first-of-type", "run 2: Succeeded")
 	p.shoot("job")
+	s.ok("service pause backup")
+	p.shows("#detail", "UTC, paused")
 }
 
 // TestScreenshot makes docs/fleet.png.

@@ -35,7 +35,7 @@ function runs(job, now) {
     el('span', `mark ${runTones[run.state]}`, `run ${run.run}: ${run.state}`),
     `${clock(run.started)}, ${age(run.started, run.ended ? Date.parse(run.ended) : now)}`, run.reason));
   return [
-    job.next && el('p', 'empty', el('code', '', job.schedule), ` ${job.time_zone}, next at ${clock(job.next)}`),
+    job.next && el('p', 'empty', el('code', '', job.schedule), ` ${job.time_zone}, `, job.paused ? 'paused' : `next at ${clock(job.next)}`),
     ...rows, rows.length === 0 && el('p', 'empty', 'None yet'),
   ];
 }
