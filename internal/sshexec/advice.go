@@ -31,7 +31,7 @@ func Advise(h inventory.Host, err error) error {
 	case errors.Is(cause, ErrLogin):
 		next = fmt.Sprintf("add the output of orchctl ssh pubkey to ~%s/.ssh/authorized_keys on %s", user, where)
 		// sshd does not say why it refuses a key.
-		if _, onlyEd25519 := errors.AsType[*ed25519Error](cause); onlyEd25519 {
+		if _, ownIsEd25519 := errors.AsType[*ed25519Error](cause); ownIsEd25519 {
 			next += "; if it is in FIPS mode, which refuses ed25519 keys, first run orchctl ssh rotate --type ecdsa"
 		}
 	case errors.Is(cause, ErrHandshake):

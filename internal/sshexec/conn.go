@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,7 +33,7 @@ var (
 
 var errNoSuchKey = fmt.Errorf("%w: the host has no key or certificate of the pinned type", ErrHostKey)
 
-// ed25519Error is an ErrLogin for which every key that was offered is of that type.
+// ed25519Error is an ErrLogin while the cluster's own key is of that type.
 type ed25519Error struct{ error }
 
 func (e *ed25519Error) Unwrap() error { return e.error }
@@ -51,7 +50,7 @@ type Target struct {
 	Sudo bool
 }
 
-// Keys returns the keys to offer at a login.
+// Keys returns the keys to offer at a login, with the cluster's own first.
 type Keys func() ([]ssh.Signer, error)
 
 // Conn is one host's connection. It is dialled when needed and shared by all callers.
@@ -114,8 +113,8 @@ func (c *Conn) connect(ctx context.Context) (open *client, fresh bool, err error
 		config.HostKeyAlgorithms = anyKey()
 		c.client, err = dial(ctx, c.via, c.target.Endpoint, config)
 	}
-	isOtherType := func(s ssh.Signer) bool { return !strings.HasPrefix(s.PublicKey().Type(), ssh.KeyAlgoED25519) }
-	if _, atJump := errors.AsType[*JumpError](err); !atJump && errors.Is(err, ErrLogin) && !slices.ContainsFunc(signers, isOtherType) {
+	ownIsEd25519 := len(signers) > 0 && strings.HasPrefix(signers[0].PublicKey().Type(), ssh.KeyAlgoED25519)
+	if _, atJump := errors.AsType[*JumpError](err); !atJump && errors.Is(err, ErrLogin) && ownIsEd25519 {
 		err = &ed25519Error{err}
 	}
 	if err != nil {

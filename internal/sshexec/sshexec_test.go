@@ -2,6 +2,9 @@ package sshexec
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"net"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/orchd/orchd/internal/inventory"
 	"github.com/orchd/orchd/internal/pki"
 	"github.com/orchd/orchd/internal/sandbox/sandboxtest"
 )
@@ -103,6 +107,24 @@ func TestAChangedHostKeyIsRefusedWithBothFingerprints(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, want.Offered, pki.Fingerprint(key))
 	assert.Zero(t, host.Logins())
+}
+
+func TestOnlyTheClustersOwnKeyDecidesTheAdviceOnFIPS(t *testing.T) {
+	_, conn := connect(t)
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	ecdsaKey, err := ssh.NewSignerFromKey(private)
+	require.NoError(t, err)
+	ed25519Key := sandboxtest.NewKey(t)
+	advice := func(own, imported ssh.Signer) string {
+		stranger := NewConn(conn.target, func() ([]ssh.Signer, error) { return []ssh.Signer{own, imported}, nil })
+		defer stranger.Close()
+		_, err := run(t, stranger, "")
+		require.ErrorIs(t, err, ErrLogin)
+		return Advise(inventory.Host{Name: "h1"}, err).Error()
+	}
+	assert.Contains(t, advice(ed25519Key, ecdsaKey), "FIPS")
+	assert.NotContains(t, advice(ecdsaKey, ed25519Key), "FIPS")
 }
 
 func TestEachKindOfTroubleHasItsOwnError(t *testing.T) {
