@@ -65,7 +65,7 @@ func jobOf(state store.State, name string, now time.Time) Job {
 	job.Failure, _ = state.FailureOf(name)
 	if svc, _ := state.Service(name); svc.Job != nil {
 		job.Job, job.History, job.Next = *svc.Job, svc.History, svc.Job.Next(now)
-		job.Paused = svc.Paused || state.Cluster.Paused
+		job.Paused = state.Paused(name)
 	}
 	return job
 }
