@@ -81,7 +81,7 @@ func TestRemoveService(t *testing.T) {
 		"asks, and keeps the data": {given: given{running(db)}, when: remove, asks: "delete db and its 2 daemons", warnings: []string{"its data is kept"}, steps: []string{"remove db.h2.1", "remove db.h1.0"}},
 		"a purge says so":          {given: given{running(db)}, when: purge, asks: "delete db, its 2 daemons and all their data", warnings: none},
 		"again, it asks nothing":   {given: given{running(db), did(remove)}, when: remove, events: none},
-		"unless it now purges":     {given: given{running(db), did(remove)}, when: purge, asks: "data, in h1:"},
+		"unless it now purges":     {given: given{running(db), did(remove)}, when: purge, asks: "delete db and all its data, in h1:"},
 		"and never takes that back": {
 			given: given{running(db), did(purge)}, when: remove, events: none, then: func(c *cluster, _ Result) { assert.True(c.t, c.service("db").Purge) },
 		},
@@ -96,7 +96,7 @@ func TestRemoveService(t *testing.T) {
 		"only data is left":     {given: onlyData, when: remove, refused: refusal{Invalid, "db is deleted, but its data is kept"}},
 		"which a purge deletes": {given: onlyData, when: purge, asks: "delete db and all its data, in h1:", then: keptData(spec.Purge, spec.Purge)},
 		"or forgets, if its host is gone": {
-			given: append(onlyData, stored(func(s *store.State) { s.Hosts.Delete("h1") })), when: purge, asks: "all its data",
+			given: append(onlyData, stored(func(s *store.State) { s.Hosts.Delete("h1") })), when: purge, asks: "delete db and all its data, in h1:",
 			warnings: []string{"h1 is not enrolled"}, then: keptData(spec.Purge),
 		},
 		"but not under an orphan": {

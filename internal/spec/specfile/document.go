@@ -28,15 +28,20 @@ func (d serviceDocument) Service() spec.Service { return *d.service }
 func (d serviceDocument) Node() yamlfile.Node { return d.node }
 
 func (d serviceDocument) Read(own yamlfile.Fields, gaps ...services.Gap) {
-	fields := yamlfile.Fields{"networks": onlyForExporters, "config": onlyForExporters, "replicas": pointToCount}
+	fields := yamlfile.Fields{"networks": onlyForExporters, "config": onlyForExporters, "replicas": field.Ignore}
+	refuseReplicas(d.node)
 	maps.Copy(fields, own)
 	maps.Copy(fields, d.reader.commonFields(d.service))
 	d.ReadNested(d.node, fields, gaps...)
 }
 
-// pointToCount is for those who come from Kubernetes or Compose.
-func pointToCount(n yamlfile.Node) {
-	n.Failf("unknown key; write placement: {count: N}")
+// refuseReplicas names orchd's field for the count of Kubernetes and Compose. It refuses the key even if that has no value.
+func refuseReplicas(document yamlfile.Node) {
+	document.Each(func(key, _ yamlfile.Node) {
+		if key.String() == "replicas" {
+			key.Failf(`unknown key "replicas"; write placement: {count: N}`)
+		}
+	})
 }
 
 func (d serviceDocument) ReadNested(n yamlfile.Node, own yamlfile.Fields, gaps ...services.Gap) {
