@@ -44,7 +44,7 @@ func (c *Control) Diff(ctx context.Context, caller Caller, req ApplyRequest) (Re
 		return Result{}, err
 	}
 	result := tx.result()
-	result.Plan.Warnings = append(result.Plan.Warnings, tx.warnings...)
+	tx.addRemarks(&result.Plan)
 	result.Changed = len(result.Plan.Diff) > 0 || !tx.Secrets.Same(tx.base.Secrets)
 	return result, nil
 }

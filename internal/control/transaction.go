@@ -94,11 +94,16 @@ func (tx *transaction) run(edit func(*transaction) error, found inspections) (Re
 		return Result{}, err
 	}
 	result.Changed = tx.Differs(tx.base)
-	result.Plan.Warnings = append(result.Plan.Warnings, tx.warnings...)
-	if tx.opts.DryRun {
-		result.Plan.Notes = append(result.Plan.Notes, tx.questionsBesideWarnings()...)
-	}
+	tx.addRemarks(&result.Plan)
 	return result, tx.unanswered()
+}
+
+// addRemarks adds the warnings to a plan, and to that of a dry run the questions that the write would ask.
+func (tx *transaction) addRemarks(plan *Plan) {
+	plan.Warnings = append(plan.Warnings, tx.warnings...)
+	if tx.opts.DryRun {
+		plan.Notes = append(plan.Notes, tx.questionsBesideWarnings()...)
+	}
 }
 
 // judge plans the edited state, and applies the rules that hold for every verb.
