@@ -2,6 +2,7 @@ package ceph
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,6 +28,8 @@ type steward struct {
 	daemons  []services.Daemon
 	records  map[string][]byte
 	paused   bool
+	// progress has the services that are not done.
+	progress map[string]spec.Progress
 	// ca is the servers'. Each has its own token.
 	ca string
 	// disks are by host. One with no entry cannot be probed.
@@ -228,7 +231,7 @@ func (s *steward) Progress(service string) (spec.Progress, string) {
 	if s.service(service) == nil {
 		return spec.Working, "it has yet to be planned"
 	}
-	return spec.Done, ""
+	return cmp.Or(s.progress[service], spec.Done), ""
 }
 
 func (s *steward) Note(_ context.Context, e services.Event) error {

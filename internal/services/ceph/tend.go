@@ -83,6 +83,7 @@ func (t *tending) Pass(ctx context.Context) services.Report {
 	}
 	p.stumble(TypeCluster, p.run(ctx))
 	p.holdServices()
+	p.holdForLastMonitor()
 	p.deferStops()
 	p.report.Again = p.pause()
 	return p.report

@@ -228,6 +228,30 @@ func (p *pass) holdServices() {
 	}
 }
 
+// holdForLastMonitor keeps a new cluster's other daemons from starting while a monitor is on its way into the quorum.
+// Its entry takes an election. Ceph can lose the answer to what a starting daemon sends meanwhile, and then reports SLOW_OPS for good.
+func (p *pass) holdForLastMonitor() {
+	if progress, _ := p.fleet.Progress(TypeMon); p.cluster.Built || progress != spec.Working {
+		return
+	}
+	monitors := p.fleet.Daemons(TypeMon)
+	late := slices.IndexFunc(monitors, services.Daemon.NeverReady)
+	if late < 0 {
+		return
+	}
+	for _, kind := range daemonTypes {
+		for _, svc := range p.fleet.Services(kind) {
+			if kind == TypeMon || svc.Deleting {
+				continue
+			}
+			p.note(svc.Name(), spec.Working, "waiting for %s to join the quorum", monitors[late].Name)
+			standing := p.report.Services[svc.Name()]
+			standing.Holds = true
+			p.report.Services[svc.Name()] = standing
+		}
+	}
+}
+
 // hasNoOSDUpYet reports whether a cluster that was stopped has none up yet, and some are on their way.
 func (p *pass) hasNoOSDUpYet() bool {
 	isUp := func(o osdInfo) bool { return o.Up == 1 }

@@ -90,6 +90,37 @@ func TestGatewaysAndFileSystemsWaitForOSDsEnough(t *testing.T) {
 	assert.True(t, s.cluster().Built)
 }
 
+func TestANewClustersDaemonsWaitForItsLastMonitor(t *testing.T) {
+	for name, c := range map[string]struct {
+		last     spec.Stage
+		monitors spec.Progress
+		built    bool
+		holds    bool
+	}{
+		"while it is on its way":       {last: spec.StageJoining, monitors: spec.Working, holds: true},
+		"not once it is in quorum":     {last: spec.StageDeployed, monitors: spec.Working},
+		"not if its host is down":      {last: spec.StageJoining, monitors: spec.Blocked},
+		"not if it has failed":         {last: spec.StageJoining, monitors: spec.Failed},
+		"not in a cluster that serves": {last: spec.StageJoining, monitors: spec.Working, built: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := builtCluster(t)
+			s.changeCluster(func(cluster *clusterRecord) { cluster.Built = c.built })
+			s.put(spec.Service{Type: TypeMDS, ID: "fs", Config: MDSConfig{}})
+			s.daemon("mon.h3").Stage = c.last
+			s.progress = map[string]spec.Progress{TypeMon: c.monitors}
+			standings := s.pass().Services
+			assert.False(t, standings[TypeMon].Holds)
+			for _, service := range []string{TypeMgr, s.daemon("osd.0").Service, "mds.fs"} {
+				assert.Equal(t, c.holds, standings[service].Holds, service)
+				if c.holds {
+					assert.Equal(t, "waiting for mon.h3 to join the quorum", standings[service].Reason)
+				}
+			}
+		})
+	}
+}
+
 func TestTheRecordsOutliveTheServiceUnlessItIsPurged(t *testing.T) {
 	s := builtCluster(t)
 	s.service(TypeCluster).Deleting = true
