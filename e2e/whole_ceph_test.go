@@ -35,6 +35,7 @@ func TestOneFileMakesAWholeCephClusterOfBareHosts(t *testing.T) {
 	require.Equal(t, inMap, inQuorum)
 	require.Len(t, inMap, 3)
 	require.ElementsMatch(t, []string{"r1", "r2", "r3"}, []string{rackOf[inMap[0]], rackOf[inMap[1]], rackOf[inMap[2]]})
+	requireMonitorsStartedFirst(t)
 	parents := crushParents(t)
 	for _, d := range disks {
 		id := osdOn(t, d.Host)
@@ -82,4 +83,15 @@ func TestOneFileMakesAWholeCephClusterOfBareHosts(t *testing.T) {
 	ctl("service", "stop", "mon").Fails(t, 3, "--accept-downtime")
 	ctl("daemon", "start", stopped).OK(t)
 	clitest.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, sh("h1", "ceph osd dump -f json").OK(c), "noout") })
+}
+
+// requireMonitorsStartedFirst goes by the hosts' times for the processes, which are known to the second.
+func requireMonitorsStartedFirst(t *testing.T) {
+	t.Helper()
+	monitors := daemonsOf(t, "mon")
+	for _, d := range append(daemonsOf(t, "mgr"), daemonsOf(t, "osd.all")...) {
+		for _, monitor := range monitors {
+			require.False(t, d.Started.Before(*monitor.Started), "%s started before %s", d.Name, monitor.Name)
+		}
+	}
 }
