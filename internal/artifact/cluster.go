@@ -43,11 +43,21 @@ type Cluster struct {
 
 // Fetch makes sure that this server has the artifact.
 func (c *Cluster) Fetch(ctx context.Context, hash string) error {
+	result := c.joinFetch(ctx, hash)
+	// Another caller's search may have begun before an upload that this one knows of. The next cannot have.
+	if result.Shared && errors.Is(result.Err, ErrMissing) {
+		result = c.joinFetch(ctx, hash)
+	}
+	return result.Err
+}
+
+// joinFetch waits for the fetch that is under way, or begins one.
+func (c *Cluster) joinFetch(ctx context.Context, hash string) singleflight.Result {
 	select {
 	case result := <-c.fetches.DoChan(hash, func() (any, error) { return nil, c.fetch(hash) }):
-		return result.Err
+		return result
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return singleflight.Result{Err: context.Cause(ctx)}
 	}
 }
 
