@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -48,10 +49,11 @@ func TestAStoppedDaemonStaysDownThroughABootAndItsLogHasTheJournalsTimes(t *test
 	problems := ctlJSON[apiv1.Status](t, "status").Problems
 	require.Len(t, problems, 1)
 	assert.Equal(t, []apiv1.Affected{{Daemon: "talker.h1.0", Service: "talker"}}, problems[0].Affected)
+	booted := float64(time.Now().UnixMilli()) / 1000
 	docker(t, "start", "h1")
 	awaitHostStatus(t, "h1", "online")
 	assert.Equal(t, []string{"talker.h2.1"}, namesOf(onHosts(t, "talker")))
-	assert.Empty(t, sh("h1", "journalctl -q --since \"$(systemctl show -P UserspaceTimestamp)\" -u orchd-talker.h1.0").OK(t), "systemd has not started it")
+	assert.Empty(t, sh("h1", fmt.Sprintf("journalctl -q --since @%.3f -u orchd-talker.h1.0", booted)).OK(t), "systemd has not started it")
 
 	ctl("service", "stop", "talker").OK(t)
 	assert.Empty(t, onHosts(t, "talker"))
