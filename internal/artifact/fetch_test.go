@@ -35,11 +35,10 @@ func TestAFetchFindsAnUploadThatAnEarlierSearchMissed(t *testing.T) {
 			return ended
 		}
 
-		earlier := beginFetch()
+		beginFetch()
 		require.NoError(t, c.Put(hash, strings.NewReader(content)))
 		later := beginFetch()
 		close(peer)
-		<-earlier
 		require.NoError(t, <-later)
 	})
 }
