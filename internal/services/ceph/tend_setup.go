@@ -203,26 +203,28 @@ func (p *pass) keepFileSystems(ctx context.Context) error {
 	return nil
 }
 
+// hold keeps the service from starting daemons, and gives the standing as the reason.
+func (p *pass) hold(service string, standing services.Standing) {
+	standing.Holds = true
+	p.report.Services[service] = standing
+}
+
 // holdServices keeps each service from starting daemons until the cluster has what those need.
 func (p *pass) holdServices() {
 	own, waits := p.report.Services[TypeCluster]
-	hold := func(service string, standing services.Standing) {
-		standing.Holds = true
-		p.report.Services[service] = standing
-	}
 	for _, kind := range []string{TypeMgr, TypeMDS, TypeRGW, TypeNFS} {
 		for _, svc := range p.fleet.Services(kind) {
 			switch {
 			case svc.Deleting:
 			case waits && (!p.cluster.Formed || p.awaitsMonitors()):
-				hold(svc.Name(), own)
+				p.hold(svc.Name(), own)
 			case kind == TypeMgr:
 			case !p.cluster.HasStorage:
-				hold(svc.Name(), cmp.Or(p.awaitedStorage(), own))
+				p.hold(svc.Name(), cmp.Or(p.awaitedStorage(), own))
 			case p.hasNoOSDUpYet():
-				hold(svc.Name(), services.Standing{Progress: spec.Working, Reason: "waiting for the OSDs: none is up"})
+				p.hold(svc.Name(), services.Standing{Progress: spec.Working, Reason: "waiting for the OSDs: none is up"})
 			case kind == TypeMDS && slices.Contains(p.missingFileSystems(), svc.ID):
-				hold(svc.Name(), own)
+				p.hold(svc.Name(), own)
 			}
 		}
 	}
@@ -245,9 +247,7 @@ func (p *pass) holdForLastMonitor() {
 				continue
 			}
 			p.note(svc.Name(), spec.Working, "waiting for %s to join the quorum", monitors[late].Name)
-			standing := p.report.Services[svc.Name()]
-			standing.Holds = true
-			p.report.Services[svc.Name()] = standing
+			p.hold(svc.Name(), p.report.Services[svc.Name()])
 		}
 	}
 }
