@@ -1,9 +1,7 @@
 package artifact
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,21 +20,17 @@ func (p silentPeer) RoundTrip(*http.Request) (*http.Response, error) {
 
 func TestAFetchFindsAnUploadThatAnEarlierSearchMissed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const content = "a program"
-		hash := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
-		folder, err := OpenFolder(t.TempDir())
-		require.NoError(t, err)
 		peer := make(silentPeer)
-		c := &Cluster{Folder: folder, Running: t.Context(), Transport: peer, Peers: func() []Peer { return []Peer{{Address: "127.0.0.1:1"}} }}
+		c := &Cluster{Folder: newFolder(t), Running: t.Context(), Transport: peer, Peers: func() []Peer { return []Peer{{Address: "127.0.0.1:1"}} }}
 		beginFetch := func() <-chan error {
 			ended := make(chan error, 1)
-			go func() { ended <- c.Fetch(t.Context(), hash) }()
+			go func() { ended <- c.Fetch(t.Context(), contentHash) }()
 			synctest.Wait()
 			return ended
 		}
 
 		beginFetch()
-		require.NoError(t, c.Put(hash, strings.NewReader(content)))
+		require.NoError(t, c.Put(contentHash, strings.NewReader(content)))
 		later := beginFetch()
 		close(peer)
 		require.NoError(t, <-later)
