@@ -191,8 +191,8 @@ func TestDryRun(t *testing.T) {
 func TestExportLeavesOutWhatIsLeavingAndAppliesAsNoChange(t *testing.T) {
 	c := rule{given: given{running(web, db), did(removeService(RemoveRequest{Name: "db"})), hostHasStatus("h3", inventory.Offline)}}.setUp(t)
 	text := Export(c.store.State())
-	assert.NotContains(t, text, "service_type: db")
-	assert.NotContains(t, text, "hostname: h3")
+	assert.NotContains(t, text, "db")
+	assert.NotContains(t, text, "h3")
 	result, err := apply(text)(c, Options{})
 	require.NoError(t, err)
 	assert.False(t, result.Changed)
